@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(fulcrum VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(FULCRUM_BUILD_TESTS "Build the tests and the benchmark, which need GoogleTest" OFF)
+option(FULCRUM_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Relative to the folder above bin/, in the build tree and once installed alike.
+set(FULCRUM_RUNTIME_DIR lib/fulcrum)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FULCRUM_WARNINGS_AS_ERRORS}>:-Werror>)
+include_directories(src)
+
+add_subdirectory(src)
+add_subdirectory(examples)
+install(FILES include/fulcrum.h DESTINATION include)
+
+if(FULCRUM_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+# Compiled twice: for the runtime, with its restrictions, and for the collector.
+set(FULCRUM_SHARED_SOURCES
+    unwind/eh_frame.cpp unwind/expression.cpp unwind/walker.cpp wire/environment.cpp wire/executable.cpp)
+list(TRANSFORM FULCRUM_SHARED_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+
+add_subdirectory(runtime)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET libzstd zlib)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_library(IBERTY iberty REQUIRED)
+find_library(ZYDIS Zydis REQUIRED)
+
+# One library per folder, so that the linker enforces which may use which.
+function(fulcrum_library folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+    add_library(fulcrum-${folder} STATIC ${sources})
+    target_link_libraries(fulcrum-${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_library(fulcrum-shared STATIC ${FULCRUM_SHARED_SOURCES})
+fulcrum_library(base fmt::fmt)
+fulcrum_library(recording fulcrum-base PkgConfig::COMPRESSION)
+fulcrum_library(binary fulcrum-base fulcrum-shared PkgConfig::ELFUTILS PkgConfig::COMPRESSION ${IBERTY} ${ZYDIS} ${CMAKE_DL_LIBS})
+fulcrum_library(collect fulcrum-binary fulcrum-recording Threads::Threads)
+target_compile_definitions(fulcrum-collect PUBLIC
+    FULCRUM_VERSION="${PROJECT_VERSION}" FULCRUM_RUNTIME_DIR="${FULCRUM_RUNTIME_DIR}")
+fulcrum_library(analysis fulcrum-recording)
+fulcrum_library(present fulcrum-analysis nlohmann_json::nlohmann_json)
+
+add_executable(fulcrum cli/arguments.cpp cli/doctor.cpp cli/main.cpp)
+target_link_libraries(fulcrum PRIVATE fulcrum-collect fulcrum-present CLI11::CLI11)
+add_dependencies(fulcrum fulcrum-runtime)
+install(TARGETS fulcrum RUNTIME DESTINATION bin)

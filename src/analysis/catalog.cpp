@@ -1,0 +1,54 @@
+#include "analysis/catalog.h"
+
+#include "base/failure.h"
+
+namespace fulcrum::analysis {
+namespace {
+
+namespace rec = recording;
+
+struct Filer {
+    Catalog& catalog;
+
+    void operator()(rec::Start& record) { catalog.start = std::move(record); }
+    void operator()(rec::Checkpoint& record) { catalog.checkpoint = record; }
+    void operator()(rec::End& record) { catalog.end = record; }
+    void operator()(rec::Warning& record) { catalog.warnings.push_back(std::move(record.text)); }
+    void operator()(rec::Module& record) { keep(catalog.modules, record.id, record); }
+    void operator()(rec::ModuleDetail& record) { catalog.module_details[record.module] = record.detail; }
+    void operator()(rec::File& record) { keep(catalog.files, record.id, record); }
+    void operator()(rec::SourceText& record) { catalog.source[{record.file, record.line}] = std::move(record.text); }
+    void operator()(rec::Function& record) { keep(catalog.functions, record.id, record); }
+    void operator()(rec::Frame& record) { keep(catalog.frames, record.id, record); }
+    void operator()(rec::FramePlaces& record) { keep(catalog.places, record.frame, record); }
+    void operator()(rec::Thread& record) { keep(catalog.threads, record.id, record); }
+    void operator()(rec::ProgressPoint& record) { keep(catalog.points, record.id, record); }
+    void operator()(rec::Target& record) { keep(catalog.targets, record.id, record); }
+    void operator()(rec::TargetTime& record) { keep(catalog.target_times, record.target, record); }
+    void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
+
+    template <class Event>
+    requires(Event::stream == rec::Stream::events) void operator()(Event& /*event*/) {}
+
+    template <class Record>
+    static void keep(ById<Record>& table, rec::Id id, Record& record) {
+        table.edit(id) = std::move(record);
+    }
+};
+
+}  // namespace
+
+Catalog::Catalog(rec::Reader& reader) {
+    reader.read(rec::Stream::definitions, [&](rec::AnyRecord& record) { std::visit(Filer{*this}, record); });
+    if (start.mode.empty()) {
+        throw Failure("{} is {} before its first record, so nothing can be read from it. Copy or record it again.",
+                      reader.path(), reader.damaged() ? "damaged" : "truncated");
+    }
+}
+
+std::string Catalog::source_at(rec::Id file, uint32_t line) const {
+    const auto found = source.find({file, line});
+    return found != source.end() ? found->second : "";
+}
+
+}  // namespace fulcrum::analysis

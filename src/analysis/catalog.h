@@ -1,0 +1,52 @@
+// The definitions of one recording, by id.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "recording/reader.h"
+
+namespace fulcrum::analysis {
+
+// An id that was never defined gives an empty record, since the file may have been cut anywhere.
+template <class Record>
+class ById {
+public:
+    Record& edit(recording::Id id) { return records_[id]; }
+    const Record& operator[](recording::Id id) const {
+        static const Record missing = {};
+        const auto found = records_.find(id);
+        return found != records_.end() ? found->second : missing;
+    }
+    const std::unordered_map<recording::Id, Record>& all() const { return records_; }
+
+private:
+    std::unordered_map<recording::Id, Record> records_;
+};
+
+struct Catalog {
+    // Throws Failure if not even the recording's first record is there.
+    explicit Catalog(recording::Reader& reader);
+
+    std::string source_at(recording::Id file, uint32_t line) const;
+
+    recording::Start start;
+    recording::Checkpoint checkpoint;
+    std::optional<recording::End> end;
+    std::vector<std::string> warnings;
+    ById<recording::Module> modules;
+    std::map<recording::Id, recording::Detail> module_details;
+    ById<recording::File> files;
+    std::map<std::pair<recording::Id, uint32_t>, std::string> source;
+    ById<recording::Function> functions;
+    ById<recording::Frame> frames;
+    ById<recording::FramePlaces> places;
+    ById<recording::Thread> threads;
+    ById<recording::ProgressPoint> points;
+    ById<recording::Target> targets;
+    ById<recording::TargetTime> target_times;
+    std::vector<recording::Phase> phases;
+};
+
+}  // namespace fulcrum::analysis

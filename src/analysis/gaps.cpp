@@ -1,0 +1,151 @@
+#include "analysis/gaps.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+
+namespace fulcrum::analysis {
+namespace {
+
+using recording::Detail;
+using recording::Label;
+using Warnings = std::vector<std::string>;
+
+double percent(Nanos part, Nanos whole) {
+    return whole != 0 ? 100.0 * static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+void add_module_gaps(const Catalog& catalog, const Coverage& coverage, Warnings& warnings) {
+    for (const auto& [id, time] : coverage.by_module) {
+        const std::string& path = catalog.modules[id].path;
+        const auto detail = catalog.module_details.find(id);
+        if (detail == catalog.module_details.end() || path.starts_with("[")) continue;
+        const double share = percent(time, coverage.total);
+        const std::string lead = fmt::format("{:.0f}% of the time is in {}, which", share, file_name(path));
+        if (detail->second == Detail::unreadable && share >= 1) {
+            warnings.push_back(fmt::format(
+                "{} was deleted, replaced or unreadable, so its code has no names. Keep {} in place while recording.",
+                lead, path));
+        } else if (detail->second == Detail::no_symbols && share >= 10) {
+            warnings.push_back(
+                lead +
+                " is stripped and has no debug info, so functions that it does not export go by their offsets. "
+                "Build it with -g, install its debug package or set DEBUGINFOD_URLS.");
+        } else if (detail->second == Detail::symbols && share >= 10) {
+            warnings.push_back(lead + " has no debug info, so it has no lines or inlined functions. Build it with -g.");
+        }
+    }
+}
+
+void add_stack_gaps(const Coverage& coverage, Warnings& warnings) {
+    const auto share = [&](Label label) {
+        return coverage.by_label.contains(label) ? percent(coverage.by_label.at(label), coverage.total) : 0;
+    };
+    if (const double unnamed = percent(coverage.unnamed_code, coverage.total); unnamed >= 2) {
+        warnings.push_back(
+            fmt::format("{:.0f}% of the time is in code that belongs to no file, shown as [unknown]. If a JIT made it, "
+                        "have the JIT "
+                        "write /tmp/perf-PID.map (node --perf-basic-prof, for one).",
+                        unnamed));
+    }
+    if (share(Label::unknown_callers) >= 5) {
+        warnings.push_back(fmt::format(
+            "{:.0f}% of the stacks could not be followed to their start, and stand under [unknown callers]. "
+            "Coroutines, code "
+            "built with -fno-asynchronous-unwind-tables, and stacks of over 64 KiB sampled from outside do that.",
+            share(Label::unknown_callers)));
+    }
+    if (share(Label::too_deep) >= 1) {
+        warnings.push_back(
+            fmt::format("{:.0f}% of the stacks were deeper than 1024 frames and lost their outer part, so the totals "
+                        "of outer functions are low.",
+                        share(Label::too_deep)));
+    }
+    if (share(Label::unsampled) >= 2) {
+        warnings.push_back(
+            fmt::format("{:.0f}% of the time is [not sampled]: it passed in threads that never ticked, or not yet. "
+                        "They were made, or had "
+                        "SIGTRAP blocked, behind libc's back, or ran without fulcrum's runtime.",
+                        share(Label::unsampled)));
+    }
+}
+
+std::string why_no_experiments(const Profile& profile) {
+    uint64_t visits = 0;
+    for (const ProgressPoint& point : profile.progress_points) visits = std::max(visits, point.visits);
+    if (visits == 0) {
+        return "No progress point was reached, so there are no predictions, only the sampled profile. Put "
+               "FULCRUM_PROGRESS from fulcrum.h where "
+               "the program finishes a unit of work, or measure whole runs with --runs 20.";
+    }
+    return fmt::format(
+        "No experiment finished: the run was too short, at {:.2f} s and {} visits, or no code in scope was sampled. An "
+        "answer takes some "
+        "seconds and some dozens of visits: give the program more work, move the progress point inwards, or raise "
+        "--runs.",
+        to_seconds(profile.duration), visits);
+}
+
+void add_causal_gaps(const Profile& profile, Nanos period, std::optional<double> fastest_pace, Warnings& warnings) {
+    if (profile.causal.empty()) return warnings.push_back(why_no_experiments(profile));
+    constexpr double fewest_ticks_per_round = 4;
+    if (fastest_pace && *fastest_pace < fewest_ticks_per_round * static_cast<double>(period)) {
+        warnings.push_back(fmt::format(
+            "Progress comes every {:.3g} ms and ticks every {:.3g} ms. If the threads wait for each other that often, "
+            "gains can be overstated; if they run independently, this does not matter.",
+            *fastest_pace / millisecond, to_seconds(period) * 1000));
+    }
+    const auto paced_from_outside = [&](const Thread& thread) {
+        return percent(thread.wait_outside, profile.duration) >= 5 && percent(thread.times.self, profile.duration) >= 1;
+    };
+    if (const auto thread = std::ranges::find_if(profile.threads, paced_from_outside);
+        thread != profile.threads.end()) {
+        warnings.push_back(fmt::format(
+            "Thread {} ({}) spent {:.0f}% of the run in sleeps or on disks. Experiments cannot slow those down, so "
+            "gains of code that runs meanwhile can be overstated.",
+            thread->tid, thread->name, percent(thread->wait_outside, profile.duration)));
+    }
+}
+
+}  // namespace
+
+Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catalog, const Coverage& coverage) {
+    Warnings warnings;
+    if (reader.damaged()) {
+        warnings.push_back(
+            fmt::format("{} is damaged, and only the part before the damage is reported. Copy it again if you can.",
+                        reader.path()));
+    } else if (!catalog.end) {
+        warnings.push_back(
+            fmt::format("{} was cut short after {:.1f} s: fulcrum was killed or is still recording, the disk filled, "
+                        "or the file was "
+                        "truncated. What it holds is reported.",
+                        reader.path(), to_seconds(catalog.checkpoint.recorded)));
+    }
+    warnings.insert(warnings.end(), catalog.warnings.begin(), catalog.warnings.end());
+    if (catalog.checkpoint.lost_events != 0) {
+        warnings.push_back(
+            fmt::format("{} events were lost because fulcrum fell behind the program. Lower --frequency.",
+                        catalog.checkpoint.lost_events));
+    }
+    add_module_gaps(catalog, coverage, warnings);
+    add_stack_gaps(coverage, warnings);
+    return warnings;
+}
+
+Warnings gaps_in_profile(const Profile& profile, Nanos period, std::optional<double> fastest_pace) {
+    Warnings warnings;
+    constexpr uint64_t few_samples = 20;
+    if (profile.samples < few_samples && profile.processor_time < 4 * few_samples * period) {
+        const bool idle = profile.wait_time > 10 * few_samples * period;
+        warnings.push_back(fmt::format("There are {} samples, from {:.3f} s of processor time: {}",
+                                       profile.samples == 0 ? "no" : fmt::format("only {}", profile.samples),
+                                       to_seconds(profile.processor_time),
+                                       idle ? "the program was waiting nearly all the time."
+                                            : "the run was too short. Give it more work or raise --frequency."));
+    }
+    if (profile.mode == "causal") add_causal_gaps(profile, period, fastest_pace, warnings);
+    return warnings;
+}
+
+}  // namespace fulcrum::analysis

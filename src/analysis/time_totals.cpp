@@ -1,0 +1,219 @@
+#include "analysis/time_totals.h"
+
+#include <fmt/core.h>
+
+namespace fulcrum::analysis {
+namespace {
+
+using recording::Activity;
+using recording::Id;
+using recording::Label;
+
+const char* name_of(Label label) {
+    switch (label) {
+        case Label::kernel: return "[kernel]";
+        case Label::start_up: return "[start-up]";
+        case Label::unsampled: return "[not sampled]";
+        case Label::ready: return "[waiting for a processor]";
+        case Label::too_deep: return "[cut at 1024 frames]";
+        case Label::unknown_callers: return "[unknown callers]";
+        case Label::wait_not_seen: return "[waiting, stack not seen]";
+        default: return "[unknown]";
+    }
+}
+
+void add_subtree(Times& sum, const Times& times) {
+    sum.total += times.total;
+    sum.wait += times.wait;
+}
+
+}  // namespace
+
+// Visits the stack nodes depth first, counting what is on the stack so that recursion adds a subtree only once.
+class TimeTotals::Walk {
+public:
+    explicit Walk(TimeTotals& totals) : totals_(totals), profile_(totals.profile_) {}
+
+    void enter(const Node& node) {
+        const std::vector<Place>& places = totals_.places_of(node.frame);
+        function_depths_.resize(profile_.functions.size());
+        line_depths_.resize(profile_.lines.size());
+        for (const Place& place : places) enter(place, node.times);
+        profile_.functions[places.back().function].times.self += node.times.self;
+        if (const auto line = places.back().line) profile_.lines[*line].times.self += node.times.self;
+        if (totals_.with_call_tree_) profile_.call_tree[path_.back().tree_node].times.self += node.times.self;
+    }
+
+    void leave(const Node& node) {
+        for (size_t count = totals_.places_of(node.frame).size(); count > 0; --count) {
+            const Place place = path_.back().place;
+            path_.pop_back();
+            --function_depths_[place.function];
+            if (place.line) --line_depths_[*place.line];
+            if (!path_.empty()) --call_depths_[call_key(path_.back().place.function, place.function)];
+        }
+    }
+
+private:
+    struct Step {
+        Place place;
+        size_t tree_node;
+    };
+
+    static uint64_t call_key(size_t caller, size_t callee) { return uint64_t{caller} << 32 | callee; }
+
+    void enter(const Place& place, const Times& times) {
+        Function& function = profile_.functions[place.function];
+        if (function_depths_[place.function]++ == 0) add_subtree(function.times, times);
+        if (place.line && line_depths_[*place.line]++ == 0) add_subtree(profile_.lines[*place.line].times, times);
+        size_t tree_node = path_.empty() ? 0 : path_.back().tree_node;
+        const bool calls_itself = !path_.empty() && path_.back().place.function == place.function;
+        if (!path_.empty()) {
+            const size_t caller = path_.back().place.function;
+            if (call_depths_[call_key(caller, place.function)]++ == 0 && !calls_itself)
+                add_subtree(function.callers[caller], times);
+        }
+        if (totals_.with_call_tree_ && !calls_itself) {
+            std::vector<CallNode>& tree = profile_.call_tree;
+            tree_node = tree[tree_node].children.try_emplace(place.function, tree.size()).first->second;
+            if (tree_node == tree.size()) tree.push_back({place.function, {}, {}});
+            add_subtree(tree[tree_node].times, times);
+        }
+        path_.push_back({place, tree_node});
+    }
+
+    TimeTotals& totals_;
+    Profile& profile_;
+    std::vector<Step> path_;
+    std::vector<uint32_t> function_depths_;
+    std::vector<uint32_t> line_depths_;
+    std::unordered_map<uint64_t, uint32_t> call_depths_;
+};
+
+size_t TimeTotals::function_index(Function function) {
+    const auto [entry, added] = function_indexes_.try_emplace(
+        {function.name, function.module, function.file, function.line}, profile_.functions.size());
+    if (added) profile_.functions.push_back(std::move(function));
+    return entry->second;
+}
+
+const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
+    std::vector<Place>& places = places_[frame_id];
+    if (!places.empty()) return places;
+    const recording::Frame& frame = catalog_->frames[frame_id];
+    const std::string module = file_name(catalog_->modules[frame.module].path);
+    const auto& recorded = catalog_->places[frame_id].places;
+    for (auto place = recorded.rbegin(); place != recorded.rend(); ++place) {
+        const recording::Function& function = catalog_->functions[place->function];
+        places.push_back({function_index({function.name, frame.module != 0 ? module : "[jit]",
+                                          catalog_->files[function.file].path, function.line}),
+                          std::nullopt});
+        if (place->line == 0 || place->file == 0) continue;
+        const std::string& file = catalog_->files[place->file].path;
+        const auto [entry, added] = line_indexes_.try_emplace({file, place->line}, profile_.lines.size());
+        if (added)
+            profile_.lines.push_back(
+                {file, place->line, places.back().function, catalog_->source_at(place->file, place->line), {}});
+        places.back().line = entry->second;
+    }
+    if (places.empty()) {
+        const std::string name =
+            frame.module != 0 ? fmt::format("{}+{:#x}", module, frame.address) : name_of(frame.label);
+        places.push_back({function_index({name, module, "", 0}), std::nullopt});
+    }
+    return places;
+}
+
+void TimeTotals::add_sample(const recording::Sample& sample) {
+    if (sample.stack == 0 || sample.stack >= nodes_.size()) return;
+    Node& node = nodes_[sample.stack];
+    ThreadTotals& thread = threads_[sample.thread];
+    if (sample.activity == Activity::running) {
+        node.times.self += sample.weight;
+        thread.row.times.self += sample.weight;
+        thread.by_function[places_of(node.frame).back().function] += sample.weight;
+        profile_.samples += node.caller != 0 ? 1 : 0;
+    } else {
+        node.times.wait += sample.weight;
+        thread.row.times.wait += sample.weight;
+        if (sample.activity == Activity::blocked_outside) thread.row.wait_outside += sample.weight;
+    }
+}
+
+void TimeTotals::fold_nodes() {
+    // Callers come before their callees, so one pass backwards sums the subtrees and links the children.
+    std::vector<Id> first_child(nodes_.size());
+    std::vector<Id> next_sibling(nodes_.size());
+    for (auto id = static_cast<Id>(nodes_.size() - 1); id > 0; --id) {
+        Node& node = nodes_[id];
+        node.times.total += node.times.self;
+        add_subtree(nodes_[node.caller].times, node.times);
+        next_sibling[id] = std::exchange(first_child[node.caller], id);
+
+        const recording::Frame& frame = catalog_->frames[node.frame];
+        if (frame.label != Label::none) {
+            coverage_.by_label[frame.label] += node.times.total;
+        } else if (frame.module != 0) {
+            coverage_.by_module[frame.module] += node.times.self;
+        } else if (catalog_->places[node.frame].places.empty()) {
+            coverage_.unnamed_code += node.times.self;
+        }
+    }
+    coverage_.total += nodes_[0].times.total;
+    profile_.processor_time += nodes_[0].times.total;
+    profile_.wait_time += nodes_[0].times.wait;
+    add_subtree(profile_.call_tree[0].times, nodes_[0].times);
+
+    Walk walk(*this);
+    for (Id id = first_child[0]; id != 0;) {
+        walk.enter(nodes_[id]);
+        Id next = first_child[id];
+        for (; next == 0 && id != 0; id = nodes_[id].caller) {
+            walk.leave(nodes_[id]);
+            next = next_sibling[id];
+        }
+        id = next;
+    }
+    nodes_.assign(1, {});
+}
+
+void TimeTotals::add_threads() {
+    for (const auto& [id, totals] : threads_) {
+        const recording::Thread& record = catalog_->threads[id];
+        const auto [entry, added] =
+            thread_indexes_.try_emplace({record.pid, record.tid, record.name}, profile_.threads.size());
+        if (added) profile_.threads.push_back({record.pid, record.tid, record.name, record.process_name});
+        Thread& thread = profile_.threads[entry->second];
+        const auto hottest =
+            std::ranges::max_element(totals.by_function, {}, [](const auto& item) { return item.second; });
+        if (hottest != totals.by_function.end() && totals.row.times.self > thread.times.self)
+            thread.hottest_function = hottest->first;
+        thread.times.self += totals.row.times.self;
+        thread.times.total = thread.times.self;
+        thread.times.wait += totals.row.times.wait;
+        thread.wait_outside += totals.row.wait_outside;
+    }
+}
+
+Coverage TimeTotals::add(recording::Reader& reader, const Catalog& catalog,
+                         const std::function<void(double)>& advanced) {
+    catalog_ = &catalog;
+    nodes_.assign(1, {});
+    places_.clear();
+    threads_.clear();
+    const auto take = [&](recording::AnyRecord& record) {
+        if (const auto* sample = std::get_if<recording::Sample>(&record)) {
+            add_sample(*sample);
+        } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {
+            nodes_.push_back({node->caller < nodes_.size() ? node->caller : 0, node->frame, {}});
+        } else if (std::holds_alternative<recording::ForgetStacks>(record)) {
+            fold_nodes();
+        }
+    };
+    reader.read(recording::Stream::events, take, advanced);
+    fold_nodes();
+    add_threads();
+    return std::exchange(coverage_, {});
+}
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,61 @@
+// Adds up samples by function, line, thread and call path, in memory that does not depend on how many there are.
+#pragma once
+
+#include "analysis/catalog.h"
+#include "analysis/profile.h"
+
+namespace fulcrum::analysis {
+
+// Where one recording's processor time went, for telling what is missing from it.
+struct Coverage {
+    Nanos total = 0;
+    std::map<recording::Id, Nanos> by_module;  // Self time.
+    std::map<recording::Label, Nanos> by_label;
+    Nanos unnamed_code = 0;
+};
+
+class TimeTotals {
+public:
+    TimeTotals(Profile& profile, bool with_call_tree) : profile_(profile), with_call_tree_(with_call_tree) {}
+
+    // Functions and lines that have the same name and place in several recordings are summed.
+    Coverage add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced);
+
+private:
+    struct Place {
+        size_t function;
+        std::optional<size_t> line;
+    };
+    struct Node {
+        recording::Id caller = 0;
+        recording::Id frame = 0;
+        Times times;
+    };
+    class Walk;
+
+    size_t function_index(Function function);
+    // Outermost first.
+    const std::vector<Place>& places_of(recording::Id frame);
+    void add_sample(const recording::Sample& sample);
+    void fold_nodes();
+    void add_threads();
+
+    Profile& profile_;
+    bool with_call_tree_;
+    std::map<std::tuple<std::string, std::string, std::string, uint32_t>, size_t> function_indexes_;
+    std::map<std::pair<std::string, uint32_t>, size_t> line_indexes_;
+    std::map<std::tuple<uint32_t, uint32_t, std::string>, size_t> thread_indexes_;
+
+    // For the recording being read.
+    struct ThreadTotals {
+        Thread row;
+        std::unordered_map<size_t, Nanos> by_function;
+    };
+    const Catalog* catalog_ = nullptr;
+    Coverage coverage_;
+    std::vector<Node> nodes_;
+    std::unordered_map<recording::Id, std::vector<Place>> places_;
+    std::map<recording::Id, ThreadTotals> threads_;
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <ctime>
+
+#include "wire/basics.h"
+
+namespace fulcrum {
+
+inline Nanos read_clock(clockid_t clock = CLOCK_MONOTONIC) {
+    timespec time = {};
+    clock_gettime(clock, &time);
+    return time.tv_sec * second + time.tv_nsec;
+}
+
+inline double to_seconds(Nanos time) { return static_cast<double>(time) / second; }
+inline Nanos from_seconds(double seconds) { return static_cast<Nanos>(seconds * second); }
+
+}  // namespace fulcrum

@@ -1,0 +1,20 @@
+#include "base/source_paths.h"
+
+#include <initializer_list>
+
+namespace fulcrum {
+
+bool is_system_source(std::string_view path) {
+    for (const char* start :
+         {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/usr/src/rustc-"}) {
+        if (path.starts_with(start)) return true;
+    }
+    // Toolchains installed elsewhere have the same shape.
+    for (const char* part :
+         {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/"}) {
+        if (path.find(part) != std::string_view::npos) return true;
+    }
+    return path.ends_with("/fulcrum.h") || path.ends_with("/coz.h") || path.ends_with("<built-in>");
+}
+
+}  // namespace fulcrum

@@ -1,0 +1,63 @@
+// DWARF, read a compilation unit at a time as addresses in it are asked about.
+#pragma once
+
+#include <unordered_map>
+
+#include "binary/debug_sections.h"
+#include "binary/line_table.h"
+#include "binary/symbol_table.h"
+
+namespace fulcrum::binary {
+
+class DebugInfo {
+public:
+    DebugInfo(const ElfFile& file, const SymbolTable& symbols);
+
+    bool empty() const { return units_by_address_.empty(); }
+
+    // Innermost inlined function first. The one place has no function if only its line is known.
+    std::vector<Place> places_at(uint64_t address);
+
+    // The function around `address`, or else `fallback`, cut into pieces within which `places_at` does not change.
+    std::vector<AddressRange> pieces_around(uint64_t address, AddressRange fallback);
+
+    // A .dwo file that a sampled unit names and that is not there, or "".
+    const std::string& missing_split_file() const { return missing_split_file_; }
+
+private:
+    // A function, or a call that was inlined into one.
+    struct Scope {
+        Dwarf_Die die;
+        std::vector<AddressRange> ranges;
+        std::vector<Scope> inlined;
+    };
+
+    struct Unit {
+        Dwarf_Die die;   // A skeleton, when the debug info is split.
+        Dwarf_Die tree;  // What holds the functions.
+        bool loaded = false;
+        LineTable lines;
+        RangeIndex<Dwarf_Die> functions;
+    };
+
+    Unit* unit_at(uint64_t address);
+    void load(Unit& unit);
+    const Scope* function_at(Unit& unit, uint64_t address);
+    const SourceFunction& describe(Unit& unit, Dwarf_Die die, const char* symbol);
+    static void gather_inlined(Dwarf_Die parent, std::vector<Scope>& found, int depth);
+    static void gather_bounds(const Scope& scope, std::vector<uint64_t>& bounds);
+
+    const ElfFile& file_;
+    const SymbolTable& symbols_;
+    DebugSections sections_;
+    std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+    LineTableReader line_reader_;
+    std::vector<Unit> units_;
+    RangeIndex<size_t> units_by_address_;
+    // By the address of the entry in memory, which is unique across split files.
+    std::unordered_map<const void*, Scope> scopes_;
+    std::unordered_map<const void*, SourceFunction> functions_;
+    std::string missing_split_file_;
+};
+
+}  // namespace fulcrum::binary

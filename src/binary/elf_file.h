@@ -1,0 +1,57 @@
+// An ELF file, mapped. What is read at opening may be used from any thread; `handle` and `section` from only one.
+#pragma once
+
+#include <gelf.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "unwind/cursor.h"
+
+namespace fulcrum::binary {
+
+class ElfFile {
+public:
+    // Null unless it is a 64-bit ELF file.
+    static std::unique_ptr<ElfFile> open(const std::string& path);
+    // This process's vDSO, which is the same as every other's.
+    static std::unique_ptr<ElfFile> vdso();
+
+    const std::vector<uint8_t>& build_id() const { return build_id_; }
+    const std::vector<GElf_Phdr>& segments() const { return segments_; }
+    bool is_program() const { return is_program_; }
+    time_t modified() const { return modified_; }
+    std::span<const uint8_t> image() const { return image_; }
+
+    // The file's bytes in the segment that holds `address`.
+    unwind::Bytes segment_at(uint64_t address) const;
+    // Where the loader puts the executable page at `offset` of the file.
+    std::optional<uint64_t> address_of_code(uint64_t offset) const;
+
+    Elf* handle() const { return elf_.get(); }
+    Elf_Scn* section(std::string_view name) const;
+    std::string_view name_of(Elf_Scn* section) const;
+
+    // Gives back the pages read so far. They return from the page cache when needed.
+    void release_pages() const;
+
+private:
+    ElfFile(Descriptor file, std::vector<char> copy);
+    static std::unique_ptr<ElfFile> if_valid(ElfFile* file);
+
+    Descriptor file_;
+    std::vector<char> copy_;
+    std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+    std::span<const uint8_t> image_;
+    std::vector<uint8_t> build_id_;
+    std::vector<GElf_Phdr> segments_;
+    bool is_program_ = false;
+    time_t modified_ = 0;
+};
+
+std::string to_hex(std::span<const uint8_t> bytes);
+
+}  // namespace fulcrum::binary

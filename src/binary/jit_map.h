@@ -1,0 +1,34 @@
+// /tmp/perf-PID.map, in which a JIT lists its code as lines of "START SIZE name", in hexadecimal.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+
+namespace fulcrum::binary {
+
+class JitMap {
+public:
+    explicit JitMap(std::string path) : path_(std::move(path)) {}
+
+    // Reads whatever has been appended. The name, or "".
+    std::string_view name_at(uint64_t address);
+
+private:
+    struct Entry {
+        uint64_t end;
+        std::string name;
+    };
+
+    void read_new_lines();
+    void add_line(const std::string& line);
+
+    std::string path_;
+    Descriptor file_;
+    std::string unfinished_line_;
+    std::map<uint64_t, Entry> entries_;
+};
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,62 @@
+#include "binary/source_map.h"
+
+#include <fmt/core.h>
+
+#include "binary/debug_files.h"
+#include "binary/names.h"
+
+namespace fulcrum::binary {
+
+SourceMap::SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const std::string& path)
+    : unwind_table_(unwind_table),
+      name_(file_name(path)),
+      debug_file_(has_debug_info(file) ? nullptr : find_debug_file(file, path)),
+      symbols_(file, debug_file_.get()) {
+    const ElfFile& fullest = debug_file_ ? *debug_file_ : file;
+    if (has_debug_info(fullest)) debug_info_ = std::make_unique<DebugInfo>(fullest, symbols_);
+    for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+        GElf_Shdr section = {};
+        if (gelf_getshdr(file.section(name), &section) != nullptr)
+            stubs_.add({section.sh_addr, section.sh_addr + section.sh_size}, true);
+    }
+    stubs_.sort();
+}
+
+AddressRange SourceMap::bounds_without_debug_info(uint64_t address) const {
+    if (const auto* stubs = stubs_.find(address)) return stubs->range;
+    if (const auto* symbol = symbols_.find(address)) return symbol->range;
+    if (const auto entry = unwind_table_.find(address)) return {entry->start, entry->start + entry->size};
+    // Nothing says where the function begins, so neighbours are grouped.
+    constexpr uint64_t group = 256;
+    return {address / group * group, address / group * group + group};
+}
+
+const SourceFunction& SourceMap::function_without_debug_info(uint64_t address) {
+    const uint64_t start = bounds_without_debug_info(address).start;
+    const auto [entry, added] = functions_by_start_.try_emplace(start);
+    if (added) {
+        const auto* symbol = symbols_.find(address);
+        entry->second.name = stubs_.find(address) != nullptr ? "[plt]"
+                             : symbol != nullptr             ? source_name(symbol->value)
+                                                             : fmt::format("{}+{:#x}", name_, start);
+    }
+    return entry->second;
+}
+
+std::vector<Place> SourceMap::places_at(uint64_t address) {
+    std::vector<Place> places = debug_info_ ? debug_info_->places_at(address) : std::vector<Place>();
+    if (places.empty()) places.emplace_back();
+    for (Place& place : places) {
+        if (place.function == nullptr || place.function->name.empty())
+            place.function = &function_without_debug_info(address);
+    }
+    return places;
+}
+
+std::vector<AddressRange> SourceMap::pieces_around(uint64_t address) {
+    if (stubs_.find(address) != nullptr) return {};
+    const AddressRange bounds = bounds_without_debug_info(address);
+    return debug_info_ ? debug_info_->pieces_around(address, bounds) : std::vector{bounds};
+}
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,37 @@
+// From an address to functions and lines, by the best that a file offers: DWARF, symbols, or only unwind entries.
+#pragma once
+
+#include "binary/debug_info.h"
+#include "binary/unwind_table.h"
+
+namespace fulcrum::binary {
+
+class SourceMap {
+public:
+    // May read a great deal, and may download.
+    SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const std::string& path);
+
+    bool has_lines() const { return debug_info_ && !debug_info_->empty(); }
+    bool has_symbols() const { return symbols_.has_local_symbols(); }
+    std::string missing_split_file() const { return debug_info_ ? debug_info_->missing_split_file() : ""; }
+
+    // Innermost inlined function first. Never empty, and every place has a function.
+    std::vector<Place> places_at(uint64_t address);
+
+    // The function around `address`, cut into pieces within which `places_at` does not change. None for a PLT stub.
+    std::vector<AddressRange> pieces_around(uint64_t address);
+
+private:
+    AddressRange bounds_without_debug_info(uint64_t address) const;
+    const SourceFunction& function_without_debug_info(uint64_t address);
+
+    const UnwindTable& unwind_table_;
+    std::string name_;
+    std::unique_ptr<ElfFile> debug_file_;
+    SymbolTable symbols_;
+    std::unique_ptr<DebugInfo> debug_info_;
+    RangeIndex<bool> stubs_;
+    std::unordered_map<uint64_t, SourceFunction> functions_by_start_;
+};
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,62 @@
+#include "binary/symbol_table.h"
+
+#include <cstring>
+#include <tuple>
+
+namespace fulcrum::binary {
+namespace {
+
+struct Candidate {
+    AddressRange range;
+    const char* name;
+    bool local;
+    uint64_t section_end;
+
+    // Among aliases, people know the exported one with the fewest underscores.
+    auto obscurity() const {
+        return std::tuple(range.end == range.start, local, std::strspn(name, "_"), std::strlen(name));
+    }
+};
+
+void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) {
+    GElf_Shdr header = {};
+    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
+    GElf_Sym symbol = {};
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        const unsigned type = GELF_ST_TYPE(symbol.st_info);
+        const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        // Assembly often leaves out a function's type and size.
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local)) continue;
+        GElf_Shdr home = {};
+        if (gelf_getshdr(elf_getscn(file.handle(), symbol.st_shndx), &home) == nullptr) continue;
+        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
+        if ((home.sh_flags & SHF_EXECINSTR) == 0 || name == nullptr || *name == '\0') continue;
+        found.push_back(
+            {{symbol.st_value, symbol.st_value + symbol.st_size}, name, local, home.sh_addr + home.sh_size});
+    }
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
+    const ElfFile& fullest = debug_file != nullptr && file.section(".symtab") == nullptr ? *debug_file : file;
+    has_local_symbols_ = fullest.section(".symtab") != nullptr;
+    std::vector<Candidate> found;
+    gather(fullest, fullest.section(".symtab"), found);
+    gather(file, file.section(".dynsym"), found);
+    std::sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
+        return a.range.start != b.range.start ? a.range.start < b.range.start : a.obscurity() < b.obscurity();
+    });
+    const auto same_start = [](const Candidate& a, const Candidate& b) { return a.range.start == b.range.start; };
+    found.erase(std::unique(found.begin(), found.end(), same_start), found.end());
+    for (size_t i = 0; i < found.size(); ++i) {
+        AddressRange range = found[i].range;
+        // In a stripped file, the next symbol may be many nameless functions away.
+        if (range.end == range.start && has_local_symbols_) {
+            range.end = std::min(found[i].section_end, i + 1 < found.size() ? found[i + 1].range.start : UINT64_MAX);
+        }
+        index_.add(range, found[i].name);
+    }
+}
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/place.h"
+
+namespace fulcrum::binary {
+
+// The functions in .symtab and .dynsym of a file and of its debug file. Names point into those files.
+class SymbolTable {
+public:
+    using Symbol = RangeIndex<const char*>::Entry;
+
+    SymbolTable(const ElfFile& file, const ElfFile* debug_file);
+
+    const Symbol* find(uint64_t address) const { return index_.find(address); }
+    bool has_local_symbols() const { return has_local_symbols_; }
+
+private:
+    RangeIndex<const char*> index_;
+    bool has_local_symbols_ = false;
+};
+
+}  // namespace fulcrum::binary

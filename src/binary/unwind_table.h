@@ -1,0 +1,22 @@
+// A file's .eh_frame, searchable by address from any thread. It also gives the bounds of functions that have no symbol.
+#pragma once
+
+#include "binary/elf_file.h"
+#include "unwind/eh_frame.h"
+
+namespace fulcrum::binary {
+
+class UnwindTable {
+public:
+    explicit UnwindTable(const ElfFile& file);
+
+    std::optional<unwind::FrameEntry> find(uint64_t address) const;
+
+private:
+    unwind::Bytes bytes_;
+    uint64_t header_ = 0;
+    // Function start and entry address, for files such as static programs that have no .eh_frame_hdr.
+    std::vector<std::pair<uint64_t, uint64_t>> index_;
+};
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,148 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "base/clock.h"
+
+namespace fulcrum::cli {
+namespace {
+
+// Not round numbers, so that ticks do not fall in step with the program's own timers.
+constexpr double sample_frequency = 397;
+constexpr double causal_frequency = 1999;
+
+// CLI11's own ranges let "nan" through and print their bounds with six decimals.
+CLI::Validator number_between(double least, double most, const std::string& unit) {
+    return {[=](const std::string& text) {
+                double value = 0;
+                if (CLI::detail::lexical_cast(text, value) && value >= least && value <= most) return std::string();
+                return fmt::format("{} is not a number from {} to {}, in {}", text, least, most, unit);
+            },
+            ""};
+}
+
+struct Recording {
+    collect::Options options;
+    double frequency;
+    double delay = 0;
+    double duration = 0;
+    std::string ticks = "auto";
+    std::string by;
+
+    CLI::App* declare(CLI::App& app, const std::string& name, const std::string& purpose) {
+        constexpr double a_year = 365 * 24 * 3600;
+        CLI::App* command = app.add_subcommand(name, purpose);
+        command->positionals_at_end();
+        command->add_option("-o,--output", options.output, "Where to record. An earlier file there is kept, numbered")
+            ->type_name("REC")
+            ->capture_default_str();
+        command->add_option("--frequency", frequency, "Ticks for each second of a thread's processor time")
+            ->type_name("HZ")
+            ->check(number_between(1, 20'000, "Hz"))
+            ->capture_default_str();
+        command->add_option("--delay", delay, "Leave out this much of the start")
+            ->type_name("SECONDS")
+            ->check(number_between(0, a_year, "seconds"));
+        command->add_option("--duration", duration, "Stop recording after this long. The program runs on")
+            ->type_name("SECONDS")
+            ->check(number_between(0.001, a_year, "seconds"));
+        command->add_flag("--wait-children", options.wait_children, "Record until every process of the run has ended");
+        command->add_option("--ticks", ticks, "How threads are interrupted")
+            ->type_name("")
+            ->check(CLI::IsMember({"auto", "perf-async", "timer"}));
+        command->add_option("program", options.command, "After --, the program and its arguments")
+            ->type_name("PROGRAM");
+        return command;
+    }
+
+    collect::Options finish(const std::vector<std::string>& after_dashes) {
+        options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
+        if (options.command.empty() && options.pid == 0)
+            throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
+        if (!options.command.empty() && options.pid != 0)
+            throw CLI::ValidationError("give --pid or a program, not both");
+        options.period = from_seconds(1 / frequency);
+        options.delay = from_seconds(delay);
+        if (duration != 0) options.duration = from_seconds(duration);
+        if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_async;
+        if (options.causal && !by.empty())
+            options.causal->by = by == "line" ? collect::Granularity::line : collect::Granularity::function;
+        return options;
+    }
+};
+
+CLI::App* declare_causal(CLI::App& app, Recording& recording) {
+    CLI::App* command =
+        recording.declare(app, "causal", "Find which code is worth optimising, and what that would gain");
+    collect::CausalOptions& options = recording.options.causal.emplace();
+    command->add_option("--by", recording.by, "What an experiment speeds up")
+        ->type_name("")
+        ->check(CLI::IsMember({"line", "function"}));
+    command->add_option("--line", options.lines, "Try this line, and no others unless they are named too")
+        ->type_name("FILE:N")
+        ->allow_extra_args(false);
+    command->add_option("--function", options.functions, "Try the functions whose names contain a match")
+        ->type_name("REGEX")
+        ->allow_extra_args(false);
+    command->add_option("--speedups", options.speedups, "Percentages to take off the code's time, such as 25,50")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(number_between(0, 100, "percent"));
+    command->add_option("--runs", options.runs, "Run this many times. Without progress points, whole runs are measured")
+        ->type_name("N")
+        ->check(number_between(1, 100'000, "runs"));
+    return command;
+}
+
+}  // namespace
+
+Request parse_arguments(int argc, char** argv) {
+    CLI::App app("fulcrum tells what to optimise in a parallel program, and what you will gain.", "fulcrum");
+    app.set_version_flag("--version", "fulcrum " FULCRUM_VERSION);
+    app.require_subcommand(0, 1);
+
+    Recording sample = {{}, sample_frequency};
+    CLI::App* sample_command = sample.declare(app, "sample", "Find where a program's time goes");
+    sample_command->add_option("--pid", sample.options.pid, "Attach to this running process, until Ctrl-C")
+        ->type_name("PID")
+        ->check(number_between(1, INT32_MAX, "process ids"));
+    Recording causal = {{}, causal_frequency};
+    CLI::App* causal_command = declare_causal(app, causal);
+
+    ReportOptions report;
+    CLI::App* report_command = app.add_subcommand("report", "Show what a recording holds");
+    report_command->add_option("recordings", report.paths, "Several are summed. The default is profile.fulcrum")
+        ->type_name("REC");
+    report_command->add_flag("--json", report.json, "Everything, for scripts");
+    report_command->add_option("--top", report.top, "Rows in each table")
+        ->type_name("N")
+        ->check(number_between(1, 1e6, "rows"))
+        ->capture_default_str();
+    const CLI::App* doctor_command = app.add_subcommand("doctor", "Say what this machine allows, and how to get more");
+
+    // What follows "--" is the program's, and CLI11 must not read lists or options into it.
+    const std::string name = argc > 1 ? argv[1] : "";
+    const bool records = name == "sample" || name == "causal";
+    char** const dashes = records ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+    const std::vector<std::string> after_dashes(dashes == argv + argc ? dashes : dashes + 1, argv + argc);
+    try {
+        app.parse(static_cast<int>(dashes - argv), argv);
+        if (sample_command->parsed()) return sample.finish(after_dashes);
+        if (causal_command->parsed()) return causal.finish(after_dashes);
+    } catch (const CLI::Success& success) {
+        return Finished{app.exit(success)};
+    } catch (const CLI::ParseError& error) {
+        const std::string known = app.get_subcommands().empty() ? "" : " " + name;
+        std::cerr << fmt::format("fulcrum: {}\nSee `fulcrum{} --help`.\n", error.what(), known);
+        return Finished{records ? failed_before_program : misused};
+    }
+    if (doctor_command->parsed()) return DoctorOptions{};
+    if (report.paths.empty()) report.paths = {collect::Options().output};
+    if (report_command->parsed()) return report;
+    std::cerr << app.help();
+    return Finished{misused};
+}
+
+}  // namespace fulcrum::cli

@@ -1,0 +1,130 @@
+#include "cli/doctor.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/failure.h"
+#include "collect/launch/runtime_library.h"
+#include "collect/machine.h"
+
+namespace fulcrum::cli {
+namespace {
+
+struct Finding {
+    std::string subject;
+    std::string state;
+    std::string cost = {};  // Empty when all is well.
+    std::string fix = {};
+};
+
+Finding examine_ticks(const collect::TickSupport& ticks) {
+    if (ticks.source == wire::TickSource::perf) return {"ticks", "perf events, at any frequency"};
+    if (ticks.source == wire::TickSource::perf_async) {
+        return {"ticks", "perf events, by the slower route of kernels before 5.18",
+                "Each tick costs more, and [kernel] time has no callers.", "boot Linux 5.18 or later"};
+    }
+    const collect::Refusal refusal = collect::explain_perf_refusal(ticks.perf_error);
+    return {"ticks", "timers only, because " + refusal.cause,
+            fmt::format("At most {} samples a second, and causal experiments cannot resolve rounds under about {} ms. "
+                        "--pid does not work, "
+                        "and static and Go programs are not sampled.",
+                        second / collect::kernel_tick(), 4 * collect::kernel_tick() / millisecond),
+            refusal.fix};
+}
+
+Finding examine_kernel_samples() {
+    perf_event_attr event = wire::tick_event(wire::TickSource::perf_async, second);
+    event.exclude_kernel = 0;
+    if (collect::open_perf_event(event, 0, -1)) return {"kernel time", "shown under its callers, also with --pid"};
+    return {
+        "kernel time",
+        "user mode only, because kernel.perf_event_paranoid is " + read_line("/proc/sys/kernel/perf_event_paranoid"),
+        "With --pid and in static programs, [kernel] time has no callers. Other programs lose nothing.",
+        "sudo sysctl kernel.perf_event_paranoid=1"};
+}
+
+Finding examine_waits() {
+    if (!collect::has_scheduler_statistics()) {
+        return {"waiting time", "the kernel has no /proc/PID/schedstat", "Waiting time is not measured.",
+                "boot a kernel built with CONFIG_SCHED_INFO"};
+    }
+    const std::string scope = read_line("/proc/sys/kernel/yama/ptrace_scope");
+    if (scope.empty() || scope == "0" || (geteuid() == 0 && scope != "3")) {
+        return {"waiting time", "measured, with stacks, except in processes that change user or forbid tracing"};
+    }
+    return {
+        "waiting time", "kernel.yama.ptrace_scope is " + scope,
+        scope == "1" ? "Waits have no stacks with --pid, or in processes that outlive their parents."
+                     : "Waits have no stacks.",
+        scope == "3" ? "remove that setting from /etc/sysctl.d and reboot" : "sudo sysctl kernel.yama.ptrace_scope=0"};
+}
+
+Finding examine_locked_memory() {
+    rlimit limit = {};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    if (geteuid() == 0 || limit.rlim_cur == RLIM_INFINITY) return {"locked memory", "no limit"};
+    const long per_processor = std::strtol(read_line("/proc/sys/kernel/perf_event_mlock_kb").c_str(), nullptr, 10);
+    const size_t threads = (limit.rlim_cur + per_processor * 1024 * sysconf(_SC_NPROCESSORS_ONLN)) / page_size;
+    const std::string state = fmt::format("enough for perf events on {} threads at once", threads);
+    constexpr size_t plenty = 2000;
+    if (threads >= plenty) return {"locked memory", state};
+    return {"locked memory", state, "Further threads tick by timer, which is coarser.",
+            "sudo sysctl kernel.perf_event_mlock_kb=8192"};
+}
+
+Finding examine_quota() {
+    const auto quota = collect::processor_quota();
+    if (!quota) return {"processor quota", "none"};
+    return {"processor quota", fmt::format("{:.1f} processors", *quota),
+            "Causal pauses spin and use the quota up, so gains can be understated.",
+            fmt::format("taskset -c 0-{} fulcrum causal ...", std::max(static_cast<int>(*quota) - 1, 0))};
+}
+
+Finding examine_hyperthreads() {
+    if (!collect::has_sibling_hyperthreads()) return {"hyperthreads", "off"};
+    return {"hyperthreads", "on", "A causal pause slows the thread that shares its core, which blurs small gains.",
+            "echo off | sudo tee /sys/devices/system/cpu/smt/control"};
+}
+
+Finding examine_debug_info() {
+    const char* servers = std::getenv("DEBUGINFOD_URLS");
+    if (servers != nullptr && *servers != '\0')
+        return {"debug info", fmt::format("fetched from {} when it is not installed", servers)};
+    return {"debug info", "only what is installed, since DEBUGINFOD_URLS is not set",
+            "System libraries without their debug packages show exported functions only, and no lines.",
+            "export DEBUGINFOD_URLS=https://debuginfod.elfutils.org/"};
+}
+
+}  // namespace
+
+bool examine_machine(present::Page& page) {
+    utsname system = {};
+    uname(&system);
+    page.heading(fmt::format("fulcrum {} on Linux {}, {} processors, as user {}", FULCRUM_VERSION, system.release,
+                             sysconf(_SC_NPROCESSORS_ONLN), geteuid()));
+    bool usable = true;
+    std::vector<Finding> findings;
+    try {
+        findings.push_back({"runtime", collect::RuntimeLibrary().path()});
+    } catch (const Failure& failure) {
+        usable = false;
+        findings.push_back(
+            {"runtime", failure.what(), "Nothing can be recorded.", "cmake --install build --prefix DIR"});
+    }
+    const collect::TickSupport ticks = collect::probe_ticks();
+    findings.push_back(examine_ticks(ticks));
+    if (ticks.event) findings.insert(findings.end(), {examine_kernel_samples(), examine_locked_memory()});
+    findings.insert(findings.end(), {examine_waits(), examine_quota(), examine_hyperthreads(), examine_debug_info()});
+
+    page.line();
+    for (const Finding& finding : findings) {
+        page.paragraph(fmt::format("{:<8} {:<16} ", finding.cost.empty() ? "ok" : "limited", finding.subject),
+                       finding.state);
+        if (finding.cost.empty()) continue;
+        page.paragraph(fmt::format("{:>25} ", "cost:"), finding.cost);
+        page.paragraph(fmt::format("{:>25} ", "fix:"), finding.fix);
+    }
+    return usable;
+}
+
+}  // namespace fulcrum::cli

@@ -1,0 +1,31 @@
+#include "collect/causal/phase_timer.h"
+
+namespace fulcrum::collect {
+
+// Rounds that were under way when the phase began are a mixture of two phases, so the first eighth is never used.
+void PhaseTimer::mark() {
+    marks_.resize(table_.size());
+    for (size_t i = 0; i < marks_.size(); ++i) {
+        const auto stamp = table_.points[i].last_stamp();
+        if (!stamp || stamp->time < start_ + length_ / 8) continue;
+        if (marks_[i].empty() || stamp->visits > marks_[i].back().visits)
+            marks_[i].push_back({stamp->visits, stamp->time, stamp->delay});
+    }
+}
+
+bool PhaseTimer::all_awaited_have(size_t marks) const {
+    return std::ranges::all_of(awaited_,
+                               [&](size_t point) { return point < marks_.size() && marks_[point].size() >= marks; });
+}
+
+// A mark at each quarter lets the analysis see whether the program was still settling after the first.
+std::optional<Nanos> PhaseTimer::step(Nanos now) {
+    const auto due = [&] { return start_ + length_ * (quarters_marked_ + 1) / 4; };
+    if (now < due()) return due();
+    mark();
+    ++quarters_marked_;
+    if (quarters_marked_ >= 4 && (all_awaited_have(2) || now >= start_ + longest_)) return std::nullopt;
+    return std::max(due(), now + millisecond);
+}
+
+}  // namespace fulcrum::collect

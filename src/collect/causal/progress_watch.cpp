@@ -1,0 +1,58 @@
+#include "collect/causal/progress_watch.h"
+
+namespace fulcrum::collect {
+
+void ProgressWatch::begin_run(const wire::ProgressTable& table) {
+    table_ = &table;
+    in_run_.clear();
+    first_visit_ = 0;
+}
+
+void ProgressWatch::update(Nanos now) {
+    while (in_run_.size() < table_->size() && table_->points[in_run_.size()].named) {
+        const wire::ProgressPoint& point = table_->points[in_run_.size()];
+        const std::string name(point.name.data(), strnlen(point.name.data(), point.name.size()));
+        const auto id = static_cast<recording::Id>(whole_run_id + 1 + points_.size());
+        in_run_.push_back({&points_.try_emplace(name, recording::ProgressPoint{{}, id, name}).first->second});
+        any_ends_latency_ = any_ends_latency_ || point.ends_latency;
+    }
+    for (size_t i = 0; i < in_run_.size(); ++i) {
+        InRun& point = in_run_[i];
+        const uint64_t fresh = saturating_sub(table_->points[i].visits, point.visits);
+        if (fresh == 0) continue;
+        if (point.last_change != 0) {
+            const Nanos interval = (now - point.last_change) / fresh;
+            point.interval = std::max<Nanos>(1, point.interval == 0 ? interval : (3 * point.interval + interval) / 4);
+        }
+        point.visits += fresh;
+        point.record->visits += fresh;
+        point.last_change = now;
+        if (first_visit_ == 0) first_visit_ = now;
+    }
+}
+
+void ProgressWatch::write_totals(recording::Writer& writer) {
+    for (const InRun& point : in_run_) writer.write(*point.record);
+}
+
+std::vector<size_t> ProgressWatch::active(Nanos now) const {
+    std::vector<size_t> found;
+    for (size_t i = 0; i < in_run_.size(); ++i) {
+        const InRun& point = in_run_[i];
+        if (point.interval != 0 && now < point.last_change + 4 * point.interval + 100 * millisecond) found.push_back(i);
+    }
+    if (found.empty()) return found;
+    // A rare point is measured when it happens to be, rather than holding up every experiment for the others.
+    const auto by_interval = [&](size_t index) { return in_run_[index].interval; };
+    const Nanos limit = std::max(250 * millisecond, 4 * by_interval(std::ranges::min(found, {}, by_interval)));
+    std::erase_if(found, [&](size_t index) { return by_interval(index) > limit; });
+    return found;
+}
+
+Nanos ProgressWatch::slowest_interval(Nanos now) const {
+    Nanos slowest = 0;
+    for (const size_t index : active(now)) slowest = std::max(slowest, in_run_[index].interval);
+    return slowest;
+}
+
+}  // namespace fulcrum::collect

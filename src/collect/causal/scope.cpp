@@ -1,0 +1,93 @@
+#include "collect/causal/scope.h"
+
+#include "base/source_paths.h"
+
+namespace fulcrum::collect {
+namespace {
+
+// With no line tables, only the name tells that a function came from a system header.
+bool is_library_name(std::string_view name) {
+    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::") ||
+           name == "_start";
+}
+
+}  // namespace
+
+uint32_t Scope::target_for(const Module& module, bool has_lines, CatalogWriter& catalog,
+                           const std::vector<binary::Place>& places) {
+    for (const binary::Place& place : places) {
+        // What the user names is in scope wherever it is.
+        const std::vector<size_t> matches = selection_.matches(place);
+        const bool users_own =
+            has_lines ? !place.file.empty() && !is_system_source(place.file) : !is_library_name(place.function->name);
+        if (matches.empty() && !(module.file->is_program() && users_own)) continue;
+
+        const bool named_as_function = !matches.empty() && !selection_.names_a_line(matches.front());
+        const bool is_function =
+            place.line == 0 || by_ == Granularity::function || (by_ == Granularity::unspecified && named_as_function);
+        const binary::Place start = {place.function, place.function->file, place.function->line};
+        const recording::Place defined = catalog.define(&module, is_function ? start : place);
+        // A line is one target however many functions are made from it.
+        const auto key = std::tuple(is_function, is_function ? defined.function : 0, defined.file, defined.line);
+        const std::lock_guard lock(mutex_);
+        const auto [entry, added] = ids_.try_emplace(key, static_cast<uint32_t>(targets_.size() + 1));
+        if (added) targets_.push_back({{{}, entry->second, is_function, defined}, {}});
+        targets_[entry->second - 1].selected_by.insert(matches.begin(), matches.end());
+        return entry->second;
+    }
+    return 0;
+}
+
+void Scope::add_function_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address) {
+    std::map<uint64_t, uint64_t>& mapped = mapped_[module.key];
+    const auto is_mapped = [&](uint64_t at) {
+        const auto after = mapped.upper_bound(at);
+        return after != mapped.begin() && at < std::prev(after)->second;
+    };
+    if (is_mapped(address)) return;
+    // Done first, so that a line shared by several functions is named after the one that was seen to run.
+    if (target_for(module, source.has_lines(), catalog, source.places_at(address)) == 0 && !module.file->is_program())
+        return;
+
+    std::vector<wire::ScopeRange> found;
+    for (const binary::AddressRange& piece : source.pieces_around(address)) {
+        if (is_mapped(piece.start)) continue;
+        mapped[piece.start] = piece.end;
+        const uint32_t target = target_for(module, source.has_lines(), catalog, source.places_at(piece.start));
+        const auto size = static_cast<uint32_t>(piece.end - piece.start);
+        if (!found.empty() && found.back().target == target && found.back().start + found.back().size == piece.start) {
+            found.back().size += size;
+        } else if (target != 0) {
+            found.push_back({module.key, piece.start, size, target});
+        }
+    }
+    const std::lock_guard lock(mutex_);
+    ranges_.insert(ranges_.end(), found.begin(), found.end());
+    if (!source.has_lines() && module.file->is_program()) programs_without_lines_.insert(file_name(module.path));
+}
+
+void Scope::publish(wire::ScopeMap& map, bool even_if_unchanged) {
+    const std::lock_guard lock(mutex_);
+    if (ranges_sorted_ == ranges_.size() && !even_if_unchanged) return;
+    const auto fresh = ranges_.begin() + static_cast<ptrdiff_t>(std::exchange(ranges_sorted_, ranges_.size()));
+    std::sort(fresh, ranges_.end());
+    std::inplace_merge(ranges_.begin(), fresh, ranges_.end());
+    map.publish(ranges_);
+}
+
+std::optional<Scope::Target> Scope::target(uint32_t id) const {
+    const std::lock_guard lock(mutex_);
+    return id >= 1 && id <= targets_.size() ? std::optional(targets_[id - 1]) : std::nullopt;
+}
+
+std::set<std::string> Scope::programs_without_lines() const {
+    const std::lock_guard lock(mutex_);
+    return programs_without_lines_;
+}
+
+bool Scope::overflowed() const {
+    const std::lock_guard lock(mutex_);
+    return ranges_.size() > wire::ScopeMap::capacity;
+}
+
+}  // namespace fulcrum::collect

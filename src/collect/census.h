@@ -1,0 +1,27 @@
+// A periodic look through /proc for what no event announces: ended processes, unknown threads, and io_uring.
+#pragma once
+
+#include "collect/outside/outside_sampler.h"
+#include "wire/session.h"
+
+namespace fulcrum::collect {
+
+class Census {
+public:
+    Census(Recorder& recorder, Tasks& tasks, OutsideSampler& outside)
+        : recorder_(recorder), tasks_(tasks), outside_(outside) {}
+
+    // Returns the pids that have ended. Their rings may still hold events.
+    std::vector<int> take(Nanos now, wire::Control* control);
+
+private:
+    void look_for_strangers(Process& process, std::set<int>& suspects);
+    void look_for_io_uring(Process& process, wire::Control& control, Nanos now);
+
+    Recorder& recorder_;
+    Tasks& tasks_;
+    OutsideSampler& outside_;
+    std::set<int> suspects_;
+};
+
+}  // namespace fulcrum::collect

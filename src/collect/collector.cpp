@@ -1,0 +1,101 @@
+#include "collect/collector.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+
+namespace fulcrum::collect {
+namespace {
+
+constexpr Nanos census_interval = 50 * millisecond;
+constexpr Nanos flush_interval = 250 * millisecond;
+
+}  // namespace
+
+Collector::Collector(Recorder& recorder, Nanos period, std::optional<wire::TickSource> ticks, ExperimentHooks* hooks)
+    : recorder_(recorder),
+      hooks_(hooks),
+      tasks_(recorder, period),
+      unwinder_(recorder),
+      outside_(recorder, tasks_, unwinder_, period),
+      waits_(recorder, tasks_, unwinder_),
+      execs_(recorder, tasks_, outside_, hooks != nullptr),
+      census_(recorder, tasks_, outside_),
+      random_(read_clock()),
+      // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
+      drain_interval_(std::min(10 * millisecond, period * (ticks ? 20 : 4))) {
+    if (!ticks) return;
+    server_.emplace(*ticks, period, hooks != nullptr);
+    rings_.emplace(*server_, recorder, tasks_, execs_, hooks);
+}
+
+void Collector::work(int wake, Nanos until) {
+    std::vector<pollfd> watched = {{wake, POLLIN, 0}};
+    if (server_) server_->add_to_poll(watched);
+    const Nanos rest =
+        saturating_sub(std::min({until, next_drain_, hooks_ != nullptr ? next_step_ : until}), read_clock());
+    const timespec timeout = {static_cast<time_t>(rest / second), static_cast<long>(rest % second)};
+    const int ready = ppoll(watched.data(), watched.size(), &timeout, nullptr);
+    if (ready > 0 && rings_) rings_->admit_processes();
+
+    const Nanos now = read_clock();
+    if (now >= next_drain_) {
+        drain(now);
+        waits_.poll_if_due(now);
+        if (now >= next_census_) take_census(now);
+        // At random, so that polls cannot fall in step with the program's rounds.
+        next_drain_ = now + drain_interval_ / 2 + random_() % drain_interval_;
+    }
+    if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
+    if (now >= next_flush_) {
+        recorder_.flush(now);
+        next_flush_ = now + flush_interval;
+    }
+}
+
+void Collector::drain(Nanos now) {
+    if (rings_) rings_->drain();
+    execs_.check(now);
+    outside_.drain(now);
+}
+
+void Collector::take_census(Nanos now) {
+    const Nanos used_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    for (const int pid : census_.take(now, server_ ? &server_->session().control : nullptr)) {
+        if (rings_) rings_->drain(*tasks_.find(pid));
+        outside_.drain(read_clock());
+        tasks_.end_process(pid, now);
+    }
+    constexpr Nanos rest_per_work = 50;
+    next_census_ =
+        now + std::clamp((read_clock(CLOCK_THREAD_CPUTIME_ID) - used_before) * rest_per_work, census_interval, second);
+}
+
+std::vector<int> Collector::settle() {
+    const Nanos deadline = read_clock() + 100 * millisecond;
+    if (rings_) rings_->admit_processes();
+    while (server_ && server_->expects_arrivals() && read_clock() < deadline) work(-1, deadline);
+    drain(read_clock());
+    take_census(read_clock());
+    execs_.check(read_clock());
+    std::vector<int> alive = execs_.expected_pids();
+    for (const auto& [pid, process] : tasks_.processes()) {
+        if (std::ranges::find(alive, pid) == alive.end()) alive.push_back(pid);
+    }
+    return alive;
+}
+
+void Collector::finish() {
+    drain(read_clock());
+    waits_.poll_all();
+    const Nanos now = read_clock();
+    while (!tasks_.processes().empty()) tasks_.end_process(tasks_.processes().begin()->first, now);
+    if (const uint32_t left_out = server_ ? server_->session().control.threads_without_ring.load() : 0) {
+        recorder_.warn("threads without buffers",
+                       fmt::format("{} threads were not sampled, for lack of address space or mappings. "
+                                   "Raise `ulimit -v` and vm.max_map_count.",
+                                   left_out));
+    }
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,53 @@
+// Everything that watches one run, from its first process until the recording stops.
+#pragma once
+
+#include <random>
+
+#include "collect/census.h"
+#include "collect/launch/ring_reader.h"
+#include "collect/options.h"
+#include "collect/outside/wait_poller.h"
+
+namespace fulcrum::collect {
+
+class Collector {
+public:
+    // With no `ticks` there is no runtime to serve, as when attaching. `hooks` may be null.
+    Collector(Recorder& recorder, Nanos period, std::optional<wire::TickSource> ticks, ExperimentHooks* hooks);
+
+    SessionServer& server() { return *server_; }
+    ExecWatch& execs() { return execs_; }
+    Tasks& tasks() { return tasks_; }
+    OutsideSampler& outside() { return outside_; }
+
+    // Sleeps until `until` at the latest, or until `wake` is readable, and then does whatever is due.
+    void work(int wake, Nanos until);
+
+    // Catches up with everything, and returns the pids that are still alive.
+    std::vector<int> settle();
+
+    void finish();
+
+private:
+    void drain(Nanos now);
+    void take_census(Nanos now);
+
+    Recorder& recorder_;
+    ExperimentHooks* hooks_;
+    Tasks tasks_;
+    RemoteUnwinder unwinder_;
+    OutsideSampler outside_;
+    WaitPoller waits_;
+    ExecWatch execs_;
+    Census census_;
+    std::optional<SessionServer> server_;
+    std::optional<RingReader> rings_;
+    std::minstd_rand random_;
+    Nanos drain_interval_;
+    Nanos next_drain_ = 0;
+    Nanos next_step_ = 0;
+    Nanos next_census_ = 0;
+    Nanos next_flush_ = 0;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,201 @@
+#include "collect/launch/ring_reader.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+
+namespace fulcrum::collect {
+namespace {
+
+using recording::Activity;
+using recording::Label;
+
+std::string to_string(const wire::ThreadName& name) { return {name.data(), strnlen(name.data(), name.size())}; }
+std::string to_string(std::span<const std::byte> text) {
+    return {reinterpret_cast<const char*>(text.data()), text.size()};
+}
+
+Thread* find_thread(Process& process, int tid) {
+    const auto found = process.threads.find(tid);
+    return found != process.threads.end() ? &found->second : nullptr;
+}
+
+}  // namespace
+
+void RingReader::admit_processes() {
+    server_.admit([&](const Arrival& arrival) {
+        // The old program's last events are still in its rings.
+        if (const Process* before = tasks_.find(arrival.pid)) drain(*before);
+        const Nanos now = read_clock();
+        Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
+        process.has_runtime = true;
+        process.own_pid_namespace = arrival.pid != arrival.pid_inside;
+        process.jit.pid = arrival.pid_inside;
+        if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, now);
+        if (process.own_pid_namespace) {
+            recorder_.warn("pid namespaces",
+                           "Waiting time is not measured in processes that have a pid namespace of their own. "
+                           "Run fulcrum inside that namespace.");
+        }
+    });
+}
+
+size_t RingReader::rings_used() {
+    rings_.resize(std::max(rings_.size(), std::min<size_t>(server_.session().control.rings_used, wire::max_rings)));
+    return rings_.size();
+}
+
+void RingReader::drain() {
+    auto& owners = server_.session().control.ring_owners;
+    const std::set<uint32_t> ended = tasks_.take_ended_keys();
+    for (size_t index = 0, used = rings_used(); index < used; ++index) {
+        const uint32_t key = owners[index];
+        if (Process* process = key != 0 ? tasks_.find_by_key(key) : nullptr) {
+            drain_ring(index, *process);
+        } else if (wire::Ring* ring = ended.contains(key) ? server_.ring(index) : nullptr) {
+            ring->reset();
+            rings_[index] = {};
+            owners[index] = 0;
+        }
+    }
+}
+
+void RingReader::drain(const Process& process) {
+    for (size_t index = 0, used = rings_used(); process.key != 0 && index < used; ++index) {
+        if (server_.session().control.ring_owners[index] == process.key) drain_ring(index, *tasks_.find(process.pid));
+    }
+}
+
+void RingReader::drain_ring(size_t index, Process& process) {
+    wire::Ring* ring = server_.ring(index);
+    if (ring == nullptr || !process.has_runtime) return;
+    uint64_t senseless = 0;
+    const bool sound = ring->drain(
+        [&](wire::EventType type, Tail bytes) { senseless += take(process, rings_[index], type, bytes) ? 0 : 1; });
+    recorder_.count_lost(ring->take_lost() + senseless + (sound ? 0 : 1));
+    if (!sound) {
+        recorder_.warn("overwritten buffers",
+                       fmt::format("{} wrote over the profiler's memory, and some samples were lost. "
+                                   "That suggests a stray pointer in it.",
+                                   process.name));
+    }
+}
+
+bool RingReader::take(Process& process, RingState& ring, wire::EventType type, Tail bytes) {
+    const auto as = [&](auto event) {
+        if (type != event.type || bytes.size() < sizeof event) return false;
+        std::memcpy(&event, bytes.data(), sizeof event);
+        return take(process, ring, event, bytes.subspan(sizeof event));
+    };
+    return as(wire::Sample{}) || as(wire::ThreadStart{}) || as(wire::ThreadRename{}) || as(wire::ThreadEnd{}) ||
+           as(wire::ModuleSeen{}) || as(wire::Exec{}) || as(wire::ExecFailed{});
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {
+    ring = {event.tid, {}};
+    if (process.name.empty()) process.name = to_string(event.name);
+    Thread& thread = Tasks::thread(process, event.tid);
+    thread.track.rename(to_string(event.name));
+    thread.sampler = Sampler::runtime;
+    thread.stack = {};
+    const Nanos recorded = thread.accounted_until.value_or(std::exchange(process.ran_before_exec, 0));
+    recorder_.sample(thread.track, {}, event.adopted ? Label::unsampled : Label::start_up, Activity::running,
+                     event.time, saturating_sub(event.processor_time, recorded));
+    thread.accounted_until = event.processor_time;
+    if (thread.waits.since == 0) {
+        thread.waits.since = event.time;
+        thread.waits.ran_before = event.processor_time;
+    }
+    if (!event.ticking) {
+        recorder_.warn("threads without ticks",
+                       fmt::format("Some threads of {} could get neither a perf event nor a timer, "
+                                   "and were not sampled. Raise `ulimit -i` and `ulimit -l`.",
+                                   process.name));
+    }
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::ThreadRename& event, Tail /*tail*/) {
+    Thread* thread = find_thread(process, ring.tid);
+    if (thread != nullptr) thread->track.rename(to_string(event.name));
+    return thread != nullptr;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::ThreadEnd& event, Tail /*tail*/) {
+    Thread* thread = find_thread(process, ring.tid);
+    if (thread == nullptr) return false;
+    thread->kernel_pending = event.kernel_unplaced;
+    thread->accounted_until = saturating_sub(event.processor_time, event.unsampled);
+    thread->waits.last = Schedule{event.processor_time};
+    // What is left of its life was spent waiting, most likely where it was last seen to.
+    WaitAccount& waits = thread->waits;
+    const Nanos left = saturating_sub(saturating_sub(event.time, waits.since),
+                                      saturating_sub(event.processor_time, waits.ran_before) + waits.accounted);
+    if (!process.own_pid_namespace) waits.unwritten += left;
+    tasks_.end_thread(process, std::exchange(ring.tid, 0), event.time);
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::ModuleSeen& event, Tail path) {
+    if (event.slot == 0 || event.slot >= wire::max_modules || event.build_id_size > event.build_id.size()) return false;
+    ring.modules.resize(std::max<size_t>(ring.modules.size(), event.slot + 1));
+    ring.modules[event.slot] =
+        &recorder_.modules().loaded(process.own_pid_namespace ? process.pid : ring.tid, to_string(path),
+                                    {event.build_id.data(), event.build_id_size}, event.mapped_address);
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::Sample& event, Tail frames) {
+    Thread* thread = find_thread(process, ring.tid);
+    const size_t count = frames.size() / sizeof(unwind::Frame);
+    if (thread == nullptr || event.kept_frames > thread->stack.frames.size() ||
+        event.kept_frames + count > wire::max_frames)
+        return false;
+    Stack& stack = thread->stack;
+    stack.frames.resize(event.kept_frames);
+    stack.end = static_cast<unwind::WalkEnd>(event.walk_end);
+    for (size_t i = count; i-- > 0;) {
+        unwind::Frame frame = {};
+        std::memcpy(&frame, &frames[i * sizeof frame], sizeof frame);
+        const Module* module = frame.module < ring.modules.size() ? ring.modules[frame.module] : nullptr;
+        stack.frames.push_back(recorder_.frame(module, frame.address, process.jit));
+    }
+    const auto record = [&](const Stack& where, Label leaf, Nanos weight) {
+        recorder_.sample(thread->track, where, leaf, Activity::running, event.time, weight);
+    };
+    record({}, Label::kernel, event.kernel_elsewhere);
+    record({}, Label::unsampled, event.unsampled);
+    record(stack, Label::kernel, event.kernel_here);
+    record(stack, Label::none, event.user);
+    thread->accounted_until = event.processor_time;
+    thread->kernel_pending = event.kernel_pending;
+    process.used_kernel = process.used_kernel || event.kernel_here + event.kernel_pending != 0;
+    if (hooks_ != nullptr && event.target != 0 && event.user != 0)
+        hooks_->saw_target(event.target, event.time, event.user);
+    if (event.switches_often && !std::exchange(warned_of_switches_, true)) {
+        recorder_.warn(
+            "frequent switches",
+            fmt::format("Threads of {} switch thousands of times a second, and fine ticks make each switch dearer. {}",
+                        process.name,
+                        hooks_ != nullptr ? "That cost is in every experiment, so gains may be understated."
+                                          : "They were sampled at the kernel's slower tick instead."));
+    }
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::Exec& event, Tail path) {
+    if (Thread* thread = event.pid == process.jit.pid ? find_thread(process, ring.tid) : nullptr) {
+        recorder_.sample(thread->track, {}, Label::kernel, Activity::running, event.time, event.kernel_unplaced);
+        thread->kernel_pending = 0;
+        thread->accounted_until.reset();
+    }
+    if (!process.own_pid_namespace && event.pid > 0) execs_.expect(event, to_string(path));
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& /*ring*/, const wire::ExecFailed& event, Tail /*tail*/) {
+    if (!process.own_pid_namespace) execs_.cancel(event.pid);
+    return true;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,51 @@
+// Reads the runtime's events from the rings. Whatever is there may have been scribbled on by the program.
+#pragma once
+
+#include "collect/experiment_hooks.h"
+#include "collect/launch/exec_watch.h"
+#include "collect/launch/session_server.h"
+
+namespace fulcrum::collect {
+
+class RingReader {
+public:
+    RingReader(SessionServer& server, Recorder& recorder, Tasks& tasks, ExecWatch& execs, ExperimentHooks* hooks)
+        : server_(server), recorder_(recorder), tasks_(tasks), execs_(execs), hooks_(hooks) {}
+
+    void admit_processes();
+
+    // Also frees the rings of processes that have ended.
+    void drain();
+
+    // Only this process's rings.
+    void drain(const Process& process);
+
+private:
+    struct RingState {
+        int tid = 0;
+        std::vector<const Module*> modules;
+    };
+    using Tail = std::span<const std::byte>;
+
+    size_t rings_used();
+    void drain_ring(size_t index, Process& process);
+    // Each returns false for an event that makes no sense.
+    bool take(Process& process, RingState& ring, wire::EventType type, Tail bytes);
+    bool take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail tail);
+    static bool take(Process& process, RingState& ring, const wire::ThreadRename& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::ThreadEnd& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::ModuleSeen& event, Tail path);
+    bool take(Process& process, RingState& ring, const wire::Sample& event, Tail frames);
+    bool take(Process& process, RingState& ring, const wire::Exec& event, Tail path);
+    bool take(Process& process, RingState& ring, const wire::ExecFailed& event, Tail tail);
+
+    SessionServer& server_;
+    Recorder& recorder_;
+    Tasks& tasks_;
+    ExecWatch& execs_;
+    ExperimentHooks* hooks_;
+    std::vector<RingState> rings_;
+    bool warned_of_switches_ = false;
+};
+
+}  // namespace fulcrum::collect

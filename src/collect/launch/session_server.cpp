@@ -1,0 +1,137 @@
+#include "collect/launch/session_server.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+
+#include <random>
+
+#include "base/failure.h"
+#include "collect/machine.h"
+
+namespace fulcrum::collect {
+namespace {
+
+constexpr size_t rings_per_group = 64;
+constexpr size_t most_silent_connections = 1024;
+
+void fill_with_random_digits(std::span<char> text) {
+    std::random_device source;
+    for (char& letter : text) letter = "0123456789abcdef"[source() % 16];
+}
+
+}  // namespace
+
+SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal)
+    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)) {
+    listen_for_processes();
+    create_memory();
+    wire::Control& control = session_->control;
+    control.tick_source = source;
+    control.period = period;
+    control.kernel_tick = kernel_tick();
+    control.causal = causal;
+
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutex_init(&control.collector_present, &robust);
+    pthread_mutex_lock(&control.collector_present);
+}
+
+SessionServer::~SessionServer() {
+    pthread_mutex_unlock(&session_->control.collector_present);
+    for (wire::Ring* group : ring_groups_) {
+        if (group != nullptr) munmap(group, rings_per_group * wire::ring_size);
+    }
+    munmap(session_, sizeof(wire::Session));
+}
+
+void SessionServer::create_memory() {
+    void* memory = MAP_FAILED;
+    rlimit largest_file = {};
+    getrlimit(RLIMIT_FSIZE, &largest_file);
+    if (largest_file.rlim_cur >= wire::session_file_size) {
+        memory_ = Descriptor(memfd_create("fulcrum", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+        // Sealed, so that the program cannot shrink it and make us fault.
+        if (ftruncate(memory_.get(), wire::session_file_size) == 0 &&
+            fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
+            memory = mmap(nullptr, sizeof(wire::Session), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+        }
+    } else {
+        // `ulimit -f` applies to a memfd but not to a segment, which Linux lets others attach even after its removal.
+        segment_ = shmget(IPC_PRIVATE, wire::session_file_size, SHM_NORESERVE | 0600);
+        memory = shmat(segment_, nullptr, 0);
+        const int error = errno;
+        shmctl(segment_, IPC_RMID, nullptr);
+        errno = error;
+        if (memory != MAP_FAILED) mremap(memory, wire::session_file_size, sizeof(wire::Session), 0);
+    }
+    if (memory == MAP_FAILED)
+        throw Failure("cannot set up shared memory: {}. Check `ulimit -v` and `ulimit -f`.", error_text());
+    session_ = static_cast<wire::Session*>(memory);
+}
+
+void SessionServer::listen_for_processes() {
+    fill_with_random_digits(ticket_.socket_name);
+    fill_with_random_digits(ticket_.token);
+    const wire::SocketAddress own(ticket_);
+    listener_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!listener_ || bind(listener_.get(), reinterpret_cast<const sockaddr*>(&own.address), own.size) != 0 ||
+        listen(listener_.get(), SOMAXCONN) != 0) {
+        throw Failure("cannot open a local socket: {}. The program reaches fulcrum through one.", error_text());
+    }
+}
+
+wire::Ring* SessionServer::ring(size_t index) {
+    const size_t group = index / rings_per_group;
+    if (group >= ring_groups_.size()) ring_groups_.resize(group + 1);
+    if (ring_groups_[group] == nullptr)
+        ring_groups_[group] = wire::map_rings(session_, group * rings_per_group, rings_per_group);
+    return ring_groups_[group] != nullptr ? ring_groups_[group] + index % rings_per_group : nullptr;
+}
+
+void SessionServer::add_to_poll(std::vector<pollfd>& watched) const {
+    watched.push_back({listener_.get(), POLLIN, 0});
+    for (const Descriptor& connection : connections_) watched.push_back({connection.get(), POLLIN, 0});
+}
+
+void SessionServer::admit(const std::function<void(const Arrival&)>& arrived) {
+    while (Descriptor connection{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
+        connections_.push_back(std::move(connection));
+    }
+    // In order of connection, which puts a child's fork before its exec.
+    std::erase_if(connections_, [&](const Descriptor& connection) { return greet(connection, arrived); });
+    if (connections_.size() > most_silent_connections)
+        connections_.erase(connections_.begin(), connections_.end() - most_silent_connections);
+}
+
+bool SessionServer::greet(const Descriptor& connection, const std::function<void(const Arrival&)>& arrived) {
+    wire::Hello hello = {};
+    const ssize_t size = recv(connection.get(), &hello, sizeof hello, 0);
+    if (size < 0 && errno == EAGAIN) return false;
+    ucred peer = {};
+    socklen_t peer_size = sizeof peer;
+    if (size != sizeof hello || hello.token != ticket_.token ||
+        getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
+        return true;
+    }
+    ++arrivals_;
+    const Arrival arrival = {peer.pid, hello.pid, hello.key != 0 ? hello.key : ++session_->control.keys_issued,
+                             hello.key == 0};
+    if (arrival.after_exec) {
+        wire::WelcomeMessage message;
+        message.welcome = {arrival.key, segment_, size_for_program_};
+        cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);
+        *attachment = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+        const int number = memory_.get();
+        std::memcpy(CMSG_DATA(attachment), &number, sizeof number);
+        if (!memory_) message.header.msg_controllen = 0;
+        sendmsg(connection.get(), &message.header, MSG_NOSIGNAL);
+    }
+    arrived(arrival);
+    return true;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,60 @@
+// The collector's end of a run: the shared memory, and the socket through which processes join.
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <vector>
+
+#include "base/files.h"
+#include "wire/handshake.h"
+#include "wire/session.h"
+
+namespace fulcrum::collect {
+
+struct Arrival {
+    int pid;
+    int pid_inside;
+    uint32_t key;
+    bool after_exec;
+};
+
+// Make and destroy it on the same thread, which holds the mutex that tells the runtime we are alive.
+class SessionServer {
+public:
+    // Throws Failure.
+    SessionServer(wire::TickSource source, Nanos period, bool causal);
+    ~SessionServer();
+    SessionServer(const SessionServer&) = delete;
+    SessionServer& operator=(const SessionServer&) = delete;
+
+    wire::Session& session() { return *session_; }
+    const char* ticket() const { return ticket_.socket_name.data(); }
+
+    // Null if it cannot be mapped.
+    wire::Ring* ring(size_t index);
+
+    void add_to_poll(std::vector<pollfd>& watched) const;
+    void admit(const std::function<void(const Arrival&)>& arrived);
+
+    // Whether a forked child has yet to say hello.
+    bool expects_arrivals() const { return arrivals_ < session_->control.keys_issued; }
+
+private:
+    void create_memory();
+    void listen_for_processes();
+    // False while the process has not spoken yet.
+    bool greet(const Descriptor& connection, const std::function<void(const Arrival&)>& arrived);
+
+    Descriptor memory_;
+    int segment_ = -1;
+    wire::Session* session_ = nullptr;
+    size_t size_for_program_;
+    std::vector<wire::Ring*> ring_groups_;
+    wire::Ticket ticket_ = {};
+    Descriptor listener_;
+    std::vector<Descriptor> connections_;
+    uint32_t arrivals_ = 0;
+};
+
+}  // namespace fulcrum::collect

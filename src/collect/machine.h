@@ -1,0 +1,37 @@
+// What this machine allows a profiler to do, found by trying.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/files.h"
+#include "wire/tick_source.h"
+
+namespace fulcrum::collect {
+
+Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor);
+
+struct TickSupport {
+    wire::TickSource source = wire::TickSource::timer;
+    int perf_error = 0;
+    // While one perf event exists the kernel keeps its hooks on, and the program's first event need not wait for them.
+    Descriptor event;
+};
+
+TickSupport probe_ticks(std::optional<wire::TickSource> wanted = std::nullopt);
+
+// Why perf_event_open failed with `error`, and the command that would change that.
+struct Refusal {
+    std::string cause;
+    std::string fix;
+};
+Refusal explain_perf_refusal(int error);
+
+Nanos kernel_tick();
+bool has_scheduler_statistics();
+bool has_sibling_hyperthreads();
+
+// How many processors' worth of time the cgroup allows, if that is fewer than this process may run on.
+std::optional<double> processor_quota();
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,62 @@
+#include "collect/naming/catalog_writer.h"
+
+#include <sys/stat.h>
+
+#include <sstream>
+
+#include "base/source_paths.h"
+
+namespace fulcrum::collect {
+
+recording::Id CatalogWriter::file_id(std::string_view path) {
+    if (path.empty()) return 0;
+    if (const auto known = files_.find(path); known != files_.end()) return known->second;
+    const auto id = static_cast<recording::Id>(files_.size() + 1);
+    files_.emplace(path, id);
+    writer_.write(recording::File{{}, id, std::string(path)});
+    return id;
+}
+
+recording::Place CatalogWriter::define(const Module* module, const binary::Place& place) {
+    const binary::SourceFunction& function = *place.function;
+    const recording::Id module_id = module != nullptr ? module->id : 0;
+    const recording::Id home = file_id(function.file);
+    const auto next_id = static_cast<recording::Id>(functions_.size() + 1);
+    const auto [entry, added] = functions_.try_emplace({module_id, home, function.line, function.name}, next_id);
+    if (added) writer_.write(recording::Function{{}, next_id, function.name, module_id, home, function.line});
+    return {entry->second, file_id(place.file), place.line};
+}
+
+const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, time_t built) {
+    if (const auto known = sources_.find(path); known != sources_.end()) return known->second;
+    constexpr off_t largest_source = 16 << 20;
+    if (source_bytes_ > largest_source) {
+        sources_.clear();
+        source_bytes_ = 0;
+    }
+    const auto entry = sources_.emplace(path, std::vector<std::string>()).first;
+    struct stat status = {};
+    if (stat(entry->first.c_str(), &status) != 0 || status.st_mtime > built || status.st_size > largest_source)
+        return entry->second;
+    source_bytes_ += status.st_size;
+    std::istringstream text(read_file(entry->first).value_or(""));
+    for (std::string line; std::getline(text, line);) {
+        constexpr size_t longest_line = 400;
+        if (line.ends_with('\r')) line.pop_back();
+        entry->second.push_back(line.substr(0, longest_line));
+    }
+    return entry->second;
+}
+
+void CatalogWriter::keep_source(const Module& module, const binary::Place& place) {
+    if (place.line == 0 || !place.file.starts_with("/") || is_system_source(place.file)) return;
+    constexpr uint32_t context = 3;
+    const recording::Id file = file_id(place.file);
+    for (uint32_t line = std::max(place.line, context + 1) - context; line <= place.line + context; ++line) {
+        if (!lines_kept_.emplace(file, line).second) continue;
+        const std::vector<std::string>& lines = lines_of(place.file, module.file->modified());
+        if (line <= lines.size()) writer_.write(recording::SourceText{{}, file, line, lines[line - 1]});
+    }
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,80 @@
+#include "collect/naming/modules.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "wire/events.h"
+
+namespace fulcrum::collect {
+namespace {
+
+using binary::ElfFile;
+
+constexpr const char* vdso_name = "[vdso]";
+constexpr std::string_view deleted_mark = " (deleted)";
+
+std::string without_deleted_mark(const std::string& path) {
+    return path.ends_with(deleted_mark) ? path.substr(0, path.size() - deleted_mark.size()) : path;
+}
+
+std::unique_ptr<ElfFile> open_mapped(int pid, const Mapping& mapping) {
+    if (mapping.path == vdso_name) return ElfFile::vdso();
+    if (!mapping.path.starts_with("/")) return nullptr;
+    if (!mapping.path.ends_with(deleted_mark)) {
+        // The process may have another root, or be gone already.
+        auto file = ElfFile::open(proc_path(pid, "root") + mapping.path);
+        return file ? std::move(file) : ElfFile::open(mapping.path);
+    }
+    std::error_code ignored;
+    const std::string program = proc_path(pid, "exe");
+    const bool is_program = std::filesystem::read_symlink(program, ignored) == mapping.path;
+    return ElfFile::open(is_program ? program
+                                    : proc_path(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end)));
+}
+
+}  // namespace
+
+Modules::Modules(recording::Writer& writer, const std::string& runtime_path) : writer_(writer) {
+    if (const auto runtime = ElfFile::open(runtime_path))
+        runtime_key_ = wire::module_key(runtime->build_id(), runtime_path);
+}
+
+const Module& Modules::loaded(int pid, const std::string& path, std::span<const uint8_t> build_id, uint64_t address) {
+    const uint64_t key = wire::module_key(build_id, path);
+    if (const auto known = by_key_.find(key); known != by_key_.end()) return known->second;
+    const auto is_same = [&](const std::unique_ptr<ElfFile>& file) {
+        return file && (build_id.empty() || std::ranges::equal(file->build_id(), build_id));
+    };
+    if (path.starts_with("linux-vdso")) return add(key, vdso_name, build_id, ElfFile::vdso());
+    if (auto file = path.starts_with("/") ? ElfFile::open(path) : nullptr; is_same(file))
+        return add(key, path, build_id, std::move(file));
+    for (const Mapping& mapping : read_mappings(pid)) {
+        if (address < mapping.start || address >= mapping.end) continue;
+        if (auto file = open_mapped(pid, mapping); is_same(file))
+            return add(key, without_deleted_mark(mapping.path), build_id, std::move(file));
+    }
+    // The process has ended or unloaded it, and a relative path most likely starts from the folder that we share.
+    auto file = ElfFile::open(path);
+    return add(key, without_deleted_mark(path), build_id, is_same(file) ? std::move(file) : nullptr);
+}
+
+const Module* Modules::mapped(int pid, const Mapping& mapping) {
+    auto file = open_mapped(pid, mapping);
+    if (!file) return nullptr;
+    const std::vector<uint8_t> build_id = file->build_id();
+    const uint64_t key = wire::module_key(build_id, mapping.path);
+    if (const auto known = by_key_.find(key); known != by_key_.end()) return &known->second;
+    return &add(key, without_deleted_mark(mapping.path), build_id, std::move(file));
+}
+
+const Module& Modules::add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
+                           std::unique_ptr<ElfFile> file) {
+    Module& module = by_key_[key];
+    module = {static_cast<recording::Id>(by_key_.size()), key, path, key == runtime_key_, std::move(file), nullptr};
+    if (module.file) module.unwind_table = std::make_unique<binary::UnwindTable>(*module.file);
+    if (!module.is_runtime) writer_.write(recording::Module{{}, module.id, path, binary::to_hex(build_id)});
+    return module;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,42 @@
+// The files whose code has been met, each opened once however many processes map it.
+#pragma once
+
+#include <map>
+
+#include "binary/unwind_table.h"
+#include "collect/proc.h"
+#include "recording/writer.h"
+
+namespace fulcrum::collect {
+
+// Does not change once made, so any thread may use it.
+struct Module {
+    recording::Id id = 0;
+    uint64_t key = 0;
+    std::string path;
+    bool is_runtime = false;
+    // Both null if the file was gone or had been replaced.
+    std::unique_ptr<binary::ElfFile> file;
+    std::unique_ptr<binary::UnwindTable> unwind_table;
+};
+
+class Modules {
+public:
+    Modules(recording::Writer& writer, const std::string& runtime_path);
+
+    // A module as the loader of process `pid` names it. `address` is inside it there.
+    const Module& loaded(int pid, const std::string& path, std::span<const uint8_t> build_id, uint64_t address);
+
+    // Null for a mapping that is not of an ELF file.
+    const Module* mapped(int pid, const Mapping& mapping);
+
+private:
+    const Module& add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
+                      std::unique_ptr<binary::ElfFile> file);
+
+    recording::Writer& writer_;
+    uint64_t runtime_key_ = 0;
+    std::map<uint64_t, Module> by_key_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,103 @@
+#include "collect/naming/symbolizer.h"
+
+#include <fmt/core.h>
+
+#include "binary/debug_files.h"
+
+namespace fulcrum::collect {
+
+using recording::Detail;
+
+Symbolizer::Symbolizer(recording::Writer& writer, Listener listener)
+    : writer_(writer), listener_(std::move(listener)), catalog_(writer), thread_([this] { work(); }) {}
+
+Symbolizer::~Symbolizer() { stop(); }
+
+void Symbolizer::request(const Request& request) {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(request);
+    if (queue_.size() == 1) changed_.notify_all();
+}
+
+size_t Symbolizer::wait(Nanos patience) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::nanoseconds(patience), [&] { return queue_.empty(); });
+    return queue_.size();
+}
+
+void Symbolizer::stop() {
+    if (!thread_.joinable()) return;
+    {
+        const std::lock_guard lock(mutex_);
+        stopping_ = true;
+        if (!queue_.empty()) binary::cancel_downloads();
+    }
+    changed_.notify_all();
+    thread_.join();
+    // Some JITs write their map only as they exit.
+    for (const Request& request : not_in_jit_map_) name_in_jit_code(request);
+}
+
+void Symbolizer::work() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+        changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+        if (stopping_) return;
+        const Request request = queue_.front();
+        lock.unlock();
+        if (request.module != nullptr) {
+            name_in_module(request);
+        } else if (!name_in_jit_code(request)) {
+            not_in_jit_map_.push_back(request);
+        }
+        lock.lock();
+        queue_.pop_front();
+        if (queue_.empty()) changed_.notify_all();
+    }
+}
+
+binary::SourceMap* Symbolizer::source_map_of(const Module& module) {
+    const auto [entry, added] = source_maps_.try_emplace(module.id);
+    std::unique_ptr<binary::SourceMap>& map = entry->second;
+    if (added) {
+        if (module.file) map = std::make_unique<binary::SourceMap>(*module.file, *module.unwind_table, module.path);
+        const Detail detail = !map                 ? Detail::unreadable
+                              : map->has_lines()   ? Detail::lines
+                              : map->has_symbols() ? Detail::symbols
+                                                   : Detail::no_symbols;
+        writer_.write(recording::ModuleDetail{{}, module.id, detail});
+    }
+    return map.get();
+}
+
+void Symbolizer::name_in_module(const Request& request) {
+    const Module& module = *request.module;
+    binary::SourceMap* map = source_map_of(module);
+    if (map == nullptr) return;
+    recording::FramePlaces record = {{}, request.frame, {}};
+    for (const binary::Place& place : map->places_at(request.address)) {
+        record.places.push_back(catalog_.define(&module, place));
+        catalog_.keep_source(module, place);
+    }
+    writer_.write(record);
+    if (!map->missing_split_file().empty() && warned_of_split_files_.insert(module.id).second) {
+        writer_.write(recording::Warning{
+            {},
+            fmt::format(
+                "The split debug file {} is missing or from another build, so inlined functions in {} are not shown. "
+                "Keep the .dwo files where the compiler wrote them; .dwp packages are not read.",
+                map->missing_split_file(), file_name(module.path))});
+    }
+    if (listener_) listener_(module, *map, catalog_, request.address);
+}
+
+bool Symbolizer::name_in_jit_code(const Request& request) {
+    binary::JitMap& map =
+        jit_maps_.try_emplace(request.pid, fmt::format("/tmp/perf-{}.map", request.pid)).first->second;
+    const binary::SourceFunction function = {std::string(map.name_at(request.address)), "", 0};
+    if (function.name.empty()) return false;
+    writer_.write(recording::FramePlaces{{}, request.frame, {catalog_.define(nullptr, {&function})}});
+    return true;
+}
+
+}  // namespace fulcrum::collect

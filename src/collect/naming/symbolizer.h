@@ -1,0 +1,59 @@
+// Names frames on a thread of its own, because debug info can take seconds to load and the rings cannot wait.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <thread>
+
+#include "binary/jit_map.h"
+#include "binary/source_map.h"
+#include "collect/naming/catalog_writer.h"
+
+namespace fulcrum::collect {
+
+class Symbolizer {
+public:
+    struct Request {
+        recording::Id frame = 0;
+        const Module* module = nullptr;
+        uint64_t address = 0;
+        int pid = 0;  // As the process sees it. For code in no module.
+    };
+
+    // Called on the symbolizer's thread for each new frame in a module.
+    using Listener = std::function<void(const Module&, binary::SourceMap&, CatalogWriter&, uint64_t address)>;
+
+    Symbolizer(recording::Writer& writer, Listener listener);
+    ~Symbolizer();
+
+    void request(const Request& request);
+
+    // Returns how many frames are still unnamed after at most `patience`.
+    size_t wait(Nanos patience);
+
+    // Drops what has not been named yet.
+    void stop();
+
+private:
+    void work();
+    binary::SourceMap* source_map_of(const Module& module);
+    void name_in_module(const Request& request);
+    bool name_in_jit_code(const Request& request);
+
+    recording::Writer& writer_;
+    Listener listener_;
+    CatalogWriter catalog_;
+    std::map<recording::Id, std::unique_ptr<binary::SourceMap>> source_maps_;
+    std::set<recording::Id> warned_of_split_files_;
+    std::map<int, binary::JitMap> jit_maps_;
+    std::vector<Request> not_in_jit_map_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Request> queue_;  // The front stays until it is done.
+    bool stopping_ = false;
+    std::thread thread_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,126 @@
+// Record layouts are those of perf_event_open(2).
+#include "collect/outside/outside_sampler.h"
+
+#include <cstring>
+
+#include "base/clock.h"
+
+namespace fulcrum::collect {
+namespace {
+
+std::string text_in(unwind::Cursor& in) {
+    const unwind::Bytes rest = in.rest();
+    const auto* text = reinterpret_cast<const char*>(rest.data);
+    return rest.size != 0 ? std::string(text, strnlen(text, rest.size)) : "";
+}
+
+}  // namespace
+
+int OutsideSampler::follow_process(Process& process, bool from_exec) {
+    int first_error = 0;
+    for (const int tid : list_threads(process.pid)) {
+        const int error =
+            follow_thread(process, Tasks::thread(process, tid), {.descendants = true, .from_exec = from_exec});
+        if (first_error == 0 && error != ESRCH) first_error = error;
+    }
+    process.perf_follows_threads = first_error == 0;
+    if (!from_exec) process.code.refresh(process.pid, read_clock());
+    return first_error;
+}
+
+int OutsideSampler::follow_thread(Process& process, Thread& thread, PerfRings::Follow how) {
+    if (!how.from_exec) thread.track.rename(read_line(task_path(process.pid, thread.tid, "comm")));
+    const int error = rings_.follow(thread.tid, how);
+    if (error == 0) thread.sampler = Sampler::outside;
+    return error;
+}
+
+void OutsideSampler::drain(Nanos now) {
+    rings_.drain(now, [&](const perf_event_header& header, std::span<const std::byte> body, Nanos time) {
+        unwind::Cursor in({reinterpret_cast<const uint8_t*>(body.data()), body.size(), 0});
+        switch (header.type) {
+            case PERF_RECORD_SAMPLE: return take_sample(header, in, time);
+            case PERF_RECORD_MMAP: return take_mapping(in);
+            case PERF_RECORD_COMM: return take_name(header, in, time);
+            case PERF_RECORD_FORK: return take_fork(in, time);
+            case PERF_RECORD_EXIT: return take_exit(in, time);
+            case PERF_RECORD_LOST: in.fixed<uint64_t>(); return recorder_.count_lost(in.fixed<uint64_t>());
+            default: return;
+        }
+    });
+}
+
+void OutsideSampler::take_sample(const perf_event_header& header, unwind::Cursor in, Nanos time) {
+    Process* process = tasks_.find(in.fixed<int32_t>());
+    const auto tid = in.fixed<int32_t>();
+    if (process == nullptr || (process->has_runtime && !process->threads.contains(tid))) return;
+    Thread& thread = Tasks::thread(*process, tid);
+    if (thread.sampler == Sampler::runtime) return;
+    thread.sampler = Sampler::outside;
+    in.fixed<Nanos>();
+    thread.stack = {};
+    const auto abi = in.fixed<uint64_t>();
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
+        unwind::Registers registers;
+        for (const unsigned number : PerfRings::sampled_registers) registers.set(number, in.fixed<uint64_t>());
+        const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
+        const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
+        thread.stack =
+            unwinder_.walk_copy(*process, tid, registers, {reinterpret_cast<const std::byte*>(copy.data), filled});
+    }
+    const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    recorder_.sample(thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,
+                     recording::Activity::running, time, period_);
+    if (thread.accounted_until) *thread.accounted_until += period_;
+}
+
+void OutsideSampler::take_mapping(unwind::Cursor in) {
+    Process* process = tasks_.find(in.fixed<int32_t>());
+    in.fixed<int32_t>();
+    Mapping mapping;
+    mapping.start = in.fixed<uint64_t>();
+    mapping.end = mapping.start + in.fixed<uint64_t>();
+    mapping.offset = in.fixed<uint64_t>();
+    mapping.path = text_in(in);
+    if (process != nullptr) process->code.add(std::move(mapping));
+}
+
+void OutsideSampler::take_name(const perf_event_header& header, unwind::Cursor in, Nanos time) {
+    const auto pid = in.fixed<int32_t>();
+    const auto tid = in.fixed<int32_t>();
+    const std::string name = text_in(in);
+    Process* process = tasks_.find(pid);
+    if (process == nullptr) return;
+    if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0 && !process->has_runtime) {
+        process = &tasks_.begin_process(pid, process->key, time);
+        process->name = name;
+        process->perf_follows_threads = true;
+        Tasks::thread(*process, tid).sampler = Sampler::outside;
+    }
+    if (process->threads.contains(tid)) Tasks::thread(*process, tid).track.rename(name);
+}
+
+void OutsideSampler::take_fork(unwind::Cursor in, Nanos time) {
+    const auto pid = in.fixed<int32_t>();
+    Process* parent = tasks_.find(in.fixed<int32_t>());
+    const auto tid = in.fixed<int32_t>();
+    if (parent == nullptr || !parent->perf_follows_threads) return;
+    Process& process = pid == parent->pid ? *parent : tasks_.begin_process(pid, 0, time);
+    if (&process != parent) {
+        process.name = parent->name;
+        process.code = parent->code;
+        process.perf_follows_threads = true;
+    }
+    Thread& thread = Tasks::thread(process, tid);
+    thread.sampler = Sampler::outside;
+    thread.accounted_until = 0;
+    thread.waits.since = time;
+}
+
+void OutsideSampler::take_exit(unwind::Cursor in, Nanos time) {
+    Process* process = tasks_.find(in.fixed<int32_t>());
+    in.fixed<int32_t>();
+    if (process != nullptr && !process->has_runtime) tasks_.end_thread(*process, in.fixed<int32_t>(), time);
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,58 @@
+// Sampling events on other processes, and the kernel's rings that they write to: one for each processor.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/files.h"
+#include "unwind/registers_x86_64.h"
+#include "wire/basics.h"
+
+namespace fulcrum::collect {
+
+class PerfRings {
+public:
+    struct Follow {
+        bool descendants = false;
+        bool from_exec = false;
+    };
+
+    explicit PerfRings(Nanos period) : period_(period) {}
+    ~PerfRings();
+    PerfRings(const PerfRings&) = delete;
+    PerfRings& operator=(const PerfRings&) = delete;
+
+    // Returns 0 or an error number.
+    int follow(int tid, Follow how);
+
+    // Hands over the records made before `until`, in order of time. Later ones wait, since another processor may yet
+    // write an earlier one.
+    void drain(Nanos until,
+               const std::function<void(const perf_event_header&, std::span<const std::byte> body, Nanos time)>& take);
+
+    void close_finished_events();
+
+    // The registers of a sample, in the order in which the kernel writes them, by their DWARF numbers.
+    static constexpr std::array<unsigned, unwind::register_count> sampled_registers = {0, 3, 2,  1,  4,  5,  6,  7, 16,
+                                                                                       8, 9, 10, 11, 12, 13, 14, 15};
+
+private:
+    struct Ring {
+        int processor;
+        Descriptor owner;
+        perf_event_mmap_page* page;
+        size_t size;
+    };
+
+    int open_rings();
+
+    Nanos period_;
+    bool user_mode_only_ = false;
+    std::vector<Ring> rings_;
+    std::vector<Descriptor> events_;
+};
+
+}  // namespace fulcrum::collect

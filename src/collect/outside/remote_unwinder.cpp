@@ -1,0 +1,129 @@
+#include "collect/outside/remote_unwinder.h"
+
+#include <cstring>
+
+#include "base/clock.h"
+#include "binary/frame_size_x86_64.h"
+
+namespace fulcrum::collect {
+
+class RemoteUnwinder::Space final : public unwind::Space {
+public:
+    Space(Process& process, int tid, Modules& modules, uint64_t stack_pointer, std::span<const std::byte> copy,
+          Descriptor memory)
+        : process_(process),
+          tid_(tid),
+          modules_(modules),
+          window_start_(stack_pointer),
+          window_(copy),
+          memory_(std::move(memory)) {}
+
+    const Module* module(uint16_t number) const { return seen_[number]; }
+
+    bool read(uint64_t address, uint64_t& value) override {
+        if (!in_window(address) && memory_) {
+            buffer_.resize(4 * page_size);
+            const ssize_t size = pread(memory_.get(), buffer_.data(), buffer_.size(), static_cast<off_t>(address));
+            window_start_ = address;
+            window_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+        }
+        if (!in_window(address)) return false;
+        std::memcpy(&value, &window_[address - window_start_], sizeof value);
+        return true;
+    }
+
+    unwind::Code locate(uint64_t address) override {
+        RemoteCode::Location found = process_.code.locate(address, tid_, modules_);
+        if (!found.executable) {
+            process_.code.refresh(tid_, read_clock());
+            found = process_.code.locate(address, tid_, modules_);
+        }
+        if (found.module == nullptr) return {};
+        const auto number = static_cast<uint16_t>(std::find(seen_.begin(), seen_.end(), found.module) - seen_.begin());
+        if (number == seen_.size()) seen_.push_back(found.module);
+        return {number, found.module->key, found.bias};
+    }
+
+    std::optional<unwind::FrameEntry> find_entry(const unwind::Code& code, uint64_t address) override {
+        return module(code.module)->unwind_table->find(address);
+    }
+
+    bool is_return_address(uint64_t address) override {
+        const RemoteCode::Location found = process_.code.locate(address - 1, tid_, modules_);
+        return found.module != nullptr ? unwind::ends_in_call(code_before(found, address)) : found.executable;
+    }
+
+    // The frame is at least as big as its prologue makes it. From there up, the first word that a call to this function
+    // could have left is taken as its return address.
+    std::optional<uint64_t> guess_cfa(const unwind::Code& code, const unwind::FrameEntry& entry,
+                                      uint64_t stack) override {
+        constexpr uint64_t furthest = 256 << 10;
+        const unwind::Bytes text = module(code.module)->file->segment_at(entry.start);
+        const uint64_t least = stack + binary::least_frame_size(unwind::Cursor(text, entry.start).take(entry.size));
+        std::optional<uint64_t> first_plausible;
+        uint64_t word = 0;
+        for (uint64_t cfa = least; cfa < least + furthest && read(cfa - 8, word); cfa += 8) {
+            if (!is_return_address(word)) continue;
+            // The prologue's own size needs no more proof, and neither does a direct call to this very function.
+            const RemoteCode::Location caller = process_.code.locate(word - 1, tid_, modules_);
+            const auto target =
+                caller.module != nullptr ? binary::direct_call_target(word, code_before(caller, word)) : std::nullopt;
+            if (cfa == least || target == entry.start + code.bias) return cfa;
+            if (!first_plausible && cfa % 16 == 0 && follows_saved_frame_pointer(cfa)) first_plausible = cfa;
+        }
+        return first_plausible;
+    }
+
+private:
+    bool in_window(uint64_t address) const {
+        return window_.size() >= 8 && address - window_start_ <= window_.size() - 8;
+    }
+
+    bool follows_saved_frame_pointer(uint64_t cfa) {
+        uint64_t saved = 0;
+        return read(cfa - 16, saved) && (saved >= cfa || saved < page_size);
+    }
+
+    static uint64_t code_before(const RemoteCode::Location& location, uint64_t address) {
+        const uint64_t in_file = address - location.bias;
+        return unwind::Cursor(location.module->file->segment_at(in_file - 1), in_file - 8).fixed<uint64_t>();
+    }
+
+    Process& process_;
+    int tid_;
+    Modules& modules_;
+    uint64_t window_start_;
+    std::span<const std::byte> window_;
+    Descriptor memory_;
+    std::vector<std::byte> buffer_;
+    std::vector<const Module*> seen_ = {nullptr};
+};
+
+Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::Walk walk) {
+    Stack stack = {{}, walk.end};
+    for (size_t i = walk.depth; i-- > 0;) {
+        stack.frames.push_back(recorder_.frame(space.module(frames_[i].module), frames_[i].address, process.jit));
+    }
+    return stack;
+}
+
+Stack RemoteUnwinder::walk_copy(Process& process, int tid, const unwind::Registers& registers,
+                                std::span<const std::byte> copy) {
+    Space space(process, tid, recorder_.modules(), registers[unwind::stack_pointer], copy, Descriptor());
+    return name_frames(process, space, unwind::walk(registers, space, *cache_, frames_));
+}
+
+std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, int tid, const BlockedAt& at,
+                                                  const std::function<bool()>& still_blocked) {
+    // No record tells of libraries that have been unloaded.
+    if (const Nanos now = read_clock(); now > process.code.refreshed_at() + second) process.code.refresh(tid, now);
+    unwind::Registers registers;
+    registers.set(unwind::stack_pointer, at.stack_pointer);
+    // Inside the system call instruction, which may be the last of its line.
+    registers.set(unwind::program_counter, at.program_counter - (at.system_call >= 0 ? 1 : 0));
+    Space space(process, tid, recorder_.modules(), 0, {}, open_regular_file(proc_path(tid, "mem")));
+    const unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_);
+    return still_blocked() ? std::optional(name_frames(process, space, walk)) : std::nullopt;
+}
+
+}  // namespace fulcrum::collect

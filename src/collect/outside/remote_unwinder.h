@@ -1,0 +1,30 @@
+// Walks the stacks of other processes: from a copy that the kernel made, or in place while the thread is blocked.
+#pragma once
+
+#include "collect/tasks.h"
+#include "wire/events.h"
+
+namespace fulcrum::collect {
+
+class RemoteUnwinder {
+public:
+    explicit RemoteUnwinder(Recorder& recorder) : recorder_(recorder) {}
+
+    // `copy` begins at the stack pointer.
+    Stack walk_copy(Process& process, int tid, const unwind::Registers& registers, std::span<const std::byte> copy);
+
+    // Empty if `still_blocked` says that the thread has run since `at` was read.
+    std::optional<Stack> walk_blocked(Process& process, int tid, const BlockedAt& at,
+                                      const std::function<bool()>& still_blocked);
+
+private:
+    class Space;
+
+    Stack name_frames(Process& process, const Space& space, unwind::Walk walk);
+
+    Recorder& recorder_;
+    std::unique_ptr<unwind::RuleCache> cache_ = std::make_unique<unwind::RuleCache>();
+    std::array<unwind::Frame, wire::max_frames> frames_ = {};
+};
+
+}  // namespace fulcrum::collect

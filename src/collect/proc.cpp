@@ -1,0 +1,118 @@
+#include "collect/proc.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+namespace fulcrum::collect {
+namespace {
+
+// Takes fields off the front of a line.
+class Fields {
+public:
+    explicit Fields(std::string_view text) : rest_(text) {}
+
+    std::string_view next(char separator = ' ') {
+        const std::string_view field = rest_.substr(0, rest_.find(separator));
+        rest_.remove_prefix(std::min(rest_.size(), field.size() + 1));
+        return field;
+    }
+    void skip(int count) {
+        while (count-- > 0) next();
+    }
+    uint64_t number(int base = 10, char separator = ' ') {
+        std::string_view field = next(separator);
+        if (field.starts_with("0x")) field.remove_prefix(2);
+        uint64_t value = 0;
+        std::from_chars(field.data(), field.data() + field.size(), value, base);
+        return value;
+    }
+    std::string_view rest() const { return rest_.substr(std::min(rest_.find_first_not_of(' '), rest_.size())); }
+    bool empty() const { return rest_.empty(); }
+
+private:
+    std::string_view rest_;
+};
+
+}  // namespace
+
+std::string proc_path(int pid, std::string_view file) { return fmt::format("/proc/{}/{}", pid, file); }
+std::string task_path(int pid, int tid, std::string_view file) {
+    return fmt::format("/proc/{}/task/{}/{}", pid, tid, file);
+}
+
+std::optional<TaskStatus> read_status(int pid, int tid) {
+    const std::string text = read_file(task_path(pid, tid, "stat")).value_or("");
+    // The name may hold anything, parentheses too.
+    const size_t open = text.find('(');
+    const size_t close = text.rfind(')');
+    if (open == std::string::npos || close == std::string::npos || close + 3 > text.size()) return std::nullopt;
+    TaskStatus status = {text.substr(open + 1, close - open - 1), text[close + 2]};
+    Fields fields(std::string_view(text).substr(close + 2));
+    fields.skip(17);
+    status.threads = fields.number();
+    fields.skip(1);
+    status.start_time = fields.number();
+    return status;
+}
+
+std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
+    std::array<char, 96> buffer;
+    const ssize_t size = pread(schedstat.get(), buffer.data(), buffer.size(), 0);
+    if (size <= 0) return std::nullopt;
+    Fields fields({buffer.data(), static_cast<size_t>(size)});
+    return Schedule{fields.number(), fields.number(), fields.number()};
+}
+
+std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file) {
+    if (syscall_file.empty() || syscall_file.starts_with("running")) return std::nullopt;
+    Fields fields(syscall_file);
+    BlockedAt at;
+    if (syscall_file.starts_with("-")) {
+        fields.skip(1);
+    } else {
+        at.system_call = static_cast<long>(fields.number());
+        fields.skip(6);
+    }
+    at.stack_pointer = fields.number(16);
+    at.program_counter = fields.number(16);
+    return at;
+}
+
+std::vector<Mapping> parse_mappings(const std::string& maps_file) {
+    std::vector<Mapping> mappings;
+    for (Fields lines(maps_file); !lines.empty();) {
+        Fields fields(lines.next('\n'));
+        Mapping& mapping = mappings.emplace_back();
+        mapping.start = fields.number(16, '-');
+        mapping.end = fields.number(16);
+        mapping.executable = fields.next().find('x') != std::string_view::npos;
+        mapping.offset = fields.number(16);
+        fields.skip(2);
+        mapping.path = fields.rest();
+    }
+    return mappings;
+}
+
+std::vector<Mapping> read_mappings(int tid) { return parse_mappings(read_file(proc_path(tid, "maps")).value_or("")); }
+
+std::vector<int> list_threads(int pid) {
+    std::vector<int> tids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(proc_path(pid, "task"), error), end; !error && entry != end;
+         entry.increment(error)) {
+        tids.push_back(static_cast<int>(Fields(entry->path().filename().native()).number()));
+    }
+    return tids;
+}
+
+std::vector<std::string> read_command(int pid) {
+    const std::string text = read_file(proc_path(pid, "cmdline")).value_or("");
+    std::vector<std::string> words;
+    for (Fields fields(text); !fields.empty();) words.emplace_back(fields.next('\0'));
+    return words;
+}
+
+}  // namespace fulcrum::collect

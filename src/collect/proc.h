@@ -1,0 +1,56 @@
+// The files in /proc that describe another process, as proc(5) lays them out.
+#pragma once
+
+#include <vector>
+
+#include "base/files.h"
+#include "wire/basics.h"
+
+namespace fulcrum::collect {
+
+std::string proc_path(int pid, std::string_view file);
+std::string task_path(int pid, int tid, std::string_view file);
+
+struct TaskStatus {
+    std::string name;
+    char state = 0;
+    size_t threads = 0;
+    uint64_t start_time = 0;  // Tells a process from a later one with its pid.
+
+    bool is_zombie() const { return state == 'Z' || state == 'X'; }
+    // A main thread that has exited stays a zombie while others run.
+    bool process_has_ended() const { return is_zombie() && threads <= 1; }
+};
+std::optional<TaskStatus> read_status(int pid, int tid);
+
+struct Schedule {
+    Nanos ran = 0;
+    Nanos queued = 0;     // Ready, with no processor free.
+    uint64_t slices = 0;  // Times put on a processor.
+};
+std::optional<Schedule> read_schedule(const Descriptor& schedstat);
+
+struct BlockedAt {
+    long system_call = -1;  // -1 outside one, as in a page fault.
+    uint64_t stack_pointer = 0;
+    uint64_t program_counter = 0;
+};
+// Empty for a thread that is running.
+std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file);
+
+struct Mapping {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t offset = 0;
+    bool executable = false;
+    std::string path;
+};
+std::vector<Mapping> parse_mappings(const std::string& maps_file);
+
+// Through any of its threads, since /proc/PID/maps is empty once the main one has exited.
+std::vector<Mapping> read_mappings(int tid);
+
+std::vector<int> list_threads(int pid);
+std::vector<std::string> read_command(int pid);
+
+}  // namespace fulcrum::collect

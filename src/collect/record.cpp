@@ -1,0 +1,139 @@
+#include "collect/record.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "collect/causal/causal_mode.h"
+#include "collect/launch/runtime_library.h"
+#include "collect/machine.h"
+#include "collect/run.h"
+
+namespace fulcrum::collect {
+namespace {
+
+void check_attachable(int pid) {
+    const auto status = read_status(pid, pid);
+    if (!status || status->process_has_ended())
+        throw Failure("there is no running process {}. `pgrep NAME` finds a pid.", pid);
+    const std::string description = read_file(proc_path(pid, "status")).value_or("");
+    if (description.find(fmt::format("Tgid:\t{}\n", pid)) == std::string::npos) {
+        throw Failure("{} is a thread. Give its process, which is the Tgid in /proc/{}/status.", pid, pid);
+    }
+}
+
+void write_start(Recorder& recorder, const Options& options) {
+    utsname system = {};
+    uname(&system);
+    const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
+    recorder.writer().write(recording::Start{{},
+                                             options.causal ? "causal" : "sample",
+                                             options.pid != 0 ? read_command(options.pid) : options.command,
+                                             FULCRUM_VERSION,
+                                             system.nodename,
+                                             realtime,
+                                             recorder.origin(),
+                                             options.period,
+                                             static_cast<uint32_t>(options.pid)});
+    recorder.writer().flush();
+}
+
+void warn_about_machine(Recorder& recorder, const Options& options, const TickSupport& ticks) {
+    if (!has_scheduler_statistics()) {
+        recorder.warn(
+            "machine",
+            "Waiting time is not measured, because this kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO).");
+    }
+    if (options.pid != 0 || ticks.source != wire::TickSource::timer || options.period >= kernel_tick()) return;
+    const Refusal refusal = explain_perf_refusal(ticks.perf_error);
+    recorder.warn("machine", fmt::format("Timers gave {} ticks a second, not the {} wanted, {}.{}",
+                                         second / kernel_tick(), second / options.period,
+                                         ticks.perf_error != 0 ? "because " + refusal.cause : "as --ticks asked",
+                                         ticks.perf_error != 0 ? " `fulcrum doctor` has the remedy." : ""));
+}
+
+// Every run reads the same input, if it is a file.
+Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned runs) {
+    const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    if (runs > 1 && input_start < 0 && errno == ESPIPE && isatty(STDIN_FILENO) == 0) {
+        context.recorder.warn("runs",
+                              "Standard input is a pipe, so if the program reads it, only the first run got the input. "
+                              "Redirect it from a file.");
+    }
+    const Ending first = run_program(context, launch);
+    Ending last = first;
+    for (unsigned run = 2; run <= runs; ++run) {
+        const auto stop = [&](const std::string& why) {
+            context.recorder.warn("runs", fmt::format("Only {} of {} runs were made: {}", run - 1, runs, why));
+            return last;
+        };
+        if (context.signals.interruptions() != 0) return stop("fulcrum was interrupted.");
+        if (context.recorder.writer().error() != 0) break;
+        if (last.by_signal || last.status != first.status)
+            return stop(fmt::format("the last ended with status {}.", last.status));
+        // The next run's experiment is chosen from this one's functions.
+        context.recorder.symbolizer().wait(10 * second);
+        if (input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
+        try {
+            last = run_program(context, launch);
+        } catch (const Failure& failure) {
+            return stop(failure.what());
+        }
+    }
+    return last;
+}
+
+void finish_naming(const RunContext& context) {
+    const unsigned interruptions = context.signals.interruptions();
+    while (const size_t left = context.recorder.symbolizer().wait(100 * millisecond)) {
+        context.show_status(fmt::format("reading debug info, {} addresses left", left));
+        context.recorder.writer().flush();
+        context.signals.relay(
+            0, [](int) { return false; }, 0);
+        if (context.signals.interruptions() == interruptions) continue;
+        context.recorder.warn("naming",
+                              "Reading debug info was interrupted, so some frames have addresses in place of names.");
+        break;
+    }
+    context.recorder.symbolizer().stop();
+}
+
+}  // namespace
+
+Outcome record(const Options& options, const ShowStatus& show_status) {
+    // Everything that can be refused is checked before an earlier recording is touched.
+    std::optional<CausalMode> causal;
+    if (options.causal) causal.emplace(*options.causal);
+    if (options.pid != 0) check_attachable(options.pid);
+    const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
+    const RuntimeLibrary runtime;
+    const TickSupport ticks = probe_ticks(options.ticks);
+
+    Signals signals;
+    Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
+    const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr};
+    write_start(recorder, options);
+    warn_about_machine(recorder, options, ticks);
+    if (causal) causal->attach(recorder);
+    Outcome outcome;
+    try {
+        if (options.pid != 0) {
+            run_attached(context);
+        } else {
+            const Launch launch = {executable, runtime.preload_path(), ticks.source};
+            outcome.exit_status = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1).status;
+        }
+    } catch (const Failure&) {
+        recorder.writer().discard();
+        throw;
+    }
+    finish_naming(context);
+    if (causal) causal->finish();
+    recorder.flush(read_clock());
+    recorder.writer().write(recording::End{{}, options.pid == 0, static_cast<uint32_t>(outcome.exit_status)});
+    recorder.writer().flush();
+    outcome.write_error = recorder.writer().error();
+    outcome.earlier_kept_as = recorder.writer().kept_as();
+    return outcome;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,100 @@
+#include "collect/recorder.h"
+
+#include "base/clock.h"
+
+namespace fulcrum::collect {
+
+using recording::Id;
+using recording::Label;
+
+Recorder::Recorder(const std::string& path, const std::string& runtime_path, Symbolizer::Listener listener)
+    : writer_(path),
+      modules_(writer_, runtime_path),
+      symbolizer_(writer_, std::move(listener)),
+      origin_(read_clock()) {}
+
+void Recorder::open_window(Nanos start) { window_start_ = start; }
+
+void Recorder::close_window(Nanos now) {
+    recorded_before_window_ += saturating_sub(now, std::exchange(window_start_, UINT64_MAX));
+}
+
+Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
+    if (module != nullptr && module->is_runtime) return 0;
+    if (module != nullptr && module->id >= frames_by_module_.size()) frames_by_module_.resize(module->id + 1);
+    Id& id = module != nullptr ? frames_by_module_[module->id][address] : jit.by_address[address];
+    if (id == 0) {
+        id = ++frame_count_;
+        writer_.write(recording::Frame{{}, id, module != nullptr ? module->id : 0, address, Label::none});
+        symbolizer_.request({id, module, address, jit.pid});
+    }
+    return id;
+}
+
+Id Recorder::label_frame(Label label) {
+    Id& id = label_frames_[label];
+    if (id == 0) {
+        id = ++frame_count_;
+        writer_.write(recording::Frame{{}, id, 0, 0, label});
+    }
+    return id;
+}
+
+Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
+    constexpr size_t most_nodes = 200'000;
+    if (nodes_.size() > most_nodes) {
+        nodes_.clear();
+        ++generation_;
+        writer_.write(recording::ForgetStacks{});
+    }
+    if (std::exchange(track.path_generation, generation_) != generation_) track.path.clear();
+
+    Id node = 0;
+    size_t depth = 0;
+    const auto push = [&](Id frame) {
+        if (depth == track.path.size() || track.path[depth].first != frame) {
+            const auto [entry, added] =
+                nodes_.try_emplace(uint64_t{node} << 32 | frame, static_cast<Id>(nodes_.size() + 1));
+            if (added) writer_.write(recording::StackNode{{}, node, frame});
+            track.path.resize(depth);
+            track.path.emplace_back(frame, entry->second);
+        }
+        node = track.path[depth++].second;
+    };
+    if (stack.end == unwind::WalkEnd::too_deep) push(label_frame(Label::too_deep));
+    if (stack.end == unwind::WalkEnd::lost) push(label_frame(Label::unknown_callers));
+    for (const Id frame : stack.frames) {
+        if (frame != 0) push(frame);
+    }
+    if (leaf != Label::none) push(label_frame(leaf));
+    if (node == 0) push(label_frame(Label::unknown_callers));
+    return node;
+}
+
+void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::Activity activity, Nanos time,
+                      Nanos weight) {
+    // A wait may have begun long before the window did.
+    if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
+    if (weight == 0 || !in_window(time)) return;
+    if (track.record.id == 0) track.record.id = ++thread_count_;
+    if (!std::exchange(track.written, true)) writer_.write(track.record);
+    const Id node = intern(track, stack, leaf);
+    writer_.write(recording::Sample{{}, track.record.id, node, activity, saturating_sub(time, origin_), weight});
+    if (activity == recording::Activity::running) processor_time_ += weight;
+}
+
+void Recorder::warn(const std::string& topic, const std::string& text) {
+    constexpr size_t most_per_topic = 5;
+    std::set<std::string>& said = warnings_[topic];
+    if (said.size() > most_per_topic || !said.insert(text).second) return;
+    writer_.write(recording::Warning{
+        {}, said.size() <= most_per_topic ? text : "There were more " + topic + " than are listed."});
+}
+
+void Recorder::flush(Nanos now) {
+    writer_.write(
+        recording::Checkpoint{{}, recorded_before_window_ + saturating_sub(now, window_start_), lost_events_});
+    writer_.flush();
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,88 @@
+// Turns observed stacks into records: interns frames and stacks, and keeps to the time window that was asked for.
+#pragma once
+
+#include <unordered_map>
+
+#include "collect/naming/symbolizer.h"
+#include "unwind/walker.h"
+
+namespace fulcrum::collect {
+
+// Frames, outermost first. 0 stands for one of the runtime's own, which is left out of the recording.
+struct Stack {
+    std::vector<recording::Id> frames;
+    unwind::WalkEnd end = unwind::WalkEnd::outermost;
+};
+
+// One thread as the recording knows it.
+struct Track {
+    recording::Thread record;
+    bool written = false;
+
+    // Its last stack as frame and node, most of which the next one will share.
+    std::vector<std::pair<recording::Id, recording::Id>> path;
+    uint32_t path_generation = 0;
+
+    void rename(const std::string& name) {
+        written = written && name == record.name;
+        record.name = name;
+    }
+};
+
+// Addresses in no module mean something only within one process.
+struct JitFrames {
+    int pid = 0;
+    std::unordered_map<uint64_t, recording::Id> by_address;
+};
+
+class Recorder {
+public:
+    Recorder(const std::string& path, const std::string& runtime_path, Symbolizer::Listener listener);
+
+    recording::Writer& writer() { return writer_; }
+    Modules& modules() { return modules_; }
+    Symbolizer& symbolizer() { return symbolizer_; }
+
+    Nanos origin() const { return origin_; }
+    Nanos processor_time() const { return processor_time_; }
+
+    // Samples count from `start` until the window is closed.
+    void open_window(Nanos start);
+    void close_window(Nanos now);
+    bool in_window(Nanos time) const { return time >= window_start_; }
+
+    recording::Id frame(const Module* module, uint64_t address, JitFrames& jit);
+
+    // `leaf` goes on top of the stack. Either may be empty, but not both.
+    void sample(Track& track, const Stack& stack, recording::Label leaf, recording::Activity activity, Nanos time,
+                Nanos weight);
+
+    // Only the first few warnings on one topic are kept, and each text only once.
+    void warn(const std::string& topic, const std::string& text);
+    void count_lost(uint64_t events) { lost_events_ += events; }
+
+    void flush(Nanos now);
+
+private:
+    recording::Id label_frame(recording::Label label);
+    recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);
+
+    recording::Writer writer_;
+    Modules modules_;
+    Symbolizer symbolizer_;
+    Nanos origin_;
+    Nanos window_start_ = UINT64_MAX;
+    Nanos recorded_before_window_ = 0;
+    Nanos processor_time_ = 0;
+    uint64_t lost_events_ = 0;
+
+    recording::Id frame_count_ = 0;
+    recording::Id thread_count_ = 0;
+    std::vector<std::unordered_map<uint64_t, recording::Id>> frames_by_module_;
+    std::map<recording::Label, recording::Id> label_frames_;
+    std::unordered_map<uint64_t, recording::Id> nodes_;
+    uint32_t generation_ = 0;
+    std::map<std::string, std::set<std::string>> warnings_;
+};
+
+}  // namespace fulcrum::collect

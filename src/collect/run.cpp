@@ -1,0 +1,171 @@
+#include "collect/run.h"
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "collect/collector.h"
+#include "collect/machine.h"
+#include "wire/environment.h"
+
+namespace fulcrum::collect {
+namespace {
+
+// Keeps a collector working through the time window that was asked for.
+class Watch {
+public:
+    Watch(const RunContext& context, Collector& collector) : context_(context), collector_(collector) {
+        context.recorder.open_window(start_);
+    }
+
+    Nanos start() const { return start_; }
+    bool expired() const { return read_clock() >= end_ || context_.recorder.writer().error() != 0; }
+
+    void work(int program) {
+        collector_.work(context_.signals.descriptor(), end_);
+        const Nanos now = read_clock();
+        context_.signals.relay(
+            program, [&](int pid) { return program != 0 && collector_.tasks().find(pid) != nullptr; }, now);
+        if (now < next_status_) return;
+        next_status_ = now + second;
+        const std::string mode = context_.hooks != nullptr ? context_.hooks->status() : "";
+        context_.show_status(now < start_ ? fmt::format("recording in {:.0f} s", to_seconds(start_ - now))
+                                          : fmt::format("recorded {:.0f} s{}", to_seconds(now - start_), mode));
+    }
+
+    void finish(Nanos stopped) {
+        collector_.finish();
+        if (stopped < start_) {
+            context_.recorder.warn(
+                "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.");
+        }
+        context_.recorder.close_window(stopped);
+        context_.recorder.flush(stopped);
+    }
+
+private:
+    const RunContext& context_;
+    Collector& collector_;
+    Nanos start_ = read_clock() + context_.options.delay;
+    Nanos end_ = context_.options.duration ? start_ + *context_.options.duration : UINT64_MAX;
+    Nanos next_status_ = 0;
+};
+
+void name_survivors(Recorder& recorder, const std::vector<int>& pids) {
+    constexpr size_t most_named = 8;
+    std::vector<std::string> names;
+    for (const int pid : pids) {
+        if (const auto status = read_status(pid, pid); status && names.size() < most_named)
+            names.push_back(fmt::format("{} (pid {})", status->name, pid));
+    }
+    if (names.empty()) return;
+    recorder.warn("processes left running",
+                  fmt::format("Still running when the recording ended: {}{}. --wait-children records until they end.",
+                              fmt::join(names, ", "), pids.size() > most_named ? " and more" : ""));
+}
+
+// Returns when the last of them ended.
+Nanos handle_survivors(const RunContext& context, Collector& collector, Watch& watch, Nanos program_ended) {
+    std::vector<int> alive = collector.settle();
+    if (alive.empty()) return program_ended;
+    const unsigned interruptions = context.signals.interruptions();
+    // Even without waiting for them, a moment lets a forked child take its own name, or end with its parent.
+    const Nanos patience = context.options.wait_children ? UINT64_MAX : program_ended + 30 * millisecond;
+    while (!alive.empty() && read_clock() < patience && !watch.expired() &&
+           context.signals.interruptions() == interruptions) {
+        watch.work(0);
+        if (collector.tasks().processes().empty()) alive = collector.settle();
+    }
+    name_survivors(context.recorder, collector.settle());
+    return read_clock();
+}
+
+// The kernel's own total is the last guard against a profile that is silently short.
+void compare_with_kernel(Recorder& recorder, Nanos recorded, Nanos used) {
+    if (used < recorded + 200 * millisecond || recorded > used / 3 * 2) return;
+    recorder.warn("missing time", fmt::format("The program used {:.2f} s of processor time, of which {:.2f} s is in "
+                                              "the profile. The rest went to creating and ending "
+                                              "processes and threads, or to ones that could not be followed.",
+                                              to_seconds(used), to_seconds(recorded)));
+}
+
+Program start_program(const RunContext& context, const Launch& launch, Collector& collector) {
+    const bool preload = launch.executable.kind == wire::ExecutableKind::preloadable;
+    const wire::Injection injection = {launch.preload_path.c_str(), collector.server().ticket()};
+    std::vector<char*> space(wire::injected_size(environ, injection) / sizeof(char*) + 1);
+    Program program(launch.executable, context.options.command,
+                    preload ? wire::inject(environ, injection, space.data()) : environ, context.signals.inheritance());
+    const Nanos now = read_clock();
+    if (preload) {
+        collector.execs().expect({now, 0, 0, program.pid(), launch.executable.kind}, launch.executable.path);
+    } else {
+        collector.execs().follow_from_exec(program.pid(), launch.executable.kind, launch.executable.path, now);
+    }
+    return program;
+}
+
+}  // namespace
+
+Ending run_program(const RunContext& context, const Launch& launch) {
+    const Options& options = context.options;
+    const Nanos recorded_before = context.recorder.processor_time();
+    auto collector = std::make_unique<Collector>(context.recorder, options.period, launch.ticks, context.hooks);
+    Program program = start_program(context, launch, *collector);
+    Watch watch(context, *collector);
+    if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session().causal, watch.start());
+    program.release();
+
+    while (!program.ending() && !watch.expired()) watch.work(program.pid());
+    Nanos stopped = read_clock();
+    const std::optional<Ending> ending = program.ending();
+    if (ending) stopped = handle_survivors(context, *collector, watch, stopped);
+    const bool whole = ending && options.delay == 0;
+    if (context.hooks != nullptr)
+        context.hooks->end_run(stopped, whole && !ending->by_signal && context.signals.interruptions() == 0);
+    watch.finish(stopped);
+    // Pauses use processor time too.
+    if (whole && context.hooks == nullptr) {
+        compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,
+                            ending->processor_time);
+    }
+
+    // Without a collector the runtime switches itself off, and the program runs on at full speed.
+    collector.reset();
+    while (!program.ending()) {
+        pollfd signals = {context.signals.descriptor(), POLLIN, 0};
+        poll(&signals, 1, 250);
+        context.signals.relay(
+            program.pid(), [&](int pid) { return pid == program.pid(); }, read_clock());
+        context.recorder.writer().flush();
+    }
+    return program.ending().value_or(Ending{});
+}
+
+void run_attached(const RunContext& context) {
+    const int pid = context.options.pid;
+    Collector collector(context.recorder, context.options.period, std::nullopt, nullptr);
+    Process& process = collector.tasks().begin_process(pid, 0, read_clock());
+    process.name = read_line(proc_path(pid, "comm"));
+    if (const int error = collector.outside().follow_process(process, false)) {
+        if (error == EMFILE)
+            throw Failure("cannot attach to process {}: it has too many threads for `ulimit -n`. Raise that limit.",
+                          pid);
+        if (probe_ticks().perf_error == 0 && (error == EACCES || error == EPERM)) {
+            throw Failure(
+                "cannot attach to process {}: it belongs to another user, or has raised its privileges. Run fulcrum "
+                "with sudo.",
+                pid);
+        }
+        const Refusal refusal = explain_perf_refusal(error);
+        throw Failure("cannot attach to process {}: {}. Launch the program under fulcrum instead, or allow it: {}", pid,
+                      refusal.cause, refusal.fix);
+    }
+    Watch watch(context, collector);
+    const auto alive = [&] {
+        return context.options.wait_children ? !collector.tasks().processes().empty()
+                                             : collector.tasks().find(pid) != nullptr;
+    };
+    while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
+    watch.finish(read_clock());
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,31 @@
+// One run of a launched program, or one spell attached to a process.
+#pragma once
+
+#include "collect/experiment_hooks.h"
+#include "collect/options.h"
+#include "collect/recorder.h"
+#include "collect/signals.h"
+
+namespace fulcrum::collect {
+
+struct RunContext {
+    const Options& options;
+    Recorder& recorder;
+    Signals& signals;
+    const ShowStatus& show_status;
+    ExperimentHooks* hooks;
+};
+
+struct Launch {
+    Executable executable;
+    std::string preload_path;
+    wire::TickSource ticks;
+};
+
+// Throws CannotRun or Failure only before the program has run.
+Ending run_program(const RunContext& context, const Launch& launch);
+
+// Throws Failure if the process cannot be sampled.
+void run_attached(const RunContext& context);
+
+}  // namespace fulcrum::collect

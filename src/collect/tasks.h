@@ -1,0 +1,86 @@
+// The processes and threads that are alive in a run.
+#pragma once
+
+#include "collect/outside/remote_code.h"
+#include "collect/recorder.h"
+
+namespace fulcrum::collect {
+
+enum class Sampler : uint8_t { none, runtime, outside };
+
+// A thread's time off the processor is known exactly from the kernel's totals. Polling only finds whose it is.
+struct WaitAccount {
+    Descriptor schedstat;
+    std::optional<Schedule> last;
+    Nanos since = 0;  // When counting began, or 0 until the first poll.
+    Nanos ran_before = 0;
+    Nanos accounted = 0;
+    bool blocked = false;  // At the last poll.
+
+    Stack stack;  // Where it was last seen blocked.
+    recording::Activity activity = recording::Activity::blocked;
+    Nanos unwritten = 0;
+    Nanos unwritten_ready = 0;
+    Nanos written_at = 0;
+    Nanos name_read_at = 0;
+};
+
+struct Thread {
+    int tid = 0;
+    Sampler sampler = Sampler::none;
+    Track track;
+    Stack stack;  // Of its last sample.
+    // The reading of its processor clock up to which time has been recorded. Empty until the first poll, if unknown.
+    std::optional<Nanos> accounted_until;
+    Nanos kernel_pending = 0;
+    WaitAccount waits;
+};
+
+struct Process {
+    int pid = 0;
+    std::string name;
+    uint64_t start_time = 0;
+    uint32_t key = 0;  // Owns the rings with this key, if not 0.
+    bool has_runtime = false;
+    bool perf_follows_threads = false;
+    bool own_pid_namespace = false;  // Its thread ids mean nothing in our /proc.
+    Nanos ran_before_exec = 0;
+    Nanos io_uring_checked_at = 0;
+    bool used_kernel = false;
+    RemoteCode code;
+    JitFrames jit;
+    std::map<int, Thread> threads;
+};
+
+class Tasks {
+public:
+    Tasks(Recorder& recorder, Nanos period) : recorder_(recorder), period_(period) {}
+
+    std::map<int, Process>& processes() { return processes_; }
+    Process* find(int pid);
+    Process* find_by_key(uint32_t key);
+
+    // Ends any earlier process, or earlier program, with this pid.
+    Process& begin_process(int pid, uint32_t key, Nanos now);
+    void end_process(int pid, Nanos now);
+
+    // The keys of processes that can no longer write to their rings.
+    std::set<uint32_t> take_ended_keys() { return std::exchange(ended_keys_, {}); }
+
+    static Thread& thread(Process& process, int tid);
+    void end_thread(Process& process, int tid, Nanos now);
+
+    void write_waits(Thread& thread, Nanos now);
+
+    // Records processor time that the kernel has counted and no sample has.
+    void account_unsampled(Thread& thread, Nanos now);
+
+private:
+    Recorder& recorder_;
+    Nanos period_;
+    std::map<int, Process> processes_;
+    std::unordered_map<uint32_t, int> pids_by_key_;
+    std::set<uint32_t> ended_keys_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,115 @@
+#include "present/call_tree_text.h"
+
+#include <fmt/core.h>
+
+#include <queue>
+#include <set>
+
+#include "base/source_paths.h"
+
+namespace fulcrum::present {
+namespace {
+
+using analysis::Times;
+
+// Distributions record relative paths for their own libraries.
+bool is_users(const analysis::Function& function) {
+    return function.file.starts_with("/") && !is_system_source(function.file);
+}
+
+// A run of calls that each pass nearly all of the time to one callee is a "chain". Only its ends are worth a row.
+class TreeWriter {
+public:
+    TreeWriter(const analysis::Profile& profile, Nanos Times::*measure) : profile_(profile), measure_(measure) {}
+
+    std::vector<Row> rows(size_t most) {
+        choose(most);
+        for (const size_t root : children_of(0)) write_chain(root, "", "");
+        return std::move(rows_);
+    }
+
+private:
+    static constexpr size_t kept_at_start = 1;
+    static constexpr size_t kept_at_end = 3;
+
+    Nanos weight(size_t node) const { return profile_.call_tree[node].times.*measure_; }
+    const analysis::Function& function(size_t node) const {
+        return profile_.functions[profile_.call_tree[node].function];
+    }
+
+    std::vector<size_t> children_of(size_t node) const {
+        std::vector<size_t> children;
+        for (const auto& [function, child] : profile_.call_tree[node].children) {
+            if (weight(child) != 0 && weight(child) >= weight(0) / 200) children.push_back(child);
+        }
+        std::ranges::sort(children, std::greater(), [&](size_t child) { return weight(child); });
+        return children;
+    }
+
+    std::vector<size_t> chain_from(size_t node) const {
+        std::vector<size_t> chain = {node};
+        for (auto next = children_of(node); next.size() == 1 && weight(next[0]) >= weight(node) / 100 * 97;
+             next = children_of(next[0])) {
+            chain.push_back(next[0]);
+        }
+        return chain;
+    }
+
+    // The chain's ends, and the user's own functions between them, which are what a reader looks for.
+    std::vector<bool> worth_showing(const std::vector<size_t>& chain) const {
+        constexpr size_t most_own = 4;
+        std::vector<bool> shown(chain.size());
+        size_t own = 0;
+        for (size_t i = chain.size(); i-- > 0;) {
+            const bool is_own = is_users(function(chain[i])) && own++ < most_own;
+            shown[i] =
+                is_own || i < kept_at_start || i + kept_at_end >= chain.size() || function(chain[i]).name == "main";
+        }
+        return shown;
+    }
+
+    void choose(size_t most) {
+        std::priority_queue<std::pair<Nanos, size_t>> frontier;
+        for (const size_t root : children_of(0)) frontier.emplace(weight(root), root);
+        for (size_t used = 0; !frontier.empty() && used < most;) {
+            const std::vector<size_t> chain = chain_from(frontier.top().second);
+            frontier.pop();
+            chosen_.insert(chain.front());
+            used += std::ranges::count(worth_showing(chain), true);
+            for (const size_t child : children_of(chain.back())) frontier.emplace(weight(child), child);
+        }
+    }
+
+    void write_chain(size_t start, const std::string& first_lead, const std::string& lead) {
+        if (!chosen_.contains(start)) return;
+        const std::vector<size_t> chain = chain_from(start);
+        const std::vector<bool> shown = worth_showing(chain);
+        size_t skipped = 0;
+        for (size_t i = 0; i < chain.size(); ++i) {
+            if (!shown[i]) {
+                ++skipped;
+                continue;
+            }
+            const std::string between = skipped != 0 ? fmt::format("({} more) ", std::exchange(skipped, 0)) : "";
+            rows_.push_back({format_share(weight(chain[i]), weight(0)), format_time(weight(chain[i])),
+                             (i == 0 ? first_lead : lead + "> ") + between + function(chain[i]).name});
+        }
+        for (const size_t child : children_of(chain.back())) write_chain(child, lead + "+ ", lead + "  ");
+    }
+
+    const analysis::Profile& profile_;
+    Nanos Times::*measure_;
+    std::set<size_t> chosen_;
+    std::vector<Row> rows_;
+};
+
+}  // namespace
+
+void write_call_tree(Page& page, const analysis::Profile& profile, Nanos Times::*measure, size_t most_rows) {
+    const std::vector<Row> rows = TreeWriter(profile, measure).rows(most_rows);
+    if (rows.empty()) return;
+    page.heading(measure == &Times::wait ? "Where threads waited" : "Call tree");
+    page.table({{"share", true}, {"time", true}, {"function (> its only callee, + one of several)"}}, rows);
+}
+
+}  // namespace fulcrum::present

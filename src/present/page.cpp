@@ -1,0 +1,186 @@
+#include "present/page.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cwchar>
+#include <numeric>
+#include <sstream>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+namespace fulcrum::present {
+namespace {
+
+constexpr std::string_view bold = "\033[1m";
+constexpr std::string_view faint = "\033[2m";
+constexpr size_t gap = 2;
+
+// Calls `take(bytes, columns)` for each character. What cannot be shown has columns below zero.
+template <class Take>
+void for_each_character(std::string_view text, Take take) {
+    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const locale_t before = uselocale(utf8);
+    while (!text.empty()) {
+        wchar_t character = 0;
+        std::mbstate_t state = {};
+        const size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
+        const bool valid = size != 0 && size <= text.size();
+        take(text.substr(0, valid ? size : 1), valid ? wcwidth(character) : -1);
+        text.remove_prefix(valid ? size : 1);
+    }
+    uselocale(before);
+}
+
+size_t width_of(std::string_view text) {
+    size_t width = 0;
+    for_each_character(text, [&](std::string_view, int columns) { width += columns; });
+    return width;
+}
+
+std::string cut(const std::string& text, size_t width) {
+    constexpr std::string_view mark = "..";
+    if (width_of(text) <= width) return text;
+    std::string kept;
+    size_t used = mark.size();
+    for_each_character(text, [&](std::string_view bytes, int columns) {
+        if ((used += columns) <= width) kept += bytes;
+    });
+    return kept += mark;
+}
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+// Takes from the widest text column until the table fits.
+void fit(std::vector<size_t>& widths, const std::vector<Column>& columns, size_t available) {
+    constexpr size_t narrowest = 6;
+    for (size_t total = std::accumulate(widths.begin(), widths.end(), gap * widths.size()); total > available;
+         --total) {
+        size_t* widest = nullptr;
+        for (size_t i = 0; i < widths.size(); ++i) {
+            if (!columns[i].is_number && (widest == nullptr || widths[i] >= *widest)) widest = &widths[i];
+        }
+        if (widest == nullptr || *widest <= narrowest) return;
+        --*widest;
+    }
+}
+
+}  // namespace
+
+Screen Screen::of(int descriptor) {
+    if (isatty(descriptor) == 0) return {};
+    winsize size = {};
+    ioctl(descriptor, TIOCGWINSZ, &size);
+    std::string locale = variable("LC_ALL");
+    if (locale.empty()) locale = variable("LC_CTYPE");
+    if (locale.empty()) locale = variable("LANG");
+    return {size.ws_col != 0 ? size.ws_col : size_t{80}, variable("NO_COLOR").empty() && variable("TERM") != "dumb",
+            locale.ends_with("UTF-8") || locale.ends_with("utf8")};
+}
+
+std::string printable(std::string_view text) {
+    std::string shown;
+    for_each_character(text, [&](std::string_view bytes, int columns) {
+        shown += columns >= 0 ? bytes : bytes == "\t" ? " " : "?";
+    });
+    return shown;
+}
+
+void Page::styled(std::string_view words, std::string_view style) {
+    std::string shown = printable(words);
+    shown.erase(shown.find_last_not_of(' ') + 1);
+    if (screen_.width != 0) shown = cut(shown, screen_.width);
+    text_ += screen_.colour && !style.empty() ? fmt::format("{}{}\033[0m\n", style, shown) : shown + "\n";
+}
+
+void Page::line(std::string_view words) { styled(words, ""); }
+
+void Page::heading(std::string_view title) {
+    if (!text_.empty()) line();
+    styled(title, bold);
+}
+
+void Page::paragraph(std::string_view lead, std::string_view words) {
+    std::string current(lead);
+    bool fresh = true;
+    std::istringstream in(printable(words));
+    for (std::string word; std::getline(in, word, ' '); fresh = false) {
+        if (!fresh && screen_.width != 0 && width_of(current) + 1 + width_of(word) > screen_.width) {
+            text_ += std::exchange(current, std::string(width_of(lead), ' ')) + "\n";
+        } else if (!fresh) {
+            current += ' ';
+        }
+        current += word;
+    }
+    text_ += current + "\n";
+}
+
+void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {
+    Row titles;
+    for (const Column& column : columns) titles.push_back(column.title);
+    rows.insert(rows.begin(), titles);
+    std::vector<size_t> widths(columns.size());
+    for (Row& row : rows) {
+        row.resize(columns.size());
+        for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i] = printable(row[i])));
+    }
+    // Away from a terminal nothing is cut, but one huge name does not push every other row's last columns away.
+    constexpr size_t widest_plain = 60;
+    if (screen_.width != 0) fit(widths, columns, screen_.width);
+    for (size_t& width : widths) width = screen_.width != 0 ? width : std::min(width, widest_plain);
+    for (const Row& row : rows) {
+        std::string joined;
+        for (size_t i = 0; i < row.size(); ++i) {
+            const std::string cell = screen_.width != 0 ? cut(row[i], widths[i]) : row[i];
+            const std::string padding(saturating_sub(widths[i], width_of(cell)), ' ');
+            joined.append(gap, ' ').append(columns[i].is_number ? padding + cell : cell + padding);
+        }
+        if (joined.find_first_not_of(' ') != std::string::npos) styled(joined, &row == rows.data() ? faint : "");
+    }
+}
+
+std::string format_time(Nanos time) {
+    if (time == 0) return "-";
+    if (time >= second) return fmt::format("{:.2f} s", to_seconds(time));
+    return fmt::format("{:.{}f} ms", to_seconds(time) * 1000, time < 10 * millisecond ? 1 : 0);
+}
+
+std::string format_share(Nanos part, Nanos whole) {
+    return part == 0 || whole == 0 ? "-" : fmt::format("{:.1f}%", 100 * to_seconds(part) / to_seconds(whole));
+}
+
+std::string format_place(const std::string& file, uint32_t line) {
+    return file.empty() || line == 0 ? file_name(file) : fmt::format("{}:{}", file_name(file), line);
+}
+
+std::string trimmed(const std::string& source) {
+    return source.substr(std::min(source.find_first_not_of(" \t"), source.size()));
+}
+
+std::string format_command(const std::vector<std::string>& words) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter >= 0x80 ||
+               std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    std::string command;
+    for (const std::string& word : words) {
+        if (!command.empty()) command += ' ';
+        if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+            command += word;
+            continue;
+        }
+        command += '\'';
+        for (const char letter : word) command += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+        command += '\'';
+    }
+    return command;
+}
+
+}  // namespace fulcrum::present

@@ -1,0 +1,62 @@
+// Text laid out for where it is going: fitted and coloured on a terminal, whole and plain anywhere else.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "wire/basics.h"
+
+namespace fulcrum::present {
+
+struct Screen {
+    size_t width = 0;  // 0 when it is not a terminal.
+    bool colour = false;
+    bool unicode = false;
+
+    static Screen of(int descriptor);
+};
+
+struct Column {
+    std::string title;
+    // Numbers are aligned right and never cut. Text gives way to the terminal's width.
+    bool is_number = false;
+};
+
+using Row = std::vector<std::string>;
+
+// Everything that comes from the profiled program passes through here, so none of it can steer the terminal.
+class Page {
+public:
+    explicit Page(Screen screen) : screen_(screen) {}
+
+    const Screen& screen() const { return screen_; }
+    const std::string& text() const { return text_; }
+
+    void heading(std::string_view title);
+    // Wrapped at the terminal's edge, with later lines indented to match `lead`.
+    void paragraph(std::string_view lead, std::string_view words);
+    // Cut at the terminal's edge.
+    void line(std::string_view words = "");
+    void table(const std::vector<Column>& columns, std::vector<Row> rows);
+
+private:
+    void styled(std::string_view words, std::string_view style);
+
+    Screen screen_;
+    std::string text_;
+};
+
+// With control characters and bytes that are not UTF-8 replaced.
+std::string printable(std::string_view text);
+
+std::string format_time(Nanos time);
+std::string format_share(Nanos part, Nanos whole);
+std::string format_place(const std::string& file, uint32_t line);
+std::string trimmed(const std::string& source);
+
+// As it would be typed to a shell.
+std::string format_command(const std::vector<std::string>& words);
+
+}  // namespace fulcrum::present

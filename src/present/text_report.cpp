@@ -1,0 +1,166 @@
+#include "present/text_report.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "present/call_tree_text.h"
+#include "present/causal_text.h"
+
+namespace fulcrum::present {
+namespace {
+
+using analysis::Profile;
+using analysis::ranked;
+
+constexpr auto self_time = [](const auto& row) { return row.times.self; };
+
+std::vector<size_t> first(std::vector<size_t> order, size_t count) {
+    order.resize(std::min(order.size(), count));
+    return order;
+}
+
+std::string counted(size_t count, std::string_view one, std::string_view many) {
+    return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+std::string time_or_zero(Nanos time) { return time != 0 ? format_time(time) : "0 s"; }
+
+std::string overview(const Profile& profile) {
+    std::set<uint32_t> pids;
+    std::set<uint32_t> tids;
+    for (const analysis::Thread& thread : profile.threads) {
+        pids.insert(thread.pid);
+        tids.insert(thread.tid);
+    }
+    return fmt::format("{} elapsed, {} of processor time, {} waiting, in {}{}", time_or_zero(profile.duration),
+                       time_or_zero(profile.processor_time), time_or_zero(profile.wait_time),
+                       counted(tids.size(), "thread", "threads"),
+                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "");
+}
+
+void write_warnings(Page& page, const Profile& profile) {
+    for (const std::string& warning : profile.warnings) page.paragraph("warning: ", warning);
+}
+
+std::string home_of(const analysis::Function& function) {
+    return function.file.empty() ? function.module : format_place(function.file, function.line);
+}
+
+void write_functions(Page& page, const Profile& profile, size_t top) {
+    std::vector<Row> rows;
+    for (const size_t index : first(ranked(profile.functions, self_time), top)) {
+        const analysis::Function& function = profile.functions[index];
+        rows.push_back({format_share(function.times.self, profile.processor_time), format_time(function.times.self),
+                        format_share(function.times.total, profile.processor_time), function.name, home_of(function)});
+    }
+    if (rows.empty()) return;
+    page.heading("Hottest functions");
+    page.table({{"self", true}, {"time", true}, {"total", true}, {"function"}, {"where"}}, rows);
+}
+
+void write_lines(Page& page, const Profile& profile, size_t top) {
+    std::vector<Row> rows;
+    for (const size_t index : first(ranked(profile.lines, self_time), top)) {
+        const analysis::Line& line = profile.lines[index];
+        rows.push_back({format_share(line.times.self, profile.processor_time),
+                        format_share(line.times.total, profile.processor_time), format_place(line.file, line.line),
+                        profile.functions[line.function].name, trimmed(line.source)});
+    }
+    if (rows.empty()) return;
+    page.heading("Hottest lines");
+    page.table({{"self", true}, {"total", true}, {"line"}, {"function"}, {"source"}}, rows);
+}
+
+void write_callers(Page& page, const Profile& profile, size_t top) {
+    constexpr size_t callers_each = 3;
+    std::vector<Row> rows;
+    for (const size_t index : first(ranked(profile.functions, self_time), (top + 2) / 3)) {
+        const analysis::Function& function = profile.functions[index];
+        const std::vector<std::pair<size_t, analysis::Times>> callers(function.callers.begin(), function.callers.end());
+        std::string name = function.name;
+        for (const size_t caller :
+             first(ranked(callers, [](const auto& item) { return item.second.total; }), callers_each)) {
+            rows.push_back({std::exchange(name, ""), format_share(callers[caller].second.total, function.times.total),
+                            profile.functions[callers[caller].first].name});
+        }
+    }
+    if (rows.empty()) return;
+    page.heading("Callers of the hottest functions");
+    page.table({{"function"}, {"share", true}, {"called by"}}, rows);
+}
+
+void write_processes(Page& page, const Profile& profile, size_t top) {
+    std::map<std::string, std::pair<std::set<uint32_t>, analysis::Times>> by_name;
+    for (const analysis::Thread& thread : profile.threads) {
+        auto& [pids, times] = by_name[thread.process];
+        pids.insert(thread.pid);
+        times.self += thread.times.self;
+        times.wait += thread.times.wait;
+    }
+    if (by_name.size() < 2) return;
+    const std::vector<std::pair<std::string, decltype(by_name)::mapped_type>> programs(by_name.begin(), by_name.end());
+    std::vector<Row> rows;
+    for (const size_t index : first(ranked(programs, [](const auto& item) { return item.second.second.self; }), top)) {
+        const auto& [pids, times] = programs[index].second;
+        rows.push_back({format_share(times.self, profile.processor_time), format_time(times.self),
+                        format_time(times.wait), std::to_string(pids.size()), programs[index].first});
+    }
+    page.heading("Processes");
+    page.table({{"share", true}, {"running", true}, {"waiting", true}, {"count", true}, {"name"}}, rows);
+}
+
+void write_threads(Page& page, const Profile& profile, size_t top) {
+    const auto order =
+        ranked(profile.threads, [](const auto& thread) { return std::pair(thread.times.self, thread.times.wait); });
+    std::vector<Row> rows;
+    for (const size_t index : first(order, top)) {
+        const analysis::Thread& thread = profile.threads[index];
+        rows.push_back({format_time(thread.times.self), format_time(thread.times.wait), std::to_string(thread.pid),
+                        std::to_string(thread.tid), thread.name,
+                        thread.hottest_function ? profile.functions[*thread.hottest_function].name : ""});
+    }
+    if (rows.empty()) return;
+    page.heading(order.size() > top ? fmt::format("Threads, the busiest {} of {}", top, order.size()) : "Threads");
+    page.table({{"running", true}, {"waiting", true}, {"pid", true}, {"tid", true}, {"name"}, {"hottest function"}},
+               rows);
+}
+
+}  // namespace
+
+std::string text_report(const Profile& profile, Screen screen, size_t top) {
+    Page page(screen);
+    page.heading(fmt::format("fulcrum {}: {}", profile.mode, format_command(profile.command)));
+    page.paragraph(
+        "", overview(profile) + (profile.exit_status ? fmt::format("; exit status {}", *profile.exit_status) : ""));
+    if (!profile.warnings.empty()) page.line();
+    write_warnings(page, profile);
+    write_ranking(page, profile, (top + 1) / 2);
+    write_functions(page, profile, top);
+    write_lines(page, profile, top);
+    write_call_tree(page, profile, &analysis::Times::total, 3 * top);
+    write_callers(page, profile, top);
+    write_call_tree(page, profile, &analysis::Times::wait, 2 * top);
+    write_processes(page, profile, top);
+    write_threads(page, profile, top);
+    return page.text();
+}
+
+std::string text_summary(const Profile& profile, Screen screen, const std::string& path) {
+    constexpr size_t shown = 3;
+    Page page(screen);
+    page.paragraph("fulcrum: ", overview(profile));
+    for (size_t i = 0; i < std::min(profile.causal.size(), shown); ++i)
+        page.paragraph(fmt::format("  {}. ", i + 1), prediction(profile.causal[i]));
+    std::vector<Row> rows;
+    for (const size_t index : first(ranked(profile.functions, self_time), profile.causal.empty() ? shown : 0)) {
+        const analysis::Function& function = profile.functions[index];
+        rows.push_back({format_share(function.times.self, profile.processor_time), function.name, home_of(function)});
+    }
+    page.table({{"", true}, {""}, {""}}, rows);
+    write_warnings(page, profile);
+    const std::string argument = path.starts_with("-") ? "./" + path : path;
+    page.paragraph("Next: ", "fulcrum report " + format_command({argument}));
+    return page.text();
+}
+
+}  // namespace fulcrum::present

@@ -1,0 +1,94 @@
+#include "recording/reader.h"
+
+#include <zstd.h>
+
+#include <cstring>
+
+#include "base/failure.h"
+#include "recording/codec.h"
+#include "recording/format.h"
+
+namespace fulcrum::recording {
+namespace {
+
+template <size_t Index = 0>
+bool decode_record(unsigned number, std::string_view& in, const std::function<void(AnyRecord&)>& take) {
+    if constexpr (Index == std::variant_size_v<AnyRecord>) {
+        std::string_view unknown;
+        return decode(in, unknown);
+    } else {
+        if (number != std::variant_alternative_t<Index, AnyRecord>::number)
+            return decode_record<Index + 1>(number, in, take);
+        AnyRecord record(std::in_place_index<Index>);
+        if (!decode(in, std::get<Index>(record))) return false;
+        take(record);
+        return true;
+    }
+}
+
+bool decode_chunk(const std::string& compressed, const std::function<void(AnyRecord&)>& take) {
+    const auto size = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
+    if (size > largest_chunk) return false;
+    std::string content(size, '\0');
+    if (ZSTD_decompress(content.data(), size, compressed.data(), compressed.size()) != size) return false;
+    for (std::string_view in = content; !in.empty();) {
+        unsigned number = 0;
+        if (!decode(in, number) || !decode_record(number, in, take)) return false;
+    }
+    return true;
+}
+
+bool read_at(const Descriptor& file, uint64_t offset, void* target, size_t size) {
+    return pread(file.get(), target, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+}
+
+}  // namespace
+
+Reader::Reader(std::string path) : path_(std::move(path)), file_(open_regular_file(path_)) {
+    if (!file_ && errno == ENOENT) {
+        throw Failure("there is no recording at {}. Make one with `fulcrum sample -- PROGRAM`, or name another file.",
+                      path_);
+    }
+    if (!file_ && errno == ESPIPE)
+        throw Failure("{} is a pipe or a device. Save the recording to a file first.", path_);
+    if (!file_) throw Failure("cannot read {}: {}.", path_, error_text());
+    size_ = lseek(file_.get(), 0, SEEK_END);
+    FileHeader header = {};
+    const size_t present = std::min<uint64_t>(size_, sizeof header);
+    if (present == 0) throw Failure("{} is empty, so it is not a fulcrum recording. Record again.", path_);
+    if (!read_at(file_, 0, &header, present)) throw Failure("cannot read {}: {}.", path_, error_text());
+    if (std::memcmp(header.magic.data(), magic.data(), std::min(present, magic.size())) != 0) {
+        throw Failure("{} is not a fulcrum recording. Name a file that `fulcrum sample` or `fulcrum causal` wrote.",
+                      path_);
+    }
+    if (present < sizeof header) throw Failure("{} is truncated inside its header. Copy or record it again.", path_);
+    if (header.version > format_version) {
+        throw Failure(
+            "{} is in format {}, from a newer fulcrum; this one reads up to format {}. Upgrade fulcrum to open it.",
+            path_, header.version, format_version);
+    }
+}
+
+void Reader::read(Stream stream, const std::function<void(AnyRecord&)>& take,
+                  const std::function<void(double)>& advanced) {
+    ChunkHeader header = {};
+    std::string compressed;
+    for (uint64_t offset = sizeof(FileHeader); offset + sizeof header <= size_; offset += sizeof header + header.size) {
+        bool sound = read_at(file_, offset, &header, sizeof header) && header.sound() && header.size <= largest_chunk;
+        if (sound && offset + sizeof header + header.size > size_) return;
+        if (sound && header.stream == static_cast<uint32_t>(stream)) {
+            compressed.resize(header.size);
+            sound = read_at(file_, offset + sizeof header, compressed.data(), header.size) &&
+                    decode_chunk(compressed, take);
+            if (advanced) advanced(static_cast<double>(offset) / static_cast<double>(size_));
+        }
+        if (!sound) {
+            // Later passes stop here too, or their records would use definitions that were never read.
+            damaged_ = true;
+            size_ = offset;
+            return;
+        }
+    }
+}
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,221 @@
+// What a recording holds. docs/recording-format.md describes the file around these.
+//
+// Released recordings must keep opening: never renumber a record or reorder its fields. New fields go at the end.
+// Ids count from 1 within each kind, and 0 means none. Times are nanoseconds since the recording began.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "wire/basics.h"
+
+#define FULCRUM_FIELDS(...)                         \
+    auto fields() { return std::tie(__VA_ARGS__); } \
+    auto fields() const { return std::tie(__VA_ARGS__); }
+
+namespace fulcrum::recording {
+
+using Id = uint32_t;
+
+// Definitions are few and may come after the events that use them, so a reader takes them in a pass of their own.
+enum class Stream : uint8_t { definitions = 1, events = 2 };
+
+template <unsigned Number, Stream InStream = Stream::definitions>
+struct Record {
+    static constexpr unsigned number = Number;
+    static constexpr Stream stream = InStream;
+};
+
+struct Start : Record<1> {
+    std::string mode;
+    std::vector<std::string> command;
+    std::string fulcrum_version;
+    std::string host;
+    Nanos realtime = 0;  // The two clocks at time 0.
+    Nanos monotonic = 0;
+    Nanos period = 0;
+    uint32_t attached_pid = 0;
+    FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid)
+};
+
+// Totals so far, written with every flush.
+struct Checkpoint : Record<2> {
+    Nanos recorded = 0;
+    uint64_t lost_events = 0;
+    FULCRUM_FIELDS(recorded, lost_events)
+};
+
+// The last record of a whole recording.
+struct End : Record<3> {
+    bool has_exit_status = false;
+    uint32_t exit_status = 0;
+    FULCRUM_FIELDS(has_exit_status, exit_status)
+};
+
+struct Warning : Record<4> {
+    std::string text;
+    FULCRUM_FIELDS(text)
+};
+
+struct Module : Record<5> {
+    Id id = 0;
+    std::string path;
+    std::string build_id;  // In hexadecimal.
+    FULCRUM_FIELDS(id, path, build_id)
+};
+
+enum class Detail : uint8_t { unreadable, no_symbols, symbols, lines };
+
+// How much could be learnt about a module's code.
+struct ModuleDetail : Record<6> {
+    Id module = 0;
+    Detail detail = Detail::unreadable;
+    FULCRUM_FIELDS(module, detail)
+};
+
+struct File : Record<7> {
+    Id id = 0;
+    std::string path;
+    FULCRUM_FIELDS(id, path)
+};
+
+struct SourceText : Record<8> {
+    Id file = 0;
+    uint32_t line = 0;
+    std::string text;
+    FULCRUM_FIELDS(file, line, text)
+};
+
+struct Function : Record<9> {
+    Id id = 0;
+    std::string name;
+    Id module = 0;
+    Id file = 0;
+    uint32_t line = 0;
+    FULCRUM_FIELDS(id, name, module, file, line)
+};
+
+// Frames that stand for something other than code.
+enum class Label : uint8_t { none, kernel, start_up, unsampled, ready, too_deep, unknown_callers, wait_not_seen };
+
+struct Frame : Record<10> {
+    Id id = 0;
+    Id module = 0;
+    uint64_t address = 0;  // In the module's own numbering.
+    Label label = Label::none;
+    FULCRUM_FIELDS(id, module, address, label)
+};
+
+struct Place {
+    Id function = 0;
+    Id file = 0;
+    uint32_t line = 0;
+    FULCRUM_FIELDS(function, file, line)
+};
+
+// The functions at a frame's address, innermost inlined one first. A later record for the same frame replaces it.
+struct FramePlaces : Record<11> {
+    Id frame = 0;
+    std::vector<Place> places;
+    FULCRUM_FIELDS(frame, places)
+};
+
+// A later record with the same id is a new name.
+struct Thread : Record<12> {
+    Id id = 0;
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    std::string name;
+    std::string process_name;
+    FULCRUM_FIELDS(id, pid, tid, name, process_name)
+};
+
+// Nodes are numbered in order from 1.
+struct StackNode : Record<13, Stream::events> {
+    Id caller = 0;
+    Id frame = 0;
+    FULCRUM_FIELDS(caller, frame)
+};
+
+// Numbering starts again, which bounds the memory of writer and reader.
+struct ForgetStacks : Record<14, Stream::events> {
+    FULCRUM_FIELDS()
+};
+
+enum class Activity : uint8_t {
+    running,
+    blocked,
+    blocked_outside,  // In a sleep or on a disk, which no thread of the run can end.
+    ready,
+};
+
+// `weight` of one activity, observed at `time`.
+struct Sample : Record<15, Stream::events> {
+    Id thread = 0;
+    Id stack = 0;
+    Activity activity = Activity::running;
+    Nanos time = 0;
+    Nanos weight = 0;
+    FULCRUM_FIELDS(thread, stack, activity, time, weight)
+};
+
+enum class PointKind : uint8_t { throughput, end_to_end };
+
+struct ProgressPoint : Record<16> {
+    Id id = 0;
+    std::string name;
+    PointKind kind = PointKind::throughput;
+    uint64_t visits = 0;  // So far. A later record with the same id replaces it.
+    FULCRUM_FIELDS(id, name, kind, visits)
+};
+
+struct Target : Record<17> {
+    Id id = 0;
+    bool is_function = false;
+    Place place;
+    FULCRUM_FIELDS(id, is_function, place)
+};
+
+// A moment at which a point had been visited `visits` times. Virtual time is `time` minus `delay`.
+struct Mark {
+    uint64_t visits = 0;
+    Nanos time = 0;
+    Nanos delay = 0;
+    FULCRUM_FIELDS(visits, time, delay)
+};
+
+// Virtual nanoseconds for each visit between two marks.
+inline double pace_between(const Mark& from, const Mark& to) {
+    return static_cast<double>(saturating_sub(to.time - from.time, to.delay - from.delay)) /
+           static_cast<double>(to.visits - from.visits);
+}
+
+struct PointMarks {
+    Id point = 0;
+    std::vector<Mark> marks;
+    FULCRUM_FIELDS(point, marks)
+};
+
+// A stretch under one experiment, or under none. It is compared with the baseline that has the same `group`.
+struct Phase : Record<18> {
+    uint32_t group = 0;
+    Id target = 0;
+    uint32_t percent = 0;
+    std::vector<PointMarks> points;
+    FULCRUM_FIELDS(group, target, percent, points)
+};
+
+// The processor time that has counted for a target so far.
+struct TargetTime : Record<19> {
+    Id target = 0;
+    Nanos time = 0;
+    FULCRUM_FIELDS(target, time)
+};
+
+using AnyRecord =
+    std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
+                 Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime>;
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,99 @@
+#include "recording/writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+#include "base/failure.h"
+#include "recording/format.h"
+
+namespace fulcrum::recording {
+namespace {
+
+// profile.fulcrum becomes profile.1.fulcrum, or the first number that is free.
+std::string keep_numbered(const std::filesystem::path& path) {
+    for (unsigned number = 1;; ++number) {
+        std::string name =
+            path.parent_path() / fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string());
+        // Claiming the name first stops two fulcrums from choosing the same one.
+        const Descriptor claim(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        if (!claim && errno == EEXIST) continue;
+        if (claim && rename(path.c_str(), name.c_str()) == 0) return name;
+        const int error = errno;
+        if (claim) unlink(name.c_str());
+        if (error == ENOENT) return "";
+        throw Failure("cannot keep the earlier {} as {}: {}. Choose another place with -o.", path.string(), name,
+                      error_text(error));
+    }
+}
+
+}  // namespace
+
+Writer::Writer(std::string path) : path_(std::move(path)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+    struct stat status = {};
+    if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    } else {
+        // Stacks and command lines can be private.
+        const auto create = [&] {
+            return Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        };
+        while (!(file_ = create()) && errno == EEXIST) kept_as_ = keep_numbered(path_);
+        created_ = static_cast<bool>(file_);
+    }
+    error_ = file_ ? 0 : errno;
+    const FileHeader header = {magic, format_version};
+    append({reinterpret_cast<const char*>(&header), sizeof header});
+    if (error_ != 0) {
+        discard();
+        throw Failure("cannot write {}: {}. Choose another place with -o.", path_, error_text(error_));
+    }
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+}
+
+void Writer::flush() {
+    const std::lock_guard lock(mutex_);
+    flush_locked();
+}
+
+int Writer::error() const {
+    const std::lock_guard lock(mutex_);
+    return error_;
+}
+
+void Writer::discard() {
+    if (created_) unlink(path_.c_str());
+    if (!kept_as_.empty() && rename(kept_as_.c_str(), path_.c_str()) == 0) kept_as_.clear();
+}
+
+// Definitions go first, so that a file cut anywhere defines all that its events use.
+void Writer::flush_locked() {
+    append_chunk(Stream::definitions, definitions_);
+    append_chunk(Stream::events, events_);
+}
+
+void Writer::append_chunk(Stream stream, std::string& content) {
+    if (content.empty()) return;
+    std::string chunk(sizeof(ChunkHeader) + ZSTD_compressBound(content.size()), '\0');
+    const size_t size = ZSTD_compress2(compressor_.get(), &chunk[sizeof(ChunkHeader)],
+                                       chunk.size() - sizeof(ChunkHeader), content.data(), content.size());
+    content.clear();
+    if (ZSTD_isError(size) != 0 && error_ == 0) error_ = ENOMEM;
+    const auto header = ChunkHeader::of(static_cast<uint32_t>(stream), static_cast<uint32_t>(size));
+    std::memcpy(chunk.data(), &header, sizeof header);
+    append(std::string_view(chunk).substr(0, sizeof header + size));
+}
+
+void Writer::append(std::string_view bytes) {
+    while (error_ == 0 && !bytes.empty()) {
+        const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+        if (written >= 0) bytes.remove_prefix(written);
+        if (written < 0 && errno != EINTR) error_ = errno;
+    }
+}
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,17 @@
+// The process's side of the handshake, and its claims on shared memory.
+#pragma once
+
+#include "wire/ring.h"
+
+namespace fulcrum::runtime {
+
+// Gets the run's shared memory and a process key.
+bool join_run();
+
+// A forked child has the memory already, and does not wait for an answer.
+bool announce_fork();
+
+// The ring stays this process's until it ends or execs. Null if there is none.
+wire::Ring* claim_ring();
+
+}  // namespace fulcrum::runtime

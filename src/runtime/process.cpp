@@ -1,0 +1,87 @@
+#include "runtime/process.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "runtime/clock.h"
+#include "runtime/connection.h"
+#include "runtime/memory.h"
+#include "runtime/program_signal.h"
+#include "runtime/thread.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+
+constinit Process process = {};
+
+namespace {
+
+constinit thread_local uint32_t key_for_child = 0;
+
+void advance(Phase next) {
+    Phase current = process.phase;
+    while (current < next && current < Phase::disabled && !process.phase.compare_exchange_weak(current, next)) {
+    }
+}
+
+bool take_variables(char** environment) {
+    const char* ticket = wire::find_variable(environment, wire::session_variable);
+    const char* preloads = wire::find_variable(environment, wire::preload_variable);
+    if (ticket == nullptr || preloads == nullptr || std::strlen(ticket) + 1 != sizeof process.ticket) return false;
+    std::memcpy(&process.ticket, ticket, sizeof process.ticket);
+    for (size_t i = 0; i + 1 < process.runtime_path.size() && preloads[i] != '\0' && preloads[i] != ':'; ++i) {
+        process.runtime_path[i] = preloads[i];
+    }
+    char* space = map_private(wire::withdrawn_size(environment));
+    if (space != nullptr) wire::withdraw(environment, space);
+    return space != nullptr;
+}
+
+bool prepare() {
+    char* page = map_private(page_size);
+    if (page == nullptr || raw_syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) return false;
+    process.owns_rings = reinterpret_cast<std::atomic<bool>*>(page);
+    process.pid = static_cast<int>(raw_syscall(SYS_getpid));
+    raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", process.program_path.data(), PATH_MAX - 1);
+    find_vdso_functions();
+    return join_run() && prepare_threads() && pthread_atfork(before_fork, nullptr, after_fork_in_child) == 0 &&
+           take_over_tick_signal();
+}
+
+// Linked with `-z initfirst`, so this runs before any other library's constructor can start a thread or use time.
+// libc has not set `environ` yet, but the loader passes the array that it will point to.
+[[gnu::constructor]] void initialize(int /*argc*/, char** /*argv*/, char** environment) {
+    advance(Phase::init);
+    resolve_next_symbols();
+    if (!take_variables(environment) || !prepare()) return advance(Phase::disabled);
+    *process.owns_rings = true;
+    advance(Phase::active);
+    begin_thread(nullptr, Origin::started);
+}
+
+}  // namespace
+
+bool recording() {
+    if (process.phase.load(std::memory_order_relaxed) != Phase::active) return false;
+    if (!process.control().recording()) advance(Phase::finalized);
+    return process.phase == Phase::active && process.owns_rings->load(std::memory_order_relaxed);
+}
+
+bool in_borrowed_memory() { return raw_syscall(SYS_getpid) != process.pid; }
+
+bool runtime_reachable() { return raw_syscall(SYS_faccessat, AT_FDCWD, process.runtime_path.data(), R_OK) == 0; }
+
+// Taking the key here tells the collector to expect the child, even if the parent exits first.
+void before_fork() { key_for_child = recording() ? ++process.control().keys_issued : 0; }
+
+void after_fork_in_child() {
+    process.pid = static_cast<int>(raw_syscall(SYS_getpid));
+    ThreadBlock* inherited = forget_parent_threads();
+    process.key = key_for_child;
+    if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);
+    *process.owns_rings = true;
+    begin_thread(inherited, Origin::started);
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,46 @@
+// The runtime's life in one process, and its link to the collector.
+#pragma once
+
+#include <climits>
+
+#include "wire/environment.h"
+#include "wire/handshake.h"
+#include "wire/session.h"
+
+namespace fulcrum::runtime {
+
+// Only ever moves forward. `disabled` follows a failure; `finalized` the end of the recording.
+enum class Phase : uint8_t { pre_init, init, active, disabled, finalized };
+
+struct Process {
+    std::atomic<Phase> phase;
+    int pid;  // Differs from getpid() in a vfork child, which shares this memory.
+    uint32_t key;
+    wire::Session* session;
+    wire::Causal* causal;  // Null in other modes.
+    // On a page that the kernel clears in a child, so a fork that bypassed libc leaves the runtime off.
+    std::atomic<bool>* owns_rings;
+    wire::Ticket ticket;
+    std::array<char, PATH_MAX> runtime_path;
+    std::array<char, PATH_MAX> program_path;
+
+    wire::Control& control() const { return session->control; }
+    wire::Injection injection() const { return {runtime_path.data(), ticket.socket_name.data()}; }
+};
+
+extern Process process;
+
+// Notices, too, when the collector has finished or died.
+bool recording();
+
+// True in a vfork child, and in a child of a fork that bypassed libc.
+bool in_borrowed_memory();
+
+// False after a chroot or a change of user, when the loader would print an error instead of preloading.
+bool runtime_reachable();
+
+// Together these make a forked child a process of the run in its own right.
+void before_fork();
+void after_fork_in_child();
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,56 @@
+// The tick signal as the program sees it.
+//
+// The kernel always has our handler and an open mask. The action and the blocking that the program asked for are kept
+// here, shown back to it, and applied to each SIGTRAP that is not a tick.
+#pragma once
+
+#include <ucontext.h>
+
+#include <csignal>
+#include <cstdint>
+
+#include "runtime/ticker.h"
+
+namespace fulcrum::runtime {
+
+constexpr uint64_t tick_bit = uint64_t{1} << (tick_signal - 1);
+
+// The kernel's 64 signals are the first word of a sigset_t.
+inline uint64_t& mask_word(sigset_t& set) { return set.__val[0]; }
+inline uint64_t mask_word(const sigset_t& set) { return set.__val[0]; }
+
+bool take_over_tick_signal();
+bool tick_signal_taken_over();
+
+// sigaction for the tick signal.
+void exchange_program_action(const struct sigaction* wanted, struct sigaction* old);
+
+bool program_blocks_tick();
+bool program_may_block_tick();  // Needs no system call.
+
+// Records that the program does or does not block the signal, while the rest of its mask is `mask`.
+void set_program_blocks_tick(bool blocks, uint64_t mask);
+
+// For a new thread: moves the block, if `mask` has it or the thread inherits it, from `mask` to the program's view.
+void make_tick_deliverable(uint64_t& mask, bool inherits_block);
+
+// From the handler, for a signal that is not a tick.
+void deliver_to_program(siginfo_t* info, ucontext_t* context);
+
+// A signal that the program blocks is left pending in the kernel, and ticks pause meanwhile. This tries again.
+void release_held_signal();
+
+// Around an exec or a spawn: a new program inherits whether the signal is blocked or ignored, and nothing of ours.
+class RealSignalState {
+public:
+    RealSignalState();
+    ~RealSignalState();
+    RealSignalState(const RealSignalState&) = delete;
+    RealSignalState& operator=(const RealSignalState&) = delete;
+
+private:
+    bool blocked_;
+    bool ignored_;
+};
+
+}  // namespace fulcrum::runtime

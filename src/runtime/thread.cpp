@@ -1,0 +1,176 @@
+#include "runtime/thread.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <new>
+
+#include "runtime/clock.h"
+#include "runtime/connection.h"
+#include "runtime/memory.h"
+#include "runtime/process.h"
+#include "runtime/processor_x86_64.h"
+#include "runtime/program_signal.h"
+#include "runtime/signal_stack.h"
+
+// Where the main thread's stack began, from the loader.
+extern void* main_stack_top asm("__libc_stack_end");
+
+namespace fulcrum::runtime {
+
+constinit thread_local Thread this_thread = {};
+
+namespace {
+
+// A block's mapping: guard page, signal stack, handler stack, ThreadBlock. Only the pages touched cost memory.
+// The signal stack is roomy because the program's SA_ONSTACK handlers land on it too.
+constexpr size_t signal_stack_size = 256 * size_t{1024};
+constexpr size_t handler_stack_size = 32 * size_t{1024};
+constexpr size_t block_offset = page_size + signal_stack_size + handler_stack_size;
+
+pthread_key_t exit_key;
+
+// The first free block in the low 48 bits. The rest counts changes, so that a stale compare-and-swap fails.
+std::atomic<uint64_t> free_blocks;
+constexpr uint64_t one_change = uint64_t{1} << 48;
+
+ThreadBlock* block_in(uint64_t head) { return reinterpret_cast<ThreadBlock*>(head % one_change); }
+uint64_t with_block(uint64_t head, ThreadBlock* block) {
+    return head - head % one_change + one_change + reinterpret_cast<uint64_t>(block);
+}
+
+ThreadBlock* new_block() {
+    char* memory = map_private(block_offset + sizeof(ThreadBlock));
+    if (memory == nullptr) return nullptr;
+    raw_syscall(SYS_mprotect, memory, page_size, PROT_NONE);
+    return new (memory + block_offset) ThreadBlock;
+}
+
+void end_thread(void* /*value*/) {
+    InternalScope internal;
+    ThreadBlock* block = std::exchange(this_thread.block, nullptr);
+    this_thread.state = ThreadState::completed;
+    if (block == nullptr || !*process.owns_rings) return;
+    // With the tick blocked behind our back, the time since the last one need not have been the kernel's.
+    const bool tick_blocked = (internal.mask_to_restore() & tick_bit) != 0;
+    const Nanos last_tick = block->accounted_until;
+    const Nanos pending = block->split.pending();
+    const Nanos kernel = pause_ticks(*block);
+    const Nanos unsampled = tick_blocked ? block->accounted_until - last_tick : 0;
+    block->ring->write(wire::ThreadEnd{now(), block->accounted_until, tick_blocked ? pending : kernel, unsampled});
+    withdraw_signal_stack();
+    release_block(block);
+}
+
+// glibc keeps a thread's descriptor at the top of its stack, whoever allocated that.
+uint64_t top_of_own_stack() {
+    const auto here = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
+    constexpr uint64_t near = 1 << 20;
+    for (const void* top : {__builtin_thread_pointer(), main_stack_top}) {
+        if (reinterpret_cast<uint64_t>(top) - here < near) return reinterpret_cast<uint64_t>(top);
+    }
+    return 0;
+}
+
+}  // namespace
+
+stack_t ThreadBlock::signal_stack() {
+    return {reinterpret_cast<char*>(this) - handler_stack_size - signal_stack_size, 0, signal_stack_size};
+}
+
+InternalScope::InternalScope() {
+    const uint64_t all = ~uint64_t{0};
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask_, sizeof mask_);
+    was_enabled_ = this_thread.state == ThreadState::enabled;
+    if (was_enabled_) this_thread.state = ThreadState::internal;
+}
+
+InternalScope::~InternalScope() {
+    if (was_enabled_ && this_thread.state == ThreadState::internal) this_thread.state = ThreadState::enabled;
+    fulcrum_restore_mask(&mask_);
+}
+
+// A key's destructor runs however a thread ends, and needs no frame of ours under the thread's routine.
+bool prepare_threads() { return pthread_key_create(&exit_key, end_thread) == 0; }
+
+ThreadBlock* acquire_block() {
+    uint64_t head = free_blocks;
+    while (block_in(head) != nullptr &&
+           !free_blocks.compare_exchange_weak(head, with_block(head, block_in(head)->next_free))) {
+    }
+    return block_in(head) != nullptr ? block_in(head) : new_block();
+}
+
+void release_block(ThreadBlock* block) {
+    uint64_t head = free_blocks;
+    do {
+        block->next_free = block_in(head);
+    } while (!free_blocks.compare_exchange_weak(head, with_block(head, block)));
+}
+
+void begin_thread(ThreadBlock* block, Origin origin) {
+    const Nanos used_before = thread_processor_time();
+    InternalScope internal;
+    // A sanitizer's start-up code can reach a wrapper, and so have the thread adopted, before its routine is called.
+    if (this_thread.state != ThreadState::unknown) {
+        if (block != nullptr) release_block(block);
+        return;
+    }
+    this_thread.state = ThreadState::disabled;
+    const bool inherits_block = block != nullptr && block->blocks_tick_signal;
+    if (block == nullptr) block = acquire_block();
+    if (block != nullptr && block->ring == nullptr) block->ring = claim_ring();
+    if (block == nullptr || block->ring == nullptr) {
+        ++process.control().threads_without_ring;
+        return;
+    }
+    block->ticker = {};
+    block->split = {};
+    block->depth = 0;
+    block->last_target = 0;
+    block->space.reset(top_of_own_stack());
+    raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
+    this_thread.block = block;
+    pthread_setspecific(exit_key, block);
+    install_signal_stack(block->signal_stack());
+    make_tick_deliverable(internal.mask_to_restore(), inherits_block);
+
+    const bool ticking = block->ticker.start(block->split);
+    const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
+    block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
+    block->accounted_until = thread_processor_time();
+    this_thread.state = ThreadState::enabled;
+}
+
+ThreadBlock* enabled_thread() {
+    if (this_thread.state == ThreadState::unknown && recording() && !in_borrowed_memory()) {
+        begin_thread(nullptr, Origin::adopted);
+    }
+    return this_thread.state == ThreadState::enabled ? this_thread.block : nullptr;
+}
+
+Nanos pause_ticks(ThreadBlock& block) {
+    const Nanos used = thread_processor_time();
+    block.split.add(used - std::exchange(block.accounted_until, used));
+    const Nanos kernel = block.split.finish(block.ticker.uses_perf());
+    block.ticker.stop();
+    return kernel;
+}
+
+void resume_ticks(ThreadBlock& block) {
+    block.ticker.stop();
+    if (recording()) block.ticker.start(block.split);
+    block.accounted_until = thread_processor_time();
+}
+
+ThreadBlock* forget_parent_threads() {
+    free_blocks = 0;
+    ThreadBlock* block = std::exchange(this_thread, {}).block;
+    if (block != nullptr) {
+        block->ring = nullptr;
+        block->blocks_tick_signal = false;
+    }
+    return block;
+}
+
+}  // namespace fulcrum::runtime

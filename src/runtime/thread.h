@@ -1,0 +1,86 @@
+// The runtime's life in one thread.
+#pragma once
+
+#include <csignal>
+
+#include "runtime/live_space.h"
+#include "runtime/ticker.h"
+#include "unwind/walker.h"
+
+namespace fulcrum::runtime {
+
+enum class ThreadState : uint8_t { unknown, enabled, internal, completed, disabled };
+
+// A thread's memory. Blocks are pooled and never unmapped, and each keeps its ring.
+struct ThreadBlock {
+    std::atomic<ThreadBlock*> next_free = nullptr;
+    wire::Ring* ring = nullptr;
+
+    // What the creating thread hands to the new one.
+    void* routine = nullptr;
+    void* argument = nullptr;
+    bool blocks_tick_signal = false;
+
+    Ticker ticker;
+    TimeSplit split;
+    Nanos accounted_until = 0;  // Processor time.
+    uint32_t last_target = 0;
+    wire::ThreadName name = {};
+    LiveSpace space;
+
+    // The last stack that reached the ring, innermost first, and room for the next.
+    size_t depth = 0;
+    unwind::WalkEnd walk_end = unwind::WalkEnd::lost;
+    uint8_t current_stack = 0;
+    std::array<std::array<unwind::Frame, wire::max_frames>, 2> stacks;
+
+    stack_t signal_stack();
+    // The tick handler's own stack ends where the block begins.
+    void* handler_stack_top() { return this; }
+};
+
+struct Thread {
+    ThreadState state;
+    ThreadBlock* block;
+};
+
+extern constinit thread_local Thread this_thread;
+
+// While one is alive the thread is inside the profiler: wrappers pass straight through, and no handler of the program's
+// can run and jump out. Scopes nest.
+class InternalScope {
+public:
+    InternalScope();
+    ~InternalScope();
+    InternalScope(const InternalScope&) = delete;
+    InternalScope& operator=(const InternalScope&) = delete;
+
+    uint64_t& mask_to_restore() { return mask_; }
+
+private:
+    uint64_t mask_ = 0;
+    bool was_enabled_ = false;
+};
+
+enum class Origin : uint8_t { started, adopted };
+
+bool prepare_threads();
+
+// Null when memory or rings have run out.
+ThreadBlock* acquire_block();
+void release_block(ThreadBlock* block);
+
+// Takes `block`, or one of its own if that is null.
+void begin_thread(ThreadBlock* block, Origin origin);
+
+// The calling thread's block if it is being profiled. Adopts a thread that libc started without pthread_create.
+ThreadBlock* enabled_thread();
+
+// Both want signals blocked. `pause_ticks` returns the kernel time that had found no caller.
+Nanos pause_ticks(ThreadBlock& block);
+void resume_ticks(ThreadBlock& block);
+
+// In a forked child. Returns the calling thread's block, without the ring and the ticks that stayed with the parent.
+ThreadBlock* forget_parent_threads();
+
+}  // namespace fulcrum::runtime

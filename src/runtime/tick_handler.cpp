@@ -1,0 +1,125 @@
+// What happens at a tick: weigh it, walk the stack, write the sample, and in causal mode settle the ledger.
+#include "runtime/tick_handler.h"
+
+#include <sys/prctl.h>
+
+#include "runtime/clock.h"
+#include "runtime/delays.h"
+#include "runtime/process.h"
+#include "runtime/processor_x86_64.h"
+#include "runtime/program_signal.h"
+#include "runtime/thread.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+constinit unwind::RuleCache rule_cache;
+
+struct Interruption {
+    Tick tick;
+    const ucontext_t* context;
+};
+
+// The innermost frame in scope decides, so time in a library counts for the line that called it.
+uint32_t target_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
+    for (const unwind::Frame frame : stack) {
+        if (frame.module == 0) continue;
+        const uint32_t target = process.causal->scope.target_at(block.space.module_key(frame.module), frame.address);
+        if (target != 0) return target;
+    }
+    return 0;
+}
+
+void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const ucontext_t& context) {
+    const unwind::Registers registers = registers_of(context);
+    if (!block.space.begin_walk(registers[unwind::stack_pointer], *block.ring)) block.depth = 0;
+    const auto& previous = block.stacks[block.current_stack];
+    auto& frames = block.stacks[block.current_stack ^ 1];
+    const unwind::Walk walk = unwind::walk(registers, block.space, rule_cache, frames);
+
+    size_t kept = 0;
+    while (kept < std::min(walk.depth, block.depth) &&
+           frames[walk.depth - 1 - kept] == previous[block.depth - 1 - kept]) {
+        ++kept;
+    }
+    sample.kept_frames = static_cast<uint16_t>(kept);
+    sample.walk_end = static_cast<uint8_t>(walk.end);
+    if (process.causal != nullptr) sample.target = target_of(block, {frames.data(), walk.depth});
+    if (!block.ring->write(sample, frames.data(), (walk.depth - kept) * sizeof(unwind::Frame))) return;
+    block.current_stack ^= 1;
+    block.depth = walk.depth;
+    block.walk_end = walk.end;
+}
+
+void write_with_previous_stack(ThreadBlock& block, wire::Sample& sample) {
+    sample.kept_frames = static_cast<uint16_t>(block.depth);
+    sample.walk_end = static_cast<uint8_t>(block.walk_end);
+    sample.target = block.last_target;
+    block.ring->write(sample);
+}
+
+void report_new_name(ThreadBlock& block) {
+    wire::ThreadName name = {};
+    raw_syscall(SYS_prctl, PR_GET_NAME, name.data());
+    if (name != block.name && block.ring->write(wire::ThreadRename{name})) block.name = name;
+}
+
+Shares weigh(ThreadBlock& block, const Interruption& interruption, bool during_profiler) {
+    const bool in_system_call = returns_from_system_call(*interruption.context) && !during_profiler;
+    if (interruption.tick != Tick::timer) return block.split.user_tick(interruption.tick == Tick::late_perf);
+    if (!block.ticker.uses_perf()) return block.split.timer_tick(in_system_call);
+    return block.split.kernel_probe(in_system_call || may_return_from_fault(*interruption.context));
+}
+
+void take_sample(void* argument) {
+    const Interruption& interruption = *static_cast<Interruption*>(argument);
+    ThreadBlock& block = *this_thread.block;
+    if (!recording()) return block.ticker.stop();
+
+    const Nanos used = thread_processor_time();
+    block.split.add(used - std::exchange(block.accounted_until, used));
+    // One that came due while the last handler was pausing has nothing to tell.
+    if (block.split.since_tick() < block.ticker.period() / 16 && interruption.tick != Tick::timer) return;
+    const Nanos since_tick = block.split.since_tick();
+    // One that came due while a wrapper was pausing belongs to the code that ran before.
+    const bool during_profiler = instruction_of(*interruption.context) == fulcrum_mask_restored;
+    const Shares shares = weigh(block, interruption, during_profiler);
+
+    if (shares.user + shares.kernel_here + shares.kernel_elsewhere != 0) {
+        wire::Sample sample = {now(),
+                               used,
+                               shares.user,
+                               shares.kernel_here,
+                               shares.kernel_elsewhere,
+                               block.split.pending(),
+                               shares.unsampled,
+                               0,
+                               0,
+                               0,
+                               block.ticker.switches_often()};
+        if (during_profiler && block.depth != 0) {
+            write_with_previous_stack(block, sample);
+        } else {
+            write_with_new_stack(block, sample, *interruption.context);
+        }
+        report_new_name(block);
+        if (shares.user != 0) block.last_target = sample.target;
+    }
+    if (process.causal != nullptr)
+        settle_at_tick(since_tick, block.last_target, std::min(shares.user, 2 * block.ticker.period()));
+    block.ticker.adjust(interruption.tick, used, block.split);
+    // Pauses are not the program's time. Elsewhere the handler is too short to be worth a second system call.
+    if (process.causal != nullptr) block.accounted_until = thread_processor_time();
+}
+
+}  // namespace
+
+void handle_tick_signal(int /*signal*/, siginfo_t* info, void* context) {
+    Interruption interruption = {classify_tick(*info), static_cast<ucontext_t*>(context)};
+    if (interruption.tick == Tick::none) return deliver_to_program(info, static_cast<ucontext_t*>(context));
+    if (this_thread.state != ThreadState::enabled) return;
+    // The signal stack may be the program's, with little room to spare.
+    fulcrum_call_on_stack(&interruption, take_sample, this_thread.block->handler_stack_top());
+}
+
+}  // namespace fulcrum::runtime

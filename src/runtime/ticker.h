@@ -1,0 +1,50 @@
+// Interrupts one thread at intervals of its own processor time. Used only from that thread.
+//
+// A perf event gives the ticks, and a POSIX timer probes for kernel time. Where there is no perf event, because it is
+// refused or would cost too much, the timer gives the ticks.
+#pragma once
+
+#include <csignal>
+
+#include "runtime/time_split.h"
+
+namespace fulcrum::runtime {
+
+constexpr int tick_signal = SIGTRAP;
+
+enum class Tick : uint8_t { none, perf, late_perf, timer };
+
+// `none` for a signal that is the program's own.
+Tick classify_tick(const siginfo_t& info);
+
+class Ticker {
+public:
+    bool start(TimeSplit& split);
+    void stop();
+
+    // Leaves the first, partial period, and changes source when the thread's rate of context switches calls for it.
+    void adjust(Tick tick, Nanos processor_time, TimeSplit& split);
+
+    bool uses_perf() const { return event_page_ != nullptr; }
+    bool switches_often() const { return switches_often_; }
+    Nanos period() const { return period_; }
+
+private:
+    bool open_event(Nanos period);
+    void close_event();
+    bool set_timer(Nanos first, Nanos interval);
+    void arm_probe();
+    bool tick_by_timer(Nanos first);
+    void watch_switch_rate(Nanos processor_time, TimeSplit& split);
+
+    char* event_page_ = nullptr;
+    int timer_ = 0;
+    bool has_timer_ = false;
+    bool in_first_period_ = false;
+    bool switches_often_ = false;
+    Nanos period_ = 0;
+    Nanos rate_checked_at_ = 0;
+    long switches_ = 0;
+};
+
+}  // namespace fulcrum::runtime

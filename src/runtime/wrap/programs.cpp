@@ -1,0 +1,218 @@
+// Following a process into another program. Any of this may run in a vfork child, so memory comes from the stack.
+#include "runtime/wrap/programs.h"
+
+#include <alloca.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <string_view>
+
+#include "runtime/clock.h"
+#include "runtime/delays.h"
+#include "runtime/program_signal.h"
+#include "runtime/thread.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+using wire::ExecutableKind;
+
+// The program that an exec or a spawn is about to run.
+class Destination {
+public:
+    Destination(const char* name, bool search, char* const* environment) : path_(name) {
+        if (name == nullptr || !recording()) return;
+        if (search)
+            path_ = wire::find_in_path(name, wire::find_variable(environ, "PATH"), found_.data(), found_.size());
+        if (path_ != nullptr) kind_ = wire::classify_executable(path_);
+        if (kind_ == ExecutableKind::missing) return;
+        const char* ticket = wire::find_variable(environment, wire::session_variable);
+        if (ticket != nullptr && std::string_view(ticket) != process.injection().ticket) {
+            kind_ = ExecutableKind::other_profiler;
+        } else if (kind_ == ExecutableKind::preloadable && !runtime_reachable()) {
+            kind_ = ExecutableKind::runtime_unreachable;
+        }
+    }
+
+    // Calls `start` with the environment that the program should get.
+    template <class Start>
+    int start_with(char* const* environment, Start start) const {
+        const RealSignalState inherited;
+        if (kind_ != ExecutableKind::preloadable) return start(environment);
+        void* space = alloca(wire::injected_size(environment, process.injection()));
+        return start(wire::inject(environment, process.injection(), space));
+    }
+
+    bool exists() const { return kind_ != ExecutableKind::missing; }
+
+    void announce(ThreadBlock& block, wire::Exec event) const {
+        event.kind = kind_;
+        block.ring->write(event, path_, std::strlen(path_));
+    }
+
+private:
+    const char* path_;
+    ExecutableKind kind_ = ExecutableKind::missing;
+    std::array<char, 1024> found_;
+};
+
+// A tick that is still pending when the handler goes would kill the new program.
+void discard_pending_tick() {
+    const timespec no_wait = {};
+    siginfo_t info = {};
+    while (raw_syscall(SYS_rt_sigtimedwait, &tick_bit, &info, &no_wait, sizeof tick_bit) == tick_signal) {
+        if (classify_tick(info) != Tick::none) continue;
+        raw_syscall(SYS_rt_tgsigqueueinfo, process.pid, raw_syscall(SYS_gettid), tick_signal, &info);
+        break;
+    }
+}
+
+// A vfork child writes to its parent's ring, which is safe while the parent's thread is suspended.
+template <class Exec>
+int replace_program(const char* name, bool search, char* const* environment, Exec exec) {
+    const Destination destination(name, search, environment);
+    const bool has_ring = this_thread.state == ThreadState::enabled && *process.owns_rings;
+    ThreadBlock* block = has_ring ? this_thread.block : nullptr;
+    const auto pid = static_cast<int32_t>(raw_syscall(SYS_getpid));
+    const bool own_ticks = block != nullptr && pid == process.pid;
+    if (block != nullptr) {
+        const InternalScope internal;
+        const Nanos kernel = own_ticks ? pause_ticks(*block) : 0;
+        if (own_ticks) discard_pending_tick();
+        if (destination.exists())
+            destination.announce(*block, {now(), own_ticks ? block->accounted_until : 0, kernel, pid, {}});
+    }
+    const int result = destination.start_with(environment, exec);
+    if (block != nullptr) {
+        const InternalScope internal;
+        if (destination.exists()) block->ring->write(wire::ExecFailed{pid});
+        if (own_ticks) resume_ticks(*block);
+    }
+    return result;
+}
+
+template <class Spawn>
+int spawn_program(pid_t* pid_for_caller, const char* name, bool search, char* const* environment, Spawn spawn) {
+    const Destination destination(name, search, environment);
+    const Nanos started = now();
+    pid_t pid = 0;
+    const int error = unblocking([&] {
+        return destination.start_with(environment, [&](char* const* variables) { return spawn(&pid, variables); });
+    });
+    if (error != 0) return error;
+    if (pid_for_caller != nullptr) *pid_for_caller = pid;
+    if (ThreadBlock* block = destination.exists() ? enabled_thread() : nullptr) {
+        const InternalScope internal;
+        destination.announce(*block, {started, 0, 0, pid, {}});
+    }
+    return 0;
+}
+
+// Gathers the arguments of execl and its kin, and leaves `rest` after their closing null.
+template <class Exec>
+int with_argument_list(const char* first, va_list* rest, Exec exec) {
+    size_t count = 0;
+    va_list ahead;
+    va_copy(ahead, *rest);
+    for (const char* word = first; word != nullptr; word = va_arg(ahead, const char*)) ++count;
+    va_end(ahead);
+    auto** words = static_cast<const char**>(alloca((count + 1) * sizeof(char*)));
+    words[0] = first;
+    for (size_t i = 1; i <= count; ++i) words[i] = va_arg(*rest, const char*);
+    return exec(const_cast<char* const*>(words));
+}
+
+using DescriptorPath = std::array<char, 32>;
+
+DescriptorPath path_of_descriptor(unsigned descriptor) {
+    DescriptorPath path = {"/proc/self/fd/"};
+    size_t end = std::strlen(path.data());
+    for (unsigned rest = descriptor; rest >= 10; rest /= 10) ++end;
+    do {
+        path[end--] = static_cast<char>('0' + descriptor % 10);
+    } while ((descriptor /= 10) != 0);
+    return path;
+}
+
+}  // namespace
+
+FULCRUM_WRAP(int, execve, (const char* path, char* const* arguments, char* const* environment)) {
+    return exec_path(path, arguments, environment);
+}
+
+int exec_path(const char* path, char* const* arguments, char* const* environment) {
+    return replace_program(path, false, environment,
+                           [&](char* const* variables) { return next_execve(path, arguments, variables); });
+}
+
+FULCRUM_WRAP(int, execvpe, (const char* name, char* const* arguments, char* const* environment)) {
+    return replace_program(name, true, environment,
+                           [&](char* const* variables) { return next_execvpe(name, arguments, variables); });
+}
+
+FULCRUM_WRAP(int, fexecve, (int file, char* const* arguments, char* const* environment)) {
+    return replace_program(path_of_descriptor(file).data(), false, environment,
+                           [&](char* const* variables) { return next_fexecve(file, arguments, variables); });
+}
+
+FULCRUM_WRAP(int, execveat,
+             (int folder, const char* path, char* const* arguments, char* const* environment, int flags)) {
+    // A path relative to another folder goes unfollowed, and its process's time is reported as not sampled.
+    const DescriptorPath itself = path_of_descriptor(folder);
+    const char* name = path[0] == '\0' ? itself.data() : path[0] == '/' || folder == AT_FDCWD ? path : nullptr;
+    return replace_program(name, false, environment, [&](char* const* variables) {
+        return next_execveat(folder, path, arguments, variables, flags);
+    });
+}
+
+FULCRUM_EXPORT(int, execv, (const char* path, char* const* arguments)) { return exec_path(path, arguments, environ); }
+
+FULCRUM_EXPORT(int, execvp, (const char* name, char* const* arguments)) {
+    return fulcrum_wrap_execvpe(name, arguments, environ);
+}
+
+FULCRUM_EXPORT(int, execl, (const char* path, const char* first, ...)) {
+    va_list rest;
+    va_start(rest, first);
+    const int result = with_argument_list(first, &rest, [&](auto words) { return exec_path(path, words, environ); });
+    va_end(rest);
+    return result;
+}
+
+FULCRUM_EXPORT(int, execlp, (const char* name, const char* first, ...)) {
+    va_list rest;
+    va_start(rest, first);
+    const int result = with_argument_list(first, &rest, [&](auto words) { return fulcrum_wrap_execvp(name, words); });
+    va_end(rest);
+    return result;
+}
+
+FULCRUM_EXPORT(int, execle, (const char* path, const char* first, ...)) {
+    va_list rest;
+    va_start(rest, first);
+    const int result = with_argument_list(
+        first, &rest, [&](auto words) { return exec_path(path, words, va_arg(rest, char* const*)); });
+    va_end(rest);
+    return result;
+}
+
+FULCRUM_WRAP_VERSION(int, posix_spawn, "GLIBC_2.15",
+                     (pid_t * pid, const char* path, const posix_spawn_file_actions_t* actions,
+                      const posix_spawnattr_t* attributes, char* const* arguments, char* const* environment)) {
+    return spawn_program(pid, path, false, environment, [&](pid_t* child, char* const* variables) {
+        return next_posix_spawn(child, path, actions, attributes, arguments, variables);
+    });
+}
+
+FULCRUM_WRAP_VERSION(int, posix_spawnp, "GLIBC_2.15",
+                     (pid_t * pid, const char* name, const posix_spawn_file_actions_t* actions,
+                      const posix_spawnattr_t* attributes, char* const* arguments, char* const* environment)) {
+    return spawn_program(pid, name, true, environment, [&](pid_t* child, char* const* variables) {
+        return next_posix_spawnp(child, name, actions, attributes, arguments, variables);
+    });
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,59 @@
+// syscall(): how libstdc++ and Rust reach futexes, and how some programs go round the other wrappers.
+#include <linux/futex.h>
+
+#include "runtime/delays.h"
+#include "runtime/program_signal.h"
+#include "runtime/wrap/programs.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+struct KernelAction {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)();
+    uint64_t mask;
+};
+
+long exchange_tick_action(const KernelAction* wanted, KernelAction* old) {
+    struct sigaction action = {};
+    if (wanted != nullptr) {
+        action.sa_handler = wanted->handler;
+        action.sa_flags = static_cast<int>(wanted->flags);
+        action.sa_restorer = wanted->restorer;
+        mask_word(action.sa_mask) = wanted->mask;
+    }
+    exchange_program_action(wanted != nullptr ? &action : nullptr, &action);
+    if (old != nullptr) {
+        *old = {action.sa_handler, static_cast<unsigned>(action.sa_flags), action.sa_restorer,
+                mask_word(action.sa_mask)};
+    }
+    return 0;
+}
+
+bool is_futex_wait(long operation) {
+    const long command = operation & FUTEX_CMD_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI;
+}
+
+}  // namespace
+
+// Like libc's own, this takes six arguments whatever the caller passed.
+FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
+    if (number == SYS_futex && process.causal != nullptr) {
+        const auto call = [=] { return next_syscall(number, a, b, c, d, e, f); };
+        return is_futex_wait(b) ? blocking(call) : unblocking(call);
+    }
+    if (number == SYS_rt_sigaction && static_cast<int>(a) == tick_signal && tick_signal_taken_over()) {
+        return exchange_tick_action(reinterpret_cast<const KernelAction*>(b), reinterpret_cast<KernelAction*>(c));
+    }
+    if (number == SYS_execve) {
+        return exec_path(reinterpret_cast<const char*>(a), reinterpret_cast<char* const*>(b),
+                         reinterpret_cast<char* const*>(c));
+    }
+    // A tail call: after a raw clone or vfork, the child must not return through a frame of ours.
+    return next_syscall(number, a, b, c, d, e, f);
+}
+
+}  // namespace fulcrum::runtime

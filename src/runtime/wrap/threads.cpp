@@ -1,0 +1,73 @@
+// Following new threads and forks.
+#include <pthread.h>
+#include <threads.h>
+
+#include "runtime/delays.h"
+#include "runtime/program_signal.h"
+#include "runtime/thread.h"
+#include "runtime/wrap/wrapper.h"
+
+// Until a new thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
+[[gnu::weak]] void register_leak_root(const void* start, size_t size) asm("__lsan_register_root_region");
+[[gnu::weak]] void unregister_leak_root(const void* start, size_t size) asm("__lsan_unregister_root_region");
+
+namespace fulcrum::runtime {
+namespace {
+
+void* take_argument(ThreadBlock& block) {
+    void* argument = block.argument;
+    if (unregister_leak_root != nullptr) unregister_leak_root(&block.argument, sizeof block.argument);
+    return argument;
+}
+
+template <class Result>
+Result run_thread(void* handed_over) {
+    auto* block = static_cast<ThreadBlock*>(handed_over);
+    auto* routine = reinterpret_cast<Result (*)(void*)>(block->routine);
+    void* argument = take_argument(*block);
+    begin_thread(block, Origin::started);
+    if (process.causal != nullptr) forgive_wait();
+    // A tail call, so that the program's backtraces have no frame of ours.
+    return routine(argument);
+}
+
+// `create(routine, argument)` returns 0 on success.
+template <class Result, class Create>
+int create_thread(Result (*routine)(void*), void* argument, Create create) {
+    ThreadBlock* block = recording() ? acquire_block() : nullptr;
+    if (block == nullptr) return create(routine, argument);
+    block->routine = reinterpret_cast<void*>(routine);
+    block->argument = argument;
+    block->blocks_tick_signal = program_blocks_tick();
+    if (register_leak_root != nullptr) register_leak_root(&block->argument, sizeof block->argument);
+    const int error = unblocking([&] { return create(run_thread<Result>, block); });
+    if (error != 0) {
+        take_argument(*block);
+        release_block(block);
+    }
+    return error;
+}
+
+}  // namespace
+
+FULCRUM_WRAP(int, pthread_create,
+             (pthread_t * thread, const pthread_attr_t* attributes, void* (*routine)(void*), void* argument)) {
+    return create_thread(routine, argument, [&](auto start, void* value) {
+        return next_pthread_create(thread, attributes, start, value);
+    });
+}
+
+FULCRUM_WRAP(int, thrd_create, (thrd_t * thread, thrd_start_t routine, void* argument)) {
+    return create_thread(routine, argument,
+                         [&](auto start, void* value) { return next_thrd_create(thread, start, value); });
+}
+
+// fork, daemon and forkpty run the fork handlers; this one does not. A vfork child is recognised by its pid instead.
+FULCRUM_WRAP(pid_t, _Fork, ()) {
+    before_fork();
+    const pid_t child = next__Fork();
+    if (child == 0 && tick_signal_taken_over()) after_fork_in_child();
+    return child;
+}
+
+}  // namespace fulcrum::runtime

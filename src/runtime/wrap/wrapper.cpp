@@ -1,0 +1,23 @@
+#include "runtime/wrap/wrapper.h"
+
+#include <dlfcn.h>
+
+// The linker marks the ends of the section in which FULCRUM_NEXT puts each symbol.
+extern fulcrum::runtime::NextSymbol first_next_symbol[] asm("__start_fulcrum_next");
+extern fulcrum::runtime::NextSymbol end_of_next_symbols[] asm("__stop_fulcrum_next");
+
+namespace fulcrum::runtime {
+
+void* NextSymbol::resolve() {
+    // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of an old version.
+    void* found = dlsym(RTLD_NEXT, name);
+    if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) found = dlvsym(RTLD_NEXT, name, version);
+    address.store(found, std::memory_order_relaxed);
+    return found;
+}
+
+void resolve_next_symbols() {
+    for (NextSymbol* symbol = first_next_symbol; symbol != end_of_next_symbols; ++symbol) symbol->get();
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,56 @@
+// Interposing on libc.
+//
+//   FULCRUM_WRAP(int, kill, (pid_t pid, int signal)) { return next_kill(pid, signal); }
+//
+// exports `kill`, and declares `next_kill`: the definition that the program would have reached without us.
+#pragma once
+
+#include <atomic>
+
+namespace fulcrum::runtime {
+
+struct alignas(32) NextSymbol {
+    const char* name;
+    // For the few functions of which libc keeps an incompatible old version, the version that is wanted.
+    const char* version;
+    std::atomic<void*> address;
+
+    void* resolve();
+    void* get() {
+        void* known = address.load(std::memory_order_relaxed);
+        return known != nullptr ? known : resolve();
+    }
+};
+
+template <class Signature>
+struct Next;
+
+template <class Result, class... Parameters>
+struct Next<Result(Parameters...)> {
+    NextSymbol symbol;
+    Result operator()(Parameters... arguments) {
+        return reinterpret_cast<Result (*)(Parameters...)>(symbol.get())(arguments...);
+    }
+};
+
+// At start-up, so that no wrapper calls the loader later from a signal handler or a vfork child.
+void resolve_next_symbols();
+
+}  // namespace fulcrum::runtime
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists.
+#define FULCRUM_NEXT(result, name, parameters, version)                                                            \
+    [[gnu::section("fulcrum_next"), gnu::used]] static ::fulcrum::runtime::Next<result parameters> next_##name = { \
+        {#name, version, nullptr}}
+
+// The assembler name keeps the definition clear of libc's declaration and its attributes.
+#define FULCRUM_EXPORT(result, name, parameters)                                                \
+    extern "C" [[gnu::visibility("default")]] result fulcrum_wrap_##name parameters asm(#name); \
+    result fulcrum_wrap_##name parameters
+
+#define FULCRUM_WRAP_VERSION(result, name, version, parameters) \
+    FULCRUM_NEXT(result, name, parameters, version);            \
+    FULCRUM_EXPORT(result, name, parameters)
+
+#define FULCRUM_WRAP(result, name, parameters) FULCRUM_WRAP_VERSION(result, name, nullptr, parameters)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,91 @@
+// What a profiled thread tells the collector. Runtime and collector come from one build, so these have no versions.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "wire/basics.h"
+#include "wire/executable.h"
+
+namespace fulcrum::wire {
+
+enum class EventType : uint16_t { thread_start, thread_name, thread_end, module, sample, exec, exec_failed };
+
+constexpr size_t max_frames = 1024;
+constexpr size_t max_modules = 128;
+constexpr size_t max_event_size = 12 * size_t{1024};
+
+using ThreadName = std::array<char, 16>;
+
+// Begins a thread's use of a ring, and forgets the ring's modules and previous stack.
+struct ThreadStart {
+    static constexpr auto type = EventType::thread_start;
+    Nanos time;
+    Nanos processor_time;  // Used before the runtime could tick: exec and the loader, or clone.
+    int32_t tid;
+    bool adopted;  // Was already running for an unknown time.
+    bool ticking;
+    ThreadName name;
+};
+
+struct ThreadRename {
+    static constexpr auto type = EventType::thread_name;
+    ThreadName name;
+};
+
+struct ThreadEnd {
+    static constexpr auto type = EventType::thread_end;
+    Nanos time;
+    Nanos processor_time;
+    Nanos kernel_unplaced;
+    Nanos unsampled;
+};
+
+// The same for the same file in every process.
+inline uint64_t module_key(std::span<const uint8_t> build_id, std::string_view path) {
+    return build_id.empty() ? hash_bytes(path.data(), path.size()) : hash_bytes(build_id.data(), build_id.size());
+}
+
+// Says what `slot` means in this ring's later frames. The path follows.
+struct ModuleSeen {
+    static constexpr auto type = EventType::module;
+    uint64_t key;
+    uint64_t mapped_address;  // Any address inside it.
+    uint16_t slot;
+    uint8_t build_id_size;
+    std::array<uint8_t, 32> build_id;
+};
+
+// The frames that differ from the ring's previous stack follow, innermost first, as unwind::Frame.
+struct Sample {
+    static constexpr auto type = EventType::sample;
+    Nanos time;
+    Nanos processor_time;
+    Nanos user;
+    Nanos kernel_here;       // In a system call or page fault made from this stack.
+    Nanos kernel_elsewhere;  // In the kernel, for a caller that is not known.
+    Nanos kernel_pending;    // Still waiting for a caller. Counts only if this is the thread's last event.
+    Nanos unsampled;         // Passed while the tick could not be delivered.
+    uint32_t target;         // The causal target that was running, or 0.
+    uint16_t kept_frames;    // Outermost frames shared with the previous stack.
+    uint8_t walk_end;        // unwind::WalkEnd
+    bool switches_often;
+};
+
+// Process `pid` is about to become, or was just started as, the program whose path follows.
+struct Exec {
+    static constexpr auto type = EventType::exec;
+    Nanos time;
+    Nanos processor_time;  // Of the calling thread, when it is the one replaced.
+    Nanos kernel_unplaced;
+    int32_t pid;
+    ExecutableKind kind;
+};
+
+struct ExecFailed {
+    static constexpr auto type = EventType::exec_failed;
+    int32_t pid;
+};
+
+}  // namespace fulcrum::wire

@@ -1,0 +1,63 @@
+// The shared memory of one run: a Session, then the rings. All of it starts as zeros, and untouched pages cost nothing.
+#pragma once
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "wire/ledger.h"
+#include "wire/progress.h"
+#include "wire/ring.h"
+#include "wire/scope_map.h"
+#include "wire/syscall_x86_64.h"
+#include "wire/tick_source.h"
+
+namespace fulcrum::wire {
+
+// A ring serves one thread at a time, so this bounds the threads alive at once, at four times the kernel's usual limit.
+constexpr size_t max_rings = 1 << 17;
+
+struct Control {
+    // A robust mutex that the collector holds while it records: the kernel clears its owner if the collector dies.
+    pthread_mutex_t collector_present;
+    TickSource tick_source;
+    bool causal;
+    Nanos period;
+    Nanos kernel_tick;
+    // Set once io_uring is seen: its waits can be cut short by a processor-time timer.
+    std::atomic<bool> avoid_timers;
+    std::atomic<uint32_t> keys_issued;
+    std::atomic<uint32_t> threads_without_ring;
+
+    alignas(cache_line) std::atomic<uint32_t> rings_used;
+    std::array<std::atomic<uint32_t>, max_rings> ring_owners;  // A process key, or 0 when free.
+
+    bool recording() const {
+        return (__atomic_load_n(&collector_present.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK) != 0;
+    }
+};
+
+struct Causal {
+    Ledger ledger;
+    ProgressTable progress;
+    ScopeMap scope;
+};
+
+struct Session {
+    Control control;
+    Causal causal;  // Mapped into the program only in causal mode.
+};
+
+constexpr size_t ring_offset(size_t index) { return (sizeof(Session) / ring_size + 1 + index) * ring_size; }
+constexpr size_t session_file_size = ring_offset(max_rings);
+
+// Maps more of the memory that `session` begins, with no descriptor: mremap from a size of zero makes a second view.
+inline Ring* map_rings(Session* session, size_t first, size_t count) {
+    char* view = mapped_or_null(raw_syscall(SYS_mremap, session, 0, ring_offset(first + count), MREMAP_MAYMOVE));
+    if (view == nullptr) return nullptr;
+    raw_syscall(SYS_munmap, view, ring_offset(first));
+    raw_syscall(SYS_madvise, view + ring_offset(first), count * ring_size, MADV_DONTFORK);
+    return reinterpret_cast<Ring*>(view + ring_offset(first));
+}
+
+}  // namespace fulcrum::wire
