@@ -32,6 +32,8 @@ struct Line {
     size_t function = 0;
     std::string source;
     Times times;
+    // For the user's own lines: self time, with that of the system headers and libraries that the line calls.
+    Nanos own = 0;
 };
 
 struct Thread {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/source_paths.h"
+
 namespace fulcrum::analysis {
 namespace {
 
@@ -41,6 +43,7 @@ public:
         for (const Place& place : places) enter(place, node.times);
         profile_.functions[places.back().function].times.self += node.times.self;
         if (const auto line = places.back().line) profile_.lines[*line].times.self += node.times.self;
+        if (const auto line = path_.back().users_line) profile_.lines[*line].own += node.times.self;
         if (totals_.with_call_tree_) profile_.call_tree[path_.back().tree_node].times.self += node.times.self;
     }
 
@@ -58,6 +61,7 @@ private:
     struct Step {
         Place place;
         size_t tree_node;
+        std::optional<size_t> users_line;  // The innermost so far.
     };
 
     static uint64_t call_key(size_t caller, size_t callee) { return uint64_t{caller} << 32 | callee; }
@@ -79,7 +83,10 @@ private:
             if (tree_node == tree.size()) tree.push_back({place.function, {}, {}});
             add_subtree(tree[tree_node].times, times);
         }
-        path_.push_back({place, tree_node});
+        path_.push_back({place, tree_node,
+                         place.is_users_line ? place.line
+                         : path_.empty()     ? std::nullopt
+                                             : path_.back().users_line});
     }
 
     TimeTotals& totals_;
@@ -115,6 +122,7 @@ const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
             profile_.lines.push_back(
                 {file, place->line, places.back().function, catalog_->source_at(place->file, place->line), {}});
         places.back().line = entry->second;
+        places.back().is_users_line = is_users_source(file);
     }
     if (places.empty()) {
         const std::string name =

@@ -25,6 +25,7 @@ private:
     struct Place {
         size_t function;
         std::optional<size_t> line;
+        bool is_users_line = false;
     };
     struct Node {
         recording::Id caller = 0;

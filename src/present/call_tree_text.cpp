@@ -6,21 +6,26 @@
 #include <set>
 
 #include "base/source_paths.h"
+#include "present/format.h"
 
 namespace fulcrum::present {
 namespace {
 
 using analysis::Times;
 
-// Distributions record relative paths for their own libraries.
-bool is_users(const analysis::Function& function) {
-    return function.file.starts_with("/") && !is_system_source(function.file);
-}
-
 // A run of calls that each pass nearly all of the time to one callee is a "chain". Only its ends are worth a row.
 class TreeWriter {
 public:
-    TreeWriter(const analysis::Profile& profile, Nanos Times::*measure) : profile_(profile), measure_(measure) {}
+    TreeWriter(const analysis::Profile& profile, Nanos Times::*measure)
+        : profile_(profile), measure_(measure), leads_to_users_code_(profile.call_tree.size()) {
+        // A node comes before its children.
+        for (size_t node = profile.call_tree.size(); node-- > 0;) {
+            bool leads = node != 0 && is_users_source(function(node).file);
+            for (const auto& [callee, child] : profile.call_tree[node].children)
+                leads = leads || leads_to_users_code_[child];
+            leads_to_users_code_[node] = leads;
+        }
+    }
 
     std::vector<Row> rows(size_t most) {
         choose(most);
@@ -30,7 +35,7 @@ public:
 
 private:
     static constexpr size_t kept_at_start = 1;
-    static constexpr size_t kept_at_end = 3;
+    static constexpr size_t kept_at_end = 2;
 
     Nanos weight(size_t node) const { return profile_.call_tree[node].times.*measure_; }
     const analysis::Function& function(size_t node) const {
@@ -61,7 +66,7 @@ private:
         std::vector<bool> shown(chain.size());
         size_t own = 0;
         for (size_t i = chain.size(); i-- > 0;) {
-            const bool is_own = is_users(function(chain[i])) && own++ < most_own;
+            const bool is_own = is_users_source(function(chain[i]).file) && own++ < most_own;
             shown[i] =
                 is_own || i < kept_at_start || i + kept_at_end >= chain.size() || function(chain[i]).name == "main";
         }
@@ -76,7 +81,14 @@ private:
             frontier.pop();
             chosen_.insert(chain.front());
             used += std::ranges::count(worth_showing(chain), true);
-            for (const size_t child : children_of(chain.back())) frontier.emplace(weight(child), child);
+            for (const size_t child : children_of(chain.back())) {
+                // The insides of libraries come last, and only where they are heavy.
+                constexpr Nanos library_discount = 8;
+                const Nanos interest = leads_to_users_code_[chain.back()] || !leads_to_users_code_[0]
+                                           ? weight(child)
+                                           : weight(child) / library_discount;
+                if (interest >= weight(0) / 100) frontier.emplace(interest, child);
+            }
         }
     }
 
@@ -92,13 +104,14 @@ private:
             }
             const std::string between = skipped != 0 ? fmt::format("({} more) ", std::exchange(skipped, 0)) : "";
             rows_.push_back({format_share(weight(chain[i]), weight(0)), format_time(weight(chain[i])),
-                             (i == 0 ? first_lead : lead + "> ") + between + function(chain[i]).name});
+                             (i == 0 ? first_lead : lead + "> ") + between + short_name(function(chain[i]).name)});
         }
         for (const size_t child : children_of(chain.back())) write_chain(child, lead + "+ ", lead + "  ");
     }
 
     const analysis::Profile& profile_;
     Nanos Times::*measure_;
+    std::vector<bool> leads_to_users_code_;
     std::set<size_t> chosen_;
     std::vector<Row> rows_;
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/files.h"
+#include "present/format.h"
 
 namespace fulcrum::present {
 namespace {
@@ -25,7 +26,8 @@ std::string unit_of(const Opportunity& opportunity) {
 }
 
 std::string code_of(const Opportunity& opportunity) {
-    return opportunity.is_function ? opportunity.function : format_place(opportunity.file, opportunity.line);
+    return opportunity.is_function ? short_name(opportunity.function)
+                                   : format_place(opportunity.file, opportunity.line);
 }
 
 // One scale for all the curves of a ranking, so that they can be compared by eye.
@@ -74,7 +76,7 @@ void write_opportunity(Page& page, const Opportunity& opportunity, size_t rank, 
     page.line();
     page.paragraph(fmt::format("{:>3}. ", rank), prediction(opportunity));
     const std::string where =
-        opportunity.is_function ? format_place(opportunity.file, opportunity.line) : opportunity.function;
+        opportunity.is_function ? format_place(opportunity.file, opportunity.line) : short_name(opportunity.function);
     page.line(fmt::format("{}{} of the processor time{}{}", indent,
                           format_share(opportunity.processor_time, processor_time), where.empty() ? "" : ", in ",
                           where));

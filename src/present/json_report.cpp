@@ -46,7 +46,8 @@ Json lines_of(const Profile& profile) {
         rows.push_back(with_times({{"file", line.file},
                                    {"line", line.line},
                                    {"function", profile.functions[line.function].name},
-                                   {"source", line.source}},
+                                   {"source", line.source},
+                                   {"own_seconds", to_seconds(line.own)}},
                                   line.times));
     }
     return rows;

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "wire/basics.h"
-
 namespace fulcrum::present {
 
 struct Screen {
@@ -50,13 +48,5 @@ private:
 
 // With control characters and bytes that are not UTF-8 replaced.
 std::string printable(std::string_view text);
-
-std::string format_time(Nanos time);
-std::string format_share(Nanos part, Nanos whole);
-std::string format_place(const std::string& file, uint32_t line);
-std::string trimmed(const std::string& source);
-
-// As it would be typed to a shell.
-std::string format_command(const std::vector<std::string>& words);
 
 }  // namespace fulcrum::present

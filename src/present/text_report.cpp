@@ -6,6 +6,7 @@
 
 #include "present/call_tree_text.h"
 #include "present/causal_text.h"
+#include "present/format.h"
 
 namespace fulcrum::present {
 namespace {
@@ -51,7 +52,8 @@ void write_functions(Page& page, const Profile& profile, size_t top) {
     for (const size_t index : first(ranked(profile.functions, self_time), top)) {
         const analysis::Function& function = profile.functions[index];
         rows.push_back({format_share(function.times.self, profile.processor_time), format_time(function.times.self),
-                        format_share(function.times.total, profile.processor_time), function.name, home_of(function)});
+                        format_share(function.times.total, profile.processor_time), short_name(function.name),
+                        home_of(function)});
     }
     if (rows.empty()) return;
     page.heading("Hottest functions");
@@ -60,15 +62,20 @@ void write_functions(Page& page, const Profile& profile, size_t top) {
 
 void write_lines(Page& page, const Profile& profile, size_t top) {
     std::vector<Row> rows;
-    for (const size_t index : first(ranked(profile.lines, self_time), top)) {
+    // A line of std::vector is of little use to someone who can change only their own.
+    Nanos all_own = 0;
+    for (const analysis::Line& line : profile.lines) all_own += line.own;
+    const bool own_lines = all_own > profile.processor_time / 4;
+    const auto time_of = [&](const analysis::Line& line) { return own_lines ? line.own : line.times.self; };
+    for (const size_t index : first(ranked(profile.lines, time_of), top)) {
         const analysis::Line& line = profile.lines[index];
-        rows.push_back({format_share(line.times.self, profile.processor_time),
+        rows.push_back({format_share(time_of(line), profile.processor_time),
                         format_share(line.times.total, profile.processor_time), format_place(line.file, line.line),
-                        profile.functions[line.function].name, trimmed(line.source)});
+                        short_name(profile.functions[line.function].name), trimmed(line.source)});
     }
     if (rows.empty()) return;
-    page.heading("Hottest lines");
-    page.table({{"self", true}, {"total", true}, {"line"}, {"function"}, {"source"}}, rows);
+    page.heading(own_lines ? "Hottest lines, with the library code that they call" : "Hottest lines");
+    page.table({{own_lines ? "own" : "self", true}, {"total", true}, {"line"}, {"function"}, {"source"}}, rows);
 }
 
 void write_callers(Page& page, const Profile& profile, size_t top) {
@@ -77,11 +84,11 @@ void write_callers(Page& page, const Profile& profile, size_t top) {
     for (const size_t index : first(ranked(profile.functions, self_time), (top + 2) / 3)) {
         const analysis::Function& function = profile.functions[index];
         const std::vector<std::pair<size_t, analysis::Times>> callers(function.callers.begin(), function.callers.end());
-        std::string name = function.name;
+        std::string name = short_name(function.name);
         for (const size_t caller :
              first(ranked(callers, [](const auto& item) { return item.second.total; }), callers_each)) {
             rows.push_back({std::exchange(name, ""), format_share(callers[caller].second.total, function.times.total),
-                            profile.functions[callers[caller].first].name});
+                            short_name(profile.functions[callers[caller].first].name)});
         }
     }
     if (rows.empty()) return;
@@ -117,7 +124,7 @@ void write_threads(Page& page, const Profile& profile, size_t top) {
         const analysis::Thread& thread = profile.threads[index];
         rows.push_back({format_time(thread.times.self), format_time(thread.times.wait), std::to_string(thread.pid),
                         std::to_string(thread.tid), thread.name,
-                        thread.hottest_function ? profile.functions[*thread.hottest_function].name : ""});
+                        thread.hottest_function ? short_name(profile.functions[*thread.hottest_function].name) : ""});
     }
     if (rows.empty()) return;
     page.heading(order.size() > top ? fmt::format("Threads, the busiest {} of {}", top, order.size()) : "Threads");
@@ -154,7 +161,8 @@ std::string text_summary(const Profile& profile, Screen screen, const std::strin
     std::vector<Row> rows;
     for (const size_t index : first(ranked(profile.functions, self_time), profile.causal.empty() ? shown : 0)) {
         const analysis::Function& function = profile.functions[index];
-        rows.push_back({format_share(function.times.self, profile.processor_time), function.name, home_of(function)});
+        rows.push_back(
+            {format_share(function.times.self, profile.processor_time), short_name(function.name), home_of(function)});
     }
     page.table({{"", true}, {""}, {""}}, rows);
     write_warnings(page, profile);

@@ -58,9 +58,10 @@ bool LiveSpace::begin_walk(uint64_t stack_pointer, wire::Ring& ring) {
     ring_ = &ring;
     ++walk_;
     readable_page_ = 0;
-    last_module_ = 0;
+
     extend_stack_to(stack_pointer);
-    trusted_from_ = stack_pointer >= stack_probed_ ? stack_pointer : stack_top_;
+    const uint64_t trusted = stack_pointer >= stack_probed_ ? saturating_sub(stack_top_, stack_pointer) : 0;
+    window_ = {reinterpret_cast<const uint8_t*>(stack_pointer), trusted, stack_pointer};
     if (module_count_ < wire::max_modules * 3 / 4) return true;
     module_count_ = 1;
     return false;
@@ -79,10 +80,9 @@ void LiveSpace::extend_stack_to(uint64_t stack_pointer) {
     }
 }
 
-bool LiveSpace::read(uint64_t address, uint64_t& value) {
-    const bool on_stack = address >= trusted_from_ && address < saturating_sub(stack_top_, sizeof value);
+bool LiveSpace::read_elsewhere(uint64_t address, uint64_t& value) {
     const bool on_probed_page = readable_page_ != 0 && address - readable_page_ <= page_size - sizeof value;
-    if (!on_stack && !on_probed_page) {
+    if (!on_probed_page) {
         if (!is_readable(address)) return false;
         readable_page_ = page_of(address);
     }
@@ -94,12 +94,12 @@ unwind::Code LiveSpace::locate(uint64_t address) {
     const auto holds = [&](const Module& module) {
         return (module.permanent || module.checked_in_walk == walk_) && address >= module.start && address < module.end;
     };
-    if (last_module_ == 0 || !holds(modules_[last_module_])) {
-        const auto* found = std::find_if(&modules_[1], modules_.data() + module_count_, holds);
-        last_module_ = static_cast<uint16_t>(found - modules_.data());
-        if (last_module_ == module_count_) last_module_ = look_up(address);
-    }
-    return {last_module_, modules_[last_module_].key, modules_[last_module_].bias};
+
+    auto number =
+        static_cast<uint16_t>(std::find_if(&modules_[1], modules_.data() + module_count_, holds) - modules_.data());
+    if (number == module_count_) number = look_up(address);
+    const Module& module = modules_[number];
+    return {number, module.key, module.bias, module.start, module.end - module.start};
 }
 
 // _dl_find_object is the loader's one entry point that is documented as safe in a signal handler.

@@ -16,7 +16,6 @@ public:
 
     uint64_t module_key(uint16_t number) const { return modules_[number].key; }
 
-    bool read(uint64_t address, uint64_t& value) override;
     unwind::Code locate(uint64_t address) override;
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& code, uint64_t address_in_file) override;
 
@@ -31,6 +30,7 @@ private:
         bool permanent = false;
     };
 
+    bool read_elsewhere(uint64_t address, uint64_t& value) override;
     void extend_stack_to(uint64_t stack_pointer);
     uint16_t look_up(uint64_t address);
 
@@ -39,10 +39,10 @@ private:
     uint64_t stack_top_ = 0;
     uint64_t stack_probed_ = 0;
     uint64_t stack_floor_ = 0;
-    uint64_t trusted_from_ = 0;
+
     uint64_t readable_page_ = 0;
     uint16_t module_count_ = 1;  // Number 0 means no module.
-    uint16_t last_module_ = 0;
+
     std::array<Module, wire::max_modules> modules_;
 };
 

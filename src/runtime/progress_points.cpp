@@ -21,7 +21,7 @@ FULCRUM_EXPORT(void, fulcrum_progress_visit_v1, (void* handle)) {
     // A rare visit is stamped at once, since the thread may sleep before its next tick. A flood is left to the ticks.
     constexpr uint64_t flood = 4;
     if (point.unstamped() >= flood) return;
-    settle_now();
+    settle_debt();
     point.stamp(now(), process.causal->ledger.global());
 }
 
@@ -32,11 +32,11 @@ FULCRUM_EXPORT(void*, _coz_get_counter, (int type, const char* name)) {
 }
 
 FULCRUM_EXPORT(void, _coz_add_delays, ()) {
-    if (process.causal != nullptr) settle_now();
+    if (process.causal != nullptr) settle_both();
 }
 
 FULCRUM_EXPORT(void, _coz_pre_block, ()) {
-    if (process.causal != nullptr) settle_now();
+    if (process.causal != nullptr) settle_both();
 }
 
 FULCRUM_EXPORT(void, _coz_post_block, (int woken_by_thread)) {

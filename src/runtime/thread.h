@@ -25,6 +25,9 @@ struct ThreadBlock {
     TimeSplit split;
     Nanos accounted_until = 0;  // Processor time.
     uint32_t last_target = 0;
+    Nanos credit_advanced = 0;  // Processor time that hand-overs credited ahead of the ticks.
+    Nanos advanced_since_tick = 0;
+    Nanos handed_over_at = 0;
     wire::ThreadName name = {};
     LiveSpace space;
 

@@ -83,6 +83,7 @@ void take_sample(void* argument) {
     const Nanos since_tick = block.split.since_tick();
     // One that came due while a wrapper was pausing belongs to the code that ran before.
     const bool during_profiler = instruction_of(*interruption.context) == fulcrum_mask_restored;
+    const Nanos pending_before = block.split.pending();
     const Shares shares = weigh(block, interruption, during_profiler);
 
     if (shares.user + shares.kernel_here + shares.kernel_elsewhere != 0) {
@@ -105,9 +106,9 @@ void take_sample(void* argument) {
         report_new_name(block);
         if (shares.user != 0) block.last_target = sample.target;
     }
-    if (process.causal != nullptr)
-        settle_at_tick(since_tick, block.last_target, std::min(shares.user, 2 * block.ticker.period()));
-    block.ticker.adjust(interruption.tick, used, block.split);
+    if (process.causal != nullptr) settle_at_tick(block, since_tick, std::min(shares.user, 2 * block.ticker.period()));
+    block.ticker.adjust(interruption.tick, used, shares.kernel_here != 0 || block.split.pending() > pending_before,
+                        block.split);
     // Pauses are not the program's time. Elsewhere the handler is too short to be worth a second system call.
     if (process.causal != nullptr) block.accounted_until = thread_processor_time();
 }

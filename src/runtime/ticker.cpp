@@ -11,6 +11,9 @@ namespace fulcrum::runtime {
 namespace {
 
 constexpr Nanos shortest_first_period = 20 * microsecond;
+// A thread that stays out of the kernel is spared most of the probes.
+constexpr Nanos quiet_after = 50 * millisecond;
+constexpr Nanos slow_probe_interval = 40 * millisecond;
 constexpr Nanos switch_rate_window = 20 * millisecond;
 // Each switch re-arms the perf event, at a cost of microseconds in a virtual machine.
 constexpr Nanos often_between_switches = 500 * microsecond;
@@ -73,8 +76,11 @@ void Ticker::stop() {
     has_timer_ = false;
 }
 
-void Ticker::adjust(Tick tick, Nanos processor_time, TimeSplit& split) {
-    if (uses_perf() && tick == Tick::timer && process.control().avoid_timers) set_timer(0, 0);
+void Ticker::adjust(Tick tick, Nanos processor_time, bool saw_kernel, TimeSplit& split) {
+    if (saw_kernel) kernel_seen_at_ = processor_time;
+    const bool quiet = processor_time > kernel_seen_at_ + quiet_after;
+    if (uses_perf() && (quiet != probes_slowly_ || (tick == Tick::timer && process.control().avoid_timers)))
+        arm_probe(quiet);
     if (uses_perf() && tick != Tick::timer && std::exchange(in_first_period_, false)) {
         // With no descriptor kept, the only way to change the period is a new event.
         close_event();
@@ -141,10 +147,11 @@ bool Ticker::set_timer(Nanos first, Nanos interval) {
 }
 
 // Kernels too old for `sigtrap` may also fire the timer in the middle of a system call, and so interrupt it.
-void Ticker::arm_probe() {
+void Ticker::arm_probe(bool slow) {
+    probes_slowly_ = slow;
     const wire::Control& control = process.control();
     const bool safe = control.tick_source == wire::TickSource::perf && !control.avoid_timers;
-    const Nanos interval = safe ? std::max(2 * control.period, control.kernel_tick) : 0;
+    const Nanos interval = safe ? std::max(2 * control.period, slow ? slow_probe_interval : control.kernel_tick) : 0;
     set_timer(interval, interval);
 }
 

@@ -23,7 +23,7 @@ public:
     void stop();
 
     // Leaves the first, partial period, and changes source when the thread's rate of context switches calls for it.
-    void adjust(Tick tick, Nanos processor_time, TimeSplit& split);
+    void adjust(Tick tick, Nanos processor_time, bool saw_kernel, TimeSplit& split);
 
     bool uses_perf() const { return event_page_ != nullptr; }
     bool switches_often() const { return switches_often_; }
@@ -33,7 +33,7 @@ private:
     bool open_event(Nanos period);
     void close_event();
     bool set_timer(Nanos first, Nanos interval);
-    void arm_probe();
+    void arm_probe(bool slow = false);
     bool tick_by_timer(Nanos first);
     void watch_switch_rate(Nanos processor_time, TimeSplit& split);
 
@@ -42,6 +42,8 @@ private:
     bool has_timer_ = false;
     bool in_first_period_ = false;
     bool switches_often_ = false;
+    bool probes_slowly_ = false;
+    Nanos kernel_seen_at_ = 0;
     Nanos period_ = 0;
     Nanos rate_checked_at_ = 0;
     long switches_ = 0;

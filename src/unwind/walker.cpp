@@ -15,13 +15,16 @@ public:
 
     Step step(const Code& code, uint64_t address, bool was_running) {
         if (code.module == 0) return without_rules(was_running);
-        auto rule = cache_.find(code.key, address);
-        if (rule && can_apply(*rule)) return apply(*rule);
+        const auto rule = cache_.find(code.key, address);
+        return rule && can_apply(*rule) ? apply(*rule) : step_by_table(code, address, was_running);
+    }
 
+private:
+    [[gnu::noinline]] Step step_by_table(const Code& code, uint64_t address, bool was_running) {
         const auto entry = space_.find_entry(code, address);
         Row row;
         if (!entry || !row_at(*entry, address, row)) return without_rules(was_running);
-        rule = ShortRule::from(row);
+        const auto rule = ShortRule::from(row);
         if (rule) cache_.store(code.key, address, *rule);
         if (rule && can_apply(*rule)) return apply(*rule);
         auto cfa = value_of(row.cfa, std::nullopt);
@@ -34,13 +37,12 @@ public:
         return apply(row, *cfa);
     }
 
-private:
     bool can_apply(ShortRule rule) const { return rule.outermost != 0 || registers_.has(rule.base); }
 
-    Step apply(ShortRule rule) {
+    [[gnu::always_inline]] Step apply(ShortRule rule) {
         if (rule.outermost != 0) return Step::outermost;
         const uint64_t cfa = registers_[rule.base] + rule.offset;
-        for (size_t i = 0; i < callee_saved.size(); ++i) {
+        for (size_t i = 0; i < callee_saved.size() && rule.slots != 0; ++i) {
             const uint64_t place = cfa - 8 * rule.slot(i);
             if (rule.slot(i) != 0) restore(callee_saved[i], place);
         }
@@ -57,7 +59,7 @@ private:
         // Otherwise an epilogue has popped it already, and a copied stack does not reach below the stack pointer.
     }
 
-    Step return_to(uint64_t cfa) {
+    [[gnu::always_inline]] Step return_to(uint64_t cfa) {
         uint64_t address = 0;
         if (cfa <= registers_[stack_pointer] || !space_.read(cfa - 8, address)) return Step::lost;
         registers_.set(stack_pointer, cfa);
@@ -106,7 +108,7 @@ private:
     }
 
     // Code with no unwind table, as JITs make it, either has no frame yet or keeps a frame pointer.
-    Step without_rules(bool was_running) {
+    [[gnu::noinline]] Step without_rules(bool was_running) {
         constexpr uint64_t largest_frame = 1 << 20;
         const uint64_t stack = registers_[stack_pointer];
         if (was_running && holds_return_address(stack)) return return_to(stack + 8);
@@ -132,10 +134,11 @@ private:
 Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> frames) {
     Stepper stepper(registers, space, cache);
     bool was_running = true;
+    Code code;
     for (size_t depth = 0; depth < frames.size(); ++depth) {
         // A return address may be the first byte of the next line, or of the next function.
         const uint64_t address = registers[program_counter] - (was_running ? 0 : 1);
-        const Code code = space.locate(address);
+        if (address - code.start >= code.size) code = space.locate(address);
         frames[depth] = {address - code.bias, code.module};
         const Step step = stepper.step(code, address - code.bias, was_running);
         if (step == Step::outermost) return {depth + 1, WalkEnd::outermost};

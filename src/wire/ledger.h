@@ -13,8 +13,8 @@
 namespace fulcrum::wire {
 
 struct alignas(8) Experiment {
-    uint32_t target = 0;  // 0 is the baseline.
-    uint32_t percent = 0;
+    uint32_t target = 0;
+    uint32_t percent = 0;  // A baseline keeps its pair's target, so that the runtime does the same work in both.
 };
 
 class Ledger {

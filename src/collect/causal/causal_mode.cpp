@@ -89,7 +89,7 @@ void CausalMode::begin_pair(Nanos now) {
 
 void CausalMode::begin_phase(Nanos now) {
     const bool baseline = pair_->baseline_first != pair_->first_pace.has_value();
-    shared_->ledger.select(baseline ? wire::Experiment{} : pair_->experiment);
+    shared_->ledger.select({pair_->experiment.target, baseline ? 0 : pair_->experiment.percent});
     phase_.emplace(shared_->progress, progress_.active(now), now, pair_->length, 4 * pair_->length);
 }
 

@@ -49,7 +49,7 @@ const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, t
 }
 
 void CatalogWriter::keep_source(const Module& module, const binary::Place& place) {
-    if (place.line == 0 || !place.file.starts_with("/") || is_system_source(place.file)) return;
+    if (place.line == 0 || !is_users_source(place.file)) return;
     constexpr uint32_t context = 3;
     const recording::Id file = file_id(place.file);
     for (uint32_t line = std::max(place.line, context + 1) - context; line <= place.line + context; ++line) {

@@ -65,8 +65,7 @@ void OutsideSampler::take_sample(const perf_event_header& header, unwind::Cursor
         for (const unsigned number : PerfRings::sampled_registers) registers.set(number, in.fixed<uint64_t>());
         const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
         const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
-        thread.stack =
-            unwinder_.walk_copy(*process, tid, registers, {reinterpret_cast<const std::byte*>(copy.data), filled});
+        thread.stack = unwinder_.walk_copy(*process, tid, registers, {copy.data, filled});
     }
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     recorder_.sample(thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,

@@ -1,7 +1,5 @@
 #include "collect/outside/remote_unwinder.h"
 
-#include <cstring>
-
 #include "base/clock.h"
 #include "binary/frame_size_x86_64.h"
 
@@ -9,28 +7,12 @@ namespace fulcrum::collect {
 
 class RemoteUnwinder::Space final : public unwind::Space {
 public:
-    Space(Process& process, int tid, Modules& modules, uint64_t stack_pointer, std::span<const std::byte> copy,
-          Descriptor memory)
-        : process_(process),
-          tid_(tid),
-          modules_(modules),
-          window_start_(stack_pointer),
-          window_(copy),
-          memory_(std::move(memory)) {}
+    Space(Process& process, int tid, Modules& modules, const unwind::Bytes& copy, Descriptor memory)
+        : process_(process), tid_(tid), modules_(modules), memory_(std::move(memory)) {
+        window_ = copy;
+    }
 
     const Module* module(uint16_t number) const { return seen_[number]; }
-
-    bool read(uint64_t address, uint64_t& value) override {
-        if (!in_window(address) && memory_) {
-            buffer_.resize(4 * page_size);
-            const ssize_t size = pread(memory_.get(), buffer_.data(), buffer_.size(), static_cast<off_t>(address));
-            window_start_ = address;
-            window_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
-        }
-        if (!in_window(address)) return false;
-        std::memcpy(&value, &window_[address - window_start_], sizeof value);
-        return true;
-    }
 
     unwind::Code locate(uint64_t address) override {
         RemoteCode::Location found = process_.code.locate(address, tid_, modules_);
@@ -75,8 +57,12 @@ public:
     }
 
 private:
-    bool in_window(uint64_t address) const {
-        return window_.size() >= 8 && address - window_start_ <= window_.size() - 8;
+    bool read_elsewhere(uint64_t address, uint64_t& value) override {
+        if (!memory_) return false;
+        buffer_.resize(4 * page_size);
+        const ssize_t size = pread(memory_.get(), buffer_.data(), buffer_.size(), static_cast<off_t>(address));
+        window_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)), address};
+        return read_window(address, value);
     }
 
     bool follows_saved_frame_pointer(uint64_t cfa) {
@@ -92,10 +78,9 @@ private:
     Process& process_;
     int tid_;
     Modules& modules_;
-    uint64_t window_start_;
-    std::span<const std::byte> window_;
+
     Descriptor memory_;
-    std::vector<std::byte> buffer_;
+    std::vector<uint8_t> buffer_;
     std::vector<const Module*> seen_ = {nullptr};
 };
 
@@ -108,8 +93,9 @@ Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::
 }
 
 Stack RemoteUnwinder::walk_copy(Process& process, int tid, const unwind::Registers& registers,
-                                std::span<const std::byte> copy) {
-    Space space(process, tid, recorder_.modules(), registers[unwind::stack_pointer], copy, Descriptor());
+                                std::span<const uint8_t> copy) {
+    Space space(process, tid, recorder_.modules(), {copy.data(), copy.size(), registers[unwind::stack_pointer]},
+                Descriptor());
     return name_frames(process, space, unwind::walk(registers, space, *cache_, frames_));
 }
 
@@ -121,7 +107,7 @@ std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, int tid, con
     registers.set(unwind::stack_pointer, at.stack_pointer);
     // Inside the system call instruction, which may be the last of its line.
     registers.set(unwind::program_counter, at.program_counter - (at.system_call >= 0 ? 1 : 0));
-    Space space(process, tid, recorder_.modules(), 0, {}, open_regular_file(proc_path(tid, "mem")));
+    Space space(process, tid, recorder_.modules(), {}, open_regular_file(proc_path(tid, "mem")));
     const unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_);
     return still_blocked() ? std::optional(name_frames(process, space, walk)) : std::nullopt;
 }

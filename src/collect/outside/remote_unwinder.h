@@ -11,7 +11,7 @@ public:
     explicit RemoteUnwinder(Recorder& recorder) : recorder_(recorder) {}
 
     // `copy` begins at the stack pointer.
-    Stack walk_copy(Process& process, int tid, const unwind::Registers& registers, std::span<const std::byte> copy);
+    Stack walk_copy(Process& process, int tid, const unwind::Registers& registers, std::span<const uint8_t> copy);
 
     // Empty if `still_blocked` says that the thread has run since `at` was read.
     std::optional<Stack> walk_blocked(Process& process, int tid, const BlockedAt& at,

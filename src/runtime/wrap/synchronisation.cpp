@@ -6,16 +6,7 @@
 
 #include <csignal>
 
-#include "runtime/delays.h"
-#include "runtime/wrap/wrapper.h"
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter and argument lists.
-#define SETTLED_VERSION(kind, name, version, parameters, arguments) \
-    FULCRUM_WRAP_VERSION(int, name, version, parameters) {          \
-        return kind([&] { return next_##name arguments; });         \
-    }
-#define SETTLED(kind, name, parameters, arguments) SETTLED_VERSION(kind, name, nullptr, parameters, arguments)
-// NOLINTEND(bugprone-macro-parentheses)
+#include "runtime/wrap/settled.h"
 
 namespace fulcrum::runtime {
 
@@ -30,21 +21,21 @@ SETTLED(blocking, pthread_timedjoin_np, (pthread_t t, void** result, Deadline d)
 SETTLED(blocking, pthread_clockjoin_np, (pthread_t t, void** result, clockid_t c, Deadline d), (t, result, c, d))
 SETTLED(unblocking, pthread_tryjoin_np, (pthread_t t, void** result), (t, result))
 
-SETTLED(blocking, pthread_mutex_lock, (Mutex m), (m))
-SETTLED(blocking, pthread_mutex_timedlock, (Mutex m, Deadline d), (m, d))
-SETTLED(blocking, pthread_mutex_clocklock, (Mutex m, clockid_t c, Deadline d), (m, c, d))
-SETTLED(unblocking, pthread_mutex_unlock, (Mutex m), (m))
+SETTLED(locking, pthread_mutex_lock, (Mutex m), (m))
+SETTLED(locking, pthread_mutex_timedlock, (Mutex m, Deadline d), (m, d))
+SETTLED(locking, pthread_mutex_clocklock, (Mutex m, clockid_t c, Deadline d), (m, c, d))
+SETTLED(unlocking, pthread_mutex_unlock, (Mutex m), (m))
 
-SETTLED(blocking, pthread_rwlock_rdlock, (RwLock l), (l))
-SETTLED(blocking, pthread_rwlock_wrlock, (RwLock l), (l))
-SETTLED(blocking, pthread_rwlock_timedrdlock, (RwLock l, Deadline d), (l, d))
-SETTLED(blocking, pthread_rwlock_timedwrlock, (RwLock l, Deadline d), (l, d))
-SETTLED(blocking, pthread_rwlock_clockrdlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
-SETTLED(blocking, pthread_rwlock_clockwrlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
-SETTLED(unblocking, pthread_rwlock_unlock, (RwLock l), (l))
+SETTLED(locking, pthread_rwlock_rdlock, (RwLock l), (l))
+SETTLED(locking, pthread_rwlock_wrlock, (RwLock l), (l))
+SETTLED(locking, pthread_rwlock_timedrdlock, (RwLock l, Deadline d), (l, d))
+SETTLED(locking, pthread_rwlock_timedwrlock, (RwLock l, Deadline d), (l, d))
+SETTLED(locking, pthread_rwlock_clockrdlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
+SETTLED(locking, pthread_rwlock_clockwrlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
+SETTLED(unlocking, pthread_rwlock_unlock, (RwLock l), (l))
 
-SETTLED(blocking, pthread_spin_lock, (pthread_spinlock_t* l), (l))
-SETTLED(unblocking, pthread_spin_unlock, (pthread_spinlock_t* l), (l))
+SETTLED(locking, pthread_spin_lock, (pthread_spinlock_t* l), (l))
+SETTLED(unlocking, pthread_spin_unlock, (pthread_spinlock_t* l), (l))
 
 SETTLED_VERSION(blocking, pthread_cond_wait, "GLIBC_2.3.2", (Condition v, Mutex m), (v, m))
 SETTLED_VERSION(blocking, pthread_cond_timedwait, "GLIBC_2.3.2", (Condition v, Mutex m, Deadline d), (v, m, d))
@@ -60,9 +51,9 @@ SETTLED(blocking, sem_clockwait, (sem_t* s, clockid_t c, Deadline d), (s, c, d))
 SETTLED(unblocking, sem_post, (sem_t* s), (s))
 
 SETTLED(blocking, thrd_join, (thrd_t t, int* result), (t, result))
-SETTLED(blocking, mtx_lock, (mtx_t* m), (m))
-SETTLED(blocking, mtx_timedlock, (mtx_t* m, Deadline d), (m, d))
-SETTLED(unblocking, mtx_unlock, (mtx_t* m), (m))
+SETTLED(locking, mtx_lock, (mtx_t* m), (m))
+SETTLED(locking, mtx_timedlock, (mtx_t* m, Deadline d), (m, d))
+SETTLED(unlocking, mtx_unlock, (mtx_t* m), (m))
 SETTLED(blocking, cnd_wait, (cnd_t* v, mtx_t* m), (v, m))
 SETTLED(blocking, cnd_timedwait, (cnd_t* v, mtx_t* m, Deadline d), (v, m, d))
 SETTLED(unblocking, cnd_signal, (cnd_t* v), (v))

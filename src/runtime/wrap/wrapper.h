@@ -38,7 +38,6 @@ void resolve_next_symbols();
 
 }  // namespace fulcrum::runtime
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists.
 #define FULCRUM_NEXT(result, name, parameters, version)                                                            \
     [[gnu::section("fulcrum_next"), gnu::used]] static ::fulcrum::runtime::Next<result parameters> next_##name = { \
         {#name, version, nullptr}}
@@ -53,4 +52,3 @@ void resolve_next_symbols();
     FULCRUM_EXPORT(result, name, parameters)
 
 #define FULCRUM_WRAP(result, name, parameters) FULCRUM_WRAP_VERSION(result, name, nullptr, parameters)
-// NOLINTEND(bugprone-macro-parentheses)
