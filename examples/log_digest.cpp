@@ -14,6 +14,7 @@
 #include <chrono>
 #include <cstdint>
 #include <iostream>
+#include <list>
 #include <random>
 #include <string>
 #include <string_view>
@@ -31,7 +32,7 @@ struct Request {
     uint32_t microseconds;
 };
 
-constexpr uint32_t customer_count = 1300;
+constexpr uint32_t customer_count = 600;
 constexpr size_t requests_per_batch = 8000;
 
 std::string invent_batch(std::mt19937& random) {
@@ -67,7 +68,7 @@ uint32_t field(const std::string& line, const std::string& key) {
     return requests;
 }
 
-[[gnu::noinline]] void bill_customers(const std::vector<Request>& requests, std::vector<Customer>& customers) {
+[[gnu::noinline]] void bill_customers(const std::vector<Request>& requests, std::list<Customer>& customers) {
     for (const Request& request : requests) {
         const auto customer = std::ranges::find(customers, request.customer, &Customer::id);
         customer->bytes_sent += request.bytes;
@@ -84,7 +85,7 @@ int main(int argc, char** argv) {
     const std::chrono::duration<double> length(argc > 1 ? std::strtod(argv[1], nullptr) : 10);
     std::mt19937 random(std::random_device{}());
     const std::vector<std::string> batches = {invent_batch(random), invent_batch(random), invent_batch(random)};
-    std::vector<Customer> customers;
+    std::list<Customer> customers;
     for (uint32_t id = 0; id < customer_count; ++id) customers.push_back({id, 0});
 
     const std::string* batch = nullptr;

@@ -8,18 +8,28 @@
 namespace fulcrum::binary {
 
 SourceMap::SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const std::string& path)
-    : unwind_table_(unwind_table),
+    : file_(file),
+      unwind_table_(unwind_table),
       name_(file_name(path)),
       debug_file_(has_debug_info(file) ? nullptr : find_debug_file(file, path)),
       symbols_(file, debug_file_.get()) {
-    const ElfFile& fullest = debug_file_ ? *debug_file_ : file;
-    if (has_debug_info(fullest)) debug_info_ = std::make_unique<DebugInfo>(fullest, symbols_);
+    GElf_Shdr info = {};
+    lines_deferred_ = debug_file_ && !file.is_program() &&
+                      gelf_getshdr(debug_file_->section(".debug_info"), &info) != nullptr &&
+                      (info.sh_flags & SHF_COMPRESSED) != 0;
+    if (!lines_deferred_) load_lines();
     for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
         GElf_Shdr section = {};
         if (gelf_getshdr(file.section(name), &section) != nullptr)
             stubs_.add({section.sh_addr, section.sh_addr + section.sh_size}, true);
     }
     stubs_.sort();
+}
+
+void SourceMap::load_lines() {
+    lines_deferred_ = false;
+    const ElfFile& fullest = debug_file_ ? *debug_file_ : file_;
+    if (has_debug_info(fullest)) debug_info_ = std::make_unique<DebugInfo>(fullest, symbols_);
 }
 
 AddressRange SourceMap::bounds_without_debug_info(uint64_t address) const {

@@ -11,6 +11,11 @@ public:
     // May read a great deal, and may download.
     SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const std::string& path);
 
+    // A library's separate and compressed debug info, as distributions ship it, takes a tenth of a second to open even
+    // for libc. Its symbols serve until `load_lines` is called.
+    bool lines_deferred() const { return lines_deferred_; }
+    void load_lines();
+
     bool has_lines() const { return debug_info_ && !debug_info_->empty(); }
     bool has_symbols() const { return symbols_.has_local_symbols(); }
     std::string missing_split_file() const { return debug_info_ ? debug_info_->missing_split_file() : ""; }
@@ -25,11 +30,13 @@ private:
     AddressRange bounds_without_debug_info(uint64_t address) const;
     const SourceFunction& function_without_debug_info(uint64_t address);
 
+    const ElfFile& file_;
     const UnwindTable& unwind_table_;
     std::string name_;
     std::unique_ptr<ElfFile> debug_file_;
     SymbolTable symbols_;
     std::unique_ptr<DebugInfo> debug_info_;
+    bool lines_deferred_ = false;
     RangeIndex<bool> stubs_;
     std::unordered_map<uint64_t, SourceFunction> functions_by_start_;
 };

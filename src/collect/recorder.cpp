@@ -21,14 +21,27 @@ void Recorder::close_window(Nanos now) {
 
 Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
     if (module != nullptr && module->is_runtime) return 0;
-    if (module != nullptr && module->id >= frames_by_module_.size()) frames_by_module_.resize(module->id + 1);
-    Id& id = module != nullptr ? frames_by_module_[module->id][address] : jit.by_address[address];
+    const Id module_id = module != nullptr ? module->id : 0;
+    if (module_id >= module_uses_.size()) module_uses_.resize(module_id + 1);
+    Id& id = module != nullptr ? module_uses_[module_id].frames[address] : jit.by_address[address];
     if (id == 0) {
         id = ++frame_count_;
-        writer_.write(recording::Frame{{}, id, module != nullptr ? module->id : 0, address, Label::none});
+        module_uses_[module_id].module = module;
+        module_of_frame_.resize(id + 1);
+        module_of_frame_[id] = module_id;
+        writer_.write(recording::Frame{{}, id, module_id, address, Label::none});
         symbolizer_.request({id, module, address, jit.pid});
     }
     return id;
+}
+
+void Recorder::count_self_time(Id frame, Nanos weight) {
+    if (frame == 0) return;
+    ModuleUse& use = module_uses_[module_of_frame_[frame]];
+    use.self_time += weight;
+    const bool matters = use.self_time >= std::max(10 * millisecond, processor_time_ / 100);
+    if (use.module != nullptr && matters && !std::exchange(use.lines_requested, true))
+        symbolizer_.request_lines(*use.module);
 }
 
 Id Recorder::label_frame(Label label) {
@@ -80,7 +93,9 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
     if (!std::exchange(track.written, true)) writer_.write(track.record);
     const Id node = intern(track, stack, leaf);
     writer_.write(recording::Sample{{}, track.record.id, node, activity, saturating_sub(time, origin_), weight});
-    if (activity == recording::Activity::running) processor_time_ += weight;
+    if (activity != recording::Activity::running) return;
+    processor_time_ += weight;
+    if (leaf == Label::none && !stack.frames.empty()) count_self_time(stack.frames.back(), weight);
 }
 
 void Recorder::warn(const std::string& topic, const std::string& text) {

@@ -64,6 +64,14 @@ public:
     void flush(Nanos now);
 
 private:
+    struct ModuleUse {
+        const Module* module = nullptr;
+        std::unordered_map<uint64_t, recording::Id> frames;
+        Nanos self_time = 0;
+        bool lines_requested = false;
+    };
+
+    void count_self_time(recording::Id frame, Nanos weight);
     recording::Id label_frame(recording::Label label);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);
 
@@ -78,7 +86,8 @@ private:
 
     recording::Id frame_count_ = 0;
     recording::Id thread_count_ = 0;
-    std::vector<std::unordered_map<uint64_t, recording::Id>> frames_by_module_;
+    std::vector<ModuleUse> module_uses_;
+    std::vector<recording::Id> module_of_frame_;
     std::map<recording::Label, recording::Id> label_frames_;
     std::unordered_map<uint64_t, recording::Id> nodes_;
     uint32_t generation_ = 0;

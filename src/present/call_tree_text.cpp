@@ -34,9 +34,6 @@ public:
     }
 
 private:
-    static constexpr size_t kept_at_start = 1;
-    static constexpr size_t kept_at_end = 2;
-
     Nanos weight(size_t node) const { return profile_.call_tree[node].times.*measure_; }
     const analysis::Function& function(size_t node) const {
         return profile_.functions[profile_.call_tree[node].function];
@@ -67,8 +64,10 @@ private:
         size_t own = 0;
         for (size_t i = chain.size(); i-- > 0;) {
             const bool is_own = is_users_source(function(chain[i]).file) && own++ < most_own;
-            shown[i] =
-                is_own || i < kept_at_start || i + kept_at_end >= chain.size() || function(chain[i]).name == "main";
+            // The library function that the user's code called says more than those inside it.
+            if (is_own && own == 1 && i + 1 < chain.size()) shown[i + 1] = true;
+            const size_t kept_at_end = leads_to_users_code_[0] ? 1 : 3;
+            shown[i] = is_own || i == 0 || i + kept_at_end >= chain.size() || function(chain[i]).name == "main";
         }
         return shown;
     }

@@ -45,7 +45,9 @@ void Symbolizer::work() {
         if (stopping_) return;
         const Request request = queue_.front();
         lock.unlock();
-        if (request.module != nullptr) {
+        if (request.frame == 0) {
+            load_deferred_lines(*request.module);
+        } else if (request.module != nullptr) {
             name_in_module(request);
         } else if (!name_in_jit_code(request)) {
             not_in_jit_map_.push_back(request);
@@ -61,10 +63,10 @@ binary::SourceMap* Symbolizer::source_map_of(const Module& module) {
     std::unique_ptr<binary::SourceMap>& map = entry->second;
     if (added) {
         if (module.file) map = std::make_unique<binary::SourceMap>(*module.file, *module.unwind_table, module.path);
-        const Detail detail = !map                 ? Detail::unreadable
-                              : map->has_lines()   ? Detail::lines
-                              : map->has_symbols() ? Detail::symbols
-                                                   : Detail::no_symbols;
+        const Detail detail = !map                                        ? Detail::unreadable
+                              : map->has_lines() || map->lines_deferred() ? Detail::lines
+                              : map->has_symbols()                        ? Detail::symbols
+                                                                          : Detail::no_symbols;
         writer_.write(recording::ModuleDetail{{}, module.id, detail});
     }
     return map.get();
@@ -74,6 +76,7 @@ void Symbolizer::name_in_module(const Request& request) {
     const Module& module = *request.module;
     binary::SourceMap* map = source_map_of(module);
     if (map == nullptr) return;
+    if (map->lines_deferred()) named_without_lines_[module.id].push_back(request);
     recording::FramePlaces record = {{}, request.frame, {}};
     for (const binary::Place& place : map->places_at(request.address)) {
         record.places.push_back(catalog_.define(&module, place));
@@ -89,6 +92,13 @@ void Symbolizer::name_in_module(const Request& request) {
                 map->missing_split_file(), file_name(module.path))});
     }
     if (listener_) listener_(module, *map, catalog_, request.address);
+}
+
+void Symbolizer::load_deferred_lines(const Module& module) {
+    binary::SourceMap* map = source_map_of(module);
+    if (map == nullptr || !map->lines_deferred()) return;
+    map->load_lines();
+    for (const Request& earlier : std::exchange(named_without_lines_[module.id], {})) name_in_module(earlier);
 }
 
 bool Symbolizer::name_in_jit_code(const Request& request) {

@@ -29,6 +29,9 @@ public:
 
     void request(const Request& request);
 
+    // The module has time of its own, so its lines are worth reading whatever they cost.
+    void request_lines(const Module& module) { request({0, &module}); }
+
     // Returns how many frames are still unnamed after at most `patience`.
     size_t wait(Nanos patience);
 
@@ -39,12 +42,14 @@ private:
     void work();
     binary::SourceMap* source_map_of(const Module& module);
     void name_in_module(const Request& request);
+    void load_deferred_lines(const Module& module);
     bool name_in_jit_code(const Request& request);
 
     recording::Writer& writer_;
     Listener listener_;
     CatalogWriter catalog_;
     std::map<recording::Id, std::unique_ptr<binary::SourceMap>> source_maps_;
+    std::map<recording::Id, std::vector<Request>> named_without_lines_;
     std::set<recording::Id> warned_of_split_files_;
     std::map<int, binary::JitMap> jit_maps_;
     std::vector<Request> not_in_jit_map_;

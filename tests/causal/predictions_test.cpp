@@ -1,0 +1,158 @@
+// The bounds here are loose, so as to hold on a noisy machine. tests/benchmark measures accuracy.
+#include <thread>
+
+#include "support/expect.h"
+
+namespace fulcrum::testing {
+namespace {
+
+constexpr const char* source = "two_stages.cpp";
+
+std::string line_of(const std::string& mark) {
+    return std::string(source) + ":" + std::to_string(line_marked(source, mark));
+}
+
+class SideBySide : public ::testing::TestWithParam<const char*> {};
+
+// Stages of 6 and 4 side by side: halving the longer saves a third, and halving the shorter nothing.
+TEST_P(SideBySide, OnlyTheLongerStageMatters) {
+    if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two processors";
+    const Words options = {"causal", "--line", line_of("longer"), "--line", line_of("shorter"), "--speedups", "50"};
+    const Report report = profile(options, {build(source), GetParam(), "800"}).report;
+    ASSERT_EQ(report.gains.size(), 2);
+    EXPECT_EQ(report.gains[0].function, "longer");
+    EXPECT_EQ(report.gains[0].line, line_marked(source, "longer"));
+    EXPECT_EQ(report.gains[0].point, "round");
+    EXPECT_EQ(report.gains[0].kind, "throughput");
+    EXPECT_NEAR(report.gain("longer").gain, 33, 13);
+    EXPECT_NEAR(report.gain("shorter").gain, 0, 13);
+    EXPECT_LT(report.gain("longer").low, report.gain("longer").gain);
+    EXPECT_GT(report.gain("longer").high, report.gain("longer").gain);
+}
+
+INSTANTIATE_TEST_SUITE_P(Causal, SideBySide, ::testing::Values("barrier", "spin", "processes"),
+                         [](const auto& test) { return test.param; });
+
+class InTurn : public ::testing::TestWithParam<Words> {};
+
+TEST_P(InTurn, ChoosesItsOwnTargets) {
+    const Report report = profile({"causal"}, {build(source, GetParam()), "in_turn", "300"}).report;
+    EXPECT_NEAR(report.gain("longer").gain, 30, 12);
+    EXPECT_NEAR(report.gain("shorter").gain, 20, 12);
+}
+
+INSTANTIATE_TEST_SUITE_P(Causal, InTurn,
+                         ::testing::Values(Words{"g++", "-O0", "-g"}, Words{"clang++", "-O2", "-g"},
+                                           Words{"g++", "-O2", "-g", "-DUSE_COZ"}));
+
+TEST(Causal, CurveFollowsTheSpeedUpsAskedFor) {
+    const Report report =
+        profile({"causal", "--function", "^longer$", "--speedups", "25,100"}, {build(source), "in_turn", "400"}).report;
+    ASSERT_EQ(report.gains.size(), 2);
+    EXPECT_NEAR(report.gain("longer", 25).gain, 15, 12);
+    EXPECT_NEAR(report.gain("longer", 100).gain, 60, 12);
+    EXPECT_EQ(report.gains[0].line, line_marked(source, "longer") - 1)
+        << "by function, the line is the function's first";
+}
+
+TEST(Causal, TimeInLibrariesCountsForTheLineThatCalledThem) {
+    for (const char* level : {"-O0", "-O2"}) {
+        const Report report =
+            profile({"causal"}, {build(source, {"g++", level, "-g"}), "libraries", level[2] == '0' ? "50" : "400"})
+                .report;
+        ASSERT_FALSE(report.gains.empty());
+        for (const Gain& gain : report.gains) EXPECT_EQ(gain.function, "in_libraries");
+        const auto has_line = [&](const char* mark) {
+            return std::ranges::count(report.gains, line_marked(source, mark), &Gain::line) != 0;
+        };
+        EXPECT_TRUE(has_line("accumulate"));
+        EXPECT_TRUE(has_line("memchr"));
+    }
+}
+
+TEST(Causal, WorksByFunctionWithoutDebugInfo) {
+    const Report report = profile({"causal"}, {build(source, {"g++", "-O2"}), "in_turn", "300"}).report;
+    EXPECT_NEAR(report.gain("longer").gain, 30, 12);
+    EXPECT_TRUE(mentions(report.warnings, "experiments there are by function"));
+}
+
+TEST(Causal, WorksWithoutPerfAndWithoutPrivilege) {
+    const Words launcher = as_ordinary_user() + without_perf() + Words{install("user")};
+    const Report report =
+        profile({"causal", "--function", "longer"}, {build(source), "in_turn", "400"}, launcher).report;
+    EXPECT_NEAR(report.gain("longer").gain, 30, 15);
+}
+
+TEST(Causal, WholeRunsAreMeasuredWhenThereIsNoProgressPoint) {
+    const Path program = build(source, {"g++", "-O2", "-g", "-DNO_PROGRESS"});
+    const Profiled run =
+        profile({"causal", "--runs", "14", "--function", "longer", "--speedups", "50"}, {program, "in_turn", "20"});
+    EXPECT_EQ(std::ranges::count(run.out, '\n'), 14);
+    EXPECT_EQ(run.report.gain("longer").kind, "end_to_end");
+    EXPECT_EQ(run.report.gain("longer").experiments, 7);
+    EXPECT_NEAR(run.report.gain("longer").gain, 30, 13);
+}
+
+TEST(Causal, EveryRunReadsItsInputFromTheStart) {
+    write_file(scratch() / "input", "line\n");
+    EXPECT_EQ(
+        must({"sh", "-c", R"("$0" causal --runs 3 -o "$1" -- cat <input)", fulcrum_path(), fresh_path("run.fulcrum")}),
+        "line\nline\nline\n");
+}
+
+TEST(Causal, RecordingsOfOneBuildAddUpAndOthersAreRefused) {
+    const Path program = fresh_path("rebuilt");
+    const auto record = [&](const char* level) {
+        std::filesystem::copy(build(source, {"g++", level, "-g"}), program,
+                              std::filesystem::copy_options::overwrite_existing);
+        return profile({"causal", "--function", "longer", "--speedups", "50"}, {program, "in_turn", "80"});
+    };
+    const Profiled first = record("-O2");
+    const Profiled again = record("-O2");
+    ASSERT_GT(first.report.gain("longer").experiments, 0);
+    EXPECT_EQ(report({first.recording, again.recording}).gain("longer").experiments,
+              first.report.gain("longer").experiments + again.report.gain("longer").experiments);
+    EXPECT_TRUE(
+        mentions(run({fulcrum_path(), "report", first.recording, record("-O0").recording}).err, "different builds"));
+}
+
+TEST(Causal, EmptyAnswerComesWithItsCause) {
+    const Profiled no_point =
+        profile({"causal"}, {build(source, {"g++", "-O2", "-g", "-DNO_PROGRESS"}), "in_turn", "20"});
+    EXPECT_TRUE(mentions(no_point.err, "No progress point was reached"));
+    EXPECT_TRUE(mentions(no_point.err, "--runs"));
+    EXPECT_GT(no_point.report.share("longer"), 0.4);
+
+    EXPECT_TRUE(mentions(profile({"causal"}, {build(source), "in_turn", "1"}).report.warnings, "too short"));
+    EXPECT_TRUE(
+        mentions(profile({"causal", "--line", "absent.cpp:3"}, {build(source), "in_turn", "20"}).report.warnings,
+                 "No sample counted for --line absent.cpp:3"));
+    EXPECT_TRUE(
+        mentions(profile({"causal"}, {build(source, {"g++", "-O2", "-g", "-static"}), "in_turn", "20"}).report.warnings,
+                 "statically linked"));
+}
+
+TEST(Causal, ExampleGainsNothingFromItsHottestFunction) {
+    if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two processors";
+    const Profiled run = profile({"causal", "--by", "function"},
+                                 {fulcrum_path().parent_path().parent_path() / "examples/log-digest", "8"});
+    EXPECT_GT(run.report.gain("checksum").experiments, 0);
+    EXPECT_GT(run.report.gain("bill_customers").gain, run.report.gain("checksum").gain + 5);
+    EXPECT_TRUE(mentions(must({fulcrum_path(), "report", run.recording}),
+                         "if bill_customers took 50% less time, each \"batch\" would"));
+}
+
+TEST(Causal, HeaderCompilesCleanlyInOldCAndDoesNothingAlone) {
+    write_file(scratch() / "old.c",
+               "#include <fulcrum.h>\n#include <dlfcn.h>\nint main(void) { if (!dlerror()) FULCRUM_PROGRESS; else "
+               "return 2; return dlerror() != 0; }\n");
+    const Path include = source_path("../../include");
+    for (const Words& compiler : {Words{"gcc", "-std=c89"}, Words{"clang", "-std=c99"},
+                                  Words{"g++", "-xc++", "-std=c++98"}, Words{"gcc", "-DFULCRUM_DISABLE"}}) {
+        must(compiler + Words{"-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I", include, "old.c", "-o", "old"});
+        EXPECT_EQ(run({"./old"}).status, 0);
+    }
+}
+
+}  // namespace
+}  // namespace fulcrum::testing

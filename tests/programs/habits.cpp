@@ -1,0 +1,288 @@
+// Things that programs do and profilers break. Each case prints the same and ends the same way on every run.
+#include <dirent.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <fulcrum.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csetjmp>
+#include <csignal>
+#include <stdexcept>
+#include <thread>
+
+#include "work.h"
+
+static const char* self;
+static std::atomic<int> traps;
+
+// With progress, so that causal runs really insert pauses.
+SEPARATE void busy(int milliseconds) {
+    for (int i = 0; i < 2 * milliseconds; ++i) {
+        WORK(0.5);
+        FULCRUM_PROGRESS;
+    }
+}
+
+static sigset_t only(int signal) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    return set;
+}
+
+static void count_traps() {
+    static_cast<void>(signal(SIGTRAP, [](int) { ++traps; }));
+}
+
+static void show_trap_state() {
+    sigset_t mask;
+    struct sigaction action = {};
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    sigaction(SIGTRAP, nullptr, &action);
+    std::printf("blocked %d, %s\n", sigismember(&mask, SIGTRAP),
+                action.sa_handler == SIG_IGN   ? "ignored"
+                : action.sa_handler == SIG_DFL ? "default"
+                                               : "handled");
+}
+
+void uninterrupted_waits() {
+    const std::jthread other(busy, 200);
+    int interrupted = 0;
+    for (int i = 0; i < 100; ++i)
+        busy(1), interrupted += (usleep(50) != 0 ? 1 : 0) + (poll(nullptr, 0, 1) != 0 ? 1 : 0);
+    std::printf("%d interrupted\n", interrupted);
+}
+
+void own_traps() {
+    count_traps();
+    for (int i = 0; i < 50; ++i) {
+        busy(2);
+        static_cast<void>(raise(SIGTRAP));
+        asm volatile("int3");
+    }
+    show_trap_state();
+    std::printf("%d traps\n", traps.load());
+}
+
+void trap_that_jumps_out() {
+    static sigjmp_buf landing;
+    static_cast<void>(signal(SIGTRAP, [](int) { siglongjmp(landing, 1); }));
+    while (traps < 50) {
+        if (sigsetjmp(landing, 1) == 0) {
+            busy(2);
+            asm volatile("int3");
+        }
+        ++traps;
+    }
+    show_trap_state();
+}
+
+void blocked_trap() {
+    count_traps();
+    const sigset_t trap = only(SIGTRAP);
+    sigset_t pending;
+    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
+    std::jthread([] { busy(50), show_trap_state(); }).join();
+    sigpending(&pending);
+    std::printf("pending %d\n", sigismember(&pending, SIGTRAP));
+    static_cast<void>(raise(SIGTRAP));
+    sigpending(&pending);
+    std::printf("pending %d, %d traps\n", sigismember(&pending, SIGTRAP), traps.load());
+    pthread_sigmask(SIG_UNBLOCK, &trap, nullptr);
+    busy(50);
+    std::printf("%d traps\n", traps.load());
+}
+
+void awaited_trap() {
+    const sigset_t trap = only(SIGTRAP);
+    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
+    int received = 0;
+    kill(getpid(), SIGTRAP);
+    sigwait(&trap, &received);
+    busy(100);
+    signalfd_siginfo info = {};
+    const int reader = signalfd(-1, &trap, SFD_NONBLOCK);
+    const long nothing = read(reader, &info, sizeof info);
+    static_cast<void>(raise(SIGTRAP));
+    const long something = read(reader, &info, sizeof info);
+    count_traps();
+    sigset_t open;
+    sigemptyset(&open);
+    static_cast<void>(raise(SIGTRAP));
+    sigsuspend(&open);
+    std::printf("%d %ld %ld %u %d\n", received, nothing, something, info.ssi_signo, traps.load());
+}
+
+void reset_handlers() {
+    for (int number = 1; number < NSIG; ++number) static_cast<void>(signal(number, SIG_DFL));
+    busy(40);
+    const unsigned long default_action[4] = {};
+    syscall(SYS_rt_sigaction, SIGTRAP, default_action, nullptr, 8);
+    busy(40);
+    show_trap_state();
+}
+
+void inherited_signal_state() {
+    busy(50);
+    const sigset_t trap = only(SIGTRAP);
+    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
+    static_cast<void>(signal(SIGTRAP, SIG_IGN));
+    execl("/no/such/program", "x", nullptr);
+    std::printf("errno %d\n", errno);
+    busy(50);
+    execl(self, self, "show", nullptr);
+}
+
+void own_signal_stack() {
+    static char stack[1 << 16];
+    stack_t seen = {};
+    sigaltstack(nullptr, &seen);
+    std::printf("flags %d\n", seen.ss_flags);
+    for (const size_t size : {size_t{4096}, sizeof stack}) {
+        const stack_t wanted = {stack, 0, size};
+        const int error = sigaltstack(&wanted, nullptr);
+        busy(30);
+        sigaltstack(nullptr, &seen);
+        std::printf("%d %d %zu\n", error, seen.ss_sp == stack ? 1 : 0, seen.ss_size);
+    }
+    struct sigaction action = {};
+    action.sa_flags = SA_ONSTACK;
+    action.sa_handler = [](int) {
+        const auto* here = static_cast<char*>(__builtin_frame_address(0));
+        busy(30);
+        traps += here > stack && here < stack + sizeof stack ? 1 : 0;
+    };
+    sigaction(SIGUSR1, &action, nullptr);
+    static_cast<void>(raise(SIGUSR1));
+    std::printf("on own stack %d\n", traps.load());
+}
+
+void descriptors_and_environment() {
+    std::jthread(busy, 60).join();
+    DIR* open_files = opendir("/proc/self/fd");
+    while (const dirent* entry = readdir(open_files)) std::printf("%s ", entry->d_name);
+    rlimit limit = {};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    std::printf("limit %lu\n", limit.rlim_cur);
+    closefrom(3);
+    busy(30);
+    for (char** entry = environ; *entry != nullptr; ++entry) std::puts(*entry);
+}
+
+void shell_commands() {
+    busy(60);
+    std::printf("%d\n", std::system(R"(echo "$0" 'it'\''s' "$#" $LD_PRELOAD $FULCRUM_SESSION; exit 3)"));
+    std::printf("%d\n", std::system("kill -TERM $$"));
+    FILE* pipe = popen("no-such-command 2>&1", "r");
+    char line[200] = {};
+    std::printf("%s", std::fgets(line, sizeof line, pipe));
+    std::printf("%d %d\n", pclose(pipe), std::system(nullptr));
+}
+
+void forks_among_threads() {
+    const std::jthread other(busy, 150);
+    int failures = 0;
+    for (int i = 0; i < 40; ++i) {
+        const long child = i % 2 == 0 ? fork() : syscall(SYS_fork);
+        if (child == 0) {
+            WORK(2);
+            execl("/bin/true", "true", nullptr);
+        }
+        int status = -1;
+        waitpid(static_cast<pid_t>(child), &status, 0);
+        failures += status != 0 ? 1 : 0;
+    }
+    std::printf("%d failures, wait gives %d\n", failures, wait(nullptr));
+}
+
+void unwinding() {
+    struct Counted {
+        ~Counted() { ++traps; }
+    };
+    for (int i = 0; i < 30; ++i) {
+        try {
+            busy(2);
+            throw std::runtime_error("thrown");
+        } catch (const std::runtime_error&) {
+            ++traps;
+        }
+        pthread_t thread = {};
+        pthread_create(
+            &thread, nullptr,
+            [](void*) -> void* {
+                const Counted counted;
+                const sigset_t never = only(SIGUSR2);
+                int received = 0;
+                sigwait(&never, &received);
+                return nullptr;
+            },
+            nullptr);
+        pthread_cancel(thread);
+        pthread_join(thread, nullptr);
+    }
+    std::jthread([] {
+        void* frames[32];
+        std::printf("%d cleanups, %d frames\n", traps.load(), backtrace(frames, 32));
+    }).join();
+}
+
+void tiny_stack() {
+    static ucontext_t outer;
+    static ucontext_t inner;
+    static struct {
+        char canary[8192];
+        char stack[1024];
+    } memory;
+    busy(1);
+    getcontext(&inner);
+    inner.uc_stack = {memory.stack, 0, sizeof memory.stack};
+    inner.uc_link = &outer;
+    makecontext(
+        &inner, [] { WORK(100); }, 0);
+    swapcontext(&outer, &inner);
+    busy(40);
+    int touched = 0;
+    for (const char byte : memory.canary) touched += byte != 0 ? 1 : 0;
+    std::printf("%d bytes touched\n", touched);
+}
+
+void errno_kept() {
+    errno = EDOM;
+    busy(100);
+    std::jthread([] { std::printf("%d\n", errno); }).join();
+    std::printf("%d\n", errno);
+}
+
+int main(int argc, char** argv) {
+    self = argv[0];
+    FULCRUM_PROGRESS;
+    return run_case(argc, argv,
+                    {{"waits", uninterrupted_waits},
+                     {"traps", own_traps},
+                     {"trap_jumps", trap_that_jumps_out},
+                     {"blocked_trap", blocked_trap},
+                     {"awaited_trap", awaited_trap},
+                     {"reset_handlers", reset_handlers},
+                     {"inherited", inherited_signal_state},
+                     {"show", show_trap_state},
+                     {"signal_stack", own_signal_stack},
+                     {"descriptors", descriptors_and_environment},
+                     {"shell", shell_commands},
+                     {"forks", forks_among_threads},
+                     {"unwinding", unwinding},
+                     {"tiny_stack", tiny_stack},
+                     {"errno", errno_kept},
+                     {"dies_of_trap", [] { busy(80), static_cast<void>(raise(SIGTRAP)); }},
+                     {"aborts", [] { busy(80), std::abort(); }},
+                     {"killed", [] { busy(80), kill(getpid(), SIGKILL); }},
+                     {"exits", [] { busy(80), _exit(9); }},
+                     {"main_exits_first", [] { std::thread(busy, 80).detach(), pthread_exit(nullptr); }}});
+}

@@ -1,0 +1,19 @@
+mod orchard {
+    pub struct Press;
+
+    impl Press {
+        #[inline(never)]
+        pub fn squeeze(&self, rounds: u64) -> u64 {
+            let mut state = rounds;
+            for round in 0..rounds {
+                state = (state ^ (state >> 7)).wrapping_mul(2862933555777941757) ^ round;
+            }
+            state
+        }
+    }
+}
+
+fn main() {
+    let rounds = 150_000_000 + std::env::args().count() as u64;
+    println!("{}", orchard::Press.squeeze(rounds));
+}

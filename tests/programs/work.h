@@ -1,0 +1,53 @@
+// What the test programs share: work of a known length, and choosing a case by name.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <initializer_list>
+
+inline double seconds_on(clockid_t clock) {
+    timespec time = {};
+    clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+// A fixed amount of work, about a millisecond's worth for each unit. A macro, so that it stays on its caller's line.
+#define WORK(units)                                                                              \
+    for (uint64_t state = 1, left = static_cast<uint64_t>((units)*600'000); left != 0; --left) { \
+        state = state * 2862933555777941757 + __LINE__;                                          \
+        asm volatile("" : "+r"(state));                                                          \
+    }
+
+// A fixed amount of the thread's processor time, whatever the machine and the optimisation level.
+#define WORK_FOR(seconds)                                                      \
+    for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (seconds); \
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)                         \
+    WORK(0.1)
+
+// Keeps a call from becoming a jump.
+#define KEEP_FRAME() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#ifdef __clang__
+#define SEPARATE [[gnu::noinline]]
+#else
+#define SEPARATE [[gnu::noipa]]
+#endif
+
+struct Case {
+    const char* name;
+    void (*run)();
+};
+
+inline int run_case(int argc, char** argv, std::initializer_list<Case> cases) {
+    static_cast<void>(setvbuf(stdout, nullptr, _IOLBF, 0));
+    for (const Case& known : cases) {
+        if (argc < 2 || std::strcmp(argv[1], known.name) != 0) continue;
+        known.run();
+        return 0;
+    }
+    std::puts("no such case");
+    return 2;
+}

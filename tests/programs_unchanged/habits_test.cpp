@@ -1,0 +1,63 @@
+#include "support/expect.h"
+
+namespace fulcrum::testing {
+namespace {
+
+void expect_unchanged(const Words& program, const Words& mode, const Words& prefix = {}) {
+    const Result alone = run(prefix + program);
+    const Profiled profiled = profile(mode, program, prefix + Words{fulcrum_path()});
+    EXPECT_EQ(profiled.out, alone.out);
+    EXPECT_EQ(profiled.status, alone.status) << profiled.err;
+    EXPECT_EQ(profiled.report.exit, alone.status);
+    EXPECT_TRUE(profiled.report.complete);
+    EXPECT_GT(profiled.report.function("busy").total, 0);
+}
+
+class Habits : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
+    for (const Words& compiler : {Words{"g++", "-O2", "-g"}, Words{"clang++", "-O0", "-g"}}) {
+        const Words program = {build("habits.cpp", compiler), GetParam()};
+        ASSERT_FALSE(mentions(run(program).out, "no such case"));
+        expect_unchanged(program, {"sample", "--frequency", "4000"});
+        expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
+    }
+    const Words program = {build("habits.cpp"), GetParam()};
+    expect_unchanged(program, {"sample", "--ticks", "timer"});
+    expect_unchanged(program, {"sample", "--ticks", "perf-async", "--frequency", "4000"});
+}
+
+INSTANTIATE_TEST_SUITE_P(Unchanged, Habits,
+                         ::testing::Values("waits", "traps", "trap_jumps", "blocked_trap", "awaited_trap",
+                                           "reset_handlers", "inherited", "signal_stack", "descriptors", "shell",
+                                           "forks", "unwinding", "tiny_stack", "errno", "dies_of_trap", "aborts",
+                                           "killed", "exits", "main_exits_first"),
+                         [](const auto& test) { return test.param; });
+
+TEST(Unchanged, SanitizerBuilds) {
+    for (const char* compiler : {"g++", "clang++"}) {
+        for (const char* sanitizer : {"-fsanitize=address,undefined", "-fsanitize=thread"}) {
+            SCOPED_TRACE(std::string(compiler) + " " + sanitizer);
+            const Path program = build("habits.cpp", {compiler, "-O1", "-g", sanitizer});
+            // Older sanitizers cannot cope with the wide address randomisation of newer kernels.
+            const Words fixed_layout = {"setarch", "-R"};
+            ASSERT_EQ(run(fixed_layout + Words{program, "waits"}).status, 0);
+            expect_unchanged({program, "waits"}, {"sample"}, fixed_layout);
+            expect_unchanged({program, "waits"}, {"causal"}, fixed_layout);
+        }
+    }
+}
+
+TEST(Unchanged, ProgramsOwnPreloadIsKept) {
+    const Words preload = {"env", "ASAN_OPTIONS=detect_leaks=0",
+                           "LD_PRELOAD=" + build("own_preload.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC"}).string()};
+    const Words program = preload + Words{build("habits.cpp"), "descriptors"};
+    ASSERT_TRUE(mentions(run(program).out, "the preload saw a thread"));
+    expect_unchanged(program, {"sample"});
+    EXPECT_NEAR(profile({"sample"}, program).report.function("preload_start_up").total, 0.1, 0.03);
+    EXPECT_TRUE(mentions(profile({"sample"}, {"env"}, {"env", "LD_PRELOAD=libz.so.1", fulcrum_path()}).out,
+                         "\nLD_PRELOAD=libz.so.1\n"));
+}
+
+}  // namespace
+}  // namespace fulcrum::testing

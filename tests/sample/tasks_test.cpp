@@ -1,0 +1,146 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/expect.h"
+
+namespace fulcrum::testing {
+namespace {
+
+Row thread_named(const Report& report, const std::string& name) {
+    const auto found = std::ranges::find(report.threads, name, &Row::name);
+    return found != report.threads.end() ? *found : Row{};
+}
+
+TEST(Tasks, ThreadsGoByTheirNames) {
+    const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "names"}).report;
+    EXPECT_NEAR(thread_named(report, "cruncher").self, 0.2, 0.04);
+    EXPECT_NEAR(thread_named(report, "dozer").wait, 0.3, 0.1);
+    EXPECT_EQ(thread_named(report, "dozer").process, "hard_to_see");
+}
+
+TEST(Tasks, EveryWayOfStartingWorkIsFollowed) {
+    const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "children"}).report;
+    EXPECT_NEAR(report.function("child_work").total, 0.8, 0.06);
+    EXPECT_EQ(report.warnings.find("runtime"), std::string::npos) << report.warnings;
+}
+
+TEST(Tasks, OverAThousandThreadsAtOnce) {
+    const Profiled run =
+        profile({"sample"}, {build("hard_to_see.cpp"), "many_threads"}, as_ordinary_user() + Words{install("user")});
+    EXPECT_EQ(run.status, 0);
+    EXPECT_GT(run.report.threads.size(), 1200);
+    EXPECT_GT(run.report.function("brief").total, 0.25 * last_number(run.out));
+    EXPECT_EQ(run.report.lost_events, 0);
+}
+
+TEST(Tasks, ThreadMadeBehindLibcsBackIsSampledFromOutside) {
+    REQUIRE_PERF();
+    const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "raw_clone"}).report;
+    EXPECT_GT(report.function("stranger").total, 0.4);
+    EXPECT_NEAR(report.processor_time(), 1, 0.2);
+}
+
+TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
+    const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "raw_mask"}).report;
+    EXPECT_GT(report.function("[not sampled]").self, 0.2);
+    EXPECT_TRUE(mentions(report.warnings, "never ticked"));
+}
+
+TEST(Tasks, FrequentSwitchesAreNoticed) {
+    REQUIRE_PERF();
+    const Profiled run = profile({"sample"}, {build("hard_to_see.cpp"), "ping_pong"});
+    EXPECT_TRUE(mentions(run.report.warnings, "switch thousands of times"));
+    EXPECT_NEAR(run.report.processor_time() / last_number(run.out), 1, 0.2);
+}
+
+TEST(Tasks, ProcessThatLivesOnIsNamedOrWaitedFor) {
+    EXPECT_TRUE(mentions(profile({"sample"}, {"sh", "-c", "sleep 20 & sleep 0.2"}).report.warnings, "sleep (pid"));
+    const Report waited =
+        profile({"sample", "--wait-children"}, {"sh", "-c", "(sleep 0.2; \"$0\" child) &", build("hard_to_see.cpp")})
+            .report;
+    EXPECT_NEAR(waited.function("child_work").total, 0.1, 0.03);
+    EXPECT_EQ(waited.warnings.find("Still running"), std::string::npos);
+}
+
+TEST(Tasks, InnermostFulcrumOwnsAProcess) {
+    const Path inner = fresh_path("inner.fulcrum");
+    const Report outer =
+        profile({"sample"}, {fulcrum_path(), "sample", "-o", inner, "--", build("hard_to_see.cpp"), "child"}).report;
+    EXPECT_NEAR(report({inner}).function("child_work").total, 0.1, 0.03);
+    EXPECT_EQ(outer.function("child_work").total, 0);
+    EXPECT_TRUE(mentions(outer.warnings, "another fulcrum"));
+}
+
+TEST(Tasks, DelayAndDurationBoundTheRecordingButNotTheProgram) {
+    const Path program = build("known_split.cpp");
+    const Profiled start = profile({"sample", "--duration", "0.15"}, {program});
+    EXPECT_GT(start.seconds, 0.85);
+    EXPECT_NEAR(start.report.seconds, 0.15, 0.1);
+    EXPECT_GT(start.report.function("shop::Till::count").total, 0);
+    EXPECT_EQ(start.report.function("shop::tidy").total, 0);
+    EXPECT_EQ(start.report.exit, 0);
+
+    EXPECT_LT(profile({"sample", "--delay", "0.8"}, {program}).report.function("shop::Till::count").total, 0.1);
+    EXPECT_TRUE(mentions(profile({"sample", "--delay", "30"}, {"true"}).report.warnings, "before --delay had passed"));
+}
+
+TEST(Tasks, SetuidProgramIsExplained) {
+    if (geteuid() != 0) GTEST_SKIP() << "only root can make a program that belongs to someone else";
+    const Path program = fresh_path("setuid");
+    must({"install", "-m", "4755", "-o", "65534", "/bin/sleep", program});
+    EXPECT_TRUE(mentions(profile({"sample"}, {program, "0.1"}).report.warnings, "is setuid or setgid"));
+}
+
+TEST(Attach, SamplesARunningProcessAndLeavesItAsItWas) {
+    REQUIRE_PERF();
+    const Path stop = fresh_path("stop");
+    const Path recording = fresh_path("attached.fulcrum");
+    Command program(as_ordinary_user() + Words{build("hard_to_see.cpp"), "until_told", stop});
+    ASSERT_TRUE(program.wait_for_output("ready"));
+    const Path maps = "/proc/" + std::to_string(program.pid()) + "/maps";
+
+    must(as_ordinary_user() +
+         Words{install("user"), "sample", "-o", recording, "--pid", std::to_string(program.pid()), "--duration", "1"});
+    const Report found = report({recording});
+    EXPECT_GT(found.share("busy"), 0.8);
+    EXPECT_GT(found.share("main"), 0.8);
+    EXPECT_NEAR(found.seconds, 1, 0.2);
+    EXPECT_GT(std::max(found.threads.at(0).wait, found.threads.at(1).wait), 0.7);
+    EXPECT_EQ(found.command.at(1), "until_told");
+    EXPECT_FALSE(found.exit.has_value());
+
+    EXPECT_EQ(contents(maps).find("fulcrum-runtime"), std::string::npos);
+    write_file(stop, "");
+    EXPECT_EQ(program.finish().status, 0);
+}
+
+TEST(Attach, CtrlCEndsOnlyTheRecording) {
+    REQUIRE_PERF();
+    const Path stop = fresh_path("stop");
+    const Path recording = fresh_path("attached.fulcrum");
+    Command program({build("hard_to_see.cpp"), "until_told", stop});
+    ASSERT_TRUE(program.wait_for_output("ready"));
+    Command fulcrum({fulcrum_path(), "sample", "-o", recording, "--pid", std::to_string(program.pid())});
+    ASSERT_TRUE(eventually([&] {
+        return static_cast<bool>(mentions(run({fulcrum_path(), "report", recording}).out, "busy"));
+    }));
+    kill(fulcrum.pid(), SIGINT);
+    EXPECT_EQ(fulcrum.finish().status, 0);
+    EXPECT_TRUE(report({recording}).complete);
+    write_file(stop, "");
+    EXPECT_EQ(program.finish().status, 0);
+}
+
+TEST(Attach, RefusalNamesItsCause) {
+    const Command program({"sleep", "20"});
+    const Result refused =
+        run(without_perf() + Words{fulcrum_path(), "sample", "-o", "refused", "--pid", std::to_string(program.pid())});
+    EXPECT_EQ(refused.status, 125);
+    EXPECT_TRUE(mentions(refused.err, "seccomp"));
+    EXPECT_FALSE(std::filesystem::exists(scratch() / "refused"));
+    EXPECT_TRUE(mentions(run({fulcrum_path(), "sample", "--pid", "2147483647"}).err, "no running process"));
+}
+
+}  // namespace
+}  // namespace fulcrum::testing

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "support/profiling.h"
+
+namespace fulcrum::testing {
+
+inline ::testing::AssertionResult mentions(const std::string& text, const std::string& wanted) {
+    return ::testing::AssertionResult(text.find(wanted) != std::string::npos) << "looked for \"" << wanted << "\" in:\n"
+                                                                              << text;
+}
+
+// The last number that a program printed.
+inline double last_number(const std::string& output) {
+    return std::stod(output.substr(output.find_last_of(" \n", output.size() - 2) + 1));
+}
+
+}  // namespace fulcrum::testing
+
+#define REQUIRE_PERF() \
+    if (!perf_is_allowed()) GTEST_SKIP() << "perf_event_open is refused on this machine"

@@ -1,0 +1,84 @@
+// Building the programs in tests/programs, and profiling them with the real command.
+#pragma once
+
+#include <optional>
+
+#include "support/command.h"
+
+namespace fulcrum::testing {
+
+const Path& fulcrum_path();
+Path source_path(const std::string& program);
+
+// `compiler` is the command and its flags. The result is kept for the rest of the test process.
+Path build(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"}, const Words& libraries = {});
+
+// The number of the line of `program` that ends in the comment "// `mark`".
+int line_marked(const std::string& program, const std::string& mark);
+
+// A copy of fulcrum, as `cmake --install` lays it out, that any user can run.
+Path install(const std::string& folder_name);
+
+// What to put before a command to run it without privilege, or with perf_event_open refused.
+Words as_ordinary_user();
+Words without_perf();
+bool perf_is_allowed();
+
+struct Row {
+    std::string name;
+    std::string module;
+    std::string file;
+    std::string process;
+    int line = 0;
+    double self = 0;
+    double total = 0;
+    double wait = 0;
+    std::vector<std::string> callers;
+};
+
+struct Gain {
+    std::string point;
+    std::string kind;
+    std::string function;
+    int line = 0;
+    int speedup = 0;
+    double gain = 0;
+    double low = 0;
+    double high = 0;
+    int experiments = 0;
+};
+
+// What `fulcrum report --json` says.
+struct Report {
+    std::string mode;
+    Words command;
+    std::optional<int> exit;
+    double seconds = 0;
+    bool complete = false;
+    int lost_events = 0;
+    std::string warnings;  // One to a line.
+    std::vector<Row> functions;
+    std::vector<Row> lines;
+    std::vector<Row> threads;
+    std::vector<Gain> gains;
+
+    double processor_time() const;
+    // All rows of that name added up.
+    Row function(const std::string& name) const;
+    // The function's total time as a share of all processor time.
+    double share(const std::string& name) const { return function(name).total / processor_time(); }
+    // With no experiments if there is none.
+    Gain gain(const std::string& function, int speedup = 50) const;
+};
+
+Report report(const Words& recordings);
+
+struct Profiled : Result {
+    Path recording;
+    Report report;
+};
+
+// `mode` is the command and its options. `launcher` ends in the fulcrum to use, and by default is just the built one.
+Profiled profile(const Words& mode, const Words& program, const Words& launcher = {});
+
+}  // namespace fulcrum::testing

@@ -1,0 +1,170 @@
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <random>
+
+#include "binary/frame_size_x86_64.h"
+#include "binary/jit_map.h"
+#include "binary/names.h"
+#include "binary/unwind_table.h"
+#include "collect/proc.h"
+#include "support/expect.h"
+#include "unwind/walker.h"
+
+namespace fulcrum::testing {
+namespace {
+
+using binary::ElfFile;
+
+std::unique_ptr<ElfFile> open_library(const std::string& name) {
+    const std::string path = must({"gcc", "-print-file-name=" + name});
+    return ElfFile::open(path.substr(0, path.size() - 1));
+}
+
+TEST(Unwind, RowsAgreeWithLibdwAllOverRealLibraries) {
+    std::mt19937_64 random(1);
+    for (const char* name : {"libc.so.6", "libstdc++.so.6", "ld-linux-x86-64.so.2"}) {
+        const auto file = open_library(name);
+        ASSERT_TRUE(file) << name;
+        const binary::UnwindTable table(*file);
+        const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> reference(dwarf_getcfi_elf(file->handle()),
+                                                                        dwarf_cfi_end);
+        GElf_Shdr text = {};
+        gelf_getshdr(file->section(".text"), &text);
+        int compared = 0;
+        for (int i = 0; i < 20'000; ++i) {
+            const uint64_t address = text.sh_addr + random() % text.sh_size;
+            Dwarf_Frame* frame = nullptr;
+            const bool known = dwarf_cfi_addrframe(reference.get(), address, &frame) == 0;
+            const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, std::free);
+            const auto entry = table.find(address);
+            ASSERT_EQ(entry.has_value(), known) << name << " " << address;
+            if (!entry) continue;
+            unwind::Row row;
+            ASSERT_TRUE(unwind::row_at(*entry, address, row));
+            Dwarf_Op* operations = nullptr;
+            size_t count = 0;
+            if (dwarf_frame_cfa(frame, &operations, &count) != 0 || row.cfa.kind != unwind::Rule::is_register) continue;
+            ASSERT_EQ(row.cfa.number, operations[0].number) << name << " " << address;
+            ASSERT_EQ(row.cfa.offset, static_cast<int64_t>(operations[0].number2)) << name << " " << address;
+            std::array<Dwarf_Op, 3> room = {};
+            dwarf_frame_register(frame, unwind::frame_pointer, room.data(), &operations, &count);
+            const bool saved = count == 2 && operations[0].atom == DW_OP_call_frame_cfa;
+            if (saved) {
+                ASSERT_EQ(row.registers[unwind::frame_pointer].offset, static_cast<int64_t>(operations[1].number));
+            }
+            ++compared;
+        }
+        EXPECT_GT(compared, 10'000);
+    }
+}
+
+// A damaged table over a stack of random words.
+class Wreck final : public unwind::Space {
+public:
+    explicit Wreck(const ElfFile& file) {
+        const auto header = std::ranges::find(file.segments(), PT_GNU_EH_FRAME, &GElf_Phdr::p_type);
+        header_ = header->p_vaddr;
+        bytes_ = file.segment_at(header_);
+        copy_.assign(bytes_.data, bytes_.data + bytes_.size);
+        bytes_.data = copy_.data();
+        for (size_t i = 0; i < copy_.size() / 30; ++i) copy_[random() % copy_.size()] = static_cast<uint8_t>(random());
+        std::copy_n(file.segment_at(header_).data + (header_ - bytes_.address), 12, &copy_[header_ - bytes_.address]);
+    }
+
+    bool read_elsewhere(uint64_t /*address*/, uint64_t& value) override { return (value = code_address()) % 50 != 0; }
+    unwind::Code locate(uint64_t /*address*/) override { return {1, 1, 0}; }
+    std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t address) override {
+        return unwind::search_entry(bytes_, header_, address);
+    }
+    uint64_t code_address() { return random() % header_; }
+
+    std::mt19937_64 random{2};
+
+private:
+    uint64_t header_;
+    unwind::Bytes bytes_;
+    std::vector<uint8_t> copy_;
+};
+
+TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
+    Wreck wreck(*open_library("libc.so.6"));
+    const auto cache = std::make_unique<unwind::RuleCache>();
+    std::array<unwind::Frame, 64> frames = {};
+    size_t deepest = 0;
+    for (int i = 0; i < 50'000; ++i) {
+        unwind::Registers registers;
+        for (unsigned number = 0; number < unwind::register_count; ++number)
+            registers.set(number, wreck.code_address());
+        const unwind::Walk walk = unwind::walk(registers, wreck, *cache, frames);
+        ASSERT_TRUE(walk.depth >= 1 && walk.depth <= frames.size());
+        deepest = std::max(deepest, walk.depth);
+    }
+    EXPECT_GT(deepest, 3);
+}
+
+TEST(Unwind, CallsAreRecognisedFromBehind) {
+    EXPECT_TRUE(unwind::ends_in_call(0x00000010'e8909090));   // call rel32
+    EXPECT_TRUE(unwind::ends_in_call(0xd0ff9090'90909090));   // call *%rax
+    EXPECT_TRUE(unwind::ends_in_call(0x082454ff'90909090));   // call *8(%rsp)
+    EXPECT_TRUE(unwind::ends_in_call(0x00000010'15ff9090));   // call *16(%rip)
+    EXPECT_FALSE(unwind::ends_in_call(0xe0ff9090'90909090));  // jmp *%rax
+    EXPECT_FALSE(unwind::ends_in_call(0x90d0ff90'90909090));  // call *%rax; nop
+}
+
+TEST(Unwind, FrameSizeComesFromThePrologue) {
+    // push %rbp; mov %rsp,%rbp; push %r12; sub $0x118,%rsp; call; sub $8,%rsp
+    const std::vector<uint8_t> code = {0x55, 0x48, 0x89, 0xe5, 0x41, 0x54, 0x48, 0x81, 0xec, 0x18, 1,
+                                       0,    0,    0xe8, 0,    0,    0,    0,    0x48, 0x83, 0xec, 8};
+    EXPECT_EQ(binary::least_frame_size({code.data(), code.size(), 0}), 8 + 16 + 0x118);
+}
+
+TEST(Names, SymbolsBecomeSourceNames) {
+    using binary::source_name;
+    EXPECT_EQ(source_name("_ZN4shop4Till5countEi"), "shop::Till::count");
+    EXPECT_EQ(source_name("_Z4sortIiEvPT_"), "sort<int>");
+    EXPECT_EQ(source_name("_Z4nameB5cxx11v.isra.0.cold"), "name");
+    EXPECT_EQ(source_name("parse.constprop.0.part.3"), "parse");
+    EXPECT_EQ(source_name("memcpy@@GLIBC_2.14"), "memcpy");
+    EXPECT_EQ(source_name("main._omp_fn.0"), "main._omp_fn.0");
+    EXPECT_EQ(source_name("list.partition"), "list.partition");
+    EXPECT_EQ(source_name("__weather_MOD_advect"), "weather::advect");
+    EXPECT_EQ(source_name("_ZN5names4main17h0123456789abcdefE"), "names::main");
+    EXPECT_EQ(source_name("_Zrubbish"), "_Zrubbish");
+}
+
+TEST(JitMap, ReadsUntidyAndGrowingFiles) {
+    const Path path = fresh_path("perf.map");
+    binary::JitMap map(path);
+    EXPECT_EQ(map.name_at(0x1000), "");
+    std::string text =
+        "1000 10 first name\r\n\nnot a line\n  0x2000\t0X20  second \n3000 ffffffffffffffff wraps\n4000 10 thi";
+    write_file(path, text);
+    EXPECT_EQ(map.name_at(0x100f), "first name");
+    EXPECT_EQ(map.name_at(0x1010), "");
+    EXPECT_EQ(map.name_at(0x201f), "second");
+    EXPECT_EQ(map.name_at(0x3000), "");
+    write_file(path, text += "rd\n1000 8 compiled again\n");
+    EXPECT_EQ(map.name_at(0x4000), "third");
+    EXPECT_EQ(map.name_at(0x1000), "compiled again");
+}
+
+TEST(Proc, FilesAreParsed) {
+    const auto mappings = collect::parse_mappings(
+        "7f00-8000 r-xp 00002000 08:01 42     /with space/x.so (deleted)\n9000-a000 rw-p 00000000 00:00 0 \n");
+    ASSERT_EQ(mappings.size(), 2);
+    EXPECT_EQ(std::tuple(mappings[0].start, mappings[0].end, mappings[0].offset, mappings[0].executable),
+              std::tuple(0x7f00, 0x8000, 0x2000, true));
+    EXPECT_EQ(mappings[0].path, "/with space/x.so (deleted)");
+    EXPECT_EQ(mappings[1].path, "");
+
+    EXPECT_FALSE(collect::parse_blocked_at("running\n"));
+    const auto in_call =
+        collect::parse_blocked_at("230 0x0 0x0 0x1 0x2 0x0 0x0 0x7ffc10 0x7f20\n").value_or(collect::BlockedAt{});
+    EXPECT_EQ(std::tuple(in_call.system_call, in_call.stack_pointer, in_call.program_counter),
+              std::tuple(230, 0x7ffc10, 0x7f20));
+    EXPECT_EQ(collect::parse_blocked_at("-1 0x7ffc10 0x7f20\n").value_or(collect::BlockedAt{}).program_counter, 0x7f20);
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
