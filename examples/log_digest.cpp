@@ -32,7 +32,7 @@ struct Request {
     uint32_t microseconds;
 };
 
-constexpr uint32_t customer_count = 600;
+constexpr uint32_t customer_count = 700;
 constexpr size_t requests_per_batch = 8000;
 
 std::string invent_batch(std::mt19937& random) {
@@ -100,6 +100,7 @@ int main(int argc, char** argv) {
     });
 
     size_t done = 0;
+    uint32_t usual_size = 0;
     uint32_t slowest = 0;
     uint32_t largest = 0;
     for (const auto start = std::chrono::steady_clock::now(); std::chrono::steady_clock::now() - start < length;
@@ -108,6 +109,7 @@ int main(int argc, char** argv) {
         meet.arrive_and_wait();
         std::vector<Request> requests = parse(*batch);
         bill_customers(requests, customers);
+        usual_size = percentile(requests, &Request::bytes, 50);
         slowest = std::max(slowest, percentile(requests, &Request::microseconds, 99));
         largest = std::max(largest, percentile(requests, &Request::bytes, 99));
         meet.arrive_and_wait();
@@ -116,6 +118,6 @@ int main(int argc, char** argv) {
     batch = nullptr;
     meet.arrive_and_wait();
     archiver.join();
-    std::cout << done << " batches; 99% of requests within " << slowest << " us and " << largest << " bytes; checksum "
-              << archive_checksum << '\n';
+    std::cout << done << " batches; median size " << usual_size << "; 99% of requests within " << slowest << " us and "
+              << largest << " bytes; checksum " << archive_checksum << '\n';
 }

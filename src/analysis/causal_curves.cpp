@@ -21,7 +21,7 @@ size_t headline_of(const std::vector<CurvePoint>& curve) {
 // A gain that is well measured beats a slightly larger one that may be luck.
 double merit(const Opportunity& opportunity) {
     const CurvePoint& point = opportunity.curve[opportunity.headline];
-    return point.gain - (point.gain - point.low) / 4;
+    return point.gain - (point.gain - point.low) / 2;
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ Collector::Collector(Recorder& recorder, Nanos period, std::optional<wire::TickS
       random_(read_clock()),
       // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
       drain_interval_(std::min(10 * millisecond, period * (ticks ? 20 : 4))) {
+    // Each time the collector wakes it may take a processor that an experiment needs.
+    if (hooks != nullptr) drain_interval_ *= 2;
     if (!ticks) return;
     server_.emplace(*ticks, period, hooks != nullptr);
     rings_.emplace(*server_, recorder, tasks_, execs_, hooks);

@@ -101,7 +101,10 @@ std::string prediction(const Opportunity& opportunity) {
     const int decimals = margin_of(point) < 0.95 ? 1 : 0;
     const std::string amount =
         fmt::format("{:.{}f}% ± {:.{}f} {}", std::abs(point.gain), decimals, margin_of(point), decimals, direction);
-    return lead + (point.differs_from_zero() ? "would take " + amount : "would not measurably change (" + amount + ")");
+    if (point.differs_from_zero()) return lead + "would take " + amount;
+    constexpr double narrow = 5;
+    return lead + (margin_of(point) <= narrow ? "would not measurably change (" + amount + ")"
+                                              : "might take " + amount + ": too uncertain to tell");
 }
 
 void write_ranking(Page& page, const analysis::Profile& profile, size_t most) {

@@ -69,6 +69,8 @@ void write_lines(Page& page, const Profile& profile, size_t top) {
     const auto time_of = [&](const analysis::Line& line) { return own_lines ? line.own : line.times.self; };
     for (const size_t index : first(ranked(profile.lines, time_of), top)) {
         const analysis::Line& line = profile.lines[index];
+        // Where little of the code has lines, the hottest of those are not hot.
+        if (!own_lines && time_of(line) < profile.processor_time / 200) break;
         rows.push_back({format_share(time_of(line), profile.processor_time),
                         format_share(line.times.total, profile.processor_time), format_place(line.file, line.line),
                         short_name(profile.functions[line.function].name), trimmed(line.source)});

@@ -8,7 +8,8 @@ namespace fulcrum::collect {
 namespace {
 
 constexpr Nanos shortest_phase = 24 * millisecond;
-constexpr Nanos longest_phase = 400 * millisecond;
+constexpr Nanos usual_phase = 100 * millisecond;
+constexpr Nanos longest_phase = second;
 constexpr Nanos fewest_visits_per_phase = 4;
 constexpr Nanos ledger_lease = second;
 constexpr unsigned runs_per_baseline = 3;
@@ -71,9 +72,12 @@ Nanos CausalMode::step(Nanos now) {
 // Phases start short, so that a short run gets an answer, and lengthen, so that a long one gets a good answer.
 Nanos CausalMode::phase_length(Nanos now) const {
     const Nanos so_far = time_in_earlier_runs_ + saturating_sub(now, std::max(progress_.first_visit(), run_start_));
-    const Nanos sharing = std::min<Nanos>(planner_.candidates_worth_trying(), 4);
-    const Nanos length = std::clamp(so_far / (3 + 2 * sharing), shortest_phase, longest_phase);
-    return std::max(length, fewest_visits_per_phase * progress_.slowest_interval(now));
+    const Nanos sharing = std::clamp<Nanos>(planner_.candidates_worth_trying(), 1, 4);
+    const Nanos interval = progress_.slowest_interval(now);
+    // Beyond a few dozen visits, more pairs are worth more than longer ones, unless a queue is slow to settle.
+    const Nanos enough = std::max({usual_phase, (sharing == 1 ? 48 : 20) * interval, so_far / 100});
+    const Nanos length = std::clamp(so_far / (3 + 2 * sharing), shortest_phase, std::min(enough, longest_phase));
+    return std::max(length, fewest_visits_per_phase * interval);
 }
 
 void CausalMode::begin_pair(Nanos now) {

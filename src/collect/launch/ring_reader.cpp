@@ -172,7 +172,9 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     process.used_kernel = process.used_kernel || event.kernel_here + event.kernel_pending != 0;
     if (hooks_ != nullptr && event.target != 0 && event.user != 0)
         hooks_->saw_target(event.target, event.time, event.user);
-    if (event.switches_often && !std::exchange(warned_of_switches_, true)) {
+    if (event.switches_often) time_switching_often_ += event.user + event.kernel_here;
+    const bool matters = time_switching_often_ > std::max(200 * millisecond, recorder_.processor_time() / 5);
+    if (event.switches_often && matters && !std::exchange(warned_of_switches_, true)) {
         recorder_.warn(
             "frequent switches",
             fmt::format("Threads of {} switch thousands of times a second, and fine ticks make each switch dearer. {}",

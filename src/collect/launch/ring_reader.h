@@ -45,6 +45,7 @@ private:
     ExecWatch& execs_;
     ExperimentHooks* hooks_;
     std::vector<RingState> rings_;
+    Nanos time_switching_often_ = 0;
     bool warned_of_switches_ = false;
 };
 
