@@ -22,6 +22,9 @@ foreach(folder unit sample causal programs_unchanged command_line)
 endforeach()
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
 
+add_executable(benchmark benchmark/benchmark.cpp)
+target_link_libraries(benchmark PRIVATE test-support)
+
 # The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 add_library(test-programs OBJECT EXCLUDE_FROM_ALL ${programs})

@@ -21,6 +21,7 @@ void add_run(Profile& profile, const recording::Reader& reader, const Catalog& c
     // Of several statuses, a failure is the one worth knowing.
     if (catalog.end && catalog.end->has_exit_status && profile.exit_status.value_or(0) == 0) {
         profile.exit_status = static_cast<int>(catalog.end->exit_status);
+        profile.signal = static_cast<int>(catalog.end->signal);
     }
     profile.duration += catalog.checkpoint.recorded;
     profile.lost_events += catalog.checkpoint.lost_events;
@@ -29,6 +30,19 @@ void add_run(Profile& profile, const recording::Reader& reader, const Catalog& c
         auto known = std::ranges::find(profile.progress_points, point.name, &ProgressPoint::name);
         if (known == profile.progress_points.end()) known = profile.progress_points.insert(known, {point.name, 0});
         known->visits += point.visits;
+    }
+}
+
+void add_time_with_callees(Profile& profile) {
+    for (Opportunity& found : profile.causal) {
+        const auto same_place = [&](const auto& row) { return row.line == found.line && row.file == found.file; };
+        for (const Function& function : profile.functions) {
+            if (found.is_function && same_place(function) && function.name == found.function)
+                found.with_callees += function.times.total;
+        }
+        for (const Line& line : profile.lines) {
+            if (!found.is_function && same_place(line)) found.with_callees += line.times.total;
+        }
     }
 }
 
@@ -54,7 +68,7 @@ Profile analyse(const Request& request) {
     TimeTotals totals(profile, request.call_tree);
     CausalCurves curves;
     std::map<std::string, std::pair<std::string, std::string>> builds;
-    Nanos period = 0;
+    Circumstances known;
     const auto count = static_cast<double>(request.paths.size());
     double done = 0;
     for (const std::string& path : request.paths) {
@@ -70,12 +84,15 @@ Profile analyse(const Request& request) {
         curves.add(catalog);
         add_run(profile, reader, catalog);
         add_warnings(profile, gaps_in_recording(reader, catalog, coverage));
-        period = std::max(period, catalog.start.period);
+        known.period = std::max(known.period, catalog.start.period);
+        known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
         ++done;
     }
     std::ranges::sort(profile.progress_points, {}, &ProgressPoint::name);
     profile.causal = curves.opportunities();
-    add_warnings(profile, gaps_in_profile(profile, period, curves.fastest_pace()));
+    add_time_with_callees(profile);
+    known.fastest_pace = curves.fastest_pace();
+    add_warnings(profile, gaps_in_profile(profile, known));
     return profile;
 }
 

@@ -13,7 +13,10 @@ struct Filer {
     void operator()(rec::Start& record) { catalog.start = std::move(record); }
     void operator()(rec::Checkpoint& record) { catalog.checkpoint = record; }
     void operator()(rec::End& record) { catalog.end = record; }
-    void operator()(rec::Warning& record) { catalog.warnings.push_back(std::move(record.text)); }
+    void operator()(rec::Warning& record) {
+        catalog.warnings.push_back(std::move(record.text));
+        catalog.emptiness_explained = catalog.emptiness_explained || record.explains_no_result;
+    }
     void operator()(rec::Module& record) { keep(catalog.modules, record.id, record); }
     void operator()(rec::ModuleDetail& record) { catalog.module_details[record.module] = record.detail; }
     void operator()(rec::File& record) { keep(catalog.files, record.id, record); }

@@ -35,6 +35,7 @@ struct Catalog {
     recording::Checkpoint checkpoint;
     std::optional<recording::End> end;
     std::vector<std::string> warnings;
+    bool emptiness_explained = false;
     ById<recording::Module> modules;
     std::map<recording::Id, recording::Detail> module_details;
     ById<recording::File> files;

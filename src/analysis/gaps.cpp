@@ -86,17 +86,21 @@ std::string why_no_experiments(const Profile& profile) {
         to_seconds(profile.duration), visits);
 }
 
-void add_causal_gaps(const Profile& profile, Nanos period, std::optional<double> fastest_pace, Warnings& warnings) {
-    if (profile.causal.empty()) return warnings.push_back(why_no_experiments(profile));
+void add_causal_gaps(const Profile& profile, const Circumstances& known, Warnings& warnings) {
+    const auto& [period, fastest_pace, explained] = known;
+    if (profile.causal.empty() && !explained) warnings.push_back(why_no_experiments(profile));
+    if (profile.causal.empty()) return;
+    const auto works = [&](const Thread& thread) { return percent(thread.times.self, profile.duration) >= 1; };
     constexpr double fewest_ticks_per_round = 4;
-    if (fastest_pace && *fastest_pace < fewest_ticks_per_round * static_cast<double>(period)) {
+    if (std::ranges::count_if(profile.threads, works) > 1 && fastest_pace &&
+        *fastest_pace < fewest_ticks_per_round * static_cast<double>(period)) {
         warnings.push_back(fmt::format(
             "Progress comes every {:.3g} ms and ticks every {:.3g} ms. If the threads wait for each other that often, "
             "gains can be overstated; if they run independently, this does not matter.",
             *fastest_pace / millisecond, to_seconds(period) * 1000));
     }
     const auto paced_from_outside = [&](const Thread& thread) {
-        return percent(thread.wait_outside, profile.duration) >= 5 && percent(thread.times.self, profile.duration) >= 1;
+        return percent(thread.wait_outside, profile.duration) >= 5 && works(thread);
     };
     if (const auto thread = std::ranges::find_if(profile.threads, paced_from_outside);
         thread != profile.threads.end()) {
@@ -133,18 +137,21 @@ Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catal
     return warnings;
 }
 
-Warnings gaps_in_profile(const Profile& profile, Nanos period, std::optional<double> fastest_pace) {
+Warnings gaps_in_profile(const Profile& profile, const Circumstances& known) {
     Warnings warnings;
     constexpr uint64_t few_samples = 20;
-    if (profile.samples < few_samples && profile.processor_time < 4 * few_samples * period) {
-        const bool idle = profile.wait_time > 10 * few_samples * period;
-        warnings.push_back(fmt::format("There are {} samples, from {:.3f} s of processor time: {}",
-                                       profile.samples == 0 ? "no" : fmt::format("only {}", profile.samples),
+    if (profile.samples < few_samples && profile.processor_time < 4 * few_samples * known.period &&
+        !known.emptiness_explained) {
+        const bool idle = profile.wait_time > 10 * profile.processor_time;
+        warnings.push_back(fmt::format("There {}, from {:.3f} s of processor time: {}",
+                                       profile.samples == 0   ? "are no samples"
+                                       : profile.samples == 1 ? "is only one sample"
+                                                              : fmt::format("are only {} samples", profile.samples),
                                        to_seconds(profile.processor_time),
                                        idle ? "the program was waiting nearly all the time."
                                             : "the run was too short. Give it more work or raise --frequency."));
     }
-    if (profile.mode == "causal") add_causal_gaps(profile, period, fastest_pace, warnings);
+    if (profile.mode == "causal") add_causal_gaps(profile, known, warnings);
     return warnings;
 }
 

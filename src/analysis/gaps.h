@@ -8,7 +8,12 @@ namespace fulcrum::analysis {
 std::vector<std::string> gaps_in_recording(const recording::Reader& reader, const Catalog& catalog,
                                            const Coverage& coverage);
 
-// `period` is the time between ticks, and `fastest_pace` that between progress visits.
-std::vector<std::string> gaps_in_profile(const Profile& profile, Nanos period, std::optional<double> fastest_pace);
+struct Circumstances {
+    Nanos period = 0;                    // Between ticks.
+    std::optional<double> fastest_pace;  // Between progress visits.
+    bool emptiness_explained = false;    // By a warning that is there already.
+};
+
+std::vector<std::string> gaps_in_profile(const Profile& profile, const Circumstances& known);
 
 }  // namespace fulcrum::analysis

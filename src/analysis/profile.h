@@ -72,6 +72,7 @@ struct Opportunity {
     uint32_t line = 0;
     std::string source;
     Nanos processor_time = 0;
+    Nanos with_callees = 0;  // Experiments leave out the callees that are the user's own.
     std::vector<CurvePoint> curve;
     size_t headline = 0;  // The point of the curve by which it is ranked.
 };
@@ -85,6 +86,7 @@ struct Profile {
     std::string mode;
     std::vector<std::string> command;
     std::optional<int> exit_status;
+    int signal = 0;  // That ended the program.
     Nanos duration = 0;
     bool complete = true;
     uint64_t lost_events = 0;

@@ -121,14 +121,22 @@ const DebugInfo::Scope* DebugInfo::function_at(Unit& unit, uint64_t address) {
 }
 
 const SourceFunction& DebugInfo::describe(Unit& unit, Dwarf_Die die, const char* symbol) {
-    Dwarf_Die origin = abstract_origin_of(die);
-    const auto [entry, added] = functions_.try_emplace(origin.addr);
+    const auto [entry, added] = functions_.try_emplace(abstract_origin_of(die).addr);
     SourceFunction& function = entry->second;
     if (!added) return function;
     function.name = function_name(die, symbol);
+    Dwarf_Die origin = declaring_entry(die);
     Dwarf_Attribute attribute;
     function.line = static_cast<uint32_t>(number_of(dwarf_attr_integrate(&origin, DW_AT_decl_line, &attribute), 0));
-    if (dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute) == nullptr) return function;
+    if (dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute) == nullptr) {
+        // What the compiler made, such as the body of a parallel region, begins where its code does.
+        const std::vector<AddressRange> ranges = ranges_of(die);
+        if (const LineTable::Row* row = ranges.empty() ? nullptr : unit.lines.find(ranges.front().start)) {
+            function.file = unit.lines.file(row->file);
+            function.line = row->line;
+        }
+        return function;
+    }
     // After link-time optimisation or dwz, the file's number belongs to another unit's table.
     Dwarf_Die other;
     if (attribute.cu == unit.tree.cu) {

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include <vector>
+
 #include "binary/names.h"
 
 namespace fulcrum::binary {
@@ -26,28 +28,40 @@ const char* linkage_name(Dwarf_Die& die) {
 
 std::string scope_name(Dwarf_Die& scope) {
     const char* name = dwarf_diename(&scope);
+    int line = 0;
+    dwarf_decl_line(&scope, &line);
     switch (dwarf_tag(&scope)) {
         case DW_TAG_namespace: return name != nullptr ? name : "(anonymous namespace)";
         case DW_TAG_class_type:
         case DW_TAG_structure_type:
-        case DW_TAG_union_type: return name != nullptr ? name : "{lambda}";
+        case DW_TAG_union_type: return name != nullptr ? name : "{lambda:" + std::to_string(line) + "}";
         case DW_TAG_module: return name != nullptr ? name : "";
         default: return "";
     }
 }
 
-// DWARF has no link from child to parent, so this descends from the unit, by the order of the entries' addresses.
-std::string qualified_name(Dwarf_Die die, int depth) {
-    die = follow(abstract_origin_of(die), DW_AT_specification);
-    const char* own = dwarf_diename(&die);
-    std::string prefix;
+// Outermost first. DWARF has no link from child to parent, so this descends by the order of the entries' addresses.
+std::vector<Dwarf_Die> scopes_around(Dwarf_Die die) {
+    std::vector<Dwarf_Die> scopes;
     Dwarf_Die scope;
     Dwarf_Die child;
-    if (own == nullptr || dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return "";
-    while (depth < deepest && dwarf_child(&scope, &child) == 0) {
+    if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return scopes;
+    while (dwarf_child(&scope, &child) == 0) {
         for (Dwarf_Die next; dwarf_siblingof(&child, &next) == 0 && next.addr <= die.addr;) child = next;
         if (child.addr >= die.addr) break;
-        scope = child;
+        scopes.push_back(scope = child);
+    }
+    return scopes;
+}
+
+Dwarf_Die first_declaration_of(Dwarf_Die die) { return follow(abstract_origin_of(die), DW_AT_specification); }
+
+std::string qualified_name(Dwarf_Die die, int depth) {
+    die = first_declaration_of(die);
+    const char* own = dwarf_diename(&die);
+    if (own == nullptr || depth > deepest) return "";
+    std::string prefix;
+    for (Dwarf_Die& scope : scopes_around(die)) {
         if (dwarf_tag(&scope) == DW_TAG_subprogram) {
             const char* mangled = linkage_name(scope);
             prefix = (mangled != nullptr ? source_name(mangled) : qualified_name(scope, depth + 1)) + "::";
@@ -63,6 +77,13 @@ std::string qualified_name(Dwarf_Die die, int depth) {
 }  // namespace
 
 Dwarf_Die abstract_origin_of(Dwarf_Die die) { return follow(die, DW_AT_abstract_origin); }
+
+Dwarf_Die declaring_entry(Dwarf_Die die) {
+    die = abstract_origin_of(die);
+    if (dwarf_hasattr_integrate(&die, DW_AT_decl_line) != 0) return die;
+    std::vector<Dwarf_Die> scopes = scopes_around(first_declaration_of(die));
+    return !scopes.empty() && dwarf_tag(&scopes.back()) == DW_TAG_structure_type ? scopes.back() : die;
+}
 
 std::string function_name(Dwarf_Die die, const char* symbol) {
     const char* linked = linkage_name(die);

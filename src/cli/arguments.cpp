@@ -22,6 +22,13 @@ CLI::Validator number_between(double least, double most, const std::string& unit
             ""};
 }
 
+CLI::Validator whole_number_between(int least, int most, const std::string& unit) {
+    const auto is_whole = [](const std::string& text) {
+        return text.find('.') == std::string::npos ? "" : text + " is not a whole number";
+    };
+    return number_between(least, most, unit) & CLI::Validator(is_whole, "");
+}
+
 struct Recording {
     collect::Options options;
     double frequency;
@@ -89,10 +96,10 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
         ->type_name("LIST")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(number_between(0, 100, "percent"));
+        ->check(whole_number_between(0, 100, "percent"));
     command->add_option("--runs", options.runs, "Run this many times. Without progress points, whole runs are measured")
         ->type_name("N")
-        ->check(number_between(1, 100'000, "runs"));
+        ->check(whole_number_between(1, 100'000, "runs"));
     return command;
 }
 
@@ -107,7 +114,7 @@ Request parse_arguments(int argc, char** argv) {
     CLI::App* sample_command = sample.declare(app, "sample", "Find where a program's time goes");
     sample_command->add_option("--pid", sample.options.pid, "Attach to this running process, until Ctrl-C")
         ->type_name("PID")
-        ->check(number_between(1, INT32_MAX, "process ids"));
+        ->check(whole_number_between(1, INT32_MAX, "process ids"));
     Recording causal = {{}, causal_frequency};
     CLI::App* causal_command = declare_causal(app, causal);
 
@@ -118,7 +125,7 @@ Request parse_arguments(int argc, char** argv) {
     report_command->add_flag("--json", report.json, "Everything, for scripts");
     report_command->add_option("--top", report.top, "Rows in each table")
         ->type_name("N")
-        ->check(number_between(1, 1e6, "rows"))
+        ->check(whole_number_between(1, 1'000'000, "rows"))
         ->capture_default_str();
     const CLI::App* doctor_command = app.add_subcommand("doctor", "Say what this machine allows, and how to get more");
 
@@ -128,6 +135,10 @@ Request parse_arguments(int argc, char** argv) {
     char** const dashes = records ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
     const std::vector<std::string> after_dashes(dashes == argv + argc ? dashes : dashes + 1, argv + argc);
     try {
+        if (!name.empty() && name[0] != '-' &&
+            app.get_subcommands([&](CLI::App* command) { return command->get_name() == name; }).empty()) {
+            throw CLI::ValidationError("there is no command " + name + "; there are sample, causal, report and doctor");
+        }
         app.parse(static_cast<int>(dashes - argv), argv);
         if (sample_command->parsed()) return sample.finish(after_dashes);
         if (causal_command->parsed()) return causal.finish(after_dashes);

@@ -47,7 +47,7 @@ void summarise(const std::string& path, const collect::Outcome& outcome) {
                         "room, or choose another place with -o.",
                         path, error_text(outcome.write_error)));
     }
-    if (!outcome.earlier_kept_as.empty()) say("the earlier recording is now " + outcome.earlier_kept_as);
+    if (!outcome.earlier_kept_as.empty()) say("the earlier " + path + " is now " + outcome.earlier_kept_as);
     try {
         if (std::filesystem::is_other(path)) return;
         std::cerr << present::text_summary(analyse({path}, false), present::Screen::of(STDERR_FILENO), path);

@@ -7,6 +7,8 @@
 namespace fulcrum::collect {
 namespace {
 
+// Stack copies are dear, and no experiment needs them.
+constexpr Nanos causal_outside_period = 2500 * microsecond;
 constexpr Nanos census_interval = 50 * millisecond;
 constexpr Nanos flush_interval = 250 * millisecond;
 
@@ -15,15 +17,15 @@ constexpr Nanos flush_interval = 250 * millisecond;
 Collector::Collector(Recorder& recorder, Nanos period, std::optional<wire::TickSource> ticks, ExperimentHooks* hooks)
     : recorder_(recorder),
       hooks_(hooks),
-      tasks_(recorder, period),
+      outside_period_(hooks != nullptr ? std::max(period, causal_outside_period) : period),
+      tasks_(recorder, outside_period_),
       unwinder_(recorder),
-      outside_(recorder, tasks_, unwinder_, period),
+      outside_(recorder, tasks_, unwinder_, outside_period_),
       waits_(recorder, tasks_, unwinder_),
       execs_(recorder, tasks_, outside_, hooks != nullptr),
       census_(recorder, tasks_, outside_),
       random_(read_clock()),
-      // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
-      drain_interval_(std::min(10 * millisecond, period * (ticks ? 20 : 4))) {
+      drain_interval_(std::min(10 * millisecond, 20 * period)) {
     // Each time the collector wakes it may take a processor that an experiment needs.
     if (hooks != nullptr) drain_interval_ *= 2;
     if (!ticks) return;
@@ -45,8 +47,10 @@ void Collector::work(int wake, Nanos until) {
         drain(now);
         waits_.poll_if_due(now);
         if (now >= next_census_) take_census(now);
+        // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
+        const Nanos interval = outside_.in_use() ? std::min(drain_interval_, 4 * outside_period_) : drain_interval_;
         // At random, so that polls cannot fall in step with the program's rounds.
-        next_drain_ = now + drain_interval_ / 2 + random_() % drain_interval_;
+        next_drain_ = now + interval / 2 + random_() % interval;
     }
     if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
     if (now >= next_flush_) {

@@ -34,6 +34,7 @@ private:
 
     Recorder& recorder_;
     ExperimentHooks* hooks_;
+    Nanos outside_period_;
     Tasks tasks_;
     RemoteUnwinder unwinder_;
     OutsideSampler outside_;

@@ -98,6 +98,16 @@ std::vector<Mapping> parse_mappings(const std::string& maps_file) {
 
 std::vector<Mapping> read_mappings(int tid) { return parse_mappings(read_file(proc_path(tid, "maps")).value_or("")); }
 
+bool is_traced(int pid) {
+    const auto status = read_file(proc_path(pid, "status"));
+    return status && status->find("\nTracerPid:\t0\n") == std::string::npos;
+}
+
+std::string program_of(int pid) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(proc_path(pid, "exe"), ignored);
+}
+
 std::vector<int> list_threads(int pid) {
     std::vector<int> tids;
     std::error_code error;

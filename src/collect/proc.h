@@ -50,6 +50,8 @@ std::vector<Mapping> parse_mappings(const std::string& maps_file);
 // Through any of its threads, since /proc/PID/maps is empty once the main one has exited.
 std::vector<Mapping> read_mappings(int tid);
 
+bool is_traced(int pid);
+std::string program_of(int pid);
 std::vector<int> list_threads(int pid);
 std::vector<std::string> read_command(int pid);
 

@@ -21,7 +21,8 @@ void check_attachable(int pid) {
     }
 }
 
-void write_start(Recorder& recorder, const Options& options) {
+void write_start(Recorder& recorder, const Options& options, wire::TickSource ticks) {
+    const Nanos period = ticks == wire::TickSource::timer ? std::max(options.period, kernel_tick()) : options.period;
     utsname system = {};
     uname(&system);
     const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
@@ -32,7 +33,7 @@ void write_start(Recorder& recorder, const Options& options) {
                                              system.nodename,
                                              realtime,
                                              recorder.origin(),
-                                             options.period,
+                                             period,
                                              static_cast<uint32_t>(options.pid)});
     recorder.writer().flush();
 }
@@ -68,7 +69,7 @@ Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned 
         };
         if (context.signals.interruptions() != 0) return stop("fulcrum was interrupted.");
         if (context.recorder.writer().error() != 0) break;
-        if (last.by_signal || last.status != first.status)
+        if (last.signal != 0 || last.status != first.status)
             return stop(fmt::format("the last ended with status {}.", last.status));
         // The next run's experiment is chosen from this one's functions.
         context.recorder.symbolizer().wait(10 * second);
@@ -111,16 +112,16 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     Signals signals;
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
     const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr};
-    write_start(recorder, options);
+    write_start(recorder, options, ticks.source);
     warn_about_machine(recorder, options, ticks);
     if (causal) causal->attach(recorder);
-    Outcome outcome;
+    Ending ending;
     try {
         if (options.pid != 0) {
             run_attached(context);
         } else {
             const Launch launch = {executable, runtime.preload_path(), ticks.source};
-            outcome.exit_status = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1).status;
+            ending = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1);
         }
     } catch (const Failure&) {
         recorder.writer().discard();
@@ -129,11 +130,10 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     finish_naming(context);
     if (causal) causal->finish();
     recorder.flush(read_clock());
-    recorder.writer().write(recording::End{{}, options.pid == 0, static_cast<uint32_t>(outcome.exit_status)});
+    recorder.writer().write(recording::End{
+        {}, options.pid == 0, static_cast<uint32_t>(ending.status), static_cast<uint32_t>(ending.signal)});
     recorder.writer().flush();
-    outcome.write_error = recorder.writer().error();
-    outcome.earlier_kept_as = recorder.writer().kept_as();
-    return outcome;
+    return {ending.status, recorder.writer().error(), recorder.writer().kept_as()};
 }
 
 }  // namespace fulcrum::collect

@@ -98,12 +98,14 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
     if (leaf == Label::none && !stack.frames.empty()) count_self_time(stack.frames.back(), weight);
 }
 
-void Recorder::warn(const std::string& topic, const std::string& text) {
+void Recorder::warn(const std::string& topic, const std::string& text, bool explains_no_result) {
     constexpr size_t most_per_topic = 5;
     std::set<std::string>& said = warnings_[topic];
     if (said.size() > most_per_topic || !said.insert(text).second) return;
-    writer_.write(recording::Warning{
-        {}, said.size() <= most_per_topic ? text : "There were more " + topic + " than are listed."});
+    writer_.write(
+        recording::Warning{{},
+                           said.size() <= most_per_topic ? text : "There were more " + topic + " than are listed.",
+                           explains_no_result});
 }
 
 void Recorder::flush(Nanos now) {

@@ -58,7 +58,7 @@ public:
                 Nanos weight);
 
     // Only the first few warnings on one topic are kept, and each text only once.
-    void warn(const std::string& topic, const std::string& text);
+    void warn(const std::string& topic, const std::string& text, bool explains_no_result = false);
     void count_lost(uint64_t events) { lost_events_ += events; }
 
     void flush(Nanos now);

@@ -36,7 +36,8 @@ public:
         collector_.finish();
         if (stopped < start_) {
             context_.recorder.warn(
-                "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.");
+                "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.",
+                true);
         }
         context_.recorder.close_window(stopped);
         context_.recorder.flush(stopped);
@@ -50,7 +51,7 @@ private:
     Nanos next_status_ = 0;
 };
 
-void name_survivors(Recorder& recorder, const std::vector<int>& pids) {
+void name_survivors(Recorder& recorder, const std::vector<int>& pids, bool waited) {
     constexpr size_t most_named = 8;
     std::vector<std::string> names;
     for (const int pid : pids) {
@@ -59,8 +60,9 @@ void name_survivors(Recorder& recorder, const std::vector<int>& pids) {
     }
     if (names.empty()) return;
     recorder.warn("processes left running",
-                  fmt::format("Still running when the recording ended: {}{}. --wait-children records until they end.",
-                              fmt::join(names, ", "), pids.size() > most_named ? " and more" : ""));
+                  fmt::format("Still running when the recording ended: {}{}.{}", fmt::join(names, ", "),
+                              pids.size() > most_named ? " and more" : "",
+                              waited ? "" : " --wait-children records until they end."));
 }
 
 // Returns when the last of them ended.
@@ -75,7 +77,7 @@ Nanos handle_survivors(const RunContext& context, Collector& collector, Watch& w
         watch.work(0);
         if (collector.tasks().processes().empty()) alive = collector.settle();
     }
-    name_survivors(context.recorder, collector.settle());
+    name_survivors(context.recorder, collector.settle(), context.options.wait_children);
     return read_clock();
 }
 
@@ -120,8 +122,15 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     if (ending) stopped = handle_survivors(context, *collector, watch, stopped);
     const bool whole = ending && options.delay == 0;
     if (context.hooks != nullptr)
-        context.hooks->end_run(stopped, whole && !ending->by_signal && context.signals.interruptions() == 0);
+        context.hooks->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
     watch.finish(stopped);
+    if (ending && ending->signal == SIGTRAP) {
+        context.recorder.warn("traps",
+                              "The program died of SIGTRAP, which is also fulcrum's tick. If it does not do so alone, "
+                              "it reset that signal "
+                              "behind libc's back, by an inline system call or from a library loaded with "
+                              "RTLD_DEEPBIND. Use --pid on it.");
+    }
     // Pauses use processor time too.
     if (whole && context.hooks == nullptr) {
         compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,

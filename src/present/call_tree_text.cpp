@@ -103,7 +103,8 @@ private:
             }
             const std::string between = skipped != 0 ? fmt::format("({} more) ", std::exchange(skipped, 0)) : "";
             rows_.push_back({format_share(weight(chain[i]), weight(0)), format_time(weight(chain[i])),
-                             (i == 0 ? first_lead : lead + "> ") + between + short_name(function(chain[i]).name)});
+                             fmt::format("{}{}{}", i == 0 ? first_lead : lead + "> ", between,
+                                         short_name(function(chain[i]).name))});
         }
         for (const size_t child : children_of(chain.back())) write_chain(child, lead + "+ ", lead + "  ");
     }

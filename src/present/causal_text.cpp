@@ -26,8 +26,9 @@ std::string unit_of(const Opportunity& opportunity) {
 }
 
 std::string code_of(const Opportunity& opportunity) {
-    return opportunity.is_function ? short_name(opportunity.function)
-                                   : format_place(opportunity.file, opportunity.line);
+    const std::string code =
+        opportunity.is_function ? short_name(opportunity.function) : format_place(opportunity.file, opportunity.line);
+    return opportunity.with_callees > opportunity.processor_time * 3 / 2 ? code + ", without its callees," : code;
 }
 
 // One scale for all the curves of a ranking, so that they can be compared by eye.
@@ -67,7 +68,7 @@ private:
     bool unicode_;
     double width_;
     double least_ = 0;
-    double most_ = 10;
+    double most_ = 25;
 };
 
 void write_opportunity(Page& page, const Opportunity& opportunity, size_t rank, const Plot& plot,
@@ -121,6 +122,8 @@ void write_ranking(Page& page, const analysis::Profile& profile, size_t most) {
         shown.resize(shown.size() - hidden);
         page.heading("What to optimise, to shorten " + unit);
         const Plot plot(shown, page.screen());
+        page.paragraph(
+            "", "A bar is the gain when the code takes that much less time, and its faint end the 95% interval.");
         for (size_t i = 0; i < shown.size(); ++i)
             write_opportunity(page, *shown[i], i + 1, plot, profile.processor_time);
         if (hidden != 0) page.line(fmt::format("     and {} more, which --top shows", hidden));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <set>
 
 #include "present/call_tree_text.h"
@@ -33,10 +34,12 @@ std::string overview(const Profile& profile) {
         pids.insert(thread.pid);
         tids.insert(thread.tid);
     }
-    return fmt::format("{} elapsed, {} of processor time, {} waiting, in {}{}", time_or_zero(profile.duration),
+    const char* signal = sigabbrev_np(profile.signal);
+    return fmt::format("{} elapsed, {} of processor time, {} waiting, in {}{}{}", time_or_zero(profile.duration),
                        time_or_zero(profile.processor_time), time_or_zero(profile.wait_time),
                        counted(tids.size(), "thread", "threads"),
-                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "");
+                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "",
+                       profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "");
 }
 
 void write_warnings(Page& page, const Profile& profile) {

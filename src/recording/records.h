@@ -35,7 +35,7 @@ struct Start : Record<1> {
     std::string host;
     Nanos realtime = 0;  // The two clocks at time 0.
     Nanos monotonic = 0;
-    Nanos period = 0;
+    Nanos period = 0;  // Between ticks, as far as the machine could keep to the request.
     uint32_t attached_pid = 0;
     FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid)
 };
@@ -51,12 +51,14 @@ struct Checkpoint : Record<2> {
 struct End : Record<3> {
     bool has_exit_status = false;
     uint32_t exit_status = 0;
-    FULCRUM_FIELDS(has_exit_status, exit_status)
+    uint32_t signal = 0;  // That ended the program.
+    FULCRUM_FIELDS(has_exit_status, exit_status, signal)
 };
 
 struct Warning : Record<4> {
     std::string text;
-    FULCRUM_FIELDS(text)
+    bool explains_no_result = false;  // So that the report does not guess at another cause.
+    FULCRUM_FIELDS(text, explains_no_result)
 };
 
 struct Module : Record<5> {

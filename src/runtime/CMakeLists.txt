@@ -1,9 +1,5 @@
-add_library(fulcrum-runtime SHARED
-    clock.cpp connection.cpp delays.cpp live_space.cpp memory_functions.cpp process.cpp processor_x86_64.S
-    program_signal.cpp progress_points.cpp signal_stack.cpp thread.cpp tick_handler.cpp ticker.cpp
-    wrap/programs.cpp wrap/shell.cpp wrap/signals.cpp wrap/synchronisation.cpp wrap/system_call.cpp
-    wrap/threads.cpp wrap/transfers.cpp wrap/wrapper.cpp
-    ${FULCRUM_SHARED_SOURCES})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
+add_library(fulcrum-runtime SHARED ${sources} ${FULCRUM_SHARED_SOURCES})
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
 target_compile_options(fulcrum-runtime PRIVATE

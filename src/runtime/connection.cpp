@@ -77,6 +77,8 @@ wire::Ring* claim_ring() {
         for (uint32_t used = control.rings_used;
              used <= index && !control.rings_used.compare_exchange_weak(used, index + 1);) {
         }
+        // A view would inherit the lock that mlockall put on the session.
+        raw_syscall(SYS_munlock, process.session, sizeof(wire::Control));
         return wire::map_rings(process.session, index, 1);
     }
     return nullptr;

@@ -34,10 +34,9 @@ void stamp_progress() {
     }
 }
 
-void credit(wire::Ledger& ledger, uint32_t target, Nanos weight, Nanos time) {
-    const wire::Experiment experiment = ledger.experiment();
-    if (target == 0 || target != experiment.target || !ledger.in_force(time)) return;
-    ledger.credit(current_processor(), weight * std::min(experiment.percent, 100U) / 100, time);
+void credit(wire::Ledger& ledger, wire::Experiment experiment, Nanos weight, Nanos time) {
+    if (ledger.in_force(time))
+        ledger.credit(current_processor(), weight * std::min(experiment.percent, 100U) / 100, time);
 }
 
 // The thread's processor time since its last tick, pauses left out.
@@ -48,7 +47,8 @@ Nanos run_since_tick(const ThreadBlock& block) {
 // A guess that the code of the last tick is still running. It is taken back from later ticks, so a wrong guess moves
 // credit in time but never adds to it.
 void advance_credit(ThreadBlock& block, wire::Ledger& ledger) {
-    if (block.last_target == 0 || block.last_target != ledger.experiment().target) return;
+    const wire::Experiment experiment = ledger.experiment();
+    if (!block.last_targets.has(experiment.target)) return;
     const Nanos time = now();
     if (time < block.handed_over_at + shortest_advance) return;
     block.handed_over_at = time;
@@ -58,7 +58,7 @@ void advance_credit(ThreadBlock& block, wire::Ledger& ledger) {
     block.advanced_since_tick += amount;
     block.credit_advanced += amount;
     ledger.forgive_until(current_processor(), time - ran);
-    credit(ledger, block.last_target, amount, time);
+    credit(ledger, experiment, amount, time);
 }
 
 }  // namespace
@@ -68,10 +68,10 @@ void settle_at_tick(ThreadBlock& block, Nanos ran, Nanos weight) {
     const Nanos time = now();
     ledger.forgive_until(current_processor(), time - ran);
     if (weight != 0) block.advanced_since_tick = 0;
-    if (block.last_target == ledger.experiment().target) {
+    if (const wire::Experiment experiment = ledger.experiment(); block.last_targets.has(experiment.target)) {
         const Nanos repaid = std::min(weight, block.credit_advanced);
         block.credit_advanced -= repaid;
-        credit(ledger, block.last_target, weight - repaid, time);
+        credit(ledger, experiment, weight - repaid, time);
     }
     pay_debt(ledger, time);
     stamp_progress();

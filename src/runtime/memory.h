@@ -6,13 +6,20 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "wire/basics.h"
 #include "wire/syscall_x86_64.h"
 
 namespace fulcrum::runtime {
 
+// Grown from one unlocked page, so that it stays out of the allowance of a program that has called mlockall.
 inline char* map_private(size_t size) {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    return mapped_or_null(raw_syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0));
+    char* seed = mapped_or_null(raw_syscall(SYS_mmap, nullptr, page_size, PROT_READ | PROT_WRITE, flags, -1, 0));
+    if (seed == nullptr || size <= page_size) return seed;
+    raw_syscall(SYS_munlock, seed, page_size);
+    char* grown = mapped_or_null(raw_syscall(SYS_mremap, seed, page_size, size, MREMAP_MAYMOVE));
+    if (grown == nullptr) raw_syscall(SYS_munmap, seed, page_size);
+    return grown;
 }
 
 // rt_sigprocmask copies its eight bytes in before it rejects the operation, and no sandbox forbids it.

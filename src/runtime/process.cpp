@@ -68,6 +68,8 @@ bool recording() {
     return process.phase == Phase::active && process.owns_rings->load(std::memory_order_relaxed);
 }
 
+void switch_off() { advance(Phase::disabled); }
+
 bool in_borrowed_memory() { return raw_syscall(SYS_getpid) != process.pid; }
 
 bool runtime_reachable() { return raw_syscall(SYS_faccessat, AT_FDCWD, process.runtime_path.data(), R_OK) == 0; }

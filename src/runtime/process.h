@@ -33,6 +33,9 @@ extern Process process;
 // Notices, too, when the collector has finished or died.
 bool recording();
 
+// For good. Other threads stop their ticks at the next one.
+void switch_off();
+
 // True in a vfork child, and in a child of a fork that bypassed libc.
 bool in_borrowed_memory();
 

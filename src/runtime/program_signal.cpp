@@ -57,6 +57,7 @@ void send_again_to_thread(siginfo_t* info) {
 // Really blocks the signal and queues it again, so that sigwait, sigpending and other threads see what they would.
 void hold(siginfo_t* info, ucontext_t* context) {
     if (this_thread.block != nullptr && recording()) pause_ticks(*this_thread.block);
+    discard_pending_tick();
     view.holding = true;
     mask_word(context->uc_sigmask) |= tick_bit;
     if (info->si_code == SI_TKILL) return send_again_to_thread(info);
@@ -121,6 +122,18 @@ void deliver_to_program(siginfo_t* info, ucontext_t* context) {
     // A one-argument handler ignores the other two, as it does when the kernel calls it.
     action.sa_sigaction(tick_signal, info, context);
 }
+
+void discard_pending_tick() {
+    const timespec no_wait = {};
+    siginfo_t info = {};
+    while (raw_syscall(SYS_rt_sigtimedwait, &tick_bit, &info, &no_wait, sizeof tick_bit) == tick_signal) {
+        if (classify_tick(info) != Tick::none) continue;
+        send_again_to_thread(&info);
+        break;
+    }
+}
+
+bool holds_signal() { return view.holding; }
 
 void release_held_signal() {
     if (!view.holding) return;

@@ -39,6 +39,10 @@ void deliver_to_program(siginfo_t* info, ucontext_t* context);
 
 // A signal that the program blocks is left pending in the kernel, and ticks pause meanwhile. This tries again.
 void release_held_signal();
+bool holds_signal();
+
+// Wants signals blocked. A tick left pending would end a wait, or kill the next program once the handler has gone.
+void discard_pending_tick();
 
 // Around an exec or a spawn: a new program inherits whether the signal is blocked or ignored, and nothing of ours.
 class RealSignalState {

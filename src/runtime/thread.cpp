@@ -46,20 +46,15 @@ ThreadBlock* new_block() {
     return new (memory + block_offset) ThreadBlock;
 }
 
-void end_thread(void* /*value*/) {
-    InternalScope internal;
-    ThreadBlock* block = std::exchange(this_thread.block, nullptr);
-    this_thread.state = ThreadState::completed;
-    if (block == nullptr || !*process.owns_rings) return;
-    // With the tick blocked behind our back, the time since the last one need not have been the kernel's.
-    const bool tick_blocked = (internal.mask_to_restore() & tick_bit) != 0;
-    const Nanos last_tick = block->accounted_until;
-    const Nanos pending = block->split.pending();
-    const Nanos kernel = pause_ticks(*block);
-    const Nanos unsampled = tick_blocked ? block->accounted_until - last_tick : 0;
-    block->ring->write(wire::ThreadEnd{now(), block->accounted_until, tick_blocked ? pending : kernel, unsampled});
-    withdraw_signal_stack();
-    release_block(block);
+// Ours is the first key, so it asks for further rounds to let the program's own destructors be sampled. The last of
+// libc's four is left to the sanitizers.
+void at_thread_exit(void* value) {
+    constexpr uint8_t rounds = 3;
+    if (++this_thread.exit_rounds < rounds) {
+        pthread_setspecific(exit_key, value);
+    } else {
+        end_thread();
+    }
 }
 
 // glibc keeps a thread's descriptor at the top of its stack, whoever allocated that.
@@ -91,7 +86,7 @@ InternalScope::~InternalScope() {
 }
 
 // A key's destructor runs however a thread ends, and needs no frame of ours under the thread's routine.
-bool prepare_threads() { return pthread_key_create(&exit_key, end_thread) == 0; }
+bool prepare_threads() { return pthread_key_create(&exit_key, at_thread_exit) == 0; }
 
 ThreadBlock* acquire_block() {
     uint64_t head = free_blocks;
@@ -127,7 +122,7 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     block->ticker = {};
     block->split = {};
     block->depth = 0;
-    block->last_target = 0;
+    block->last_targets = {};
     block->credit_advanced = 0;
     block->space.reset(top_of_own_stack());
     raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
@@ -141,6 +136,24 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
     block->accounted_until = thread_processor_time();
     this_thread.state = ThreadState::enabled;
+}
+
+void end_thread() {
+    if (this_thread.block == nullptr) return;
+    InternalScope internal;
+    ThreadBlock* block = std::exchange(this_thread.block, nullptr);
+    this_thread.state = ThreadState::completed;
+    if (!*process.owns_rings) return;
+    // With the tick blocked behind our back, the time since the last one need not have been the kernel's.
+    const bool tick_blocked = (internal.mask_to_restore() & tick_bit) != 0;
+    const Nanos last_tick = block->accounted_until;
+    const Nanos pending = block->split.pending();
+    const Nanos kernel = pause_ticks(*block);
+    const Nanos unsampled = tick_blocked ? block->accounted_until - last_tick : 0;
+    block->ring->write(wire::ThreadEnd{now(), block->accounted_until, tick_blocked ? pending : kernel, unsampled});
+    discard_pending_tick();
+    withdraw_signal_stack();
+    release_block(block);
 }
 
 ThreadBlock* enabled_thread() {

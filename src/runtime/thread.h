@@ -24,7 +24,7 @@ struct ThreadBlock {
     Ticker ticker;
     TimeSplit split;
     Nanos accounted_until = 0;  // Processor time.
-    uint32_t last_target = 0;
+    wire::Targets last_targets;
     Nanos credit_advanced = 0;  // Processor time that hand-overs credited ahead of the ticks.
     Nanos advanced_since_tick = 0;
     Nanos handed_over_at = 0;
@@ -44,6 +44,7 @@ struct ThreadBlock {
 
 struct Thread {
     ThreadState state;
+    uint8_t exit_rounds;
     ThreadBlock* block;
 };
 
@@ -75,6 +76,7 @@ void release_block(ThreadBlock* block);
 
 // Takes `block`, or one of its own if that is null.
 void begin_thread(ThreadBlock* block, Origin origin);
+void end_thread();
 
 // The calling thread's block if it is being profiled. Adopts a thread that libc started without pthread_create.
 ThreadBlock* enabled_thread();

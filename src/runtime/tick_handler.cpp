@@ -21,13 +21,16 @@ struct Interruption {
 };
 
 // The innermost frame in scope decides, so time in a library counts for the line that called it.
-uint32_t target_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
+wire::Targets targets_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
+    wire::Targets found;
     for (const unwind::Frame frame : stack) {
         if (frame.module == 0) continue;
-        const uint32_t target = process.causal->scope.target_at(block.space.module_key(frame.module), frame.address);
-        if (target != 0) return target;
+        const wire::Targets here =
+            process.causal->scope.targets_at(block.space.module_key(frame.module), frame.address);
+        found = {here.own, found.library != 0 ? found.library : here.library};
+        if (found.own != 0) break;
     }
-    return 0;
+    return found;
 }
 
 void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const ucontext_t& context) {
@@ -44,7 +47,7 @@ void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const uconte
     }
     sample.kept_frames = static_cast<uint16_t>(kept);
     sample.walk_end = static_cast<uint8_t>(walk.end);
-    if (process.causal != nullptr) sample.target = target_of(block, {frames.data(), walk.depth});
+    if (process.causal != nullptr) sample.targets = targets_of(block, {frames.data(), walk.depth});
     if (!block.ring->write(sample, frames.data(), (walk.depth - kept) * sizeof(unwind::Frame))) return;
     block.current_stack ^= 1;
     block.depth = walk.depth;
@@ -54,7 +57,7 @@ void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const uconte
 void write_with_previous_stack(ThreadBlock& block, wire::Sample& sample) {
     sample.kept_frames = static_cast<uint16_t>(block.depth);
     sample.walk_end = static_cast<uint8_t>(block.walk_end);
-    sample.target = block.last_target;
+    sample.targets = block.last_targets;
     block.ring->write(sample);
 }
 
@@ -94,7 +97,7 @@ void take_sample(void* argument) {
                                shares.kernel_elsewhere,
                                block.split.pending(),
                                shares.unsampled,
-                               0,
+                               {},
                                0,
                                0,
                                block.ticker.switches_often()};
@@ -104,7 +107,7 @@ void take_sample(void* argument) {
             write_with_new_stack(block, sample, *interruption.context);
         }
         report_new_name(block);
-        if (shares.user != 0) block.last_target = sample.target;
+        if (shares.user != 0) block.last_targets = sample.targets;
     }
     if (process.causal != nullptr) settle_at_tick(block, since_tick, std::min(shares.user, 2 * block.ticker.period()));
     block.ticker.adjust(interruption.tick, used, shares.kernel_here != 0 || block.split.pending() > pending_before,

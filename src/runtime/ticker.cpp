@@ -56,7 +56,7 @@ bool Ticker::start(TimeSplit& split) {
     const wire::Control& control = process.control();
     // A thread shorter than the period is sampled in proportion to its length only if its first tick is at random.
     const Nanos first = random_part_of(control.period);
-    if (control.tick_source != wire::TickSource::timer && open_event(first)) {
+    if (control.tick_source != wire::TickSource::timer && open_event(first, true)) {
         period_ = control.period;
         in_first_period_ = true;
         split.start(period_, first);
@@ -81,7 +81,7 @@ void Ticker::adjust(Tick tick, Nanos processor_time, bool saw_kernel, TimeSplit&
     const bool quiet = processor_time > kernel_seen_at_ + quiet_after;
     if (uses_perf() && (quiet != probes_slowly_ || (tick == Tick::timer && process.control().avoid_timers)))
         arm_probe(quiet);
-    if (uses_perf() && tick != Tick::timer && std::exchange(in_first_period_, false)) {
+    if (uses_perf() && std::exchange(in_first_period_, false)) {
         // With no descriptor kept, the only way to change the period is a new event.
         close_event();
         if (!open_event(period_)) tick_by_timer(period_);
@@ -112,7 +112,7 @@ void Ticker::watch_switch_rate(Nanos processor_time, TimeSplit& split) {
 }
 
 // The mapping keeps the event alive, so the program never meets a descriptor of ours.
-bool Ticker::open_event(Nanos period) {
+bool Ticker::open_event(Nanos period, bool once) {
     const wire::TickSource source = process.control().tick_source;
     const perf_event_attr attributes = wire::tick_event(source, period);
     const long event = raw_syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -124,7 +124,9 @@ bool Ticker::open_event(Nanos period) {
     };
     if (source == wire::TickSource::perf_async && still_ours()) send_signal_on_overflow(event);
     event_page_ = mapped_or_null(raw_syscall(SYS_mmap, nullptr, page_size, PROT_READ, MAP_SHARED, event, 0));
-    if (uses_perf() && raw_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0) != 0) close_event();
+    // A child forked just now would keep the event alive, so one with a very short period must stop by itself.
+    const unsigned long enable = once ? PERF_EVENT_IOC_REFRESH : PERF_EVENT_IOC_ENABLE;
+    if (uses_perf() && raw_syscall(SYS_ioctl, event, enable, once ? 1 : 0) != 0) close_event();
     if (still_ours()) raw_syscall(SYS_close, event);
     return uses_perf();
 }

@@ -30,7 +30,7 @@ public:
     Nanos period() const { return period_; }
 
 private:
-    bool open_event(Nanos period);
+    bool open_event(Nanos period, bool once = false);
     void close_event();
     bool set_timer(Nanos first, Nanos interval);
     void arm_probe(bool slow = false);

@@ -1,5 +1,7 @@
 #include "wire/environment.h"
 
+#include <elf.h>
+
 #include <cstring>
 #include <initializer_list>
 
@@ -44,7 +46,7 @@ const char* find_variable(char* const* environment, const char* name) {
 
 size_t injected_size(char* const* environment, const Injection& injection) {
     const size_t per_entry = std::strlen(injection.runtime_path) + std::strlen(injection.ticket) + 64;
-    size_t size = (count(environment) + 4) * sizeof(char*) + 3 * per_entry;
+    size_t size = (count(environment) + 5) * sizeof(char*) + 3 * per_entry;
     for (; environment != nullptr && *environment != nullptr; ++environment) {
         if (list_name(*environment) != nullptr) size += std::strlen(*environment) + per_entry;
     }
@@ -55,7 +57,7 @@ char** inject(char* const* environment, const Injection& injection, void* space)
     const size_t entries = count(environment);
     auto** result = static_cast<char**>(space);
     char** next = result;
-    auto* text = reinterpret_cast<char*>(result + entries + 4);
+    auto* text = reinterpret_cast<char*>(result + entries + 5);
     const auto item_for = [&](const char* name) {
         return name == preload_variable ? injection.runtime_path : asan_setting;
     };
@@ -65,10 +67,13 @@ char** inject(char* const* environment, const Injection& injection, void* space)
         *next++ = name == nullptr ? environment[i]
                                   : join(text, {name, "=", item_for(name), ":", value_if_named(environment[i], name)});
     }
+    char** const kept_end = next;
     for (const char* name : {preload_variable, asan_variable}) {
         if (find_variable(environment, name) == nullptr) *next++ = join(text, {name, "=", item_for(name)});
     }
     *next++ = join(text, {session_variable, "=", injection.ticket});
+    // `withdraw` needs an even number of entries to take out.
+    if ((next - kept_end) % 2 != 0) *next = next[-1], ++next;
     *next = nullptr;
     return result;
 }
@@ -94,7 +99,11 @@ void withdraw(char** environment, char* space) {
         while (*rest != '\0' && *rest != ':') ++rest;
         if (*rest == ':') *kept++ = join(space, {name, "=", rest + 1});
     }
-    while (kept != environment) *kept++ = nullptr;
+    // Some code finds the auxiliary vector by walking past the end, so the gap is filled with entries to ignore.
+    for (*kept++ = nullptr; environment - kept >= 1; kept += 2) {
+        kept[0] = reinterpret_cast<char*>(AT_IGNORE);
+        kept[1] = nullptr;
+    }
 }
 
 }  // namespace fulcrum::wire

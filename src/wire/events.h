@@ -7,6 +7,7 @@
 
 #include "wire/basics.h"
 #include "wire/executable.h"
+#include "wire/scope_map.h"
 
 namespace fulcrum::wire {
 
@@ -67,9 +68,9 @@ struct Sample {
     Nanos kernel_elsewhere;  // In the kernel, for a caller that is not known.
     Nanos kernel_pending;    // Still waiting for a caller. Counts only if this is the thread's last event.
     Nanos unsampled;         // Passed while the tick could not be delivered.
-    uint32_t target;         // The causal target that was running, or 0.
-    uint16_t kept_frames;    // Outermost frames shared with the previous stack.
-    uint8_t walk_end;        // unwind::WalkEnd
+    Targets targets;
+    uint16_t kept_frames;  // Outermost frames shared with the previous stack.
+    uint8_t walk_end;      // unwind::WalkEnd
     bool switches_often;
 };
 

@@ -2,12 +2,13 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
-#include <string_view>
+#include <span>
 
 #include "wire/syscall_x86_64.h"
 
@@ -40,7 +41,21 @@ bool has_go_note(long file, const Elf64_Phdr& segment) {
     return false;
 }
 
-bool is_glibc_loader(const char* path) { return std::string_view(path).ends_with("ld-linux-x86-64.so.2"); }
+// The runtime was built against our own libc. A program that brings its own, perhaps older, may not be able to load it.
+bool is_our_loader(const char* path) {
+    const auto* segments = reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR));
+    uint64_t bias = 0;
+    const char* ours = "/proc/self/exe";
+    for (const Elf64_Phdr& segment : std::span(segments, getauxval(AT_PHNUM))) {
+        if (segment.p_type == PT_PHDR) bias = reinterpret_cast<uint64_t>(segments) - segment.p_vaddr;
+        if (segment.p_type == PT_INTERP) ours = reinterpret_cast<const char*>(bias + segment.p_vaddr);
+    }
+    struct stat own = {};
+    struct stat other = {};
+    return raw_syscall(SYS_newfstatat, AT_FDCWD, ours, &own, 0) == 0 &&
+           raw_syscall(SYS_newfstatat, AT_FDCWD, path, &other, 0) == 0 && own.st_dev == other.st_dev &&
+           own.st_ino == other.st_ino;
+}
 
 ExecutableKind classify_elf(long file, const char* path) {
     Elf64_Ehdr header = {};
@@ -49,20 +64,27 @@ ExecutableKind classify_elf(long file, const char* path) {
         return ExecutableKind::preloadable;
     }
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) return ExecutableKind::foreign;
-    auto kind = is_glibc_loader(path) ? ExecutableKind::preloadable : ExecutableKind::statically_linked;
+    auto kind = ExecutableKind::statically_linked;
     Elf64_Phdr segment = {};
     for (size_t i = 0; i < header.e_phnum && read_at(file, header.e_phoff + i * sizeof segment, segment); ++i) {
         if (segment.p_type == PT_NOTE && has_go_note(file, segment)) return ExecutableKind::go;
         if (segment.p_type != PT_INTERP) continue;
-        const bool glibc = is_glibc_loader(text_at(file, segment.p_offset).data());
-        kind = glibc ? ExecutableKind::preloadable : ExecutableKind::foreign;
+        const bool same_libc = is_our_loader(text_at(file, segment.p_offset).data());
+        kind = same_libc ? ExecutableKind::preloadable : ExecutableKind::foreign;
     }
-    return kind;
+    return kind == ExecutableKind::statically_linked && is_our_loader(path) ? ExecutableKind::preloadable : kind;
 }
 
 bool is_runnable(const char* path, struct stat& status) {
     return raw_syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
            raw_syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
+}
+
+// The kernel tells the loader to distrust the environment when effective and real ids will differ.
+bool runs_privileged(const struct stat& file) {
+    const long user = (file.st_mode & S_ISUID) != 0 ? file.st_uid : raw_syscall(SYS_geteuid);
+    const long group = (file.st_mode & S_ISGID) != 0 ? file.st_gid : raw_syscall(SYS_getegid);
+    return user != raw_syscall(SYS_getuid) || group != raw_syscall(SYS_getgid);
 }
 
 const char* interpreter_named_in(Text& line) {
@@ -82,8 +104,7 @@ ExecutableKind classify_executable(const char* path) {
     for (int depth = 0; depth <= deepest_interpreter; ++depth) {
         struct stat status = {};
         if (!is_runnable(path, status)) break;
-        const bool privileged = ((status.st_mode & S_ISUID) != 0 && status.st_uid != raw_syscall(SYS_getuid)) ||
-                                ((status.st_mode & S_ISGID) != 0 && status.st_gid != raw_syscall(SYS_getgid));
+        const bool privileged = runs_privileged(status);
         const long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (file < 0) return privileged ? ExecutableKind::privileged : ExecutableKind::preloadable;
         const ExecutableKind kind = privileged ? ExecutableKind::privileged : classify_elf(file, path);

@@ -11,9 +11,11 @@ enum class ExecutableKind : uint8_t {
     missing,
     statically_linked,
     privileged,           // Set-user-ID or set-group-ID: the loader ignores preloads.
-    foreign,              // Another processor or another libc: the loader would complain or fail.
+    foreign,              // Another processor or another loader, which would complain or fail.
     go,                   // Go's runtime takes over every signal behind libc's back, and dies of a tick.
     runtime_unreachable,  // The process can no longer read the runtime's file.
+    traced,               // A debugger would stop at every tick.
+    sandboxed,            // A seccomp filter may kill it for the runtime's system calls.
     other_profiler,       // A fulcrum inside the run has taken this program for itself.
 };
 

@@ -11,11 +11,20 @@
 
 namespace fulcrum::wire {
 
+// Time counts for the user's own line or function, and also for library code below it that the user has named.
+struct Targets {
+    uint32_t own = 0;
+    uint32_t library = 0;
+
+    bool has(uint32_t target) const { return target != 0 && (target == own || target == library); }
+    bool operator==(const Targets&) const = default;
+};
+
 struct ScopeRange {
     uint64_t module_key;
     uint64_t start;
     uint32_t size;
-    uint32_t target;
+    Targets targets;
 
     bool operator<(const ScopeRange& other) const {
         return std::tie(module_key, start) < std::tie(other.module_key, other.start);
@@ -25,7 +34,7 @@ struct ScopeRange {
 // Two copies take turns, so a reader is disturbed only if it stalls across two updates, and then for one tick.
 class ScopeMap {
 public:
-    static constexpr size_t capacity = 1 << 18;
+    static constexpr size_t capacity = 1 << 16;
 
     void publish(std::span<const ScopeRange> sorted) {
         const uint32_t spare = (current_.load(std::memory_order_relaxed) + 1) % 2;
@@ -35,15 +44,14 @@ public:
         current_.store(spare, std::memory_order_release);
     }
 
-    // 0 for an address that is out of scope.
-    uint32_t target_at(uint64_t module_key, uint64_t address) const {
+    Targets targets_at(uint64_t module_key, uint64_t address) const {
         const uint32_t current = current_.load(std::memory_order_acquire) % 2;
         const ScopeRange* first = ranges_[current].data();
         const ScopeRange* last = first + std::min(sizes_[current].load(std::memory_order_relaxed), capacity);
-        const ScopeRange* after = std::upper_bound(first, last, ScopeRange{module_key, address, 0, 0});
-        if (after == first) return 0;
+        const ScopeRange* after = std::upper_bound(first, last, ScopeRange{module_key, address, 0, {}});
+        if (after == first) return {};
         const ScopeRange& range = after[-1];
-        return range.module_key == module_key && address - range.start < range.size ? range.target : 0;
+        return range.module_key == module_key && address - range.start < range.size ? range.targets : Targets{};
     }
 
 private:

@@ -70,6 +70,14 @@ TEST(Causal, TimeInLibrariesCountsForTheLineThatCalledThem) {
     }
 }
 
+TEST(Causal, NamingLibraryCodeTakesNothingFromItsCaller) {
+    const Words options = {"causal", "--function", "^in_libraries$", "--function", "accumulate", "--speedups", "50"};
+    const Report report = profile(options, {build(source, {"g++", "-O0", "-g"}), "libraries", "80"}).report;
+    ASSERT_EQ(report.gains.size(), 2);
+    EXPECT_NEAR(report.gain("in_libraries").gain, 50, 15);
+    EXPECT_GT(report.gains[1].gain, 20);
+}
+
 TEST(Causal, WorksByFunctionWithoutDebugInfo) {
     const Report report = profile({"causal"}, {build(source, {"g++", "-O2"}), "in_turn", "300"}).report;
     EXPECT_NEAR(report.gain("longer").gain, 30, 12);
@@ -124,12 +132,16 @@ TEST(Causal, EmptyAnswerComesWithItsCause) {
     EXPECT_GT(no_point.report.share("longer"), 0.4);
 
     EXPECT_TRUE(mentions(profile({"causal"}, {build(source), "in_turn", "1"}).report.warnings, "too short"));
-    EXPECT_TRUE(
-        mentions(profile({"causal", "--line", "absent.cpp:3"}, {build(source), "in_turn", "20"}).report.warnings,
-                 "No sample counted for --line absent.cpp:3"));
-    EXPECT_TRUE(
-        mentions(profile({"causal"}, {build(source, {"g++", "-O2", "-g", "-static"}), "in_turn", "20"}).report.warnings,
-                 "statically linked"));
+
+    const std::string misspelt =
+        profile({"causal", "--line", "absent.cpp:3"}, {build(source), "in_turn", "20"}).report.warnings;
+    EXPECT_TRUE(mentions(misspelt, "No sample counted for --line absent.cpp:3"));
+    EXPECT_FALSE(mentions(misspelt, "too short"));
+
+    const std::string sealed =
+        profile({"causal"}, {build(source, {"g++", "-O2", "-g", "-static"}), "in_turn", "20"}).report.warnings;
+    EXPECT_TRUE(mentions(sealed, "statically linked"));
+    EXPECT_FALSE(mentions(sealed, "FULCRUM_PROGRESS"));
 }
 
 TEST(Causal, ExampleGainsNothingFromItsHottestFunction) {

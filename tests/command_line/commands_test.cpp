@@ -58,6 +58,11 @@ TEST(Commands, ArgumentsReachTheProgramUntouched) {
     EXPECT_TRUE(mentions(run.report.warnings, "too short"));
 }
 
+TEST(Commands, SummaryNamesACrashAndTellsIdleFromShort) {
+    EXPECT_TRUE(mentions(profile({"sample"}, {"sh", "-c", "kill -SEGV $$"}).err, "ended by SIGSEGV"));
+    EXPECT_TRUE(mentions(profile({"sample"}, {"sleep", "0.3"}).err, "waiting nearly all the time"));
+}
+
 TEST(Commands, EarlierRecordingsAreKeptNumbered) {
     for (const char* status : {"1", "2", "3"}) fulcrum({"sample", "--", "sh", "-c", std::string("exit ") + status});
     EXPECT_EQ(report({"profile.1.fulcrum"}).exit, 1);

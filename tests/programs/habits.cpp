@@ -1,9 +1,14 @@
 // Things that programs do and profilers break. Each case prints the same and ends the same way on every run.
 #include <dirent.h>
+#include <elf.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <fulcrum.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -254,6 +259,61 @@ void tiny_stack() {
     std::printf("%d bytes touched\n", touched);
 }
 
+void suspends() {
+    static_cast<void>(signal(SIGALRM, [](int) { ++traps; }));
+    sigset_t all;
+    sigset_t none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
+    busy(50);
+    int spurious = 0;
+    for (int i = 1; i <= 4000; ++i) {
+        ualarm(30, 0);
+        for (sigsuspend(&none); traps < i; sigsuspend(&none)) ++spurious;
+    }
+    std::printf("%d spurious\n", spurious);
+}
+
+void walks_to_auxiliary_vector() {
+    busy(50);
+    char** end = environ;
+    while (*end != nullptr) ++end;
+    for (const auto* entry = reinterpret_cast<const Elf64_auxv_t*>(end + 1); entry->a_type != AT_NULL; ++entry) {
+        if (entry->a_type == AT_PAGESZ) std::printf("page size %lu\n", entry->a_un.a_val);
+    }
+}
+
+void traces_children() {
+    busy(50);
+    for (const bool execs : {false, true}) {
+        const pid_t child = fork();
+        if (child == 0) {
+            ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
+            if (execs) execl(self, self, "errno", nullptr);
+            WORK(50);
+            _exit(0);
+        }
+        int stops = 0;
+        for (int status = 0; waitpid(child, &status, 0) == child && WIFSTOPPED(status); ++stops)
+            ptrace(PTRACE_CONT, child, nullptr, nullptr);
+        std::printf("%d stops\n", stops);
+    }
+}
+
+void sandboxes_itself() {
+    busy(50);
+    sock_filter steps[] = {{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                           {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, SYS_exit_group},
+                           {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS},
+                           {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}};
+    const sock_fprog filter = {std::size(steps), steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        _exit(1);
+    WORK(100);
+    _exit(5);
+}
+
 void errno_kept() {
     errno = EDOM;
     busy(100);
@@ -280,6 +340,10 @@ int main(int argc, char** argv) {
                      {"unwinding", unwinding},
                      {"tiny_stack", tiny_stack},
                      {"errno", errno_kept},
+                     {"suspends", suspends},
+                     {"auxiliary_vector", walks_to_auxiliary_vector},
+                     {"traces", traces_children},
+                     {"sandbox", sandboxes_itself},
                      {"dies_of_trap", [] { busy(80), static_cast<void>(raise(SIGTRAP)); }},
                      {"aborts", [] { busy(80), std::abort(); }},
                      {"killed", [] { busy(80), kill(getpid(), SIGKILL); }},

@@ -98,6 +98,16 @@ void named_threads() {
     sleeper.join();
 }
 
+void lambdas_and_destructors() {
+    const auto first = [] { WORK_FOR(0.1); };   // first lambda
+    const auto second = [] { WORK_FOR(0.2); };  // second lambda
+    std::thread(first).join();
+    std::thread(second).join();
+    pthread_key_t key = 0;
+    pthread_key_create(&key, [](void*) { busy(0.1); });
+    std::thread(pthread_setspecific, key, &key).join();
+}
+
 SEPARATE void child_work() { busy(0.1), KEEP_FRAME(); }
 
 // Eight ways to have child_work done, most with an empty environment.
@@ -148,22 +158,6 @@ void many_live_threads() {
     for (std::jthread& thread : threads) thread = std::jthread([] { pthread_barrier_wait(&all_started), brief(); });
 }
 
-void ping_pong() {
-    int there[2] = {};
-    int back[2] = {};
-    if (pipe(there) != 0 || pipe(back) != 0) std::exit(1);
-    const auto play = [](int in, int out, bool serves) {
-        char ball = 0;
-        for (int i = 0; i < 10'000; ++i) {
-            if (!serves && read(in, &ball, 1) != 1) break;
-            WORK(0.05);
-            if (write(out, &ball, 1) != 1 || (serves && read(in, &ball, 1) != 1)) break;
-        }
-    };
-    const std::jthread other(play, there[0], back[1], false);
-    play(back[0], there[1], true);
-}
-
 // Busy and idle threads, until the file that is named appears.
 void until_told() {
     std::puts("ready");
@@ -188,15 +182,15 @@ int main(int argc, char** argv) {
                                  {"vdso", in_vdso},
                                  {"plugins", plugins},
                                  {"jit", jit_code},
+                                 {"lambdas", lambdas_and_destructors},
                                  {"names", named_threads},
                                  {"children", every_kind_of_child},
                                  {"child", child_work},
                                  {"raw_clone", raw_clone},
                                  {"raw_mask", blocked_behind_libc},
                                  {"many_threads", many_live_threads},
-                                 {"ping_pong", ping_pong},
-                                 {"until_told", until_told},
-                                 {"compute", [] { WORK(2000); }}});
+
+                                 {"until_told", until_told}});
     std::printf("%f\n", seconds_on(CLOCK_PROCESS_CPUTIME_ID));
     return status;
 }

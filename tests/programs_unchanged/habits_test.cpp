@@ -30,9 +30,23 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
 INSTANTIATE_TEST_SUITE_P(Unchanged, Habits,
                          ::testing::Values("waits", "traps", "trap_jumps", "blocked_trap", "awaited_trap",
                                            "reset_handlers", "inherited", "signal_stack", "descriptors", "shell",
-                                           "forks", "unwinding", "tiny_stack", "errno", "dies_of_trap", "aborts",
-                                           "killed", "exits", "main_exits_first"),
+                                           "forks", "unwinding", "tiny_stack", "errno", "suspends", "auxiliary_vector",
+                                           "traces", "sandbox", "dies_of_trap", "aborts", "killed", "exits",
+                                           "main_exits_first"),
                          [](const auto& test) { return test.param; });
+
+TEST(Unchanged, LddDoesNotListTheRuntime) {
+    const Profiled run = profile({"sample"}, {"ldd", "/bin/sh"});
+    EXPECT_TRUE(mentions(run.out, "libc.so"));
+    EXPECT_FALSE(mentions(run.out, "fulcrum"));
+}
+
+TEST(Unchanged, ProgramWithALoaderOfItsOwnIsNotPreloaded) {
+    const Path loader = fresh_path("ld-linux-x86-64.so.2");
+    std::filesystem::copy("/lib64/ld-linux-x86-64.so.2", loader);
+    const Path program = build("habits.cpp", {"g++", "-O2", "-Wl,--dynamic-linker=" + loader.string()});
+    EXPECT_TRUE(mentions(profile({"sample"}, {program, "errno"}).report.warnings, "brings its own libc"));
+}
 
 TEST(Unchanged, SanitizerBuilds) {
     for (const char* compiler : {"g++", "clang++"}) {

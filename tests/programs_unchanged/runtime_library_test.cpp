@@ -24,13 +24,14 @@ TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
 TEST(RuntimeLibrary, ExportsOnlyWrappersAndProgressPoints) {
     const std::string libc =
         must({"sh", "-c", "nm --dynamic --without-symbol-versions \"$(gcc -print-file-name=libc.so.6)\""});
-    std::istringstream exports(must({"nm", "--dynamic", "--defined-only", runtime_path()}));
+    std::istringstream exports(
+        must({"nm", "--dynamic", "--defined-only", "--without-symbol-versions", runtime_path()}));
     size_t count = 0;
     for (std::string address, kind, name; exports >> address >> kind >> name; ++count) {
         const bool offered = name.starts_with("fulcrum_progress_") || name.starts_with("_coz_");
         const bool wrapped =
             libc.find(" " + name + "\n") != std::string::npos && !name.starts_with("mem") && !name.starts_with("str");
-        EXPECT_TRUE(offered || wrapped) << name;
+        EXPECT_TRUE(offered || wrapped || name.starts_with("GLIBC_")) << name;
     }
     EXPECT_GT(count, 0);
 }

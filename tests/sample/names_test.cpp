@@ -85,6 +85,16 @@ TEST(Names, RecordingOutlivesTheProgram) {
     EXPECT_TRUE(mentions(text, "WORK_FOR(0.3);"));
 }
 
+TEST(Names, LambdasAreToldApartAndThreadDestructorsAreSeen) {
+    for (const char* compiler : {"g++", "clang++"}) {
+        const Report report =
+            profile({"sample"}, {build("hard_to_see.cpp", {compiler, "-O2", "-g"}), "lambdas"}).report;
+        EXPECT_EQ(report.functions.at(0).line, line_marked("hard_to_see.cpp", "second lambda")) << compiler;
+        EXPECT_NEAR(report.functions.at(0).self, 0.2, 0.04);
+        EXPECT_NEAR(report.function("busy").total, 0.1, 0.03);
+    }
+}
+
 TEST(Names, Rust) {
     for (const Words& flags : {Words{"-g"}, Words{"-Csymbol-mangling-version=v0"}}) {
         const Report report = profile({"sample"}, {build("names.rs", Words{"rustc", "-O"} + flags)}).report;

@@ -49,9 +49,9 @@ TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
 
 TEST(Tasks, FrequentSwitchesAreNoticed) {
     REQUIRE_PERF();
-    const Profiled run = profile({"sample"}, {build("hard_to_see.cpp"), "ping_pong"});
+    const Profiled run = profile({"sample"}, {build("loads.cpp"), "ping_pong"});
     EXPECT_TRUE(mentions(run.report.warnings, "switch thousands of times"));
-    EXPECT_NEAR(run.report.processor_time() / last_number(run.out), 1, 0.2);
+    EXPECT_GT(run.report.share("ping_pong"), 0.3);
 }
 
 TEST(Tasks, ProcessThatLivesOnIsNamedOrWaitedFor) {

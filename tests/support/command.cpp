@@ -83,15 +83,15 @@ bool Command::wait_for_output(const std::string& text) const {
 Result Command::finish() {
     constexpr double patience = 120;
     int status = 0;
-    rusage usage = {};
+
     const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
     pollfd ended = {process.get(), POLLIN, 0};
     if (process && poll(&ended, 1, static_cast<int>(patience * 1000)) == 0) kill(-pid_, SIGKILL);
-    wait4(pid_, &status, 0, &usage);
+    waitpid(pid_, &status, 0);
     finished_ = true;
     const double seconds = to_seconds(read_clock()) - started_;
-    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), contents(out_), contents(err_), seconds,
-            usage.ru_maxrss};
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), contents(out_), contents(err_),
+            seconds};
 }
 
 Result run(const Words& words) { return Command(words).finish(); }

@@ -18,7 +18,6 @@ struct Result {
     std::string out;
     std::string err;
     double seconds = 0;
-    long peak_kilobytes = 0;
 };
 
 // A command in a process group of its own, which is killed if it outlives this object or takes two minutes.

@@ -37,8 +37,9 @@ TEST(Codec, RandomRecordsSurviveARoundTrip) {
 
 struct LaterWarning : Record<Warning::number> {
     std::string text;
+    bool explains_no_result = false;
     uint64_t added = 7;
-    FULCRUM_FIELDS(text, added)
+    FULCRUM_FIELDS(text, explains_no_result, added)
 };
 
 struct LaterKind : Record<999> {

@@ -93,6 +93,7 @@ TEST(Environment, WithdrawingUndoesInjecting) {
     for (int round = 0; round < 300; ++round) {
         std::vector<std::string> original(random() % 6);
         std::vector<char*> pointers;
+        pointers.reserve(original.size() + 1);
         for (std::string& entry : original) pointers.push_back((entry = pool[random() % pool.size()]).data());
         pointers.push_back(nullptr);
 

@@ -196,21 +196,27 @@ std::string CausalMode::status() const {
 }
 
 void CausalMode::finish() {
-    const auto warn = [&](const std::string& text) { recorder_->writer().write(recording::Warning{{}, text}); };
+    const auto warn = [&](const std::string& text, bool explains_no_result = false) {
+        recorder_->writer().write(recording::Warning{{}, text, explains_no_result});
+    };
     const std::vector<std::string>& selected = scope_.selection().names();
     for (size_t i = 0; i < selected.size(); ++i) {
         if (selections_seen_.contains(i)) continue;
-        warn(
-            fmt::format("No sample counted for {}, so it was not tried. Check the spelling against the report's "
-                        "functions and lines; "
-                        "time in the program's own functions that it calls counts for them, not for it.",
-                        selected[i]));
+        warn(fmt::format("No sample counted for {}, so it was not tried. Check the spelling against the report's "
+                         "functions and lines; "
+                         "time in the program's own functions that it calls counts for them, not for it.",
+                         selected[i]),
+             selections_seen_.empty() && progress_.any_in_any_run());
     }
-    if (const auto programs = scope_.programs_without_lines();
-        !programs.empty() && options_.by != Granularity::function) {
-        warn(fmt::format(
-            "There is no debug info in {}, so experiments there are by function. Build with -g to have lines.",
-            fmt::join(programs, ", ")));
+    std::map<std::string, Nanos> time_without_lines;
+    for (const auto& [id, seen] : seen_)
+        time_without_lines[scope_.target(id).value_or(Scope::Target{}).module_without_lines] += seen.time;
+    for (const auto& [module, time] : time_without_lines) {
+        if (module.empty() || time < recorder_->processor_time() / 10) continue;
+        warn(
+            fmt::format("There is no debug info in {}, so it has no lines to name, and experiments there are by "
+                        "function. Build it with -g.",
+                        module));
     }
     if (scope_.overflowed())
         warn(
@@ -219,7 +225,8 @@ void CausalMode::finish() {
     if (cut_by_window_)
         warn(
             "A run that was interrupted, or that --delay or --duration cut, cannot be compared with whole runs and was "
-            "left out.");
+            "left out.",
+            true);
     if (progress_.any_ends_latency())
         warn("Each COZ_END was counted as a throughput point. Latency from COZ_BEGIN is not measured.");
     if (experiments_ == 0) return;

@@ -7,35 +7,48 @@ namespace {
 
 // With no line tables, only the name tells that a function came from a system header.
 bool is_library_name(std::string_view name) {
-    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::") ||
-           name == "_start";
+    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::");
+}
+
+// These are under everything, and `--function main` does not mean them.
+bool is_start_up(std::string_view name) {
+    return name == "_start" || name.starts_with("__libc_start") || name == "start_thread";
 }
 
 }  // namespace
 
-uint32_t Scope::target_for(const Module& module, bool has_lines, CatalogWriter& catalog,
-                           const std::vector<binary::Place>& places) {
-    for (const binary::Place& place : places) {
-        // What the user names is in scope wherever it is.
-        const std::vector<size_t> matches = selection_.matches(place);
-        const bool users_own =
-            has_lines ? !place.file.empty() && !is_system_source(place.file) : !is_library_name(place.function->name);
-        if (matches.empty() && !(module.file->is_program() && users_own)) continue;
+uint32_t Scope::define_target(const Module& module, CatalogWriter& catalog, const binary::Place& place,
+                              const std::vector<size_t>& matches) {
+    const bool named_as_function = !matches.empty() && !selection_.names_a_line(matches.front());
+    const bool wants_function = by_ == Granularity::function || (by_ == Granularity::unspecified && named_as_function);
+    const bool is_function = wants_function || place.line == 0;
+    const binary::Place start = {place.function, place.function->file, place.function->line};
+    const recording::Place defined = catalog.define(&module, is_function ? start : place);
+    // A line is one target however many functions are made from it.
+    const auto key = std::tuple(is_function, is_function ? defined.function : 0, defined.file, defined.line);
+    const std::lock_guard lock(mutex_);
+    const auto [entry, added] = ids_.try_emplace(key, static_cast<uint32_t>(targets_.size() + 1));
+    if (added)
+        targets_.push_back({{{}, entry->second, is_function, defined},
+                            {},
+                            is_function && !wants_function ? file_name(module.path) : ""});
+    targets_[entry->second - 1].selected_by.insert(matches.begin(), matches.end());
+    return entry->second;
+}
 
-        const bool named_as_function = !matches.empty() && !selection_.names_a_line(matches.front());
-        const bool is_function =
-            place.line == 0 || by_ == Granularity::function || (by_ == Granularity::unspecified && named_as_function);
-        const binary::Place start = {place.function, place.function->file, place.function->line};
-        const recording::Place defined = catalog.define(&module, is_function ? start : place);
-        // A line is one target however many functions are made from it.
-        const auto key = std::tuple(is_function, is_function ? defined.function : 0, defined.file, defined.line);
-        const std::lock_guard lock(mutex_);
-        const auto [entry, added] = ids_.try_emplace(key, static_cast<uint32_t>(targets_.size() + 1));
-        if (added) targets_.push_back({{{}, entry->second, is_function, defined}, {}});
-        targets_[entry->second - 1].selected_by.insert(matches.begin(), matches.end());
-        return entry->second;
+wire::Targets Scope::targets_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog,
+                                uint64_t address) {
+    wire::Targets found;
+    for (const binary::Place& place : source.places_at(address)) {
+        if (is_start_up(place.function->name)) break;
+        const std::vector<size_t> matches = selection_.matches(place);
+        const bool users_own = source.has_lines() ? !place.file.empty() && !is_system_source(place.file)
+                                                  : !is_library_name(place.function->name);
+        if (users_own && module.file->is_program())
+            return {define_target(module, catalog, place, matches), found.library};
+        if (!matches.empty() && found.library == 0) found.library = define_target(module, catalog, place, matches);
     }
-    return 0;
+    return found;
 }
 
 void Scope::add_function_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address) {
@@ -46,24 +59,23 @@ void Scope::add_function_at(const Module& module, binary::SourceMap& source, Cat
     };
     if (is_mapped(address)) return;
     // Done first, so that a line shared by several functions is named after the one that was seen to run.
-    if (target_for(module, source.has_lines(), catalog, source.places_at(address)) == 0 && !module.file->is_program())
-        return;
+    if (targets_at(module, source, catalog, address) == wire::Targets{} && !module.file->is_program()) return;
 
     std::vector<wire::ScopeRange> found;
     for (const binary::AddressRange& piece : source.pieces_around(address)) {
         if (is_mapped(piece.start)) continue;
         mapped[piece.start] = piece.end;
-        const uint32_t target = target_for(module, source.has_lines(), catalog, source.places_at(piece.start));
+        const wire::Targets targets = targets_at(module, source, catalog, piece.start);
         const auto size = static_cast<uint32_t>(piece.end - piece.start);
-        if (!found.empty() && found.back().target == target && found.back().start + found.back().size == piece.start) {
+        if (!found.empty() && found.back().targets == targets &&
+            found.back().start + found.back().size == piece.start) {
             found.back().size += size;
-        } else if (target != 0) {
-            found.push_back({module.key, piece.start, size, target});
+        } else if (targets != wire::Targets{}) {
+            found.push_back({module.key, piece.start, size, targets});
         }
     }
     const std::lock_guard lock(mutex_);
     ranges_.insert(ranges_.end(), found.begin(), found.end());
-    if (!source.has_lines() && module.file->is_program()) programs_without_lines_.insert(file_name(module.path));
 }
 
 void Scope::publish(wire::ScopeMap& map, bool even_if_unchanged) {
@@ -78,11 +90,6 @@ void Scope::publish(wire::ScopeMap& map, bool even_if_unchanged) {
 std::optional<Scope::Target> Scope::target(uint32_t id) const {
     const std::lock_guard lock(mutex_);
     return id >= 1 && id <= targets_.size() ? std::optional(targets_[id - 1]) : std::nullopt;
-}
-
-std::set<std::string> Scope::programs_without_lines() const {
-    const std::lock_guard lock(mutex_);
-    return programs_without_lines_;
 }
 
 bool Scope::overflowed() const {

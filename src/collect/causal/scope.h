@@ -14,7 +14,8 @@ class Scope {
 public:
     struct Target {
         recording::Target record;
-        std::set<size_t> selected_by;  // Indexes into the selection's names.
+        std::set<size_t> selected_by;      // Indexes into the selection's names.
+        std::string module_without_lines;  // Set if a line was wanted and there was only a function.
     };
 
     explicit Scope(const CausalOptions& options) : selection_(options), by_(options.by) {}
@@ -28,13 +29,12 @@ public:
 
     std::optional<Target> target(uint32_t id) const;
 
-    // Names of programs that had no line tables, where lines were wanted.
-    std::set<std::string> programs_without_lines() const;
     bool overflowed() const;
 
 private:
-    uint32_t target_for(const Module& module, bool has_lines, CatalogWriter& catalog,
-                        const std::vector<binary::Place>& places);
+    uint32_t define_target(const Module& module, CatalogWriter& catalog, const binary::Place& place,
+                           const std::vector<size_t>& matches);
+    wire::Targets targets_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address);
 
     Selection selection_;
     Granularity by_;
@@ -46,7 +46,6 @@ private:
     std::vector<Target> targets_;
     std::vector<wire::ScopeRange> ranges_;
     size_t ranges_sorted_ = 0;
-    std::set<std::string> programs_without_lines_;
 };
 
 }  // namespace fulcrum::collect

@@ -18,7 +18,10 @@ const char* why_no_runtime(ExecutableKind kind) {
         case ExecutableKind::statically_linked: return "is statically linked, so it ignores preloading";
         case ExecutableKind::privileged: return "is setuid or setgid, so it ignores preloading";
         case ExecutableKind::foreign:
-            return "is not built for x86-64 and glibc, so it cannot preload fulcrum's runtime";
+            return "is built for another processor or brings its own libc, so it cannot preload fulcrum's runtime";
+        case ExecutableKind::traced: return "ran under a debugger, which would stop at every tick of fulcrum's runtime";
+        case ExecutableKind::sandboxed:
+            return "installed a seccomp filter that could kill it for what fulcrum's runtime does";
         case ExecutableKind::go: return "is a Go program, which would not survive fulcrum's runtime";
         case ExecutableKind::runtime_unreachable:
             return "was started by a user, or under a root, that cannot read fulcrum's runtime library";
@@ -87,7 +90,8 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
         outcome = fmt::format("It cannot be sampled from outside either, because {}. To allow it: {}", refusal.cause,
                               refusal.fix);
     }
-    recorder_.warn(topic, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome));
+    recorder_.warn(topic, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome),
+                   from_exec && (causal_ || error != 0));
 }
 
 std::vector<int> ExecWatch::expected_pids() const {

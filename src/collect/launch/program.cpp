@@ -89,8 +89,8 @@ std::optional<Ending> Program::ending() {
     int status = 0;
     rusage usage = {};
     if (!ending_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
-        const bool by_signal = WIFSIGNALED(status);
-        ending_ = {by_signal ? 128 + WTERMSIG(status) : WEXITSTATUS(status), by_signal,
+        const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        ending_ = {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
                    to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime)};
     }
     return ending_;

@@ -35,7 +35,7 @@ Executable find_executable(const std::string& name);
 
 struct Ending {
     int status = 0;  // As a shell gives it.
-    bool by_signal = false;
+    int signal = 0;
     Nanos processor_time = 0;  // With that of the children that it waited for.
 };
 

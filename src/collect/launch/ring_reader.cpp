@@ -27,6 +27,10 @@ void RingReader::admit_processes() {
         // The old program's last events are still in its rings.
         if (const Process* before = tasks_.find(arrival.pid)) drain(*before);
         const Nanos now = read_clock();
+        if (arrival.traced) {
+            execs_.arrived(arrival.pid, now);
+            return execs_.expect({now + 1, 0, 0, arrival.pid, wire::ExecutableKind::traced}, program_of(arrival.pid));
+        }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
@@ -170,8 +174,9 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     thread->accounted_until = event.processor_time;
     thread->kernel_pending = event.kernel_pending;
     process.used_kernel = process.used_kernel || event.kernel_here + event.kernel_pending != 0;
-    if (hooks_ != nullptr && event.target != 0 && event.user != 0)
-        hooks_->saw_target(event.target, event.time, event.user);
+    for (const uint32_t target : {event.targets.own, event.targets.library}) {
+        if (hooks_ != nullptr && target != 0 && event.user != 0) hooks_->saw_target(target, event.time, event.user);
+    }
     if (event.switches_often) time_switching_often_ += event.user + event.kernel_here;
     const bool matters = time_switching_often_ > std::max(200 * millisecond, recorder_.processor_time() / 5);
     if (event.switches_often && matters && !std::exchange(warned_of_switches_, true)) {

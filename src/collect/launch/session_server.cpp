@@ -8,6 +8,7 @@
 
 #include "base/failure.h"
 #include "collect/machine.h"
+#include "collect/proc.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -119,8 +120,8 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
     }
     ++arrivals_;
     const Arrival arrival = {peer.pid, hello.pid, hello.key != 0 ? hello.key : ++session_->control.keys_issued,
-                             hello.key == 0};
-    if (arrival.after_exec) {
+                             hello.key == 0, hello.key == 0 && is_traced(peer.pid)};
+    if (arrival.after_exec && !arrival.traced) {
         wire::WelcomeMessage message;
         message.welcome = {arrival.key, segment_, size_for_program_};
         cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);

@@ -17,6 +17,7 @@ struct Arrival {
     int pid_inside;
     uint32_t key;
     bool after_exec;
+    bool traced;  // Then it was turned away.
 };
 
 // Make and destroy it on the same thread, which holds the mutex that tells the runtime we are alive.

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "wire/events.h"
 
 namespace fulcrum::collect {
@@ -26,11 +24,9 @@ std::unique_ptr<ElfFile> open_mapped(int pid, const Mapping& mapping) {
         auto file = ElfFile::open(proc_path(pid, "root") + mapping.path);
         return file ? std::move(file) : ElfFile::open(mapping.path);
     }
-    std::error_code ignored;
-    const std::string program = proc_path(pid, "exe");
-    const bool is_program = std::filesystem::read_symlink(program, ignored) == mapping.path;
-    return ElfFile::open(is_program ? program
-                                    : proc_path(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end)));
+    return ElfFile::open(program_of(pid) == mapping.path
+                             ? proc_path(pid, "exe")
+                             : proc_path(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end)));
 }
 
 }  // namespace

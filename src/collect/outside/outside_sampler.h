@@ -15,6 +15,7 @@ public:
     int follow_process(Process& process, bool from_exec);
     int follow_thread(Process& process, Thread& thread, PerfRings::Follow how);
 
+    bool in_use() const { return rings_.in_use(); }
     void drain(Nanos now);
     void tidy() { rings_.close_finished_events(); }
 

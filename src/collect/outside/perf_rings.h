@@ -34,6 +34,7 @@ public:
                const std::function<void(const perf_event_header&, std::span<const std::byte> body, Nanos time)>& take);
 
     void close_finished_events();
+    bool in_use() const { return !events_.empty(); }
 
     // The registers of a sample, in the order in which the kernel writes them, by their DWARF numbers.
     static constexpr std::array<unsigned, unwind::register_count> sampled_registers = {0, 3, 2,  1,  4,  5,  6,  7, 16,

@@ -100,8 +100,8 @@ bool WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule&
                status && (status->state == 'S' || status->state == 'D')) {
         stack = Stack{};
         recorder_.warn("processes whose waits have no stacks",
-                       fmt::format("Waits in {} have no stacks, because its memory may not be read ({}). `fulcrum "
-                                   "doctor` says what would allow it.",
+                       fmt::format("Waits in {} have no stacks, because its memory may not be read ({}). Run fulcrum "
+                                   "as root, or see whether `fulcrum doctor` names a setting.",
                                    process.name, error_text(error)));
     }
     if (!stack) return false;

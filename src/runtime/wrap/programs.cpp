@@ -1,4 +1,4 @@
-// Following a process into another program. Any of this may run in a vfork child, so memory comes from the stack.
+// Following a process into another program. Any of this may run in a vfork child.
 #include "runtime/wrap/programs.h"
 
 #include <alloca.h>
@@ -11,6 +11,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/delays.h"
+#include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/wrap/wrapper.h"
@@ -24,7 +25,9 @@ using wire::ExecutableKind;
 class Destination {
 public:
     Destination(const char* name, bool search, char* const* environment) : path_(name) {
-        if (name == nullptr || !recording()) return;
+        // That variable is how ldd has the loader list a program's libraries, among which ours does not belong.
+        if (name == nullptr || !recording() || wire::find_variable(environment, "LD_TRACE_LOADED_OBJECTS") != nullptr)
+            return;
         if (search)
             path_ = wire::find_in_path(name, wire::find_variable(environ, "PATH"), found_.data(), found_.size());
         if (path_ != nullptr) kind_ = wire::classify_executable(path_);
@@ -42,8 +45,13 @@ public:
     int start_with(char* const* environment, Start start) const {
         const RealSignalState inherited;
         if (kind_ != ExecutableKind::preloadable) return start(environment);
-        void* space = alloca(wire::injected_size(environment, process.injection()));
-        return start(wire::inject(environment, process.injection(), space));
+        const size_t size = wire::injected_size(environment, process.injection());
+        // What a vfork child maps stays behind in its parent.
+        char* mapped = size > page_size && !in_borrowed_memory() ? map_private(size) : nullptr;
+        void* space = mapped != nullptr ? mapped : alloca(size);
+        const int result = start(wire::inject(environment, process.injection(), space));
+        if (mapped != nullptr) raw_syscall(SYS_munmap, mapped, size);
+        return result;
     }
 
     bool exists() const { return kind_ != ExecutableKind::missing; }
@@ -58,17 +66,6 @@ private:
     ExecutableKind kind_ = ExecutableKind::missing;
     std::array<char, 1024> found_;
 };
-
-// A tick that is still pending when the handler goes would kill the new program.
-void discard_pending_tick() {
-    const timespec no_wait = {};
-    siginfo_t info = {};
-    while (raw_syscall(SYS_rt_sigtimedwait, &tick_bit, &info, &no_wait, sizeof tick_bit) == tick_signal) {
-        if (classify_tick(info) != Tick::none) continue;
-        raw_syscall(SYS_rt_tgsigqueueinfo, process.pid, raw_syscall(SYS_gettid), tick_signal, &info);
-        break;
-    }
-}
 
 // A vfork child writes to its parent's ring, which is safe while the parent's thread is suspended.
 template <class Exec>

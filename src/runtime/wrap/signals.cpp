@@ -1,7 +1,7 @@
-// Keeping the tick deliverable whatever the program masks, handles or waits for.
+// Keeping the tick deliverable whatever the program masks or handles.
 #include <cerrno>
 
-#include "runtime/delays.h"
+#include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/signal_stack.h"
 #include "runtime/thread.h"
@@ -53,19 +53,6 @@ sighandler_t set_handler(int signal, sighandler_t handler, int flags, Set set) {
     action.sa_flags = flags;
     exchange_program_action(&action, &action);
     return action.sa_handler;
-}
-
-// `wait` returns the signal, or -1.
-template <class Wait>
-int wait_for_signal(siginfo_t* info_for_caller, Wait wait) {
-    siginfo_t info = {};
-    int signal = 0;
-    do {
-        signal = blocking([&] { return wait(&info); });
-    } while (is_ours(signal) && classify_tick(info) != Tick::none);
-    if (signal == tick_signal) release_held_signal();
-    if (signal > 0 && info_for_caller != nullptr) *info_for_caller = info;
-    return signal;
 }
 
 constexpr int one_shot = static_cast<int>(SA_RESETHAND | SA_NODEFER);
@@ -136,33 +123,6 @@ FULCRUM_WRAP(int, sigaltstack, (const stack_t* wanted, stack_t* old)) {
     const int error = program_sigaltstack(wanted, old);
     if (error != 0) errno = error;
     return error != 0 ? -1 : 0;
-}
-
-FULCRUM_WRAP(int, sigtimedwait, (const sigset_t* set, siginfo_t* info, const timespec* timeout)) {
-    return wait_for_signal(info, [&](siginfo_t* found) { return next_sigtimedwait(set, found, timeout); });
-}
-
-FULCRUM_WRAP(int, sigwaitinfo, (const sigset_t* set, siginfo_t* info)) {
-    return wait_for_signal(info, [&](siginfo_t* found) { return next_sigwaitinfo(set, found); });
-}
-
-// sigwait gives too little to recognise a tick by, so where one could come, it is built on sigwaitinfo as in libc.
-FULCRUM_WRAP(int, sigwait, (const sigset_t* set, int* signal)) {
-    if ((mask_word(*set) & tick_bit) == 0) return blocking([&] { return next_sigwait(set, signal); });
-    int found = -1;
-    while ((found = fulcrum_wrap_sigwaitinfo(set, nullptr)) < 0) {
-        if (errno != EINTR) return errno;
-    }
-    *signal = found;
-    return 0;
-}
-
-FULCRUM_WRAP(int, sigsuspend, (const sigset_t* mask)) {
-    const bool opens_tick = program_blocks_tick() && (mask_word(*mask) & tick_bit) == 0;
-    if (!opens_tick) return blocking([&] { return next_sigsuspend(mask); });
-    // Really blocked on both sides of the wait, the signal is known to have come during it.
-    const RealSignalState real;
-    return blocking([&] { return next_sigsuspend(mask); });
 }
 
 }  // namespace fulcrum::runtime

@@ -1,8 +1,10 @@
 // syscall(): how libstdc++ and Rust reach futexes, and how some programs go round the other wrappers.
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 
 #include "runtime/delays.h"
 #include "runtime/program_signal.h"
+#include "runtime/wrap/confinement.h"
 #include "runtime/wrap/programs.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -48,6 +50,11 @@ FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e
     if (number == SYS_rt_sigaction && static_cast<int>(a) == tick_signal && tick_signal_taken_over()) {
         return exchange_tick_action(reinterpret_cast<const KernelAction*>(b), reinterpret_cast<KernelAction*>(c));
     }
+    if (number == SYS_seccomp && static_cast<int>(a) == SECCOMP_SET_MODE_FILTER && c != 0)
+        before_seccomp(reinterpret_cast<const void*>(c));
+    // libseccomp probes for the call by asking for strict mode with a flag that is refused.
+    if (number == SYS_seccomp && static_cast<int>(a) == SECCOMP_SET_MODE_STRICT && static_cast<int>(b) == 0)
+        before_seccomp(nullptr);
     if (number == SYS_execve) {
         return exec_path(reinterpret_cast<const char*>(a), reinterpret_cast<char* const*>(b),
                          reinterpret_cast<char* const*>(c));

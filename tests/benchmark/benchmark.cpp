@@ -1,0 +1,121 @@
+// Measures the figures of docs/figures.md. Run it on an idle machine, with perf installed.
+//
+//   benchmark [overhead|launch|accuracy|memory]...
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "base/clock.h"
+#include "support/profiling.h"
+
+namespace fulcrum::testing {
+namespace {
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+Words recording_with(const Words& mode) { return Words{fulcrum_path()} + mode + Words{"-o", "/dev/null", "--"}; }
+
+// Each profiled run is compared with the runs alone on either side of it, since the machine's speed drifts.
+void overhead() {
+    constexpr int rounds = 15;
+    const auto perf = [](const char* frequency) {
+        return Words{"perf", "record", "-q", "-F", frequency, "--call-graph", "dwarf", "-o", scratch() / "perf.data",
+                     "--"};
+    };
+    const std::vector<std::pair<std::string, Words>> profilers = {
+        {"fulcrum sample", recording_with({"sample"})},
+        {"perf at 397 Hz", perf("397")},
+        {"fulcrum sample at 1000 Hz", recording_with({"sample", "--frequency", "1000"})},
+        {"perf at 1000 Hz", perf("1000")},
+        {"fulcrum causal, no experiment", recording_with({"causal"})}};
+    for (const char* load : {"compute", "ping_pong"}) {
+        const Words program = {build("loads.cpp"), load};
+        std::map<std::string, std::vector<double>> slowdowns;
+        double before = std::stod(must(program));
+        for (int round = 0; round < rounds; ++round) {
+            for (const auto& [name, prefix] : profilers) {
+                const double profiled = std::stod(must(prefix + program));
+                const double after = std::stod(must(program));
+                slowdowns[name].push_back(100 * (2 * profiled / (std::exchange(before, after) + after) - 1));
+            }
+        }
+        for (const auto& [name, prefix] : profilers)
+            fmt::print("{:<10} {:<30} {:5.1f}% slower\n", load, name, median(slowdowns[name]));
+    }
+}
+
+void launch() {
+    const auto time_to_main = [](const Words& prefix) {
+        const Words program = {build("loads.cpp"), "clock"};
+        // The kernel switches its perf hooks off a second after the last event, and a user's first run pays for them.
+        must({"sleep", "1.5"});
+        const double start = to_seconds(read_clock());
+        return 1000 * (std::stod(must(prefix + program)) - start);
+    };
+    std::vector<double> added(9);
+    for (double& value : added)
+        value = time_to_main({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--"}) - time_to_main({});
+    fmt::print("launch adds {:.0f} ms, and at most {:.0f}\n", median(added), std::ranges::max(added));
+}
+
+// The truth is the same program with half of a stage's work really removed.
+void accuracy() {
+    const Path program = build("two_stages.cpp");
+    std::vector<double> errors;
+    for (const char* arrangement : {"barrier", "spin", "processes", "in_turn"}) {
+        for (const std::string stage : {"longer", "shorter"}) {
+            const Words halved = stage == "longer" ? Words{"0.5", "1"} : Words{"1", "0.5"};
+            const Words brief = {program, arrangement, "80"};
+            std::vector<double> truths(7);
+            for (double& truth : truths) truth = 100 * (1 - std::stod(must(brief + halved)) / std::stod(must(brief)));
+            const std::string rounds = std::to_string(std::lround(80 * 3 / std::stod(must(brief))));
+            const Gain found =
+                profile({"causal", "--function", "^" + stage + "$", "--speedups", "50"}, {program, arrangement, rounds})
+                    .report.gain(stage);
+            errors.push_back(std::abs(found.gain - median(truths)));
+            fmt::print("{:<10} {:<8} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})\n", arrangement, stage,
+                       median(truths), found.gain, found.low, found.high);
+        }
+    }
+    double sum = 0;
+    for (const double error : errors) sum += error;
+    fmt::print("mean error {:.1f} points, worst {:.1f}\n", sum / static_cast<double>(errors.size()),
+               std::ranges::max(errors));
+}
+
+// Ever new stacks are the hardest case for the collector's tables.
+void memory() {
+    const Path stop = fresh_path("stop");
+    Command fulcrum(recording_with({"sample", "--frequency", "2000"}) + Words{build("loads.cpp"), "wander", stop});
+    for (int seconds = 20; seconds <= 80; seconds += 20) {
+        must({"sleep", "20"});
+        const std::string status = contents(fmt::format("/proc/{}/status", fulcrum.pid()));
+        fmt::print("after {} s the collector has peaked at {} MB\n", seconds,
+                   std::stol(status.substr(status.find("VmHWM:") + 6)) / 1024);
+    }
+    write_file(stop, "");
+    fulcrum.finish();
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
+
+int main(int argc, char** argv) try {
+    using namespace fulcrum::testing;
+    const std::vector<std::pair<std::string, void (*)()>> parts = {
+        {"overhead", overhead}, {"launch", launch}, {"accuracy", accuracy}, {"memory", memory}};
+    for (const auto& [name, measure] : parts) {
+        if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
+    }
+    return 0;
+} catch (const std::exception& error) {
+    static_cast<void>(std::fputs(error.what(), stderr));
+    return 1;
+}
