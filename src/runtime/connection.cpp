@@ -78,7 +78,8 @@ wire::Ring* claim_ring() {
              used <= index && !control.rings_used.compare_exchange_weak(used, index + 1);) {
         }
         // A view would inherit the lock that mlockall put on the session.
-        raw_syscall(SYS_munlock, process.session, sizeof(wire::Control));
+        raw_syscall(SYS_munlock, process.session,
+                    process.causal != nullptr ? sizeof(wire::Session) : sizeof(wire::Control));
         return wire::map_rings(process.session, index, 1);
     }
     return nullptr;

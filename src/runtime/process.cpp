@@ -9,6 +9,7 @@
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
+#include "runtime/wrap/descriptors.h"
 #include "runtime/wrap/wrapper.h"
 
 namespace fulcrum::runtime {
@@ -79,6 +80,7 @@ void before_fork() { key_for_child = recording() ? ++process.control().keys_issu
 
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
+    forget_parent_loans();
     ThreadBlock* inherited = forget_parent_threads();
     process.key = key_for_child;
     if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);

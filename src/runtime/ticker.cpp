@@ -6,6 +6,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/process.h"
+#include "runtime/wrap/descriptors.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -101,10 +102,9 @@ void Ticker::watch_switch_rate(Nanos processor_time, TimeSplit& split) {
     const bool before = switches_often_;
     switches_often_ = between < often_between_switches * (before ? 2 : 1);
     // Experiments need their fine ticks whatever they cost.
-    if (control.causal) return;
-    const bool prefers_timer = switches_often_ && !control.avoid_timers;
+    const bool prefers_timer = switches_often_ && !control.causal && !control.avoid_timers;
     if (prefers_timer && uses_perf() && tick_by_timer(control.period)) close_event();
-    if (!prefers_timer && before && !uses_perf() && open_event(control.period)) {
+    if (!prefers_timer && (before || postponed_) && !uses_perf() && open_event(control.period)) {
         period_ = control.period;
         split.start(period_, period_);
         arm_probe();
@@ -113,6 +113,9 @@ void Ticker::watch_switch_rate(Nanos processor_time, TimeSplit& split) {
 
 // The mapping keeps the event alive, so the program never meets a descriptor of ours.
 bool Ticker::open_event(Nanos period, bool once) {
+    const DescriptorLoan loan;
+    postponed_ = !loan.granted();
+    if (postponed_) return false;
     const wire::TickSource source = process.control().tick_source;
     const perf_event_attr attributes = wire::tick_event(source, period);
     const long event = raw_syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);

@@ -41,6 +41,7 @@ private:
     int timer_ = 0;
     bool has_timer_ = false;
     bool in_first_period_ = false;
+    bool postponed_ = false;  // A perf event could be had, but not at that moment.
     bool switches_often_ = false;
     bool probes_slowly_ = false;
     Nanos kernel_seen_at_ = 0;

@@ -314,6 +314,21 @@ void sandboxes_itself() {
     _exit(5);
 }
 
+void reopens_standard_input() {
+    static std::atomic<bool> done;
+    const std::jthread starter([] {
+        for (int i = 0; i < 100; ++i) std::jthread(busy, 1).join();
+        done = true;
+    });
+    int surprises = 0;
+    busy(50);
+    while (!done) {
+        close(STDIN_FILENO);
+        surprises += open("/dev/null", O_RDONLY) != STDIN_FILENO ? 1 : 0;
+    }
+    std::printf("%d surprises\n", surprises);
+}
+
 void errno_kept() {
     errno = EDOM;
     busy(100);
@@ -340,6 +355,7 @@ int main(int argc, char** argv) {
                      {"unwinding", unwinding},
                      {"tiny_stack", tiny_stack},
                      {"errno", errno_kept},
+                     {"reopens", reopens_standard_input},
                      {"suspends", suspends},
                      {"auxiliary_vector", walks_to_auxiliary_vector},
                      {"traces", traces_children},

@@ -30,9 +30,9 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
 INSTANTIATE_TEST_SUITE_P(Unchanged, Habits,
                          ::testing::Values("waits", "traps", "trap_jumps", "blocked_trap", "awaited_trap",
                                            "reset_handlers", "inherited", "signal_stack", "descriptors", "shell",
-                                           "forks", "unwinding", "tiny_stack", "errno", "suspends", "auxiliary_vector",
-                                           "traces", "sandbox", "dies_of_trap", "aborts", "killed", "exits",
-                                           "main_exits_first"),
+                                           "forks", "unwinding", "tiny_stack", "errno", "reopens", "suspends",
+                                           "auxiliary_vector", "traces", "sandbox", "dies_of_trap", "aborts", "killed",
+                                           "exits", "main_exits_first"),
                          [](const auto& test) { return test.param; });
 
 TEST(Unchanged, LddDoesNotListTheRuntime) {
