@@ -1,6 +1,6 @@
 // Measures the figures of docs/figures.md. Run it on an idle machine, with perf installed.
 //
-//   benchmark [overhead|launch|accuracy|memory]...
+//   benchmark [overhead|launch|accuracy|large_program|long_run]...
 
 #include <fmt/core.h>
 
@@ -90,15 +90,41 @@ void accuracy() {
                std::ranges::max(errors));
 }
 
+long peak_kilobytes(const Command& command) {
+    const std::string status = contents(fmt::format("/proc/{}/status", command.pid()));
+    const size_t at = status.find("VmHWM:");
+    return at != std::string::npos ? std::stol(status.substr(at + 6)) : 0;
+}
+
+void large_program() {
+    constexpr uintmax_t size = 110 << 20;
+    const Path unit = build("bulky.cpp", {"g++", "-O2", "-g", "-c", "-fno-merge-debug-strings"});
+    const Path program = fresh_path("large");
+    must({"g++", "-o", program, unit});
+    must(Words{"g++", "-o", program} + Words(size * 3 / 2 / std::filesystem::file_size(program), unit));
+    const uintmax_t megabytes = std::filesystem::file_size(program) >> 20;
+    for (const char* compression : {"none", "zlib"}) {
+        must({"objcopy", fmt::format("--compress-debug-sections={}", compression), program});
+        Command fulcrum({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--", program});
+        long peak = 0;
+        eventually([&] {
+            const long seen = peak_kilobytes(fulcrum);
+            peak = std::max(peak, seen);
+            return seen == 0;
+        });
+        fulcrum.finish();
+        fmt::print("on a program of {} MB, compression {}, the collector peaked at {} MB\n", megabytes, compression,
+                   peak);
+    }
+}
+
 // Ever new stacks are the hardest case for the collector's tables.
-void memory() {
+void long_run() {
     const Path stop = fresh_path("stop");
     Command fulcrum(recording_with({"sample", "--frequency", "2000"}) + Words{build("loads.cpp"), "wander", stop});
     for (int seconds = 20; seconds <= 80; seconds += 20) {
         must({"sleep", "20"});
-        const std::string status = contents(fmt::format("/proc/{}/status", fulcrum.pid()));
-        fmt::print("after {} s the collector has peaked at {} MB\n", seconds,
-                   std::stol(status.substr(status.find("VmHWM:") + 6)) / 1024);
+        fmt::print("after {} s the collector has peaked at {} MB\n", seconds, peak_kilobytes(fulcrum) / 1024);
     }
     write_file(stop, "");
     fulcrum.finish();
@@ -109,8 +135,11 @@ void memory() {
 
 int main(int argc, char** argv) try {
     using namespace fulcrum::testing;
-    const std::vector<std::pair<std::string, void (*)()>> parts = {
-        {"overhead", overhead}, {"launch", launch}, {"accuracy", accuracy}, {"memory", memory}};
+    const std::vector<std::pair<std::string, void (*)()>> parts = {{"overhead", overhead},
+                                                                   {"launch", launch},
+                                                                   {"accuracy", accuracy},
+                                                                   {"large_program", large_program},
+                                                                   {"long_run", long_run}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }
