@@ -39,6 +39,7 @@ public:
           width_(screen.width == 0 ? 30 : std::clamp<double>(static_cast<double>(screen.width) - 50, 8, 40)) {
         for (const Opportunity* opportunity : shown) {
             for (const CurvePoint& point : opportunity->curve) {
+                if (!point.differs_from_zero()) continue;
                 least_ = std::min(least_, std::max(point.gain, -100.0));
                 most_ = std::max(most_, point.gain);
             }
@@ -67,7 +68,7 @@ private:
 
     bool unicode_;
     double width_;
-    double least_ = 0;
+    double least_ = -5;
     double most_ = 25;
 };
 
@@ -118,14 +119,20 @@ void write_ranking(Page& page, const analysis::Profile& profile, size_t most) {
         for (const Opportunity& opportunity : profile.causal) {
             if (unit_of(opportunity) == unit) shown.push_back(&opportunity);
         }
-        const size_t hidden = saturating_sub(shown.size(), most);
-        shown.resize(shown.size() - hidden);
         page.heading("What to optimise, to shorten " + unit);
         const Plot plot(shown, page.screen());
         page.paragraph(
             "", "A bar is the gain when the code takes that much less time, and its faint end the 95% interval.");
-        for (size_t i = 0; i < shown.size(); ++i)
-            write_opportunity(page, *shown[i], i + 1, plot, profile.processor_time);
+        // That the hottest code is not worth the effort is part of the answer, wherever it ranks.
+        const Opportunity* hottest = std::ranges::max(shown, {}, &Opportunity::processor_time);
+        size_t hidden = 0;
+        for (size_t i = 0; i < shown.size(); ++i) {
+            if (i < most || shown[i] == hottest) {
+                write_opportunity(page, *shown[i], i + 1, plot, profile.processor_time);
+            } else {
+                ++hidden;
+            }
+        }
         if (hidden != 0) page.line(fmt::format("     and {} more, which --top shows", hidden));
     }
 }

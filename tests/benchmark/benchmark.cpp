@@ -114,7 +114,7 @@ void large_program() {
         });
         fulcrum.finish();
         fmt::print("on a program of {} MB, compression {}, the collector peaked at {} MB\n", megabytes, compression,
-                   peak);
+                   peak / 1024);
     }
 }
 
