@@ -78,13 +78,17 @@ void CausalCurves::add(const Catalog& catalog) {
 Prior CausalCurves::baseline_spread(const PointKey& point) const {
     const std::vector<Pace>& paces = baselines_.at(point);
     if (paces.size() < 2) return {};
-    double squares = 0;
+    std::vector<Weighted> squares;
     for (size_t i = 1; i < paces.size(); ++i) {
         const double change = std::log(paces[i].whole / paces[i - 1].whole);
-        squares += change * change * weight_of(std::min(paces[i].seconds, paces[i - 1].seconds));
+        squares.push_back({change * change * weight_of(std::min(paces[i].seconds, paces[i - 1].seconds)), 1});
     }
+    // One stalled baseline must not widen every interval. For normal noise, this cap is three standard deviations.
+    const double cap = 20 * weighted_median(squares);
+    double sum = 0;
+    for (const Weighted& square : squares) sum += std::min(square.value, cap);
     constexpr size_t most_degrees = 6;
-    return {squares / static_cast<double>(paces.size() - 1), std::min(paces.size() - 1, most_degrees)};
+    return {sum / static_cast<double>(paces.size() - 1), std::min(paces.size() - 1, most_degrees)};
 }
 
 CurvePoint CausalCurves::summarise(unsigned speedup, const std::vector<Pair>& pairs, Prior prior) {
@@ -101,7 +105,8 @@ CurvePoint CausalCurves::summarise(unsigned speedup, const std::vector<Pair>& pa
     const Estimate drift = estimate(differences);
     const bool still_settling = drift.margin && std::abs(drift.mean) > *drift.margin;
     constexpr size_t enough_pairs = 7;
-    prior.degrees = std::min(prior.degrees, saturating_sub(enough_pairs, pairs.size()));
+    // One pair may have met a stall that no baseline did, so it gets the widest of intervals.
+    prior.degrees = std::min(prior.degrees, pairs.size() == 1 ? 2 : saturating_sub(enough_pairs, pairs.size()));
     const Estimate ratio = estimate(still_settling ? settled : whole, prior);
 
     const double gain = 100 * (1 - ratio.mean);

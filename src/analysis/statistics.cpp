@@ -7,16 +7,6 @@
 namespace fulcrum::analysis {
 namespace {
 
-double weighted_median(std::vector<Weighted> values) {
-    std::ranges::sort(values, {}, &Weighted::value);
-    double remaining = 0;
-    for (const Weighted& item : values) remaining += item.weight / 2;
-    for (const Weighted& item : values) {
-        if ((remaining -= item.weight) <= 0) return item.value;
-    }
-    return values.back().value;
-}
-
 // Pulls values in to within a few robust standard deviations of the median.
 void winsorize(std::vector<Weighted>& values) {
     constexpr size_t fewest = 5;
@@ -42,6 +32,16 @@ double weighted_mean(const std::vector<Weighted>& values, double total_weight) {
 }
 
 }  // namespace
+
+double weighted_median(std::vector<Weighted> values) {
+    std::ranges::sort(values, {}, &Weighted::value);
+    double remaining = 0;
+    for (const Weighted& item : values) remaining += item.weight / 2;
+    for (const Weighted& item : values) {
+        if ((remaining -= item.weight) <= 0) return item.value;
+    }
+    return values.back().value;
+}
 
 double t_quantile(size_t degrees) {
     constexpr std::array first = {12.706, 4.303, 3.182, 2.776, 2.571};

@@ -26,6 +26,8 @@ struct Estimate {
 // A weighted mean that a few wild values cannot drag far, as when the machine stalls during a phase.
 Estimate estimate(std::vector<Weighted> values, Prior prior = {});
 
+double weighted_median(std::vector<Weighted> values);
+
 // The two-sided 95% point of Student's t.
 double t_quantile(size_t degrees);
 

@@ -67,7 +67,7 @@ bool Ticker::start(TimeSplit& split) {
     // The timer is looked at only on the kernel's own ticks, and those fall at random already.
     const Nanos wait = std::max<Nanos>(1, saturating_sub(first, control.kernel_tick));
     const bool started = tick_by_timer(wait);
-    split.start(period_, wait + control.kernel_tick / 2);
+    split.start_with_timer(period_);
     return started;
 }
 

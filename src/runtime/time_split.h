@@ -24,6 +24,13 @@ public:
     void start(Nanos period, Nanos first) {
         period_ = period;
         since_tick_ = saturating_sub(period, first);
+        least_next_ = 0;
+    }
+
+    // A timer's first tick comes at a moment that is not known in advance.
+    void start_with_timer(Nanos period) {
+        start(period, period);
+        least_next_ = period;
     }
 
     void add(Nanos worked) {
@@ -55,7 +62,7 @@ public:
 
     // Where timers are the only ticks, they see both modes.
     Shares timer_tick(bool in_system_call) {
-        const Nanos all = std::exchange(since_tick_, 0);
+        const Nanos all = std::max(std::exchange(since_tick_, 0), std::exchange(least_next_, 0));
         since_probe_ = 0;
         return in_system_call ? Shares{.kernel_here = all} : Shares{.user = all};
     }
@@ -85,6 +92,7 @@ private:
     Nanos period_ = 0;
     Nanos since_tick_ = 0;
     Nanos since_probe_ = 0;
+    Nanos least_next_ = 0;
     Nanos pool_ = 0;
 };
 

@@ -24,7 +24,7 @@ SEPARATE void busy(double seconds) { WORK_FOR(seconds); }
 
 SEPARATE void brief() { WORK(0.7); }
 void short_threads() {
-    for (int i = 0; i < 1000; ++i) std::thread(brief).join();
+    for (int i = 0; i < 2000; ++i) std::thread(brief).join();
 }
 
 SEPARATE void read_zeros() {

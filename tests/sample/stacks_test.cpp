@@ -103,9 +103,11 @@ TEST(Sample, StackPastTheLimitIsMarked) {
 TEST(Sample, VdsoIsAModule) { EXPECT_EQ(sample_case("vdso").report.functions.at(0).module, "[vdso]"); }
 
 TEST(Sample, ThreadsShorterThanThePeriodAreFound) {
-    const Profiled run = sample_case("short_threads");
-    EXPECT_GT(run.report.function("brief").total, 0.4 * last_number(run.out));
-    EXPECT_LT(run.report.processor_time(), 1.3 * last_number(run.out));
+    for (const char* ticks : {"auto", "timer"}) {
+        const Profiled run = profile({"sample", "--ticks", ticks}, {build("hard_to_see.cpp"), "short_threads"});
+        EXPECT_GT(run.report.function("brief").total, 0.5 * last_number(run.out)) << ticks;
+        EXPECT_LT(run.report.processor_time(), 1.35 * last_number(run.out)) << ticks;
+    }
 }
 
 TEST(Sample, KernelTimeStandsUnderItsCaller) {
