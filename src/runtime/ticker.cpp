@@ -15,6 +15,7 @@ constexpr Nanos shortest_first_period = 20 * microsecond;
 // A thread that stays out of the kernel is spared most of the probes.
 constexpr Nanos quiet_after = 50 * millisecond;
 constexpr Nanos slow_probe_interval = 40 * millisecond;
+constexpr unsigned ticks_between_changes = 32;
 constexpr Nanos switch_rate_window = 20 * millisecond;
 // Each switch re-arms the perf event, at a cost of microseconds in a virtual machine.
 constexpr Nanos often_between_switches = 500 * microsecond;
@@ -82,10 +83,14 @@ void Ticker::adjust(Tick tick, Nanos processor_time, bool saw_kernel, TimeSplit&
     const bool quiet = processor_time > kernel_seen_at_ + quiet_after;
     if (uses_perf() && (quiet != probes_slowly_ || (tick == Tick::timer && process.control().avoid_timers)))
         arm_probe(quiet);
-    if (uses_perf() && std::exchange(in_first_period_, false)) {
+    // A fixed period can fall in step with the program's rounds, and then always sees the same parts of them.
+    const bool varies = !process.control().causal;
+    const bool due_to_vary = varies && tick != Tick::timer && ++ticks_ % ticks_between_changes == 0;
+    if (uses_perf() && (std::exchange(in_first_period_, false) || due_to_vary)) {
         // With no descriptor kept, the only way to change the period is a new event.
         close_event();
-        if (!open_event(period_)) tick_by_timer(period_);
+        const Nanos next = varies ? period_ - period_ / 16 + random_part_of(period_) / 8 : period_;
+        if (!open_event(next)) tick_by_timer(period_);
     }
     if (processor_time - rate_checked_at_ >= switch_rate_window) watch_switch_rate(processor_time, split);
 }

@@ -45,6 +45,7 @@ private:
     bool switches_often_ = false;
     bool probes_slowly_ = false;
     Nanos kernel_seen_at_ = 0;
+    unsigned ticks_ = 0;
     Nanos period_ = 0;
     Nanos rate_checked_at_ = 0;
     long switches_ = 0;
