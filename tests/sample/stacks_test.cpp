@@ -17,7 +17,7 @@ void expect_known_split(const Report& report) {
         << "recursion counts once";
     EXPECT_NEAR(report.function("shop::rest").wait, 0.3, 0.1);
     EXPECT_GE(report.function("main").wait, report.function("shop::rest").wait);
-    EXPECT_EQ(report.function("[unknown callers]").wait, 0);
+    EXPECT_LT(report.function("[unknown callers]").wait, 0.05);
     EXPECT_TRUE(report.complete);
     EXPECT_EQ(report.lost_events, 0);
 }
@@ -89,7 +89,14 @@ TEST(Sample, StacksPassThroughAwkwardFrames) {
     for (const char* name : {"huge_frame", "deep", "realigned", "signal", "vdso"}) {
         const Report report = sample_case(name).report;
         EXPECT_GT(report.share("main"), 0.85) << name;
-        EXPECT_EQ(report.function("[unknown callers]").total, 0) << name;
+        // A tick may fall in the loader's entry or in _init, which have no unwind tables. None may stop elsewhere.
+        for (const Row& row : report.functions) {
+            const bool is_root = std::ranges::count(row.callers, "[unknown callers]") != 0;
+            const bool is_work = row.name == "main" || row.total > report.processor_time() / 10;
+            EXPECT_FALSE(is_root && is_work) << name << ": " << row.name;
+        }
+        EXPECT_LE(report.function("busy").total, report.function("main").total) << name;
+        EXPECT_LT(report.share("[unknown callers]"), 0.1) << name;
     }
 }
 
