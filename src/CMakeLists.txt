@@ -32,7 +32,7 @@ target_compile_definitions(fulcrum-collect PUBLIC
 fulcrum_library(analysis fulcrum-recording)
 fulcrum_library(present fulcrum-analysis nlohmann_json::nlohmann_json)
 
-add_executable(fulcrum cli/arguments.cpp cli/doctor.cpp cli/main.cpp)
+add_executable(fulcrum cli/arguments.cpp cli/doctor.cpp cli/listing_text.cpp cli/main.cpp)
 target_link_libraries(fulcrum PRIVATE fulcrum-collect fulcrum-present CLI11::CLI11)
-add_dependencies(fulcrum fulcrum-runtime)
+add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-memory)
 install(TARGETS fulcrum RUNTIME DESTINATION bin)

@@ -2,6 +2,8 @@
 
 #include "analysis/causal_curves.h"
 #include "analysis/gaps.h"
+#include "analysis/trace/trace_gaps.h"
+#include "analysis/trace/trace_totals.h"
 #include "base/failure.h"
 
 namespace fulcrum::analysis {
@@ -65,7 +67,8 @@ void check_same_build(const Catalog& catalog, const std::string& path,
 
 Profile analyse(const Request& request) {
     Profile profile;
-    TimeTotals totals(profile, request.call_tree);
+    std::optional<TimeTotals> samples;
+    std::optional<TraceTotals> calls;
     CausalCurves curves;
     std::map<std::string, std::pair<std::string, std::string>> builds;
     Circumstances known;
@@ -79,8 +82,13 @@ Profile analyse(const Request& request) {
                           profile.mode, path, catalog.start.mode);
         }
         check_same_build(catalog, path, builds);
-        const Coverage coverage =
-            totals.add(reader, catalog, [&](double share) { request.advanced((done + share) / count); });
+        const auto advanced = [&](double share) { request.advanced((done + share) / count); };
+        const bool is_trace = catalog.start.mode == "trace";
+        if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile);
+        if (calls) calls->add(reader, catalog, advanced);
+        if (!samples && (!is_trace || (catalog.trace && catalog.trace->samples)))
+            samples.emplace(is_trace ? profile.trace->sampled.emplace() : profile, request.call_tree);
+        const Coverage coverage = samples ? samples->add(reader, catalog, advanced) : Coverage{};
         curves.add(catalog);
         add_run(profile, reader, catalog);
         add_warnings(profile, gaps_in_recording(reader, catalog, coverage));
@@ -92,7 +100,9 @@ Profile analyse(const Request& request) {
     profile.causal = curves.opportunities();
     add_time_with_callees(profile);
     known.fastest_pace = curves.fastest_pace();
-    add_warnings(profile, gaps_in_profile(profile, known));
+    if (calls) calls->finish();
+    add_warnings(profile, profile.trace ? gaps_in_trace(profile, *profile.trace, known.emptiness_explained)
+                                        : gaps_in_profile(profile, known));
     return profile;
 }
 

@@ -28,10 +28,16 @@ struct Filer {
     void operator()(rec::ProgressPoint& record) { keep(catalog.points, record.id, record); }
     void operator()(rec::Target& record) { keep(catalog.targets, record.id, record); }
     void operator()(rec::TargetTime& record) { keep(catalog.target_times, record.target, record); }
+    void operator()(rec::Callable& record) { keep(catalog.callables, record.frame, record); }
+    void operator()(rec::Throttled& record) { catalog.throttled.push_back(record); }
+    void operator()(rec::CallSite& record) { keep(catalog.sites, record.id, record); }
+    void operator()(rec::Name& record) { keep(catalog.names, record.id, record); }
+    void operator()(rec::Trimmed& record) { catalog.trimmed_before = record.time; }
+    void operator()(rec::TraceSettings& record) { catalog.trace = record; }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>
-    requires(Event::stream == rec::Stream::events) void operator()(Event& /*event*/) {}
+    requires(Event::stream != rec::Stream::definitions) void operator()(Event& /*event*/) {}
 
     template <class Record>
     static void keep(ById<Record>& table, rec::Id id, Record& record) {

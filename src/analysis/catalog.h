@@ -48,6 +48,12 @@ struct Catalog {
     ById<recording::Target> targets;
     ById<recording::TargetTime> target_times;
     std::vector<recording::Phase> phases;
+    std::optional<recording::TraceSettings> trace;
+    ById<recording::Callable> callables;
+    std::vector<recording::Throttled> throttled;
+    ById<recording::CallSite> sites;
+    ById<recording::Name> names;
+    Nanos trimmed_before = 0;
 };
 
 }  // namespace fulcrum::analysis

@@ -128,9 +128,11 @@ Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catal
     }
     warnings.insert(warnings.end(), catalog.warnings.begin(), catalog.warnings.end());
     if (catalog.checkpoint.lost_events != 0) {
-        warnings.push_back(
-            fmt::format("{} events were lost because fulcrum fell behind the program. Lower --frequency.",
-                        catalog.checkpoint.lost_events));
+        warnings.push_back(fmt::format(
+            "{} events were lost because {}", catalog.checkpoint.lost_events,
+            catalog.trace
+                ? "fulcrum was stopped, or a signal handler jumped out of a probe. Counts may be low by as many."
+                : "fulcrum fell behind the program. Lower --frequency."));
     }
     add_module_gaps(catalog, coverage, warnings);
     add_stack_gaps(coverage, warnings);

@@ -1,6 +1,7 @@
 // Says what is missing from a profile, why, and what to do about it.
 #pragma once
 
+#include "analysis/profile.h"
 #include "analysis/time_totals.h"
 
 namespace fulcrum::analysis {

@@ -90,19 +90,12 @@ private:
     }
 
     TimeTotals& totals_;
-    Profile& profile_;
+    Breakdown& profile_;
     std::vector<Step> path_;
     std::vector<uint32_t> function_depths_;
     std::vector<uint32_t> line_depths_;
     std::unordered_map<uint64_t, uint32_t> call_depths_;
 };
-
-size_t TimeTotals::function_index(Function function) {
-    const auto [entry, added] = function_indexes_.try_emplace(
-        {function.name, function.module, function.file, function.line}, profile_.functions.size());
-    if (added) profile_.functions.push_back(std::move(function));
-    return entry->second;
-}
 
 const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
     std::vector<Place>& places = places_[frame_id];
@@ -112,7 +105,7 @@ const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
     const auto& recorded = catalog_->places[frame_id].places;
     for (auto place = recorded.rbegin(); place != recorded.rend(); ++place) {
         const recording::Function& function = catalog_->functions[place->function];
-        places.push_back({function_index({function.name, frame.module != 0 ? module : "[jit]",
+        places.push_back({rows_.function({function.name, frame.module != 0 ? module : "[jit]",
                                           catalog_->files[function.file].path, function.line}),
                           std::nullopt});
         if (place->line == 0 || place->file == 0) continue;
@@ -127,7 +120,7 @@ const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
     if (places.empty()) {
         const std::string name =
             frame.module != 0 ? fmt::format("{}+{:#x}", module, frame.address) : name_of(frame.label);
-        places.push_back({function_index({name, module, "", 0}), std::nullopt});
+        places.push_back({rows_.function({name, module, "", 0}), std::nullopt});
     }
     return places;
 }
@@ -187,11 +180,7 @@ void TimeTotals::fold_nodes() {
 
 void TimeTotals::add_threads() {
     for (const auto& [id, totals] : threads_) {
-        const recording::Thread& record = catalog_->threads[id];
-        const auto [entry, added] =
-            thread_indexes_.try_emplace({record.pid, record.tid, record.name}, profile_.threads.size());
-        if (added) profile_.threads.push_back({record.pid, record.tid, record.name, record.process_name});
-        Thread& thread = profile_.threads[entry->second];
+        Thread& thread = profile_.threads[rows_.thread(catalog_->threads[id])];
         const auto hottest =
             std::ranges::max_element(totals.by_function, {}, [](const auto& item) { return item.second; });
         if (hottest != totals.by_function.end() && totals.row.times.self > thread.times.self)
@@ -209,7 +198,11 @@ Coverage TimeTotals::add(recording::Reader& reader, const Catalog& catalog,
     nodes_.assign(1, {});
     places_.clear();
     threads_.clear();
+    // Samples from before the cut use stacks that were dropped.
+    bool has_stacks = catalog.trimmed_before == 0;
     const auto take = [&](recording::AnyRecord& record) {
+        has_stacks = has_stacks || std::holds_alternative<recording::ForgetStacks>(record);
+        if (!has_stacks) return;
         if (const auto* sample = std::get_if<recording::Sample>(&record)) {
             add_sample(*sample);
         } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {

@@ -1,8 +1,7 @@
 // Adds up samples by function, line, thread and call path, in memory that does not depend on how many there are.
 #pragma once
 
-#include "analysis/catalog.h"
-#include "analysis/profile.h"
+#include "analysis/rows.h"
 
 namespace fulcrum::analysis {
 
@@ -16,7 +15,8 @@ struct Coverage {
 
 class TimeTotals {
 public:
-    TimeTotals(Profile& profile, bool with_call_tree) : profile_(profile), with_call_tree_(with_call_tree) {}
+    TimeTotals(Breakdown& profile, bool with_call_tree)
+        : profile_(profile), rows_(profile), with_call_tree_(with_call_tree) {}
 
     // Functions and lines that have the same name and place in several recordings are summed.
     Coverage add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced);
@@ -34,18 +34,17 @@ private:
     };
     class Walk;
 
-    size_t function_index(Function function);
     // Outermost first.
     const std::vector<Place>& places_of(recording::Id frame);
     void add_sample(const recording::Sample& sample);
     void fold_nodes();
     void add_threads();
 
-    Profile& profile_;
+    Breakdown& profile_;
+    Rows rows_;
     bool with_call_tree_;
-    std::map<std::tuple<std::string, std::string, std::string, uint32_t>, size_t> function_indexes_;
+
     std::map<std::pair<std::string, uint32_t>, size_t> line_indexes_;
-    std::map<std::tuple<uint32_t, uint32_t, std::string>, size_t> thread_indexes_;
 
     // For the recording being read.
     struct ThreadTotals {

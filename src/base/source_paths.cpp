@@ -17,4 +17,9 @@ bool is_system_source(std::string_view path) {
     return path.ends_with("/fulcrum.h") || path.ends_with("/coz.h") || path.ends_with("<built-in>");
 }
 
+bool is_system_library(std::string_view path) {
+    return path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/usr/lib/") ||
+           path.starts_with("/usr/lib64/");
+}
+
 }  // namespace fulcrum

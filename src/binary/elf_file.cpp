@@ -1,6 +1,7 @@
 #include "binary/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -17,12 +18,11 @@ unwind::Bytes bytes_of(const GElf_Phdr& segment, std::span<const uint8_t> image)
             segment.p_vaddr};
 }
 
-// Linkers give DT_DEBUG to programs alone. PT_INTERP would not do, since libc has one.
-bool has_debugger_slot(const unwind::Bytes& dynamic) {
+std::optional<uint64_t> dynamic_value(const unwind::Bytes& dynamic, int64_t tag) {
     for (unwind::Cursor in(dynamic); in.more(); in.fixed<uint64_t>()) {
-        if (in.fixed<int64_t>() == DT_DEBUG) return true;
+        if (in.fixed<int64_t>() == tag) return in.fixed<uint64_t>();
     }
-    return false;
+    return std::nullopt;
 }
 
 }  // namespace
@@ -45,7 +45,12 @@ ElfFile::ElfFile(Descriptor file, std::vector<char> copy)
     GElf_Phdr segment = {};
     for (int i = 0; gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
         segments_.push_back(segment);
-        if (segment.p_type == PT_DYNAMIC && has_debugger_slot(bytes_of(segment, image_))) is_program_ = true;
+        if (segment.p_type != PT_DYNAMIC) continue;
+        const unwind::Bytes dynamic = bytes_of(segment, image_);
+        // Linkers give DT_DEBUG to programs alone. PT_INTERP would not do, since libc has one.
+        if (dynamic_value(dynamic, DT_DEBUG)) is_program_ = true;
+        has_text_relocations_ =
+            dynamic_value(dynamic, DT_TEXTREL) || (dynamic_value(dynamic, DT_FLAGS).value_or(0) & DF_TEXTREL) != 0;
     }
     struct stat status = {};
     if (fstat(file_.get(), &status) == 0) modified_ = status.st_mtime;
@@ -61,6 +66,11 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     return file ? if_valid(new ElfFile(std::move(file), {})) : nullptr;
 }
 
+std::unique_ptr<ElfFile> ElfFile::reopen() const {
+    Descriptor copy(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+    return copy ? if_valid(new ElfFile(std::move(copy), {})) : nullptr;
+}
+
 std::unique_ptr<ElfFile> ElfFile::vdso() {
     const auto* start = reinterpret_cast<const char*>(getauxval(AT_SYSINFO_EHDR));
     if (start == nullptr) return nullptr;
@@ -73,6 +83,13 @@ unwind::Bytes ElfFile::segment_at(uint64_t address) const {
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) return bytes_of(segment, image_);
     }
     return {};
+}
+
+bool ElfFile::is_executable(uint64_t address) const {
+    return std::ranges::any_of(segments_, [&](const GElf_Phdr& segment) {
+        return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+               address - segment.p_vaddr <= segment.p_filesz;
+    });
 }
 
 std::optional<uint64_t> ElfFile::address_of_code(uint64_t offset) const {
@@ -98,6 +115,16 @@ Elf_Scn* ElfFile::section(std::string_view name) const {
     while ((found = elf_nextscn(handle(), found)) != nullptr && name_of(found) != name) {
     }
     return found;
+}
+
+std::vector<AddressRange> ElfFile::stub_sections() const {
+    std::vector<AddressRange> ranges;
+    for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+        GElf_Shdr header = {};
+        if (gelf_getshdr(section(name), &header) != nullptr)
+            ranges.push_back({header.sh_addr, header.sh_addr + header.sh_size});
+    }
+    return ranges;
 }
 
 void ElfFile::release_pages() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "binary/place.h"
 #include "unwind/cursor.h"
 
 namespace fulcrum::binary {
@@ -20,6 +21,9 @@ public:
     // This process's vDSO, which is the same as every other's.
     static std::unique_ptr<ElfFile> vdso();
 
+    // The same file, with a handle of its own for another thread. Null for the vDSO.
+    std::unique_ptr<ElfFile> reopen() const;
+
     const std::vector<uint8_t>& build_id() const { return build_id_; }
     const std::vector<GElf_Phdr>& segments() const { return segments_; }
     bool is_program() const { return is_program_; }
@@ -28,12 +32,17 @@ public:
 
     // The file's bytes in the segment that holds `address`.
     unwind::Bytes segment_at(uint64_t address) const;
+    bool is_executable(uint64_t address) const;
+    // Whether the loader writes to its code.
+    bool has_text_relocations() const { return has_text_relocations_; }
     // Where the loader puts the executable page at `offset` of the file.
     std::optional<uint64_t> address_of_code(uint64_t offset) const;
 
     Elf* handle() const { return elf_.get(); }
     Elf_Scn* section(std::string_view name) const;
     std::string_view name_of(Elf_Scn* section) const;
+    // The PLT, in all its sections.
+    std::vector<AddressRange> stub_sections() const;
 
     // Gives back the pages read so far. They return from the page cache when needed.
     void release_pages() const;
@@ -49,6 +58,7 @@ private:
     std::vector<uint8_t> build_id_;
     std::vector<GElf_Phdr> segments_;
     bool is_program_ = false;
+    bool has_text_relocations_ = false;
     time_t modified_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 // Otherwise libiberty declares its own basename, which clashes with libc's.
 #define HAVE_DECL_BASENAME 1
+#include <fmt/core.h>
 #include <libiberty/demangle.h>
 
 #include <cstdlib>
@@ -29,6 +30,10 @@ std::string without_abi_tags(std::string name) {
 }
 
 }  // namespace
+
+std::string name_by_offset(std::string_view module, uint64_t address) {
+    return fmt::format("{}+{:#x}", module, address);
+}
 
 bool is_mangled(std::string_view symbol) { return symbol.starts_with("_Z") || symbol.starts_with("_R"); }
 

@@ -1,7 +1,5 @@
 #include "binary/source_map.h"
 
-#include <fmt/core.h>
-
 #include "binary/debug_files.h"
 #include "binary/names.h"
 
@@ -18,11 +16,7 @@ SourceMap::SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const
                       gelf_getshdr(debug_file_->section(".debug_info"), &info) != nullptr &&
                       (info.sh_flags & SHF_COMPRESSED) != 0;
     if (!lines_deferred_) load_lines();
-    for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
-        GElf_Shdr section = {};
-        if (gelf_getshdr(file.section(name), &section) != nullptr)
-            stubs_.add({section.sh_addr, section.sh_addr + section.sh_size}, true);
-    }
+    for (const AddressRange& range : file.stub_sections()) stubs_.add(range, true);
     stubs_.sort();
 }
 
@@ -48,7 +42,7 @@ const SourceFunction& SourceMap::function_without_debug_info(uint64_t address) {
         const auto* symbol = symbols_.find(address);
         entry->second.name = stubs_.find(address) != nullptr ? "[plt]"
                              : symbol != nullptr             ? source_name(symbol->value)
-                                                             : fmt::format("{}+{:#x}", name_, start);
+                                                             : name_by_offset(name_, start);
     }
     return entry->second;
 }

@@ -11,6 +11,7 @@ struct Candidate {
     const char* name;
     bool local;
     uint64_t section_end;
+    bool typed;
 
     // Among aliases, people know the exported one with the fewest underscores.
     auto obscurity() const {
@@ -31,8 +32,11 @@ void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) 
         if (gelf_getshdr(elf_getscn(file.handle(), symbol.st_shndx), &home) == nullptr) continue;
         const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
         if ((home.sh_flags & SHF_EXECINSTR) == 0 || name == nullptr || *name == '\0') continue;
-        found.push_back(
-            {{symbol.st_value, symbol.st_value + symbol.st_size}, name, local, home.sh_addr + home.sh_size});
+        found.push_back({{symbol.st_value, symbol.st_value + symbol.st_size},
+                         name,
+                         local,
+                         home.sh_addr + home.sh_size,
+                         type != STT_NOTYPE});
     }
 }
 
@@ -51,6 +55,7 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
     found.erase(std::unique(found.begin(), found.end(), same_start), found.end());
     for (size_t i = 0; i < found.size(); ++i) {
         AddressRange range = found[i].range;
+        if (found[i].typed && range.end != range.start) sized_functions_.push_back(range);
         // In a stripped file, the next symbol may be many nameless functions away.
         if (range.end == range.start && has_local_symbols_) {
             range.end = std::min(found[i].section_end, i + 1 < found.size() ? found[i + 1].range.start : UINT64_MAX);

@@ -15,8 +15,12 @@ public:
     const Symbol* find(uint64_t address) const { return index_.find(address); }
     bool has_local_symbols() const { return has_local_symbols_; }
 
+    // Those whose symbols say that they are functions, and how long.
+    const std::vector<AddressRange>& sized_functions() const { return sized_functions_; }
+
 private:
     RangeIndex<const char*> index_;
+    std::vector<AddressRange> sized_functions_;
     bool has_local_symbols_ = false;
 };
 

@@ -28,4 +28,16 @@ std::optional<unwind::FrameEntry> UnwindTable::find(uint64_t address) const {
     return entry && entry->covers(address) ? entry : std::nullopt;
 }
 
+std::vector<AddressRange> UnwindTable::ranges() const {
+    std::vector<AddressRange> found;
+    const auto add = [&](const std::optional<unwind::FrameEntry>& entry) {
+        if (entry) found.push_back({entry->start, entry->start + entry->size});
+    };
+    for (const auto& [start, at] : index_) add(unwind::entry_at(bytes_, at));
+    if (header_ == 0) return found;
+    const unwind::EntryIndex index(bytes_, header_);
+    for (uint64_t i = 0; i < index.size(); ++i) add(index.entry(i));
+    return found;
+}
+
 }  // namespace fulcrum::binary

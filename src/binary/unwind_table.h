@@ -12,6 +12,9 @@ public:
 
     std::optional<unwind::FrameEntry> find(uint64_t address) const;
 
+    // The code that each entry covers.
+    std::vector<AddressRange> ranges() const;
+
 private:
     unwind::Bytes bytes_;
     uint64_t header_ = 0;

@@ -103,6 +103,60 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     return command;
 }
 
+// Units are of 1024, as they are for dd and du.
+CLI::Validator size_of_at_least(uint64_t least) {
+    return {[=](std::string& text) {
+                const std::string typed = text;
+                uint64_t size = 0;
+                try {
+                    if (text.starts_with("-") || !CLI::AsSizeValue(false)(text).empty()) text.clear();
+                } catch (const CLI::ValidationError&) {
+                    text.clear();
+                }
+                if (!CLI::detail::lexical_cast(text, size) || text.empty())
+                    return typed + " is not a size. Write a whole number of bytes, or one such as 64K, 100M or 2G";
+                return size >= least ? "" : fmt::format("{} is too small: the least is {}K", typed, least / 1024);
+            },
+            ""};
+}
+
+CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
+    constexpr uint64_t least_to_keep = 256 * uint64_t{1024};
+    CLI::App* command = recording.declare(app, "trace", "Record every call, lock and region, in order");
+    collect::TraceOptions& options = recording.options.trace.emplace();
+    const auto patterns = [&](const char* name, std::vector<std::string>& into, const char* purpose) {
+        command->add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
+    };
+    patterns("--function", options.functions, "Only functions whose names contain a match");
+    patterns("--module", options.modules,
+             "The program and libraries whose file names match, in place of just the program");
+    patterns("--file", options.files, "Only functions whose source paths match");
+    patterns("--exclude-function", options.excluded_functions, "Leave out these functions");
+    patterns("--exclude-module", options.excluded_modules, "Leave out these modules");
+    patterns("--exclude-file", options.excluded_files, "Leave out the functions of these sources");
+    command->add_option("--min-size", options.min_size, "Leave out smaller functions")
+        ->type_name("BYTES")
+        ->transform(size_of_at_least(0));
+    command->add_option("--max-size", options.max_size, "Leave out larger functions")
+        ->type_name("BYTES")
+        ->transform(size_of_at_least(0));
+    command->add_flag("--library-calls", options.library_calls,
+                      "Also calls from traced functions into shared libraries");
+    command->add_flag("--every-call", options.every_call, "Keep timing functions that turn out to be tiny and hot");
+    command->add_flag("--list", list, "Show what would be traced, and why the rest would not. Runs nothing");
+    command->add_flag("--locks", options.locks,
+                      "Also mutexes, rwlocks, spinlocks, conditions, semaphores and barriers");
+    command->add_flag("--io", options.io, "Also calls on files and sockets, with their sizes");
+    command->add_flag("--memory", options.memory, "Also allocations and NUMA placement");
+    command->add_flag("--sample", options.sample, "Also sampled stacks, at --frequency");
+    command->add_flag("--stopped", options.stopped, "Record nothing in a process until it calls FULCRUM_START()");
+    command->add_option("--last", options.last, "Keep only this much of the newest data, such as 100M")
+        ->type_name("SIZE")
+        ->transform(size_of_at_least(least_to_keep));
+    for (const char* name : {"--frequency", "--ticks"}) command->get_option(name)->needs("--sample");
+    return command;
+}
+
 }  // namespace
 
 Request parse_arguments(int argc, char** argv) {
@@ -115,6 +169,9 @@ Request parse_arguments(int argc, char** argv) {
     sample_command->add_option("--pid", sample.options.pid, "Attach to this running process, until Ctrl-C")
         ->type_name("PID")
         ->check(whole_number_between(1, INT32_MAX, "process ids"));
+    Recording trace = {{}, sample_frequency};
+    bool list = false;
+    CLI::App* trace_command = declare_trace(app, trace, list);
     Recording causal = {{}, causal_frequency};
     CLI::App* causal_command = declare_causal(app, causal);
 
@@ -131,16 +188,22 @@ Request parse_arguments(int argc, char** argv) {
 
     // What follows "--" is the program's, and CLI11 must not read lists or options into it.
     const std::string name = argc > 1 ? argv[1] : "";
-    const bool records = name == "sample" || name == "causal";
+    const bool records = name == "sample" || name == "trace" || name == "causal";
     char** const dashes = records ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
     const std::vector<std::string> after_dashes(dashes == argv + argc ? dashes : dashes + 1, argv + argc);
     try {
         if (!name.empty() && name[0] != '-' &&
             app.get_subcommands([&](CLI::App* command) { return command->get_name() == name; }).empty()) {
-            throw CLI::ValidationError("there is no command " + name + "; there are sample, causal, report and doctor");
+            throw CLI::ValidationError("there is no command " + name +
+                                       "; there are sample, trace, causal, report and doctor");
         }
         app.parse(static_cast<int>(dashes - argv), argv);
         if (sample_command->parsed()) return sample.finish(after_dashes);
+        if (trace_command->parsed()) {
+            const collect::Options options = trace.finish(after_dashes);
+            return list ? Request(ListOptions{options.command.front(), options.trace.value_or(collect::TraceOptions{})})
+                        : options;
+        }
         if (causal_command->parsed()) return causal.finish(after_dashes);
     } catch (const CLI::Success& success) {
         return Finished{app.exit(success)};

@@ -18,6 +18,11 @@ struct ReportOptions {
     size_t top = 12;
 };
 
+struct ListOptions {
+    std::string program;
+    collect::TraceOptions trace;
+};
+
 struct DoctorOptions {};
 
 // Help or an error has been printed already.
@@ -25,7 +30,7 @@ struct Finished {
     int status;
 };
 
-using Request = std::variant<collect::Options, ReportOptions, DoctorOptions, Finished>;
+using Request = std::variant<collect::Options, ListOptions, ReportOptions, DoctorOptions, Finished>;
 
 Request parse_arguments(int argc, char** argv);
 

@@ -6,6 +6,7 @@
 #include "analysis/analyse.h"
 #include "cli/arguments.h"
 #include "cli/doctor.h"
+#include "cli/listing_text.h"
 #include "collect/launch/program.h"
 #include "collect/record.h"
 #include "present/json_report.h"
@@ -70,6 +71,20 @@ int run(const collect::Options& options) {
     }
     summarise(options.output, outcome);
     return outcome.exit_status;
+}
+
+int run(const ListOptions& options) {
+    present::Page page(present::Screen::of(STDOUT_FILENO));
+    try {
+        write_listing(page, collect::list_functions(options.program, options.trace));
+    } catch (const collect::CannotRun& failure) {
+        say(failure.what());
+        return failure.exit_status;
+    } catch (const Failure& failure) {
+        say(failure.what());
+        return failed_before_program;
+    }
+    return print(page.text());
 }
 
 int run(const ReportOptions& options) {

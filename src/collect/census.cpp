@@ -18,6 +18,7 @@ std::vector<int> Census::take(Nanos now, wire::Control* control) {
         }
         process.start_time = status->start_time;
         const size_t alive = status->threads - (status->is_zombie() && !process.threads.contains(pid) ? 1 : 0);
+        if (!recorder_.takes_samples()) continue;
         if (alive > process.threads.size() && !process.own_pid_namespace) look_for_strangers(process, suspects);
         if (control != nullptr) look_for_io_uring(process, *control, now);
         for (auto& [tid, thread] : process.threads) {

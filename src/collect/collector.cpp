@@ -10,50 +10,58 @@ namespace {
 // Stack copies are dear, and no experiment needs them.
 constexpr Nanos causal_outside_period = 2500 * microsecond;
 constexpr Nanos census_interval = 50 * millisecond;
+// A thread that does nothing but call fills its trace ring in 2 ms.
+constexpr Nanos busy_trace_interval = 100 * microsecond;
 constexpr Nanos flush_interval = 250 * millisecond;
 
 }  // namespace
 
-Collector::Collector(Recorder& recorder, Nanos period, std::optional<wire::TickSource> ticks, ExperimentHooks* hooks)
+Collector::Collector(Recorder& recorder, const Options& options, std::optional<wire::TickSource> ticks,
+                     ExperimentHooks* hooks)
     : recorder_(recorder),
       hooks_(hooks),
-      outside_period_(hooks != nullptr ? std::max(period, causal_outside_period) : period),
+      outside_period_(hooks != nullptr ? std::max(options.period, causal_outside_period) : options.period),
       tasks_(recorder, outside_period_),
       unwinder_(recorder),
       outside_(recorder, tasks_, unwinder_, outside_period_),
       waits_(recorder, tasks_, unwinder_),
-      execs_(recorder, tasks_, outside_, hooks != nullptr),
+      execs_(recorder, tasks_, outside_, options),
       census_(recorder, tasks_, outside_),
       random_(read_clock()),
-      drain_interval_(std::min(10 * millisecond, 20 * period)) {
+      drain_interval_(std::min(10 * millisecond, 20 * options.period)) {
     // Each time the collector wakes it may take a processor that an experiment needs.
     if (hooks != nullptr) drain_interval_ *= 2;
     if (!ticks) return;
-    server_.emplace(*ticks, period, hooks != nullptr);
-    rings_.emplace(*server_, recorder, tasks_, execs_, hooks);
+    server_.emplace(*ticks, options.samples() ? options.period : 0, hooks != nullptr, options.trace.has_value());
+    if (options.trace) tracer_.emplace(recorder, *server_, *options.trace);
+    rings_.emplace(*server_, recorder, tasks_, execs_, hooks, tracer_ ? &*tracer_ : nullptr);
 }
 
 void Collector::work(int wake, Nanos until) {
     std::vector<pollfd> watched = {{wake, POLLIN, 0}};
+    if (tracer_) watched.push_back({tracer_->doorbell(), POLLIN, 0});
     if (server_) server_->add_to_poll(watched);
     const Nanos rest =
         saturating_sub(std::min({until, next_drain_, hooks_ != nullptr ? next_step_ : until}), read_clock());
-    const timespec timeout = {static_cast<time_t>(rest / second), static_cast<long>(rest % second)};
+    const timespec timeout = to_timespec(tracer_ && tracer_->is_busy() ? std::min(rest, busy_trace_interval) : rest);
     const int ready = ppoll(watched.data(), watched.size(), &timeout, nullptr);
     if (ready > 0 && rings_) rings_->admit_processes();
 
     const Nanos now = read_clock();
     if (now >= next_drain_) {
         drain(now);
-        waits_.poll_if_due(now);
+        if (recorder_.takes_samples()) waits_.poll_if_due(now);
         if (now >= next_census_) take_census(now);
         // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
         const Nanos interval = outside_.in_use() ? std::min(drain_interval_, 4 * outside_period_) : drain_interval_;
         // At random, so that polls cannot fall in step with the program's rounds.
         next_drain_ = now + interval / 2 + random_() % interval;
+    } else if (tracer_) {
+        tracer_->drain({});
     }
     if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
     if (now >= next_flush_) {
+        if (tracer_) tracer_->flush();
         recorder_.flush(now);
         next_flush_ = now + flush_interval;
     }
@@ -91,14 +99,15 @@ std::vector<int> Collector::settle() {
     return alive;
 }
 
-void Collector::finish() {
+void Collector::finish(Nanos stopped) {
     drain(read_clock());
-    waits_.poll_all();
+    if (tracer_) tracer_->finish(stopped);
+    if (recorder_.takes_samples()) waits_.poll_all();
     const Nanos now = read_clock();
     while (!tasks_.processes().empty()) tasks_.end_process(tasks_.processes().begin()->first, now);
     if (const uint32_t left_out = server_ ? server_->session().control.threads_without_ring.load() : 0) {
         recorder_.warn("threads without buffers",
-                       fmt::format("{} threads were not sampled, for lack of address space or mappings. "
+                       fmt::format("{} threads were not profiled, for lack of address space or mappings. "
                                    "Raise `ulimit -v` and vm.max_map_count.",
                                    left_out));
     }

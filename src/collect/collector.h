@@ -7,13 +7,15 @@
 #include "collect/launch/ring_reader.h"
 #include "collect/options.h"
 #include "collect/outside/wait_poller.h"
+#include "collect/trace/tracer.h"
 
 namespace fulcrum::collect {
 
 class Collector {
 public:
     // With no `ticks` there is no runtime to serve, as when attaching. `hooks` may be null.
-    Collector(Recorder& recorder, Nanos period, std::optional<wire::TickSource> ticks, ExperimentHooks* hooks);
+    Collector(Recorder& recorder, const Options& options, std::optional<wire::TickSource> ticks,
+              ExperimentHooks* hooks);
 
     SessionServer& server() { return *server_; }
     ExecWatch& execs() { return execs_; }
@@ -26,7 +28,7 @@ public:
     // Catches up with everything, and returns the pids that are still alive.
     std::vector<int> settle();
 
-    void finish();
+    void finish(Nanos stopped);
 
 private:
     void drain(Nanos now);
@@ -42,6 +44,7 @@ private:
     ExecWatch execs_;
     Census census_;
     std::optional<SessionServer> server_;
+    std::optional<Tracer> tracer_;
     std::optional<RingReader> rings_;
     std::minstd_rand random_;
     Nanos drain_interval_;

@@ -20,6 +20,27 @@ struct CausalOptions {
     unsigned runs = 1;
 };
 
+struct TraceOptions {
+    // Regular expressions.
+    std::vector<std::string> functions;
+    std::vector<std::string> modules;
+    std::vector<std::string> files;
+    std::vector<std::string> excluded_functions;
+    std::vector<std::string> excluded_modules;
+    std::vector<std::string> excluded_files;
+
+    uint64_t min_size = 0;
+    uint64_t max_size = UINT64_MAX;
+    bool library_calls = false;
+    bool every_call = false;
+    bool locks = false;
+    bool io = false;
+    bool memory = false;
+    bool sample = false;
+    bool stopped = false;
+    uint64_t last = 0;  // Bytes to keep, or 0 for all.
+};
+
 struct Options {
     std::string output = "profile.fulcrum";
     std::vector<std::string> command;
@@ -30,6 +51,9 @@ struct Options {
     bool wait_children = false;
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.
     std::optional<CausalOptions> causal;
+    std::optional<TraceOptions> trace;
+
+    bool samples() const { return !trace || trace->sample; }
 };
 
 // Shows one short line about work in progress.

@@ -7,6 +7,7 @@
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
 #include "collect/run.h"
+#include "collect/trace/function_choice.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -27,7 +28,9 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
     uname(&system);
     const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
     recorder.writer().write(recording::Start{{},
-                                             options.causal ? "causal" : "sample",
+                                             options.causal  ? "causal"
+                                             : options.trace ? "trace"
+                                                             : "sample",
                                              options.pid != 0 ? read_command(options.pid) : options.command,
                                              FULCRUM_VERSION,
                                              system.nodename,
@@ -104,19 +107,22 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     // Everything that can be refused is checked before an earlier recording is touched.
     std::optional<CausalMode> causal;
     if (options.causal) causal.emplace(*options.causal);
+    if (options.trace) static_cast<void>(FunctionChoice(*options.trace));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
-    const RuntimeLibrary runtime;
-    const TickSupport ticks = probe_ticks(options.ticks);
+    const RuntimeLibrary runtime(options.trace && options.trace->memory);
+    const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals;
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
     const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr};
     write_start(recorder, options, ticks.source);
-    warn_about_machine(recorder, options, ticks);
+    options.samples() ? warn_about_machine(recorder, options, ticks) : recorder.ignore_samples();
     if (causal) causal->attach(recorder);
     Ending ending;
     try {
+        if (options.trace && options.trace->last != 0)
+            recorder.writer().keep_last(options.trace->last, recorder.origin());
         if (options.pid != 0) {
             run_attached(context);
         } else {
@@ -130,9 +136,8 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     finish_naming(context);
     if (causal) causal->finish();
     recorder.flush(read_clock());
-    recorder.writer().write(recording::End{
+    recorder.writer().finish(recording::End{
         {}, options.pid == 0, static_cast<uint32_t>(ending.status), static_cast<uint32_t>(ending.signal)});
-    recorder.writer().flush();
     return {ending.status, recorder.writer().error(), recorder.writer().kept_as()};
 }
 

@@ -53,13 +53,37 @@ Id Recorder::label_frame(Label label) {
     return id;
 }
 
+Recorder::Names::value_type& Recorder::entry_for(Names& names, std::string_view text) {
+    constexpr size_t most_names = 100'000;
+    if (const auto known = names.find(text); known != names.end()) return *known;
+    if (names.size() < most_names) return *names.emplace(text, 0).first;
+    warn("names",
+         "There are over 100,000 names of regions, files or counters, and the later ones are all [other]. Put what "
+         "varies in an annotation.");
+    return *names.emplace("[other]", 0).first;
+}
+
+Id Recorder::name(std::string_view text) {
+    auto& [kept, id] = entry_for(names_, text);
+    if (id == 0) writer_.write(recording::Name{{}, id = static_cast<Id>(names_.size()), kept});
+    return id;
+}
+
+Id Recorder::named_frame(recording::CallableKind kind, std::string_view name) {
+    auto& [kept, id] = entry_for(named_frames_[kind], name);
+    if (id == 0) writer_.write(recording::Callable{{}, id = ++frame_count_, kind, kept});
+    return id;
+}
+
+void Recorder::forget_stacks() {
+    nodes_.clear();
+    ++generation_;
+    writer_.write(recording::ForgetStacks{});
+}
+
 Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
     constexpr size_t most_nodes = 200'000;
-    if (nodes_.size() > most_nodes) {
-        nodes_.clear();
-        ++generation_;
-        writer_.write(recording::ForgetStacks{});
-    }
+    if (nodes_.size() > most_nodes) forget_stacks();
     if (std::exchange(track.path_generation, generation_) != generation_) track.path.clear();
 
     Id node = 0;
@@ -88,8 +112,8 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
                       Nanos weight) {
     // A wait may have begun long before the window did.
     if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
-    if (weight == 0 || !in_window(time)) return;
-    if (track.record.id == 0) track.record.id = ++thread_count_;
+    if (weight == 0 || !in_window(time) || !takes_samples_) return;
+    if (track.record.id == 0) track.record.id = new_thread_id();
     if (!std::exchange(track.written, true)) writer_.write(track.record);
     const Id node = intern(track, stack, leaf);
     writer_.write(recording::Sample{{}, track.record.id, node, activity, saturating_sub(time, origin_), weight});
@@ -109,9 +133,10 @@ void Recorder::warn(const std::string& topic, const std::string& text, bool expl
 }
 
 void Recorder::flush(Nanos now) {
-    writer_.write(
+    writer_.flush(
         recording::Checkpoint{{}, recorded_before_window_ + saturating_sub(now, window_start_), lost_events_});
-    writer_.flush();
+    // So that the next samples need nothing that may be dropped before they are.
+    if (writer_.drops_old_events() && !nodes_.empty()) forget_stacks();
 }
 
 }  // namespace fulcrum::collect

@@ -51,6 +51,16 @@ public:
     void close_window(Nanos now);
     bool in_window(Nanos time) const { return time >= window_start_; }
 
+    Nanos window_start() const { return window_start_; }
+
+    // A trace has no samples unless it asks for them.
+    void ignore_samples() { takes_samples_ = false; }
+    bool takes_samples() const { return takes_samples_; }
+
+    recording::Id new_thread_id() { return ++thread_count_; }
+    recording::Id name(std::string_view text);
+    recording::Id named_frame(recording::CallableKind kind, std::string_view name);
+
     recording::Id frame(const Module* module, uint64_t address, JitFrames& jit);
 
     // `leaf` goes on top of the stack. Either may be empty, but not both.
@@ -71,6 +81,14 @@ private:
         bool lines_requested = false;
     };
 
+    struct TextHash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+    using Names = std::unordered_map<std::string, recording::Id, TextHash, std::equal_to<>>;
+
+    // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
+    Names::value_type& entry_for(Names& names, std::string_view text);
+    void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
     recording::Id label_frame(recording::Label label);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);
@@ -91,6 +109,9 @@ private:
     std::map<recording::Label, recording::Id> label_frames_;
     std::unordered_map<uint64_t, recording::Id> nodes_;
     uint32_t generation_ = 0;
+    bool takes_samples_ = true;
+    Names names_;
+    std::map<recording::CallableKind, Names> named_frames_;
     std::map<std::string, std::set<std::string>> warnings_;
 };
 

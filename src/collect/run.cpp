@@ -33,7 +33,7 @@ public:
     }
 
     void finish(Nanos stopped) {
-        collector_.finish();
+        collector_.finish(stopped);
         if (stopped < start_) {
             context_.recorder.warn(
                 "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.",
@@ -110,7 +110,7 @@ Program start_program(const RunContext& context, const Launch& launch, Collector
 Ending run_program(const RunContext& context, const Launch& launch) {
     const Options& options = context.options;
     const Nanos recorded_before = context.recorder.processor_time();
-    auto collector = std::make_unique<Collector>(context.recorder, options.period, launch.ticks, context.hooks);
+    auto collector = std::make_unique<Collector>(context.recorder, options, launch.ticks, context.hooks);
     Program program = start_program(context, launch, *collector);
     Watch watch(context, *collector);
     if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session().causal, watch.start());
@@ -124,7 +124,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     if (context.hooks != nullptr)
         context.hooks->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
     watch.finish(stopped);
-    if (ending && ending->signal == SIGTRAP) {
+    if (ending && ending->signal == SIGTRAP && options.samples()) {
         context.recorder.warn("traps",
                               "The program died of SIGTRAP, which is also fulcrum's tick. If it does not do so alone, "
                               "it reset that signal "
@@ -132,7 +132,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
                               "RTLD_DEEPBIND. Use --pid on it.");
     }
     // Pauses use processor time too.
-    if (whole && context.hooks == nullptr) {
+    if (whole && context.hooks == nullptr && options.samples()) {
         compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,
                             ending->processor_time);
     }
@@ -151,7 +151,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
 
 void run_attached(const RunContext& context) {
     const int pid = context.options.pid;
-    Collector collector(context.recorder, context.options.period, std::nullopt, nullptr);
+    Collector collector(context.recorder, context.options, std::nullopt, nullptr);
     Process& process = collector.tasks().begin_process(pid, 0, read_clock());
     process.name = read_line(proc_path(pid, "comm"));
     if (const int error = collector.outside().follow_process(process, false)) {

@@ -16,7 +16,7 @@ using analysis::Times;
 // A run of calls that each pass nearly all of the time to one callee is a "chain". Only its ends are worth a row.
 class TreeWriter {
 public:
-    TreeWriter(const analysis::Profile& profile, Nanos Times::*measure)
+    TreeWriter(const analysis::Breakdown& profile, Nanos Times::*measure)
         : profile_(profile), measure_(measure), leads_to_users_code_(profile.call_tree.size()) {
         // A node comes before its children.
         for (size_t node = profile.call_tree.size(); node-- > 0;) {
@@ -32,6 +32,8 @@ public:
         for (const size_t root : children_of(0)) write_chain(root, "", "");
         return std::move(rows_);
     }
+
+    bool counts_calls() const { return profile_.processor_time + profile_.wait_time == 0; }
 
 private:
     Nanos weight(size_t node) const { return profile_.call_tree[node].times.*measure_; }
@@ -105,11 +107,16 @@ private:
             rows_.push_back({format_share(weight(chain[i]), weight(0)), format_time(weight(chain[i])),
                              fmt::format("{}{}{}", i == 0 ? first_lead : lead + "> ", between,
                                          short_name(function(chain[i]).name))});
+            if (counts_calls()) {
+                rows_.back()[1] = format_duration(weight(chain[i]));
+                rows_.back().insert(rows_.back().begin() + 2, format_count(profile_.call_tree[chain[i]].times.calls) +
+                                                                  (function(chain[i]).throttled ? "+" : ""));
+            }
         }
         for (const size_t child : children_of(chain.back())) write_chain(child, lead + "+ ", lead + "  ");
     }
 
-    const analysis::Profile& profile_;
+    const analysis::Breakdown& profile_;
     Nanos Times::*measure_;
     std::vector<bool> leads_to_users_code_;
     std::set<size_t> chosen_;
@@ -118,11 +125,14 @@ private:
 
 }  // namespace
 
-void write_call_tree(Page& page, const analysis::Profile& profile, Nanos Times::*measure, size_t most_rows) {
-    const std::vector<Row> rows = TreeWriter(profile, measure).rows(most_rows);
+void write_call_tree(Page& page, const analysis::Breakdown& profile, Nanos Times::*measure, size_t most_rows) {
+    TreeWriter writer(profile, measure);
+    const std::vector<Row> rows = writer.rows(most_rows);
     if (rows.empty()) return;
     page.heading(measure == &Times::wait ? "Where threads waited" : "Call tree");
-    page.table({{"share", true}, {"time", true}, {"function (> its only callee, + one of several)"}}, rows);
+    std::vector<Column> columns = {{"share", true}, {"time", true}, {"function (> its only callee, + one of several)"}};
+    if (writer.counts_calls()) columns.insert(columns.begin() + 2, {"calls", true});
+    page.table(columns, rows);
 }
 
 }  // namespace fulcrum::present

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -33,6 +34,53 @@ std::string format_time(Nanos time) {
     if (time == 0) return "-";
     if (time >= second) return fmt::format("{:.2f} s", to_seconds(time));
     return fmt::format("{:.{}f} ms", to_seconds(time) * 1000, time < 10 * millisecond ? 1 : 0);
+}
+
+std::string format_duration(Nanos time) {
+    if (time < microsecond) return fmt::format("{} ns", time);
+    const auto [unit, name] = time < millisecond ? std::pair(microsecond, "us")
+                              : time < second    ? std::pair(millisecond, "ms")
+                                                 : std::pair(second, "s");
+    const double value = static_cast<double>(time) / static_cast<double>(unit);
+    return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : value < 100 ? 1 : 0, name);
+}
+
+std::string format_count(uint64_t count) {
+    return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+std::string format_bytes(uint64_t bytes) {
+    constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB"};
+    auto value = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; value >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
+    return fmt::format("{:.{}f} {}", value, unit != 0 && value < 100 ? 1 : 0, units[unit]);
+}
+
+std::string format_thread(const analysis::Thread& thread) { return fmt::format("{} ({})", thread.tid, thread.name); }
+
+std::string format_title(const std::string& title, size_t rows, size_t shown) {
+    return rows > shown ? fmt::format("{}, {} of {}", title, shown, rows) : title;
+}
+
+const char* name_of(wire::Subject subject) {
+    switch (subject) {
+        case wire::Subject::mutex: return "mutex";
+        case wire::Subject::read_lock:
+        case wire::Subject::write_lock: return "rwlock";
+        case wire::Subject::spin_lock: return "spinlock";
+        case wire::Subject::condition: return "condition";
+        case wire::Subject::semaphore: return "semaphore";
+        case wire::Subject::barrier: return "barrier";
+        case wire::Subject::futex: return "futex";
+        case wire::Subject::file_read: return "read";
+        case wire::Subject::file_write: return "write";
+        default: return "other";
+    }
+}
+
+std::string home_of(const analysis::Function& function) {
+    return function.file.empty() ? function.module : format_place(function.file, function.line);
 }
 
 std::string format_share(Nanos part, Nanos whole) {

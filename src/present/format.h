@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "wire/basics.h"
+#include "analysis/breakdown.h"
+#include "wire/trace/kinds.h"
 
 namespace fulcrum::present {
 
@@ -12,6 +13,15 @@ namespace fulcrum::present {
 std::string short_name(const std::string& name);
 
 std::string format_time(Nanos time);
+// For traced times, which may be a few nanoseconds.
+std::string format_duration(Nanos time);
+std::string format_count(uint64_t count);
+std::string format_bytes(uint64_t bytes);
+std::string format_thread(const analysis::Thread& thread);
+// Says so if a table has only `shown` of its `rows`.
+std::string format_title(const std::string& title, size_t rows, size_t shown);
+const char* name_of(wire::Subject subject);
+std::string home_of(const analysis::Function& function);
 std::string format_share(Nanos part, Nanos whole);
 std::string format_place(const std::string& file, uint32_t line);
 std::string trimmed(const std::string& source);

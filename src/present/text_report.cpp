@@ -8,19 +8,17 @@
 #include "present/call_tree_text.h"
 #include "present/causal_text.h"
 #include "present/format.h"
+#include "present/trace_text.h"
 
 namespace fulcrum::present {
 namespace {
 
+using analysis::Breakdown;
 using analysis::Profile;
 using analysis::ranked;
+using analysis::top_ranked;
 
 constexpr auto self_time = [](const auto& row) { return row.times.self; };
-
-std::vector<size_t> first(std::vector<size_t> order, size_t count) {
-    order.resize(std::min(order.size(), count));
-    return order;
-}
 
 std::string counted(size_t count, std::string_view one, std::string_view many) {
     return fmt::format("{} {}", count, count == 1 ? one : many);
@@ -35,9 +33,11 @@ std::string overview(const Profile& profile) {
         tids.insert(thread.tid);
     }
     const char* signal = sigabbrev_np(profile.signal);
-    return fmt::format("{} elapsed, {} of processor time, {} waiting, in {}{}{}", time_or_zero(profile.duration),
-                       time_or_zero(profile.processor_time), time_or_zero(profile.wait_time),
-                       counted(tids.size(), "thread", "threads"),
+    const std::string times =
+        profile.trace ? trace_overview(profile, *profile.trace)
+                      : fmt::format("{} elapsed, {} of processor time, {} waiting", time_or_zero(profile.duration),
+                                    time_or_zero(profile.processor_time), time_or_zero(profile.wait_time));
+    return fmt::format("{}, in {}{}{}", times, counted(tids.size(), "thread", "threads"),
                        pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "",
                        profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "");
 }
@@ -46,13 +46,9 @@ void write_warnings(Page& page, const Profile& profile) {
     for (const std::string& warning : profile.warnings) page.paragraph("warning: ", warning);
 }
 
-std::string home_of(const analysis::Function& function) {
-    return function.file.empty() ? function.module : format_place(function.file, function.line);
-}
-
-void write_functions(Page& page, const Profile& profile, size_t top) {
+void write_functions(Page& page, const Breakdown& profile, size_t top) {
     std::vector<Row> rows;
-    for (const size_t index : first(ranked(profile.functions, self_time), top)) {
+    for (const size_t index : top_ranked(profile.functions, self_time, top)) {
         const analysis::Function& function = profile.functions[index];
         rows.push_back({format_share(function.times.self, profile.processor_time), format_time(function.times.self),
                         format_share(function.times.total, profile.processor_time), short_name(function.name),
@@ -63,14 +59,14 @@ void write_functions(Page& page, const Profile& profile, size_t top) {
     page.table({{"self", true}, {"time", true}, {"total", true}, {"function"}, {"where"}}, rows);
 }
 
-void write_lines(Page& page, const Profile& profile, size_t top) {
+void write_lines(Page& page, const Breakdown& profile, size_t top) {
     std::vector<Row> rows;
     // A line of std::vector is of little use to someone who can change only their own.
     Nanos all_own = 0;
     for (const analysis::Line& line : profile.lines) all_own += line.own;
     const bool own_lines = all_own > profile.processor_time / 4;
     const auto time_of = [&](const analysis::Line& line) { return own_lines ? line.own : line.times.self; };
-    for (const size_t index : first(ranked(profile.lines, time_of), top)) {
+    for (const size_t index : top_ranked(profile.lines, time_of, top)) {
         const analysis::Line& line = profile.lines[index];
         // Where little of the code has lines, the hottest of those are not hot.
         if (!own_lines && time_of(line) < profile.processor_time / 200) break;
@@ -83,15 +79,15 @@ void write_lines(Page& page, const Profile& profile, size_t top) {
     page.table({{own_lines ? "own" : "self", true}, {"total", true}, {"line"}, {"function"}, {"source"}}, rows);
 }
 
-void write_callers(Page& page, const Profile& profile, size_t top) {
+void write_callers(Page& page, const Breakdown& profile, size_t top) {
     constexpr size_t callers_each = 3;
     std::vector<Row> rows;
-    for (const size_t index : first(ranked(profile.functions, self_time), (top + 2) / 3)) {
+    for (const size_t index : top_ranked(profile.functions, self_time, (top + 2) / 3)) {
         const analysis::Function& function = profile.functions[index];
         const std::vector<std::pair<size_t, analysis::Times>> callers(function.callers.begin(), function.callers.end());
         std::string name = short_name(function.name);
-        for (const size_t caller :
-             first(ranked(callers, [](const auto& item) { return item.second.total; }), callers_each)) {
+        for (const size_t caller : top_ranked(
+                 callers, [](const auto& item) { return item.second.total; }, callers_each)) {
             rows.push_back({std::exchange(name, ""), format_share(callers[caller].second.total, function.times.total),
                             short_name(profile.functions[callers[caller].first].name)});
         }
@@ -101,7 +97,7 @@ void write_callers(Page& page, const Profile& profile, size_t top) {
     page.table({{"function"}, {"share", true}, {"called by"}}, rows);
 }
 
-void write_processes(Page& page, const Profile& profile, size_t top) {
+void write_processes(Page& page, const Breakdown& profile, size_t top) {
     std::map<std::string, std::pair<std::set<uint32_t>, analysis::Times>> by_name;
     for (const analysis::Thread& thread : profile.threads) {
         auto& [pids, times] = by_name[thread.process];
@@ -112,7 +108,8 @@ void write_processes(Page& page, const Profile& profile, size_t top) {
     if (by_name.size() < 2) return;
     const std::vector<std::pair<std::string, decltype(by_name)::mapped_type>> programs(by_name.begin(), by_name.end());
     std::vector<Row> rows;
-    for (const size_t index : first(ranked(programs, [](const auto& item) { return item.second.second.self; }), top)) {
+    for (const size_t index : top_ranked(
+             programs, [](const auto& item) { return item.second.second.self; }, top)) {
         const auto& [pids, times] = programs[index].second;
         rows.push_back({format_share(times.self, profile.processor_time), format_time(times.self),
                         format_time(times.wait), std::to_string(pids.size()), programs[index].first});
@@ -121,11 +118,11 @@ void write_processes(Page& page, const Profile& profile, size_t top) {
     page.table({{"share", true}, {"running", true}, {"waiting", true}, {"count", true}, {"name"}}, rows);
 }
 
-void write_threads(Page& page, const Profile& profile, size_t top) {
-    const auto order =
-        ranked(profile.threads, [](const auto& thread) { return std::pair(thread.times.self, thread.times.wait); });
+void write_threads(Page& page, const Breakdown& profile, size_t top) {
+    const auto by_time = [](const auto& thread) { return std::pair(thread.times.self, thread.times.wait); };
+    const auto order = ranked(profile.threads, by_time);
     std::vector<Row> rows;
-    for (const size_t index : first(order, top)) {
+    for (const size_t index : top_ranked(profile.threads, by_time, top)) {
         const analysis::Thread& thread = profile.threads[index];
         rows.push_back({format_time(thread.times.self), format_time(thread.times.wait), std::to_string(thread.pid),
                         std::to_string(thread.tid), thread.name,
@@ -135,6 +132,16 @@ void write_threads(Page& page, const Profile& profile, size_t top) {
     page.heading(order.size() > top ? fmt::format("Threads, the busiest {} of {}", top, order.size()) : "Threads");
     page.table({{"running", true}, {"waiting", true}, {"pid", true}, {"tid", true}, {"name"}, {"hottest function"}},
                rows);
+}
+
+void write_samples(Page& page, const Breakdown& profile, size_t top) {
+    write_functions(page, profile, top);
+    write_lines(page, profile, top);
+    write_call_tree(page, profile, &analysis::Times::total, 3 * top);
+    write_callers(page, profile, top);
+    write_call_tree(page, profile, &analysis::Times::wait, 2 * top);
+    write_processes(page, profile, top);
+    write_threads(page, profile, top);
 }
 
 }  // namespace
@@ -147,13 +154,13 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
     if (!profile.warnings.empty()) page.line();
     write_warnings(page, profile);
     write_ranking(page, profile, (top + 1) / 2);
-    write_functions(page, profile, top);
-    write_lines(page, profile, top);
-    write_call_tree(page, profile, &analysis::Times::total, 3 * top);
-    write_callers(page, profile, top);
-    write_call_tree(page, profile, &analysis::Times::wait, 2 * top);
-    write_processes(page, profile, top);
-    write_threads(page, profile, top);
+    if (!profile.trace) write_samples(page, profile, top);
+    if (profile.trace) write_trace(page, profile, *profile.trace, top);
+    if (profile.trace && profile.trace->sampled) {
+        page.heading(fmt::format("From {} samples of processor time, which include the probes'",
+                                 profile.trace->sampled->samples));
+        write_samples(page, *profile.trace->sampled, top);
+    }
     return page.text();
 }
 
@@ -164,12 +171,14 @@ std::string text_summary(const Profile& profile, Screen screen, const std::strin
     for (size_t i = 0; i < std::min(profile.causal.size(), shown); ++i)
         page.paragraph(fmt::format("  {}. ", i + 1), prediction(profile.causal[i]));
     std::vector<Row> rows;
-    for (const size_t index : first(ranked(profile.functions, self_time), profile.causal.empty() ? shown : 0)) {
+    for (const size_t index :
+         top_ranked(profile.functions, self_time, profile.causal.empty() && !profile.trace ? shown : 0)) {
         const analysis::Function& function = profile.functions[index];
         rows.push_back(
             {format_share(function.times.self, profile.processor_time), short_name(function.name), home_of(function)});
     }
     page.table({{"", true}, {""}, {""}}, rows);
+    if (profile.trace) write_hottest_calls(page, profile, shown);
     write_warnings(page, profile);
     const std::string argument = path.starts_with("-") ? "./" + path : path;
     page.paragraph("Next: ", "fulcrum report " + format_command({argument}));

@@ -58,7 +58,7 @@ Reader::Reader(std::string path) : path_(std::move(path)), file_(open_regular_fi
     if (present == 0) throw Failure("{} is empty, so it is not a fulcrum recording. Record again.", path_);
     if (!read_at(file_, 0, &header, present)) throw Failure("cannot read {}: {}.", path_, error_text());
     if (std::memcmp(header.magic.data(), magic.data(), std::min(present, magic.size())) != 0) {
-        throw Failure("{} is not a fulcrum recording. Name a file that `fulcrum sample` or `fulcrum causal` wrote.",
+        throw Failure("{} is not a fulcrum recording. Name a file that `fulcrum sample`, `trace` or `causal` wrote.",
                       path_);
     }
     if (present < sizeof header) throw Failure("{} is truncated inside its header. Copy or record it again.", path_);

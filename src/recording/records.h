@@ -4,29 +4,11 @@
 // Ids count from 1 within each kind, and 0 means none. Times are nanoseconds since the recording began.
 #pragma once
 
-#include <string>
-#include <tuple>
 #include <variant>
-#include <vector>
 
-#include "wire/basics.h"
-
-#define FULCRUM_FIELDS(...)                         \
-    auto fields() { return std::tie(__VA_ARGS__); } \
-    auto fields() const { return std::tie(__VA_ARGS__); }
+#include "recording/trace_records.h"
 
 namespace fulcrum::recording {
-
-using Id = uint32_t;
-
-// Definitions are few and may come after the events that use them, so a reader takes them in a pass of their own.
-enum class Stream : uint8_t { definitions = 1, events = 2 };
-
-template <unsigned Number, Stream InStream = Stream::definitions>
-struct Record {
-    static constexpr unsigned number = Number;
-    static constexpr Stream stream = InStream;
-};
 
 struct Start : Record<1> {
     std::string mode;
@@ -131,7 +113,8 @@ struct Thread : Record<12> {
     uint32_t tid = 0;
     std::string name;
     std::string process_name;
-    FULCRUM_FIELDS(id, pid, tid, name, process_name)
+    Id image = 0;  // In a trace, the same for the threads that share their memory.
+    FULCRUM_FIELDS(id, pid, tid, name, process_name, image)
 };
 
 // Nodes are numbered in order from 1.
@@ -218,6 +201,7 @@ struct TargetTime : Record<19> {
 
 using AnyRecord =
     std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
-                 Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime>;
+                 Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
+                 CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings>;
 
 }  // namespace fulcrum::recording

@@ -40,7 +40,7 @@ Writer::Writer(std::string path) : path_(std::move(path)), compressor_(ZSTD_crea
     } else {
         // Stacks and command lines can be private.
         const auto create = [&] {
-            return Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+            return Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         };
         while (!(file_ = create()) && errno == EEXIST) kept_as_ = keep_numbered(path_);
         created_ = static_cast<bool>(file_);
@@ -60,6 +60,34 @@ void Writer::flush() {
     flush_locked();
 }
 
+template <class R>
+void Writer::append_alone(const R& record, FlightLog::Keep keep) {
+    std::string content;
+    encode(content, R::number);
+    encode(content, record);
+    append_chunk(R::stream, content, keep);
+}
+
+void Writer::flush(const Checkpoint& totals) {
+    const std::lock_guard lock(mutex_);
+    flush_locked();
+    append_alone(totals, FlightLog::Keep::last_checkpoint);
+}
+
+void Writer::finish(const End& end) {
+    const std::lock_guard lock(mutex_);
+    flush_locked();
+    append_alone(end, FlightLog::Keep::always);
+    if (flight_log_ && flight_log_->is_over()) drop_old_events();
+}
+
+void Writer::keep_last(uint64_t size, Nanos origin) {
+    const std::lock_guard lock(mutex_);
+    if (!created_)
+        throw Failure("--last needs an ordinary file to shorten, and {} is not one. Choose another with -o.", path_);
+    flight_log_.emplace(size, lseek(file_.get(), 0, SEEK_CUR), origin);
+}
+
 int Writer::error() const {
     const std::lock_guard lock(mutex_);
     return error_;
@@ -72,20 +100,34 @@ void Writer::discard() {
 
 // Definitions go first, so that a file cut anywhere defines all that its events use.
 void Writer::flush_locked() {
-    append_chunk(Stream::definitions, definitions_);
-    append_chunk(Stream::events, events_);
+    append_chunk(Stream::definitions, buffer_of(Stream::definitions), FlightLog::Keep::always);
+    for (const Stream stream : {Stream::events, Stream::trace})
+        append_chunk(stream, buffer_of(stream), FlightLog::Keep::while_new);
+    if (flight_log_ && flight_log_->is_due()) drop_old_events();
 }
 
-void Writer::append_chunk(Stream stream, std::string& content) {
+void Writer::drop_old_events() {
+    if (error_ != 0) return;
+    if (const auto time = flight_log_->choose()) append_alone(Trimmed{{}, *time}, FlightLog::Keep::last_trim);
+    if (error_ == 0) error_ = flight_log_->rewrite(file_, path_);
+}
+
+void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep keep) {
     if (content.empty()) return;
-    std::string chunk(sizeof(ChunkHeader) + ZSTD_compressBound(content.size()), '\0');
-    const size_t size = ZSTD_compress2(compressor_.get(), &chunk[sizeof(ChunkHeader)],
-                                       chunk.size() - sizeof(ChunkHeader), content.data(), content.size());
+    // A busy thread fills a chunk of the trace every millisecond. Its times repeat only by chance, so short matches
+    // cost time and save nothing.
+    const bool hurried = stream == Stream::trace;
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, hurried ? 1 : ZSTD_CLEVEL_DEFAULT);
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_minMatch, hurried ? 7 : 0);
+    compressed_.resize(std::max(compressed_.size(), sizeof(ChunkHeader) + ZSTD_compressBound(content.size())));
+    const size_t size = ZSTD_compress2(compressor_.get(), &compressed_[sizeof(ChunkHeader)],
+                                       compressed_.size() - sizeof(ChunkHeader), content.data(), content.size());
     content.clear();
     if (ZSTD_isError(size) != 0 && error_ == 0) error_ = ENOMEM;
     const auto header = ChunkHeader::of(static_cast<uint32_t>(stream), static_cast<uint32_t>(size));
-    std::memcpy(chunk.data(), &header, sizeof header);
-    append(std::string_view(chunk).substr(0, sizeof header + size));
+    std::memcpy(compressed_.data(), &header, sizeof header);
+    append(std::string_view(compressed_).substr(0, sizeof header + size));
+    if (flight_log_ && error_ == 0) flight_log_->add(sizeof header + size, keep);
 }
 
 void Writer::append(std::string_view bytes) {

@@ -1,11 +1,12 @@
 // Appends records to a recording. Any thread may call it.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 
-#include "base/files.h"
 #include "recording/codec.h"
+#include "recording/flight_log.h"
 
 struct ZSTD_CCtx_s;
 
@@ -16,16 +17,24 @@ public:
     // An earlier file at `path` is kept under a numbered name. Throws Failure.
     explicit Writer(std::string path);
 
+    // From now on, old events are dropped to keep the file near `size`. `origin` is the recording's time 0.
+    void keep_last(uint64_t size, Nanos origin);
+    bool drops_old_events() const { return flight_log_.has_value(); }
+
     template <class R>
     void write(const R& record) {
         const std::lock_guard lock(mutex_);
-        std::string& buffer = R::stream == Stream::events ? events_ : definitions_;
+        std::string& buffer = buffer_of(R::stream);
         encode(buffer, R::number);
         encode(buffer, record);
         if (buffer.size() >= chunk_size) flush_locked();
     }
 
     void flush();
+    void flush(const Checkpoint& totals);
+
+    // Writes the last record, and brings the file within the size to keep.
+    void finish(const End& end);
 
     // Why writing stopped, or 0. What reached the file before then still opens.
     int error() const;
@@ -38,9 +47,13 @@ public:
 private:
     static constexpr size_t chunk_size = 256 * size_t{1024};
 
+    std::string& buffer_of(Stream stream) { return buffers_[static_cast<size_t>(stream) - 1]; }
     void flush_locked();
-    void append_chunk(Stream stream, std::string& content);
+    void append_chunk(Stream stream, std::string& content, FlightLog::Keep keep);
+    template <class R>
+    void append_alone(const R& record, FlightLog::Keep keep);
     void append(std::string_view bytes);
+    void drop_old_events();
 
     std::string path_;
     std::string kept_as_;
@@ -48,8 +61,9 @@ private:
     Descriptor file_;
     std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
     mutable std::mutex mutex_;
-    std::string definitions_;
-    std::string events_;
+    std::array<std::string, 3> buffers_;
+    std::string compressed_;
+    std::optional<FlightLog> flight_log_;
     int error_ = 0;
 };
 

@@ -1,21 +1,28 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
-add_library(fulcrum-runtime SHARED ${sources} ${FULCRUM_SHARED_SOURCES})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S trace/*.cpp trace/*.S wrap/*.cpp)
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
-target_compile_options(fulcrum-runtime PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-        -fvisibility=hidden -fvisibility-inlines-hidden -fno-stack-protector -fno-sanitize=all
-        -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS>)
+# Probes save only the vector registers' lower parts, which is enough without AVX.
+add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fvisibility-inlines-hidden;-fno-stack-protector;-fno-sanitize=all>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-ftls-model=initial-exec;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;-mno-avx>")
 set_source_files_properties(memory_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
+add_library(fulcrum-runtime-core OBJECT ${sources} ${FULCRUM_SHARED_SOURCES})
+set_target_properties(fulcrum-runtime-core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Linked as C, so that any use of the C++ library breaks the build.
-set_target_properties(fulcrum-runtime PROPERTIES
-    LINKER_LANGUAGE C
-    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
-    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
-target_link_options(fulcrum-runtime PRIVATE
-    LINKER:-z,defs LINKER:-z,now LINKER:-z,initfirst LINKER:-z,nodelete LINKER:--as-needed
-    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+function(fulcrum_runtime name)
+    add_library(${name} SHARED $<TARGET_OBJECTS:fulcrum-runtime-core> ${ARGN})
+    set_target_properties(${name} PROPERTIES
+        LINKER_LANGUAGE C
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
+        LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+    target_link_options(${name} PRIVATE
+        LINKER:-z,defs LINKER:-z,now LINKER:-z,initfirst LINKER:-z,nodelete LINKER:--as-needed
+        "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+    install(TARGETS ${name} LIBRARY DESTINATION "${FULCRUM_RUNTIME_DIR}")
+endfunction()
 
-install(TARGETS fulcrum-runtime LIBRARY DESTINATION "${FULCRUM_RUNTIME_DIR}")
+fulcrum_runtime(fulcrum-runtime)
+fulcrum_runtime(fulcrum-runtime-memory allocation/allocator.cpp)

@@ -33,7 +33,7 @@ char* map_session(const wire::WelcomeMessage& message) {
     const cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);
     if (attachment == nullptr) {
         char* whole = mapped_or_null(raw_syscall(SYS_shmat, message.welcome.segment, nullptr, 0));
-        if (whole != nullptr) raw_syscall(SYS_mremap, whole, wire::session_file_size, size, 0);
+        if (whole != nullptr) raw_syscall(SYS_mremap, whole, message.welcome.whole_size, size, 0);
         return whole;
     }
     int file = -1;
@@ -59,6 +59,8 @@ bool join_run() {
     process.key = message.welcome.key;
     process.session = reinterpret_cast<wire::Session*>(memory);
     process.causal = process.control().causal ? &process.session->causal : nullptr;
+    process.trace = process.control().trace.enabled ? &process.control().trace : nullptr;
+    process.trace_stopped = process.control().trace.begins_stopped;
     return true;
 }
 
@@ -80,7 +82,7 @@ wire::Ring* claim_ring() {
         // A view would inherit the lock that mlockall put on the session.
         raw_syscall(SYS_munlock, process.session,
                     process.causal != nullptr ? sizeof(wire::Session) : sizeof(wire::Control));
-        return wire::map_rings(process.session, index, 1);
+        return static_cast<wire::Ring*>(wire::map_rings(process.session, control.ring_stride, index, 1));
     }
     return nullptr;
 }

@@ -6,7 +6,21 @@
 
 namespace fulcrum::runtime {
 
-class LiveSpace final : public unwind::Space {
+// This process's memory, probed before it is read.
+class ProbedSpace : public unwind::Space {
+protected:
+    ~ProbedSpace() = default;
+
+    void forget_probes() { readable_page_ = 0; }
+    static std::optional<unwind::FrameEntry> entry_in_memory(uint64_t header, uint64_t bias, uint64_t address);
+
+private:
+    bool read_elsewhere(uint64_t address, uint64_t& value) override;
+
+    uint64_t readable_page_ = 0;
+};
+
+class LiveSpace final : public ProbedSpace {
 public:
     // Everything between the stack pointer and `stack_top` is taken to be readable, once probed. 0 if it is not known.
     void reset(uint64_t stack_top);
@@ -30,7 +44,6 @@ private:
         bool permanent = false;
     };
 
-    bool read_elsewhere(uint64_t address, uint64_t& value) override;
     void extend_stack_to(uint64_t stack_pointer);
     uint16_t look_up(uint64_t address);
 
@@ -40,7 +53,6 @@ private:
     uint64_t stack_probed_ = 0;
     uint64_t stack_floor_ = 0;
 
-    uint64_t readable_page_ = 0;
     uint16_t module_count_ = 1;  // Number 0 means no module.
 
     std::array<Module, wire::max_modules> modules_;

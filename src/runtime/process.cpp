@@ -19,6 +19,7 @@ constinit Process process = {};
 namespace {
 
 constinit thread_local uint32_t key_for_child = 0;
+constinit thread_local Parentage parentage_for_child = {};
 
 void advance(Phase next) {
     Phase current = process.phase;
@@ -58,7 +59,10 @@ bool prepare() {
     if (!take_variables(environment) || !prepare()) return advance(Phase::disabled);
     *process.owns_rings = true;
     advance(Phase::active);
-    begin_thread(nullptr, Origin::started);
+    ThreadBlock* block = acquire_block();
+    if (block != nullptr) block->parentage = Parentage::of_exec();
+    begin_thread(block, Origin::started);
+    if (process.trace != nullptr) begin_tracing_process();
 }
 
 }  // namespace
@@ -76,7 +80,10 @@ bool in_borrowed_memory() { return raw_syscall(SYS_getpid) != process.pid; }
 bool runtime_reachable() { return raw_syscall(SYS_faccessat, AT_FDCWD, process.runtime_path.data(), R_OK) == 0; }
 
 // Taking the key here tells the collector to expect the child, even if the parent exits first.
-void before_fork() { key_for_child = recording() ? ++process.control().keys_issued : 0; }
+void before_fork() {
+    key_for_child = recording() ? ++process.control().keys_issued : 0;
+    if (key_for_child != 0) parentage_for_child = Parentage::of_fork();
+}
 
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
@@ -85,6 +92,8 @@ void after_fork_in_child() {
     process.key = key_for_child;
     if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);
     *process.owns_rings = true;
+    if (inherited == nullptr) inherited = acquire_block();
+    if (inherited != nullptr) inherited->parentage = parentage_for_child;
     begin_thread(inherited, Origin::started);
 }
 

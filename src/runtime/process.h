@@ -17,7 +17,9 @@ struct Process {
     int pid;  // Differs from getpid() in a vfork child, which shares this memory.
     uint32_t key;
     wire::Session* session;
-    wire::Causal* causal;  // Null in other modes.
+    wire::Causal* causal;       // Null in other modes.
+    wire::TraceControl* trace;  // Likewise.
+    std::atomic<bool> trace_stopped;
     // On a page that the kernel clears in a child, so a fork that bypassed libc leaves the runtime off.
     std::atomic<bool>* owns_rings;
     wire::Ticket ticket;

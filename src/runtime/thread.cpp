@@ -108,6 +108,7 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     InternalScope internal;
     // A sanitizer's start-up code can reach a wrapper, and so have the thread adopted, before its routine is called.
     if (this_thread.state != ThreadState::unknown) {
+        if (block != nullptr) block->parentage = {};
         if (block != nullptr) release_block(block);
         return;
     }
@@ -136,11 +137,13 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
     block->accounted_until = thread_processor_time();
     this_thread.state = ThreadState::enabled;
+    if (process.trace != nullptr) begin_tracing_thread(*block, top_of_own_stack());
 }
 
 void end_thread() {
     if (this_thread.block == nullptr) return;
     InternalScope internal;
+    end_tracing_thread();
     ThreadBlock* block = std::exchange(this_thread.block, nullptr);
     this_thread.state = ThreadState::completed;
     if (!*process.owns_rings) return;

@@ -5,6 +5,7 @@
 
 #include "runtime/live_space.h"
 #include "runtime/ticker.h"
+#include "runtime/trace/lifetime.h"
 #include "unwind/walker.h"
 
 namespace fulcrum::runtime {
@@ -15,11 +16,13 @@ enum class ThreadState : uint8_t { unknown, enabled, internal, completed, disabl
 struct ThreadBlock {
     std::atomic<ThreadBlock*> next_free = nullptr;
     wire::Ring* ring = nullptr;
+    Writer* writer = nullptr;  // Only when tracing.
 
     // What the creating thread hands to the new one.
     void* routine = nullptr;
     void* argument = nullptr;
     bool blocks_tick_signal = false;
+    Parentage parentage;
 
     Ticker ticker;
     TimeSplit split;

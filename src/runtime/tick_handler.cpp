@@ -122,8 +122,12 @@ void handle_tick_signal(int /*signal*/, siginfo_t* info, void* context) {
     Interruption interruption = {classify_tick(*info), static_cast<ucontext_t*>(context)};
     if (interruption.tick == Tick::none) return deliver_to_program(info, static_cast<ucontext_t*>(context));
     if (this_thread.state != ThreadState::enabled) return;
+    // The handler calls libc, which may be traced.
+    const Tracing before = tracing;
+    detach_writer();
     // The signal stack may be the program's, with little room to spare.
     fulcrum_call_on_stack(&interruption, take_sample, this_thread.block->handler_stack_top());
+    tracing = before;
 }
 
 }  // namespace fulcrum::runtime

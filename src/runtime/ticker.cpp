@@ -25,8 +25,6 @@ Nanos random_part_of(Nanos period) {
     return std::max(shortest_first_period, (hash_bytes(&seed, sizeof seed) >> 16) % period);
 }
 
-timespec to_timespec(Nanos time) { return {static_cast<time_t>(time / second), static_cast<long>(time % second)}; }
-
 void send_signal_on_overflow(long event) {
     const f_owner_ex owner = {F_OWNER_TID, static_cast<pid_t>(raw_syscall(SYS_gettid))};
     raw_syscall(SYS_fcntl, event, F_SETOWN_EX, &owner);
@@ -56,6 +54,8 @@ Tick classify_tick(const siginfo_t& info) {
 
 bool Ticker::start(TimeSplit& split) {
     const wire::Control& control = process.control();
+    // A trace has ticks only with --sample.
+    if (control.period == 0) return true;
     // A thread shorter than the period is sampled in proportion to its length only if its first tick is at random.
     const Nanos first = random_part_of(control.period);
     if (control.tick_source != wire::TickSource::timer && open_event(first, true)) {

@@ -30,7 +30,7 @@ bool read_common_entry(const Bytes& body, FrameEntry& entry, bool& augmented) {
         for (uint8_t letter = letters.byte(); letter != 0; letter = letters.byte()) {
             if (letter == 'R') entry.pointer_encoding = data.byte();
             if (letter == 'P') data.pointer(data.byte());
-            if (letter == 'L') data.byte();
+            if (letter == 'L') entry.language_data_encoding = data.byte();
             if (letter == 'S') entry.signal_frame = true;
         }
     }
@@ -162,7 +162,10 @@ std::optional<FrameEntry> entry_at(const Bytes& section, uint64_t address) {
     }
     entry.start = cursor.pointer(entry.pointer_encoding);
     entry.size = cursor.pointer(entry.pointer_encoding & 0x0f);
-    if (augmented) cursor.take(cursor.uleb());
+    Cursor data(cursor.take(augmented ? cursor.uleb() : 0));
+    const uint8_t encoding = entry.language_data_encoding;
+    if (encoding != DW_EH_PE_omit && Cursor(data).pointer(encoding & 0x0f) != 0)
+        entry.language_data = data.pointer(encoding);
     entry.instructions = cursor.rest();
     return cursor.ok() ? std::optional(entry) : std::nullopt;
 }
@@ -172,29 +175,31 @@ std::optional<uint64_t> entry_after(const Bytes& section, uint64_t address) {
     return body.size != 0 ? std::optional(body.address + body.size) : std::nullopt;
 }
 
-std::optional<FrameEntry> search_entry(const Bytes& bytes, uint64_t header, uint64_t code) {
+EntryIndex::EntryIndex(const Bytes& bytes, uint64_t header) : bytes_(bytes), header_(header) {
     Cursor cursor(bytes, header);
     const uint8_t version = cursor.byte();
     const uint8_t section_encoding = cursor.byte();
     const uint8_t count_encoding = cursor.byte();
-    if (version != 1 || cursor.byte() != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return std::nullopt;
+    if (version != 1 || cursor.byte() != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return;
     cursor.pointer(section_encoding);
+    const uint64_t count = cursor.pointer(count_encoding);
+    table_ = cursor.address();
+    if (cursor.ok() && count <= bytes.size / 8) size_ = count;
+}
+
+std::optional<FrameEntry> search_entry(const Bytes& bytes, uint64_t header, uint64_t code) {
+    const EntryIndex index(bytes, header);
     uint64_t low = 0;
-    uint64_t high = cursor.pointer(count_encoding);
-    const uint64_t table = cursor.address();
-    const auto cell = [&](uint64_t index, uint64_t column) {
-        return header + Cursor(bytes, table + 8 * index + 4 * column).fixed<int32_t>();
-    };
-    while (low < high) {
+    for (uint64_t high = index.size(); low < high;) {
         const uint64_t middle = low + (high - low) / 2;
-        if (cell(middle, 0) <= code) {
+        if (index.code(middle) <= code) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    if (!cursor.ok() || low == 0) return std::nullopt;
-    const auto entry = entry_at(bytes, cell(low - 1, 1));
+    if (low == 0) return std::nullopt;
+    const auto entry = index.entry(low - 1);
     return entry && entry->covers(code) ? entry : std::nullopt;
 }
 

@@ -15,6 +15,8 @@ struct FrameEntry {
     uint64_t code_alignment = 0;
     int64_t data_alignment = 0;
     uint8_t pointer_encoding = DW_EH_PE_absptr;
+    uint8_t language_data_encoding = DW_EH_PE_omit;
+    uint64_t language_data = 0;  // The address of its exception table, or 0.
     bool signal_frame = false;
     Bytes initial_instructions;
     Bytes instructions;
@@ -51,6 +53,27 @@ std::optional<FrameEntry> entry_at(const Bytes& section, uint64_t address);
 
 // The address of the entry after the one at `address`. Empty at the section's end.
 std::optional<uint64_t> entry_after(const Bytes& section, uint64_t address);
+
+// The table in .eh_frame_hdr, which lists the entries in the order of their code.
+class EntryIndex {
+public:
+    // `bytes` holds .eh_frame too. Empty if the header has no table that can be searched.
+    EntryIndex(const Bytes& bytes, uint64_t header);
+
+    uint64_t size() const { return size_; }
+    uint64_t code(uint64_t index) const { return cell(index, 0); }
+    std::optional<FrameEntry> entry(uint64_t index) const { return entry_at(bytes_, cell(index, 1)); }
+
+private:
+    uint64_t cell(uint64_t index, uint64_t column) const {
+        return header_ + Cursor(bytes_, table_ + 8 * index + 4 * column).fixed<int32_t>();
+    }
+
+    Bytes bytes_;
+    uint64_t header_;
+    uint64_t table_ = 0;
+    uint64_t size_ = 0;
+};
 
 // Searches .eh_frame_hdr, at `header` in `bytes`, for the entry that covers `code`. `bytes` holds .eh_frame too.
 std::optional<FrameEntry> search_entry(const Bytes& bytes, uint64_t header, uint64_t code);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 
 namespace fulcrum {
 
@@ -16,6 +17,10 @@ constexpr size_t cache_line = 64;
 constexpr size_t page_size = 4096;
 
 constexpr uint64_t saturating_sub(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+
+constexpr timespec to_timespec(Nanos time) {
+    return {static_cast<time_t>(time / second), static_cast<long>(time % second)};
+}
 
 // FNV-1a. Never zero, so that zero can mean "none".
 inline uint64_t hash_bytes(const void* data, size_t size, uint64_t seed = 0xcbf29ce484222325) {

@@ -19,6 +19,8 @@ constexpr size_t max_event_size = 12 * size_t{1024};
 
 using ThreadName = std::array<char, 16>;
 
+inline std::string_view to_text(const ThreadName& name) { return {name.begin(), std::ranges::find(name, '\0')}; }
+
 // Begins a thread's use of a ring, and forgets the ring's modules and previous stack.
 struct ThreadStart {
     static constexpr auto type = EventType::thread_start;

@@ -29,6 +29,7 @@ struct Welcome {
     uint32_t key;
     int32_t segment;
     uint64_t size_to_map;
+    uint64_t whole_size;
 };
 
 struct SocketAddress {

@@ -11,6 +11,7 @@
 #include "wire/scope_map.h"
 #include "wire/syscall_x86_64.h"
 #include "wire/tick_source.h"
+#include "wire/trace/ring.h"
 
 namespace fulcrum::wire {
 
@@ -22,12 +23,15 @@ struct Control {
     pthread_mutex_t collector_present;
     TickSource tick_source;
     bool causal;
-    Nanos period;
+    Nanos period;  // 0 for no ticks.
+    size_t ring_stride;
     Nanos kernel_tick;
     // Set once io_uring is seen: its waits can be cut short by a processor-time timer.
     std::atomic<bool> avoid_timers;
     std::atomic<uint32_t> keys_issued;
     std::atomic<uint32_t> threads_without_ring;
+
+    TraceControl trace;
 
     alignas(cache_line) std::atomic<uint32_t> rings_used;
     std::array<std::atomic<uint32_t>, max_rings> ring_owners;  // A process key, or 0 when free.
@@ -48,16 +52,23 @@ struct Session {
     Causal causal;  // Mapped into the program only in causal mode.
 };
 
-constexpr size_t ring_offset(size_t index) { return (sizeof(Session) / ring_size + 1 + index) * ring_size; }
-constexpr size_t session_file_size = ring_offset(max_rings);
+// When tracing, each ring has a trace ring after it.
+constexpr size_t ring_stride(bool tracing) { return ring_size + (tracing ? sizeof(TraceRing) : 0); }
+inline TraceRing& trace_ring_after(Ring& ring) { return *reinterpret_cast<TraceRing*>(&ring + 1); }
+
+constexpr size_t ring_offset(size_t stride, size_t index) {
+    return (sizeof(Session) / ring_size + 1) * ring_size + index * stride;
+}
+constexpr size_t session_file_size(size_t stride) { return ring_offset(stride, max_rings); }
 
 // Maps more of the memory that `session` begins, with no descriptor: mremap from a size of zero makes a second view.
-inline Ring* map_rings(Session* session, size_t first, size_t count) {
-    char* view = mapped_or_null(raw_syscall(SYS_mremap, session, 0, ring_offset(first + count), MREMAP_MAYMOVE));
+inline void* map_rings(Session* session, size_t stride, size_t first, size_t count) {
+    const size_t start = ring_offset(stride, first);
+    char* view = mapped_or_null(raw_syscall(SYS_mremap, session, 0, start + count * stride, MREMAP_MAYMOVE));
     if (view == nullptr) return nullptr;
-    raw_syscall(SYS_munmap, view, ring_offset(first));
-    raw_syscall(SYS_madvise, view + ring_offset(first), count * ring_size, MADV_DONTFORK);
-    return reinterpret_cast<Ring*>(view + ring_offset(first));
+    raw_syscall(SYS_munmap, view, start);
+    raw_syscall(SYS_madvise, view + start, count * stride, MADV_DONTFORK);
+    return view + start;
 }
 
 }  // namespace fulcrum::wire

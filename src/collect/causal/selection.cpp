@@ -14,7 +14,7 @@ bool ends_with_components(std::string_view path, std::string_view end) {
 
 }  // namespace
 
-Selection::Selection(const CausalOptions& options) {
+Selection::Selection(const CausalOptions& options) : functions_("--function", options.functions) {
     for (const std::string& text : options.lines) {
         const size_t colon = text.rfind(':');
         uint32_t number = 0;
@@ -28,17 +28,7 @@ Selection::Selection(const CausalOptions& options) {
         lines_.push_back({path, number});
         names_.push_back("--line " + text);
     }
-    for (const std::string& pattern : options.functions) {
-        try {
-            functions_.emplace_back(pattern, std::regex::nosubs);
-        } catch (const std::regex_error& error) {
-            throw Failure(
-                "--function {} is not a regular expression ({}). Put a backslash before any of ( [ * + that is part of "
-                "the name.",
-                pattern, error.what());
-        }
-        names_.push_back("--function " + pattern);
-    }
+    for (size_t i = 0; i < functions_.size(); ++i) names_.push_back(functions_.name(i));
 }
 
 std::vector<size_t> Selection::matches(const binary::Place& place) const {
@@ -46,11 +36,8 @@ std::vector<size_t> Selection::matches(const binary::Place& place) const {
     for (size_t i = 0; i < lines_.size(); ++i) {
         if (place.line == lines_[i].number && ends_with_components(place.file, lines_[i].path)) found.push_back(i);
     }
-    // std::regex recurses once for each character, and template names can be very long.
-    constexpr size_t longest_name = 2000;
     for (size_t i = 0; i < functions_.size(); ++i) {
-        if (std::regex_search(place.function->name.substr(0, longest_name), functions_[i]))
-            found.push_back(lines_.size() + i);
+        if (functions_.matches(i, place.function->name)) found.push_back(lines_.size() + i);
     }
     return found;
 }

@@ -1,10 +1,9 @@
 // The code that --line and --function ask about.
 #pragma once
 
-#include <regex>
-
 #include "binary/place.h"
 #include "collect/options.h"
+#include "collect/patterns.h"
 
 namespace fulcrum::collect {
 
@@ -30,7 +29,7 @@ private:
 
     std::vector<std::string> names_;
     std::vector<Line> lines_;
-    std::vector<std::regex> functions_;
+    Patterns functions_;
 };
 
 }  // namespace fulcrum::collect

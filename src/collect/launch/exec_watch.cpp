@@ -13,6 +13,8 @@ constexpr const char* topic = "programs that ran without fulcrum's runtime";
 constexpr Nanos time_to_fail = 3 * millisecond;
 constexpr Nanos time_to_load = 2 * second;
 
+}  // namespace
+
 const char* why_no_runtime(ExecutableKind kind) {
     switch (kind) {
         case ExecutableKind::statically_linked: return "is statically linked, so it ignores preloading";
@@ -29,8 +31,6 @@ const char* why_no_runtime(ExecutableKind kind) {
             return "did not load fulcrum's runtime (file capabilities, a sandbox or a loader error can prevent it)";
     }
 }
-
-}  // namespace
 
 void ExecWatch::expect(const wire::Exec& exec, std::string path) {
     const auto arrival = recent_arrivals_.find(exec.pid);
@@ -57,8 +57,9 @@ void ExecWatch::check(Nanos now) {
                 topic,
                 fmt::format("{} is not in this recording: another fulcrum inside the run profiled it.", program.path));
         } else if (ended) {
-            recorder_.warn(topic, fmt::format("{} {}, and ended before it could be sampled from outside.", program.path,
-                                              why_no_runtime(exec.kind)));
+            recorder_.warn(topic, fmt::format("{} {}, and {}.", program.path, why_no_runtime(exec.kind),
+                                              options_.trace ? "was not traced"
+                                                             : "ended before it could be sampled from outside"));
         } else {
             sample_from_outside(program, false, now);
         }
@@ -78,11 +79,16 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
     process.name = file_name(program.path);
     const bool gains_privilege = program.exec.kind == ExecutableKind::privileged;
     // The kernel takes our events away from a program that gains privilege.
-    const int error = gains_privilege && from_exec ? EACCES : outside_.follow_process(process, from_exec);
+    const int error = !options_.samples()            ? 0
+                      : gains_privilege && from_exec ? EACCES
+                                                     : outside_.follow_process(process, from_exec);
     std::string outcome;
-    if (error == 0) {
-        outcome = causal_ ? "It was sampled from outside, but no experiment can run in it or in its children."
-                          : "It was sampled from outside, where stacks stop at 64 KiB and short threads are missed.";
+    if (options_.trace) {
+        outcome = "It and its children are not traced from there on; `fulcrum sample` can profile most such programs.";
+    } else if (error == 0) {
+        outcome = options_.causal
+                      ? "It was sampled from outside, but no experiment can run in it or in its children."
+                      : "It was sampled from outside, where stacks stop at 64 KiB and short threads are missed.";
     } else if (gains_privilege) {
         outcome = "The kernel does not let it be sampled. Profile a copy without that bit, as the user it needs.";
     } else {
@@ -91,7 +97,7 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
                               refusal.fix);
     }
     recorder_.warn(topic, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome),
-                   from_exec && (causal_ || error != 0));
+                   from_exec && (options_.causal || options_.trace || error != 0));
 }
 
 std::vector<int> ExecWatch::expected_pids() const {

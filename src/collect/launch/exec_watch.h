@@ -2,14 +2,18 @@
 // if it can be, and is named in a warning.
 #pragma once
 
+#include "collect/options.h"
 #include "collect/outside/outside_sampler.h"
 
 namespace fulcrum::collect {
 
+// What follows a program's name in a sentence.
+const char* why_no_runtime(wire::ExecutableKind kind);
+
 class ExecWatch {
 public:
-    ExecWatch(Recorder& recorder, Tasks& tasks, OutsideSampler& outside, bool causal)
-        : recorder_(recorder), tasks_(tasks), outside_(outside), causal_(causal) {}
+    ExecWatch(Recorder& recorder, Tasks& tasks, OutsideSampler& outside, const Options& options)
+        : recorder_(recorder), tasks_(tasks), outside_(outside), options_(options) {}
 
     void expect(const wire::Exec& exec, std::string path);
     void cancel(int pid) { expected_.erase(pid); }
@@ -35,7 +39,7 @@ private:
     Recorder& recorder_;
     Tasks& tasks_;
     OutsideSampler& outside_;
-    bool causal_;
+    const Options& options_;
     std::map<int, Expected> expected_;
     // A spawned child may arrive before its parent has told of it.
     std::map<int, Nanos> recent_arrivals_;

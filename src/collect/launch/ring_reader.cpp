@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/clock.h"
+#include "collect/trace/tracer.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using recording::Activity;
 using recording::Label;
 
-std::string to_string(const wire::ThreadName& name) { return {name.data(), strnlen(name.data(), name.size())}; }
+std::string to_string(const wire::ThreadName& name) { return std::string(wire::to_text(name)); }
 std::string to_string(std::span<const std::byte> text) {
     return {reinterpret_cast<const char*>(text.data()), text.size()};
 }
@@ -33,10 +34,11 @@ void RingReader::admit_processes() {
         }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
+        if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;
         if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, now);
-        if (process.own_pid_namespace) {
+        if (process.own_pid_namespace && recorder_.takes_samples()) {
             recorder_.warn("pid namespaces",
                            "Waiting time is not measured in processes that have a pid namespace of their own. "
                            "Run fulcrum inside that namespace.");
@@ -52,6 +54,7 @@ size_t RingReader::rings_used() {
 void RingReader::drain() {
     auto& owners = server_.session().control.ring_owners;
     const std::set<uint32_t> ended = tasks_.take_ended_keys();
+    if (tracer_ != nullptr) tracer_->drain(ended);
     for (size_t index = 0, used = rings_used(); index < used; ++index) {
         const uint32_t key = owners[index];
         if (Process* process = key != 0 ? tasks_.find_by_key(key) : nullptr) {

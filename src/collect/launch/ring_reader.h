@@ -7,10 +7,13 @@
 
 namespace fulcrum::collect {
 
+class Tracer;
+
 class RingReader {
 public:
-    RingReader(SessionServer& server, Recorder& recorder, Tasks& tasks, ExecWatch& execs, ExperimentHooks* hooks)
-        : server_(server), recorder_(recorder), tasks_(tasks), execs_(execs), hooks_(hooks) {}
+    RingReader(SessionServer& server, Recorder& recorder, Tasks& tasks, ExecWatch& execs, ExperimentHooks* hooks,
+               Tracer* tracer)
+        : server_(server), recorder_(recorder), tasks_(tasks), execs_(execs), hooks_(hooks), tracer_(tracer) {}
 
     void admit_processes();
 
@@ -44,6 +47,7 @@ private:
     Tasks& tasks_;
     ExecWatch& execs_;
     ExperimentHooks* hooks_;
+    Tracer* tracer_;
     std::vector<RingState> rings_;
     Nanos time_switching_often_ = 0;
     bool warned_of_switches_ = false;

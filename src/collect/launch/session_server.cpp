@@ -23,8 +23,8 @@ void fill_with_random_digits(std::span<char> text) {
 
 }  // namespace
 
-SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal)
-    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)) {
+SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing)
+    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)), stride_(wire::ring_stride(tracing)) {
     listen_for_processes();
     create_memory();
     wire::Control& control = session_->control;
@@ -32,6 +32,7 @@ SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal)
     control.period = period;
     control.kernel_tick = kernel_tick();
     control.causal = causal;
+    control.ring_stride = stride_;
 
     pthread_mutexattr_t robust;
     pthread_mutexattr_init(&robust);
@@ -43,8 +44,8 @@ SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal)
 
 SessionServer::~SessionServer() {
     pthread_mutex_unlock(&session_->control.collector_present);
-    for (wire::Ring* group : ring_groups_) {
-        if (group != nullptr) munmap(group, rings_per_group * wire::ring_size);
+    for (char* group : ring_groups_) {
+        if (group != nullptr) munmap(group, rings_per_group * stride_);
     }
     munmap(session_, sizeof(wire::Session));
 }
@@ -53,21 +54,21 @@ void SessionServer::create_memory() {
     void* memory = MAP_FAILED;
     rlimit largest_file = {};
     getrlimit(RLIMIT_FSIZE, &largest_file);
-    if (largest_file.rlim_cur >= wire::session_file_size) {
+    if (largest_file.rlim_cur >= wire::session_file_size(stride_)) {
         memory_ = Descriptor(memfd_create("fulcrum", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         // Sealed, so that the program cannot shrink it and make us fault.
-        if (ftruncate(memory_.get(), wire::session_file_size) == 0 &&
+        if (ftruncate(memory_.get(), wire::session_file_size(stride_)) == 0 &&
             fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
             memory = mmap(nullptr, sizeof(wire::Session), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
         }
     } else {
         // `ulimit -f` applies to a memfd but not to a segment, which Linux lets others attach even after its removal.
-        segment_ = shmget(IPC_PRIVATE, wire::session_file_size, SHM_NORESERVE | 0600);
+        segment_ = shmget(IPC_PRIVATE, wire::session_file_size(stride_), SHM_NORESERVE | 0600);
         memory = shmat(segment_, nullptr, 0);
         const int error = errno;
         shmctl(segment_, IPC_RMID, nullptr);
         errno = error;
-        if (memory != MAP_FAILED) mremap(memory, wire::session_file_size, sizeof(wire::Session), 0);
+        if (memory != MAP_FAILED) mremap(memory, wire::session_file_size(stride_), sizeof(wire::Session), 0);
     }
     if (memory == MAP_FAILED)
         throw Failure("cannot set up shared memory: {}. Check `ulimit -v` and `ulimit -f`.", error_text());
@@ -89,8 +90,28 @@ wire::Ring* SessionServer::ring(size_t index) {
     const size_t group = index / rings_per_group;
     if (group >= ring_groups_.size()) ring_groups_.resize(group + 1);
     if (ring_groups_[group] == nullptr)
-        ring_groups_[group] = wire::map_rings(session_, group * rings_per_group, rings_per_group);
-    return ring_groups_[group] != nullptr ? ring_groups_[group] + index % rings_per_group : nullptr;
+        ring_groups_[group] =
+            static_cast<char*>(wire::map_rings(session_, stride_, group * rings_per_group, rings_per_group));
+    if (ring_groups_[group] == nullptr) return nullptr;
+    return reinterpret_cast<wire::Ring*>(ring_groups_[group] + index % rings_per_group * stride_);
+}
+
+// Threads take the lowest free rings, so those past the last in use are seldom contested. Any claimed in vain stay so.
+std::optional<std::pair<uint32_t, uint32_t>> SessionServer::share(std::span<const uint8_t> bytes) {
+    constexpr uint32_t collectors_key = UINT32_MAX;
+    wire::Control& control = session_->control;
+    const auto count = static_cast<uint32_t>((bytes.size() + stride_ - 1) / stride_);
+    uint32_t first = std::min<uint32_t>(control.rings_used, wire::max_rings);
+    for (uint32_t index = first; index - first < count; ++index) {
+        if (index == wire::max_rings) return std::nullopt;
+        uint32_t free = 0;
+        if (!control.ring_owners[index].compare_exchange_strong(free, collectors_key)) first = index + 1;
+    }
+    void* memory = wire::map_rings(session_, stride_, first, count);
+    if (memory == nullptr) return std::nullopt;
+    std::memcpy(memory, bytes.data(), bytes.size());
+    munmap(memory, count * stride_);
+    return std::pair(first, count);
 }
 
 void SessionServer::add_to_poll(std::vector<pollfd>& watched) const {
@@ -123,7 +144,7 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
                              hello.key == 0, hello.key == 0 && is_traced(peer.pid)};
     if (arrival.after_exec && !arrival.traced) {
         wire::WelcomeMessage message;
-        message.welcome = {arrival.key, segment_, size_for_program_};
+        message.welcome = {arrival.key, segment_, size_for_program_, wire::session_file_size(stride_)};
         cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);
         *attachment = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
         const int number = memory_.get();

@@ -24,7 +24,7 @@ struct Arrival {
 class SessionServer {
 public:
     // Throws Failure.
-    SessionServer(wire::TickSource source, Nanos period, bool causal);
+    SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing);
     ~SessionServer();
     SessionServer(const SessionServer&) = delete;
     SessionServer& operator=(const SessionServer&) = delete;
@@ -34,6 +34,9 @@ public:
 
     // Null if it cannot be mapped.
     wire::Ring* ring(size_t index);
+
+    // Puts bytes where any process of the run can map them. Gives the first ring that they take, and how many.
+    std::optional<std::pair<uint32_t, uint32_t>> share(std::span<const uint8_t> bytes);
 
     void add_to_poll(std::vector<pollfd>& watched) const;
     void admit(const std::function<void(const Arrival&)>& arrived);
@@ -51,7 +54,8 @@ private:
     int segment_ = -1;
     wire::Session* session_ = nullptr;
     size_t size_for_program_;
-    std::vector<wire::Ring*> ring_groups_;
+    size_t stride_;
+    std::vector<char*> ring_groups_;
     wire::Ticket ticket_ = {};
     Descriptor listener_;
     std::vector<Descriptor> connections_;

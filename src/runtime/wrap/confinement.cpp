@@ -50,7 +50,10 @@ FULCRUM_WRAP(int, prctl, (int option, unsigned long a, unsigned long b, unsigned
     if (option == PR_SET_SECCOMP && static_cast<int>(a) == SECCOMP_MODE_STRICT) before_seccomp(nullptr);
     if (option == PR_SET_SECCOMP && static_cast<int>(a) == SECCOMP_MODE_FILTER && b != 0)
         before_seccomp(reinterpret_cast<const void*>(b));
-    return next_prctl(option, a, b, c, d);
+    const int result = next_prctl(option, a, b, c, d);
+    if (option == PR_SET_NAME && result == 0)
+        trace_name(reinterpret_cast<pthread_t>(__builtin_thread_pointer()), reinterpret_cast<const char*>(a));
+    return result;
 }
 
 FULCRUM_WRAP(long, ptrace, (int request, pid_t pid, void* address, void* data)) {

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "runtime/clock.h"
-#include "runtime/process.h"
+#include "runtime/trace/files.h"
 #include "runtime/wrap/wrapper.h"
 
 namespace fulcrum::runtime {
@@ -49,7 +49,8 @@ FULCRUM_WRAP(int, close, (int descriptor)) {
         stream_closed_at = now();
         for (int tries = 0; loans != 0 && tries < most_tries; ++tries) raw_syscall(SYS_nanosleep, &pause, nullptr);
     }
-    return next_close(descriptor);
+    return using_file(
+        wire::Subject::file_other, "close", descriptor, [=] { return next_close(descriptor); }, no_bytes);
 }
 
 FULCRUM_WRAP(int, dup2, (int from, int to)) {

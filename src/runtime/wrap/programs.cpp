@@ -11,6 +11,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/delays.h"
+#include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -82,7 +83,9 @@ int replace_program(const char* name, bool search, char* const* environment, Exe
         if (destination.exists())
             destination.announce(*block, {now(), own_ticks ? block->accounted_until : 0, kernel, pid, {}});
     }
+    trace_leaving(true);
     const int result = destination.start_with(environment, exec);
+    trace_leaving(false);
     if (block != nullptr) {
         const InternalScope internal;
         if (destination.exists()) block->ring->write(wire::ExecFailed{pid});
@@ -120,18 +123,6 @@ int with_argument_list(const char* first, va_list* rest, Exec exec) {
     words[0] = first;
     for (size_t i = 1; i <= count; ++i) words[i] = va_arg(*rest, const char*);
     return exec(const_cast<char* const*>(words));
-}
-
-using DescriptorPath = std::array<char, 32>;
-
-DescriptorPath path_of_descriptor(unsigned descriptor) {
-    DescriptorPath path = {"/proc/self/fd/"};
-    size_t end = std::strlen(path.data());
-    for (unsigned rest = descriptor; rest >= 10; rest /= 10) ++end;
-    do {
-        path[end--] = static_cast<char>('0' + descriptor % 10);
-    } while ((descriptor /= 10) != 0);
-    return path;
 }
 
 }  // namespace
@@ -195,6 +186,13 @@ FULCRUM_EXPORT(int, execle, (const char* path, const char* first, ...)) {
     va_end(rest);
     return result;
 }
+
+// These skip the runtime's destructor.
+FULCRUM_WRAP(void, _exit, (int status)) {
+    trace_leaving(true);
+    next__exit(status);
+}
+FULCRUM_EXPORT(void, _Exit, (int status)) { fulcrum_wrap__exit(status); }
 
 FULCRUM_WRAP_VERSION(int, posix_spawn, "GLIBC_2.15",
                      (pid_t * pid, const char* path, const posix_spawn_file_actions_t* actions,

@@ -122,6 +122,7 @@ FULCRUM_WRAP(int, sigaltstack, (const stack_t* wanted, stack_t* old)) {
     if (!manages_signal_stack() || in_borrowed_memory()) return next_sigaltstack(wanted, old);
     const int error = program_sigaltstack(wanted, old);
     if (error != 0) errno = error;
+    if (error == 0 && wanted != nullptr) trace_signal_stack();
     return error != 0 ? -1 : 0;
 }
 

@@ -9,60 +9,106 @@
 #include "runtime/wrap/settled.h"
 
 namespace fulcrum::runtime {
+namespace {
+
+using wire::Subject;
+
+// It lets go of the mutex while it waits, and has it again however it ends.
+template <class Call>
+int waiting_on_condition(const char* name, const void* condition, const void* mutex, Call call) {
+    if (!traces_locks()) return call();
+    instant(Subject::mutex, true, as_object(mutex));
+    const int result = taking(Subject::condition, name, as_object(condition), call);
+    instant(Subject::mutex, false, as_object(mutex));
+    return result;
+}
+
+}  // namespace
 
 using Deadline = const timespec*;
 using Mutex = pthread_mutex_t*;
 using Condition = pthread_cond_t*;
 using RwLock = pthread_rwlock_t*;
 
+// The object is the parameter `o`.
+#define JOIN(settle, name, parameters, arguments) \
+    FULCRUM_WRAP(int, name, parameters) { return taking(Subject::join, #name, o, SETTLING(settle, name, arguments)); }
+#define TAKE(subject, settle, name, parameters, arguments)                                       \
+    FULCRUM_WRAP(int, name, parameters) {                                                        \
+        return taking(Subject::subject, #name, as_object(o), SETTLING(settle, name, arguments)); \
+    }
+#define TRY(subject, name, parameters)                                                        \
+    FULCRUM_WRAP(int, name, parameters) {                                                     \
+        return taking(Subject::subject, #name, as_object(o), [=] { return next_##name(o); }); \
+    }
+#define GIVE(subject, settle, name, version, parameters)                            \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                          \
+        return giving(Subject::subject, as_object(o), SETTLING(settle, name, (o))); \
+    }
+#define AWAIT(name, version, parameters, arguments)                                    \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
+        return waiting_on_condition(#name, o, m, SETTLING(blocking, name, arguments)); \
+    }
+
 // clang-format off
-SETTLED(blocking, pthread_join, (pthread_t t, void** result), (t, result))
-SETTLED(blocking, pthread_timedjoin_np, (pthread_t t, void** result, Deadline d), (t, result, d))
-SETTLED(blocking, pthread_clockjoin_np, (pthread_t t, void** result, clockid_t c, Deadline d), (t, result, c, d))
-SETTLED(unblocking, pthread_tryjoin_np, (pthread_t t, void** result), (t, result))
+JOIN(blocking, pthread_join, (pthread_t o, void** result), (o, result))
+JOIN(blocking, pthread_timedjoin_np, (pthread_t o, void** result, Deadline d), (o, result, d))
+JOIN(blocking, pthread_clockjoin_np, (pthread_t o, void** result, clockid_t c, Deadline d), (o, result, c, d))
+JOIN(unblocking, pthread_tryjoin_np, (pthread_t o, void** result), (o, result))
 
-SETTLED(locking, pthread_mutex_lock, (Mutex m), (m))
-SETTLED(locking, pthread_mutex_timedlock, (Mutex m, Deadline d), (m, d))
-SETTLED(locking, pthread_mutex_clocklock, (Mutex m, clockid_t c, Deadline d), (m, c, d))
-SETTLED(unlocking, pthread_mutex_unlock, (Mutex m), (m))
+TAKE(mutex, locking, pthread_mutex_lock, (Mutex o), (o))
+TAKE(mutex, locking, pthread_mutex_timedlock, (Mutex o, Deadline d), (o, d))
+TAKE(mutex, locking, pthread_mutex_clocklock, (Mutex o, clockid_t c, Deadline d), (o, c, d))
+TRY(mutex, pthread_mutex_trylock, (Mutex o))
+GIVE(mutex, unlocking, pthread_mutex_unlock, nullptr, (Mutex o))
 
-SETTLED(locking, pthread_rwlock_rdlock, (RwLock l), (l))
-SETTLED(locking, pthread_rwlock_wrlock, (RwLock l), (l))
-SETTLED(locking, pthread_rwlock_timedrdlock, (RwLock l, Deadline d), (l, d))
-SETTLED(locking, pthread_rwlock_timedwrlock, (RwLock l, Deadline d), (l, d))
-SETTLED(locking, pthread_rwlock_clockrdlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
-SETTLED(locking, pthread_rwlock_clockwrlock, (RwLock l, clockid_t c, Deadline d), (l, c, d))
-SETTLED(unlocking, pthread_rwlock_unlock, (RwLock l), (l))
+TAKE(read_lock, locking, pthread_rwlock_rdlock, (RwLock o), (o))
+TAKE(write_lock, locking, pthread_rwlock_wrlock, (RwLock o), (o))
+TAKE(read_lock, locking, pthread_rwlock_timedrdlock, (RwLock o, Deadline d), (o, d))
+TAKE(write_lock, locking, pthread_rwlock_timedwrlock, (RwLock o, Deadline d), (o, d))
+TAKE(read_lock, locking, pthread_rwlock_clockrdlock, (RwLock o, clockid_t c, Deadline d), (o, c, d))
+TAKE(write_lock, locking, pthread_rwlock_clockwrlock, (RwLock o, clockid_t c, Deadline d), (o, c, d))
+TRY(read_lock, pthread_rwlock_tryrdlock, (RwLock o))
+TRY(write_lock, pthread_rwlock_trywrlock, (RwLock o))
+GIVE(write_lock, unlocking, pthread_rwlock_unlock, nullptr, (RwLock o))
 
-SETTLED(locking, pthread_spin_lock, (pthread_spinlock_t* l), (l))
-SETTLED(unlocking, pthread_spin_unlock, (pthread_spinlock_t* l), (l))
+TAKE(spin_lock, locking, pthread_spin_lock, (pthread_spinlock_t* o), (o))
+TRY(spin_lock, pthread_spin_trylock, (pthread_spinlock_t* o))
+GIVE(spin_lock, unlocking, pthread_spin_unlock, nullptr, (pthread_spinlock_t* o))
 
-SETTLED_VERSION(blocking, pthread_cond_wait, "GLIBC_2.3.2", (Condition v, Mutex m), (v, m))
-SETTLED_VERSION(blocking, pthread_cond_timedwait, "GLIBC_2.3.2", (Condition v, Mutex m, Deadline d), (v, m, d))
-SETTLED(blocking, pthread_cond_clockwait, (Condition v, Mutex m, clockid_t c, Deadline d), (v, m, c, d))
-SETTLED_VERSION(unblocking, pthread_cond_signal, "GLIBC_2.3.2", (Condition v), (v))
-SETTLED_VERSION(unblocking, pthread_cond_broadcast, "GLIBC_2.3.2", (Condition v), (v))
+AWAIT(pthread_cond_wait, "GLIBC_2.3.2", (Condition o, Mutex m), (o, m))
+AWAIT(pthread_cond_timedwait, "GLIBC_2.3.2", (Condition o, Mutex m, Deadline d), (o, m, d))
+AWAIT(pthread_cond_clockwait, nullptr, (Condition o, Mutex m, clockid_t c, Deadline d), (o, m, c, d))
+GIVE(condition, unblocking, pthread_cond_signal, "GLIBC_2.3.2", (Condition o))
+GIVE(condition, unblocking, pthread_cond_broadcast, "GLIBC_2.3.2", (Condition o))
 
-SETTLED(blocking, pthread_barrier_wait, (pthread_barrier_t* b), (b))
+TAKE(semaphore, blocking, sem_wait, (sem_t* o), (o))
+TAKE(semaphore, blocking, sem_timedwait, (sem_t* o, Deadline d), (o, d))
+TAKE(semaphore, blocking, sem_clockwait, (sem_t* o, clockid_t c, Deadline d), (o, c, d))
+TRY(semaphore, sem_trywait, (sem_t* o))
+GIVE(semaphore, unblocking, sem_post, nullptr, (sem_t* o))
 
-SETTLED(blocking, sem_wait, (sem_t* s), (s))
-SETTLED(blocking, sem_timedwait, (sem_t* s, Deadline d), (s, d))
-SETTLED(blocking, sem_clockwait, (sem_t* s, clockid_t c, Deadline d), (s, c, d))
-SETTLED(unblocking, sem_post, (sem_t* s), (s))
-
-SETTLED(blocking, thrd_join, (thrd_t t, int* result), (t, result))
-SETTLED(locking, mtx_lock, (mtx_t* m), (m))
-SETTLED(locking, mtx_timedlock, (mtx_t* m, Deadline d), (m, d))
-SETTLED(unlocking, mtx_unlock, (mtx_t* m), (m))
-SETTLED(blocking, cnd_wait, (cnd_t* v, mtx_t* m), (v, m))
-SETTLED(blocking, cnd_timedwait, (cnd_t* v, mtx_t* m, Deadline d), (v, m, d))
-SETTLED(unblocking, cnd_signal, (cnd_t* v), (v))
-SETTLED(unblocking, cnd_broadcast, (cnd_t* v), (v))
+JOIN(blocking, thrd_join, (thrd_t o, int* result), (o, result))
+TAKE(mutex, locking, mtx_lock, (mtx_t* o), (o))
+TAKE(mutex, locking, mtx_timedlock, (mtx_t* o, Deadline d), (o, d))
+TRY(mutex, mtx_trylock, (mtx_t* o))
+GIVE(mutex, unlocking, mtx_unlock, nullptr, (mtx_t* o))
+AWAIT(cnd_wait, nullptr, (cnd_t* o, mtx_t* m), (o, m))
+AWAIT(cnd_timedwait, nullptr, (cnd_t* o, mtx_t* m, Deadline d), (o, m, d))
+GIVE(condition, unblocking, cnd_signal, nullptr, (cnd_t* o))
+GIVE(condition, unblocking, cnd_broadcast, nullptr, (cnd_t* o))
 
 SETTLED(unblocking, kill, (pid_t p, int signal), (p, signal))
 SETTLED(unblocking, sigqueue, (pid_t p, int signal, sigval value), (p, signal, value))
 SETTLED_VERSION(unblocking, pthread_kill, "GLIBC_2.34", (pthread_t t, int signal), (t, signal))
 SETTLED(unblocking, pthread_sigqueue, (pthread_t t, int signal, sigval value), (t, signal, value))
 // clang-format on
+
+FULCRUM_WRAP(int, pthread_barrier_wait, (pthread_barrier_t * o)) {
+    return giving(Subject::barrier, as_object(o), [=] {
+        return taking(Subject::barrier, "pthread_barrier_wait", as_object(o),
+                      SETTLING(blocking, pthread_barrier_wait, (o)));
+    });
+}
 
 }  // namespace fulcrum::runtime

@@ -4,6 +4,7 @@
 
 #include "runtime/delays.h"
 #include "runtime/program_signal.h"
+#include "runtime/trace/spans.h"
 #include "runtime/wrap/confinement.h"
 #include "runtime/wrap/programs.h"
 #include "runtime/wrap/wrapper.h"
@@ -39,13 +40,31 @@ bool is_futex_wait(long operation) {
     return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI;
 }
 
+// libnuma makes all of these through syscall().
+const char* placement_call(long number) {
+    switch (number) {
+        case SYS_mbind: return "mbind";
+        case SYS_set_mempolicy: return "set_mempolicy";
+        case SYS_move_pages: return "move_pages";
+        case SYS_migrate_pages: return "migrate_pages";
+        default: return nullptr;
+    }
+}
+
 }  // namespace
 
 // Like libc's own, this takes six arguments whatever the caller passed.
 FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
-    if (number == SYS_futex && process.causal != nullptr) {
-        const auto call = [=] { return next_syscall(number, a, b, c, d, e, f); };
-        return is_futex_wait(b) ? blocking(call) : unblocking(call);
+    const auto call = [=] { return next_syscall(number, a, b, c, d, e, f); };
+    if (number == SYS_futex && process.causal != nullptr) return is_futex_wait(b) ? blocking(call) : unblocking(call);
+    if (number == SYS_futex && traces_locks())
+        return is_futex_wait(b) ? taking(wire::Subject::futex, "futex", a, call)
+                                : giving(wire::Subject::futex, a, call);
+    if (const char* name = traces_memory() ? placement_call(number) : nullptr) {
+        const uint64_t bytes = number == SYS_mbind ? b : number == SYS_move_pages ? b * page_size : 0;
+        return spanning(wire::Subject::placement, name, 0, call, [=](long result) {
+            return Outcome{result < 0, bytes};
+        });
     }
     if (number == SYS_rt_sigaction && static_cast<int>(a) == tick_signal && tick_signal_taken_over()) {
         return exchange_tick_action(reinterpret_cast<const KernelAction*>(b), reinterpret_cast<KernelAction*>(c));

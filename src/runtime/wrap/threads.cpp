@@ -5,6 +5,7 @@
 #include "runtime/delays.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
+#include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 
 // Until a new thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
@@ -33,16 +34,20 @@ Result run_thread(void* handed_over) {
 
 // `create(routine, argument)` returns 0 on success.
 template <class Result, class Create>
-int create_thread(Result (*routine)(void*), void* argument, Create create) {
+int create_thread(const char* name, const pthread_attr_t* attributes, Result (*routine)(void*), void* argument,
+                  Create create) {
     ThreadBlock* block = recording() ? acquire_block() : nullptr;
     if (block == nullptr) return create(routine, argument);
     block->routine = reinterpret_cast<void*>(routine);
     block->argument = argument;
     block->blocks_tick_signal = program_blocks_tick();
+    block->parentage = Parentage::of_thread(attributes);
     if (register_leak_root != nullptr) register_leak_root(&block->argument, sizeof block->argument);
-    const int error = unblocking([&] { return create(run_thread<Result>, block); });
+    const int error = taking(wire::Subject::creation, name, 0,
+                             [&] { return unblocking([&] { return create(run_thread<Result>, block); }); });
     if (error != 0) {
         take_argument(*block);
+        block->parentage = {};
         release_block(block);
     }
     return error;
@@ -52,14 +57,20 @@ int create_thread(Result (*routine)(void*), void* argument, Create create) {
 
 FULCRUM_WRAP(int, pthread_create,
              (pthread_t * thread, const pthread_attr_t* attributes, void* (*routine)(void*), void* argument)) {
-    return create_thread(routine, argument, [&](auto start, void* value) {
+    return create_thread("pthread_create", attributes, routine, argument, [&](auto start, void* value) {
         return next_pthread_create(thread, attributes, start, value);
     });
 }
 
 FULCRUM_WRAP(int, thrd_create, (thrd_t * thread, thrd_start_t routine, void* argument)) {
-    return create_thread(routine, argument,
+    return create_thread("thrd_create", nullptr, routine, argument,
                          [&](auto start, void* value) { return next_thrd_create(thread, start, value); });
+}
+
+FULCRUM_WRAP(int, pthread_setname_np, (pthread_t thread, const char* name)) {
+    const int error = next_pthread_setname_np(thread, name);
+    if (error == 0) trace_name(thread, name);
+    return error;
 }
 
 // fork, daemon and forkpty run the fork handlers; this one does not. A vfork child is recognised by its pid instead.

@@ -5,23 +5,30 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include "runtime/trace/files.h"
 #include "runtime/wrap/settled.h"
 
 namespace fulcrum::runtime {
 
-// clang-format off
-TRANSFER(read, (int f, void* data, size_t size), (f, data, size))
-TRANSFER(readv, (int f, const iovec* parts, int count), (f, parts, count))
-TRANSFER(recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
-TRANSFER(recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n), (f, data, size, flags, a, n))
-TRANSFER(recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
+#define TRANSFER(subject, name, parameters, arguments)                                                             \
+    FULCRUM_WRAP(ssize_t, name, parameters) {                                                                      \
+        return using_file(wire::Subject::subject, #name, f, SETTLING(transferring, name, arguments), bytes_moved); \
+    }
 
-TRANSFER(write, (int f, const void* data, size_t size), (f, data, size))
-TRANSFER(writev, (int f, const iovec* parts, int count), (f, parts, count))
-TRANSFER(send, (int f, const void* data, size_t size, int flags), (f, data, size, flags))
-TRANSFER(sendto, (int f, const void* data, size_t size, int flags, const sockaddr* a, socklen_t n),
+// clang-format off
+TRANSFER(file_read, read, (int f, void* data, size_t size), (f, data, size))
+TRANSFER(file_read, readv, (int f, const iovec* parts, int count), (f, parts, count))
+TRANSFER(file_read, recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
+TRANSFER(file_read, recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n),
          (f, data, size, flags, a, n))
-TRANSFER(sendmsg, (int f, const msghdr* message, int flags), (f, message, flags))
+TRANSFER(file_read, recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
+
+TRANSFER(file_write, write, (int f, const void* data, size_t size), (f, data, size))
+TRANSFER(file_write, writev, (int f, const iovec* parts, int count), (f, parts, count))
+TRANSFER(file_write, send, (int f, const void* data, size_t size, int flags), (f, data, size, flags))
+TRANSFER(file_write, sendto, (int f, const void* data, size_t size, int flags, const sockaddr* a, socklen_t n),
+         (f, data, size, flags, a, n))
+TRANSFER(file_write, sendmsg, (int f, const msghdr* message, int flags), (f, message, flags))
 
 SETTLED(transferring, poll, (pollfd* watched, nfds_t count, int timeout), (watched, count, timeout))
 SETTLED(transferring, select, (int n, fd_set* in, fd_set* out, fd_set* other, timeval* t), (n, in, out, other, t))

@@ -1,0 +1,195 @@
+#include "analysis/trace/call_totals.h"
+
+#include <fmt/core.h>
+
+namespace fulcrum::analysis {
+namespace {
+
+using recording::CallableKind;
+using recording::Step;
+
+constexpr size_t slowest_kept = 5;
+constexpr size_t most_annotations = 256;
+
+Function function_of(const Catalog& catalog, recording::Id id) {
+    const recording::Callable& callable = catalog.callables[id];
+    if (callable.kind >= CallableKind::library_call)
+        return {callable.name, callable.kind == CallableKind::library_call ? "[library]"
+                               : callable.kind == CallableKind::wrapper    ? "[wrapped]"
+                                                                           : ""};
+    const recording::Frame& frame = catalog.frames[id];
+    const std::string module = file_name(catalog.modules[frame.module].path);
+    const std::vector<recording::Place>& places = catalog.places[id].places;
+    if (places.empty())
+        return {frame.module != 0 ? fmt::format("{}+{:#x}", module, frame.address) : "[unknown]", module};
+    const recording::Function& function = catalog.functions[places.back().function];
+    return {function.name, module, catalog.files[function.file].path, function.line};
+}
+
+}  // namespace
+
+void CallTotals::begin_recording(const Catalog& catalog) {
+    catalog_ = &catalog;
+    from_ = catalog.trimmed_before;
+    // Frames count from 1 with no gaps, so any higher one was never defined.
+    callees_.assign(catalog.frames.all().size() + catalog.callables.all().size() + 1, {});
+}
+
+CallTotals::Callee CallTotals::define(uint64_t frame) {
+    const auto id = static_cast<recording::Id>(frame < callees_.size() ? frame : 0);
+    const auto function = static_cast<uint32_t>(rows_.function(function_of(*catalog_, id)));
+    totals_.resize(breakdown_.functions.size());
+    return callees_[id] = {function, true, catalog_->callables[id].kind == CallableKind::function_part};
+}
+
+// A gap may come out shorter than a probe's mean cost. What it cannot pay is owed by the next few.
+inline void CallTotals::advance(Track& track, uint64_t coded, Fine probe_cost) {
+    if (coded == 0) return;
+    const Nanos before = std::max(track.time, from_);
+    track.time += coded - 1;
+    const Fine passed = saturating_sub(track.time, before) * fine_per_nanosecond;
+    const Fine taken = std::min(passed, track.debt + probe_cost);
+    track.debt = std::min(track.debt + probe_cost - taken, 4 * probe_cost);
+    track.clock += passed - taken;
+    overhead_ += taken;
+}
+
+inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool is_timed, Fine earlier) {
+    const Callee target = callee(frame);
+    Totals& totals = totals_[target.function];
+    const Open* caller = track.open.empty() ? nullptr : &track.open.back();
+    const bool shares_node = caller != nullptr && caller->function == target.function;
+    const bool continues = shares_node && target.is_part && caller->frame != frame;
+    const uint32_t node =
+        shares_node ? caller->node
+                    : paths_.child_of(caller != nullptr ? caller->node : 0, target.function, totals.depth != 0);
+    const bool counts = !continues && track.time >= from_;
+    if (is_call && counts) ++totals.calls, ++paths_[node].calls, ++calls_;
+    ++totals.depth;
+    track.open.push_back({static_cast<recording::Id>(frame), target.function, node, shares_node, is_timed && counts,
+                          track.time, track.clock, 0, earlier});
+}
+
+inline void CallTotals::leave(Track& track, Step how) {
+    if (track.open.empty()) return;
+    const Open& call = track.open.back();
+    const Fine spent = track.clock - call.began;
+    Totals& totals = totals_[call.function];
+    CallPaths::Node& node = paths_[call.node];
+    totals.self += spent - call.in_callees;
+    node.self += spent - call.in_callees;
+    if (--totals.depth == 0) totals.total += spent;
+    if (!call.shares_node) node.total += spent;
+    if (how == Step::leave && call.is_timed) {
+        const Nanos duration = (spent + call.earlier + fine_per_nanosecond / 2) / fine_per_nanosecond;
+        totals.timed += spent + call.earlier;
+        totals.durations.add(duration);
+        if (duration >= totals.to_beat) keep_slow(track, call, duration);
+    }
+    if (how == Step::jump && call.is_timed) ++breakdown_.functions[call.function].ended_unseen;
+    track.open.pop_back();
+    (track.open.empty() ? track.in_calls : track.open.back().in_callees) += spent;
+    while (!track.annotations.empty() && track.annotations.back().first > track.open.size())
+        track.annotations.pop_back();
+}
+
+void CallTotals::keep_slow(Track& track, const Open& call, Nanos duration) {
+    std::vector<SlowCall>& slowest = breakdown_.functions[call.function].durations.slowest;
+    SlowCall slow = {duration, saturating_sub(call.began_at, call.earlier / fine_per_nanosecond), track.row, {}};
+    for (const auto& [depth, annotation] : track.annotations) {
+        if (depth == track.open.size()) slow.annotations.push_back(annotation);
+    }
+    slowest.insert(std::ranges::upper_bound(slowest, duration, std::greater(), &SlowCall::duration), std::move(slow));
+    slowest.resize(std::min(slowest.size(), slowest_kept));
+    if (slowest.size() == slowest_kept) totals_[call.function].to_beat = slowest.back().duration + 1;
+}
+
+void CallTotals::annotate(Track& track, const recording::Annotation& annotation) const {
+    Annotation plain = {catalog_->names[annotation.name].text, annotation.text};
+    if (annotation.kind == wire::NoteKind::integer) plain.value = static_cast<int64_t>(annotation.bits);
+    if (annotation.kind == wire::NoteKind::real) plain.value = std::bit_cast<double>(annotation.bits);
+    // A name that is given again takes its new value.
+    std::erase_if(track.annotations,
+                  [&](const auto& old) { return old.first == track.open.size() && old.second.name == plain.name; });
+    if (track.annotations.size() < most_annotations)
+        track.annotations.emplace_back(track.open.size(), std::move(plain));
+}
+
+void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {
+    const Fine probe_cost = (block.probe_picoseconds * fine_per_nanosecond + 500) / 1000;
+    recording::NumberReader steps(block.steps);
+    recording::NumberReader times(block.times);
+    auto annotation = block.annotations.begin();
+    while (steps.more()) {
+        const uint64_t number = steps.next();
+        if (number >= static_cast<uint64_t>(Step::enter)) {
+            advance(track, times.next(), probe_cost);
+            enter(track, number - static_cast<uint64_t>(Step::enter), true, true);
+        } else if (const auto step = static_cast<Step>(number); step <= Step::suspend) {
+            advance(track, times.next(), probe_cost);
+            leave(track, step);
+        } else if (step == Step::overhead) {
+            track.debt += times.next() * fine_per_nanosecond;
+        } else if (step == Step::annotate) {
+            if (annotation != block.annotations.end()) annotate(track, *annotation++);
+        } else {
+            advance(track, times.next(), probe_cost);
+            enter(track, steps.next(), false, step == Step::resume,
+                  step == Step::resume ? times.next() * fine_per_nanosecond : 0);
+        }
+    }
+}
+
+// Recursion is told by a count for each function, which holds for one thread at a time.
+void CallTotals::count_depths(const Track& track, int change) {
+    for (const Open& call : track.open) totals_[call.function].depth += change;
+}
+
+void CallTotals::cut_open_calls(Track& track) {
+    while (!track.open.empty()) leave(track, Step::cut);
+}
+
+Nanos CallTotals::add(const recording::CallBlock& block, size_t thread_row) {
+    Track& track = tracks_[block.thread];
+    track.row = thread_row;
+    track.time = block.time;
+    count_depths(track, 1);
+    // The blocks before it were dropped.
+    if (!std::ranges::equal(track.open, block.open, {}, &Open::frame)) {
+        cut_open_calls(track);
+        for (const recording::Id frame : block.open) enter(track, frame, false, false);
+    }
+    read_steps(track, block);
+    count_depths(track, -1);
+    const Nanos in_calls = track.in_calls / fine_per_nanosecond;
+    track.in_calls %= fine_per_nanosecond;
+    return in_calls;
+}
+
+void CallTotals::end_thread(recording::Id thread) {
+    const auto found = tracks_.find(thread);
+    if (found == tracks_.end()) return;
+    count_depths(found->second, 1);
+    cut_open_calls(found->second);
+    tracks_.erase(found);
+}
+
+void CallTotals::end_recording() {
+    while (!tracks_.empty()) end_thread(tracks_.begin()->first);
+}
+
+void CallTotals::finish() {
+    for (size_t index = 0; index < totals_.size(); ++index) {
+        const Totals& totals = totals_[index];
+        Function& function = breakdown_.functions[index];
+        function.times = {totals.self / fine_per_nanosecond, totals.total / fine_per_nanosecond, 0, totals.calls};
+        Durations& durations = function.durations;
+        if ((durations.count = totals.durations.count()) == 0) continue;
+        durations.mean = (totals.timed / durations.count + fine_per_nanosecond / 2) / fine_per_nanosecond;
+        durations.median = totals.durations.percentile(50);
+        durations.p99 = totals.durations.percentile(99);
+    }
+    paths_.write_to(breakdown_);
+}
+
+}  // namespace fulcrum::analysis

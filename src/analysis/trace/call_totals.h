@@ -1,0 +1,96 @@
+// Adds up blocks of calls, or of regions, in memory that does not depend on how many there are.
+//
+// Each thread has a second clock that leaves out the profiler's time. Durations come from that one.
+#pragma once
+
+#include "analysis/rows.h"
+#include "analysis/trace/call_paths.h"
+#include "analysis/trace/histogram.h"
+#include "recording/call_steps.h"
+
+namespace fulcrum::analysis {
+
+class CallTotals {
+public:
+    explicit CallTotals(Breakdown& breakdown) : breakdown_(breakdown), rows_(breakdown) {}
+
+    Rows& rows() { return rows_; }
+
+    void begin_recording(const Catalog& catalog);
+    // Returns the time that the block's thread spent in calls.
+    Nanos add(const recording::CallBlock& block, size_t thread_row);
+    void end_thread(recording::Id thread);
+    void mark_throttled(recording::Id frame) { breakdown_.functions[callee(frame).function].throttled = true; }
+    void end_recording();
+    void finish();
+
+    uint64_t calls() const { return calls_; }
+    Nanos overhead() const { return overhead_ / fine_per_nanosecond; }
+    bool tree_is_cut() const { return paths_.is_full(); }
+
+private:
+    struct Callee {
+        uint32_t function = 0;
+        bool is_known = false;
+        bool is_part = false;
+    };
+
+    struct Open {
+        recording::Id frame;
+        uint32_t function;
+        uint32_t node;
+        bool shares_node;  // With its caller, which is the same function.
+        bool is_timed;     // Its beginning was seen, and it is a call of its own.
+        Nanos began_at;
+        Fine began;
+        Fine in_callees;
+        Fine earlier;  // Before its coroutine was last suspended.
+    };
+
+    struct Track {
+        std::vector<Open> open;
+        std::vector<std::pair<size_t, Annotation>> annotations;  // By depth.
+        size_t row = 0;
+        Nanos time = 0;
+        Fine clock = 0;
+        Fine debt = 0;
+        Fine in_calls = 0;
+    };
+
+    struct Totals {
+        uint32_t depth = 0;
+        uint64_t calls = 0;
+        Fine self = 0;
+        Fine total = 0;
+        Fine timed = 0;
+        Nanos to_beat = 0;  // For a place among the slowest.
+        Histogram durations;
+    };
+
+    Callee callee(uint64_t frame) {
+        return frame < callees_.size() && callees_[frame].is_known ? callees_[frame] : define(frame);
+    }
+    Callee define(uint64_t frame);
+    void advance(Track& track, uint64_t coded, Fine probe_cost);
+    void enter(Track& track, uint64_t frame, bool is_call, bool is_timed, Fine earlier = 0);
+    void leave(Track& track, recording::Step how);
+    void keep_slow(Track& track, const Open& call, Nanos duration);
+    void annotate(Track& track, const recording::Annotation& annotation) const;
+    void count_depths(const Track& track, int change);
+    void read_steps(Track& track, const recording::CallBlock& block);
+    void cut_open_calls(Track& track);
+
+    Breakdown& breakdown_;
+    Rows rows_;
+    CallPaths paths_;
+    std::vector<Totals> totals_;
+    uint64_t calls_ = 0;
+    Fine overhead_ = 0;
+
+    const Catalog* catalog_ = nullptr;
+    Nanos from_ = 0;
+    std::vector<Callee> callees_;
+    std::unordered_map<recording::Id, Track> tracks_;
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,54 @@
+// Replays the operations on locks in order, to tell who waited, for whom, and who woke them.
+//
+// A lock was contended if another thread gave it up while this one was asking for it. So nothing is tried or timed in
+// the program beyond its own call.
+#pragma once
+
+#include "analysis/trace/sites.h"
+
+namespace fulcrum::analysis {
+
+class LockTotals {
+public:
+    void add(const recording::Operation& operation, const Actor& actor);
+
+    // Ends the holds that are still open, and keeps what is worth reporting.
+    void end_recording(Nanos end, std::vector<Lock>& locks);
+
+private:
+    struct Hold {
+        size_t thread;
+        size_t site;
+        Nanos from;
+        bool reads;
+        Nanos to = 0;
+        unsigned depth = 1;
+    };
+
+    struct Giving {
+        size_t thread;
+        size_t site;
+        Nanos time;
+    };
+
+    struct State {
+        Lock row;
+        std::vector<Hold> holds;
+        std::vector<Hold> recent;  // Ended, oldest first.
+        std::optional<Giving> last_giving;
+        std::vector<size_t> arrived;           // At a barrier, in this round.
+        std::map<size_t, Giving> released_by;  // Those of the last round that have yet to leave.
+    };
+
+    static void give(State& state, const recording::Operation& operation, const Actor& actor);
+    static void take_held(State& state, const recording::Operation& operation, const Actor& actor);
+    static void wait(State& state, const recording::Operation& operation, const Actor& actor);
+    static void count_wait(State& state, const recording::Operation& operation, const Actor& actor);
+    static void end_hold(State& state, Hold hold, Nanos end);
+
+    // By image, address and kind, since memory is used again.
+    std::map<std::tuple<recording::Id, uint64_t, wire::Subject>, State> states_;
+    size_t size_after_tidying_ = 0;
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,129 @@
+// What a trace says besides its calls. Threads are indexes in Profile::threads, and sites in Trace::sites.
+#pragma once
+
+#include "analysis/breakdown.h"
+#include "wire/trace/kinds.h"
+
+namespace fulcrum::analysis {
+
+struct CodePlace {
+    std::string function;
+    std::string file;
+    uint32_t line = 0;
+
+    auto operator<=>(const CodePlace&) const = default;
+};
+
+// The innermost of the user's own lines on a stack, and the line that called its function.
+struct Site {
+    CodePlace place;
+    CodePlace caller;
+    bool is_users = false;
+
+    auto operator<=>(const Site&) const = default;
+};
+
+struct Tally {
+    uint64_t count = 0;
+    Nanos time = 0;
+
+    void add(Nanos more) { ++count, time += more; }
+};
+
+// A lock, or anything else on which threads wait for each other.
+struct Lock {
+    struct Holder {
+        Tally held;
+        Nanos blocking = 0;  // How long others waited meanwhile.
+    };
+
+    wire::Subject kind = wire::Subject::mutex;
+    uint32_t pid = 0;
+    uint64_t address = 0;
+    uint64_t uses = 0;
+    Tally waits;
+    Nanos longest_wait = 0;
+    Nanos held = 0;
+    std::map<size_t, Holder> holders;                  // By the site that took it.
+    std::map<size_t, Tally> waiters;                   // By site.
+    std::map<size_t, Tally> wakers;                    // By the site that signalled, posted or arrived last.
+    std::map<std::pair<size_t, size_t>, Tally> wakes;  // By the thread that woke and the one that was woken.
+};
+
+struct FileUse {
+    std::string file;
+    std::string call;
+    wire::Subject kind = wire::Subject::file_other;
+    size_t site = 0;
+    Tally calls;
+    uint64_t bytes = 0;
+    uint64_t failures = 0;
+};
+
+struct Allocations {
+    uint64_t count = 0;
+    uint64_t bytes = 0;
+    uint64_t peak = 0;
+    uint64_t live_count = 0;  // At the end, what was never freed.
+    uint64_t live_bytes = 0;
+};
+
+struct Placement {
+    std::string call;
+    size_t site = 0;
+    Tally calls;
+    uint64_t bytes = 0;
+    uint64_t failures = 0;
+};
+
+struct Memory {
+    Allocations all;  // Its peak is that of the one process that had the highest.
+    std::map<size_t, Allocations> by_site;
+    std::vector<Placement> placements;
+};
+
+struct Counter {
+    uint64_t count = 0;
+    double least = 0;
+    double most = 0;
+    double sum = 0;
+    double last = 0;
+};
+
+struct Marks {
+    uint64_t count = 0;
+    Nanos first = 0;
+    Nanos last = 0;
+};
+
+struct Life {
+    wire::Birth birth = wire::Birth::unknown;
+    std::optional<size_t> creator;
+    uint32_t parent_pid = 0;
+    std::string program;  // The last that it began.
+    std::optional<Nanos> began;
+    std::optional<Nanos> ended;
+    std::optional<size_t> joiner;
+};
+
+struct Trace {
+    uint64_t calls = 0;
+    double probe_nanoseconds = 0;
+    Nanos overhead = 0;  // Taken out of the times.
+    Nanos dropped_before = 0;
+    bool tree_is_cut = false;
+
+    Breakdown regions;
+    std::map<std::string, Counter> counters;
+    std::map<std::string, Marks> marks;
+    std::map<size_t, Life> lives;  // By thread.
+    std::vector<Site> sites = {{}};
+
+    // Each only if it was recorded.
+    std::optional<std::vector<Lock>> locks;
+    std::optional<std::vector<FileUse>> files;
+    std::optional<Memory> memory;
+    std::optional<Breakdown> sampled;
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,244 @@
+#include "binary/patch/code_map.h"
+
+#include <cstring>
+#include <map>
+
+#include "binary/patch/landing_pads.h"
+
+namespace fulcrum::binary {
+namespace {
+
+void sort_without_repeats(std::vector<uint32_t>& addresses) {
+    std::ranges::sort(addresses);
+    addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+}
+
+}  // namespace
+
+bool is_named_cold(const char* symbol) {
+    const std::string_view name = symbol != nullptr ? symbol : "";
+    // clang's ".cold.N" are functions that it calls.
+    return name.ends_with(".cold") || name.ends_with(".eh") || name.find(".__part.") != std::string_view::npos;
+}
+
+const char* describe(Obstacle obstacle) {
+    switch (obstacle) {
+        case Obstacle::none: return "";
+        case Obstacle::not_called: return "it is not entered by a call";
+        case Obstacle::not_code: return "its bytes are not all instructions";
+        case Obstacle::holds_data: return "the program reads its bytes as data";
+        case Obstacle::odd_jump: return "it has a jump whose targets cannot be found";
+        case Obstacle::no_room_at_entry: return "there is no room for a jump at its entry";
+        case Obstacle::no_room_at_exit: return "there is no room for a jump at one of its exits";
+    }
+    return "";
+}
+
+struct CodeMap::Survey {
+    struct Crossing {
+        uint32_t from;  // A part.
+        uint32_t target;
+        bool conditional;
+    };
+    struct Reference {
+        uint32_t from;
+        uint32_t address;
+    };
+
+    bool fixed_addresses = false;
+    std::vector<Instruction> code;
+    std::vector<Crossing> crossings;
+    std::vector<Reference> data;    // Possible jump tables.
+    std::vector<Reference> labels;  // Addresses that a part takes within itself.
+    std::vector<uint32_t> table_starts;
+};
+
+CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTable& unwind_table, const Filter& only)
+    : file_(file), unwind_table_(unwind_table), linkage_(file), code_{UINT64_MAX, 0} {
+    find_parts(symbols, only);
+    if (parts_.empty()) return;
+    constexpr uint64_t room_for_padding = 16;
+    code_ = {parts_.front().range.start, parts_.back().range.end + room_for_padding};
+    marks_.resize(code_.end - code_.start);
+
+    Survey survey;
+    GElf_Ehdr header = {};
+    survey.fixed_addresses = gelf_getehdr(file.handle(), &header) != nullptr && header.e_type == ET_EXEC;
+    for (const AddressRange& range : symbols.sized_functions()) mark(range.start, entered);
+    for (Part& part : parts_) read_part(part, survey);
+    read_pointers();
+    read_tables(survey);
+    find_cold_parts(survey);
+    for (const Survey::Crossing& crossing : survey.crossings) {
+        Part* into = edit_part_at(crossing.target);
+        if (into == nullptr || into->owner != parts_[crossing.from].owner) mark(crossing.target, entered);
+        if (into != nullptr && into->obstacle == Obstacle::none && !has(crossing.target, boundary))
+            into->obstacle = Obstacle::odd_jump;
+    }
+}
+
+void CodeMap::mark(uint64_t address, unsigned which) {
+    if (is_code(address)) marks_[address - code_.start] |= which;
+}
+
+const Part* CodeMap::part_at(uint64_t address) const {
+    const auto after = std::ranges::upper_bound(parts_, address, {}, [](const Part& part) { return part.range.start; });
+    return after != parts_.begin() && after[-1].range.holds(address) ? &after[-1] : nullptr;
+}
+
+std::optional<bool> CodeMap::has_no_frame(uint64_t address) const {
+    const auto entry = unwind_table_.find(address);
+    unwind::Row row;
+    if (!entry || !unwind::row_at(*entry, address, row)) return std::nullopt;
+    return !row.signal_frame && row.cfa.kind == unwind::Rule::is_register && row.cfa.number == unwind::stack_pointer &&
+           row.cfa.offset == 8 && row.registers[unwind::program_counter].kind == unwind::Rule::at_cfa;
+}
+
+// Only what a symbol's size or an unwind entry vouches for is taken to be code.
+void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
+    std::vector<AddressRange> ranges = symbols.sized_functions();
+    for (const AddressRange& range : unwind_table_.ranges()) ranges.push_back(range);
+    std::ranges::stable_sort(ranges, {}, &AddressRange::start);
+    for (const AddressRange& range : ranges) {
+        if (range.start >= range.end || range.end > INT32_MAX || linkage_.is_stub(range.start)) continue;
+        if (!parts_.empty() && range.start < parts_.back().range.end) continue;
+        const SymbolTable::Symbol* symbol = symbols.find(range.start);
+        const char* name = symbol != nullptr && symbol->range.start == range.start ? symbol->value : nullptr;
+        if (only && (name == nullptr || !only(name))) continue;
+        if (!file_.is_executable(range.start) || code_in(file_, range).empty()) continue;
+        parts_.push_back({range, name, static_cast<uint32_t>(parts_.size())});
+    }
+}
+
+void CodeMap::read_part(Part& part, Survey& survey) {
+    survey.code.clear();
+    if (!decode(file_, part.range, survey.code)) part.obstacle = Obstacle::not_code;
+    for (const Instruction& instruction : survey.code) read_instruction(part, instruction, survey);
+    sort_without_repeats(part.calls);
+    sort_without_repeats(part.jumps);
+    for (uint64_t at = part.range.start; at < part.range.end;) {
+        const auto entry = unwind_table_.find(at);
+        if (!entry) break;
+        for (const uint64_t pad : landing_pads(file_, *entry)) mark(pad, entered);
+        at = entry->start + entry->size;
+    }
+}
+
+void CodeMap::read_instruction(Part& part, const Instruction& instruction, Survey& survey) {
+    mark(instruction.address, boundary);
+    if (survey.fixed_addresses && is_code(instruction.constant)) mark(instruction.constant, entered | referred_to);
+    part.jumps_indirectly =
+        part.jumps_indirectly || (instruction.flow == Flow::indirect_jump && instruction.field == 0);
+    if (instruction.field == 0) return;
+    const uint32_t index = index_of(part);
+    const uint32_t target = instruction.target;
+    const bool inside = part.range.holds(target);
+    if (instruction.calls()) {
+        if (instruction.flow == Flow::call) mark(target, entered | referred_to);
+        part.calls.push_back(linkage_.destination_of(instruction).address);
+    } else if (instruction.branches() || instruction.flow == Flow::indirect_jump) {
+        if (instruction.flow == Flow::pinned_branch) mark(target, entered);
+        if (inside) return;
+        if (instruction.branches()) survey.crossings.push_back({index, target, instruction.flow != Flow::jump});
+        part.jumps.push_back(linkage_.destination_of(instruction).address);
+    } else if (instruction.hint == Hint::takes_address) {
+        mark(target, entered | referred_to);
+        survey.data.push_back({index, target});
+        if (inside && target != part.range.start) survey.labels.push_back({index, target});
+    } else if (Part* read = instruction.flow != Flow::nop && is_code(target) ? edit_part_at(target) : nullptr) {
+        read->obstacle = Obstacle::holds_data;
+    }
+}
+
+void CodeMap::mark_computed(uint64_t address) {
+    mark(address, entered);
+    Part* part = edit_part_at(address);
+    if (part != nullptr && address != part->range.start) part->has_computed_targets = true;
+}
+
+// Finds absolute jump tables and the labels of computed gotos. The addends of relocations are among these words.
+void CodeMap::read_pointers() {
+    for (const GElf_Phdr& segment : file_.segments()) {
+        if (segment.p_type != PT_LOAD) continue;
+        const unwind::Bytes bytes = file_.segment_at(segment.p_vaddr);
+        for (uint64_t at = -bytes.address % 8; at + 8 <= bytes.size; at += 8) {
+            uint64_t word = 0;
+            std::memcpy(&word, bytes.data + at, sizeof word);
+            if (!has(word, boundary)) continue;
+            mark(word, referred_to);
+            mark_computed(word);
+        }
+    }
+}
+
+// A table's length is not recorded anywhere. It ends where its entries leave the code, or where other data begins.
+size_t CodeMap::read_table(uint32_t part, uint64_t table, uint64_t base, Survey& survey) {
+    const auto next = std::ranges::upper_bound(survey.table_starts, table);
+    const uint64_t end = next != survey.table_starts.end() ? *next : UINT64_MAX;
+    size_t inside = 0;
+    for (const size_t width : {4, 8}) {
+        for (unwind::Cursor in(file_.segment_at(table), table); in.more() && in.address() < end;) {
+            const uint64_t target = base + (width == 4 ? in.fixed<int32_t>() : in.fixed<int64_t>());
+            if (!in.ok() || !file_.is_executable(target)) break;
+            if (!has(target, boundary)) continue;
+            mark_computed(target);
+            if (parts_[part].range.holds(target)) {
+                ++inside;
+            } else {
+                survey.crossings.push_back({part, static_cast<uint32_t>(target), false});
+            }
+        }
+    }
+    return inside;
+}
+
+void CodeMap::read_tables(Survey& survey) {
+    std::erase_if(survey.data, [&](const Survey::Reference& data) { return part_at(data.address) != nullptr; });
+    for (const Survey::Reference& data : survey.data) survey.table_starts.push_back(data.address);
+    sort_without_repeats(survey.table_starts);
+    for (const auto& [part, table] : survey.data) read_table(part, table, table, survey);
+
+    // Some tables hold the distances from one label to the others.
+    std::map<uint32_t, size_t> found;
+    for (const auto& [part, label] : survey.labels) {
+        mark_computed(label);
+        if (!parts_[part].jumps_indirectly) continue;
+        size_t& targets = found[part];
+        for (const Survey::Reference& data : std::ranges::equal_range(survey.data, part, {}, &Survey::Reference::from))
+            targets += read_table(part, data.address, label, survey);
+        ++targets;
+    }
+    // One label and no table means arithmetic on addresses, as some hand-written code does.
+    for (const auto& [part, targets] : found) {
+        if (targets == 1) parts_[part].obstacle = Obstacle::odd_jump;
+    }
+}
+
+void CodeMap::find_cold_parts(const Survey& survey) {
+    for (Part& part : parts_)
+        part.is_cold = is_named_cold(part.symbol) || !has_no_frame(part.range.start).value_or(true);
+    // In a stripped file, the cold part of a function with no frame shows only in how it is reached.
+    for (const Survey::Crossing& crossing : survey.crossings) {
+        Part* into = edit_part_at(crossing.target);
+        if (into == nullptr || into->symbol != nullptr || has(into->range.start, referred_to)) continue;
+        if (crossing.conditional && !parts_[crossing.from].is_cold) into->is_cold = true;
+    }
+    constexpr uint32_t several = UINT32_MAX;
+    std::map<uint32_t, uint32_t> owners;
+    for (const Survey::Crossing& crossing : survey.crossings) {
+        const Part* into = part_at(crossing.target);
+        if (into == nullptr || !into->is_cold || parts_[crossing.from].is_cold) continue;
+        uint32_t& owner = owners.try_emplace(index_of(*into), crossing.from).first->second;
+        if (owner != crossing.from) owner = several;
+    }
+    for (const auto& [cold, owner] : owners) {
+        if (owner == several) continue;
+        parts_[cold].owner = owner;
+        parts_[owner].cold_parts.push_back(cold);
+    }
+    for (Part& part : parts_) {
+        if (part.is_cold && part.owner == index_of(part)) part.obstacle = Obstacle::not_called;
+    }
+}
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,212 @@
+#include "binary/patch/module_plan.h"
+
+#include "binary/patch/trampolines_x86_64.h"
+#include "wire/trace/ring.h"
+
+namespace fulcrum::binary {
+namespace {
+
+using wire::Probe;
+using wire::probe_word;
+
+constexpr std::string_view loader_hook = "_dl_debug_state";
+constexpr std::string_view catch_hook = "__cxa_begin_catch";
+
+class Planner {
+public:
+    Planner(const CodeMap& map, const PlanRequest& request)
+        : map_(map), request_(request), trampolines_(map.file()), open_ended_(map.parts().size()) {
+        plan_.obstacles.resize(map.parts().size());
+    }
+
+    ModulePlan run() {
+        find_open_ended();
+        for (const Part& part : map_.parts()) {
+            if (part.owner == map_.index_of(part) && needs_probes(part)) plan_function(part);
+        }
+        plan_.bytes = trampolines_.finish();
+        return std::move(plan_);
+    }
+
+private:
+    struct Draft {
+        const FunctionBody& body;
+        Windows windows;
+        ProbeCalls probes;
+
+        // A call cannot move, but it can be sent through its probes.
+        bool add(uint32_t step, ProbeCall probe) {
+            const bool diverts = can_divert(body[step]);
+            if (!diverts && !windows.cover(step)) return false;
+            if (diverts && probe.when != ProbeCall::on_leaving) probe.word |= wire::inside_call;
+            probes.emplace(step, probe);
+            return true;
+        }
+    };
+
+    bool is_traced(const Part& part) const { return request_.traced[map_.index_of(part)]; }
+    uint32_t id_of(const Part& part) const { return request_.first_id + map_.index_of(part); }
+
+    const Part* traced_function_at(uint32_t address) const {
+        const Part* part = map_.part_at(address);
+        return part != nullptr && part->range.start == address && is_traced(*part) ? part : nullptr;
+    }
+
+    // The function's own part and its cold ones.
+    template <class Test>
+    bool any_part(const Part& function, Test test) const {
+        return test(function) ||
+               std::ranges::any_of(function.cold_parts, [&](uint32_t cold) { return test(map_.parts()[cold]); });
+    }
+
+    bool leads_nowhere_known(uint32_t target) const {
+        const Part* callee = traced_function_at(target);
+        if (callee != nullptr) return open_ended_[map_.index_of(*callee)];
+        const Part* part = map_.part_at(target);
+        return part == nullptr || !part->is_cold;
+    }
+
+    // A function that ends by jumping into code without probes is over only when its caller goes on.
+    void find_open_ended() {
+        for (const Part& part : map_.parts()) {
+            if (!is_traced(part) || !any_part(part, [](const Part& one) { return one.jumps_indirectly; })) continue;
+            const FunctionBody body(map_, part);
+            open_ended_[map_.index_of(part)] = std::ranges::any_of(body.steps(), [](const FunctionBody::Step& step) {
+                return step.exits && step.flow == Flow::indirect_jump && step.field == 0;
+            });
+        }
+        for (bool changed = true; std::exchange(changed, false);) {
+            for (const Part& part : map_.parts()) {
+                const auto leaves = [&](uint32_t target) {
+                    const Part* into = map_.part_at(target);
+                    return (into == nullptr || into->owner != part.owner) && leads_nowhere_known(target);
+                };
+                if (!is_traced(part) || open_ended_[map_.index_of(part)] ||
+                    !any_part(part, [&](const Part& one) { return std::ranges::any_of(one.jumps, leaves); }))
+                    continue;
+                open_ended_[map_.index_of(part)] = changed = true;
+            }
+        }
+    }
+
+    const Part* open_ended_at(uint32_t address) const {
+        const Part* callee = traced_function_at(address);
+        return callee != nullptr && open_ended_[map_.index_of(*callee)] ? callee : nullptr;
+    }
+
+    bool needs_probes(const Part& function) const {
+        const auto calls_open_ended = [&](const Part& part) {
+            return std::ranges::any_of(part.calls, [&](uint32_t target) { return open_ended_at(target) != nullptr; });
+        };
+        return is_traced(function) || is_hook(function.symbol) || any_part(function, calls_open_ended);
+    }
+
+    uint32_t import_id(const char* symbol) {
+        if (symbol == nullptr || !request_.library_calls) return 0;
+        const auto [entry, added] = import_ids_.try_emplace(symbol, 0);
+        if (added && request_.library_calls(symbol)) {
+            entry->second = static_cast<uint32_t>(request_.first_id + map_.parts().size() + plan_.imports.size());
+            plan_.imports.push_back(symbol);
+        }
+        return entry->second;
+    }
+
+    bool add_exit(Draft& draft, uint32_t step, uint32_t id) {
+        const auto add = [&](uint32_t word, uint32_t owner,
+                             wire::ProbeRoutine routine = wire::ProbeRoutine::with_stack) {
+            return draft.add(step, {ProbeCall::on_leaving, word, owner, routine});
+        };
+        if (draft.body[step].flow == Flow::leave) return add(probe_word(Probe::exit), id);
+        const Destination destination = map_.linkage().destination_of(draft.body[step]);
+        const Part* callee = traced_function_at(destination.address);
+        const uint32_t import = import_id(destination.imported);
+        return (callee != nullptr ||
+                add(probe_word(Probe::return_address), id, wire::ProbeRoutine::with_return_address)) &&
+               add(probe_word(Probe::tail, callee != nullptr ? id_of(*callee) : 0), id) &&
+               (import == 0 || add(probe_word(Probe::library_jump, import), import));
+    }
+
+    static bool add_at_entry(Draft& draft, const ProbeCall& probe) {
+        const uint32_t entry = draft.body.entry();
+        if (!draft.add(entry, probe)) return false;
+        return draft.windows.covers(entry) ? draft.windows.redirect_branches_to(entry)
+                                           : draft.body.sources_of(entry).empty();
+    }
+
+    Obstacle add_entry_and_exits(Draft& draft, uint32_t id) {
+        if (!add_at_entry(draft, {ProbeCall::on_entry, probe_word(Probe::entry, id), id}))
+            return Obstacle::no_room_at_entry;
+        for (uint32_t step = 0; step < draft.body.size(); ++step) {
+            if (draft.body[step].exits && !add_exit(draft, step, id)) return Obstacle::no_room_at_exit;
+        }
+        return Obstacle::none;
+    }
+
+    // The probe does no harm on other paths, so where there is no room it may come a few instructions later.
+    static bool watch_return(Draft& draft, uint32_t call, uint32_t id) {
+        constexpr int most_steps = 6;
+        const FunctionBody& body = draft.body;
+        uint32_t step = body.adjoins_next(call) ? call + 1 : FunctionBody::none;
+        for (int tried = 0; tried < most_steps && step != FunctionBody::none; ++tried) {
+            if (draft.add(step, {ProbeCall::before, probe_word(Probe::resume), id})) return true;
+            const bool goes_on =
+                (body[step].flow == Flow::next || body[step].flow == Flow::nop) && body.adjoins_next(step);
+            step = goes_on ? step + 1 : body[step].flow == Flow::jump ? body[step].goes_to : FunctionBody::none;
+        }
+        return false;
+    }
+
+    void add_call_probes(Draft& draft, bool traced) {
+        for (uint32_t step = 0; step < draft.body.size(); ++step) {
+            const FunctionBody::Step& call = draft.body[step];
+            if (!call.calls()) continue;
+            const Destination destination = map_.linkage().destination_of(call);
+            if (const Part* callee = open_ended_at(destination.address)) {
+                if (watch_return(draft, step, id_of(*callee))) plan_.watched_returns[call.end()] = id_of(*callee);
+            } else if (const uint32_t id = traced && can_divert(call) ? import_id(destination.imported) : 0) {
+                const Probe probe = watch_return(draft, step, id) ? Probe::library_call : Probe::library_jump;
+                draft.add(step, {ProbeCall::on_leaving, probe_word(probe, id), id});
+            }
+        }
+    }
+
+    void add_hook(Draft& draft, std::string_view symbol) {
+        if (symbol == catch_hook)
+            add_at_entry(draft, {ProbeCall::on_entry, probe_word(Probe::resume) | wire::inside_call});
+        if (symbol == loader_hook)
+            plan_.hooks_loader = add_at_entry(draft, {ProbeCall::on_entry, 0, 0, wire::ProbeRoutine::loader_changed});
+    }
+
+    void plan_function(const Part& function) {
+        const FunctionBody body(map_, function);
+        Obstacle& obstacle = plan_.obstacles[map_.index_of(function)];
+        if ((obstacle = body.obstacle()) != Obstacle::none) return;
+        std::optional<Draft> draft;
+        const auto begin = [&] {
+            draft.emplace(Draft{body, Windows(body), {}});
+            if (is_hook(function.symbol)) add_hook(*draft, function.symbol);
+        };
+        begin();
+        if (is_traced(function) && (obstacle = add_entry_and_exits(*draft, id_of(function))) != Obstacle::none) begin();
+        add_call_probes(*draft, is_traced(function) && obstacle == Obstacle::none);
+        trampolines_.add(body, draft->windows, draft->probes);
+    }
+
+    const CodeMap& map_;
+    const PlanRequest& request_;
+    Trampolines trampolines_;
+    ModulePlan plan_;
+    std::vector<bool> open_ended_;
+    std::unordered_map<std::string_view, uint32_t> import_ids_;
+};
+
+}  // namespace
+
+bool is_hook(const char* symbol) {
+    if (symbol == nullptr || symbol[0] != '_') return false;
+    return symbol == loader_hook || symbol == catch_hook;
+}
+
+ModulePlan plan_module(const CodeMap& map, const PlanRequest& request) { return Planner(map, request).run(); }
+
+}  // namespace fulcrum::binary

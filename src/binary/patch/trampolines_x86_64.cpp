@@ -1,0 +1,247 @@
+#include "binary/patch/trampolines_x86_64.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+
+namespace fulcrum::binary {
+namespace {
+
+constexpr uint32_t none = FunctionBody::none;
+constexpr uint8_t long_jump = 0xe9;
+constexpr uint8_t short_jump = 0xeb;
+constexpr uint8_t long_call = 0xe8;
+constexpr uint8_t probe_size = 16;
+
+uint8_t short_distance(uint32_t from, uint32_t target) { return static_cast<uint8_t>(target - from); }
+
+template <class T>
+wire::PlanList<T> append_list(std::vector<uint8_t>& plan, const std::vector<T>& items) {
+    plan.resize((plan.size() + 7) / 8 * 8);
+    const wire::PlanList<T> list = {static_cast<uint32_t>(plan.size()), static_cast<uint32_t>(items.size())};
+    const auto* bytes = reinterpret_cast<const uint8_t*>(items.data());
+    plan.insert(plan.end(), bytes, bytes + items.size() * sizeof(T));
+    return list;
+}
+
+}  // namespace
+
+bool can_divert(const Instruction& call) {
+    constexpr uint8_t through_slot_size = 6;
+    return call.field_size == 4 &&
+           (call.flow == Flow::call || (call.flow == Flow::indirect_call && call.length == through_slot_size));
+}
+
+class Trampolines::FunctionWriter {
+public:
+    FunctionWriter(Trampolines& out, const FunctionBody& body, const Windows& windows, const ProbeCalls& probes)
+        : out_(out), body_(body), windows_(windows), probes_(probes) {}
+
+    void write() {
+        for (const Window& window : windows_.all()) write_window(window);
+        for (auto next = probes_.begin(); next != probes_.end(); next = probes_.upper_bound(next->first)) {
+            if (!windows_.covers(next->first)) write_diverted_call(next->first);
+        }
+        for (const auto& [field, step] : forward_) {
+            const uint32_t distance = labels_.at(step) - (field + 4);
+            std::memcpy(&out_.image_[field], &distance, sizeof distance);
+        }
+        for (const Detour& detour : windows_.detours()) {
+            if (!windows_.covers(detour.branch)) write_detour(detour);
+        }
+        out_.rows_.end_group(out_.here());
+    }
+
+private:
+    // The one function whose throttling leaves these steps with no probe, or 0.
+    uint32_t sole_id(uint32_t first, uint32_t end) const {
+        const auto begin = probes_.lower_bound(first);
+        const auto stop = probes_.lower_bound(end);
+        const auto same = [&](const auto& entry) { return entry.second.id == begin->second.id; };
+        return begin != stop && std::all_of(begin, stop, same) ? begin->second.id : 0;
+    }
+
+    bool others_rely_on(const Window& window) const {
+        for (uint32_t i = window.first; i < window.end; ++i) {
+            const uint32_t target = body_[i].goes_to;
+            if (target != none && windows_.covers(target) && windows_.window_of(target) != windows_.window_of(i))
+                return true;
+        }
+        return window.lent != 0;
+    }
+
+    void write_probes(uint32_t step, ProbeCall::When when, uint32_t pushed = 0) {
+        for (auto [next, end] = probes_.equal_range(step); next != end; ++next) {
+            if (next->second.when == when) out_.emit_probe(next->second, body_[step].address, pushed);
+        }
+        out_.rows_.row(out_.here(), body_[step].address, pushed);
+    }
+
+    void write_distance(const FunctionBody::Step& branch) {
+        if (branch.goes_to == none || !windows_.covers(branch.goes_to))
+            return out_.emit_distance_to_module(branch.target);
+        forward_.emplace_back(out_.here(), branch.goes_to);
+        append(out_.image_, uint32_t{0});
+    }
+
+    void write_branch(uint32_t index) {
+        const FunctionBody::Step& step = body_[index];
+        const uint8_t condition = code_in(out_.file_, {step.address, step.end()})[step.field - 1] & 0x0f;
+        if (!step.exits) {
+            out_.emit({0x0f, static_cast<uint8_t>(0x80 | condition)});
+            return write_distance(step);
+        }
+        out_.emit({static_cast<uint8_t>(0x70 | (condition ^ 1)), 0});
+        const uint32_t skipped_from = out_.here();
+        write_probes(index, ProbeCall::on_leaving);
+        out_.emit({long_jump});
+        write_distance(step);
+        out_.image_[skipped_from - 1] = short_distance(skipped_from, out_.here());
+    }
+
+    void write_step(uint32_t index) {
+        const FunctionBody::Step& step = body_[index];
+        write_probes(index, ProbeCall::on_entry);
+        labels_[index] = out_.here();
+        write_probes(index, ProbeCall::before);
+        if (step.flow == Flow::branch) return write_branch(index);
+        write_probes(index, ProbeCall::on_leaving);
+        if (step.flow == Flow::jump) {
+            out_.emit({long_jump});
+            write_distance(step);
+        } else if (step.flow != Flow::nop) {
+            out_.emit_copy(step);
+        }
+    }
+
+    void write_window(const Window& window) {
+        const uint32_t start = out_.here();
+        for (uint32_t i = window.first; i < window.end; ++i) write_step(i);
+        if (const FunctionBody::Step& last = body_[window.end - 1]; !last.ends_flow()) {
+            out_.rows_.row(out_.here(), last.end(), 0);
+            out_.emit({long_jump});
+            out_.emit_distance_to_module(last.end());
+        }
+        if (window.jump_size == 0) return;
+        const uint32_t address = body_[window.first].address;
+        if (window.hop != 0) out_.patch(window.hop, {long_jump}, start);
+        const wire::Patch& jump =
+            window.hop != 0 ? out_.patch(address, {short_jump, short_distance(address + short_jump_size, window.hop)})
+                            : out_.patch(address, {long_jump}, start);
+        if (!others_rely_on(window)) out_.allow_removal(jump, sole_id(window.first, window.end));
+    }
+
+    void write_diverted_call(uint32_t index) {
+        const FunctionBody::Step& call = body_[index];
+        const uint32_t start = out_.here();
+        for (const ProbeCall::When when : {ProbeCall::on_entry, ProbeCall::before, ProbeCall::on_leaving})
+            write_probes(index, when, sizeof(uint64_t));
+        constexpr uint8_t harmless_prefix = 0x67;
+        const bool direct = call.flow == Flow::call;
+        direct ? out_.emit({long_jump}) : out_.emit({0xff, 0x25});
+        out_.emit_distance_to_module(call.target);
+        out_.allow_removal(direct ? out_.patch(call.address + call.field, {}, start)
+                                  : out_.patch(call.address, {harmless_prefix, long_call}, start),
+                           sole_id(index, index + 1));
+    }
+
+    void write_detour(const Detour& detour) {
+        const FunctionBody::Step& branch = body_[detour.branch];
+        const uint32_t label = labels_.at(branch.goes_to);
+        if (detour.hop != 0) {
+            out_.patch(detour.hop, {long_jump}, label);
+            out_.patch(branch.address + branch.field, {short_distance(branch.end(), detour.hop)});
+        } else {
+            out_.patch(branch.address + branch.field, {}, label);
+        }
+    }
+
+    Trampolines& out_;
+    const FunctionBody& body_;
+    const Windows& windows_;
+    const ProbeCalls& probes_;
+    std::map<uint32_t, uint32_t> labels_;
+    std::vector<std::pair<uint32_t, uint32_t>> forward_;  // A distance to fill in, and the step that it goes to.
+};
+
+Trampolines::Trampolines(const ElfFile& file)
+    : file_(file), image_(sizeof(uint64_t) * static_cast<size_t>(wire::ProbeRoutine::count)) {}
+
+void Trampolines::add(const FunctionBody& body, const Windows& windows, const ProbeCalls& probes) {
+    FunctionWriter(*this, body, windows, probes).write();
+}
+
+void Trampolines::emit_distance_to_module(uint32_t target) {
+    distances_.push_back(here());
+    append(image_, target - (here() + 4));
+}
+
+void Trampolines::emit_copy(const Instruction& instruction) {
+    const std::span<const uint8_t> code = code_in(file_, {instruction.address, instruction.end()});
+    const uint32_t start = here();
+    image_.insert(image_.end(), code.begin(), code.end());
+    if (instruction.field == 0) return;
+    const uint32_t distance = instruction.target - here();
+    std::memcpy(&image_[start + instruction.field], &distance, sizeof distance);
+    distances_.push_back(start + instruction.field);
+}
+
+void Trampolines::emit_probe(const ProbeCall& probe, uint32_t original, uint32_t pushed) {
+    rows_.row(here(), original, pushed);
+    // The short jump that mutes it must lie within one aligned word.
+    if (here() % 8 == 7) emit({0x90});
+    if (probe.id != 0)
+        removals_.push_back({probe.id, here(), true, short_jump_size, {short_jump, probe_size - short_jump_size}});
+    emit({0x48, 0x8d, 0x64, 0x24, static_cast<uint8_t>(-wire::red_zone)});  // lea -128(%rsp), %rsp
+    rows_.row(here(), original, pushed + wire::red_zone);
+    emit({0x68});  // push $word
+    append(image_, probe.word);
+    rows_.row(here(), original, pushed + wire::red_zone + sizeof(uint64_t));
+    emit({0xff, 0x15});  // call *routine(%rip)
+    append(image_, static_cast<uint32_t>(sizeof(uint64_t) * static_cast<size_t>(probe.routine)) - (here() + 4));
+}
+
+const wire::Patch& Trampolines::patch(uint32_t address, std::initializer_list<uint8_t> bytes,
+                                      std::optional<uint32_t> to_image) {
+    wire::Patch& made = patches_.emplace_back();
+    made = {address, static_cast<uint8_t>(bytes.size() + (to_image ? 4 : 0)), to_image.has_value(), {}, {}};
+    std::ranges::copy(code_in(file_, {address, address + made.size}), made.original.begin());
+    std::ranges::copy(bytes, made.bytes.begin());
+    const uint32_t distance = to_image.value_or(0) - (address + made.size);
+    if (to_image) std::memcpy(&made.bytes[bytes.size()], &distance, sizeof distance);
+    return made;
+}
+
+void Trampolines::allow_removal(const wire::Patch& patch, uint32_t id) {
+    if (id != 0 && patch.address % 8 + patch.size <= 8)
+        removals_.push_back({id, patch.address, false, patch.size, patch.original});
+}
+
+std::vector<uint8_t> Trampolines::finish() {
+    if (patches_.empty()) return {};
+    std::vector<wire::CodeSegment> segments;
+    for (const GElf_Phdr& segment : file_.segments()) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+        const uint32_t protection = PROT_EXEC | ((segment.p_flags & PF_R) != 0 ? PROT_READ : 0) |
+                                    ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0);
+        segments.push_back(
+            {static_cast<uint32_t>(segment.p_vaddr), static_cast<uint32_t>(segment.p_memsz), protection});
+    }
+    std::ranges::stable_sort(removals_, {}, &wire::Removal::id);
+    std::vector<uint32_t> addresses;
+    wire::Plan header = {};
+    header.unwind_header = rows_.write(image_, addresses);
+
+    std::vector<uint8_t> plan = std::move(image_);
+    plan.insert(plan.begin(), sizeof header, 0);
+    header.segments = append_list(plan, segments);
+    header.removals = append_list(plan, removals_);
+    header.kept_size = static_cast<uint32_t>(plan.size());
+    header.distances = append_list(plan, distances_);
+    header.addresses = append_list(plan, addresses);
+    header.patches = append_list(plan, patches_);
+    std::memcpy(plan.data(), &header, sizeof header);
+    return plan;
+}
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,59 @@
+// Writes the trampolines of a module, and the patches that lead to them.
+#pragma once
+
+#include <map>
+
+#include "binary/patch/unwind_rows_x86_64.h"
+#include "binary/patch/windows.h"
+#include "wire/trace/plan.h"
+
+namespace fulcrum::binary {
+
+struct ProbeCall {
+    enum When : uint8_t {
+        on_entry,  // Not when the function's own branches come back here.
+        before,
+        on_leaving,  // For a branch, only if it is taken.
+    };
+    When when = before;
+    uint32_t word = 0;
+    uint32_t id = 0;  // Throttling this function takes the probe out. 0 if nothing does.
+    wire::ProbeRoutine routine = wire::ProbeRoutine::with_stack;
+};
+
+// By step. One that is not in a window is a call, and its probes run on the way to its target.
+using ProbeCalls = std::multimap<uint32_t, ProbeCall>;
+
+// Whether the call can be sent through a trampoline with no change to its return address.
+bool can_divert(const Instruction& call);
+
+class Trampolines {
+public:
+    explicit Trampolines(const ElfFile& file);
+
+    void add(const FunctionBody& body, const Windows& windows, const ProbeCalls& probes);
+
+    // A wire::Plan and all that follows it. Empty if nothing was added.
+    std::vector<uint8_t> finish();
+
+private:
+    class FunctionWriter;
+
+    uint32_t here() const { return static_cast<uint32_t>(image_.size()); }
+    void emit(std::initializer_list<uint8_t> bytes) { image_.insert(image_.end(), bytes); }
+    void emit_distance_to_module(uint32_t target);
+    void emit_copy(const Instruction& instruction);
+    void emit_probe(const ProbeCall& probe, uint32_t original, uint32_t pushed);
+    const wire::Patch& patch(uint32_t address, std::initializer_list<uint8_t> bytes,
+                             std::optional<uint32_t> to_image = {});
+    void allow_removal(const wire::Patch& patch, uint32_t id);
+
+    const ElfFile& file_;
+    std::vector<uint8_t> image_;
+    UnwindRows rows_;
+    std::vector<uint32_t> distances_;
+    std::vector<wire::Patch> patches_;
+    std::vector<wire::Removal> removals_;
+};
+
+}  // namespace fulcrum::binary

@@ -1,0 +1,74 @@
+// Chooses which instructions of a function move to trampolines, so that probes can run before them.
+//
+// A window is a run of instructions whose first bytes become a jump to their copy. No call is in one, so return
+// addresses never change. A branch into a window is sent to the copy instead. Where a five-byte jump has no room, a
+// two-byte one hops to a long one, which stands in padding or in bytes that another window has freed.
+#pragma once
+
+#include "binary/patch/function_body.h"
+
+namespace fulcrum::binary {
+
+constexpr uint32_t long_jump_size = 5;
+constexpr uint32_t short_jump_size = 2;
+
+struct Window {
+    uint32_t first = 0;
+    uint32_t end = 0;
+    uint32_t jump_size = 0;  // 0 if only branches reach it.
+    uint32_t hop = 0;
+    uint32_t lent = 0;  // Bytes after its jump that hold hops.
+};
+
+// A branch that stays in place but goes to its target's copy. It needs no change if it is itself in a window.
+struct Detour {
+    uint32_t branch = 0;
+    uint32_t hop = 0;
+};
+
+class Windows {
+public:
+    explicit Windows(const FunctionBody& body);
+
+    // Each leaves everything as it was if it fails.
+    bool cover(uint32_t step) { return cover(step, 0); }
+    bool redirect_branches_to(uint32_t step);
+
+    const std::vector<Window>& all() const { return state_.windows; }
+    const std::vector<Detour>& detours() const { return state_.detours; }
+    uint32_t window_of(uint32_t step) const { return state_.window_of[step]; }
+    bool covers(uint32_t step) const { return window_of(step) != FunctionBody::none; }
+
+private:
+    struct State {
+        std::vector<Window> windows;
+        std::vector<Detour> detours;
+        std::vector<AddressRange> padding;
+        std::vector<uint32_t> window_of;
+    };
+    struct Option {
+        Window window;
+        uint32_t padding = 0;                 // Bytes that it takes from after its last step.
+        uint32_t joins = FunctionBody::none;  // A window that it lengthens.
+        unsigned cost = 0;
+    };
+
+    bool cover(uint32_t step, unsigned depth);
+    bool is_free(uint32_t step) const { return body_[step].can_move() && !body_[step].dead && !covers(step); }
+    uint32_t bytes_in(const Window& window) const { return body_[window.end - 1].end() - body_[window.first].address; }
+    AddressRange* padding_at(uint32_t address);
+    std::optional<Option> shape(uint32_t first, uint32_t step, uint32_t jump_size);
+    unsigned cost_of_branches(const Window& window) const;
+    std::vector<Option> options_for(uint32_t step);
+    uint32_t place(const Option& option);
+    bool apply(const Option& option, unsigned depth);
+    bool redirect(uint32_t branch, unsigned depth);
+    uint32_t find_hop(uint32_t from);
+    uint32_t make_hop(uint32_t from);
+    uint32_t borrow_from(Window& window, uint32_t from);
+
+    const FunctionBody& body_;
+    State state_;
+};
+
+}  // namespace fulcrum::binary

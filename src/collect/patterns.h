@@ -1,0 +1,29 @@
+// The regular expressions given to one option.
+#pragma once
+
+#include <regex>
+#include <string>
+#include <vector>
+
+namespace fulcrum::collect {
+
+class Patterns {
+public:
+    // Throws Failure for one that is malformed.
+    Patterns(const std::string& option, const std::vector<std::string>& texts);
+
+    bool empty() const { return patterns_.empty(); }
+    size_t size() const { return patterns_.size(); }
+
+    // As the user wrote it, with its option.
+    const std::string& name(size_t index) const { return names_[index]; }
+
+    bool matches(size_t index, std::string_view text) const;
+    bool any_matches(std::string_view text) const;
+
+private:
+    std::vector<std::regex> patterns_;
+    std::vector<std::string> names_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,125 @@
+// Nests one thread's probes into calls.
+//
+// The program's stack is never touched, so no probe tells of a frame that an exception or a jump has left. Each probe
+// has its stack pointer instead: a frame is over once a probe has run above it on the same stack. A thread's calls are
+// those on its own stack, then those of the coroutine that it is running, then those on its signal stack.
+#pragma once
+
+#include "collect/trace/functions.h"
+#include "collect/trace/lane.h"
+#include "wire/trace/events.h"
+
+namespace fulcrum::collect {
+
+class CallStacks;
+
+struct OpenCall {
+    enum State : uint8_t {
+        running,
+        expecting,  // It has jumped to the traced function `expected`, whose entry should come next.
+        watched,    // It has jumped away, and its caller's probe will tell the end.
+        wrapped,
+    };
+
+    uint64_t stack = 0;
+    Nanos began = 0;  // While suspended, how long it has run.
+    uint32_t id = 0;
+    recording::Id frame = 0;
+    uint32_t expected = 0;
+    State state = running;
+};
+
+struct MachineStack {
+    wire::StackBounds bounds;
+    bool guessed = false;  // Its bounds are only as far as probes have been seen.
+    CallStacks* running_in = nullptr;
+    std::vector<OpenCall> calls;
+};
+
+// A process's coroutines, by the upper ends of their stacks. Any of its threads may run them.
+using Coroutines = std::map<uint64_t, MachineStack>;
+
+class CallStacks {
+public:
+    struct Listener {
+        // A wrapper's frame has been left by a jump, a cancellation or the end of the thread.
+        std::function<void(uint64_t stack)> wrapper_abandoned;
+        std::function<void()> throttled;
+    };
+
+    CallStacks(Lane& lane, const ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
+               wire::StackBounds own, Listener listener);
+    CallStacks(const CallStacks&) = delete;
+    CallStacks& operator=(const CallStacks&) = delete;
+
+    // Every call below wants the stack pointer to be on the current stack.
+    bool is_current(uint64_t stack) const { return usual_.holds(stack); }
+    void switch_to(uint64_t stack, wire::StackBounds known = {});
+    void set_signal_stack(wire::StackBounds bounds);
+
+    void enter(uint32_t id, uint64_t stack) {
+        std::vector<OpenCall>& calls = current_->calls;
+        if (!calls.empty() && calls.back().stack <= stack) make_way(id, stack);
+        if (const TracedFunctions::Function* function = functions_.wanted(id))
+            push({stack, clock_.now, id, function->frame});
+    }
+
+    void leave(uint64_t stack) { close_below(stack + 1, recording::Step::leave); }
+    void resume(uint64_t stack) { close_below(stack, recording::Step::leave); }
+
+    // `callee` is 0 unless it is traced.
+    void jump(uint32_t callee, bool watched, uint64_t stack);
+    void enter_library(uint32_t id, bool watched, uint64_t stack);
+    void enter_wrapper(recording::Id frame, uint64_t stack);
+    void leave_wrapper(uint64_t stack);
+
+    // Before the clock moves on to any probe but the entry of `id` at `stack`.
+    bool expects() const { return expects_; }
+    void settle_expectation(uint32_t id, uint64_t stack);
+
+    // Takes out the open calls of throttled functions, whose exits may never be told.
+    void forget_throttled();
+
+    void end_thread(recording::Step how);
+
+private:
+    void push(const OpenCall& call) {
+        current_->calls.push_back(call);
+        lane_.enter(call.frame);
+    }
+
+    void close_below(uint64_t stack, recording::Step how) {
+        std::vector<OpenCall>& calls = current_->calls;
+        while (!calls.empty() && calls.back().stack < stack) {
+            const OpenCall call = calls.back();
+            calls.pop_back();
+            lane_.leave(how);
+            if (call.state == OpenCall::wrapped) listener_.wrapper_abandoned(call.stack);
+            // Otherwise a deep recursion of tiny calls would seem to be of long ones.
+            const bool recursive = !calls.empty() && calls.back().id == call.id;
+            if (functions_.count(call.id, recursive ? 0 : clock_.now - call.began, clock_.now)) listener_.throttled();
+        }
+    }
+
+    void make_way(uint32_t id, uint64_t stack);
+    MachineStack& find_stack(uint64_t stack, wire::StackBounds known);
+    MachineStack& guess_coroutine(uint64_t stack);
+    void suspend(MachineStack& stack, size_t from = 0);
+    void resume_all(MachineStack& stack, size_t from = 0);
+    void leave_coroutine();
+    void make_current(MachineStack& stack);
+
+    Lane& lane_;
+    const ThreadClock& clock_;
+    TracedFunctions& functions_;
+    Coroutines& coroutines_;
+    Listener listener_;
+    MachineStack own_;
+    MachineStack signal_;
+    MachineStack* coroutine_ = nullptr;
+    MachineStack* current_ = &own_;
+    wire::StackBounds usual_;
+    bool expects_ = false;
+};
+
+}  // namespace fulcrum::collect

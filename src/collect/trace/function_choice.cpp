@@ -1,0 +1,113 @@
+#include "collect/trace/function_choice.h"
+
+#include <fmt/core.h>
+
+#include "base/source_paths.h"
+#include "binary/debug_files.h"
+#include "binary/names.h"
+
+namespace fulcrum::collect {
+ModuleCode::ModuleCode(std::unique_ptr<binary::ElfFile> file, const std::string& path, bool whole)
+    : path_(path),
+      file_(std::move(file)),
+      debug_file_(whole && file_->section(".symtab") == nullptr ? binary::find_debug_file(*file_, path) : nullptr),
+      symbols_(*file_, debug_file_.get()),
+      unwind_table_(*file_),
+      map_(*file_, symbols_, unwind_table_, whole ? binary::CodeMap::Filter() : binary::is_hook) {}
+
+std::string ModuleCode::name_of(const binary::Part& part) const {
+    return part.symbol != nullptr ? binary::source_name(part.symbol)
+                                  : binary::name_by_offset(file_name(path_), part.range.start);
+}
+
+std::string_view ModuleCode::source_of(const binary::Part& part) {
+    if (!sources_) {
+        sources_ = std::make_unique<binary::SourceMap>(*file_, unwind_table_, path_);
+        if (sources_->lines_deferred()) sources_->load_lines();
+    }
+    const binary::Place place = sources_->places_at(part.range.start).back();
+    return place.function->file.empty() ? place.file : place.function->file;
+}
+
+uint64_t ModuleCode::size_of(const binary::Part& part) const {
+    uint64_t size = part.range.end - part.range.start;
+    for (const uint32_t cold : part.cold_parts) size += size_of(map_.parts()[cold]);
+    return size;
+}
+
+FunctionChoice::FunctionChoice(const TraceOptions& options)
+    : options_(options),
+      functions_("--function", options.functions),
+      modules_("--module", options.modules),
+      files_("--file", options.files),
+      excluded_functions_("--exclude-function", options.excluded_functions),
+      excluded_modules_("--exclude-module", options.excluded_modules),
+      excluded_files_("--exclude-file", options.excluded_files) {}
+
+bool FunctionChoice::selects(const Patterns& patterns, std::string_view text) {
+    bool selected = patterns.empty();
+    for (size_t i = 0; i < patterns.size(); ++i) {
+        if (!patterns.matches(i, text)) continue;
+        matched_.insert(&patterns.name(i));
+        selected = true;
+    }
+    return selected;
+}
+
+std::string FunctionChoice::judge_module(const std::string& path, bool is_program) {
+    const std::string name = file_name(path);
+    if (!selects(modules_, name)) return "no --module matches it";
+    if (excluded_modules_.any_matches(name)) return "--exclude-module matches it";
+    if (!modules_.empty() || is_program) return "";
+    // Someone who names a function should not have to know which of their libraries it is in.
+    const bool searched = (!functions_.empty() || !files_.empty()) && !is_system_library(path);
+    return searched ? "" : "it is a library, which --module selects";
+}
+
+std::string FunctionChoice::judge_function(ModuleCode& code, const binary::Part& part) {
+    if (!functions_.empty() || !excluded_functions_.empty()) {
+        const std::string name = code.name_of(part);
+        if (!selects(functions_, name)) return "no --function matches it";
+        if (excluded_functions_.any_matches(name)) return "--exclude-function matches it";
+    }
+    if (!files_.empty() || !excluded_files_.empty()) {
+        const std::string_view source = code.source_of(part);
+        if (!files_.empty() && source.empty()) return "it has no debug info for --file to match";
+        if (!selects(files_, source)) return "no --file matches it";
+        if (!source.empty() && excluded_files_.any_matches(source)) return "--exclude-file matches it";
+    }
+    if (code.size_of(part) < options_.min_size) return "it is smaller than --min-size";
+    return code.size_of(part) > options_.max_size ? "it is larger than --max-size" : "";
+}
+
+binary::PlanRequest FunctionChoice::request_for(ModuleCode& code, std::vector<std::string>* reasons) {
+    binary::PlanRequest request;
+    for (const binary::Part& part : code.map().parts()) {
+        const std::string reason = part.is_cold ? describe(binary::Obstacle::not_called) : judge_function(code, part);
+        request.traced.push_back(reason.empty());
+        if (reasons != nullptr) reasons->push_back(reason);
+    }
+    if (options_.library_calls)
+        request.library_calls = [this](const char* symbol) {
+            return !excluded_functions_.any_matches(binary::source_name(symbol));
+        };
+    return request;
+}
+
+std::vector<std::string> FunctionChoice::complaints() const {
+    std::vector<std::string> sentences;
+    const auto check = [&](const Patterns& patterns, const char* rest) {
+        for (size_t i = 0; i < patterns.size(); ++i) {
+            if (!matched_.contains(&patterns.name(i)))
+                sentences.push_back(fmt::format("{} matched {}", patterns.name(i), rest));
+        }
+    };
+    check(modules_, "the file name of no program or library that was loaded.");
+    check(functions_,
+          "no function. One that was inlined everywhere has no code of its own, and one in a system library "
+          "needs --module. `fulcrum trace --list` shows the names.");
+    check(files_, "the source path of no selected function. It needs debug info: build with -g.");
+    return sentences;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,92 @@
+#include "collect/trace/plans.h"
+
+#include <fmt/format.h>
+
+namespace fulcrum::collect {
+namespace {
+
+constexpr const char* topic = "modules that were not traced";
+
+bool is_split_off(const char* symbol) {
+    return symbol != nullptr && std::string_view(symbol).find(".part.") != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string why_not_patchable(const binary::ElfFile* file) {
+    if (file == nullptr) return "its file cannot be read, or has been replaced";
+    return file->has_text_relocations() ? "the loader rewrites its code; build it with -fPIC" : "";
+}
+
+const SharedPlan& Plans::of(const Module& module, bool is_program) {
+    const auto [entry, added] = plans_.try_emplace(&module);
+    if (added && !module.is_runtime && !module.path.starts_with("[")) make(entry->second, module, is_program);
+    return entry->second;
+}
+
+void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
+    const bool selected = choice_.judge_module(module.path, is_program).empty();
+    auto file = module.file ? module.file->reopen() : nullptr;
+    if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
+        if (selected) recorder_.warn(topic, fmt::format("{} is not traced, because {}.", module.path, why), true);
+        return;
+    }
+    ModuleCode code(std::move(file), module.path, selected);
+    const std::vector<binary::Part>& parts = code.map().parts();
+    binary::PlanRequest request =
+        selected ? choice_.request_for(code) : binary::PlanRequest{std::vector<bool>(parts.size())};
+    request.first_id = functions_.next_id();
+    binary::ModulePlan plan = binary::plan_module(code.map(), request);
+    report_obstacles(code, request, plan);
+    if (plan.bytes.empty()) return;
+
+    const auto rings = functions_.next_id() + parts.size() + plan.imports.size() < wire::most_ids
+                           ? server_.share(plan.bytes)
+                           : std::nullopt;
+    if (!rings) {
+        return recorder_.warn(
+            topic, fmt::format("{} is not traced, for lack of shared memory. Raise `ulimit -v`.", module.path), true);
+    }
+    for (const binary::Part& part : parts) functions_.add_code(module, part.range, is_split_off(part.symbol));
+    for (const char* symbol : plan.imports) functions_.add_import(symbol);
+    shared = {rings->first, rings->second, std::move(plan.watched_returns)};
+    loader_hooked_ = loader_hooked_ || plan.hooks_loader;
+}
+
+void Plans::report_obstacles(ModuleCode& code, const binary::PlanRequest& request, const binary::ModulePlan& plan) {
+    constexpr size_t most_named = 3;
+    // Smaller ones take no time, and are only missed by someone who asked for them.
+    constexpr uint64_t smallest_worth_naming = 32;
+    std::vector<std::string> names;
+    size_t skipped = 0;
+    for (const binary::Part& part : code.map().parts()) {
+        const uint32_t index = code.map().index_of(part);
+        if (!request.traced[index]) continue;
+        ++selected_;
+        if (plan.obstacles[index] == binary::Obstacle::none ||
+            (!choice_.names_functions() && code.size_of(part) < smallest_worth_naming))
+            continue;
+        if (++skipped <= most_named)
+            names.push_back(fmt::format("{} ({})", code.name_of(part), describe(plan.obstacles[index])));
+    }
+    if (skipped == 0) return;
+    recorder_.warn(
+        "modules with functions that were not traced",
+        fmt::format("Not traced in {}, so counted in their callers' time: {}{}.", file_name(code.path()),
+                    fmt::join(names, ", "),
+                    skipped > most_named ? fmt::format(" and {} more, which --list shows", skipped - most_named) : ""));
+}
+
+void Plans::finish() {
+    if (plans_.empty()) return;
+    const std::vector<std::string> complaints = choice_.complaints();
+    for (const std::string& complaint : complaints)
+        recorder_.warn("patterns that matched nothing", complaint, selected_ == 0);
+    if (selected_ == 0 && complaints.empty())
+        recorder_.warn(
+            topic, "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.", true);
+    if (!loader_hooked_)
+        recorder_.warn(topic, "The loader could not be hooked, so libraries from dlopen are not traced.");
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,42 @@
+// Plans each module once, and keeps the plan in shared memory for every process that loads it.
+#pragma once
+
+#include "collect/launch/session_server.h"
+#include "collect/trace/function_choice.h"
+#include "collect/trace/functions.h"
+
+namespace fulcrum::collect {
+
+struct SharedPlan {
+    uint32_t first_ring = 0;
+    uint32_t rings = 0;  // 0 if there is nothing to patch.
+    std::unordered_map<uint32_t, uint32_t> watched_returns;
+};
+
+// The reason, or "". `file` is null if it could not be read.
+std::string why_not_patchable(const binary::ElfFile* file);
+
+class Plans {
+public:
+    Plans(Recorder& recorder, SessionServer& server, FunctionChoice& choice, TracedFunctions& functions)
+        : recorder_(recorder), server_(server), choice_(choice), functions_(functions) {}
+
+    const SharedPlan& of(const Module& module, bool is_program);
+
+    // Says what was asked for and not traced.
+    void finish();
+
+private:
+    void make(SharedPlan& shared, const Module& module, bool is_program);
+    void report_obstacles(ModuleCode& code, const binary::PlanRequest& request, const binary::ModulePlan& plan);
+
+    Recorder& recorder_;
+    SessionServer& server_;
+    FunctionChoice& choice_;
+    TracedFunctions& functions_;
+    std::map<const Module*, SharedPlan> plans_;
+    size_t selected_ = 0;
+    bool loader_hooked_ = false;
+};
+
+}  // namespace fulcrum::collect

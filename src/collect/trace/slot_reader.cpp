@@ -1,0 +1,150 @@
+#include "collect/trace/slot_reader.h"
+
+#include <numeric>
+
+namespace fulcrum::collect {
+namespace {
+
+using wire::Probe;
+using wire::Slot;
+
+// So that a waiting writer need not wait for a whole ring to be read.
+constexpr uint64_t slots_between_releases = 4096;
+
+}  // namespace
+
+bool SlotReader::is_ordered(Probe probe, uint64_t stack) const {
+    if (probe == Probe::event) return true;
+    if (probe == Probe::return_address || probe >= Probe::calibration || !thread_) return false;
+    return !thread_->calls().is_current(stack);
+}
+
+std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
+    std::optional<Nanos> stopped_at;
+    // Nothing that is sound fills more than the ring before its time passes the bound.
+    for (const uint64_t end = position_ + wire::TraceRing::capacity; position_ != end && is_filled(position_);
+         ++position_) {
+        if (position_ % slots_between_releases == 0) ring_.read.store(position_, std::memory_order_release);
+        Slot& place = slot_at(position_);
+        const Slot slot = place;
+        const Probe probe = wire::probe_of(slot.word);
+        if (probe == Probe::piece) {
+            // Pieces are left over when a signal handler jumps out from among them.
+            constexpr size_t most_left_over = 1 << 16;
+            if (pieces_.size() > 2 * most_left_over) pieces_.erase(0, most_left_over);
+            pieces_.append(reinterpret_cast<const char*>(&slot), Slot::piece_size);
+            place.word = 0;
+            continue;
+        }
+        const Nanos time = clock_.time_of(slot.ticks());
+        const uint64_t stack = slot.stack() + ((slot.word & wire::inside_call) != 0 ? sizeof(uint64_t) : 0);
+        const bool is_usual = probe <= Probe::exit && thread_ && thread_->calls().is_current(stack);
+        const bool is_later = time > bounds.all || (!is_usual && time > bounds.ordered && is_ordered(probe, stack));
+        // A time far ahead is not one that a probe wrote.
+        if (is_later && time < bounds.all + 3600 * second) {
+            stopped_at = time;
+            break;
+        }
+        place.word = 0;
+        if (is_later) {
+            ++senseless_;
+        } else if (is_usual && thread_->is_on() && !thread_->calls().expects()) {
+            ThreadClock& clock = thread_->clock();
+            clock.now = std::max(clock.now, time);
+            clock.overhead += clock.probe_cost;
+            probe == Probe::entry ? thread_->calls().enter(wire::id_of(slot.word), stack)
+                                  : thread_->calls().leave(stack);
+        } else {
+            take(slot, stack, time, bounds.window_start);
+        }
+    }
+    ring_.read.store(position_, std::memory_order_release);
+    return stopped_at;
+}
+
+void SlotReader::take(const Slot& slot, uint64_t stack, Nanos time, Nanos window_start) {
+    const Probe probe = wire::probe_of(slot.word);
+    const uint32_t id = wire::id_of(slot.word);
+    if (!thread_) return probe == Probe::event ? take_event(id, stack, time) : void();
+    ThreadClock& clock = thread_->clock();
+    CallStacks& calls = thread_->calls();
+    if (probe == Probe::pause) {
+        clock.overhead +=
+            static_cast<uint64_t>(static_cast<double>(slot.stack()) * clock_.nanoseconds_per_tick() * 1000);
+        return;
+    }
+    if (calls.expects()) calls.settle_expectation(probe == Probe::entry ? id : 0, stack);
+    thread_->reach(time, window_start);
+    clock.overhead += clock.probe_cost;
+    if (probe == Probe::event) return take_event(id, stack, clock.now);
+    if (is_ordered(probe, stack)) calls.switch_to(stack);
+    switch (probe) {
+        case Probe::entry: return calls.enter(id, stack);
+        case Probe::exit: return calls.leave(stack);
+        case Probe::resume: return calls.resume(stack);
+        case Probe::return_address: return_address_ = slot.stack(); return;
+        case Probe::tail: {
+            const uint32_t watcher = process_.watcher_of(std::exchange(return_address_, 0));
+            return calls.jump(id < functions_.next_id() ? id : 0, watcher != 0 && !functions_.is_throttled(watcher),
+                              stack);
+        }
+        case Probe::library_call:
+        case Probe::library_jump: return calls.enter_library(id, probe == Probe::library_call, stack);
+        case Probe::calibration:
+            if (calibration_.size() < wire::calibration_probes) calibration_.push_back(slot.ticks());
+            return;
+        default: ++senseless_;
+    }
+}
+
+void SlotReader::take_event(uint32_t id, uint64_t stack, Nanos time) {
+    const size_t size = id % (1U << wire::event_size_bits);
+    const size_t padded = (size + Slot::piece_size - 1) / Slot::piece_size * Slot::piece_size;
+    const size_t start = saturating_sub(pieces_.size(), padded);
+    const auto type = static_cast<wire::TraceEvent>(id >> wire::event_size_bits);
+    if (padded > pieces_.size() || !handler_(*this, {type, time, stack, std::string_view(pieces_).substr(start, size)}))
+        ++senseless_;
+    pieces_.resize(start);
+}
+
+// A signal handler that interrupts a probe writes after the probe's slot, and may never return to it.
+bool SlotReader::skip_hole(Nanos now, bool writer_is_gone) {
+    constexpr uint64_t widest_hole = 3;
+    constexpr Nanos patience = 500 * millisecond;
+    uint64_t width = 1;
+    while (width <= widest_hole && !is_filled(position_ + width)) ++width;
+    if (width > widest_hole || is_filled(position_)) return false;
+    if (hole_.first != position_) hole_ = {position_, now};
+    const bool is_crowded = is_filled(position_ + wire::TraceRing::capacity / 2);
+    if (!writer_is_gone && !is_crowded && now < hole_.second + patience) return false;
+    if (is_filled(position_)) return false;
+    ++position_;
+    ++senseless_;
+    return true;
+}
+
+uint64_t SlotReader::take_lost() {
+    return std::exchange(senseless_, 0) +
+           (ring_.lost.load(std::memory_order_relaxed) != 0 ? ring_.lost.exchange(0) : 0);
+}
+
+std::optional<uint32_t> SlotReader::take_calibration() {
+    if (calibration_.size() < wire::calibration_probes) return std::nullopt;
+    std::vector<uint64_t> gaps = std::exchange(calibration_, {});
+    std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
+    // The first are cold, and some meet an interrupt. The clock may move in steps, so a median would not do.
+    gaps.erase(gaps.begin(), gaps.begin() + wire::calibration_probes / 4);
+    std::ranges::sort(gaps);
+    gaps.resize(gaps.size() * 19 / 20);
+    const double mean =
+        static_cast<double>(std::accumulate(gaps.begin(), gaps.end(), uint64_t{0})) / static_cast<double>(gaps.size());
+    return static_cast<uint32_t>(std::min(mean * clock_.nanoseconds_per_tick() * 1000, 1e9));
+}
+
+void SlotReader::reset() {
+    constexpr uint64_t widest_leftover = 8;
+    for (uint64_t i = 0; i < widest_leftover || is_filled(position_ + i); ++i) slot_at(position_ + i).word = 0;
+    ring_.read = 0;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,77 @@
+#include "collect/trace/traced_process.h"
+
+#include <cstring>
+
+namespace fulcrum::collect {
+namespace {
+
+constexpr size_t most_remembered = 100'000;
+
+}  // namespace
+
+// Recursion can make paths without end, so past a limit only their innermost part is kept.
+recording::Id CallSites::id_of(std::vector<recording::Id> frames) {
+    constexpr size_t depth_past_limit = 3;
+    if (ids_.size() >= most_remembered && !ids_.contains(frames))
+        frames.resize(std::min(frames.size(), depth_past_limit));
+    const auto [entry, added] = ids_.try_emplace(frames, static_cast<recording::Id>(ids_.size() + 1));
+    if (added) writer_.write(recording::CallSite{{}, entry->second, std::move(frames)});
+    return entry->second;
+}
+
+void TracedProcess::load(const wire::ModuleLoaded& event, const Module& module, const SharedPlan& plan) {
+    modules_[event.start] = {event.end, event.bias, &module, &plan};
+}
+
+void TracedProcess::unload(uint64_t start) {
+    modules_.erase(start);
+    sites_by_hash_.clear();
+}
+
+const TracedProcess::Loaded* TracedProcess::loaded_at(uint64_t address) const {
+    auto after = modules_.upper_bound(address);
+    return after != modules_.begin() && address < (--after)->second.end ? &after->second : nullptr;
+}
+
+const Module* TracedProcess::module_at(uint64_t address) const {
+    const Loaded* loaded = loaded_at(address);
+    return loaded != nullptr ? loaded->module : nullptr;
+}
+
+uint32_t TracedProcess::watcher_of(uint64_t address) const {
+    const Loaded* loaded = loaded_at(address);
+    if (loaded == nullptr) return 0;
+    const auto found = loaded->plan->watched_returns.find(static_cast<uint32_t>(address - loaded->bias));
+    return found != loaded->plan->watched_returns.end() ? found->second : 0;
+}
+
+recording::Id TracedProcess::call_site(std::string_view addresses) {
+    if (addresses.empty()) return 0;
+    if (sites_by_hash_.size() > most_remembered) sites_by_hash_.clear();
+    recording::Id& id = sites_by_hash_[std::hash<std::string_view>()(addresses)];
+    if (id != 0) return id;
+    std::vector<recording::Id> frames;
+    for (unwind::Frame frame = {}; addresses.size() >= sizeof frame; addresses.remove_prefix(sizeof frame)) {
+        std::memcpy(&frame, addresses.data(), sizeof frame);
+        const Loaded* loaded = loaded_at(frame.address);
+        if (loaded != nullptr && !loaded->module->is_runtime)
+            frames.push_back(recorder_.frame(loaded->module, frame.address - loaded->bias, no_jit_));
+    }
+    return id = sites_.id_of(std::move(frames));
+}
+
+// The runtime remembers far fewer objects than these two tables hold, and names again any that it has forgotten.
+void TracedProcess::name_file(uint64_t object, std::string_view path) {
+    if (files_.size() > most_remembered) older_files_ = std::exchange(files_, {});
+    const std::string_view kind = path.substr(0, path.find(":["));
+    files_[object] = recorder_.name(kind == "socket" ? "[sockets]" : kind == "pipe" ? "[pipes]" : path);
+}
+
+recording::Id TracedProcess::file_named(uint64_t object) const {
+    for (const auto* table : {&files_, &older_files_}) {
+        if (const auto found = table->find(object); found != table->end()) return found->second;
+    }
+    return 0;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,68 @@
+// What a trace knows of one program image: its modules, threads, files and call sites.
+#pragma once
+
+#include "collect/trace/call_stacks.h"
+#include "collect/trace/plans.h"
+
+namespace fulcrum::collect {
+
+// Call sites by their frames, each written once.
+class CallSites {
+public:
+    explicit CallSites(recording::Writer& writer) : writer_(writer) {}
+    recording::Id id_of(std::vector<recording::Id> frames);
+
+private:
+    recording::Writer& writer_;
+    std::map<std::vector<recording::Id>, recording::Id> ids_;
+};
+
+class TracedProcess {
+public:
+    TracedProcess(Recorder& recorder, CallSites& sites, int pid, uint32_t own_key)
+        : key(own_key), recorder_(recorder), sites_(sites), pid_(pid) {}
+
+    int pid() const { return pid_; }
+
+    void load(const wire::ModuleLoaded& event, const Module& module, const SharedPlan& plan);
+    void unload(uint64_t start);
+    const Module* module_at(uint64_t address) const;
+
+    // The function whose probe tells of a return to `address`, or 0.
+    uint32_t watcher_of(uint64_t address) const;
+
+    // `addresses` are unwind::Frame, innermost first.
+    recording::Id call_site(std::string_view addresses);
+
+    void name_file(uint64_t object, std::string_view path);
+    recording::Id file_named(uint64_t object) const;
+
+    const uint32_t key;
+    std::string name;
+    bool stopped = false;
+    std::optional<Nanos> left_at;
+    Coroutines coroutines;
+    // A handle outlives its thread, until that is joined and the handle is used again.
+    std::unordered_map<uint64_t, recording::Id> threads_by_handle;
+
+private:
+    struct Loaded {
+        uint64_t end;
+        uint64_t bias;
+        const Module* module;
+        const SharedPlan* plan;
+    };
+
+    const Loaded* loaded_at(uint64_t address) const;
+
+    Recorder& recorder_;
+    CallSites& sites_;
+    int pid_;
+    std::map<uint64_t, Loaded> modules_;
+    std::unordered_map<size_t, recording::Id> sites_by_hash_;
+    std::unordered_map<uint64_t, recording::Id> files_;
+    std::unordered_map<uint64_t, recording::Id> older_files_;
+    JitFrames no_jit_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,53 @@
+// One traced thread: its calls and regions, and the records of everything else that it does.
+#pragma once
+
+#include "collect/trace/regions.h"
+#include "collect/trace/traced_process.h"
+
+namespace fulcrum::collect {
+
+class TracedThread {
+public:
+    TracedThread(Recorder& recorder, TracedFunctions& functions, TracedProcess& process, const wire::ThreadBegan& event,
+                 Nanos time, std::function<void()> throttled);
+
+    recording::Id id() const { return record_.id; }
+    uint32_t tid() const { return record_.tid; }
+    ThreadClock& clock() { return clock_; }
+    CallStacks& calls() { return calls_; }
+
+    // Whether events are written depends on --delay, and on the program's own starts and stops.
+    bool is_on() const { return call_lane_.is_on(); }
+    void set_stopped(bool stopped) { stopped_ = stopped; }
+    void update_window(Nanos start);
+
+    // Moves its clock on, and starts to write if that passes `window_start`.
+    void reach(Nanos time, Nanos window_start);
+
+    void rename(const wire::ThreadName& name);
+    void push(const wire::Push& event, uint64_t stack, std::string_view name, std::string_view site);
+    void pop(const wire::Pop& event, uint64_t stack, std::string_view name);
+    void instant(const wire::Instant& event, std::string_view site);
+    void note(const wire::Note& event, std::string_view name, std::string_view text);
+
+    enum class Ending : uint8_t { by_itself, with_process, not_seen };
+    void end(Ending how);
+    void flush();
+
+private:
+    void finish_operation(uint64_t stack, const wire::Pop& event);
+
+    Recorder& recorder_;
+    TracedProcess& process_;
+    recording::Thread record_;
+    ThreadClock clock_;
+    Lane call_lane_;
+    Lane region_lane_;
+    CallStacks calls_;
+    Regions regions_;
+    bool stopped_ = false;
+    // Wrapped calls in progress, by their place on the stack. `end` holds their beginning.
+    std::vector<std::pair<uint64_t, recording::Operation>> operations_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,116 @@
+#include "collect/trace/tracer.h"
+
+#include <queue>
+
+namespace fulcrum::collect {
+
+Tracer::Tracer(Recorder& recorder, SessionServer& server, const TraceOptions& options)
+    : recorder_(recorder),
+      server_(server),
+      control_(server.session().control.trace),
+      begins_stopped_(options.stopped),
+      choice_(options),
+      functions_(recorder, control_, !options.every_call),
+      plans_(recorder, server, choice_, functions_),
+      sites_(recorder.writer()),
+      clock_(recorder.origin()),
+      handler_([this](SlotReader& from, const Event& event) { return take(from, event); }),
+      doorbell_(control_.doorbell) {
+    control_.enabled = true;
+    control_.locks = options.locks;
+    control_.io = options.io;
+    control_.memory = options.memory;
+    control_.begins_stopped = options.stopped;
+    recorder.writer().write(recording::TraceSettings{{}, options.sample, options.locks, options.io, options.memory});
+    if (!ticks_are_steady()) {
+        recorder.warn("machine",
+                      "The kernel does not trust this machine's time-stamp counter, which probes read, so times "
+                      "may be wrong, above all across threads. Counts are right.");
+    }
+}
+
+void Tracer::admit(int pid, uint32_t key) { processes_.try_emplace(key, recorder_, sites_, pid, key); }
+
+void Tracer::find_rings() {
+    const wire::Control& control = server_.session().control;
+    for (size_t index = 0, used = std::min<size_t>(control.rings_used, wire::max_rings); index < used; ++index) {
+        const auto owner = readers_.contains(index) ? processes_.end() : processes_.find(control.ring_owners[index]);
+        if (wire::Ring* ring = owner != processes_.end() ? server_.ring(index) : nullptr)
+            readers_.try_emplace(index, wire::trace_ring_after(*ring), owner->second, clock_, functions_, handler_);
+    }
+}
+
+// Each ring is read as far as its next ordered slot, and then the earliest of those is taken.
+void Tracer::read_in_order(Nanos horizon, const std::set<uint32_t>& ended) {
+    // A start or a stop affects other threads' calls too, so while one is on its way every slot is ordered.
+    const bool strict = control_.switches != switches_seen_;
+    using Waiting = std::pair<Nanos, SlotReader*>;
+    std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting;
+    const auto advance = [&](SlotReader& reader, Nanos bound) {
+        std::optional<Nanos> next;
+        do {
+            next = reader.read({bound, strict ? bound : horizon, window_start()});
+        } while (!next && reader.skip_hole(horizon, ended.contains(reader.process().key)));
+        if (next && *next <= horizon) waiting.emplace(*next, &reader);
+    };
+    for (auto& [index, reader] : readers_) advance(reader, 0);
+    while (!waiting.empty()) {
+        SlotReader& first = *waiting.top().second;
+        waiting.pop();
+        advance(first, waiting.empty() ? horizon : waiting.top().first);
+    }
+}
+
+void Tracer::drain(const std::set<uint32_t>& ended) {
+    doorbell_.answer(!busy_);
+    const Nanos horizon = clock_.synchronise();
+    find_rings();
+    uint64_t slots = 0;
+    for (const auto& [index, reader] : readers_) slots -= reader.position();
+    read_in_order(horizon, ended);
+    for (auto& [index, reader] : readers_) {
+        slots += reader.position();
+        recorder_.count_lost(reader.take_lost());
+    }
+    constexpr Nanos busy_between_slots = 200;
+    busy_ = slots * busy_between_slots > horizon - std::exchange(drained_at_, horizon);
+    for (const uint32_t key : ended) end_process(key, horizon);
+}
+
+void Tracer::end_process(uint32_t key, Nanos time) {
+    const auto found = processes_.find(key);
+    if (found == processes_.end()) return;
+    TracedProcess& process = found->second;
+    for_each_thread(&process, [&](TracedThread& thread) {
+        thread.reach(process.left_at.value_or(time), window_start());
+        thread.end(process.left_at ? TracedThread::Ending::with_process : TracedThread::Ending::not_seen);
+    });
+    for (auto next = readers_.begin(); next != readers_.end();) {
+        const bool is_its = &next->second.process() == &process;
+        if (is_its) next->second.reset();
+        next = is_its ? readers_.erase(next) : std::next(next);
+    }
+    processes_.erase(found);
+}
+
+void Tracer::flush() {
+    for_each_thread(nullptr, [](TracedThread& thread) { thread.flush(); });
+}
+
+void Tracer::finish(Nanos stopped) {
+    const Nanos time = saturating_sub(stopped, recorder_.origin());
+    // Their rings stay as they are, since they may still be writing.
+    for (auto& [index, reader] : readers_) {
+        if (!reader.thread()) continue;
+        reader.thread()->reach(reader.process().left_at.value_or(time), window_start());
+        reader.thread()->end(TracedThread::Ending::not_seen);
+        reader.thread().reset();
+    }
+    plans_.finish();
+    if (begins_stopped_ && !anyone_started_)
+        recorder_.warn("starts",
+                       "With --stopped nothing is recorded until FULCRUM_START(), which the program never called.",
+                       true);
+}
+
+}  // namespace fulcrum::collect

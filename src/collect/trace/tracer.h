@@ -1,0 +1,82 @@
+// The collector's side of a trace: reads every trace ring in the order of time, and answers requests for plans.
+#pragma once
+
+#include "collect/trace/doorbell.h"
+#include "collect/trace/slot_reader.h"
+
+namespace fulcrum::collect {
+
+class Tracer {
+public:
+    Tracer(Recorder& recorder, SessionServer& server, const TraceOptions& options);
+
+    int doorbell() const { return doorbell_.descriptor(); }
+
+    void admit(int pid, uint32_t key);
+
+    // Everything that has happened so far. The processes with `ended` keys are gone, and their rings are left as new.
+    void drain(const std::set<uint32_t>& ended);
+
+    // Whether the rings are filling so fast that they are better polled than waited for.
+    bool is_busy() const { return busy_; }
+
+    void flush();
+
+    // Ends what is still running at `stopped`.
+    void finish(Nanos stopped);
+
+private:
+    using Event = SlotReader::Event;
+
+    void find_rings();
+    void read_in_order(Nanos horizon, const std::set<uint32_t>& ended);
+    void end_process(uint32_t key, Nanos time);
+    Nanos window_start() const { return saturating_sub(recorder_.window_start(), recorder_.origin()); }
+
+    // Of every process, if `process` is null.
+    template <class Visit>
+    void for_each_thread(const TracedProcess* process, Visit visit) {
+        for (auto& [index, reader] : readers_) {
+            if (reader.thread() && (process == nullptr || process == &reader.process())) visit(*reader.thread());
+        }
+    }
+
+    bool take(SlotReader& from, const Event& event);
+    void take(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path);
+    void take(SlotReader& from, const Event& event, const wire::ThreadNamed& named, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::ThreadEnded& ended, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::SignalStack& stack, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::StackSwitch& change, std::string_view rest);
+    void take(SlotReader& from, const Event& event, const wire::ModuleLoaded& loaded, std::string_view path);
+    static void take(SlotReader& from, const Event& event, const wire::ModuleUnloaded& unloaded, std::string_view rest);
+    void take(SlotReader& from, const Event& event, const wire::Trouble& trouble, std::string_view rest);
+    void take(SlotReader& from, const Event& event, const wire::Calibrated& done, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name);
+    static void take(SlotReader& from, const Event& event, const wire::Instant& instant, std::string_view site);
+    static void take(SlotReader& from, const Event& event, const wire::FileNamed& file, std::string_view path);
+    void take(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest);
+
+    Recorder& recorder_;
+    SessionServer& server_;
+    wire::TraceControl& control_;
+    bool begins_stopped_;
+    FunctionChoice choice_;
+    TracedFunctions functions_;
+    Plans plans_;
+    CallSites sites_;
+    TickClock clock_;
+    SlotReader::Handler handler_;
+    std::map<uint32_t, TracedProcess> processes_;
+    std::map<size_t, SlotReader> readers_;  // By ring.
+    std::unordered_map<int, recording::Id> threads_by_tid_;
+    uint32_t probe_cost_ = 0;
+    uint32_t switches_seen_ = 0;
+    bool busy_ = false;
+    bool anyone_started_ = false;
+    Nanos drained_at_ = 0;
+    Doorbell doorbell_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,172 @@
+// What each event in a trace ring means.
+#include <fmt/core.h>
+#include <linux/futex.h>
+
+#include "collect/trace/tracer.h"
+
+namespace fulcrum::collect {
+namespace {
+
+using wire::NoteKind;
+
+const char* explain(wire::Trouble::Cause cause) {
+    switch (cause) {
+        case wire::Trouble::no_room:
+            return "is not traced, since no memory near it was free for trampolines. Raise `ulimit -v`";
+        case wire::Trouble::not_writable:
+            return "is not traced, since the system forbids changing code in memory, as SELinux and systemd's "
+                   "MemoryDenyWriteExecute do. `fulcrum sample` changes none";
+        case wire::Trouble::code_differs:
+            return "is not traced, since its code in memory differs from its file. Another tracer may have probes in "
+                   "it";
+        case wire::Trouble::too_many_modules: return "loaded over 4096 libraries, and the later ones are not traced";
+        default:
+            return "has a malloc of its own, which --memory sees only if it calls libc's. Link the allocator as a "
+                   "shared library";
+    }
+}
+
+void be_on_stack_of(TracedThread& thread, uint64_t stack) {
+    if (stack != 0 && !thread.calls().is_current(stack)) thread.calls().switch_to(stack);
+}
+
+}  // namespace
+
+bool Tracer::take(SlotReader& from, const Event& event) {
+    const auto as = [&](auto fixed) {
+        if (event.type != fixed.type || event.bytes.size() < sizeof fixed) return false;
+        std::memcpy(&fixed, event.bytes.data(), sizeof fixed);
+        take(from, event, fixed, event.bytes.substr(sizeof fixed));
+        return true;
+    };
+    if (!from.thread()) return as(wire::ThreadBegan{});
+    return as(wire::Instant{}) || as(wire::Push{}) || as(wire::Pop{}) || as(wire::Note{}) || as(wire::StackSwitch{}) ||
+           as(wire::FileNamed{}) || as(wire::ThreadBegan{}) || as(wire::ThreadNamed{}) || as(wire::ThreadEnded{}) ||
+           as(wire::SignalStack{}) || as(wire::Leaving{}) || as(wire::ModuleLoaded{}) || as(wire::ModuleUnloaded{}) ||
+           as(wire::Trouble{}) || as(wire::Calibrated{});
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path) {
+    TracedProcess& process = from.process();
+    if (from.thread()) from.thread()->end(TracedThread::Ending::not_seen);
+    const auto forget_throttled = [this] {
+        for_each_thread(nullptr, [](TracedThread& thread) { thread.calls().forget_throttled(); });
+    };
+    from.thread() = std::make_unique<TracedThread>(recorder_, functions_, process, began, event.time, forget_throttled);
+    TracedThread& thread = *from.thread();
+    if (began.birth == wire::Birth::fork || began.birth == wire::Birth::exec) process.stopped = began.process_stopped;
+    thread.clock().probe_cost = probe_cost_;
+    thread.update_window(window_start());
+
+    // An exec keeps the id of the thread that led the process, though another may have called it.
+    const auto creator = threads_by_tid_.find(began.birth == wire::Birth::exec ? began.tid : began.creator_tid);
+    recorder_.writer().write(recording::ThreadEvent{{},
+                                                    thread.id(),
+                                                    event.time,
+                                                    false,
+                                                    began.birth,
+                                                    creator != threads_by_tid_.end() ? creator->second : 0,
+                                                    static_cast<uint32_t>(began.creator_pid),
+                                                    std::string(path)});
+    threads_by_tid_[began.tid] = thread.id();
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadNamed& named, std::string_view /*rest*/) {
+    // A thread that has not begun yet will bring its name.
+    const auto known = from.process().threads_by_handle.find(named.handle);
+    if (known == from.process().threads_by_handle.end()) return;
+    for_each_thread(&from.process(), [&](TracedThread& thread) {
+        if (thread.id() == known->second) thread.rename(named.name);
+    });
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadEnded& ended, std::string_view /*rest*/) {
+    from.thread()->rename(ended.name);
+    from.thread()->end(TracedThread::Ending::by_itself);
+    from.thread().reset();
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view /*rest*/) {
+    from.process().left_at = leaving.really ? std::optional(event.time) : std::nullopt;
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::SignalStack& stack, std::string_view /*rest*/) {
+    from.thread()->calls().set_signal_stack(stack.bounds);
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::StackSwitch& change, std::string_view /*rest*/) {
+    from.thread()->calls().switch_to(event.stack, change.bounds);
+    from.thread()->calls().resume(event.stack - sizeof(uint64_t));
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleLoaded& loaded, std::string_view path) {
+    const std::span<const uint8_t> build_id(loaded.build_id.data(),
+                                            std::min<size_t>(loaded.build_id_size, loaded.build_id.size()));
+    const Module& module = recorder_.modules().loaded(from.process().pid(), std::string(path), build_id, loaded.start);
+    const SharedPlan& plan = plans_.of(module, loaded.is_program);
+    from.process().load(loaded, module, plan);
+    if (!loaded.wants_plan) return;
+    wire::TraceRing& ring = from.ring();
+    ring.plan_ring = plan.first_ring;
+    ring.plan_rings = plan.rings;
+    ++ring.answers;
+    raw_syscall(SYS_futex, &ring.answers, FUTEX_WAKE, 1);
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleUnloaded& unloaded,
+                  std::string_view /*rest*/) {
+    from.process().unload(unloaded.start);
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Trouble& trouble, std::string_view /*rest*/) {
+    const Module* module = from.process().module_at(trouble.module_start);
+    recorder_.warn(
+        "modules that were not traced",
+        fmt::format("{} {}.", module != nullptr ? module->path : from.process().name, explain(trouble.cause)),
+        trouble.cause != wire::Trouble::own_allocator);
+}
+
+// The least that any process has measured is the one that the rest of the machine disturbed least.
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Calibrated& /*done*/,
+                  std::string_view /*rest*/) {
+    const auto cost = from.take_calibration();
+    if (cost && (probe_cost_ == 0 || *cost < probe_cost_)) probe_cost_ = *cost;
+    from.thread()->clock().probe_cost = probe_cost_;
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest) {
+    be_on_stack_of(*from.thread(), event.stack);
+    from.thread()->push(push, event.stack, rest.substr(0, push.name_size),
+                        rest.substr(std::min<size_t>(push.name_size, rest.size())));
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name) {
+    be_on_stack_of(*from.thread(), event.stack);
+    from.thread()->pop(pop, event.stack, name);
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Instant& instant, std::string_view site) {
+    from.thread()->instant(instant, site);
+}
+
+void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::FileNamed& file, std::string_view path) {
+    from.process().name_file(file.object, path);
+}
+
+void Tracer::take(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest) {
+    TracedThread& thread = *from.thread();
+    if (note.kind == NoteKind::start_thread || note.kind == NoteKind::stop_thread) {
+        thread.set_stopped(note.kind == NoteKind::stop_thread);
+        thread.update_window(window_start());
+    } else if (note.kind == NoteKind::start_process || note.kind == NoteKind::stop_process) {
+        ++switches_seen_;
+        anyone_started_ = anyone_started_ || note.kind == NoteKind::start_process;
+        for_each_thread(&from.process(), [&](TracedThread& other) { other.reach(event.time, window_start()); });
+        from.process().stopped = note.kind == NoteKind::stop_process;
+        for_each_thread(&from.process(), [&](TracedThread& other) { other.update_window(window_start()); });
+    } else {
+        thread.note(note, rest.substr(0, note.name_size), rest.substr(std::min<size_t>(note.name_size, rest.size())));
+    }
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,81 @@
+// The inside of a CallBlock: two lists of LEB128 numbers, kept apart because they compress differently.
+//
+// `steps` has a Step for each thing that happened; `enter` plus a frame is a call. `times` has a number for each step
+// but `annotate`. For `overhead` it is nanoseconds of the profiler's, to take out of the time up to the next step. For
+// the others it is 0 if the step came with the one before; otherwise a probe ran, and it is one more than the
+// nanoseconds since. `resume` is followed by its frame in `steps`, and in `times` by how long the call had run.
+#pragma once
+
+#include "recording/codec.h"
+
+namespace fulcrum::recording {
+
+enum class Step : uint8_t {
+    leave,
+    cut,      // The call went on, unseen.
+    jump,     // It went on in code that has no probes, and its end was not seen.
+    suspend,  // Its coroutine was switched away from.
+    resume,
+    rejoin,  // A call that began while nothing was recorded. Its frame follows.
+    overhead,
+    annotate,  // Gives the block's next annotation to the innermost region.
+    enter,
+};
+
+// Room is checked once for several steps, since this runs for every call.
+class StepBuffer {
+public:
+    static constexpr size_t capacity = 64 * size_t{1024};
+
+    void add(uint64_t number) {
+        for (; number >= 0x80; number >>= 7) *next_++ = static_cast<char>(number | 0x80);
+        *next_++ = static_cast<char>(number);
+    }
+
+    // Starts small, since most threads say little.
+    void make_room() {
+        constexpr ptrdiff_t for_one_step = 64;
+        if (end_ - next_ >= for_one_step) return;
+        const size_t used = size();
+        bytes_.resize(2 * used + 2 * for_one_step);
+        next_ = bytes_.data() + used;
+        end_ = bytes_.data() + bytes_.size();
+    }
+
+    size_t size() const { return next_ - bytes_.data(); }
+
+    std::string take() {
+        std::string taken(bytes_.data(), next_);
+        next_ = bytes_.data();
+        return taken;
+    }
+
+private:
+    std::vector<char> bytes_;
+    char* next_ = nullptr;
+    char* end_ = nullptr;
+};
+
+// Gives 0 past the end, and stays failed.
+class NumberReader {
+public:
+    explicit NumberReader(std::string_view bytes) : rest_(bytes) {}
+
+    bool more() const { return !rest_.empty(); }
+
+    uint64_t next() {
+        if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) {
+            const auto small = static_cast<uint8_t>(rest_.front());
+            rest_.remove_prefix(1);
+            return small;
+        }
+        uint64_t number = 0;
+        if (!decode(rest_, number)) rest_ = {};
+        return number;
+    }
+
+private:
+    std::string_view rest_;
+};
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,48 @@
+// Which chunks of a file to keep when only the newest events are wanted.
+//
+// They stay in the file, not in memory, so that they survive fulcrum's death. Now and then the file is replaced, in one
+// step, by a copy without the oldest.
+#pragma once
+
+#include <vector>
+
+#include "base/files.h"
+#include "wire/basics.h"
+
+namespace fulcrum::recording {
+
+class FlightLog {
+public:
+    enum class Keep : uint8_t { always, while_new, last_checkpoint, last_trim };
+
+    FlightLog(uint64_t size, uint64_t written, Nanos origin);
+
+    void add(uint64_t size, Keep keep);
+
+    bool is_due() const { return end_ - end_after_drop_ >= size_ && is_over(); }
+    bool is_over() const { return end_ > size_; }
+
+    // Chooses what to drop. Returns the time before which events will be missing, if any will be.
+    std::optional<Nanos> choose();
+
+    // Replaces `file`, which is at `path`, by a copy of what is left. Returns 0 or an error number.
+    int rewrite(Descriptor& file, const std::string& path);
+
+private:
+    struct Chunk {
+        uint64_t offset;
+        uint64_t size;
+        Keep keep;
+        Nanos written_at;
+    };
+
+    void drop_superseded();
+
+    uint64_t size_;
+    Nanos origin_;
+    uint64_t end_ = 0;
+    uint64_t end_after_drop_ = 0;
+    std::vector<Chunk> chunks_;
+};
+
+}  // namespace fulcrum::recording

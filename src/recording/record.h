@@ -1,0 +1,27 @@
+// What every kind of record is made of.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "wire/basics.h"
+
+#define FULCRUM_FIELDS(...)                         \
+    auto fields() { return std::tie(__VA_ARGS__); } \
+    auto fields() const { return std::tie(__VA_ARGS__); }
+
+namespace fulcrum::recording {
+
+using Id = uint32_t;
+
+// Definitions are few and may come after the events that use them, so a reader takes them in a pass of their own.
+enum class Stream : uint8_t { definitions = 1, events = 2, trace = 3 };
+
+template <unsigned Number, Stream InStream = Stream::definitions>
+struct Record {
+    static constexpr unsigned number = Number;
+    static constexpr Stream stream = InStream;
+};
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,118 @@
+// The records that a trace adds, under the rules of records.h.
+//
+// In the trace stream, each thread's blocks are in order, and all other records are in the order in which they ended.
+#pragma once
+
+#include "recording/record.h"
+#include "wire/trace/kinds.h"
+
+namespace fulcrum::recording {
+
+enum class CallableKind : uint8_t {
+    function,
+    function_part,  // The compiler split it off, so a call from its own function is not a new call.
+    library_call,
+    wrapper,
+    region,
+};
+
+// Says more about a frame that calls use. All but functions have their name here.
+struct Callable : Record<20> {
+    Id frame = 0;
+    CallableKind kind = CallableKind::function;
+    std::string name;
+    FULCRUM_FIELDS(frame, kind, name)
+};
+
+// Its calls are missing from `time` on.
+struct Throttled : Record<21> {
+    Id frame = 0;
+    Nanos time = 0;
+    FULCRUM_FIELDS(frame, time)
+};
+
+struct Annotation {
+    Id name = 0;
+    wire::NoteKind kind = wire::NoteKind::integer;
+    uint64_t bits = 0;  // Of a signed integer or a double.
+    std::string text;
+    FULCRUM_FIELDS(name, kind, bits, text)
+};
+
+// A stretch of one thread's calls, or of its regions, that can be read by itself. call_steps.h has the encoding.
+struct CallBlock : Record<22, Stream::trace> {
+    Id thread = 0;
+    bool of_regions = false;
+    Nanos time = 0;
+    uint32_t probe_picoseconds = 0;
+    std::vector<Id> open;  // Frames, outermost first.
+    std::string steps;
+    std::string times;
+    std::vector<Annotation> annotations;
+    FULCRUM_FIELDS(thread, of_regions, time, probe_picoseconds, open, steps, times, annotations)
+};
+
+struct CallSite : Record<23> {
+    Id id = 0;
+    std::vector<Id> frames;  // Innermost first.
+    FULCRUM_FIELDS(id, frames)
+};
+
+// Of a file, a counter, a mark or an annotation.
+struct Name : Record<24> {
+    Id id = 0;
+    std::string text;
+    FULCRUM_FIELDS(id, text)
+};
+
+// `object` is an address in the thread's process, the Name of a file, or the Thread that was joined.
+struct Operation : Record<25, Stream::trace> {
+    Id thread = 0;
+    wire::Subject subject = wire::Subject::mutex;
+    bool gives = false;
+    uint64_t object = 0;
+    Nanos end = 0;
+    Nanos duration = 0;
+    uint64_t amount = 0;
+    Id site = 0;
+    Id call = 0;  // The frame of the wrapper, for one that took time.
+    bool failed = false;
+    FULCRUM_FIELDS(thread, subject, gives, object, end, duration, amount, site, call, failed)
+};
+
+// A counter's value, or a mark.
+struct Note : Record<26, Stream::trace> {
+    Id thread = 0;
+    Nanos time = 0;
+    Id name = 0;
+    wire::NoteKind kind = wire::NoteKind::mark;
+    uint64_t bits = 0;
+    FULCRUM_FIELDS(thread, time, name, kind, bits)
+};
+
+struct ThreadEvent : Record<27, Stream::trace> {
+    Id thread = 0;
+    Nanos time = 0;
+    bool ends = false;
+    wire::Birth birth = wire::Birth::unknown;
+    Id creator = 0;  // The thread that made it, forked it or became it.
+    uint32_t parent_pid = 0;
+    std::string program;
+    FULCRUM_FIELDS(thread, time, ends, birth, creator, parent_pid, program)
+};
+
+// Events before `time` have been dropped. Of those that are left, samples count from the first ForgetStacks.
+struct Trimmed : Record<28> {
+    Nanos time = 0;
+    FULCRUM_FIELDS(time)
+};
+
+struct TraceSettings : Record<29> {
+    bool samples = false;
+    bool locks = false;
+    bool io = false;
+    bool memory = false;
+    FULCRUM_FIELDS(samples, locks, io, memory)
+};
+
+}  // namespace fulcrum::recording

@@ -1,0 +1,180 @@
+#include "runtime/trace/modules.h"
+
+#include "runtime/loaded_object.h"
+#include "runtime/process.h"
+#include "runtime/thread.h"
+#include "runtime/trace/writer.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+// Planning a very large module takes seconds, and its debug file may have to be fetched.
+constexpr Nanos patience_for_plan = 120 * second;
+
+struct Module {
+    const link_map* object;  // Null in a free place.
+    ModuleExtent extent;
+    bool present;
+    Patches patches;
+};
+
+constinit std::array<Module, 4096> modules = {};
+std::atomic<size_t> modules_used;
+std::atomic<uint64_t> generation;
+std::atomic<uint32_t> throttled_so_far;
+
+// Held briefly, with signals blocked, while code is written to. The loader's own lock keeps its calls apart.
+std::atomic<bool> writing_code;
+// From the loader's notice until it is done, a module may vanish.
+std::atomic<bool> loader_busy;
+
+std::span<Module> known_modules() { return {modules.data(), modules_used.load()}; }
+
+std::span<const uint32_t> throttled_ids(uint32_t from) {
+    const wire::TraceControl& control = process.control().trace;
+    const size_t count = std::min<size_t>(control.throttled_count, control.throttled.size());
+    return std::span(control.throttled.data(), count).subspan(std::min<size_t>(from, count));
+}
+
+// A program that names _r_debug has a stale copy of it.
+const r_debug_extended* loader_state() {
+    for (const Elf64_Dyn* entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr != 0)
+            return reinterpret_cast<const r_debug_extended*>(entry->d_un.d_ptr);
+    }
+    return reinterpret_cast<const r_debug_extended*>(&_r_debug);
+}
+
+template <class Visit>
+void for_each_namespace(Visit visit) {
+    for (const r_debug_extended* space = loader_state(); space != nullptr;
+         space = space->base.r_version >= 2 ? space->r_next : nullptr)
+        visit(space->base);
+}
+
+ModuleExtent extent_of(const link_map& object) {
+    const auto dynamic = reinterpret_cast<uint64_t>(object.l_ld);
+    ModuleExtent extent = {object.l_addr, dynamic, dynamic + 1};
+    for (const Elf64_Phdr& segment : LoadedObject(object, object.l_addr).segments()) {
+        if (segment.p_type != PT_LOAD) continue;
+        extent.start = std::min(extent.start, object.l_addr + segment.p_vaddr);
+        extent.end = std::max(extent.end, object.l_addr + segment.p_vaddr + segment.p_memsz);
+    }
+    return extent;
+}
+
+bool announce(const Module& module, bool wants_plan) {
+    const LoadedObject object(*module.object, module.extent.bias);
+    wire::ModuleLoaded event = {
+        module.extent.bias, module.extent.start, module.extent.end, object.is_program(), wants_plan, 0, {}};
+    object.copy_build_id(event);
+    return emit(event, 0,
+                std::as_bytes(std::span(object.path(), std::min<size_t>(std::strlen(object.path()), PATH_MAX))));
+}
+
+void patch(Module& module) {
+    // An answer that comes too late must not be taken for the next one.
+    static bool gave_up = false;
+    if (!has_room()) return;
+    wire::TraceRing& ring = *tracing.writer->ring;
+    const uint32_t answers = ring.answers;
+    if (!announce(module, !gave_up) || gave_up) return;
+    gave_up = !wait_for_collector(ring.answers, answers, patience_for_plan);
+    if (gave_up || ring.plan_rings == 0) return;
+    const size_t stride = process.control().ring_stride;
+    const size_t size = ring.plan_rings * stride;
+    void* plan = wire::map_rings(process.session, stride, ring.plan_ring, ring.plan_rings);
+    const auto trouble = plan != nullptr ? module.patches.apply(*static_cast<const wire::Plan*>(plan), module.extent)
+                                         : wire::Trouble::no_room;
+    if (plan != nullptr) raw_syscall(SYS_munmap, plan, size);
+    if (trouble) emit(wire::Trouble{module.extent.start, *trouble});
+    module.patches.remove_probes(throttled_ids(0));
+}
+
+Module* find(const link_map* object) {
+    const auto found = std::ranges::find(known_modules(), object, &Module::object);
+    return found != known_modules().end() ? &*found : nullptr;
+}
+
+void add(const link_map& object) {
+    const ModuleExtent extent = extent_of(object);
+    // The loader stands in every namespace, but is mapped once.
+    const auto same_place = [&](const Module& other) {
+        return other.object != nullptr && other.extent.start == extent.start;
+    };
+    if (object.l_ld == nullptr || std::ranges::any_of(known_modules(), same_place)) return;
+    Module* module = find(nullptr);
+    if (module == nullptr && modules_used < modules.size()) module = &modules[modules_used++];
+    if (module == nullptr) return static_cast<void>(emit(wire::Trouble{0, wire::Trouble::too_many_modules}));
+    module->object = &object;
+    module->extent = extent;
+    patch(*module);
+}
+
+void forget_unloaded() {
+    for (Module& module : known_modules()) module.present = false;
+    for_each_namespace([](const r_debug& space) {
+        for (const link_map* object = space.r_map; object != nullptr; object = object->l_next) {
+            if (Module* module = find(object)) module->present = module->extent.bias == object->l_addr;
+        }
+    });
+    for (Module& module : known_modules()) {
+        if (module.object == nullptr || module.present) continue;
+        module.object = nullptr;
+        module.patches.release();
+        ++generation;
+        emit(wire::ModuleUnloaded{module.extent.start});
+    }
+}
+
+}  // namespace
+
+void loader_changed() {
+    if (!recording()) return;
+    const uint64_t began = wire::read_ticks();
+    enabled_thread();
+    const InternalScope internal;
+    loader_busy = true;
+    while (writing_code) raw_syscall(SYS_sched_yield);
+    bool settled = true;
+    for_each_namespace([&](const r_debug& space) { settled = settled && space.r_state == r_debug::RT_CONSISTENT; });
+    // At start-up the loader has mapped everything, but has not said so yet.
+    if (!settled && modules_used != 0) return;
+    forget_unloaded();
+    for_each_namespace([](const r_debug& space) {
+        for (const link_map* object = space.r_map; object != nullptr; object = object->l_next) {
+            if (find(object) == nullptr) add(*object);
+        }
+    });
+    loader_busy = false;
+    emit_pause_since(began);
+}
+
+void announce_inherited_modules() {
+    // The thread that held it was not forked. If the loader was unloading, its list cannot be trusted.
+    writing_code = false;
+    for (const Module& module : known_modules()) {
+        if (module.object != nullptr && !loader_busy) announce(module, false);
+    }
+}
+
+void remove_throttled_probes() {
+    if (throttled_ids(throttled_so_far).empty() || writing_code.exchange(true)) return;
+    if (!loader_busy) {
+        const std::span<const uint32_t> ids = throttled_ids(throttled_so_far);
+        for (const Module& module : known_modules()) module.patches.remove_probes(ids);
+        throttled_so_far += static_cast<uint32_t>(ids.size());
+    }
+    writing_code = false;
+}
+
+const Patches* patches_at(uint64_t address) {
+    for (const Module& module : known_modules()) {
+        if (module.patches.holds(address)) return &module.patches;
+    }
+    return nullptr;
+}
+
+uint64_t module_generation() { return generation.load(std::memory_order_relaxed); }
+
+}  // namespace fulcrum::runtime

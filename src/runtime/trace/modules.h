@@ -1,0 +1,26 @@
+// Tells the collector of each module as the loader maps it, and patches it before any of its code has run.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/trace/patches.h"
+
+namespace fulcrum::runtime {
+
+// At start-up, and then from a probe on the breakpoint that the loader keeps for debuggers. Wrapping dlopen would hide
+// its caller, whose run path it searches, and would come after the new module's constructors.
+void loader_changed() asm("fulcrum_loader_changed");
+
+// A forked child has the patches already.
+void announce_inherited_modules();
+
+// Wants signals blocked. Leaves the work to a later call if another thread is busy with the modules.
+void remove_throttled_probes();
+
+// The trampolines that hold `address`, or null. Safe in a signal handler.
+const Patches* patches_at(uint64_t address);
+
+// Changes whenever a module is unloaded.
+uint64_t module_generation();
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,31 @@
+// The function that fulcrum.h looks up for regions, annotations, counters, marks, start and stop.
+#include "runtime/trace/spans.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+using wire::NoteKind;
+
+// `value` points to a 64-bit integer, a double or text, as `kind` says.
+void note(int kind, const char* name, const void* value) {
+    if (kind < 0 || kind > static_cast<int>(NoteKind::pop_guarded)) return;
+    const EventPart text = text_part(name);
+    wire::Note event = {0, static_cast<uint16_t>(text.size()), static_cast<NoteKind>(kind)};
+    const bool guarded = event.kind >= NoteKind::push_guarded;
+    const auto region = guarded ? wire::Subject::guarded_region : wire::Subject::region;
+    if (event.kind == NoteKind::push || event.kind == NoteKind::push_guarded) return push(region, name);
+    if (event.kind == NoteKind::pop || event.kind == NoteKind::pop_guarded) return pop(region, name);
+    if ((event.kind == NoteKind::start_process || event.kind == NoteKind::stop_process) && has_room()) {
+        process.trace_stopped = event.kind == NoteKind::stop_process;
+        ++process.trace->switches;
+    }
+    if (event.kind != NoteKind::text && value != nullptr) std::memcpy(&event.bits, value, sizeof event.bits);
+    emit(event, 0, text, event.kind == NoteKind::text ? text_part(static_cast<const char*>(value)) : EventPart());
+}
+
+}  // namespace
+
+FULCRUM_EXPORT(void*, fulcrum_trace_notes_v1, ()) { return traces() ? reinterpret_cast<void*>(note) : nullptr; }
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,126 @@
+#include "runtime/trace/patches.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/memory.h"
+#include "runtime/trace/processor_x86_64.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+constexpr uint64_t reach = (uint64_t{1} << 31) - (uint64_t{1} << 24);
+
+constexpr uint64_t round_down(uint64_t address) { return address / page_size * page_size; }
+constexpr uint64_t round_up(uint64_t address) { return round_down(address + page_size - 1); }
+
+char* map_in_reach(uint64_t wanted, uint64_t size, const ModuleExtent& module) {
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (wanted != 0 ? MAP_FIXED_NOREPLACE : 0);
+    char* memory = mapped_or_null(raw_syscall(SYS_mmap, wanted, size, PROT_READ | PROT_WRITE, flags, -1, 0));
+    const auto start = reinterpret_cast<uint64_t>(memory);
+    if (memory == nullptr || std::max(start + size, module.end) - std::min(start, module.start) < reach) return memory;
+    raw_syscall(SYS_munmap, memory, size);
+    return nullptr;
+}
+
+// Never just above the module, where a program's heap grows.
+char* map_near(const ModuleExtent& module, uint64_t size) {
+    constexpr uint64_t step = 1 << 20;
+    if (char* memory = map_in_reach(0, size, module)) return memory;
+    const uint64_t lowest = std::max(saturating_sub(module.end, reach), step);
+    for (uint64_t top = round_down(module.start) - page_size; top >= lowest + size && top < module.start; top -= step) {
+        if (char* memory = map_in_reach(top - size, size, module)) return memory;
+    }
+    for (uint64_t top = round_down(module.start + reach) - step; top > module.end + size; top -= step) {
+        if (char* memory = map_in_reach(top - size, size, module)) return memory;
+    }
+    return nullptr;
+}
+
+template <class T>
+void add_at(uint64_t address, T amount) {
+    T value = 0;
+    std::memcpy(&value, reinterpret_cast<void*>(address), sizeof value);
+    value += amount;
+    std::memcpy(reinterpret_cast<void*>(address), &value, sizeof value);
+}
+
+// Both makers of the processor promise that another thread fetches an aligned word either all old or all new.
+void replace_in_word(uint64_t address, const wire::Removal& removal) {
+    auto* place = reinterpret_cast<uint64_t*>(address / 8 * 8);
+    uint64_t word = *place;
+    std::memcpy(reinterpret_cast<char*>(&word) + address % 8, removal.bytes.data(), removal.size);
+    __atomic_store_n(place, word, __ATOMIC_RELAXED);
+}
+
+}  // namespace
+
+// Code stays executable throughout, since it may be the loader's or libc's.
+bool Patches::protect(const wire::Plan& plan, bool writable) const {
+    const unsigned more = writable ? PROT_READ | PROT_WRITE : 0;
+    bool done = raw_syscall(SYS_mprotect, start(), size_, PROT_READ | PROT_EXEC | more) == 0;
+    for (const wire::CodeSegment& segment : plan.segments.in(&plan)) {
+        const uint64_t first = round_down(bias_ + segment.address);
+        const uint64_t size = round_up(bias_ + segment.address + segment.size) - first;
+        done = raw_syscall(SYS_mprotect, first, size, segment.protection | more) == 0 && done;
+    }
+    return done;
+}
+
+void Patches::relocate(const wire::Plan& plan) const {
+    using Routine = void (*)();
+    const std::array<Routine, static_cast<size_t>(wire::ProbeRoutine::count)> routines = {
+        fulcrum_probe_with_stack, fulcrum_probe_with_return_address, fulcrum_probe_loader_changed};
+    std::memcpy(reinterpret_cast<void*>(image()), routines.data(), sizeof routines);
+    for (const uint32_t at : plan.distances.in(&plan)) add_at(image() + at, static_cast<uint32_t>(bias_ - image()));
+    for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, bias_);
+}
+
+std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const ModuleExtent& module) {
+    bias_ = module.bias;
+    for (const wire::Patch& patch : plan.patches.in(&plan)) {
+        const uint64_t address = bias_ + patch.address;
+        if (address < module.start || address + patch.size > module.end ||
+            std::memcmp(reinterpret_cast<void*>(address), patch.original.data(), patch.size) != 0)
+            return wire::Trouble::code_differs;
+    }
+    const uint64_t size = round_up(plan.kept_size);
+    kept_ = reinterpret_cast<wire::Plan*>(map_near(module, size));
+    if (kept_ == nullptr) return wire::Trouble::no_room;
+    raw_syscall(SYS_madvise, kept_, size, MADV_POPULATE_WRITE);
+    std::memcpy(static_cast<void*>(kept_), &plan, plan.kept_size);
+    size_ = size;
+    relocate(plan);
+    const bool writable = protect(plan, true);
+    for (size_t i = 0; writable && i < plan.patches.count; ++i) {
+        const wire::Patch& patch = plan.patches.in(&plan)[i];
+        const uint64_t address = bias_ + patch.address;
+        std::memcpy(reinterpret_cast<void*>(address), patch.bytes.data(), patch.size);
+        if (patch.reaches_image) add_at(address + patch.size - 4, static_cast<uint32_t>(image() - bias_));
+    }
+    protect(plan, false);
+    if (writable) return std::nullopt;
+    release();
+    return wire::Trouble::not_writable;
+}
+
+void Patches::remove_probes(std::span<const uint32_t> ids) const {
+    if (size_ == 0) return;
+    const auto removals_of = [&](uint32_t id) {
+        return std::ranges::equal_range(kept_->removals.in(kept_), id, {}, &wire::Removal::id);
+    };
+    if (std::ranges::all_of(ids, [&](uint32_t id) { return removals_of(id).empty(); })) return;
+    const bool writable = protect(*kept_, true);
+    for (size_t i = 0; writable && i < ids.size(); ++i) {
+        for (const wire::Removal& removal : removals_of(ids[i]))
+            replace_in_word((removal.in_image ? image() : bias_) + removal.address, removal);
+    }
+    protect(*kept_, false);
+}
+
+void Patches::release() {
+    if (const uint64_t size = std::exchange(size_, 0)) raw_syscall(SYS_munmap, kept_, size);
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,59 @@
+// Push and pop: the one way in which the program's regions and the runtime's wrappers mark a stretch of time.
+#pragma once
+
+#include <cerrno>
+
+#include "runtime/process.h"
+#include "runtime/trace/writer.h"
+
+namespace fulcrum::runtime {
+
+inline bool traces() { return process.trace != nullptr; }
+inline bool traces_locks() { return traces() && process.trace->locks; }
+inline bool traces_io() { return traces() && process.trace->io; }
+inline bool traces_memory() { return traces() && process.trace->memory; }
+
+inline uint64_t as_object(const volatile void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+struct Outcome {
+    bool failed = false;
+    uint64_t amount = 0;
+    uint64_t object = 0;  // If it was not known at the push.
+};
+
+// `frame` is an address in the wrapper's frame, by which a cancellation or a jump out of it is noticed. A region has
+// none, since it may end in another function.
+void push(wire::Subject subject, const char* name, uint64_t object = 0, const void* frame = nullptr);
+void pop(wire::Subject subject, const char* name, const void* frame = nullptr, Outcome outcome = {});
+
+void instant(wire::Subject subject, bool gives, uint64_t object, uint64_t amount = 0);
+
+// Apart from its wrapper, which can then end in a tail call when nothing is traced.
+template <class Call, class Judge>
+[[gnu::noinline]] auto spanning(wire::Subject subject, const char* name, uint64_t object, Call call, Judge judge) {
+    const char frame = 0;
+    push(subject, name, object, &frame);
+    const auto result = call();
+    pop(subject, nullptr, &frame, judge(result));
+    return result;
+}
+
+// A call that takes a lock or waits for another thread.
+template <class Call>
+auto taking(wire::Subject subject, const char* name, uint64_t object, Call call) {
+    if (wire::is_lock(subject) ? !traces_locks() : !traces()) return call();
+    return spanning(subject, name, object, call, [=](auto result) {
+        const bool has_it = result == 0 || (wire::is_held(subject) && result == EOWNERDEAD) ||
+                            (subject == wire::Subject::barrier && result == PTHREAD_BARRIER_SERIAL_THREAD);
+        return Outcome{!has_it};
+    });
+}
+
+// Told before the call, so that it comes before the end of any wait that the call ends.
+template <class Call>
+auto giving(wire::Subject subject, uint64_t object, Call call) {
+    if (traces_locks()) instant(subject, true, object);
+    return call();
+}
+
+}  // namespace fulcrum::runtime

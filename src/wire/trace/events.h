@@ -1,0 +1,151 @@
+// What a traced thread says besides its calls. Each is written as pieces, then one slot with its time and stack
+// pointer.
+#pragma once
+
+#include "wire/events.h"
+#include "wire/trace/kinds.h"
+
+namespace fulcrum::wire {
+
+enum class TraceEvent : uint8_t {
+    thread_began,
+    thread_named,
+    thread_ended,
+    leaving,
+    signal_stack,
+    stack_switch,
+    module_loaded,
+    module_unloaded,
+    trouble,
+    push,
+    pop,
+    instant,
+    file_named,
+    note,
+    calibrated,
+};
+
+constexpr unsigned event_size_bits = 13;
+constexpr size_t longest_text = 1024;
+constexpr size_t call_site_depth = 24;
+constexpr uint32_t calibration_probes = 200;
+
+struct StackBounds {
+    uint64_t low = 0;
+    uint64_t high = 0;
+
+    bool holds(uint64_t address) const { return address - low < high - low; }
+    bool operator==(const StackBounds&) const = default;
+};
+
+// For a new program, its path follows.
+struct ThreadBegan {
+    static constexpr auto type = TraceEvent::thread_began;
+    StackBounds stack;
+    uint64_t handle;  // pthread_t
+    int32_t tid;
+    int32_t creator_pid;
+    int32_t creator_tid;
+    Birth birth;
+    bool process_stopped;  // Which a forked child inherits.
+    ThreadName name;
+};
+
+struct ThreadNamed {
+    static constexpr auto type = TraceEvent::thread_named;
+    uint64_t handle;
+    ThreadName name;
+};
+
+struct ThreadEnded {
+    static constexpr auto type = TraceEvent::thread_ended;
+    ThreadName name;
+};
+
+// The process is about to exit or exec, or has found that it cannot.
+struct Leaving {
+    static constexpr auto type = TraceEvent::leaving;
+    bool really;
+};
+
+struct SignalStack {
+    static constexpr auto type = TraceEvent::signal_stack;
+    StackBounds bounds;
+};
+
+// The slot has the stack pointer that is switched to. `bounds` is empty if it is not known.
+struct StackSwitch {
+    static constexpr auto type = TraceEvent::stack_switch;
+    StackBounds bounds;
+};
+
+// The path follows. The thread waits for an answer if it `wants_plan`.
+struct ModuleLoaded {
+    static constexpr auto type = TraceEvent::module_loaded;
+    uint64_t bias;
+    uint64_t start;
+    uint64_t end;
+    bool is_program;
+    bool wants_plan;
+    uint8_t build_id_size;
+    std::array<uint8_t, 32> build_id;
+};
+
+struct ModuleUnloaded {
+    static constexpr auto type = TraceEvent::module_unloaded;
+    uint64_t start;
+};
+
+struct Trouble {
+    static constexpr auto type = TraceEvent::trouble;
+    enum Cause : uint8_t { no_room, not_writable, code_differs, too_many_modules, own_allocator };
+    uint64_t module_start;
+    Cause cause;
+};
+
+// Follows the probes by which their cost is measured.
+struct Calibrated {
+    static constexpr auto type = TraceEvent::calibrated;
+};
+
+// Begins a region or a wrapped call. Its name follows, and then the addresses of its call site.
+struct Push {
+    static constexpr auto type = TraceEvent::push;
+    uint64_t object;
+    uint16_t name_size;
+    Subject subject;
+};
+
+// For a region, its name follows.
+struct Pop {
+    static constexpr auto type = TraceEvent::pop;
+    uint64_t amount;
+    uint64_t object;  // If it was not known at the push.
+    Subject subject;
+    bool failed;
+};
+
+// Something that takes no time worth knowing. The addresses of its call site follow.
+struct Instant {
+    static constexpr auto type = TraceEvent::instant;
+    uint64_t object;
+    uint64_t amount;
+    Subject subject;
+    bool gives;
+};
+
+// The path follows.
+struct FileNamed {
+    static constexpr auto type = TraceEvent::file_named;
+    uint64_t object;
+};
+
+// The name follows, and then any text.
+struct Note {
+    static constexpr auto type = TraceEvent::note;
+    uint64_t bits;  // Of an integer or a double.
+    uint16_t name_size;
+    NoteKind kind;
+};
+
+}  // namespace fulcrum::wire

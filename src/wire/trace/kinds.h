@@ -1,0 +1,53 @@
+// The kinds of thing that a trace holds. Recordings keep these numbers, so new ones go at the end.
+#pragma once
+
+#include <cstdint>
+
+namespace fulcrum::wire {
+
+enum class Birth : uint8_t { unknown, thread, fork, exec };
+
+// What a span or an instant is about. To "give" is to unlock, signal, post, arrive or free.
+enum class Subject : uint8_t {
+    region,
+    guarded_region,  // Of a C++ scope guard, whose pop has no name.
+    mutex,
+    read_lock,
+    write_lock,
+    spin_lock,
+    condition,
+    semaphore,
+    barrier,
+    futex,
+    join,
+    creation,
+    file_read,
+    file_write,
+    file_other,
+    allocation,
+    placement,
+};
+
+constexpr bool is_region(Subject subject) { return subject <= Subject::guarded_region; }
+constexpr bool is_lock(Subject subject) { return subject >= Subject::mutex && subject <= Subject::futex; }
+constexpr bool is_held(Subject subject) { return subject >= Subject::mutex && subject <= Subject::spin_lock; }
+constexpr bool is_file(Subject subject) { return subject >= Subject::file_read && subject <= Subject::file_other; }
+
+// fulcrum.h passes these too.
+enum class NoteKind : uint8_t {
+    push,
+    pop,
+    integer,
+    real,
+    text,
+    counter,
+    mark,
+    start_process,
+    stop_process,
+    start_thread,
+    stop_thread,
+    push_guarded,
+    pop_guarded,
+};
+
+}  // namespace fulcrum::wire

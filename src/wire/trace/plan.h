@@ -1,0 +1,65 @@
+// How to patch one module. The collector plans as if the module and its trampolines both stood at address 0.
+//
+// A Plan is followed by its image, which the runtime copies to within a jump's reach of the module, and then by the
+// lists that are needed only once.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace fulcrum::wire {
+
+// The image begins with the addresses of these, which the runtime fills in.
+enum class ProbeRoutine : uint8_t { with_stack, with_return_address, loader_changed, count };
+
+// A probe steps over the red zone, pushes its word and calls a routine, which takes both off again.
+constexpr uint32_t red_zone = 128;
+
+struct CodeSegment {
+    uint32_t address;
+    uint32_t size;
+    uint32_t protection;
+};
+
+struct Patch {
+    uint32_t address;
+    uint8_t size;
+    bool reaches_image;  // Its last four bytes are a distance to the image.
+    std::array<uint8_t, 6> original;
+    std::array<uint8_t, 6> bytes;
+};
+
+// One write that takes a probe out. It lies within an aligned word, and is safe in any order while threads run.
+struct Removal {
+    uint32_t id;
+    uint32_t address;
+    bool in_image;
+    uint8_t size;
+    std::array<uint8_t, 6> bytes;
+};
+
+template <class T>
+struct PlanList {
+    uint32_t offset;  // From the Plan.
+    uint32_t count;
+
+    std::span<const T> in(const void* plan) const {
+        return {reinterpret_cast<const T*>(static_cast<const char*>(plan) + offset), count};
+    }
+};
+
+// Lists that are `kept` lie within the image, so they can be found from a copy of the Plan with its image.
+struct alignas(64) Plan {
+    uint32_t kept_size;      // With this header.
+    uint32_t unwind_header;  // The offset of an .eh_frame_hdr for the trampolines, in the image.
+    PlanList<CodeSegment> segments;
+    PlanList<Removal> removals;  // By id.
+
+    PlanList<uint32_t> distances;  // The offsets in the image of four-byte distances to the module.
+    PlanList<uint32_t> addresses;  // The offsets in the image of eight-byte addresses in the module.
+    PlanList<Patch> patches;
+};
+
+}  // namespace fulcrum::wire
