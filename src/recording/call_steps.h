@@ -22,25 +22,31 @@ enum class Step : uint8_t {
     enter,
 };
 
-// Room is checked once for several steps, since this runs for every call.
+inline char* put_number(char* place, uint64_t number) {
+    for (; number >= 0x80; number >>= 7) *place++ = static_cast<char>(number | 0x80);
+    *place++ = static_cast<char>(number);
+    return place;
+}
+
+// Room is made once for many numbers, since this runs for every call.
 class StepBuffer {
 public:
     static constexpr size_t capacity = 64 * size_t{1024};
 
-    void add(uint64_t number) {
-        for (; number >= 0x80; number >>= 7) *next_++ = static_cast<char>(number | 0x80);
-        *next_++ = static_cast<char>(number);
-    }
+    void add(uint64_t number) { next_ = put_number(next_, number); }
 
     // Starts small, since most threads say little.
-    void make_room() {
-        constexpr ptrdiff_t for_one_step = 64;
-        if (end_ - next_ >= for_one_step) return;
+    void make_room(size_t numbers = 4) {
+        constexpr size_t longest_number = 10;
+        if (static_cast<size_t>(end_ - next_) >= numbers * longest_number) return;
         const size_t used = size();
-        bytes_.resize(2 * used + 2 * for_one_step);
+        bytes_.resize(2 * used + numbers * longest_number);
         next_ = bytes_.data() + used;
         end_ = bytes_.data() + bytes_.size();
     }
+
+    // For a caller that puts numbers itself.
+    char*& next() { return next_; }
 
     size_t size() const { return next_ - bytes_.data(); }
 

@@ -16,7 +16,7 @@ constexpr uint64_t room_above_first_call = 512;
 
 }  // namespace
 
-CallStacks::CallStacks(Lane& lane, const ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
+CallStacks::CallStacks(Lane& lane, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
                        wire::StackBounds own, Listener listener)
     : lane_(lane),
       clock_(clock),
@@ -141,6 +141,60 @@ void CallStacks::forget_throttled() {
     }
     for (auto last = affected.rbegin(); last != affected.rend(); ++last) suspend(*last->first, last->second);
     for (const auto& [stack, from] : affected) resume_all(*stack, from);
+}
+
+// The collector must keep up with a thread that does nothing but call, so this keeps all that it can in registers.
+size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nanos latest) {
+    struct Entered {
+        uint64_t stack;
+        Nanos began;
+        uint32_t id;
+    };
+    if (expects_ || !lane_.is_caught_up()) return 0;
+    const std::span<TracedFunctions::Function> functions = functions_.table();
+    const uint64_t lowest = usual_.low;
+    std::vector<OpenCall>& calls = current_->calls;
+    std::array<Entered, 64> entered;
+    Entered* top = entered.data();
+    *top = calls.empty() ? Entered{usual_.high, 0, 0}
+                         : Entered{std::min(calls.back().stack, usual_.high), 0, calls.back().id};
+    Lane::Burst out = lane_.begin_burst(slots.size());
+    Nanos now = clock_.now;
+    wire::Slot* slot = slots.data();
+    for (const wire::Slot* const end = slot + slots.size(); slot != end; ++slot) {
+        const uint32_t word = __atomic_load_n(&slot->word, __ATOMIC_ACQUIRE);
+        const uint64_t stack = slot->stack();
+        const Nanos time = std::max(now, scale.time_of(slot->ticks()));
+        const uint32_t id = word - wire::probe_word(wire::Probe::entry);
+        if (time > latest) break;
+        if (word == wire::probe_word(wire::Probe::exit)) {
+            TracedFunctions::Function& function = functions[top->id];
+            if (top == entered.data() || top->stack != stack || function.calls + 1 == TracedFunctions::calls_to_judge)
+                break;
+            ++function.calls;
+            function.time += top[-1].id == top->id ? 0 : time - top->began;
+            --top;
+            *out.steps++ = static_cast<char>(Step::leave);
+        } else {
+            if (id >= functions.size() || stack >= top->stack || stack < lowest || top == &entered.back()) break;
+            const TracedFunctions::Function& function = functions[id];
+            if (function.frame == 0 || function.throttled) break;
+            *++top = {stack, time, id};
+            out.steps = recording::put_number(out.steps, static_cast<uint64_t>(Step::enter) + function.frame);
+        }
+        out.times = recording::put_number(out.times, time - now + 1);
+        now = time;
+        slot->word = 0;
+    }
+    const auto taken = static_cast<size_t>(slot - slots.data());
+    clock_.now = now;
+    clock_.overhead += taken * clock_.probe_cost;
+    lane_.end_burst(out);
+    for (const Entered& call : std::span(entered.data() + 1, top + 1)) {
+        calls.push_back({call.stack, call.began, call.id, functions[call.id].frame});
+        lane_.add_open(calls.back().frame);
+    }
+    return taken;
 }
 
 void CallStacks::make_way(uint32_t id, uint64_t stack) {

@@ -7,6 +7,7 @@
 
 #include "collect/trace/functions.h"
 #include "collect/trace/lane.h"
+#include "collect/trace/tick_clock.h"
 #include "wire/trace/events.h"
 
 namespace fulcrum::collect {
@@ -47,7 +48,7 @@ public:
         std::function<void()> throttled;
     };
 
-    CallStacks(Lane& lane, const ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
+    CallStacks(Lane& lane, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
                wire::StackBounds own, Listener listener);
     CallStacks(const CallStacks&) = delete;
     CallStacks& operator=(const CallStacks&) = delete;
@@ -66,6 +67,9 @@ public:
 
     void leave(uint64_t stack) { close_below(stack + 1, recording::Step::leave); }
     void resume(uint64_t stack) { close_below(stack, recording::Step::leave); }
+
+    // Takes slots, and empties them, for as long as they are plain calls and returns up to `latest`. Returns how many.
+    size_t take_burst(std::span<wire::Slot> slots, TickScale scale, Nanos latest);
 
     // `callee` is 0 unless it is traced.
     void jump(uint32_t callee, bool watched, uint64_t stack);
@@ -110,7 +114,7 @@ private:
     void make_current(MachineStack& stack);
 
     Lane& lane_;
-    const ThreadClock& clock_;
+    ThreadClock& clock_;
     TracedFunctions& functions_;
     Coroutines& coroutines_;
     Listener listener_;

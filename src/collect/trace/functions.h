@@ -38,12 +38,14 @@ public:
         return ++function.calls == calls_to_judge && judge(id, now);
     }
 
+    // For a loop that does the work of `wanted` and `count` itself, and leaves first calls and judging to them.
+    std::span<Function> table() { return functions_; }
+    static constexpr uint32_t calls_to_judge = 2000;
+
     // How much of the stack the function is known to take.
     uint64_t frame_size(uint32_t id) const;
 
 private:
-    static constexpr uint32_t calls_to_judge = 2000;
-
     struct Origin {
         const Module* module = nullptr;
         binary::AddressRange range;

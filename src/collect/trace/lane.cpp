@@ -67,6 +67,20 @@ void Lane::annotate(recording::Annotation annotation) {
     block_.annotations.push_back(std::move(annotation));
 }
 
+Lane::Burst Lane::begin_burst(size_t count) {
+    begin_block();
+    steps_.make_room(count);
+    times_.make_room(count);
+    return {steps_.next(), times_.next()};
+}
+
+void Lane::end_burst(Burst burst) {
+    steps_.next() = burst.steps;
+    times_.next() = burst.times;
+    time_ = clock_.now;
+    overhead_ = clock_.overhead;
+}
+
 void Lane::flush() {
     if (!std::exchange(begun_, false)) return;
     block_.steps = steps_.take();

@@ -37,6 +37,16 @@ public:
     void annotate(recording::Annotation annotation);
     void flush();
 
+    // For writing up to `count` steps directly, each of one probe, in place of `enter` and `leave`.
+    struct Burst {
+        char* steps;
+        char* times;
+    };
+    bool is_caught_up() const { return on_ && clock_.overhead == overhead_ && clock_.now == time_; }
+    Burst begin_burst(size_t count);
+    void end_burst(Burst burst);
+    void add_open(recording::Id frame) { open_.push_back(frame); }
+
 private:
     void add(uint64_t step) {
         const uint64_t overhead = clock_.overhead - overhead_;

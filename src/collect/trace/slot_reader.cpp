@@ -8,8 +8,7 @@ namespace {
 using wire::Probe;
 using wire::Slot;
 
-// So that a waiting writer need not wait for a whole ring to be read.
-constexpr uint64_t slots_between_releases = 4096;
+constexpr uint64_t longest_burst = 512;
 
 }  // namespace
 
@@ -19,46 +18,46 @@ bool SlotReader::is_ordered(Probe probe, uint64_t stack) const {
     return !thread_->calls().is_current(stack);
 }
 
+void SlotReader::take_piece(const Slot& slot) {
+    // Pieces are left over when a signal handler jumps out from among them.
+    constexpr size_t most_left_over = 1 << 16;
+    if (pieces_.size() > 2 * most_left_over) pieces_.erase(0, most_left_over);
+    pieces_.append(reinterpret_cast<const char*>(&slot), Slot::piece_size);
+}
+
 std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
     std::optional<Nanos> stopped_at;
     // Nothing that is sound fills more than the ring before its time passes the bound.
-    for (const uint64_t end = position_ + wire::TraceRing::capacity; position_ != end && is_filled(position_);
-         ++position_) {
-        if (position_ % slots_between_releases == 0) ring_.read.store(position_, std::memory_order_release);
+    for (const uint64_t end = position_ + wire::TraceRing::capacity; position_ < end && is_filled(position_);) {
+        // So that a waiting writer need not wait for the whole ring to be read.
+        if (position_ - released_ >= longest_burst) ring_.read.store(released_ = position_, std::memory_order_release);
         Slot& place = slot_at(position_);
-        const Slot slot = place;
-        const Probe probe = wire::probe_of(slot.word);
-        if (probe == Probe::piece) {
-            // Pieces are left over when a signal handler jumps out from among them.
-            constexpr size_t most_left_over = 1 << 16;
-            if (pieces_.size() > 2 * most_left_over) pieces_.erase(0, most_left_over);
-            pieces_.append(reinterpret_cast<const char*>(&slot), Slot::piece_size);
-            place.word = 0;
-            continue;
+        const Probe probe = wire::probe_of(place.word);
+        if (probe == Probe::entry && thread_) {
+            const size_t count =
+                std::min(longest_burst, wire::TraceRing::capacity - position_ % wire::TraceRing::capacity);
+            const size_t taken = thread_->calls().take_burst({&place, count}, clock_.scale(), bounds.all);
+            position_ += taken;
+            if (taken != 0) continue;
         }
-        const Nanos time = clock_.time_of(slot.ticks());
+        const Slot slot = place;
+        const Nanos time = probe != Probe::piece ? clock_.scale().time_of(slot.ticks()) : 0;
         const uint64_t stack = slot.stack() + ((slot.word & wire::inside_call) != 0 ? sizeof(uint64_t) : 0);
-        const bool is_usual = probe <= Probe::exit && thread_ && thread_->calls().is_current(stack);
-        const bool is_later = time > bounds.all || (!is_usual && time > bounds.ordered && is_ordered(probe, stack));
+        const bool is_later = time > bounds.all || (time > bounds.ordered && is_ordered(probe, stack));
         // A time far ahead is not one that a probe wrote.
-        if (is_later && time < bounds.all + 3600 * second) {
+        if (is_later && time < static_cast<Nanos>(clock_.scale().time) + 60 * second) {
             stopped_at = time;
             break;
         }
         place.word = 0;
+        ++position_;
         if (is_later) {
             ++senseless_;
-        } else if (is_usual && thread_->is_on() && !thread_->calls().expects()) {
-            ThreadClock& clock = thread_->clock();
-            clock.now = std::max(clock.now, time);
-            clock.overhead += clock.probe_cost;
-            probe == Probe::entry ? thread_->calls().enter(wire::id_of(slot.word), stack)
-                                  : thread_->calls().leave(stack);
         } else {
-            take(slot, stack, time, bounds.window_start);
+            probe == Probe::piece ? take_piece(slot) : take(slot, stack, time, bounds.window_start);
         }
     }
-    ring_.read.store(position_, std::memory_order_release);
+    ring_.read.store(released_ = position_, std::memory_order_release);
     return stopped_at;
 }
 

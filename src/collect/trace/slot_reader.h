@@ -53,6 +53,7 @@ private:
     bool is_filled(uint64_t position) { return __atomic_load_n(&slot_at(position).word, __ATOMIC_ACQUIRE) != 0; }
     bool is_ordered(wire::Probe probe, uint64_t stack) const;
     void take(const wire::Slot& slot, uint64_t stack, Nanos time, Nanos window_start);
+    void take_piece(const wire::Slot& slot);
     void take_event(uint32_t id, uint64_t stack, Nanos time);
 
     wire::TraceRing& ring_;
@@ -62,6 +63,7 @@ private:
     const Handler& handler_;
     std::unique_ptr<TracedThread> thread_;
     uint64_t position_ = 0;
+    uint64_t released_ = 0;
     uint64_t senseless_ = 0;
     std::string pieces_;
     uint64_t return_address_ = 0;

@@ -6,7 +6,7 @@
 
 namespace fulcrum::collect {
 
-TickClock::TickClock(Nanos origin) : origin_(origin), first_(read()), last_(first_) {}
+TickClock::TickClock(Nanos origin) : origin_(origin), first_(read()) {}
 
 // The quickest of a few tries is one that nothing interrupted.
 TickClock::Reading TickClock::read() const {
@@ -23,9 +23,10 @@ TickClock::Reading TickClock::read() const {
 }
 
 Nanos TickClock::synchronise() {
-    last_ = read();
-    period_ = static_cast<double>(last_.time - first_.time) / static_cast<double>(last_.ticks - first_.ticks);
-    return last_.time;
+    const Reading last = read();
+    const double period = static_cast<double>(last.time - first_.time) / static_cast<double>(last.ticks - first_.ticks);
+    scale_ = {last.ticks, static_cast<int64_t>(last.time), static_cast<int64_t>(period * TickScale::one)};
+    return last.time;
 }
 
 // The kernel withdraws the source if it sees the processors disagree.

@@ -7,6 +7,20 @@
 
 namespace fulcrum::collect {
 
+struct TickScale {
+    static constexpr int64_t one = int64_t{1} << 32;
+
+    uint64_t ticks = 0;
+    int64_t time = 0;
+    int64_t period = 0;  // Of a tick, where `one` is a nanosecond.
+
+    // Probes keep 48 bits, which reach some hours to either side of `ticks`.
+    Nanos time_of(uint64_t probe_ticks) const {
+        const int64_t distance = static_cast<int64_t>((probe_ticks - ticks) << 16) >> 16;
+        return std::max<int64_t>(0, time + static_cast<int64_t>(__int128_t{distance} * period >> 32));
+    }
+};
+
 class TickClock {
 public:
     explicit TickClock(Nanos origin);
@@ -14,14 +28,8 @@ public:
     // Reads both clocks again, so that they cannot drift apart. Returns the time.
     Nanos synchronise();
 
-    // Probes keep 48 bits, which reach some hours to either side of the last reading.
-    Nanos time_of(uint64_t ticks) const {
-        const int64_t distance = static_cast<int64_t>((ticks - last_.ticks) << 16) >> 16;
-        return std::max<int64_t>(
-            0, static_cast<int64_t>(last_.time) + static_cast<int64_t>(static_cast<double>(distance) * period_));
-    }
-
-    double nanoseconds_per_tick() const { return period_; }
+    const TickScale& scale() const { return scale_; }
+    double nanoseconds_per_tick() const { return static_cast<double>(scale_.period) / TickScale::one; }
 
 private:
     struct Reading {
@@ -33,8 +41,7 @@ private:
 
     Nanos origin_;
     Reading first_;
-    Reading last_;
-    double period_ = 0;
+    TickScale scale_;
 };
 
 // Whether every processor's ticks go at one steady rate.
