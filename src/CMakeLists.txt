@@ -23,10 +23,10 @@ function(fulcrum_library folder)
 endfunction()
 
 add_library(fulcrum-shared STATIC ${FULCRUM_SHARED_SOURCES})
-fulcrum_library(base fmt::fmt)
+fulcrum_library(base fmt::fmt Threads::Threads)
 fulcrum_library(recording fulcrum-base PkgConfig::COMPRESSION)
 fulcrum_library(binary fulcrum-base fulcrum-shared PkgConfig::ELFUTILS PkgConfig::COMPRESSION ${IBERTY} ${ZYDIS} ${CMAKE_DL_LIBS})
-fulcrum_library(collect fulcrum-binary fulcrum-recording Threads::Threads)
+fulcrum_library(collect fulcrum-binary fulcrum-recording)
 target_compile_definitions(fulcrum-collect PUBLIC
     FULCRUM_VERSION="${PROJECT_VERSION}" FULCRUM_RUNTIME_DIR="${FULCRUM_RUNTIME_DIR}")
 fulcrum_library(analysis fulcrum-recording)

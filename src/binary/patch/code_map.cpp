@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 
+#include "base/ahead.h"
 #include "binary/patch/landing_pads.h"
 
 namespace fulcrum::binary {
@@ -46,7 +47,6 @@ struct CodeMap::Survey {
     };
 
     bool fixed_addresses = false;
-    std::vector<Instruction> code;
     std::vector<Crossing> crossings;
     std::vector<Reference> data;    // Possible jump tables.
     std::vector<Reference> labels;  // Addresses that a part takes within itself.
@@ -65,7 +65,15 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
     GElf_Ehdr header = {};
     survey.fixed_addresses = gelf_getehdr(file.handle(), &header) != nullptr && header.e_type == ET_EXEC;
     for (const AddressRange& range : symbols.sized_functions()) mark(range.start, entered);
-    for (Part& part : parts_) read_part(part, survey);
+    const auto decode_part = [&](size_t index) {
+        std::pair<bool, std::vector<Instruction>> code;
+        code.first = decode(file_, parts_[index].range, code.second);
+        return code;
+    };
+    make_ahead(parts_.size(), decode_part, [&](size_t index, const auto& code) {
+        if (!code.first) parts_[index].obstacle = Obstacle::not_code;
+        read_part(parts_[index], code.second, survey);
+    });
     read_pointers();
     read_tables(survey);
     find_cold_parts(survey);
@@ -110,10 +118,8 @@ void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
     }
 }
 
-void CodeMap::read_part(Part& part, Survey& survey) {
-    survey.code.clear();
-    if (!decode(file_, part.range, survey.code)) part.obstacle = Obstacle::not_code;
-    for (const Instruction& instruction : survey.code) read_instruction(part, instruction, survey);
+void CodeMap::read_part(Part& part, const std::vector<Instruction>& code, Survey& survey) {
+    for (const Instruction& instruction : code) read_instruction(part, instruction, survey);
     sort_without_repeats(part.calls);
     sort_without_repeats(part.jumps);
     for (uint64_t at = part.range.start; at < part.range.end;) {

@@ -66,7 +66,7 @@ private:
     Part* edit_part_at(uint64_t address) { return const_cast<Part*>(part_at(address)); }
 
     void find_parts(const SymbolTable& symbols, const Filter& only);
-    void read_part(Part& part, Survey& survey);
+    void read_part(Part& part, const std::vector<Instruction>& code, Survey& survey);
     void read_instruction(Part& part, const Instruction& instruction, Survey& survey);
     void mark_computed(uint64_t address);
     void read_pointers();

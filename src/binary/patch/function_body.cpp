@@ -36,6 +36,7 @@ void FunctionBody::read(const Part& part) {
     if (code.back().ends_flow())
         decode_padding(map_.file(), part.range.end,
                        next < map_.parts().size() ? map_.parts()[next].range.start : UINT64_MAX, code);
+    if (steps_.empty()) steps_.reserve(code.size());
     for (const Instruction& instruction : code) {
         const bool returned_to = !steps_.empty() && steps_.back().calls() && steps_.back().end() == instruction.address;
         steps_.push_back({instruction, returned_to || map_.is_entered(instruction.address)});

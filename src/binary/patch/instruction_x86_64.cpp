@@ -88,6 +88,8 @@ std::span<const uint8_t> code_in(const ElfFile& file, AddressRange range) {
 bool decode(const ElfFile& file, AddressRange range, std::vector<Instruction>& out) {
     std::span<const uint8_t> code = code_in(file, range);
     if (code.empty()) return false;
+    constexpr size_t usual_length = 4;
+    if (out.empty()) out.reserve(code.size() / usual_length + 8);
     for (Instruction next; !code.empty(); code = code.subspan(next.length)) {
         if (!decode_one(code, range.end - code.size(), next)) return false;
         out.push_back(next);

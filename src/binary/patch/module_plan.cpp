@@ -1,5 +1,7 @@
 #include "binary/patch/module_plan.h"
 
+#include "base/ahead.h"
+#include "binary/frame_size_x86_64.h"
 #include "binary/patch/trampolines_x86_64.h"
 #include "wire/trace/ring.h"
 
@@ -21,9 +23,8 @@ public:
 
     ModulePlan run() {
         find_open_ended();
-        for (const Part& part : map_.parts()) {
-            if (part.owner == map_.index_of(part) && needs_probes(part)) plan_function(part);
-        }
+        for_each_body([&](const Part& part) { return needs_probes(part); },
+                      [&](const Part& part, const FunctionBody& body) { plan_function(part, body); });
         plan_.bytes = trampolines_.finish();
         return std::move(plan_);
     }
@@ -38,7 +39,8 @@ private:
         bool add(uint32_t step, ProbeCall probe) {
             const bool diverts = can_divert(body[step]);
             if (!diverts && !windows.cover(step)) return false;
-            if (diverts && probe.when != ProbeCall::on_leaving) probe.word |= wire::inside_call;
+            if (diverts && probe.when != ProbeCall::on_leaving)
+                probe.word = wire::with_pushed(probe.word, sizeof(uint64_t));
             probes.emplace(step, probe);
             return true;
         }
@@ -59,6 +61,17 @@ private:
                std::ranges::any_of(function.cold_parts, [&](uint32_t cold) { return test(map_.parts()[cold]); });
     }
 
+    template <class Wanted, class Use>
+    void for_each_body(Wanted wanted, Use use) const {
+        const auto read = [&](size_t index) {
+            const Part& part = map_.parts()[index];
+            return part.owner == index && wanted(part) ? std::make_unique<FunctionBody>(map_, part) : nullptr;
+        };
+        make_ahead(map_.parts().size(), read, [&](size_t index, const auto& body) {
+            if (body) use(map_.parts()[index], *body);
+        });
+    }
+
     bool leads_nowhere_known(uint32_t target) const {
         const Part* callee = traced_function_at(target);
         if (callee != nullptr) return open_ended_[map_.index_of(*callee)];
@@ -68,13 +81,14 @@ private:
 
     // A function that ends by jumping into code without probes is over only when its caller goes on.
     void find_open_ended() {
-        for (const Part& part : map_.parts()) {
-            if (!is_traced(part) || !any_part(part, [](const Part& one) { return one.jumps_indirectly; })) continue;
-            const FunctionBody body(map_, part);
+        const auto jumps_indirectly = [&](const Part& part) {
+            return is_traced(part) && any_part(part, [](const Part& one) { return one.jumps_indirectly; });
+        };
+        for_each_body(jumps_indirectly, [&](const Part& part, const FunctionBody& body) {
             open_ended_[map_.index_of(part)] = std::ranges::any_of(body.steps(), [](const FunctionBody::Step& step) {
                 return step.exits && step.flow == Flow::indirect_jump && step.field == 0;
             });
-        }
+        });
         for (bool changed = true; std::exchange(changed, false);) {
             for (const Part& part : map_.parts()) {
                 const auto leaves = [&](uint32_t target) {
@@ -133,9 +147,23 @@ private:
                                            : draft.body.sources_of(entry).empty();
     }
 
+    // Where a call comes too soon to leave room for a jump, the way to it can have the probe.
+    bool add_at_first_call(Draft& draft, ProbeCall probe) const {
+        const FunctionBody& body = draft.body;
+        uint32_t call = body.entry();
+        while (body[call].flow == Flow::next && body.adjoins_next(call) && !body.is_target(call + 1)) ++call;
+        const std::span<const uint8_t> prologue =
+            code_in(map_.file(), {body[body.entry()].address, body[call].address});
+        if (!can_divert(body[call]) || !body.sources_of(body.entry()).empty() || prologue.size() >= long_jump_size)
+            return false;
+        const uint64_t pushed = least_frame_size({prologue.data(), prologue.size(), 0}) - sizeof(uint64_t);
+        probe.word = wire::with_pushed(probe.word, static_cast<uint32_t>(pushed));
+        return pushed % sizeof(uint64_t) == 0 && pushed < wire::most_pushed && draft.add(call, probe);
+    }
+
     Obstacle add_entry_and_exits(Draft& draft, uint32_t id) {
-        if (!add_at_entry(draft, {ProbeCall::on_entry, probe_word(Probe::entry, id), id}))
-            return Obstacle::no_room_at_entry;
+        const ProbeCall entry = {ProbeCall::on_entry, probe_word(Probe::entry, id), id};
+        if (!add_at_entry(draft, entry) && !add_at_first_call(draft, entry)) return Obstacle::no_room_at_entry;
         for (uint32_t step = 0; step < draft.body.size(); ++step) {
             if (draft.body[step].exits && !add_exit(draft, step, id)) return Obstacle::no_room_at_exit;
         }
@@ -172,13 +200,12 @@ private:
 
     void add_hook(Draft& draft, std::string_view symbol) {
         if (symbol == catch_hook)
-            add_at_entry(draft, {ProbeCall::on_entry, probe_word(Probe::resume) | wire::inside_call});
+            add_at_entry(draft, {ProbeCall::on_entry, wire::with_pushed(probe_word(Probe::resume), sizeof(uint64_t))});
         if (symbol == loader_hook)
             plan_.hooks_loader = add_at_entry(draft, {ProbeCall::on_entry, 0, 0, wire::ProbeRoutine::loader_changed});
     }
 
-    void plan_function(const Part& function) {
-        const FunctionBody body(map_, function);
+    void plan_function(const Part& function, const FunctionBody& body) {
         Obstacle& obstacle = plan_.obstacles[map_.index_of(function)];
         if ((obstacle = body.obstacle()) != Obstacle::none) return;
         std::optional<Draft> draft;

@@ -227,7 +227,8 @@ std::vector<uint8_t> Trampolines::finish() {
         segments.push_back(
             {static_cast<uint32_t>(segment.p_vaddr), static_cast<uint32_t>(segment.p_memsz), protection});
     }
-    std::ranges::stable_sort(removals_, {}, &wire::Removal::id);
+    std::ranges::sort(removals_, {},
+                      [](const wire::Removal& one) { return std::tuple(one.id, one.in_image, one.address); });
     std::vector<uint32_t> addresses;
     wire::Plan header = {};
     header.unwind_header = rows_.write(image_, addresses);

@@ -42,7 +42,7 @@ std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
         }
         const Slot slot = place;
         const Nanos time = probe != Probe::piece ? clock_.scale().time_of(slot.ticks()) : 0;
-        const uint64_t stack = slot.stack() + ((slot.word & wire::inside_call) != 0 ? sizeof(uint64_t) : 0);
+        const uint64_t stack = slot.stack() + wire::pushed_of(slot.word);
         const bool is_later = time > bounds.all || (time > bounds.ordered && is_ordered(probe, stack));
         // A time far ahead is not one that a probe wrote.
         if (is_later && time < static_cast<Nanos>(clock_.scale().time) + 60 * second) {

@@ -105,18 +105,27 @@ std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const
     return wire::Trouble::not_writable;
 }
 
+// A page at a time: changing the protection of a large module takes milliseconds.
 void Patches::remove_probes(std::span<const uint32_t> ids) const {
-    if (size_ == 0) return;
-    const auto removals_of = [&](uint32_t id) {
-        return std::ranges::equal_range(kept_->removals.in(kept_), id, {}, &wire::Removal::id);
-    };
-    if (std::ranges::all_of(ids, [&](uint32_t id) { return removals_of(id).empty(); })) return;
-    const bool writable = protect(*kept_, true);
-    for (size_t i = 0; writable && i < ids.size(); ++i) {
-        for (const wire::Removal& removal : removals_of(ids[i]))
-            replace_in_word((removal.in_image ? image() : bias_) + removal.address, removal);
+    for (size_t i = 0; i < ids.size() && size_ != 0; ++i) {
+        const auto removals = std::ranges::equal_range(kept_->removals.in(kept_), ids[i], {}, &wire::Removal::id);
+        for (auto next = removals.begin(); next != removals.end();) {
+            const uint64_t page = round_down(address_of(*next));
+            const unsigned protection = protection_of(*next);
+            const bool writable = raw_syscall(SYS_mprotect, page, page_size, protection | PROT_READ | PROT_WRITE) == 0;
+            for (; next != removals.end() && round_down(address_of(*next)) == page; ++next) {
+                if (writable) replace_in_word(address_of(*next), *next);
+            }
+            raw_syscall(SYS_mprotect, page, page_size, protection);
+        }
     }
-    protect(*kept_, false);
+}
+
+unsigned Patches::protection_of(const wire::Removal& removal) const {
+    for (const wire::CodeSegment& segment : kept_->segments.in(kept_)) {
+        if (!removal.in_image && removal.address - segment.address < segment.size) return segment.protection;
+    }
+    return PROT_READ | PROT_EXEC;
 }
 
 void Patches::release() {

@@ -32,6 +32,10 @@ public:
 
 private:
     uint64_t image() const { return start() + sizeof(wire::Plan); }
+    uint64_t address_of(const wire::Removal& removal) const {
+        return (removal.in_image ? image() : bias_) + removal.address;
+    }
+    unsigned protection_of(const wire::Removal& removal) const;
     void relocate(const wire::Plan& plan) const;
     bool protect(const wire::Plan& plan, bool writable) const;
 

@@ -55,7 +55,7 @@ struct alignas(64) Plan {
     uint32_t kept_size;      // With this header.
     uint32_t unwind_header;  // The offset of an .eh_frame_hdr for the trampolines, in the image.
     PlanList<CodeSegment> segments;
-    PlanList<Removal> removals;  // By id.
+    PlanList<Removal> removals;  // By id, then by place.
 
     PlanList<uint32_t> distances;  // The offsets in the image of four-byte distances to the module.
     PlanList<uint32_t> addresses;  // The offsets in the image of eight-byte addresses in the module.

@@ -27,10 +27,14 @@ enum class Probe : uint8_t {
     event,  // The id has its type and size.
 };
 
-constexpr unsigned id_bits = 27;
+// A word holds its Probe in four bits, then five for `pushed`, then the id.
+constexpr unsigned id_bits = 23;
 constexpr uint32_t most_ids = 1U << id_bits;
-// The probe ran just inside a call, and stands for the moment before the return address was pushed.
-constexpr uint32_t inside_call = most_ids;
+
+// For a probe that runs with more on the stack than at the moment which it stands for, such as just inside a call.
+constexpr uint32_t most_pushed = 31 * 8;
+constexpr uint32_t with_pushed(uint32_t word, uint32_t bytes) { return word + (bytes / 8 << id_bits); }
+constexpr uint32_t pushed_of(uint32_t word) { return (word >> id_bits) % 32 * 8; }
 
 constexpr uint32_t probe_word(Probe probe, uint32_t id = 0) { return static_cast<uint32_t>(probe) << 28 | id; }
 constexpr Probe probe_of(uint32_t word) { return static_cast<Probe>(word >> 28); }
