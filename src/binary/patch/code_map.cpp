@@ -65,14 +65,18 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
     GElf_Ehdr header = {};
     survey.fixed_addresses = gelf_getehdr(file.handle(), &header) != nullptr && header.e_type == ET_EXEC;
     for (const AddressRange& range : symbols.sized_functions()) mark(range.start, entered);
+    // Decoding is half of all the work, and would be done again for each function with probes.
+    constexpr size_t most_instructions_kept = 6'000'000;
+    size_t instructions = 0;
     const auto decode_part = [&](size_t index) {
         std::pair<bool, std::vector<Instruction>> code;
         code.first = decode(file_, parts_[index].range, code.second);
         return code;
     };
-    make_ahead(parts_.size(), decode_part, [&](size_t index, const auto& code) {
+    make_ahead(parts_.size(), decode_part, [&](size_t index, auto& code) {
         if (!code.first) parts_[index].obstacle = Obstacle::not_code;
         read_part(parts_[index], code.second, survey);
+        if ((instructions += code.second.size()) < most_instructions_kept) parts_[index].code = std::move(code.second);
     });
     read_pointers();
     read_tables(survey);
@@ -105,7 +109,7 @@ std::optional<bool> CodeMap::has_no_frame(uint64_t address) const {
 // Only what a symbol's size or an unwind entry vouches for is taken to be code.
 void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
     std::vector<AddressRange> ranges = symbols.sized_functions();
-    for (const AddressRange& range : unwind_table_.ranges()) ranges.push_back(range);
+    if (!only) std::ranges::copy(unwind_table_.ranges(), std::back_inserter(ranges));
     std::ranges::stable_sort(ranges, {}, &AddressRange::start);
     for (const AddressRange& range : ranges) {
         if (range.start >= range.end || range.end > INT32_MAX || linkage_.is_stub(range.start)) continue;

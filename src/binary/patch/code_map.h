@@ -27,6 +27,7 @@ struct Part {
     bool jumps_indirectly = false;
     bool has_computed_targets = false;  // A table or a pointer leads into it.
     Obstacle obstacle = Obstacle::none;
+    std::vector<Instruction> code;  // Empty if it was not kept.
     std::vector<uint32_t> cold_parts;
     // Where they go in this file, each once. 0 stands for anywhere else.
     std::vector<uint32_t> calls;

@@ -30,8 +30,8 @@ FunctionBody::FunctionBody(const CodeMap& map, const Part& function) : map_(map)
 
 void FunctionBody::read(const Part& part) {
     thread_local std::vector<Instruction> code;
-    code.clear();
-    decode(map_.file(), part.range, code);
+    code = part.code;
+    if (code.empty()) decode(map_.file(), part.range, code);
     const uint32_t next = map_.index_of(part) + 1;
     if (code.back().ends_flow())
         decode_padding(map_.file(), part.range.end,

@@ -40,7 +40,7 @@ public:
 
     // For a loop that does the work of `wanted` and `count` itself, and leaves first calls and judging to them.
     std::span<Function> table() { return functions_; }
-    static constexpr uint32_t calls_to_judge = 2000;
+    static constexpr uint32_t calls_to_judge = 1000;
 
     // How much of the stack the function is known to take.
     uint64_t frame_size(uint32_t id) const;

@@ -72,7 +72,7 @@ void Tracer::drain(const std::set<uint32_t>& ended) {
         slots += reader.position();
         recorder_.count_lost(reader.take_lost());
     }
-    constexpr Nanos busy_between_slots = 200;
+    constexpr Nanos busy_between_slots = 500;
     busy_ = slots * busy_between_slots > horizon - std::exchange(drained_at_, horizon);
     for (const uint32_t key : ended) end_process(key, horizon);
 }

@@ -13,7 +13,7 @@ namespace {
 using wire::Slot;
 
 constexpr uint64_t ring_bytes = sizeof(wire::TraceRing::slots);
-constexpr uint64_t largest_grant = 64 * uint64_t{1024};
+constexpr uint64_t largest_grant = 32 * uint64_t{1024};
 // Room is asked for once for a whole event, and signal handlers may come between the asking and the writing.
 constexpr uint64_t spare = 32 * uint64_t{1024};
 constexpr Nanos patience_for_room = 10 * second;
@@ -90,7 +90,7 @@ bool make_room() {
     const InternalScope internal;
     remove_throttled_probes();
     // Early on, so that the collector finds the hot functions before they have cost much.
-    if (backlog(writer) >= std::clamp(writer.cursor / 8, largest_grant, ring_bytes / 8)) wake_collector();
+    if (backlog(writer) >= largest_grant) wake_collector();
     if (!wait_for_room(writer)) {
         writer.ring->lost.fetch_add(1, std::memory_order_relaxed);
         return false;
