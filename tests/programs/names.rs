@@ -14,6 +14,6 @@ mod orchard {
 }
 
 fn main() {
-    let rounds = 150_000_000 + std::env::args().count() as u64;
+    let rounds = if std::env::args().count() > 1 { 100_000 } else { 150_000_000 };
     println!("{}", orchard::Press.squeeze(rounds));
 }

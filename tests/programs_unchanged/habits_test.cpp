@@ -21,10 +21,12 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
         ASSERT_FALSE(mentions(run(program).out, "no such case"));
         expect_unchanged(program, {"sample", "--frequency", "4000"});
         expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
+        expect_unchanged(program, {"trace", "--library-calls", "--locks", "--io"});
     }
     const Words program = {build("habits.cpp"), GetParam()};
     expect_unchanged(program, {"sample", "--ticks", "timer"});
     expect_unchanged(program, {"sample", "--ticks", "perf-async", "--frequency", "4000"});
+    expect_unchanged(program, {"trace", "--module", ".", "--memory", "--sample"});
 }
 
 INSTANTIATE_TEST_SUITE_P(Unchanged, Habits,
@@ -58,6 +60,7 @@ TEST(Unchanged, SanitizerBuilds) {
             ASSERT_EQ(run(fixed_layout + Words{program, "waits"}).status, 0);
             expect_unchanged({program, "waits"}, {"sample"}, fixed_layout);
             expect_unchanged({program, "waits"}, {"causal"}, fixed_layout);
+            expect_unchanged({program, "waits"}, {"trace", "--locks", "--io", "--memory"}, fixed_layout);
         }
     }
 }

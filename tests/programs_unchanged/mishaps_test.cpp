@@ -57,7 +57,7 @@ TEST_P(Mishap, CtrlCEndsTheProgramAndKeepsTheRecording) {
     EXPECT_TRUE(report({recording_}).complete);
 }
 
-INSTANTIATE_TEST_SUITE_P(Unchanged, Mishap, ::testing::Values("sample", "causal"),
+INSTANTIATE_TEST_SUITE_P(Unchanged, Mishap, ::testing::Values("sample", "trace", "causal"),
                          [](const auto& test) { return test.param; });
 
 TEST(Unchanged, SignalsSentToFulcrumGoOnToTheProgram) {

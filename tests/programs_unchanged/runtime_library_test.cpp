@@ -9,9 +9,18 @@ namespace {
 Path runtime_path() { return fulcrum_path().parent_path().parent_path() / "lib/fulcrum/libfulcrum-runtime.so"; }
 
 TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
-    const std::set<std::string> allowed = {
-        "__environ", "environ", "__errno_location", "__libc_stack_end",   "__register_atfork",  "_dl_find_object",
-        "dlsym",     "dlvsym",  "getauxval",        "pthread_key_create", "pthread_setspecific"};
+    const std::set<std::string> allowed = {"__environ",
+                                           "environ",
+                                           "__errno_location",
+                                           "__libc_stack_end",
+                                           "__register_atfork",
+                                           "_r_debug",
+                                           "pthread_attr_getstacksize",
+                                           "dlsym",
+                                           "dlvsym",
+                                           "getauxval",
+                                           "pthread_key_create",
+                                           "pthread_setspecific"};
     std::istringstream imports(
         must({"nm", "--dynamic", "--undefined-only", "--without-symbol-versions", runtime_path()}));
     size_t count = 0;
@@ -21,14 +30,15 @@ TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
     EXPECT_GT(count, 0);
 }
 
-TEST(RuntimeLibrary, ExportsOnlyWrappersAndProgressPoints) {
+TEST(RuntimeLibrary, ExportsOnlyWrappersAndWhatHeadersLookUp) {
     const std::string libc =
         must({"sh", "-c", "nm --dynamic --without-symbol-versions \"$(gcc -print-file-name=libc.so.6)\""});
     std::istringstream exports(
         must({"nm", "--dynamic", "--defined-only", "--without-symbol-versions", runtime_path()}));
     size_t count = 0;
     for (std::string address, kind, name; exports >> address >> kind >> name; ++count) {
-        const bool offered = name.starts_with("fulcrum_progress_") || name.starts_with("_coz_");
+        const bool offered =
+            name.starts_with("fulcrum_progress_") || name.starts_with("fulcrum_trace_") || name.starts_with("_coz_");
         const bool wrapped =
             libc.find(" " + name + "\n") != std::string::npos && !name.starts_with("mem") && !name.starts_with("str");
         EXPECT_TRUE(offered || wrapped || name.starts_with("GLIBC_")) << name;

@@ -23,7 +23,7 @@ std::vector<Row> rows_of(const json& list) {
                         item.value("line", 0),
                         item.at("self_seconds"),
                         item.at("total_seconds"),
-                        item.at("wait_seconds"),
+                        item.value("wait_seconds", 0.0),
                         {}});
         for (const json& caller : item.value("callers", json::array()))
             rows.back().callers.push_back(caller.at("name"));
@@ -114,7 +114,7 @@ Report report(const Words& recordings) {
     if (!parsed.at("exit").is_null()) result.exit = parsed.at("exit").get<int>();
     for (const json& warning : parsed.at("warnings")) result.warnings += warning.get<std::string>() + "\n";
     result.functions = rows_of(parsed.at("functions"));
-    result.lines = rows_of(parsed.at("lines"));
+    result.lines = rows_of(parsed.value("lines", json::array()));
     result.threads = rows_of(parsed.at("threads"));
     for (const json& row : parsed.value("causal", json::array())) {
         for (const json& point : row.at("curve")) {

@@ -1,6 +1,5 @@
 #include "binary/patch/code_map.h"
 
-#include <cstring>
 #include <map>
 
 #include "base/ahead.h"
@@ -78,7 +77,7 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
         read_part(parts_[index], code.second, survey);
         if ((instructions += code.second.size()) < most_instructions_kept) parts_[index].code = std::move(code.second);
     });
-    read_pointers();
+    read_pointers(survey.fixed_addresses);
     read_tables(survey);
     find_cold_parts(survey);
     for (const Survey::Crossing& crossing : survey.crossings) {
@@ -166,18 +165,19 @@ void CodeMap::mark_computed(uint64_t address) {
     if (part != nullptr && address != part->range.start) part->has_computed_targets = true;
 }
 
-// Finds absolute jump tables and the labels of computed gotos. The addends of relocations are among these words.
-void CodeMap::read_pointers() {
+// Finds absolute jump tables and the labels of computed gotos. In a module that can move, each needs a relocation,
+// which has the address either in the writable word or in itself.
+void CodeMap::read_pointers(bool fixed_addresses) {
+    const auto consider = [&](uint64_t word) {
+        if (!has(word, boundary)) return;
+        mark(word, referred_to);
+        mark_computed(word);
+    };
+    for (const uint32_t address : linkage_.relocated_addresses()) consider(address);
     for (const GElf_Phdr& segment : file_.segments()) {
-        if (segment.p_type != PT_LOAD) continue;
-        const unwind::Bytes bytes = file_.segment_at(segment.p_vaddr);
-        for (uint64_t at = -bytes.address % 8; at + 8 <= bytes.size; at += 8) {
-            uint64_t word = 0;
-            std::memcpy(&word, bytes.data + at, sizeof word);
-            if (!has(word, boundary)) continue;
-            mark(word, referred_to);
-            mark_computed(word);
-        }
+        if (segment.p_type != PT_LOAD || (!fixed_addresses && (segment.p_flags & PF_W) == 0)) continue;
+        unwind::Cursor in(file_.segment_at(segment.p_vaddr));
+        for (in.take(-segment.p_vaddr % 8); in.more();) consider(in.fixed<uint64_t>());
     }
 }
 

@@ -70,7 +70,7 @@ private:
     void read_part(Part& part, const std::vector<Instruction>& code, Survey& survey);
     void read_instruction(Part& part, const Instruction& instruction, Survey& survey);
     void mark_computed(uint64_t address);
-    void read_pointers();
+    void read_pointers(bool fixed_addresses);
     size_t read_table(uint32_t part, uint64_t table, uint64_t base, Survey& survey);
     void read_tables(Survey& survey);
     void find_cold_parts(const Survey& survey);

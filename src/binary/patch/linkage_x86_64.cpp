@@ -28,6 +28,7 @@ void Linkage::read_relocations(const ElfFile& file, Elf_Scn* section, const GElf
     for (int i = 0; gelf_getrela(data, i, &entry) != nullptr; ++i) {
         const auto slot = static_cast<uint32_t>(entry.r_offset);
         const auto type = GELF_R_TYPE(entry.r_info);
+        if (type == R_X86_64_RELATIVE) relocated_addresses_.push_back(static_cast<uint32_t>(entry.r_addend));
         // Rust calls even its own functions through the GOT.
         if (type == R_X86_64_RELATIVE && entry.r_offset - got.sh_addr < got.sh_size)
             slots_[slot] = {static_cast<uint32_t>(entry.r_addend), nullptr};

@@ -21,10 +21,14 @@ public:
     // Of a call, jump or branch. Empty if only the running program knows.
     Destination destination_of(const Instruction& instruction) const;
 
+    // The addresses in this file that the loader writes into its data.
+    const std::vector<uint32_t>& relocated_addresses() const { return relocated_addresses_; }
+
 private:
     void read_relocations(const ElfFile& file, Elf_Scn* section, const GElf_Shdr& header);
     void read_stubs(const ElfFile& file, AddressRange range);
 
+    std::vector<uint32_t> relocated_addresses_;
     RangeIndex<bool> stubs_;
     std::unordered_map<uint32_t, Destination> slots_;
     std::unordered_map<uint32_t, Destination> by_stub_;

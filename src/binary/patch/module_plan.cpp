@@ -24,16 +24,21 @@ public:
     ModulePlan run() {
         find_open_ended();
         for_each_body([&](const Part& part) { return needs_probes(part); },
-                      [&](const Part& part, const FunctionBody& body) { plan_function(part, body); });
+                      [&](const Part& part, const Body& body) { plan_function(part, body); });
+        while (!waiting_.empty()) move_on(0);
+        for (const auto& [index, draft] : lenders_) trampolines_.add(draft.body, draft.windows, draft.probes);
         plan_.bytes = trampolines_.finish();
         return std::move(plan_);
     }
 
 private:
+    using Body = std::shared_ptr<const FunctionBody>;
+
     struct Draft {
-        const FunctionBody& body;
+        Body kept;
         Windows windows;
-        ProbeCalls probes;
+        const FunctionBody& body = *kept;
+        ProbeCalls probes = {};
 
         // A call cannot move, but it can be sent through its probes.
         bool add(uint32_t step, ProbeCall probe) {
@@ -65,10 +70,10 @@ private:
     void for_each_body(Wanted wanted, Use use) const {
         const auto read = [&](size_t index) {
             const Part& part = map_.parts()[index];
-            return part.owner == index && wanted(part) ? std::make_unique<FunctionBody>(map_, part) : nullptr;
+            return part.owner == index && wanted(part) ? std::make_shared<const FunctionBody>(map_, part) : nullptr;
         };
-        make_ahead(map_.parts().size(), read, [&](size_t index, const auto& body) {
-            if (body) use(map_.parts()[index], *body);
+        make_ahead(map_.parts().size(), read, [&](size_t index, const Body& body) {
+            if (body) use(map_.parts()[index], body);
         });
     }
 
@@ -84,8 +89,8 @@ private:
         const auto jumps_indirectly = [&](const Part& part) {
             return is_traced(part) && any_part(part, [](const Part& one) { return one.jumps_indirectly; });
         };
-        for_each_body(jumps_indirectly, [&](const Part& part, const FunctionBody& body) {
-            open_ended_[map_.index_of(part)] = std::ranges::any_of(body.steps(), [](const FunctionBody::Step& step) {
+        for_each_body(jumps_indirectly, [&](const Part& part, const Body& body) {
+            open_ended_[map_.index_of(part)] = std::ranges::any_of(body->steps(), [](const FunctionBody::Step& step) {
                 return step.exits && step.flow == Flow::indirect_jump && step.field == 0;
             });
         });
@@ -205,25 +210,84 @@ private:
             plan_.hooks_loader = add_at_entry(draft, {ProbeCall::on_entry, 0, 0, wire::ProbeRoutine::loader_changed});
     }
 
-    void plan_function(const Part& function, const FunctionBody& body) {
-        Obstacle& obstacle = plan_.obstacles[map_.index_of(function)];
-        if ((obstacle = body.obstacle()) != Obstacle::none) return;
-        std::optional<Draft> draft;
+    // Returns why the function's own probes were left out.
+    Obstacle fill(std::optional<Draft>& draft, const Part& function, const Body& body,
+                  const Windows::Lender& neighbours) {
         const auto begin = [&] {
-            draft.emplace(Draft{body, Windows(body), {}});
+            draft.emplace(Draft{body, Windows(*body, neighbours)});
             if (is_hook(function.symbol)) add_hook(*draft, function.symbol);
         };
         begin();
-        if (is_traced(function) && (obstacle = add_entry_and_exits(*draft, id_of(function))) != Obstacle::none) begin();
-        add_call_probes(*draft, is_traced(function) && obstacle == Obstacle::none);
-        trampolines_.add(body, draft->windows, draft->probes);
+        const Obstacle obstacle = is_traced(function) ? add_entry_and_exits(*draft, id_of(function)) : Obstacle::none;
+        if (obstacle != Obstacle::none) begin();
+        // One that failed alone gets another try.
+        if (obstacle == Obstacle::none || neighbours)
+            add_call_probes(*draft, is_traced(function) && obstacle == Obstacle::none);
+        return obstacle;
     }
+
+    void plan_function(const Part& function, const Body& body) {
+        Obstacle& obstacle = plan_.obstacles[map_.index_of(function)];
+        if ((obstacle = body->obstacle()) != Obstacle::none) return;
+        Waiting& added = waiting_.emplace_back(Waiting{&function});
+        obstacle = fill(added.draft, function, body, {});
+        added.is_settled = obstacle == Obstacle::none;
+        move_on(neighbourhood);
+    }
+
+    // Unoptimised code has no padding, and its small functions have no bytes to spare.
+    uint32_t hop_near(uint32_t from) {
+        constexpr uint32_t reach = 128;
+        for (Waiting& other : waiting_) {
+            if (const uint32_t hop = other.is_settled && other.draft ? other.draft->windows.lend_hop(from) : 0)
+                return hop;
+        }
+        for (uint32_t address = from - std::min(from, reach); address < from + reach; ++address) {
+            const Part* part = map_.part_at(address);
+            if (part == nullptr) continue;
+            address = static_cast<uint32_t>(part->range.end - 1);
+            if (part->is_cold || needs_probes(*part)) continue;
+            auto lender = lenders_.find(part->owner);
+            if (lender == lenders_.end()) {
+                const Body body = std::make_shared<const FunctionBody>(map_, *part);
+                if (body->obstacle() != Obstacle::none) continue;
+                lender = lenders_.emplace(part->owner, Draft{body, Windows(*body)}).first;
+            }
+            if (const uint32_t hop = lender->second.windows.lend_hop(from)) return hop;
+        }
+        return 0;
+    }
+
+    // Functions wait to be written until those around them have had the chance to borrow from them.
+    void move_on(size_t to_keep) {
+        for (size_t i = 0; i + to_keep / 2 < waiting_.size(); ++i) {
+            Waiting& next = waiting_[i];
+            if (next.is_settled || !next.draft) continue;
+            const Body body = next.draft->kept;
+            plan_.obstacles[next.function->owner] =
+                fill(next.draft, *next.function, body, [this](uint32_t from) { return hop_near(from); });
+            next.is_settled = true;
+        }
+        if (waiting_.size() <= to_keep) return;
+        if (const std::optional<Draft>& draft = waiting_.front().draft)
+            trampolines_.add(draft->body, draft->windows, draft->probes);
+        waiting_.pop_front();
+    }
+
+    struct Waiting {
+        const Part* function;
+        std::optional<Draft> draft = {};
+        bool is_settled = false;
+    };
+    static constexpr size_t neighbourhood = 24;
 
     const CodeMap& map_;
     const PlanRequest& request_;
     Trampolines trampolines_;
     ModulePlan plan_;
     std::vector<bool> open_ended_;
+    std::deque<Waiting> waiting_;
+    std::map<uint32_t, Draft> lenders_;  // Functions that have no probes of their own.
     std::unordered_map<std::string_view, uint32_t> import_ids_;
 };
 

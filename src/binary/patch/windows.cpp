@@ -18,7 +18,7 @@ bool in_reach(uint32_t from, uint32_t target) { return target - from + 128 < 256
 
 }  // namespace
 
-Windows::Windows(const FunctionBody& body) : body_(body) {
+Windows::Windows(const FunctionBody& body, Lender neighbours) : body_(body), neighbours_(std::move(neighbours)) {
     state_.window_of.assign(body.size(), none);
     for (const FunctionBody::Step& step : body.steps()) {
         if (!step.dead) continue;
@@ -103,7 +103,7 @@ bool Windows::apply(const Option& option, unsigned depth) {
     if (window.jump_size == short_jump_size) {
         const uint32_t from = body_[window.first].address + short_jump_size;
         uint32_t hop = find_hop(from);
-        if (hop == 0) hop = make_hop(from);
+        if (hop == 0) hop = make_or_borrow_hop(from);
         if (hop == 0) return false;
         state_.windows[index].hop = hop;
     }
@@ -141,7 +141,7 @@ bool Windows::redirect(uint32_t branch, unsigned depth) {
     uint32_t hop = 0;
     if (body_[branch].field_size != 4 && (hop = find_hop(body_[branch].end())) == 0) {
         if (depth < deepest && cover(branch, depth + 1)) return true;
-        if ((hop = make_hop(body_[branch].end())) == 0) return false;
+        if ((hop = make_or_borrow_hop(body_[branch].end())) == 0) return false;
     }
     state_.detours.push_back({branch, hop});
     return true;
@@ -186,6 +186,16 @@ uint32_t Windows::make_hop(uint32_t from) {
         return hop;
     }
     return 0;
+}
+
+uint32_t Windows::make_or_borrow_hop(uint32_t from) {
+    const uint32_t hop = make_hop(from);
+    return hop == 0 && neighbours_ ? neighbours_(from) : hop;
+}
+
+uint32_t Windows::lend_hop(uint32_t from) {
+    const uint32_t hop = find_hop(from);
+    return hop != 0 ? hop : make_hop(from);
 }
 
 }  // namespace fulcrum::binary

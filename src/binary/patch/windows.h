@@ -2,7 +2,8 @@
 //
 // A window is a run of instructions whose first bytes become a jump to their copy. No call is in one, so return
 // addresses never change. A branch into a window is sent to the copy instead. Where a five-byte jump has no room, a
-// two-byte one hops to a long one, which stands in padding or in bytes that another window has freed.
+// two-byte one hops to a long one, which stands in padding or in bytes that another window has freed, perhaps in a
+// neighbouring function.
 #pragma once
 
 #include "binary/patch/function_body.h"
@@ -28,7 +29,12 @@ struct Detour {
 
 class Windows {
 public:
-    explicit Windows(const FunctionBody& body);
+    // Gives the address of a hop in some other function, within reach of a short jump that ends at `from`, or 0.
+    using Lender = std::function<uint32_t(uint32_t from)>;
+
+    explicit Windows(const FunctionBody& body, Lender neighbours = {});
+
+    uint32_t lend_hop(uint32_t from);
 
     // Each leaves everything as it was if it fails.
     bool cover(uint32_t step) { return cover(step, 0); }
@@ -65,9 +71,11 @@ private:
     bool redirect(uint32_t branch, unsigned depth);
     uint32_t find_hop(uint32_t from);
     uint32_t make_hop(uint32_t from);
+    uint32_t make_or_borrow_hop(uint32_t from);
     uint32_t borrow_from(Window& window, uint32_t from);
 
     const FunctionBody& body_;
+    Lender neighbours_;
     State state_;
 };
 

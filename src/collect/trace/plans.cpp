@@ -15,6 +15,7 @@ bool is_split_off(const char* symbol) {
 
 std::string why_not_patchable(const binary::ElfFile* file) {
     if (file == nullptr) return "its file cannot be read, or has been replaced";
+    if (file->section(".text") == nullptr) return "it has no section headers, so its relocations cannot be read";
     return file->has_text_relocations() ? "the loader rewrites its code; build it with -fPIC" : "";
 }
 

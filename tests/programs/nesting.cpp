@@ -1,0 +1,327 @@
+// Ways of entering and leaving functions. The tests know each case's call tree, over the namespace `t`.
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <coroutine>
+#include <csetjmp>
+#include <csignal>
+#include <thread>
+#include <vector>
+
+#include "work.h"
+
+// A function that really is called, has a frame, and is not folded into another like it.
+#define TRACED(name, ...)              \
+    SEPARATE void name() {             \
+        __VA_ARGS__;                   \
+        sink = sink + __COUNTER__ + 1; \
+    }
+
+static char** arguments;
+static thread_local volatile long sink;
+
+// Switches stacks as coroutine libraries do, behind libc's back.
+extern "C" void switch_stack(void** saved, void* next);
+asm(R"(.text
+switch_stack: push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
+    mov %rsp, (%rdi); mov %rsi, %rsp
+    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret)");
+
+// Has no probes, and a frame deeper than those that a jump has just left.
+extern "C" SEPARATE void unseen(void (*call)()) {
+    volatile char deep[2000] = {};
+    call();
+    sink = deep[0];
+}
+
+namespace t {
+
+TRACED(leaf, )
+TRACED(after, )
+TRACED(nap, usleep(100'000))
+
+SEPARATE void recurse(int depth) {
+    depth == 0 ? leaf() : recurse(depth - 1);
+    sink = sink + 1;
+}
+TRACED(twice, leaf(), leaf())
+TRACED(plain, twice(), recurse(4), twice(), leaf())
+
+SEPARATE void hands_on() { twice(); }
+SEPARATE void hands_on_again() { hands_on(); }
+SEPARATE void dozes() { usleep(100'000); }
+TRACED(tails, hands_on_again(), dozes(), after(), usleep(200'000))
+
+struct Guard {
+    ~Guard() { leaf(); }
+};
+TRACED(thrower, if (sink >= 0) throw 7)
+TRACED(guarded, const Guard guard; thrower())
+TRACED(passes, guarded())
+SEPARATE void catches() {
+    for (int i = 0; i < 10; ++i) {
+        try {
+            passes();
+        } catch (int) {
+            if (i == 9) usleep(100'000);
+        }
+        unseen(after), KEEP_FRAME();
+    }
+}
+
+static sigjmp_buf landing;
+TRACED(leaps, if (sink >= 0) siglongjmp(landing, 1))
+TRACED(runs_up, leaps())
+SEPARATE void lands() {
+    for (static int i = 0; i < 10; ++i) {
+        if (sigsetjmp(landing, 1) == 0) runs_up();
+        if (i == 9) usleep(100'000);
+        unseen(after), KEEP_FRAME();
+    }
+}
+
+static std::atomic<bool> is_waiting;
+TRACED(waits, is_waiting = true; for (; sink >= 0;) pause())
+SEPARATE void* cancelled(void* /*unused*/) {
+    const Guard guard;
+    waits();
+    return nullptr;
+}
+
+TRACED(handles, leaf())
+TRACED(raises, static_cast<void>(raise(SIGUSR1)), after())
+TRACED(escapes, leaps())
+SEPARATE void signals() {
+    // Above the frames that it interrupts.
+    char own_stack[1 << 16];
+    const stack_t alternate = {own_stack, 0, sizeof own_stack};
+    sigaltstack(&alternate, nullptr);
+    struct sigaction action = {};
+    action.sa_handler = [](int) { handles(); };
+    for (const int flags : {0, SA_ONSTACK}) {
+        action.sa_flags = flags;
+        sigaction(SIGUSR1, &action, nullptr);
+        raises();
+    }
+    action.sa_handler = [](int) { escapes(); };
+    sigaction(SIGUSR1, &action, nullptr);
+    if (sigsetjmp(landing, 1) == 0) raises();
+    after();
+    const stack_t none = {nullptr, SS_DISABLE, 0};
+    sigaltstack(&none, nullptr);
+}
+
+static void (*yield)(int);
+SEPARATE void yields(int which) { yield(which), KEEP_FRAME(); }
+TRACED(first, for (; sink >= 0;) yields(0), leaf())
+TRACED(second, for (; sink >= 0;) yields(1), after())
+
+constexpr size_t stack_size = 32 << 10;
+static ucontext_t scheduler, contexts[2];
+SEPARATE void schedules(int which) { swapcontext(&scheduler, &contexts[which]), KEEP_FRAME(); }
+struct Contexts {
+    static void make(char* stacks) {
+        yield = [](int which) { swapcontext(&contexts[which], &scheduler); };
+        for (int which = 0; which < 2; ++which) {
+            getcontext(&contexts[which]);
+            contexts[which].uc_stack = {stacks + which * stack_size, 0, stack_size};
+            makecontext(&contexts[which], which == 0 ? first : second, 0);
+        }
+    }
+};
+SEPARATE void takes_turns() {
+    char stacks[2 * stack_size];
+    Contexts::make(stacks);
+    for (int i = 0; i < 10; ++i) schedules(i % 2), i == 4 ? nap() : void();
+}
+
+static void *home, *fibers[2];
+SEPARATE void resumes(int which) { switch_stack(&home, fibers[which]), KEEP_FRAME(); }
+SEPARATE void runs_fibers() {
+    alignas(16) static void* stacks[2][stack_size / sizeof(void*)];
+    yield = [](int which) { switch_stack(&fibers[which], home); };
+    for (int which = 0; which < 2; ++which) {
+        void** top = std::end(stacks[which]) - 2;
+        *top = reinterpret_cast<void*>(which == 0 ? first : second);
+        fibers[which] = top - 6;
+    }
+    for (int i = 0; i < 10; ++i) resumes(i % 2), i == 4 ? nap() : void();
+}
+
+TRACED(in_child, leaf(), _exit(0))
+TRACED(in_new_program, leaf())
+
+SEPARATE int compares(const void* left, const void* right) {
+    return *static_cast<const int*>(left) - *static_cast<const int*>(right);
+}
+SEPARATE void uses_libraries() {
+    int pair[] = {2, 1};
+    for (int i = 0; i < 5; ++i) sink = getppid();
+    qsort(pair, 2, sizeof(int), compares);
+    usleep(100'000);
+    WORK_FOR(0.1);
+    dozes();
+    after();
+}
+
+SEPARATE void request(int number) { usleep(number == 150 ? 300'000 : number % 50 == 0 ? 30'000 : 100), KEEP_FRAME(); }
+TRACED(tiny_calls, for (int i = 0; i < 2'000'000; ++i) leaf())
+
+// Faults in the instructions that a patch moves.
+SEPARATE int reads(const volatile int* pointer) { return *pointer + 1; }
+
+}  // namespace t
+
+struct Generator {
+    struct Promise {
+        Generator get_return_object() { return {std::coroutine_handle<Promise>::from_promise(*this)}; }
+        static std::suspend_always initial_suspend() { return {}; }
+        static std::suspend_always final_suspend() noexcept { return {}; }
+        static void return_void() {}
+        static void unhandled_exception() {}
+    };
+    using promise_type = Promise;
+    std::coroutine_handle<Promise> handle;
+};
+Generator steps() {
+    for (int i = 0; i < 3; ++i) {
+        t::leaf();
+        co_await std::suspend_always();
+    }
+}
+namespace t {
+SEPARATE void generates() {
+    const Generator generator = steps();
+    while (!generator.handle.done()) generator.handle.resume(), after();
+    generator.handle.destroy();
+}
+}  // namespace t
+
+static void cancels() {
+    pthread_t thread = 0;
+    pthread_create(&thread, nullptr, t::cancelled, nullptr);
+    while (!t::is_waiting) usleep(1000);
+    pthread_cancel(thread);
+    pthread_join(thread, nullptr);
+    t::nap();
+}
+
+static void migrates() {
+    static char stacks[2 * t::stack_size];
+    t::Contexts::make(stacks);
+    for (int i = 0; i < 10; ++i) std::thread(t::schedules, i % 2).join();
+}
+
+static void every_few_microseconds(void (*handler)(int)) {
+    static_cast<void>(signal(SIGALRM, handler));
+    const itimerval often = {{0, 100}, {0, 100}};
+    setitimer(ITIMER_REAL, &often, nullptr);
+}
+
+// Most of these signals land in a probe. Each handler must also see through it to the callers.
+static void storm() {
+    static volatile int handled, blind;
+    void* frames[64];
+    static const int depth = backtrace(frames, 64);
+    static void* const outermost = frames[depth - 1];
+    every_few_microseconds([](int) {
+        void* seen[64];
+        t::after();
+        handled = handled + 1;
+        blind = blind + (seen[backtrace(seen, 64) - 1] != outermost ? 1 : 0);
+    });
+    t::tiny_calls();
+    static_cast<void>(signal(SIGALRM, SIG_IGN));
+    std::printf("%d %d\n", blind, handled);
+}
+
+static void jumps_out_of_probes() {
+    static volatile int escapes;
+    static_cast<void>(sigsetjmp(t::landing, 1));
+    if (escapes == 0) every_few_microseconds([](int) { escapes = escapes + 1, siglongjmp(t::landing, 1); });
+    while (escapes < 2000) t::leaf();
+    static_cast<void>(signal(SIGALRM, SIG_IGN));
+    t::plain();
+}
+
+static void throws_from_a_fault() {
+    struct sigaction action = {};
+    action.sa_handler = [](int) { throw 7; };
+    action.sa_flags = SA_NODEFER;
+    sigaction(SIGSEGV, &action, nullptr);
+    try {
+        sink = t::reads(nullptr);
+    } catch (int value) {
+        std::printf("caught %d\n", value);
+    }
+    t::after();
+}
+
+static void starts_processes() {
+    if (fork() == 0) t::in_child();
+    if (fork() == 0) execl(arguments[0], arguments[0], "new_program", nullptr);
+    while (wait(nullptr) > 0) {
+    }
+    t::nap();
+}
+
+static void loads_plugins() {
+    for (int i = 0; i < 6; ++i) {
+        void* library = dlopen(arguments[2 + i % 2], RTLD_NOW);
+        reinterpret_cast<void (*)(double)>(dlsym(library, "enter"))(0.001);
+        dlclose(library);
+    }
+}
+
+static void throttles_under_threads() {
+    std::vector<std::jthread> threads(4);
+    std::atomic<long> sum = 0;
+    for (std::jthread& thread : threads) thread = std::jthread([&] { t::tiny_calls(), t::recurse(2), sum += sink; });
+    threads.clear();
+    t::nap();
+    std::printf("%ld\n", sum.load());
+}
+
+static void serves() {
+    for (int i = 1; i <= 300; ++i) t::request(i);
+}
+
+static void early_and_late() {
+    t::plain();
+    for (int i = 0; i < 10; ++i) t::tiny_calls();
+    t::after();
+}
+
+int main(int argc, char** argv) {
+    arguments = argv;
+    return run_case(argc, argv,
+                    {{"plain", t::plain},
+                     {"tails", t::tails},
+                     {"exceptions", t::catches},
+                     {"longjmp", t::lands},
+                     {"cancel", cancels},
+                     {"signals", t::signals},
+                     {"contexts", t::takes_turns},
+                     {"fibers", t::runs_fibers},
+                     {"migration", migrates},
+                     {"generator", t::generates},
+                     {"storm", storm},
+                     {"escapes", jumps_out_of_probes},
+                     {"fault", throws_from_a_fault},
+                     {"processes", starts_processes},
+                     {"new_program", t::in_new_program},
+                     {"plugins", loads_plugins},
+                     {"libraries", t::uses_libraries},
+                     {"tiny", t::tiny_calls},
+                     {"threads", throttles_under_threads},
+                     {"serves", serves},
+                     {"long", early_and_late},
+                     {"killed", [] { t::plain(), static_cast<void>(raise(SIGKILL)); }}});
+}

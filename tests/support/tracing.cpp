@@ -1,0 +1,72 @@
+#include "support/tracing.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/failure.h"
+
+namespace fulcrum::testing {
+
+std::vector<Fields> Fields::list(const std::string& key) const {
+    std::vector<Fields> items;
+    const std::string prefix = key + "/";
+    for (auto next = values.lower_bound(prefix); next != values.end() && next->first.starts_with(prefix); ++next) {
+        size_t digits = 0;
+        const size_t index = std::stoul(next->first.substr(prefix.size()), &digits);
+        items.resize(std::max(items.size(), index + 1));
+        items[index].values[next->first.substr(std::min(prefix.size() + digits + 1, next->first.size()))] =
+            next->second;
+    }
+    return items;
+}
+
+Fields Fields::find(const std::string& key, const std::string& field, const std::string& value) const {
+    for (const Fields& item : list(key)) {
+        if (item.text(field) == value) return item;
+    }
+    return {};
+}
+
+std::string TraceReport::warnings() const {
+    std::string all;
+    for (const Fields& warning : list("warnings")) all += warning.text("") + "\n";
+    return all;
+}
+
+std::map<std::string, double> TraceReport::paths() const {
+    std::map<std::string, double> calls;
+    std::vector<std::string> path_of;
+    for (const Fields& node : list("call_tree")) {
+        std::string path = node.text("parent").empty() ? "" : path_of.at(static_cast<size_t>(node["parent"]));
+        if (const std::string name = node.text("name");
+            name.starts_with("t::") && name.find("::", 3) == std::string::npos) {
+            path += (path.empty() ? "" : " ") + name.substr(3);
+            if (node["calls"] != 0) calls[path] += node["calls"];
+        }
+        path_of.push_back(path);
+    }
+    return calls;
+}
+
+TraceReport trace_report(const Words& recordings) {
+    TraceReport report;
+    const auto flat = nlohmann::json::parse(must(Words{fulcrum_path(), "report", "--json"} + recordings)).flatten();
+    for (const auto& [pointer, value] : flat.items()) {
+        if (!value.is_null())
+            report.values[pointer.substr(1)] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+    return report;
+}
+
+Traced trace(const Words& options, const Words& program, const Words& launcher) {
+    const Path recording = fresh_path("run.fulcrum");
+    const Result result = run((launcher.empty() ? Words{fulcrum_path()} : launcher) + Words{"trace", "-o", recording} +
+                              options + Words{"--"} + program);
+    if (!std::filesystem::exists(recording)) throw Failure("no recording; status {}: {}", result.status, result.err);
+    return {result, trace_report({recording}), recording};
+}
+
+std::vector<Words> usual_builds() {
+    return {{"g++", "-O0", "-g"}, {"g++", "-O2", "-g"}, {"clang++", "-O0", "-g"}, {"clang++", "-O2", "-g"}};
+}
+
+}  // namespace fulcrum::testing

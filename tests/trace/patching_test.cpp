@@ -1,0 +1,198 @@
+// Patched code computes what it did, and every call is counted.
+#include <fmt/core.h>
+
+#include <random>
+#include <sstream>
+
+#include "support/expect.h"
+#include "support/tracing.h"
+
+namespace fulcrum::testing {
+namespace {
+
+TEST(Patching, AwkwardShapes) {
+    for (const char* layout : {"-pie", "-no-pie"}) {
+        const Path program = build("awkward_code.cpp", {"g++", "-O2", layout});
+        const Traced traced = trace({"--every-call"}, {program});
+        EXPECT_EQ(traced.out, must({program}));
+        for (const char* name :
+             {"relative_operand", "loops_to_entry", "branches_into_prologue", "bare_return", "return_only_by_branch",
+              "calls_at_once", "returns_right_after_call", "conditional_tail_call", "landing_mark", "uses_red_zone",
+              "reads_red_zone", "jump_table", "with_cold_part"}) {
+            EXPECT_EQ(traced.function(name)["calls"], 10) << name;
+            EXPECT_EQ(traced.function(name)["timed_calls"], 10) << name;
+            EXPECT_EQ(traced.function(name).list("callers").size(), 1) << name;
+        }
+        for (const Fields& caller : traced.function("helper").list("callers"))
+            EXPECT_EQ(caller["calls"], caller.text("name") == "conditional_tail_call" ? 5 : 10) << caller.text("name");
+        EXPECT_EQ(traced.function("helper")["calls"], 25);
+        EXPECT_EQ(traced.function("sets_flags")["calls"], 100'010);
+        EXPECT_EQ(trace({}, {program}).out, traced.out) << "while probes are being taken out";
+
+        const std::string listed = must({fulcrum_path(), "trace", "--list", "--", program});
+        for (const char* line : {"holds_data: the program reads its bytes", "computes_its_jump: it has a jump",
+                                 "one_byte: there is no room"})
+            EXPECT_TRUE(mentions(listed, line));
+    }
+}
+
+// C functions of every kind of control flow, each of which counts its own calls.
+class RandomProgram {
+public:
+    static constexpr unsigned functions = 120;
+
+    explicit RandomProgram(unsigned seed) : random_(seed) {}
+
+    std::string text() {
+        std::string all =
+            "#include <stdio.h>\n#include <stdlib.h>\n#ifdef __clang__\n#define F __attribute__((noinline))\n#else\n"
+            "#define F __attribute__((noinline, noclone, no_icf))\n#endif\ntypedef unsigned long U;\n"
+            "volatile U calls[1000], sink; U (*volatile pointers[1000])(U);\n"
+            "F __attribute__((cold)) U rare(U x) { return sink += x; }\n";
+        for (current_ = 0; current_ < functions; ++current_) {
+            all += fmt::format("F U f{0}(U x) {{ ++calls[{0}]; U y = x;\n", current_);
+            for (unsigned count = pick(4); count > 0; --count) all += statement(0);
+            all += fmt::format("return {}; }}\n", pick(2) == 0 ? call() : "y");
+        }
+        all += "int main(void) { U sum = 0;\n";
+        for (unsigned i = 0; i < functions; ++i) all += fmt::format("pointers[{0}] = f{0};\n", i);
+        return all +
+               fmt::format(
+                   "for (U i = 0; i < {0} * 60; ++i) sum = sum * 31 + pointers[i % {0}](i * 2654435761u >> 7);\n"
+                   "for (int i = 0; i < {0}; ++i) printf(\"%lu \", calls[i]);\nprintf(\"%lu\\n\", sum + sink); }}\n",
+                   functions);
+    }
+
+private:
+    unsigned pick(unsigned count) { return static_cast<unsigned>(random_() % count); }
+
+    // Only of the first few, or the calls would multiply.
+    std::string call() {
+        if (current_ == 0) return "y * 3";
+        const unsigned callee = pick(std::min(current_, 12U));
+        return pick(4) == 0 ? fmt::format("pointers[{}](y)", callee) : fmt::format("f{}(y + {})", callee, pick(9));
+    }
+
+    std::string statement(unsigned depth) {
+        const auto inner = [&] { return statement(depth + 1); };
+        switch (pick(depth < 2 ? 11 : 6)) {
+            case 0: return fmt::format("y = y * {} + x;\n", pick(1000));
+            case 1: return "y ^= y >> 3;\n";
+            case 2: return fmt::format("y += {};\n", call());
+            case 3: return fmt::format("if (y % {} == 0) return {};\n", 2 + pick(3), pick(2) == 0 ? call() : "x");
+            case 4: return fmt::format("if (y % 5 == 1) {{ y += rare(x); {} }}\n", pick(2) == 0 ? "return y;" : "");
+            case 5: return "if (y % 3 == 1) return getenv(\"\") != 0; else if (y == 1 && sink == 99) abort();\n";
+            case 6: return fmt::format("if (y & {}) {{ {} }} else {{ {} }}\n", 1 << pick(5), inner(), inner());
+            case 7: return fmt::format("for (U i = x % 3; i != 0; --i) {{ {} }}\n", inner());
+            case 8: return "while (y % 7 != 0) y = y / 2 + sink % 2 * 0;\n";
+            case 9: {
+                std::string cases;
+                for (unsigned i = 0; i < 7; ++i)
+                    cases += fmt::format("case {}: {} {}", i, inner(), pick(3) != 0 ? "break;" : "");
+                return "switch (y % 8) { " + cases + "}\n";
+            }
+            default: {
+                const unsigned label = ++labels_;
+                return fmt::format(
+                    "{{ static void* const to[] = {{&&a{0}, &&b{0}, &&c{0}}}; goto *to[y % 3]; a{0}: {1} b{0}: y++; "
+                    "c{0}: {2} }}\n",
+                    label, inner(), inner());
+            }
+        }
+    }
+
+    std::mt19937 random_;
+    unsigned current_ = 0;
+    unsigned labels_ = 0;
+};
+
+class RandomPrograms : public ::testing::TestWithParam<Words> {};
+
+TEST_P(RandomPrograms, CountTheSameCallsAsTheTrace) {
+    std::seed_seq flags(GetParam().back().begin(), GetParam().back().end());
+    const Path source = fresh_path("random.c");
+    const Path program = fresh_path("random");
+    write_file(source, RandomProgram(std::mt19937(flags)() +
+                                     ::testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle))
+                           .text());
+    must(GetParam() + Words{"-w", source, "-o", program});
+    const std::string alone = must({program});
+    const Traced traced = trace({"--every-call", "--library-calls"}, {program});
+    ASSERT_EQ(traced.out, alone);
+    EXPECT_EQ(trace({}, {program}).out, alone) << "while probes are being taken out";
+
+    std::map<std::string, Fields> rows;
+    for (const Fields& row : traced.list("functions")) rows[row.text("name")] = row;
+    std::istringstream counts(alone);
+    unsigned untraced = 0;
+    for (unsigned i = 0; i < RandomProgram::functions; ++i) {
+        double calls = 0;
+        counts >> calls;
+        const std::string name = fmt::format("f{}", i);
+        if (!rows.contains(name) && ++untraced != 0) continue;
+        EXPECT_EQ(rows[name]["calls"], calls) << name;
+        // A missed exit would show as a caller that the program does not have.
+        for (const Fields& caller : rows[name].list("callers"))
+            EXPECT_TRUE(caller.text("name") == "main" || (i < 12 && std::stoul(caller.text("name").substr(1)) > i))
+                << name << " " << caller.text("name");
+    }
+    EXPECT_LE(untraced, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Patching, RandomPrograms,
+    ::testing::Values(Words{"gcc", "-O0"}, Words{"gcc", "-O2"}, Words{"gcc", "-Os"}, Words{"clang", "-O0"},
+                      Words{"clang", "-O2"}, Words{"clang", "-Os"}, Words{"gcc", "-O3", "-fno-pie", "-no-pie"},
+                      Words{"clang", "-O2", "-fno-pie", "-no-pie"}, Words{"gcc", "-O2", "-fcf-protection", "-fno-plt"},
+                      Words{"gcc", "-O2", "-fpatchable-function-entry=5"},
+                      Words{"clang", "-O2", "-fpatchable-function-entry=7,2"}, Words{"gcc", "-O2", "-pg", "-mfentry"},
+                      Words{"gcc", "-O2", "-fno-asynchronous-unwind-tables"}, Words{"gcc", "-O2", "-mcmodel=large"}));
+
+TEST(Patching, RustAndFortran) {
+    for (const char* level : {"0", "2"}) {
+        const Path rust = build("names.rs", {"rustc", "-g", "-C", std::string("opt-level=") + level});
+        const Traced squeezed = trace({"--library-calls"}, {rust, "brief"});
+        EXPECT_EQ(squeezed.out, must({rust, "brief"}));
+        EXPECT_EQ(squeezed.function("names::orchard::Press::squeeze").text("callers/0/name"), "names::main");
+
+        const Path fortran = build("names.f90", {"gfortran", "-g", "-fno-inline", std::string("-O") + level});
+        const Traced forecast = trace({"--module", "^names$|gfortran"}, {fortran});
+        EXPECT_EQ(forecast.out, must({fortran}));
+        EXPECT_EQ(forecast.function("weather::advect")["calls"], 1);
+        EXPECT_GT(forecast.function("_gfortran_st_write")["calls"], 0);
+    }
+}
+
+TEST(Patching, RealProgramsAreCoveredAndUnchanged) {
+    const std::string query =
+        "create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000) "
+        "insert into t select i, printf('%x', i * 7919 % 1000) from n; create index k on t(b);"
+        "select b, count(*), avg(a) from t where b like '%a%' group by b order by 2, 1 limit 20";
+    const std::string script =
+        "import json, re, decimal; print(re.sub(r'\\d+', lambda m: hex(int(m[0])), "
+        "json.dumps({str(i): i ** 9 for i in range(200)})), decimal.Decimal(2).sqrt())";
+    for (const auto& [module, command] : std::vector<std::pair<std::string, Words>>{
+             {"libsqlite3", {"sqlite3", ":memory:", query}},
+             {"python", {"/usr/bin/python3", "-c", script}},
+             {"^fulcrum$", {fulcrum_path(), "report", source_path("../recordings/causal-format-1.fulcrum")}},
+             {"libstdc", {fulcrum_path(), "report", source_path("../recordings/sample-format-1.fulcrum")}}}) {
+        SCOPED_TRACE(module);
+        const Result traced = run(Words{fulcrum_path(), "trace", "-o", fresh_path("run"), "--module", ".",
+                                        "--every-call", "--library-calls", "--"} +
+                                  command);
+        EXPECT_EQ(traced.out, must(command));
+        EXPECT_FALSE(mentions(traced.err, " 0 calls"));
+        EXPECT_FALSE(mentions(traced.err, "lost"));
+
+        std::istringstream lines(must({fulcrum_path(), "trace", "--list", "--module", module, "--", command[0]}));
+        std::map<std::string, double> large;
+        for (std::string line; std::getline(lines, line);) {
+            if (line.starts_with("  ") && std::stoi(line.substr(9)) >= 32) ++large[line.substr(2, 7)];
+        }
+        EXPECT_GT(large["traced "], 1000);
+        EXPECT_LT(large["skipped"], large["traced "] / 100);
+    }
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
