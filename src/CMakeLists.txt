@@ -34,5 +34,5 @@ fulcrum_library(present fulcrum-analysis nlohmann_json::nlohmann_json)
 
 add_executable(fulcrum cli/arguments.cpp cli/doctor.cpp cli/listing_text.cpp cli/main.cpp)
 target_link_libraries(fulcrum PRIVATE fulcrum-collect fulcrum-present CLI11::CLI11)
-add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-memory)
+add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide)
 install(TARGETS fulcrum RUNTIME DESTINATION bin)

@@ -117,12 +117,16 @@ Elf_Scn* ElfFile::section(std::string_view name) const {
     return found;
 }
 
+AddressRange ElfFile::range_of(std::string_view section_name) const {
+    GElf_Shdr header = {};
+    gelf_getshdr(section(section_name), &header);
+    return {header.sh_addr, header.sh_addr + header.sh_size};
+}
+
 std::vector<AddressRange> ElfFile::stub_sections() const {
     std::vector<AddressRange> ranges;
     for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
-        GElf_Shdr header = {};
-        if (gelf_getshdr(section(name), &header) != nullptr)
-            ranges.push_back({header.sh_addr, header.sh_addr + header.sh_size});
+        if (section(name) != nullptr) ranges.push_back(range_of(name));
     }
     return ranges;
 }

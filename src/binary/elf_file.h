@@ -41,6 +41,8 @@ public:
     Elf* handle() const { return elf_.get(); }
     Elf_Scn* section(std::string_view name) const;
     std::string_view name_of(Elf_Scn* section) const;
+    // Empty if there is no such section.
+    AddressRange range_of(std::string_view section_name) const;
     // The PLT, in all its sections.
     std::vector<AddressRange> stub_sections() const;
 

@@ -110,7 +110,7 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     if (options.trace) static_cast<void>(FunctionChoice(*options.trace));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
-    const RuntimeLibrary runtime(options.trace && options.trace->memory);
+    const RuntimeLibrary runtime(options.trace && (options.trace->memory || options.trace->io));
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals;

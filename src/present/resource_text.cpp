@@ -44,8 +44,10 @@ void write_lock(Page& page, const Profile& profile, const Trace& trace, const Lo
                                is_held ? "; held for " + format_duration(lock.held) : ""));
     for (const auto& [site, holder] : largest(
              lock.holders, [](const Lock::Holder& one) { return one.blocking; }, shown + 1)) {
-        page.line(fmt::format("{}{:>9}  held by {}, for {} in all", indent, format_duration(holder.blocking),
-                              text_of(trace.sites[site]), format_duration(holder.held.time)));
+        const std::string who = holder.held.count == 0 ? "another process, or by the waiter itself"
+                                                       : fmt::format("{}, for {} in all", text_of(trace.sites[site]),
+                                                                     format_duration(holder.held.time));
+        page.line(fmt::format("{}{:>9}  held by {}", indent, format_duration(holder.blocking), who));
     }
     for (const auto& [site, tally] : largest(lock.wakers, by_time, shown)) {
         page.line(fmt::format("{}{:>9}  {} {}", indent, format_duration(tally.time),

@@ -3,7 +3,8 @@
 // `steps` has a Step for each thing that happened; `enter` plus a frame is a call. `times` has a number for each step
 // but `annotate`. For `overhead` it is nanoseconds of the profiler's, to take out of the time up to the next step. For
 // the others it is 0 if the step came with the one before; otherwise a probe ran, and it is one more than the
-// nanoseconds since. `resume` is followed by its frame in `steps`, and in `times` by how long the call had run.
+// nanoseconds since. `resume` is followed by its frame in `steps`, and in `times` by one more than how long the
+// call had run (0 if that is not known) and by the time since it began.
 #pragma once
 
 #include "recording/codec.h"

@@ -77,7 +77,8 @@ struct Operation : Record<25, Stream::trace> {
     Id site = 0;
     Id call = 0;  // The frame of the wrapper, for one that took time.
     bool failed = false;
-    FULCRUM_FIELDS(thread, subject, gives, object, end, duration, amount, site, call, failed)
+    bool unfinished = false;  // The thread was taken out of the call, or the recording stopped. It counts as failed.
+    FULCRUM_FIELDS(thread, subject, gives, object, end, duration, amount, site, call, failed, unfinished)
 };
 
 // A counter's value, or a mark.
@@ -101,7 +102,7 @@ struct ThreadEvent : Record<27, Stream::trace> {
     FULCRUM_FIELDS(thread, time, ends, birth, creator, parent_pid, program)
 };
 
-// Events before `time` have been dropped. Of those that are left, samples count from the first ForgetStacks.
+// Some events from before `time` have been dropped. Samples count from the first ForgetStacks that is left.
 struct Trimmed : Record<28> {
     Nanos time = 0;
     FULCRUM_FIELDS(time)
@@ -113,6 +114,13 @@ struct TraceSettings : Record<29> {
     bool io = false;
     bool memory = false;
     FULCRUM_FIELDS(samples, locks, io, memory)
+};
+
+// The threads with this Thread::image have all ended.
+struct ImageEnded : Record<30, Stream::trace> {
+    Id image = 0;
+    bool by_exec = false;
+    FULCRUM_FIELDS(image, by_exec)
 };
 
 }  // namespace fulcrum::recording

@@ -25,4 +25,5 @@ function(fulcrum_runtime name)
 endfunction()
 
 fulcrum_runtime(fulcrum-runtime)
-fulcrum_runtime(fulcrum-runtime-memory allocation/allocator.cpp)
+# For --io and --memory. A wrapper takes the place of any library's own symbol of its name, so other runs have fewer.
+fulcrum_runtime(fulcrum-runtime-wide wrap_on_request/allocator.cpp wrap_on_request/files.cpp)

@@ -75,7 +75,7 @@ uint16_t LiveSpace::look_up(uint64_t address) {
     const uint64_t bias = found.dlfo_link_map->l_addr;
     // A trampoline's range is not that of the runtime, for a part of which it passes.
     const LoadedObject object(*found.dlfo_link_map,
-                              patches_at(address) != nullptr ? bias : reinterpret_cast<uint64_t>(found.dlfo_map_start));
+                              patched_code_at(address) ? bias : reinterpret_cast<uint64_t>(found.dlfo_map_start));
     const char* path = object.path();
     const uint64_t key = wire::module_key(object.build_id(), path);
     const Module module = {reinterpret_cast<uint64_t>(found.dlfo_map_start),

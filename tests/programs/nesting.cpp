@@ -36,7 +36,7 @@ switch_stack: push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
 
 // Has no probes, and a frame deeper than those that a jump has just left.
 extern "C" SEPARATE void unseen(void (*call)()) {
-    volatile char deep[2000] = {};
+    volatile int deep[500] = {};
     call();
     sink = deep[0];
 }

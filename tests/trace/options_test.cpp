@@ -150,7 +150,7 @@ TEST(Options, LastKeepsTheNewest) {
     EXPECT_EQ(traced.function("t::plain")["calls"], 0);
     EXPECT_EQ(traced.function("t::after")["calls"], 1);
     EXPECT_EQ(traced.function("t::leaf").text("callers/0/name"), "t::tiny_calls");
-    EXPECT_LT(traced.function("main")["total_seconds"], traced["seconds"] - traced["dropped_before_seconds"]);
+    EXPECT_LT(traced.function("main")["total_seconds"], traced["seconds"] * 0.9);
     EXPECT_TRUE(mentions(traced.warnings(), "--last dropped"));
 }
 

@@ -113,7 +113,7 @@ TEST_P(RandomPrograms, CountTheSameCallsAsTheTrace) {
     const Path source = fresh_path("random.c");
     const Path program = fresh_path("random");
     write_file(source, RandomProgram(std::mt19937(flags)() +
-                                     ::testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle))
+                                     (GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed() : 0))
                            .text());
     must(GetParam() + Words{"-w", source, "-o", program});
     const std::string alone = must({program});

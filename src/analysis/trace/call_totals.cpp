@@ -30,7 +30,7 @@ Function function_of(const Catalog& catalog, recording::Id id) {
 
 void CallTotals::begin_recording(const Catalog& catalog) {
     catalog_ = &catalog;
-    from_ = catalog.trimmed_before;
+
     // Frames count from 1 with no gaps, so any higher one was never defined.
     callees_.assign(catalog.frames.all().size() + catalog.callables.all().size() + 1, {});
 }
@@ -45,16 +45,15 @@ CallTotals::Callee CallTotals::define(uint64_t frame) {
 // A gap may come out shorter than a probe's mean cost. What it cannot pay is owed by the next few.
 inline void CallTotals::advance(Track& track, uint64_t coded, Fine probe_cost) {
     if (coded == 0) return;
-    const Nanos before = std::max(track.time, from_);
     track.time += coded - 1;
-    const Fine passed = saturating_sub(track.time, before) * fine_per_nanosecond;
+    const Fine passed = (coded - 1) * fine_per_nanosecond;
     const Fine taken = std::min(passed, track.debt + probe_cost);
     track.debt = std::min(track.debt + probe_cost - taken, 4 * probe_cost);
     track.clock += passed - taken;
     overhead_ += taken;
 }
 
-inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool is_timed, Fine earlier) {
+inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool is_timed) {
     const Callee target = callee(frame);
     Totals& totals = totals_[target.function];
     const Open* caller = track.open.empty() ? nullptr : &track.open.back();
@@ -63,11 +62,11 @@ inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool i
     const uint32_t node =
         shares_node ? caller->node
                     : paths_.child_of(caller != nullptr ? caller->node : 0, target.function, totals.depth != 0);
-    const bool counts = !continues && track.time >= from_;
-    if (is_call && counts) ++totals.calls, ++paths_[node].calls, ++calls_;
+
+    if (is_call && !continues) ++totals.calls, ++paths_[node].calls, ++calls_;
     ++totals.depth;
-    track.open.push_back({static_cast<recording::Id>(frame), target.function, node, shares_node, is_timed && counts,
-                          track.time, track.clock, 0, earlier});
+    track.open.push_back({static_cast<recording::Id>(frame), target.function, node, shares_node, is_timed && !continues,
+                          track.time, track.clock, 0, 0});
 }
 
 inline void CallTotals::leave(Track& track, Step how) {
@@ -95,7 +94,7 @@ inline void CallTotals::leave(Track& track, Step how) {
 
 void CallTotals::keep_slow(Track& track, const Open& call, Nanos duration) {
     std::vector<SlowCall>& slowest = breakdown_.functions[call.function].durations.slowest;
-    SlowCall slow = {duration, saturating_sub(call.began_at, call.earlier / fine_per_nanosecond), track.row, {}};
+    SlowCall slow = {duration, call.began_at, track.row, {}};
     for (const auto& [depth, annotation] : track.annotations) {
         if (depth == track.open.size()) slow.annotations.push_back(annotation);
     }
@@ -134,8 +133,10 @@ void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {
             if (annotation != block.annotations.end()) annotate(track, *annotation++);
         } else {
             advance(track, times.next(), probe_cost);
-            enter(track, steps.next(), false, step == Step::resume,
-                  step == Step::resume ? times.next() * fine_per_nanosecond : 0);
+            const Nanos ran = step == Step::resume ? times.next() : 0;
+            enter(track, steps.next(), false, ran != 0);
+            track.open.back().earlier = saturating_sub(ran, 1) * fine_per_nanosecond;
+            if (step == Step::resume) track.open.back().began_at = saturating_sub(track.time, times.next());
         }
     }
 }

@@ -72,7 +72,7 @@ private:
     }
     Callee define(uint64_t frame);
     void advance(Track& track, uint64_t coded, Fine probe_cost);
-    void enter(Track& track, uint64_t frame, bool is_call, bool is_timed, Fine earlier = 0);
+    void enter(Track& track, uint64_t frame, bool is_call, bool is_timed);
     void leave(Track& track, recording::Step how);
     void keep_slow(Track& track, const Open& call, Nanos duration);
     void annotate(Track& track, const recording::Annotation& annotation) const;
@@ -88,7 +88,7 @@ private:
     Fine overhead_ = 0;
 
     const Catalog* catalog_ = nullptr;
-    Nanos from_ = 0;
+
     std::vector<Callee> callees_;
     std::unordered_map<recording::Id, Track> tracks_;
 };

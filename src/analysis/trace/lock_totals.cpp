@@ -1,16 +1,26 @@
 #include "analysis/trace/lock_totals.h"
 
 namespace fulcrum::analysis {
+namespace {
 
 using recording::Operation;
 using wire::Subject;
 
+// Anything shorter is a try that failed, or the usual moment between a signal and an unlock.
+constexpr Nanos shortest_sleep = 20 * microsecond;
+// Anything shorter may only have been preempted. A longer one was held up, though by no thread that was seen.
+constexpr Nanos surely_a_wait = 20 * millisecond;
+
+}  // namespace
+
 void LockTotals::add(const Operation& operation, const Actor& actor) {
     // A program may have a lock in each of millions of objects. Those that nobody has waited for can be forgotten.
     constexpr size_t most_quiet = 100'000;
+    constexpr uint64_t many_uses = 1000;
     if (states_.size() > size_after_tidying_ + most_quiet) {
-        std::erase_if(
-            states_, [](const auto& entry) { return entry.second.row.waits.count == 0 && entry.second.holds.empty(); });
+        std::erase_if(states_, [](const auto& entry) {
+            return entry.second.row.waits.count == 0 && entry.second.holds.empty() && entry.second.row.uses < many_uses;
+        });
         size_after_tidying_ = states_.size();
     }
     const Subject kind = operation.subject == Subject::read_lock ? Subject::write_lock : operation.subject;
@@ -22,68 +32,96 @@ void LockTotals::add(const Operation& operation, const Actor& actor) {
     wire::is_held(kind) ? take_held(state, operation, actor) : wait(state, operation, actor);
 }
 
-void LockTotals::end_hold(State& state, Hold hold, Nanos end) {
-    constexpr size_t most_recent = 256;
-    hold.to = std::max(end, hold.from);
-    state.row.held += hold.to - hold.from;
-    state.row.holders[hold.site].held.add(hold.to - hold.from);
-    // The shortest go first, since they matter least to a long wait.
-    if (state.recent.size() == 2 * most_recent) {
-        const auto newer = state.recent.end() - most_recent / 2;
-        std::ranges::nth_element(state.recent.begin(), state.recent.begin() + most_recent, newer, {},
-                                 [](const Hold& one) { return one.to - one.from; });
-        std::ranges::sort(state.recent.begin() + most_recent, newer, {}, &Hold::to);
-        state.recent.erase(state.recent.begin(), state.recent.begin() + most_recent);
+// The older half becomes one hold for each site, spread over their span. Those that are long keep their place.
+void LockTotals::merge_old_holds(std::vector<Hold>& recent) {
+    constexpr Nanos long_hold_share = 32;
+    const auto middle = recent.begin() + static_cast<ptrdiff_t>(recent.size() / 2);
+    const Nanos from = recent.front().from;
+    const Nanos to = middle[-1].to;
+    std::vector<Hold> merged;
+    std::map<std::pair<size_t, bool>, double> by_site;
+    for (auto hold = recent.begin(); hold != middle; ++hold) {
+        const Nanos length = hold->to - hold->from;
+        if (hold->share == 1 && length > (to - from) / long_hold_share && merged.size() < long_hold_share) {
+            merged.push_back(*hold);
+        } else {
+            by_site[{hold->site, hold->reads}] += hold->share * static_cast<double>(length);
+        }
     }
+    for (const auto& [key, time] : by_site) {
+        if (merged.size() < recent.size() / 4)
+            merged.push_back({SIZE_MAX, key.first, from, key.second, to, 1, time / static_cast<double>(to - from + 1)});
+    }
+    recent.insert(recent.erase(recent.begin(), middle), merged.begin(), merged.end());
+}
+
+void LockTotals::end_hold(State& state, size_t index, Nanos end) {
+    constexpr size_t most_recent = 512;
+    Hold hold = state.holds[index];
+    state.holds.erase(state.holds.begin() + static_cast<ptrdiff_t>(index));
+    hold.to = std::max(end, hold.from);
+    if (state.holds.empty()) state.row.held += saturating_sub(hold.to, state.held_since);
+    state.row.holders[hold.site].held.add(hold.to - hold.from);
+    if (state.recent.size() == most_recent) merge_old_holds(state.recent);
     state.recent.push_back(hold);
 }
 
 void LockTotals::give(State& state, const Operation& operation, const Actor& actor) {
     auto hold = std::ranges::find(state.holds, actor.thread, &Hold::thread);
     // A spin lock or a plain mutex may be let go by another thread.
-    if (hold == state.holds.end() && state.holds.size() == 1) hold = state.holds.begin();
+    if (hold == state.holds.end() && state.holds.size() == 1 && !state.holds[0].reads) hold = state.holds.begin();
     if (hold != state.holds.end() && --hold->depth != 0) return;
     state.last_giving = {actor.thread, actor.site, operation.end};
     if (operation.subject == Subject::barrier) state.arrived.push_back(actor.thread);
-    if (hold == state.holds.end()) return;
-    end_hold(state, *hold, operation.end);
-    state.holds.erase(hold);
+    if (hold != state.holds.end()) end_hold(state, hold - state.holds.begin(), operation.end);
 }
 
-void LockTotals::count_wait(State& state, const Operation& operation, const Actor& actor) {
-    state.row.waits.add(operation.duration);
-    state.row.waiters[actor.site].add(operation.duration);
-    state.row.longest_wait = std::max(state.row.longest_wait, operation.duration);
+void LockTotals::count_wait(State& state, Nanos waited, const Actor& actor) {
+    state.row.waits.add(waited);
+    state.row.waiters[actor.site].add(waited);
+    state.row.longest_wait = std::max(state.row.longest_wait, waited);
+}
+
+// Shares the wait out among the holds that it overlapped. False if there were none.
+bool LockTotals::blame(State& state, const Operation& operation, Nanos began, Nanos waited, const Actor& actor) {
+    std::map<size_t, double> overlaps;
+    double sum = 0;
+    const auto consider = [&](const Hold& hold, Nanos to) {
+        // Readers do not hold each other up.
+        if (hold.thread == actor.thread || (operation.subject == Subject::read_lock && hold.reads)) return;
+        const double overlap = hold.share * static_cast<double>(saturating_sub(to, std::max(hold.from, began)) + 1);
+        overlaps[hold.site] += overlap;
+        sum += overlap;
+    };
+    for (auto hold = state.recent.rbegin(); hold != state.recent.rend() && hold->to > began; ++hold)
+        consider(*hold, hold->to);
+    for (size_t i = 0; i < state.holds.size() && operation.failed; ++i) consider(state.holds[i], operation.end);
+    if (sum == 0) return false;
+    for (const auto& [site, overlap] : overlaps)
+        state.row.holders[site].blocking += static_cast<Nanos>(overlap / sum * static_cast<double>(waited));
+    return true;
 }
 
 void LockTotals::take_held(State& state, const Operation& operation, const Actor& actor) {
-    const Nanos began = saturating_sub(operation.end, operation.duration);
     const std::optional<Giving>& giving = state.last_giving;
+    const auto signalled = signalled_at_.extract(actor.thread);
+    const Nanos began = signalled ? signalled.mapped() : saturating_sub(operation.end, operation.duration);
     const bool was_handed_over = giving && giving->time > began && giving->thread != actor.thread;
-    // Readers come and go without holding each other up.
-    const auto is_reader = [&](const Hold& hold) { return operation.subject == Subject::read_lock && hold.reads; };
-    Nanos blocked = 0;
-    const auto blame = [&](const Hold& hold, Nanos to) {
-        if (hold.thread == actor.thread || is_reader(hold)) return;
-        const Nanos overlap = saturating_sub(to, std::max(hold.from, began));
-        state.row.holders[hold.site].blocking += overlap;
-        blocked += overlap + 1;
-    };
-    for (auto hold = state.recent.rbegin(); hold != state.recent.rend() && hold->to > began; ++hold)
-        blame(*hold, hold->to);
-    for (const Hold& hold : state.holds) {
-        if (operation.failed) blame(hold, operation.end);
+    const Nanos waited = !signalled ? operation.duration : was_handed_over ? giving->time - began : 0;
+    if (waited >= (signalled || operation.failed ? shortest_sleep : 1)) {
+        const bool is_explained = blame(state, operation, began, waited, actor);
+        if (!is_explained && waited >= surely_a_wait) state.row.holders[0].blocking += waited;
+        if (is_explained || waited >= surely_a_wait) count_wait(state, waited, actor);
+        if (is_explained && was_handed_over && !operation.failed)
+            state.row.wakes[{giving->thread, actor.thread}].add(waited);
     }
-    if (blocked != 0) count_wait(state, operation, actor);
     if (operation.failed) return;
-    if (blocked != 0 && was_handed_over) state.row.wakes[{giving->thread, actor.thread}].add(operation.duration);
     ++state.row.uses;
     const auto own = std::ranges::find(state.holds, actor.thread, &Hold::thread);
     if (own != state.holds.end()) return static_cast<void>(++own->depth);
     // Whoever had it must have died, or let go unseen.
-    if (operation.subject != Subject::read_lock) {
-        for (const Hold& hold : std::exchange(state.holds, {})) end_hold(state, hold, began);
-    }
+    while (operation.subject != Subject::read_lock && !state.holds.empty()) end_hold(state, 0, began);
+    if (state.holds.empty()) state.held_since = operation.end;
     state.holds.push_back({actor.thread, actor.site, operation.end, operation.subject == Subject::read_lock});
 }
 
@@ -91,7 +129,7 @@ void LockTotals::wait(State& state, const Operation& operation, const Actor& act
     ++state.row.uses;
     std::optional<Giving> waker = state.last_giving;
     // The first to leave a barrier shows that the round is whole. It may be back before the last has left.
-    if (operation.subject == Subject::barrier) {
+    if (operation.subject == Subject::barrier && !operation.failed) {
         if (!state.released_by.contains(actor.thread) && waker) {
             for (const size_t thread : std::exchange(state.arrived, {})) state.released_by.emplace(thread, *waker);
         }
@@ -101,20 +139,23 @@ void LockTotals::wait(State& state, const Operation& operation, const Actor& act
     const bool was_woken = !operation.failed && waker && waker->thread != actor.thread &&
                            waker->time > saturating_sub(operation.end, operation.duration);
     // One that was not woken timed out, was woken by another process, or had no need to wait.
-    constexpr Nanos shortest_sleep = 20 * microsecond;
-    const bool was_last = operation.subject == Subject::barrier && waker && waker->thread == actor.thread;
-    if (was_woken || (operation.duration >= shortest_sleep && !was_last)) count_wait(state, operation, actor);
+    const bool came_last =
+        operation.subject == Subject::barrier && !operation.failed && waker && waker->thread == actor.thread;
+    if (was_woken || operation.duration >= (came_last ? surely_a_wait : shortest_sleep))
+        count_wait(state, operation.duration, actor);
     if (!was_woken) return;
     state.row.wakers[waker->site].add(operation.duration);
     state.row.wakes[{waker->thread, actor.thread}].add(operation.duration);
+    if (operation.subject == Subject::condition) signalled_at_[actor.thread] = waker->time;
 }
 
 void LockTotals::end_recording(Nanos end, std::vector<Lock>& locks) {
     for (auto& [key, state] : states_) {
-        for (const Hold& hold : state.holds) end_hold(state, hold, end);
+        while (!state.holds.empty()) end_hold(state, 0, end);
         if (state.row.uses != 0 || state.row.waits.count != 0) locks.push_back(std::move(state.row));
     }
     states_.clear();
+    signalled_at_.clear();
     size_after_tidying_ = 0;
 }
 

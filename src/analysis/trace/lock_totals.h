@@ -1,7 +1,7 @@
 // Replays the operations on locks in order, to tell who waited, for whom, and who woke them.
 //
-// A lock was contended if another thread gave it up while this one was asking for it. So nothing is tried or timed in
-// the program beyond its own call.
+// A lock was contended if another thread had it while this one was asking for it. So nothing is tried or timed in the
+// program beyond its own call.
 #pragma once
 
 #include "analysis/trace/sites.h"
@@ -23,6 +23,7 @@ private:
         bool reads;
         Nanos to = 0;
         unsigned depth = 1;
+        double share = 1;  // Of its span, for one that stands for many.
     };
 
     struct Giving {
@@ -34,6 +35,7 @@ private:
     struct State {
         Lock row;
         std::vector<Hold> holds;
+        Nanos held_since = 0;
         std::vector<Hold> recent;  // Ended, oldest first.
         std::optional<Giving> last_giving;
         std::vector<size_t> arrived;           // At a barrier, in this round.
@@ -41,14 +43,19 @@ private:
     };
 
     static void give(State& state, const recording::Operation& operation, const Actor& actor);
-    static void take_held(State& state, const recording::Operation& operation, const Actor& actor);
-    static void wait(State& state, const recording::Operation& operation, const Actor& actor);
-    static void count_wait(State& state, const recording::Operation& operation, const Actor& actor);
-    static void end_hold(State& state, Hold hold, Nanos end);
+    void take_held(State& state, const recording::Operation& operation, const Actor& actor);
+    void wait(State& state, const recording::Operation& operation, const Actor& actor);
+    static bool blame(State& state, const recording::Operation& operation, Nanos began, Nanos waited,
+                      const Actor& actor);
+    static void count_wait(State& state, Nanos waited, const Actor& actor);
+    static void end_hold(State& state, size_t index, Nanos end);
+    static void merge_old_holds(std::vector<Hold>& recent);
 
     // By image, address and kind, since memory is used again.
     std::map<std::tuple<recording::Id, uint64_t, wire::Subject>, State> states_;
     size_t size_after_tidying_ = 0;
+    // Threads that a condition has woken, which have wanted their mutex back since then.
+    std::unordered_map<size_t, Nanos> signalled_at_;
 };
 
 }  // namespace fulcrum::analysis

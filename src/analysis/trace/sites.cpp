@@ -33,10 +33,9 @@ Site Sites::reduce(const recording::CallSite& stack) const {
             (is_users ? users : others).push_back(found);
         }
     }
-    const bool is_users = !users.empty();
-    std::vector<CodePlace>& chosen = is_users ? users : others;
+    std::vector<CodePlace>& chosen = users.empty() ? others : users;
     chosen.resize(std::max<size_t>(chosen.size(), 2));
-    return {chosen[0], chosen[1], is_users};
+    return {chosen[0], chosen[1]};
 }
 
 }  // namespace fulcrum::analysis

@@ -11,16 +11,17 @@ struct CodePlace {
     std::string file;
     uint32_t line = 0;
 
-    auto operator<=>(const CodePlace&) const = default;
+    auto key() const { return std::tie(function, file, line); }
 };
 
 // The innermost of the user's own lines on a stack, and the line that called its function.
 struct Site {
     CodePlace place;
     CodePlace caller;
-    bool is_users = false;
 
-    auto operator<=>(const Site&) const = default;
+    bool operator<(const Site& other) const {
+        return std::pair(place.key(), caller.key()) < std::pair(other.place.key(), other.caller.key());
+    }
 };
 
 struct Tally {

@@ -28,8 +28,9 @@ std::vector<std::string> gaps_in_trace(const Profile& profile, const Trace& trac
     std::vector<std::string> warnings;
     if (trace.dropped_before != 0)
         warnings.push_back(
-            fmt::format("--last dropped everything before {:.3f} s, so all figures are of the time since.",
-                        to_seconds(trace.dropped_before)));
+            fmt::format("--last dropped the older events. The trace is whole from about {:.3f} s, and some threads' "
+                        "figures reach further back.",
+                        to_seconds(std::min(trace.dropped_before, profile.duration))));
     if (const std::string names =
             list_names(profile, [](const Function& one) { return one.throttled ? one.times.calls + 1 : 0; });
         !names.empty()) {

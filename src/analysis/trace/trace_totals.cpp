@@ -32,7 +32,7 @@ void TraceTotals::add_file_use(const recording::Operation& operation, size_t sit
     FileUse& use = (*trace_.files)[entry->second];
     use.calls.add(operation.duration);
     use.bytes += operation.amount;
-    use.failures += operation.failed ? 1 : 0;
+    use.failures += operation.failed && !operation.unfinished ? 1 : 0;
 }
 
 void TraceTotals::add_placement(const recording::Operation& operation, size_t site) {
@@ -43,7 +43,7 @@ void TraceTotals::add_placement(const recording::Operation& operation, size_t si
     if (row == rows.end()) row = rows.insert(row, {call, site});
     row->calls.add(operation.duration);
     row->bytes += operation.amount;
-    row->failures += operation.failed ? 1 : 0;
+    row->failures += operation.failed && !operation.unfinished ? 1 : 0;
 }
 
 void TraceTotals::take(const recording::Operation& operation) {
@@ -82,14 +82,17 @@ void TraceTotals::take(const recording::ThreadEvent& event) {
         regions_.end_thread(event.thread);
         return;
     }
-    if (event.birth == wire::Birth::exec && event.creator != 0 && trace_.memory)
-        memory_.end_image(catalog_->threads[event.creator].image, true, *trace_.memory);
+
     life.program = event.program;
     if (life.began) return;
     life.birth = event.birth;
     life.parent_pid = event.parent_pid;
     life.began = event.time;
     if (event.creator != 0) life.creator = thread_row(event.creator);
+}
+
+void TraceTotals::take(const recording::ImageEnded& ended) {
+    if (trace_.memory) memory_.end_image(ended.image, ended.by_exec, *trace_.memory);
 }
 
 void TraceTotals::add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced) {

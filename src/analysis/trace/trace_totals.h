@@ -22,6 +22,7 @@ private:
     void take(const recording::Operation& operation);
     void take(const recording::Note& note);
     void take(const recording::ThreadEvent& event);
+    void take(const recording::ImageEnded& ended);
     void add_file_use(const recording::Operation& operation, size_t site);
     void add_placement(const recording::Operation& operation, size_t site);
 

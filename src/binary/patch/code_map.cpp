@@ -28,6 +28,7 @@ const char* describe(Obstacle obstacle) {
         case Obstacle::not_code: return "its bytes are not all instructions";
         case Obstacle::holds_data: return "the program reads its bytes as data";
         case Obstacle::odd_jump: return "it has a jump whose targets cannot be found";
+        case Obstacle::restartable: return "it has an rseq critical section";
         case Obstacle::no_room_at_entry: return "there is no room for a jump at its entry";
         case Obstacle::no_room_at_exit: return "there is no room for a jump at one of its exits";
     }
@@ -46,6 +47,8 @@ struct CodeMap::Survey {
     };
 
     bool fixed_addresses = false;
+    uint64_t got = 0;
+    AddressRange restartable;  // The descriptions of rseq critical sections.
     std::vector<Crossing> crossings;
     std::vector<Reference> data;    // Possible jump tables.
     std::vector<Reference> labels;  // Addresses that a part takes within itself.
@@ -63,6 +66,8 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
     Survey survey;
     GElf_Ehdr header = {};
     survey.fixed_addresses = gelf_getehdr(file.handle(), &header) != nullptr && header.e_type == ET_EXEC;
+    survey.got = file.range_of(file.section(".got.plt") != nullptr ? ".got.plt" : ".got").start;
+    survey.restartable = file.range_of("__rseq_cs");
     for (const AddressRange& range : symbols.sized_functions()) mark(range.start, entered);
     // Decoding is half of all the work, and would be done again for each function with probes.
     constexpr size_t most_instructions_kept = 6'000'000;
@@ -123,6 +128,9 @@ void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
 
 void CodeMap::read_part(Part& part, const std::vector<Instruction>& code, Survey& survey) {
     for (const Instruction& instruction : code) read_instruction(part, instruction, survey);
+    for (const Instruction& instruction : code) {
+        if (instruction.constant != 0) read_constant(part, instruction, survey);
+    }
     sort_without_repeats(part.calls);
     sort_without_repeats(part.jumps);
     for (uint64_t at = part.range.start; at < part.range.end;) {
@@ -135,7 +143,7 @@ void CodeMap::read_part(Part& part, const std::vector<Instruction>& code, Survey
 
 void CodeMap::read_instruction(Part& part, const Instruction& instruction, Survey& survey) {
     mark(instruction.address, boundary);
-    if (survey.fixed_addresses && is_code(instruction.constant)) mark(instruction.constant, entered | referred_to);
+
     part.jumps_indirectly =
         part.jumps_indirectly || (instruction.flow == Flow::indirect_jump && instruction.field == 0);
     if (instruction.field == 0) return;
@@ -153,10 +161,25 @@ void CodeMap::read_instruction(Part& part, const Instruction& instruction, Surve
     } else if (instruction.hint == Hint::takes_address) {
         mark(target, entered | referred_to);
         survey.data.push_back({index, target});
+        if (survey.restartable.holds(target)) part.obstacle = Obstacle::restartable;
         if (inside && target != part.range.start) survey.labels.push_back({index, target});
     } else if (Part* read = instruction.flow != Flow::nop && is_code(target) ? edit_part_at(target) : nullptr) {
         read->obstacle = Obstacle::holds_data;
     }
+}
+
+void CodeMap::read_constant(Part& part, const Instruction& instruction, Survey& survey) {
+    const uint32_t constant = instruction.constant;
+    if (survey.fixed_addresses) {
+        mark(constant, entered | referred_to);
+        if (survey.restartable.holds(constant)) part.obstacle = Obstacle::restartable;
+        if (part.range.holds(constant) && constant != part.range.start && has(constant, boundary))
+            survey.labels.push_back({index_of(part), constant});
+    }
+    // The larger code models reach a table by its distance from the GOT.
+    constexpr uint8_t with_wide_constant = 10;
+    if (part.jumps_indirectly && instruction.length == with_wide_constant)
+        survey.data.push_back({index_of(part), static_cast<uint32_t>(survey.got + constant)});
 }
 
 void CodeMap::mark_computed(uint64_t address) {
@@ -181,18 +204,29 @@ void CodeMap::read_pointers(bool fixed_addresses) {
     }
 }
 
-// A table's length is not recorded anywhere. It ends where its entries leave the code, or where other data begins.
+// A table's length is not recorded anywhere. It ends where its entries leave the code. Other data may seem to begin
+// inside it, as `array[i - 3]` makes it seem, so past such a place it goes on while its entries stay near home.
 size_t CodeMap::read_table(uint32_t part, uint64_t table, uint64_t base, Survey& survey) {
+    constexpr unsigned most_strays = 4;
     const auto next = std::ranges::upper_bound(survey.table_starts, table);
-    const uint64_t end = next != survey.table_starts.end() ? *next : UINT64_MAX;
+    const uint64_t likely_end = next != survey.table_starts.end() ? *next : UINT64_MAX;
+    const Part& home = parts_[part];
     size_t inside = 0;
     for (const size_t width : {4, 8}) {
-        for (unwind::Cursor in(file_.segment_at(table), table); in.more() && in.address() < end;) {
+        unsigned strays = 0;
+        for (unwind::Cursor in(file_.segment_at(table), table); in.more() && strays < most_strays;) {
+            const bool is_doubtful = in.address() >= likely_end;
             const uint64_t target = base + (width == 4 ? in.fixed<int32_t>() : in.fixed<int64_t>());
-            if (!in.ok() || !file_.is_executable(target)) break;
-            if (!has(target, boundary)) continue;
+            if (!in.ok() || !file_.is_executable(target) || (is_doubtful && !home.jumps_indirectly)) break;
+            const bool is_home = home.range.holds(target) && has(target, boundary);
+            const Part* into = is_doubtful && !is_home ? part_at(target) : nullptr;
+            const bool is_near = into != nullptr && std::ranges::any_of(home.jumps, [&](uint32_t jump) {
+                                     return into->range.holds(jump);
+                                 });
+            strays = is_doubtful && !is_home ? strays + 1 : 0;
+            if (!has(target, boundary) || (strays != 0 && !is_near)) continue;
             mark_computed(target);
-            if (parts_[part].range.holds(target)) {
+            if (is_home) {
                 ++inside;
             } else {
                 survey.crossings.push_back({part, static_cast<uint32_t>(target), false});
@@ -214,8 +248,9 @@ void CodeMap::read_tables(Survey& survey) {
         mark_computed(label);
         if (!parts_[part].jumps_indirectly) continue;
         size_t& targets = found[part];
-        for (const Survey::Reference& data : std::ranges::equal_range(survey.data, part, {}, &Survey::Reference::from))
-            targets += read_table(part, data.address, label, survey);
+        for (auto data = std::ranges::lower_bound(survey.data, part, {}, &Survey::Reference::from);
+             data != survey.data.end() && data->from == part; ++data)
+            targets += read_table(part, data->address, label, survey);
         ++targets;
     }
     // One label and no table means arithmetic on addresses, as some hand-written code does.

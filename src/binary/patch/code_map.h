@@ -12,7 +12,16 @@
 namespace fulcrum::binary {
 
 // Why a function cannot be traced.
-enum class Obstacle : uint8_t { none, not_called, not_code, holds_data, odd_jump, no_room_at_entry, no_room_at_exit };
+enum class Obstacle : uint8_t {
+    none,
+    not_called,
+    not_code,
+    holds_data,
+    odd_jump,
+    restartable,
+    no_room_at_entry,
+    no_room_at_exit
+};
 
 const char* describe(Obstacle obstacle);
 
@@ -69,6 +78,7 @@ private:
     void find_parts(const SymbolTable& symbols, const Filter& only);
     void read_part(Part& part, const std::vector<Instruction>& code, Survey& survey);
     void read_instruction(Part& part, const Instruction& instruction, Survey& survey);
+    void read_constant(Part& part, const Instruction& instruction, Survey& survey);
     void mark_computed(uint64_t address);
     void read_pointers(bool fixed_addresses);
     size_t read_table(uint32_t part, uint64_t table, uint64_t base, Survey& survey);

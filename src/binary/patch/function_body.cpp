@@ -9,10 +9,12 @@ FunctionBody::FunctionBody(const CodeMap& map, const Part& function) : map_(map)
     parts.push_back(function.owner);
     std::ranges::sort(parts);
     bool has_computed_targets = false;
+    bool jumps_indirectly = false;
     for (const uint32_t index : parts) {
         const Part& part = map.parts()[index];
         if (part.obstacle != Obstacle::none) obstacle_ = part.obstacle;
         has_computed_targets = has_computed_targets || part.has_computed_targets;
+        jumps_indirectly = jumps_indirectly || part.jumps_indirectly;
         if (obstacle_ == Obstacle::none) read(part);
     }
     if (obstacle_ != Obstacle::none) return;
@@ -21,7 +23,8 @@ FunctionBody::FunctionBody(const CodeMap& map, const Part& function) : map_(map)
     if (steps_[entry_].hint == Hint::landing && adjoins_next(entry_)) ++entry_;
     steps_[entry_].entered = true;
     link_branches(function);
-    find_dead_padding();
+    // Code that nothing known reaches shows that a table was missed, and it may lead into the middle of other code too.
+    if (find_dead_padding() && jumps_indirectly) obstacle_ = Obstacle::odd_jump;
     for (uint32_t i = 0; i < size(); ++i) {
         if (steps_[i].flow == Flow::leave) steps_[i].exits = true;
         if (steps_[i].flow == Flow::indirect_jump) steps_[i].exits = is_tail_call(i, has_computed_targets);
@@ -39,7 +42,11 @@ void FunctionBody::read(const Part& part) {
     if (steps_.empty()) steps_.reserve(code.size());
     for (const Instruction& instruction : code) {
         const bool returned_to = !steps_.empty() && steps_.back().calls() && steps_.back().end() == instruction.address;
-        steps_.push_back({instruction, returned_to || map_.is_entered(instruction.address)});
+        // With -fsplit-stack, __morestack calls what follows the ret after its call.
+        const bool past_bare_return = steps_.size() >= 2 && steps_.back().flow == Flow::leave &&
+                                      steps_[steps_.size() - 2].calls() && !instruction.is_filler() &&
+                                      instruction.address < part.range.end;
+        steps_.push_back({instruction, returned_to || past_bare_return || map_.is_entered(instruction.address)});
     }
 }
 
@@ -71,13 +78,15 @@ void FunctionBody::link_branches(const Part& function) {
     }
 }
 
-void FunctionBody::find_dead_padding() {
+bool FunctionBody::find_dead_padding() {
+    bool any_unexplained = false;
     for (uint32_t i = 0; i < size(); ++i) {
-        const bool falls_in = i != 0 && adjoins_next(i - 1) && !steps_[i - 1].ends_flow() && !steps_[i - 1].dead;
-        if (falls_in || is_target(i)) continue;
-        // Code that no branch reaches is reached in some way that was not found.
-        (steps_[i].is_filler() && i != 0 && adjoins_next(i - 1) ? steps_[i].dead : steps_[i].entered) = true;
+        const bool follows = i != 0 && adjoins_next(i - 1);
+        if ((follows && !steps_[i - 1].ends_flow() && !steps_[i - 1].dead) || is_target(i)) continue;
+        (steps_[i].is_filler() && follows ? steps_[i].dead : steps_[i].entered) = true;
+        any_unexplained = any_unexplained || (follows && steps_[i].entered && !steps_[i].ends_flow());
     }
+    return any_unexplained;
 }
 
 // A wrong guess misplaces an exit in the trace. It cannot harm the program, which a probe leaves exactly as it was.

@@ -36,11 +36,14 @@ public:
         return step + 1 < size() && steps_[step].end() == steps_[step + 1].address;
     }
 
+    // The step that begins at `address`, or `none`.
+    uint32_t find(uint32_t address) const;
+
 private:
     void read(const Part& part);
-    uint32_t find(uint32_t address) const;
     void link_branches(const Part& function);
-    void find_dead_padding();
+    // Returns whether there is other code that nothing is known to reach.
+    bool find_dead_padding();
     bool is_tail_call(uint32_t step, bool has_computed_targets);
 
     const CodeMap& map_;

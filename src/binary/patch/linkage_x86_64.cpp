@@ -18,10 +18,10 @@ Linkage::Linkage(const ElfFile& file) {
 
 void Linkage::read_relocations(const ElfFile& file, Elf_Scn* section, const GElf_Shdr& header) {
     GElf_Shdr table = {};
-    GElf_Shdr got = {};
+
     Elf_Scn* symbol_section = elf_getscn(file.handle(), header.sh_link);
     gelf_getshdr(symbol_section, &table);
-    gelf_getshdr(file.section(".got"), &got);
+    const AddressRange got = file.range_of(".got");
     Elf_Data* symbols = elf_getdata(symbol_section, nullptr);
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Rela entry = {};
@@ -30,7 +30,7 @@ void Linkage::read_relocations(const ElfFile& file, Elf_Scn* section, const GElf
         const auto type = GELF_R_TYPE(entry.r_info);
         if (type == R_X86_64_RELATIVE) relocated_addresses_.push_back(static_cast<uint32_t>(entry.r_addend));
         // Rust calls even its own functions through the GOT.
-        if (type == R_X86_64_RELATIVE && entry.r_offset - got.sh_addr < got.sh_size)
+        if (type == R_X86_64_RELATIVE && got.holds(entry.r_offset))
             slots_[slot] = {static_cast<uint32_t>(entry.r_addend), nullptr};
         GElf_Sym symbol = {};
         if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||

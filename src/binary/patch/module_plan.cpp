@@ -117,6 +117,7 @@ private:
         const auto calls_open_ended = [&](const Part& part) {
             return std::ranges::any_of(part.calls, [&](uint32_t target) { return open_ended_at(target) != nullptr; });
         };
+        if (request_.untouchable[function.owner]) return false;
         return is_traced(function) || is_hook(function.symbol) || any_part(function, calls_open_ended);
     }
 
@@ -246,7 +247,7 @@ private:
             const Part* part = map_.part_at(address);
             if (part == nullptr) continue;
             address = static_cast<uint32_t>(part->range.end - 1);
-            if (part->is_cold || needs_probes(*part)) continue;
+            if (part->is_cold || request_.untouchable[part->owner] || needs_probes(*part)) continue;
             auto lender = lenders_.find(part->owner);
             if (lender == lenders_.end()) {
                 const Body body = std::make_shared<const FunctionBody>(map_, *part);

@@ -8,6 +8,7 @@ namespace fulcrum::binary {
 struct PlanRequest {
     // By part. A function's id is `first_id` plus its part's index, and those of library calls follow.
     std::vector<bool> traced;
+    std::vector<bool> untouchable;  // These get no probe for the sake of others, and lend no room.
     uint32_t first_id = 1;
     // Which imported symbols to trace calls of, from traced functions. None if it is empty.
     CodeMap::Filter library_calls;

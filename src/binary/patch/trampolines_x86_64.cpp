@@ -124,7 +124,7 @@ private:
         }
         if (window.jump_size == 0) return;
         const uint32_t address = body_[window.first].address;
-        if (window.hop != 0) out_.patch(window.hop, {long_jump}, start);
+        if (window.hop != 0) out_.add_hop(window.hop, start, address);
         const wire::Patch& jump =
             window.hop != 0 ? out_.patch(address, {short_jump, short_distance(address + short_jump_size, window.hop)})
                             : out_.patch(address, {long_jump}, start);
@@ -149,7 +149,7 @@ private:
         const FunctionBody::Step& branch = body_[detour.branch];
         const uint32_t label = labels_.at(branch.goes_to);
         if (detour.hop != 0) {
-            out_.patch(detour.hop, {long_jump}, label);
+            out_.add_hop(detour.hop, label, branch.target);
             out_.patch(branch.address + branch.field, {short_distance(branch.end(), detour.hop)});
         } else {
             out_.patch(branch.address + branch.field, {}, label);
@@ -212,6 +212,11 @@ const wire::Patch& Trampolines::patch(uint32_t address, std::initializer_list<ui
     return made;
 }
 
+void Trampolines::add_hop(uint32_t address, uint32_t to_image, uint32_t original) {
+    patch(address, {long_jump}, to_image);
+    hops_[address] = original;
+}
+
 void Trampolines::allow_removal(const wire::Patch& patch, uint32_t id) {
     if (id != 0 && patch.address % 8 + patch.size <= 8)
         removals_.push_back({id, patch.address, false, patch.size, patch.original});
@@ -232,6 +237,12 @@ std::vector<uint8_t> Trampolines::finish() {
     std::vector<uint32_t> addresses;
     wire::Plan header = {};
     header.unwind_header = rows_.write(image_, addresses);
+    UnwindRows hop_rows;
+    for (const auto& [hop, original] : hops_) {
+        hop_rows.row(hop, original, 0);
+        hop_rows.end_group(hop + 1);
+    }
+    header.hop_unwind_header = hop_rows.write(image_, addresses, &distances_);
 
     std::vector<uint8_t> plan = std::move(image_);
     plan.insert(plan.begin(), sizeof header, 0);

@@ -46,11 +46,13 @@ private:
     void emit_probe(const ProbeCall& probe, uint32_t original, uint32_t pushed);
     const wire::Patch& patch(uint32_t address, std::initializer_list<uint8_t> bytes,
                              std::optional<uint32_t> to_image = {});
+    void add_hop(uint32_t address, uint32_t to_image, uint32_t original);
     void allow_removal(const wire::Patch& patch, uint32_t id);
 
     const ElfFile& file_;
     std::vector<uint8_t> image_;
     UnwindRows rows_;
+    std::map<uint32_t, uint32_t> hops_;  // The instruction that each stands for.
     std::vector<uint32_t> distances_;
     std::vector<wire::Patch> patches_;
     std::vector<wire::Removal> removals_;

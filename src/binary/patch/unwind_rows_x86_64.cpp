@@ -70,7 +70,8 @@ void UnwindRows::end_group(uint32_t offset) {
     close_entry(bytes_, groups_.back().entry);
 }
 
-uint32_t UnwindRows::write(std::vector<uint8_t>& image, std::vector<uint32_t>& addresses) {
+uint32_t UnwindRows::write(std::vector<uint8_t>& image, std::vector<uint32_t>& addresses,
+                           std::vector<uint32_t>* distances) {
     image.resize((image.size() + 7) / 8 * 8);
     const auto section = static_cast<uint32_t>(image.size());
     for (const Group& group : groups_) put(bytes_, group.entry + 8, group.code - (section + group.entry + 8));
@@ -83,6 +84,8 @@ uint32_t UnwindRows::write(std::vector<uint8_t>& image, std::vector<uint32_t>& a
     append(image, section - (header + 4));
     append(image, static_cast<uint32_t>(groups_.size()));
     for (const Group& group : groups_) {
+        if (distances != nullptr)
+            distances->insert(distances->end(), {section + group.entry + 8, static_cast<uint32_t>(image.size())});
         append(image, group.code - header);
         append(image, section + group.entry - header);
     }

@@ -26,7 +26,9 @@ public:
     void end_group(uint32_t offset);
 
     // Appends the tables, and adds the offsets of the original addresses in them. Returns the header's offset.
-    uint32_t write(std::vector<uint8_t>& image, std::vector<uint32_t>& addresses);
+    // If the rows are of code in the module, `distances` gets the offsets of the distances to that.
+    uint32_t write(std::vector<uint8_t>& image, std::vector<uint32_t>& addresses,
+                   std::vector<uint32_t>* distances = nullptr);
 
 private:
     struct Group {

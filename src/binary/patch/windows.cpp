@@ -5,6 +5,7 @@ namespace {
 
 constexpr uint32_t none = FunctionBody::none;
 constexpr uint32_t furthest_back = 8;
+constexpr uint32_t longest_donor = 20;
 constexpr unsigned deepest = 2;
 
 // In rough proportion to what each costs a call, and to how likely it is to fail.
@@ -147,10 +148,15 @@ bool Windows::redirect(uint32_t branch, unsigned depth) {
     return true;
 }
 
+// Never where an instruction began: an unwinder must be able to tell the hop from what a trampoline stands for.
 uint32_t Windows::borrow_from(Window& window, uint32_t from) {
-    const uint32_t hop = body_[window.first].address + window.jump_size + window.lent;
-    if (window.jump_size + window.lent + long_jump_size > bytes_in(window) || !in_reach(from, hop)) return 0;
-    window.lent += long_jump_size;
+    const uint32_t spare = body_[window.first].address + window.jump_size;
+    const uint32_t end = body_[window.end - 1].end();
+    uint32_t hop = spare + window.lent;
+    if (hop + long_jump_size > end) return 0;
+    while (hop < end && body_.find(hop) != none) ++hop;
+    if (hop + long_jump_size > end || !in_reach(from, hop)) return 0;
+    window.lent = hop + long_jump_size - spare;
     return hop;
 }
 
@@ -176,11 +182,10 @@ uint32_t Windows::make_hop(uint32_t from) {
          i < body_.size() && body_[i].address < from + 128; ++i) {
         if (covers(i) ? all()[window_of(i)].first != i : !is_free(i)) continue;
         Window window = covers(i) ? all()[window_of(i)] : Window{i, i + 1, long_jump_size};
-        while (bytes_in(window) < window.jump_size + window.lent + long_jump_size &&
-               body_.adjoins_next(window.end - 1) && is_free(window.end) && !body_.is_target(window.end)) {
+        uint32_t hop = 0;
+        while ((hop = borrow_from(window, from)) == 0 && bytes_in(window) < window.lent + longest_donor &&
+               body_.adjoins_next(window.end - 1) && is_free(window.end) && !body_.is_target(window.end))
             ++window.end;
-        }
-        const uint32_t hop = borrow_from(window, from);
         if (hop == 0) continue;
         state_.windows[place({window, 0, window_of(i)})] = window;
         return hop;

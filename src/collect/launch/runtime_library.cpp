@@ -6,12 +6,12 @@
 
 namespace fulcrum::collect {
 
-RuntimeLibrary::RuntimeLibrary(bool wraps_allocator) {
+RuntimeLibrary::RuntimeLibrary(bool wide) {
     std::error_code error;
     const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
     if (error) throw Failure("cannot read /proc/self/exe: {}. fulcrum needs /proc to be mounted.", error.message());
     path_ = self.parent_path().parent_path() / FULCRUM_RUNTIME_DIR /
-            (wraps_allocator ? "libfulcrum-runtime-memory.so" : "libfulcrum-runtime.so");
+            (wide ? "libfulcrum-runtime-wide.so" : "libfulcrum-runtime.so");
     file_ = open_regular_file(path_);
     if (!file_)
         throw Failure("cannot read {}: {}. Keep the bin and lib folders of fulcrum together, or install it again.",

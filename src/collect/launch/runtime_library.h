@@ -7,8 +7,8 @@ namespace fulcrum::collect {
 // The runtime that belongs to this fulcrum, wherever the two have been moved.
 class RuntimeLibrary {
 public:
-    // Only --memory gets the one that wraps the allocator. Throws Failure.
-    explicit RuntimeLibrary(bool wraps_allocator = false);
+    // The `wide` one also has the wrappers that only --io and --memory need. Throws Failure.
+    explicit RuntimeLibrary(bool wide = false);
 
     const std::string& path() const { return path_; }
 

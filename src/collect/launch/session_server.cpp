@@ -57,7 +57,7 @@ void SessionServer::create_memory() {
     if (largest_file.rlim_cur >= wire::session_file_size(stride_)) {
         memory_ = Descriptor(memfd_create("fulcrum", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         // Sealed, so that the program cannot shrink it and make us fault.
-        if (ftruncate(memory_.get(), wire::session_file_size(stride_)) == 0 &&
+        if (ftruncate(memory_.get(), static_cast<off_t>(wire::session_file_size(stride_))) == 0 &&
             fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
             memory = mmap(nullptr, sizeof(wire::Session), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
         }

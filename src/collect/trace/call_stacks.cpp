@@ -5,6 +5,10 @@ namespace {
 
 using recording::Step;
 
+// In place of a spell, which means nothing to the next thread that runs the call.
+constexpr uint32_t whole = UINT32_MAX - 1;
+constexpr uint32_t broken = UINT32_MAX;
+
 // A chain of tail calls is shown nested, but one that loops must not grow for ever.
 constexpr size_t longest_chain = 8;
 
@@ -114,7 +118,8 @@ void CallStacks::suspend(MachineStack& stack, size_t from) {
     for (size_t i = stack.calls.size(); i-- > from;) {
         OpenCall& call = stack.calls[i];
         lane_.leave(functions_.is_throttled(call.id) ? Step::cut : Step::suspend);
-        call.began = saturating_sub(clock_.now, call.began);
+        call.running_since = std::max<int64_t>(0, static_cast<int64_t>(clock_.own_time() - call.running_since));
+        call.spell = call.spell == lane_.spell() && lane_.is_on() ? whole : broken;
     }
 }
 
@@ -125,8 +130,10 @@ void CallStacks::resume_all(MachineStack& stack, size_t from) {
         stack.calls.end());
     for (size_t i = from; i < stack.calls.size(); ++i) {
         OpenCall& call = stack.calls[i];
-        lane_.resume(call.frame, call.began);
-        call.began = saturating_sub(clock_.now, call.began);
+        const bool is_whole = call.spell == whole && lane_.is_on();
+        lane_.resume(call.frame, call.began, is_whole ? std::optional(call.running_since) : std::nullopt);
+        call.running_since = clock_.own_time() - call.running_since;
+        call.spell = is_whole ? lane_.spell() : broken;
     }
 }
 
@@ -149,6 +156,8 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
         uint64_t stack;
         Nanos began;
         uint32_t id;
+        uint32_t slot;
+        Nanos in_itself;
     };
     if (expects_ || !lane_.is_caught_up()) return 0;
     const std::span<TracedFunctions::Function> functions = functions_.table();
@@ -156,8 +165,8 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
     std::vector<OpenCall>& calls = current_->calls;
     std::array<Entered, 64> entered;
     Entered* top = entered.data();
-    *top = calls.empty() ? Entered{usual_.high, 0, 0}
-                         : Entered{std::min(calls.back().stack, usual_.high), 0, calls.back().id};
+    *top = calls.empty() ? Entered{usual_.high, 0, 0, 0, 0}
+                         : Entered{std::min(calls.back().stack, usual_.high), 0, calls.back().id, 0, 0};
     Lane::Burst out = lane_.begin_burst(slots.size());
     Nanos now = clock_.now;
     wire::Slot* slot = slots.data();
@@ -172,14 +181,15 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
             if (top == entered.data() || top->stack != stack || function.calls + 1 == TracedFunctions::calls_to_judge)
                 break;
             ++function.calls;
-            function.time += top[-1].id == top->id ? 0 : time - top->began;
+            function.time += time - top->began - top->in_itself;
+            if (top[-1].id == top->id) top[-1].in_itself += time - top->began;
             --top;
             *out.steps++ = static_cast<char>(Step::leave);
         } else {
             if (id >= functions.size() || stack >= top->stack || stack < lowest || top == &entered.back()) break;
             const TracedFunctions::Function& function = functions[id];
             if (function.frame == 0 || function.throttled) break;
-            *++top = {stack, time, id};
+            *++top = {stack, time, id, static_cast<uint32_t>(slot - slots.data()), 0};
             out.steps = recording::put_number(out.steps, static_cast<uint64_t>(Step::enter) + function.frame);
         }
         out.times = recording::put_number(out.times, time - now + 1);
@@ -190,8 +200,11 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
     clock_.now = now;
     clock_.overhead += taken * clock_.probe_cost;
     lane_.end_burst(out);
+    if (!calls.empty()) calls.back().in_itself += entered.front().in_itself;
     for (const Entered& call : std::span(entered.data() + 1, top + 1)) {
-        calls.push_back({call.stack, call.began, call.id, functions[call.id].frame});
+        const ThreadClock then = {call.began, clock_.overhead - (taken - 1 - call.slot) * clock_.probe_cost};
+        calls.push_back({call.stack, call.began, then.own_time(), lane_.spell(), call.id, functions[call.id].frame, 0,
+                         OpenCall::running, call.in_itself});
         lane_.add_open(calls.back().frame);
     }
     return taken;
@@ -245,7 +258,7 @@ void CallStacks::enter_library(uint32_t id, bool watched, uint64_t stack) {
 
 void CallStacks::enter_wrapper(recording::Id frame, uint64_t stack) {
     leave(stack);
-    push({stack, clock_.now, 0, frame, 0, OpenCall::wrapped});
+    push(stack, 0, frame, OpenCall::wrapped);
 }
 
 void CallStacks::leave_wrapper(uint64_t stack) {

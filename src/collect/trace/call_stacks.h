@@ -23,11 +23,16 @@ struct OpenCall {
     };
 
     uint64_t stack = 0;
-    Nanos began = 0;  // While suspended, how long it has run.
+    Nanos began = 0;
+    // On the thread's own time, when it would have begun if it had run without a break. While suspended, how long it
+    // has run.
+    Nanos running_since = 0;
+    uint32_t spell = 0;  // Of the lane, as long as all of the call has been recorded.
     uint32_t id = 0;
     recording::Id frame = 0;
     uint32_t expected = 0;
     State state = running;
+    Nanos in_itself = 0;  // In direct calls of the same function.
 };
 
 struct MachineStack {
@@ -61,8 +66,7 @@ public:
     void enter(uint32_t id, uint64_t stack) {
         std::vector<OpenCall>& calls = current_->calls;
         if (!calls.empty() && calls.back().stack <= stack) make_way(id, stack);
-        if (const TracedFunctions::Function* function = functions_.wanted(id))
-            push({stack, clock_.now, id, function->frame});
+        if (const TracedFunctions::Function* function = functions_.wanted(id)) push(stack, id, function->frame);
     }
 
     void leave(uint64_t stack) { close_below(stack + 1, recording::Step::leave); }
@@ -87,9 +91,9 @@ public:
     void end_thread(recording::Step how);
 
 private:
-    void push(const OpenCall& call) {
-        current_->calls.push_back(call);
-        lane_.enter(call.frame);
+    void push(uint64_t stack, uint32_t id, recording::Id frame, OpenCall::State state = OpenCall::running) {
+        current_->calls.push_back({stack, clock_.now, clock_.own_time(), lane_.spell(), id, frame, 0, state});
+        lane_.enter(frame);
     }
 
     void close_below(uint64_t stack, recording::Step how) {
@@ -99,9 +103,10 @@ private:
             calls.pop_back();
             lane_.leave(how);
             if (call.state == OpenCall::wrapped) listener_.wrapper_abandoned(call.stack);
-            // Otherwise a deep recursion of tiny calls would seem to be of long ones.
-            const bool recursive = !calls.empty() && calls.back().id == call.id;
-            if (functions_.count(call.id, recursive ? 0 : clock_.now - call.began, clock_.now)) listener_.throttled();
+            // A deep recursion of tiny calls must not seem to be of long ones.
+            const Nanos duration = saturating_sub(clock_.now, call.began);
+            if (!calls.empty() && calls.back().id == call.id) calls.back().in_itself += duration;
+            if (functions_.count(call.id, saturating_sub(duration, call.in_itself), clock_.now)) listener_.throttled();
         }
     }
 

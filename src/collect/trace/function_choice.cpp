@@ -67,8 +67,9 @@ std::string FunctionChoice::judge_module(const std::string& path, bool is_progra
 std::string FunctionChoice::judge_function(ModuleCode& code, const binary::Part& part) {
     if (!functions_.empty() || !excluded_functions_.empty()) {
         const std::string name = code.name_of(part);
-        if (!selects(functions_, name)) return "no --function matches it";
+        const bool selected = selects(functions_, name);
         if (excluded_functions_.any_matches(name)) return "--exclude-function matches it";
+        if (!selected) return "no --function matches it";
     }
     if (!files_.empty() || !excluded_files_.empty()) {
         const std::string_view source = code.source_of(part);
@@ -85,6 +86,7 @@ binary::PlanRequest FunctionChoice::request_for(ModuleCode& code, std::vector<st
     for (const binary::Part& part : code.map().parts()) {
         const std::string reason = part.is_cold ? describe(binary::Obstacle::not_called) : judge_function(code, part);
         request.traced.push_back(reason.empty());
+        request.untouchable.push_back(reason.starts_with("--exclude"));
         if (reasons != nullptr) reasons->push_back(reason);
     }
     if (options_.library_calls)

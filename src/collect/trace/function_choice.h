@@ -48,8 +48,6 @@ public:
     // `reasons`, if given, gets what `judge_function` said of each part.
     binary::PlanRequest request_for(ModuleCode& code, std::vector<std::string>* reasons = nullptr);
 
-    bool names_functions() const { return !functions_.empty(); }
-
     // Sentences about patterns that have selected nothing so far.
     std::vector<std::string> complaints() const;
 

@@ -22,6 +22,7 @@ void Lane::set_on(bool on) {
         open_ = open;
     }
     on_ = on;
+    ++spell_;
 }
 
 void Lane::begin_block() {
@@ -51,11 +52,12 @@ void Lane::add_unusual(uint64_t step) {
     add_after_probe(step);
 }
 
-void Lane::resume(recording::Id frame, Nanos elapsed) {
+void Lane::resume(recording::Id frame, Nanos began, std::optional<Nanos> ran) {
     if (on_) {
         add(static_cast<uint64_t>(Step::resume));
         steps_.add(frame);
-        times_.add(elapsed);
+        times_.add(ran ? *ran + 1 : 0);
+        times_.add(clock_.now - std::min(began, clock_.now));
     }
     open_.push_back(frame);
 }

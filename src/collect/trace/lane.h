@@ -11,6 +11,9 @@ struct ThreadClock {
     Nanos now = 0;
     uint64_t overhead = 0;  // Picoseconds, which wrap.
     uint32_t probe_cost = 0;
+
+    // Without the profiler's time.
+    Nanos own_time() const { return now - overhead / 1000; }
 };
 
 class Lane {
@@ -21,6 +24,8 @@ public:
     // While it is off it follows the nesting but writes nothing.
     void set_on(bool on);
     bool is_on() const { return on_; }
+    // Changes whenever it is turned on or off.
+    uint32_t spell() const { return spell_; }
 
     void enter(recording::Id frame) {
         if (on_) add(static_cast<uint64_t>(recording::Step::enter) + frame);
@@ -33,7 +38,8 @@ public:
         open_.pop_back();
     }
 
-    void resume(recording::Id frame, Nanos elapsed);
+    // `ran` is empty for a call of which some was not recorded.
+    void resume(recording::Id frame, Nanos began, std::optional<Nanos> ran);
     void annotate(recording::Annotation annotation);
     void flush();
 
@@ -70,6 +76,7 @@ private:
     const ThreadClock& clock_;
     bool on_ = false;
     bool begun_ = false;
+    uint32_t spell_ = 0;
     Nanos time_ = 0;
     uint64_t overhead_ = 0;
     std::vector<recording::Id> open_;

@@ -35,7 +35,8 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
     ModuleCode code(std::move(file), module.path, selected);
     const std::vector<binary::Part>& parts = code.map().parts();
     binary::PlanRequest request =
-        selected ? choice_.request_for(code) : binary::PlanRequest{std::vector<bool>(parts.size())};
+        selected ? choice_.request_for(code)
+                 : binary::PlanRequest{std::vector<bool>(parts.size()), std::vector<bool>(parts.size())};
     request.first_id = functions_.next_id();
     binary::ModulePlan plan = binary::plan_module(code.map(), request);
     report_obstacles(code, request, plan);
@@ -56,17 +57,13 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
 
 void Plans::report_obstacles(ModuleCode& code, const binary::PlanRequest& request, const binary::ModulePlan& plan) {
     constexpr size_t most_named = 3;
-    // Smaller ones take no time, and are only missed by someone who asked for them.
-    constexpr uint64_t smallest_worth_naming = 32;
     std::vector<std::string> names;
     size_t skipped = 0;
     for (const binary::Part& part : code.map().parts()) {
         const uint32_t index = code.map().index_of(part);
         if (!request.traced[index]) continue;
         ++selected_;
-        if (plan.obstacles[index] == binary::Obstacle::none ||
-            (!choice_.names_functions() && code.size_of(part) < smallest_worth_naming))
-            continue;
+        if (plan.obstacles[index] == binary::Obstacle::none) continue;
         if (++skipped <= most_named)
             names.push_back(fmt::format("{} ({})", code.name_of(part), describe(plan.obstacles[index])));
     }

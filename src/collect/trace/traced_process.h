@@ -17,6 +17,8 @@ private:
     std::map<std::vector<recording::Id>, recording::Id> ids_;
 };
 
+class TracedThread;
+
 class TracedProcess {
 public:
     TracedProcess(Recorder& recorder, CallSites& sites, int pid, uint32_t own_key)
@@ -42,8 +44,11 @@ public:
     bool stopped = false;
     std::optional<Nanos> left_at;
     Coroutines coroutines;
-    // A handle outlives its thread, until that is joined and the handle is used again.
-    std::unordered_map<uint64_t, recording::Id> threads_by_handle;
+    bool is_replaced = false;
+    bool has_recorded = false;
+    // By pthread_t, which a new thread may have as soon as the old one is joined.
+    std::unordered_map<uint64_t, TracedThread*> running;
+    std::unordered_map<uint64_t, recording::Id> last_ended;
 
 private:
     struct Loaded {

@@ -20,22 +20,30 @@ TracedThread::TracedThread(Recorder& recorder, TracedFunctions& functions, Trace
       call_lane_(recorder.writer(), clock_, record_.id, false),
       region_lane_(recorder.writer(), clock_, record_.id, true),
       calls_(call_lane_, clock_, functions, process.coroutines, event.stack,
-             {[this](uint64_t stack) {
-                  finish_operation(stack, {0, 0, {}, true});
-              },
-              std::move(throttled)}),
-      regions_(recorder, region_lane_) {
+             {[this](uint64_t stack) { finish_operation(stack, nullptr); }, std::move(throttled)}),
+      regions_(recorder, region_lane_),
+      handle_(event.handle) {
     if (process.name.empty()) process.name = record_.name;
     record_.process_name = process.name;
     recorder.writer().write(record_);
-    process.threads_by_handle[event.handle] = record_.id;
+    process.running[handle_] = this;
     if (event.birth == wire::Birth::fork) regions_.allow_inherited();
 }
 
 void TracedThread::update_window(Nanos start) {
     const bool on = clock_.now >= start && !stopped_ && !process_.stopped;
+    if (on == is_on()) return;
+    process_.has_recorded = true;
     call_lane_.set_on(on);
     region_lane_.set_on(on);
+    // Waits and holds count only for the time that is recorded.
+    for (auto& [stack, operation] : operations_) {
+        if (!on) recorder_.writer().write(ended_now(operation, nullptr));
+        operation.end = clock_.now;
+    }
+    for (const recording::Operation& hold : holds_)
+        recorder_.writer().write(
+            recording::Operation{{}, id(), hold.subject, !on, hold.object, clock_.now, 0, 0, on ? hold.site : 0});
 }
 
 void TracedThread::reach(Nanos time, Nanos window_start) {
@@ -55,42 +63,64 @@ void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_vie
     if (wire::is_region(event.subject)) return regions_.push(name, event.subject == Subject::guarded_region);
     const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
     calls_.enter_wrapper(frame, stack);
-    // By the time that a join returns, its handle may belong to a new thread.
-    const auto joined = process_.threads_by_handle.find(event.subject == Subject::join ? event.object : 0);
-    const uint64_t object = joined != process_.threads_by_handle.end() ? joined->second : event.object;
     operations_.push_back(
-        {stack, {{}, id(), event.subject, false, object, clock_.now, 0, 0, process_.call_site(site), frame}});
+        {stack, {{}, id(), event.subject, false, event.object, clock_.now, 0, 0, process_.call_site(site), frame}});
 }
 
 void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view name) {
     if (wire::is_region(event.subject)) return regions_.pop(name, event.subject == Subject::guarded_region);
     calls_.leave_wrapper(stack);
-    finish_operation(stack, event);
+    finish_operation(stack, &event);
 }
 
-void TracedThread::finish_operation(uint64_t stack, const wire::Pop& event) {
+recording::Operation TracedThread::ended_now(recording::Operation operation, const wire::Pop* event) const {
+    operation.duration = clock_.now - std::exchange(operation.end, clock_.now);
+    operation.unfinished = event == nullptr;
+    operation.failed = event == nullptr || event->failed;
+    operation.amount = event != nullptr ? event->amount : 0;
+    if (wire::is_file(operation.subject))
+        operation.object =
+            process_.file_named(event != nullptr && event->object != 0 ? event->object : operation.object);
+    if (operation.subject == Subject::join) {
+        const auto joined = process_.last_ended.find(operation.object);
+        operation.object = joined != process_.last_ended.end() && !operation.failed ? joined->second : 0;
+    }
+    return operation;
+}
+
+void TracedThread::follow_hold(const recording::Operation& operation) {
+    // Locks that other threads let go of would pile up.
+    constexpr size_t most_holds = 64;
+    if (!wire::is_held(operation.subject) || operation.failed) return;
+    if (operation.gives) {
+        const auto hold = std::find_if(holds_.rbegin(), holds_.rend(),
+                                       [&](const auto& held) { return held.object == operation.object; });
+        if (hold != holds_.rend()) holds_.erase(std::next(hold).base());
+        return;
+    }
+    if (holds_.size() == most_holds) holds_.erase(holds_.begin());
+    holds_.push_back(operation);
+}
+
+void TracedThread::finish_operation(uint64_t stack, const wire::Pop* event) {
     const auto found =
         std::find_if(operations_.rbegin(), operations_.rend(), [&](const auto& open) { return open.first == stack; });
     if (found == operations_.rend()) return;
-    recording::Operation operation = found->second;
+    const recording::Operation operation = ended_now(found->second, event);
     operations_.erase(std::next(found).base());
-    operation.duration = clock_.now - std::exchange(operation.end, clock_.now);
-    operation.amount = event.amount;
-    operation.failed = event.failed;
-    if (wire::is_file(operation.subject))
-        operation.object = process_.file_named(event.object != 0 ? event.object : operation.object);
-    // A thread that had not begun when it was joined is known by now.
-    if (const auto joined = process_.threads_by_handle.find(operation.object);
-        operation.subject == Subject::join && joined != process_.threads_by_handle.end())
-        operation.object = joined->second;
+    follow_hold(operation);
     if (is_on()) recorder_.writer().write(operation);
 }
 
-// What was taken or allocated while recording must be seen to be given back.
 void TracedThread::instant(const wire::Instant& event, std::string_view site) {
-    if (!is_on() && !(event.gives && (wire::is_held(event.subject) || event.subject == Subject::allocation))) return;
-    recorder_.writer().write(recording::Operation{
-        {}, id(), event.subject, event.gives, event.object, clock_.now, 0, event.amount, process_.call_site(site)});
+    // A block that is freed after a stop is no leak. But a flight recorder is stopped to keep what it has.
+    const bool is_wanted = is_on() || (event.subject == Subject::allocation && event.gives && process_.has_recorded &&
+                                       !recorder_.writer().drops_old_events());
+    if (!is_wanted && !wire::is_held(event.subject)) return;
+    const recording::Operation operation = {
+        {}, id(), event.subject, event.gives, event.object, clock_.now, 0, event.amount, process_.call_site(site)};
+    follow_hold(operation);
+    if (is_wanted) recorder_.writer().write(operation);
 }
 
 void TracedThread::note(const wire::Note& event, std::string_view name, std::string_view text) {
@@ -106,6 +136,8 @@ void TracedThread::end(Ending how) {
     calls_.end_thread(how == Ending::by_itself ? recording::Step::leave : recording::Step::cut);
     regions_.end_thread(how == Ending::not_seen || (how == Ending::with_process && tid() != record_.pid));
     flush();
+    if (process_.running[handle_] == this) process_.running.erase(handle_);
+    process_.last_ended[handle_] = id();
     recorder_.writer().write(recording::ThreadEvent{{}, id(), clock_.now, true});
 }
 

@@ -35,7 +35,10 @@ public:
     void flush();
 
 private:
-    void finish_operation(uint64_t stack, const wire::Pop& event);
+    // With no `event`, the call never returned.
+    void finish_operation(uint64_t stack, const wire::Pop* event);
+    recording::Operation ended_now(recording::Operation operation, const wire::Pop* event) const;
+    void follow_hold(const recording::Operation& operation);
 
     Recorder& recorder_;
     TracedProcess& process_;
@@ -45,7 +48,10 @@ private:
     Lane region_lane_;
     CallStacks calls_;
     Regions regions_;
+    uint64_t handle_;
     bool stopped_ = false;
+    // The takings of the locks that it has, to tell of again whenever recording starts.
+    std::vector<recording::Operation> holds_;
     // Wrapped calls in progress, by their place on the stack. `end` holds their beginning.
     std::vector<std::pair<uint64_t, recording::Operation>> operations_;
 };

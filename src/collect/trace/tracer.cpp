@@ -90,6 +90,7 @@ void Tracer::end_process(uint32_t key, Nanos time) {
         if (is_its) next->second.reset();
         next = is_its ? readers_.erase(next) : std::next(next);
     }
+    recorder_.writer().write(recording::ImageEnded{{}, key, process.is_replaced});
     processes_.erase(found);
 }
 

@@ -43,9 +43,9 @@ private:
 
     bool take(SlotReader& from, const Event& event);
     void take(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path);
-    void take(SlotReader& from, const Event& event, const wire::ThreadNamed& named, std::string_view rest);
+    static void take(SlotReader& from, const Event& event, const wire::ThreadNamed& named, std::string_view rest);
     static void take(SlotReader& from, const Event& event, const wire::ThreadEnded& ended, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view rest);
+    void take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view rest);
     static void take(SlotReader& from, const Event& event, const wire::SignalStack& stack, std::string_view rest);
     static void take(SlotReader& from, const Event& event, const wire::StackSwitch& change, std::string_view rest);
     void take(SlotReader& from, const Event& event, const wire::ModuleLoaded& loaded, std::string_view path);
@@ -71,6 +71,7 @@ private:
     std::map<uint32_t, TracedProcess> processes_;
     std::map<size_t, SlotReader> readers_;  // By ring.
     std::unordered_map<int, recording::Id> threads_by_tid_;
+    std::unordered_map<int, recording::Id> execs_;  // By pid, the thread that is about to become another program.
     uint32_t probe_cost_ = 0;
     uint32_t switches_seen_ = 0;
     bool busy_ = false;

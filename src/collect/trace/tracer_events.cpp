@@ -20,6 +20,8 @@ const char* explain(wire::Trouble::Cause cause) {
             return "is not traced, since its code in memory differs from its file. Another tracer may have probes in "
                    "it";
         case wire::Trouble::too_many_modules: return "loaded over 4096 libraries, and the later ones are not traced";
+        case wire::Trouble::sanitized:
+            return "has LeakSanitizer, which --memory would mislead, so its allocations are not recorded";
         default:
             return "has a malloc of its own, which --memory sees only if it calls libc's. Link the allocator as a "
                    "shared library";
@@ -58,26 +60,25 @@ void Tracer::take(SlotReader& from, const Event& event, const wire::ThreadBegan&
     thread.clock().probe_cost = probe_cost_;
     thread.update_window(window_start());
 
-    // An exec keeps the id of the thread that led the process, though another may have called it.
-    const auto creator = threads_by_tid_.find(began.birth == wire::Birth::exec ? began.tid : began.creator_tid);
+    const bool is_exec = began.birth == wire::Birth::exec;
+    const auto& creators = is_exec ? execs_ : threads_by_tid_;
+    const auto creator = creators.find(is_exec ? process.pid() : began.creator_tid);
     recorder_.writer().write(recording::ThreadEvent{{},
                                                     thread.id(),
                                                     event.time,
                                                     false,
                                                     began.birth,
-                                                    creator != threads_by_tid_.end() ? creator->second : 0,
+                                                    creator != creators.end() ? creator->second : 0,
                                                     static_cast<uint32_t>(began.creator_pid),
                                                     std::string(path)});
     threads_by_tid_[began.tid] = thread.id();
+    if (is_exec) execs_.erase(process.pid());
 }
 
 void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadNamed& named, std::string_view /*rest*/) {
     // A thread that has not begun yet will bring its name.
-    const auto known = from.process().threads_by_handle.find(named.handle);
-    if (known == from.process().threads_by_handle.end()) return;
-    for_each_thread(&from.process(), [&](TracedThread& thread) {
-        if (thread.id() == known->second) thread.rename(named.name);
-    });
+    const auto known = from.process().running.find(named.handle);
+    if (known != from.process().running.end()) known->second->rename(named.name);
 }
 
 void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadEnded& ended, std::string_view /*rest*/) {
@@ -87,7 +88,10 @@ void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadEn
 }
 
 void Tracer::take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view /*rest*/) {
-    from.process().left_at = leaving.really ? std::optional(event.time) : std::nullopt;
+    TracedProcess& process = from.process();
+    process.left_at = leaving.how != wire::Leaving::stays ? std::optional(event.time) : std::nullopt;
+    process.is_replaced = leaving.how == wire::Leaving::execs;
+    process.is_replaced ? void(execs_[process.pid()] = from.thread()->id()) : void(execs_.erase(process.pid()));
 }
 
 void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::SignalStack& stack, std::string_view /*rest*/) {
@@ -123,7 +127,7 @@ void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Trouble&
     recorder_.warn(
         "modules that were not traced",
         fmt::format("{} {}.", module != nullptr ? module->path : from.process().name, explain(trouble.cause)),
-        trouble.cause != wire::Trouble::own_allocator);
+        trouble.cause < wire::Trouble::own_allocator);
 }
 
 // The least that any process has measured is the one that the rest of the machine disturbed least.

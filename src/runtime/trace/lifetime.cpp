@@ -30,7 +30,7 @@ Writer* new_writer() {
     return nullptr;
 }
 
-[[gnu::destructor]] void at_process_exit() { trace_leaving(true); }
+[[gnu::destructor]] void at_process_exit() { trace_leaving(wire::Leaving::exits); }
 
 }  // namespace
 
@@ -78,6 +78,8 @@ void begin_tracing_process() {
     loader_changed();
     fulcrum_run_probes(wire::probe_word(wire::Probe::calibration), wire::calibration_probes);
     emit(wire::Calibrated{});
+    if (traces_memory() && !traces_allocations())
+        return static_cast<void>(emit(wire::Trouble{0, wire::Trouble::sanitized}));
     dl_find_object own = {};
     dl_find_object allocator = {};
     if (traces_memory() && _dl_find_object(&process, &own) == 0 &&
@@ -85,8 +87,8 @@ void begin_tracing_process() {
         emit(wire::Trouble{as_object(allocator.dlfo_map_start), wire::Trouble::own_allocator});
 }
 
-void trace_leaving(bool really) {
-    if (traces() && recording() && !in_borrowed_memory()) emit(wire::Leaving{really});
+void trace_leaving(wire::Leaving::How how) {
+    if (traces() && recording() && !in_borrowed_memory()) emit(wire::Leaving{how});
 }
 
 void trace_name(pthread_t thread, const char* name) {

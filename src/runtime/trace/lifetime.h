@@ -28,8 +28,7 @@ void end_tracing_thread();
 // Once the main thread is traced.
 void begin_tracing_process();
 
-// Before an exec or an exit, and after an exec that failed.
-void trace_leaving(bool really);
+void trace_leaving(wire::Leaving::How how);
 
 void trace_name(pthread_t thread, const char* name);
 void trace_signal_stack();

@@ -168,11 +168,11 @@ void remove_throttled_probes() {
     writing_code = false;
 }
 
-const Patches* patches_at(uint64_t address) {
+std::optional<PatchedCode> patched_code_at(uint64_t address) {
     for (const Module& module : known_modules()) {
-        if (module.patches.holds(address)) return &module.patches;
+        if (const auto code = module.patches.code_at(address)) return code;
     }
-    return nullptr;
+    return std::nullopt;
 }
 
 uint64_t module_generation() { return generation.load(std::memory_order_relaxed); }

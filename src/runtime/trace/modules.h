@@ -17,8 +17,8 @@ void announce_inherited_modules();
 // Wants signals blocked. Leaves the work to a later call if another thread is busy with the modules.
 void remove_throttled_probes();
 
-// The trampolines that hold `address`, or null. Safe in a signal handler.
-const Patches* patches_at(uint64_t address);
+// Safe in a signal handler.
+std::optional<PatchedCode> patched_code_at(uint64_t address);
 
 // Changes whenever a module is unloaded.
 uint64_t module_generation();

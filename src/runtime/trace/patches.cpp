@@ -6,6 +6,7 @@
 
 #include "runtime/memory.h"
 #include "runtime/trace/processor_x86_64.h"
+#include "unwind/eh_frame.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -61,8 +62,8 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
     const unsigned more = writable ? PROT_READ | PROT_WRITE : 0;
     bool done = raw_syscall(SYS_mprotect, start(), size_, PROT_READ | PROT_EXEC | more) == 0;
     for (const wire::CodeSegment& segment : plan.segments.in(&plan)) {
-        const uint64_t first = round_down(bias_ + segment.address);
-        const uint64_t size = round_up(bias_ + segment.address + segment.size) - first;
+        const uint64_t first = round_down(module_.bias + segment.address);
+        const uint64_t size = round_up(module_.bias + segment.address + segment.size) - first;
         done = raw_syscall(SYS_mprotect, first, size, segment.protection | more) == 0 && done;
     }
     return done;
@@ -73,14 +74,15 @@ void Patches::relocate(const wire::Plan& plan) const {
     const std::array<Routine, static_cast<size_t>(wire::ProbeRoutine::count)> routines = {
         fulcrum_probe_with_stack, fulcrum_probe_with_return_address, fulcrum_probe_loader_changed};
     std::memcpy(reinterpret_cast<void*>(image()), routines.data(), sizeof routines);
-    for (const uint32_t at : plan.distances.in(&plan)) add_at(image() + at, static_cast<uint32_t>(bias_ - image()));
-    for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, bias_);
+    for (const uint32_t at : plan.distances.in(&plan))
+        add_at(image() + at, static_cast<uint32_t>(module_.bias - image()));
+    for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, module_.bias);
 }
 
 std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const ModuleExtent& module) {
-    bias_ = module.bias;
+    module_ = module;
     for (const wire::Patch& patch : plan.patches.in(&plan)) {
-        const uint64_t address = bias_ + patch.address;
+        const uint64_t address = module_.bias + patch.address;
         if (address < module.start || address + patch.size > module.end ||
             std::memcmp(reinterpret_cast<void*>(address), patch.original.data(), patch.size) != 0)
             return wire::Trouble::code_differs;
@@ -95,11 +97,12 @@ std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const
     const bool writable = protect(plan, true);
     for (size_t i = 0; writable && i < plan.patches.count; ++i) {
         const wire::Patch& patch = plan.patches.in(&plan)[i];
-        const uint64_t address = bias_ + patch.address;
+        const uint64_t address = module_.bias + patch.address;
         std::memcpy(reinterpret_cast<void*>(address), patch.bytes.data(), patch.size);
-        if (patch.reaches_image) add_at(address + patch.size - 4, static_cast<uint32_t>(image() - bias_));
+        if (patch.reaches_image) add_at(address + patch.size - 4, static_cast<uint32_t>(image() - module_.bias));
     }
     protect(plan, false);
+    in_place_ = writable;
     if (writable) return std::nullopt;
     release();
     return wire::Trouble::not_writable;
@@ -108,7 +111,9 @@ std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const
 // A page at a time: changing the protection of a large module takes milliseconds.
 void Patches::remove_probes(std::span<const uint32_t> ids) const {
     for (size_t i = 0; i < ids.size() && size_ != 0; ++i) {
-        const auto removals = std::ranges::equal_range(kept_->removals.in(kept_), ids[i], {}, &wire::Removal::id);
+        const std::span<const wire::Removal> all = kept_->removals.in(kept_);
+        const std::span removals(std::ranges::lower_bound(all, ids[i], {}, &wire::Removal::id),
+                                 std::ranges::upper_bound(all, ids[i], {}, &wire::Removal::id));
         for (auto next = removals.begin(); next != removals.end();) {
             const uint64_t page = round_down(address_of(*next));
             const unsigned protection = protection_of(*next);
@@ -128,7 +133,18 @@ unsigned Patches::protection_of(const wire::Removal& removal) const {
     return PROT_READ | PROT_EXEC;
 }
 
+std::optional<PatchedCode> Patches::code_at(uint64_t address) const {
+    if (!in_place_) return std::nullopt;
+    if (address - start() < size_) return PatchedCode{start(), start() + size_, image() + kept_->unwind_header};
+    if (address < module_.start || address >= module_.end) return std::nullopt;
+    const uint64_t header = image() + kept_->hop_unwind_header;
+    const unwind::Bytes tables = {reinterpret_cast<const uint8_t*>(kept_), size_, start()};
+    if (!unwind::search_entry(tables, header, address)) return std::nullopt;
+    return PatchedCode{address, address + 1, header};
+}
+
 void Patches::release() {
+    in_place_ = false;
     if (const uint64_t size = std::exchange(size_, 0)) raw_syscall(SYS_munmap, kept_, size);
 }
 

@@ -1,6 +1,7 @@
 // Carries out the collector's plan for one module.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "wire/trace/events.h"
@@ -14,6 +15,12 @@ struct ModuleExtent {
     uint64_t end;
 };
 
+struct PatchedCode {
+    uint64_t start;
+    uint64_t end;
+    uint64_t unwind_header;
+};
+
 class Patches {
 public:
     // No thread may be running the module's code yet. On failure the module is as it was.
@@ -25,15 +32,14 @@ public:
     // For a module that has been unloaded.
     void release();
 
-    bool holds(uint64_t address) const { return address - start() < size_; }
-    uint64_t start() const { return reinterpret_cast<uint64_t>(kept_); }
-    uint64_t size() const { return size_; }
-    uint64_t unwind_header() const { return image() + kept_->unwind_header; }
+    // For an address in a trampoline or of a hop, the range around it that one unwind table describes.
+    std::optional<PatchedCode> code_at(uint64_t address) const;
 
 private:
+    uint64_t start() const { return reinterpret_cast<uint64_t>(kept_); }
     uint64_t image() const { return start() + sizeof(wire::Plan); }
     uint64_t address_of(const wire::Removal& removal) const {
-        return (removal.in_image ? image() : bias_) + removal.address;
+        return (removal.in_image ? image() : module_.bias) + removal.address;
     }
     unsigned protection_of(const wire::Removal& removal) const;
     void relocate(const wire::Plan& plan) const;
@@ -41,7 +47,8 @@ private:
 
     wire::Plan* kept_ = nullptr;
     uint64_t size_ = 0;
-    uint64_t bias_ = 0;
+    ModuleExtent module_ = {};
+    std::atomic<bool> in_place_ = false;
 };
 
 }  // namespace fulcrum::runtime

@@ -122,6 +122,7 @@
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movaps %xmm\number, 16 * \number(%rsp)
     .endr
+    mov -768(%rsp), %cl         // An overflow must come now, while the program's handler can still be run.
     call *%rax
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movaps 16 * \number(%rsp), %xmm\number

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "runtime/leak_sanitizer.h"
 #include "runtime/process.h"
 #include "runtime/trace/writer.h"
 
@@ -12,6 +13,9 @@ inline bool traces() { return process.trace != nullptr; }
 inline bool traces_locks() { return traces() && process.trace->locks; }
 inline bool traces_io() { return traces() && process.trace->io; }
 inline bool traces_memory() { return traces() && process.trace->memory; }
+
+// LeakSanitizer judges a block by its direct caller, which must not be a wrapper.
+inline bool traces_allocations() { return traces_memory() && register_leak_root == nullptr; }
 
 inline uint64_t as_object(const volatile void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
 

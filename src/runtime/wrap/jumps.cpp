@@ -48,13 +48,14 @@ FULCRUM_WRAP(int, setcontext, (const ucontext_t* context)) {
 
 // libgcc asks this for unwind tables, so a signal handler can unwind through a trampoline.
 FULCRUM_WRAP(int, _dl_find_object, (void* address, dl_find_object* found)) {
-    if (next__dl_find_object(address, found) == 0) return 0;
-    const Patches* patches = patches_at(as_object(address));
-    // They pass for a part of the runtime.
-    if (patches == nullptr || next__dl_find_object(&process, found) != 0) return -1;
-    found->dlfo_map_start = reinterpret_cast<void*>(patches->start());
-    found->dlfo_map_end = reinterpret_cast<void*>(patches->start() + patches->size());
-    found->dlfo_eh_frame = reinterpret_cast<void*>(patches->unwind_header());
+    const std::optional<PatchedCode> code = patched_code_at(as_object(address));
+    if (!code) return next__dl_find_object(address, found);
+    // It passes for a part of the runtime.
+    if (next__dl_find_object(&process, found) != 0) return -1;
+    found->dlfo_map_start = reinterpret_cast<void*>(code->start);
+    found->dlfo_map_end = reinterpret_cast<void*>(code->end);
+    found->dlfo_eh_frame = reinterpret_cast<void*>(code->unwind_header);
+
     return 0;
 }
 

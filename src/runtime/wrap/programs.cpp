@@ -83,9 +83,9 @@ int replace_program(const char* name, bool search, char* const* environment, Exe
         if (destination.exists())
             destination.announce(*block, {now(), own_ticks ? block->accounted_until : 0, kernel, pid, {}});
     }
-    trace_leaving(true);
+    trace_leaving(wire::Leaving::execs);
     const int result = destination.start_with(environment, exec);
-    trace_leaving(false);
+    trace_leaving(wire::Leaving::stays);
     if (block != nullptr) {
         const InternalScope internal;
         if (destination.exists()) block->ring->write(wire::ExecFailed{pid});
@@ -189,7 +189,7 @@ FULCRUM_EXPORT(int, execle, (const char* path, const char* first, ...)) {
 
 // These skip the runtime's destructor.
 FULCRUM_WRAP(void, _exit, (int status)) {
-    trace_leaving(true);
+    trace_leaving(wire::Leaving::exits);
     next__exit(status);
 }
 FULCRUM_EXPORT(void, _Exit, (int status)) { fulcrum_wrap__exit(status); }

@@ -3,14 +3,11 @@
 #include <threads.h>
 
 #include "runtime/delays.h"
+#include "runtime/leak_sanitizer.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
-
-// Until a new thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
-[[gnu::weak]] void register_leak_root(const void* start, size_t size) asm("__lsan_register_root_region");
-[[gnu::weak]] void unregister_leak_root(const void* start, size_t size) asm("__lsan_unregister_root_region");
 
 namespace fulcrum::runtime {
 namespace {
@@ -42,6 +39,7 @@ int create_thread(const char* name, const pthread_attr_t* attributes, Result (*r
     block->argument = argument;
     block->blocks_tick_signal = program_blocks_tick();
     block->parentage = Parentage::of_thread(attributes);
+    // Until the thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
     if (register_leak_root != nullptr) register_leak_root(&block->argument, sizeof block->argument);
     const int error = taking(wire::Subject::creation, name, 0,
                              [&] { return unblocking([&] { return create(run_thread<Result>, block); }); });

@@ -62,10 +62,11 @@ struct ThreadEnded {
     ThreadName name;
 };
 
-// The process is about to exit or exec, or has found that it cannot.
+// The process is about to exit or exec, or has found that it cannot and stays.
 struct Leaving {
     static constexpr auto type = TraceEvent::leaving;
-    bool really;
+    enum How : uint8_t { stays, exits, execs };
+    How how;
 };
 
 struct SignalStack {
@@ -98,7 +99,7 @@ struct ModuleUnloaded {
 
 struct Trouble {
     static constexpr auto type = TraceEvent::trouble;
-    enum Cause : uint8_t { no_room, not_writable, code_differs, too_many_modules, own_allocator };
+    enum Cause : uint8_t { no_room, not_writable, code_differs, too_many_modules, own_allocator, sanitized };
     uint64_t module_start;
     Cause cause;
 };

@@ -52,8 +52,9 @@ struct PlanList {
 
 // Lists that are `kept` lie within the image, so they can be found from a copy of the Plan with its image.
 struct alignas(64) Plan {
-    uint32_t kept_size;      // With this header.
-    uint32_t unwind_header;  // The offset of an .eh_frame_hdr for the trampolines, in the image.
+    uint32_t kept_size;          // With this header.
+    uint32_t unwind_header;      // The offset of an .eh_frame_hdr for the trampolines, in the image.
+    uint32_t hop_unwind_header;  // Of another for the hops, which lie where the module's own rules are of other code.
     PlanList<CodeSegment> segments;
     PlanList<Removal> removals;  // By id, then by place.
 

@@ -1,7 +1,3 @@
-// Measures the figures of docs/figures.md. Run it on an idle machine, with perf installed.
-//
-//   benchmark [overhead|launch|accuracy|large_program|long_run]...
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,18 +6,9 @@
 #include <utility>
 
 #include "base/clock.h"
-#include "support/profiling.h"
+#include "benchmark/parts.h"
 
 namespace fulcrum::testing {
-namespace {
-
-double median(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
-Words recording_with(const Words& mode) { return Words{fulcrum_path()} + mode + Words{"-o", "/dev/null", "--"}; }
-
 // Each profiled run is compared with the runs alone on either side of it, since the machine's speed drifts.
 void overhead() {
     constexpr int rounds = 15;
@@ -90,12 +77,6 @@ void accuracy() {
                std::ranges::max(errors));
 }
 
-long peak_kilobytes(const Command& command) {
-    const std::string status = contents(fmt::format("/proc/{}/status", command.pid()));
-    const size_t at = status.find("VmHWM:");
-    return at != std::string::npos ? std::stol(status.substr(at + 6)) : 0;
-}
-
 void large_program() {
     constexpr uintmax_t size = 110 << 20;
     const Path unit = build("bulky.cpp", {"g++", "-O2", "-g", "-c", "-fno-merge-debug-strings"});
@@ -106,12 +87,7 @@ void large_program() {
     for (const char* compression : {"none", "zlib"}) {
         must({"objcopy", fmt::format("--compress-debug-sections={}", compression), program});
         Command fulcrum({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--", program});
-        long peak = 0;
-        eventually([&] {
-            const long seen = peak_kilobytes(fulcrum);
-            peak = std::max(peak, seen);
-            return seen == 0;
-        });
+        const long peak = peak_kilobytes_until_end(fulcrum);
         fulcrum.finish();
         fmt::print("on a program of {} MB, compression {}, the collector peaked at {} MB\n", megabytes, compression,
                    peak / 1024);
@@ -130,21 +106,4 @@ void long_run() {
     fulcrum.finish();
 }
 
-}  // namespace
 }  // namespace fulcrum::testing
-
-int main(int argc, char** argv) try {
-    using namespace fulcrum::testing;
-    const std::vector<std::pair<std::string, void (*)()>> parts = {{"overhead", overhead},
-                                                                   {"launch", launch},
-                                                                   {"accuracy", accuracy},
-                                                                   {"large_program", large_program},
-                                                                   {"long_run", long_run}};
-    for (const auto& [name, measure] : parts) {
-        if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
-    }
-    return 0;
-} catch (const std::exception& error) {
-    static_cast<void>(std::fputs(error.what(), stderr));
-    return 1;
-}

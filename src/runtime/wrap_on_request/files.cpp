@@ -6,12 +6,16 @@
 
 #include <cstdio>
 
+#include "runtime/memory.h"
 #include "runtime/wrap/wrapper.h"
 
 namespace fulcrum::runtime {
 namespace {
 
-int descriptor_of(const FILE* stream) { return stream != nullptr ? stream->_fileno : -1; }
+// Old programs have a getline of their own, whose arguments are anything but a stream.
+int descriptor_of(const FILE* stream) {
+    return stream != nullptr && is_readable(as_object(&stream->_fileno)) ? stream->_fileno : -1;
+}
 constexpr auto itself = [](int descriptor) { return descriptor; };
 
 }  // namespace

@@ -1,0 +1,32 @@
+// The parts of the benchmark, each of which prints some of the figures in docs/figures.md.
+#pragma once
+
+#include <algorithm>
+
+#include "support/profiling.h"
+
+namespace fulcrum::testing {
+
+inline double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+inline Words recording_with(const Words& mode) { return Words{fulcrum_path()} + mode + Words{"-o", "/dev/null", "--"}; }
+
+// 0 once it has ended.
+long peak_kilobytes(const Command& command);
+long peak_kilobytes_until_end(const Command& command);
+
+void overhead();
+void launch();
+void accuracy();
+void large_program();
+void long_run();
+
+void call_cost();
+void patching();
+void trace_overhead();
+void trace_report_cost();
+
+}  // namespace fulcrum::testing
