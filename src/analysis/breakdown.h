@@ -54,6 +54,8 @@ struct Function {
     bool throttled = false;
     uint64_t ended_unseen = 0;  // Calls that ended by a jump into code without probes.
 
+    Nanos after_unseen_ends = 0;  // From those jumps to the next probes, which bounds the time that it is short of.
+
     bool is_partial() const { return throttled || ended_unseen != 0; }
 };
 

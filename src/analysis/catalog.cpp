@@ -32,6 +32,9 @@ struct Filer {
     void operator()(rec::Throttled& record) { catalog.throttled.push_back(record); }
     void operator()(rec::CallSite& record) { keep(catalog.sites, record.id, record); }
     void operator()(rec::Name& record) { keep(catalog.names, record.id, record); }
+    void operator()(rec::Variable& record) {
+        catalog.variables[{record.image, record.address}] = std::move(record.name);
+    }
     void operator()(rec::Trimmed& record) { catalog.trimmed_before = record.time; }
     void operator()(rec::TraceSettings& record) { catalog.trace = record; }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }

@@ -53,6 +53,7 @@ struct Catalog {
     std::vector<recording::Throttled> throttled;
     ById<recording::CallSite> sites;
     ById<recording::Name> names;
+    std::map<std::pair<recording::Id, uint64_t>, std::string> variables;  // By image and address.
     Nanos trimmed_before = 0;
 };
 

@@ -150,7 +150,7 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     command->add_flag("--memory", options.memory, "Also allocations and NUMA placement");
     command->add_flag("--sample", options.sample, "Also sampled stacks, at --frequency");
     command->add_flag("--stopped", options.stopped, "Record nothing in a process until it calls FULCRUM_START()");
-    command->add_option("--last", options.last, "Keep only this much of the newest data, such as 100M")
+    command->add_option("--last", options.last, "Keep only this many bytes of the newest data, such as 100M")
         ->type_name("SIZE")
         ->transform(size_of_at_least(least_to_keep));
     for (const char* name : {"--frequency", "--ticks"}) command->get_option(name)->needs("--sample");

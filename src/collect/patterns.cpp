@@ -12,7 +12,7 @@ Patterns::Patterns(const std::string& option, const std::vector<std::string>& te
             throw Failure(
                 "{} {} is not a regular expression ({}). Put a backslash before any of ( [ * + that is part of the "
                 "name.",
-                option, text, error.what());
+                option, text, text.starts_with("*") ? "for any text, write .* and not *" : error.what());
         }
         names_.push_back(fmt::format("{} {}", option, text));
     }

@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "analysis/breakdown.h"
+#include "base/short_name.h"
 #include "wire/trace/kinds.h"
 
 namespace fulcrum::present {
-
-// A long name with its template arguments left out.
-std::string short_name(const std::string& name);
 
 std::string format_time(Nanos time);
 // For traced times, which may be a few nanoseconds.

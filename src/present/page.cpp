@@ -44,17 +44,36 @@ size_t width_of(std::string_view text) {
 std::string cut(const std::string& text, size_t width) {
     constexpr std::string_view mark = "..";
     if (width_of(text) <= width) return text;
+    // A place is of no use without its line.
+    const size_t colon = text.find_last_not_of("0123456789)");
+    const std::string line =
+        colon != std::string::npos && text[colon] == ':' && text.size() - colon + 6 < width ? text.substr(colon) : "";
     std::string kept;
-    size_t used = mark.size();
+    size_t used = mark.size() + line.size();
     for_each_character(text, [&](std::string_view bytes, int columns) {
         if ((used += columns) <= width) kept += bytes;
     });
-    return kept += mark;
+    return kept.append(mark).append(line);
 }
 
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
+}
+
+void drop_spare_columns(std::vector<Column>& columns, std::vector<Row>& rows, std::vector<size_t>& widths,
+                        size_t available) {
+    constexpr size_t legible = 26;
+    for (;;) {
+        size_t wanted = 0;
+        for (const size_t width : widths) wanted += gap + std::min(width, legible);
+        const auto spare = std::ranges::find(columns, true, &Column::is_spare);
+        if (wanted <= available || spare == columns.end()) return;
+        const ptrdiff_t index = spare - columns.begin();
+        for (Row& row : rows) row.erase(row.begin() + index);
+        widths.erase(widths.begin() + index);
+        columns.erase(spare);
+    }
 }
 
 // Takes from the widest text column until the table fits.
@@ -121,7 +140,7 @@ void Page::paragraph(std::string_view lead, std::string_view words) {
     text_ += current + "\n";
 }
 
-void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {
+void Page::table(std::vector<Column> columns, std::vector<Row> rows) {
     Row titles;
     for (const Column& column : columns) titles.push_back(column.title);
     rows.insert(rows.begin(), titles);
@@ -130,6 +149,7 @@ void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {
         row.resize(columns.size());
         for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i] = printable(row[i])));
     }
+    if (screen_.width != 0) drop_spare_columns(columns, rows, widths, screen_.width);
     // Away from a terminal nothing is cut, but one huge name does not push every other row's last columns away.
     constexpr size_t widest_plain = 60;
     if (screen_.width != 0) fit(widths, columns, screen_.width);

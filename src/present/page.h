@@ -20,6 +20,8 @@ struct Column {
     std::string title;
     // Numbers are aligned right and never cut. Text gives way to the terminal's width.
     bool is_number = false;
+    // Left out where the text would otherwise be cut too short.
+    bool is_spare = false;
 };
 
 using Row = std::vector<std::string>;
@@ -37,7 +39,7 @@ public:
     void paragraph(std::string_view lead, std::string_view words);
     // Cut at the terminal's edge.
     void line(std::string_view words = "");
-    void table(const std::vector<Column>& columns, std::vector<Row> rows);
+    void table(std::vector<Column> columns, std::vector<Row> rows);
 
 private:
     void styled(std::string_view words, std::string_view style);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "present/format.h"
 
 namespace fulcrum::present {
@@ -16,9 +18,10 @@ std::string text_of(const analysis::CodePlace& place) {
     return short_name(place.function) + (place.file.empty() ? "" : " (" + format_place(place.file, place.line) + ")");
 }
 
-std::string text_of(const analysis::Site& site) {
-    if (site.place.function.empty()) return "an unknown place";
-    return text_of(site.place) + (site.caller.function.empty() ? "" : " from " + text_of(site.caller));
+std::string text_of(const analysis::Site& site, size_t depth = SIZE_MAX) {
+    std::string text = site.places.empty() ? "an unknown place" : text_of(site.places[0]);
+    for (size_t i = 1; i < std::min(site.places.size(), depth); ++i) text += " from " + text_of(site.places[i]);
+    return text;
 }
 
 // The entries of a map with the largest keys, which are not zero.
@@ -35,33 +38,34 @@ auto largest(const Map& map, Key key, size_t count) {
 void write_lock(Page& page, const Profile& profile, const Trace& trace, const Lock& lock, size_t rank) {
     constexpr size_t shown = 2;
     const auto by_time = [](const analysis::Tally& tally) { return tally.time; };
-    const std::string indent(5, ' ');
-    const bool is_held = wire::is_held(lock.kind);
+    const auto detail = [&](Nanos time, const std::string& text) {
+        page.paragraph(fmt::format("{:>14}  ", format_duration(time)), text);
+    };
     page.paragraph(fmt::format("{:>3}. ", rank),
-                   fmt::format("{} {:#x}: {} of waiting, in {} of {} uses, the longest {}{}", name_of(lock.kind),
-                               lock.address, format_duration(lock.waits.time), format_count(lock.waits.count),
+                   fmt::format("{} {}: {} of waiting, in {} of {} uses, the longest {}{}{}", name_of(lock.kind),
+                               lock.name.empty() ? fmt::format("{:#x}", lock.address) : short_name(lock.name),
+                               format_duration(lock.waits.time), format_count(lock.waits.count),
                                format_count(std::max(lock.uses, lock.waits.count)), format_duration(lock.longest_wait),
-                               is_held ? "; held for " + format_duration(lock.held) : ""));
+                               wire::is_held(lock.kind) ? "; held for " + format_duration(lock.held) : "",
+                               lock.unfinished_waits != 0
+                                   ? fmt::format("; {} never got past it while recording", lock.unfinished_waits)
+                                   : ""));
     for (const auto& [site, holder] : largest(
              lock.holders, [](const Lock::Holder& one) { return one.blocking; }, shown + 1)) {
-        const std::string who = holder.held.count == 0 ? "another process, or by the waiter itself"
-                                                       : fmt::format("{}, for {} in all", text_of(trace.sites[site]),
-                                                                     format_duration(holder.held.time));
-        page.line(fmt::format("{}{:>9}  held by {}", indent, format_duration(holder.blocking), who));
+        detail(holder.blocking, holder.held.count == 0
+                                    ? "held by another process, or by the waiter itself"
+                                    : fmt::format("held by {}, for {} in all", text_of(trace.sites[site]),
+                                                  format_duration(holder.held.time)));
     }
-    for (const auto& [site, tally] : largest(lock.wakers, by_time, shown)) {
-        page.line(fmt::format("{}{:>9}  {} {}", indent, format_duration(tally.time),
-                              lock.kind == wire::Subject::barrier ? "last to come was" : "ended by",
-                              text_of(trace.sites[site])));
-    }
+    for (const auto& [site, tally] : largest(lock.wakers, by_time, shown))
+        detail(tally.time,
+               (lock.kind == wire::Subject::barrier ? "last to come was " : "ended by ") + text_of(trace.sites[site]));
     for (const auto& [site, tally] : largest(lock.waiters, by_time, shown))
-        page.line(
-            fmt::format("{}{:>9}  waited in {}", indent, format_duration(tally.time), text_of(trace.sites[site])));
+        detail(tally.time, "waited in " + text_of(trace.sites[site]));
     for (const auto& [threads, tally] : largest(lock.wakes, by_time, shown)) {
-        page.line(fmt::format("{}{:>9}  {} woke {}, {} {}", indent, format_duration(tally.time),
-                              format_thread(profile.threads[threads.first]),
-                              format_thread(profile.threads[threads.second]), format_count(tally.count),
-                              tally.count == 1 ? "time" : "times"));
+        detail(tally.time, fmt::format("{} woke {}, {} {}", format_thread(profile.threads[threads.first]),
+                                       format_thread(profile.threads[threads.second]), format_count(tally.count),
+                                       tally.count == 1 ? "time" : "times"));
     }
 }
 
@@ -72,58 +76,98 @@ void write_locks(Page& page, const Profile& profile, const Trace& trace, const s
             locks, [&](const Lock& lock) { return wire::is_held(lock.kind) == held ? lock.waits.time : 0; }, top);
         if (order.empty() && !held) return;
         page.heading(held ? "Most contended locks" : "Waits for other threads");
-        const auto used = std::ranges::count_if(locks, [](const Lock& lock) { return wire::is_held(lock.kind); });
-        if (order.empty())
-            page.line(used == 0 ? "  No lock was taken through libc." : "  No thread had to wait for a lock.");
+        if (order.empty()) {
+            page.paragraph("  ",
+                           "No thread had to wait for a pthread or C11 lock. Rust's locks show only as futexes, and "
+                           "libgomp's only as calls, with --library-calls.");
+        }
         for (size_t i = 0; i < order.size(); ++i) write_lock(page, profile, trace, locks[order[i]], i + 1);
     }
 }
 
+std::string count_or_nothing(uint64_t count) { return count != 0 ? format_count(count) : ""; }
+
 void write_files(Page& page, const Trace& trace, const std::vector<analysis::FileUse>& files, size_t top) {
-    std::vector<Row> rows;
-    for (const size_t index : top_ranked(
-             files, [](const analysis::FileUse& use) { return use.calls.time + 1; }, top)) {
-        const analysis::FileUse& use = files[index];
-        rows.push_back({format_duration(use.calls.time), format_count(use.calls.count),
-                        use.kind != wire::Subject::file_other ? format_bytes(use.bytes) : "",
-                        use.failures != 0 ? format_count(use.failures) : "", use.call, use.file,
-                        text_of(trace.sites[use.site].place)});
+    std::map<std::pair<std::string, std::string>, std::pair<analysis::FileUse, std::set<std::string>>> by_line;
+    std::map<wire::Subject, uint64_t> bytes;
+    uint64_t failures = 0;
+    for (const analysis::FileUse& use : files) {
+        auto& [sum, paths] = by_line[{use.call, text_of(trace.sites[use.site], 1)}];
+        sum = {use.file,
+               use.call,
+               use.kind,
+               use.site,
+               {sum.calls.count + use.calls.count, sum.calls.time + use.calls.time},
+               sum.bytes + use.bytes,
+               sum.failures + use.failures};
+        paths.insert(use.file);
+        bytes[use.kind] += use.bytes;
+        failures += use.failures;
     }
-    page.heading(format_title("Files and sockets", files.size(), top));
-    if (rows.empty()) return page.line("  None of the calls that --io sees was made.");
-    page.table({{"time", true}, {"calls", true}, {"size", true}, {"failed", true}, {"call"}, {"file"}, {"by"}}, rows);
+    std::vector<Row> rows;
+    for (const auto& [key, entry] : largest(
+             by_line, [](const auto& one) { return one.first.calls.time + 1; }, top)) {
+        const auto& [sum, paths] = entry;
+        rows.push_back({format_duration(sum.calls.time), format_count(sum.calls.count),
+                        sum.kind != wire::Subject::file_other ? format_bytes(sum.bytes) : "",
+                        count_or_nothing(sum.failures), sum.call,
+                        paths.size() == 1 ? sum.file : fmt::format("{} files", paths.size()), key.second});
+    }
+    page.heading(format_title("Files and sockets", by_line.size(), top));
+    page.paragraph(
+        "  ", fmt::format("{} read, {} written, {} calls failed. getc and putc, and so std::cin, are not seen.",
+                          format_bytes(bytes[wire::Subject::file_read]), format_bytes(bytes[wire::Subject::file_write]),
+                          format_count(failures)));
+    if (!rows.empty())
+        page.table(
+            {{"time", true}, {"calls", true}, {"size", true}, {"failed", true, true}, {"call"}, {"file"}, {"by"}},
+            rows);
+}
+
+void write_leaks(Page& page, const Trace& trace, const analysis::Memory& memory, size_t top) {
+    std::map<size_t, analysis::Allocations> users;
+    uint64_t others = 0;
+    for (const auto& [site, left] : memory.leaks)
+        trace.sites[site].is_users ? void(users[site] = left) : void(others += left.live_bytes);
+    if (memory.leaks.empty()) return;
+    page.heading(format_title("Never freed", users.size(), top));
+    for (const auto& [site, left] : largest(
+             users, [](const auto& one) { return one.live_bytes; }, top))
+        page.paragraph(fmt::format("{:>11}  ", format_bytes(left.live_bytes)),
+                       fmt::format("in {} from {}", format_count(left.live_count), text_of(trace.sites[site])));
+    if (others != 0)
+        page.paragraph(fmt::format("{:>11}  ", format_bytes(others)),
+                       "with none of your code on the stack, such as libraries' own buffers");
 }
 
 void write_memory(Page& page, const Trace& trace, const analysis::Memory& memory, size_t top) {
     using analysis::Allocations;
-    page.heading("Memory");
+    page.heading("Memory, by the highest use and then by the most calls");
     page.paragraph(
         "  ",
         fmt::format("{} allocations of {} in all. At most {} was in use at once, and {} in {} blocks was never freed.",
                     format_count(memory.all.count), format_bytes(memory.all.bytes), format_bytes(memory.all.peak),
                     format_bytes(memory.all.live_bytes), format_count(memory.all.live_count)));
-    const auto write_table = [&](const std::string& title, uint64_t Allocations::*key, size_t count) {
-        std::vector<Row> rows;
-        for (const auto& [site, use] : largest(
-                 memory.by_site, [&](const Allocations& one) { return one.*key; }, count)) {
-            rows.push_back({format_bytes(use.peak), format_count(use.count), format_bytes(use.bytes),
-                            use.live_count != 0 ? format_bytes(use.live_bytes) : "", text_of(trace.sites[site])});
-        }
-        if (rows.empty()) return;
-        page.heading(title);
-        page.table({{"peak", true}, {"calls", true}, {"in all", true}, {"left", true}, {"allocated by"}}, rows);
-    };
-    write_table("Largest users of memory", &Allocations::peak, (top + 1) / 2);
-    write_table("Most frequent allocations", &Allocations::count, (top + 1) / 2);
-    write_table("Never freed", &Allocations::live_bytes, (top + 1) / 2);
-
     std::vector<Row> rows;
+    std::set<size_t> shown;
+    for (uint64_t Allocations::*key : {&Allocations::peak, &Allocations::count}) {
+        for (const auto& [site, use] : largest(
+                 memory.by_site, [&](const Allocations& one) { return one.*key; }, (top + 1) / 2)) {
+            if (shown.insert(site).second)
+                rows.push_back({format_bytes(use.peak), format_count(use.count), format_bytes(use.bytes),
+                                text_of(trace.sites[site])});
+        }
+    }
+    if (!rows.empty())
+        page.table({{"peak", true}, {"calls", true}, {"in all", true}, {"allocated by"}}, std::exchange(rows, {}));
+    write_leaks(page, trace, memory, (top + 1) / 2);
+
     for (const size_t index : top_ranked(
              memory.placements, [](const auto& one) { return one.calls.time + 1; }, top)) {
         const analysis::Placement& placement = memory.placements[index];
         rows.push_back({format_duration(placement.calls.time), format_count(placement.calls.count),
-                        format_bytes(placement.bytes), placement.failures != 0 ? format_count(placement.failures) : "",
-                        placement.call, text_of(trace.sites[placement.site])});
+                        format_bytes(placement.bytes), count_or_nothing(placement.failures), placement.call,
+                        text_of(trace.sites[placement.site])});
     }
     if (rows.empty()) return;
     page.heading("NUMA placement");

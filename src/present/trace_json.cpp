@@ -18,8 +18,9 @@ Json place_of(const analysis::CodePlace& place) {
 }
 
 Json with_site(const analysis::Site& site, const Json& more) {
-    Json row = place_of(site.place);
-    row["caller"] = site.caller.function.empty() ? Json() : place_of(site.caller);
+    Json row = place_of(site.places.empty() ? analysis::CodePlace{} : site.places[0]);
+    Json& callers = row["callers"] = Json::array();
+    for (size_t i = 1; i < site.places.size(); ++i) callers.push_back(place_of(site.places[i]));
     row.update(more);
     return row;
 }
@@ -86,10 +87,12 @@ Json locks_of(const Profile& profile, const Trace& trace, const std::vector<anal
                              {"wait_seconds", to_seconds(tally.time)}});
         }
         rows.push_back({{"kind", name_of(lock.kind)},
+                        {"name", lock.name},
                         {"pid", lock.pid},
                         {"address", fmt::format("{:#x}", lock.address)},
                         {"uses", lock.uses},
                         {"waits", lock.waits.count},
+                        {"unfinished_waits", lock.unfinished_waits},
                         {"wait_seconds", to_seconds(lock.waits.time)},
                         {"longest_wait_seconds", to_seconds(lock.longest_wait)},
                         {"hold_seconds", to_seconds(lock.held)},
@@ -135,8 +138,12 @@ Json memory_of(const Trace& trace, const analysis::Memory& memory) {
         sites.push_back(with_site(trace.sites[entries[index].first], totals(entries[index].second)));
     Json placements = Json::array();
     for (const analysis::Placement& placement : memory.placements) placements.push_back(use_of(trace, placement));
+    Json leaks = Json::array();
+    for (const auto& [site, left] : memory.leaks)
+        leaks.push_back(
+            with_site(trace.sites[site], {{"leaked_blocks", left.live_count}, {"leaked_bytes", left.live_bytes}}));
     Json report = totals(memory.all);
-    report.update({{"sites", sites}, {"placements", placements}});
+    report.update({{"sites", sites}, {"leaks", leaks}, {"placements", placements}});
     return report;
 }
 

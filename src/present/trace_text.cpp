@@ -20,13 +20,19 @@ constexpr auto by_self_time = [](const Function& function) {
     return std::pair(function.times.self, function.times.calls);
 };
 
-std::string marked_name(const Function& function) {
-    return short_name(function.name) + (function.is_partial() ? " *" : "");
+// A region has no module, and its name is the user's own text.
+std::string name_of(const Function& function) {
+    return !function.module.empty()         ? short_name(function.name)
+           : trimmed(function.name).empty() ? "(no name)"
+                                            : function.name;
 }
+
+std::string marked_name(const Function& function) { return (function.is_partial() ? "*" : "") + name_of(function); }
 
 void write_durations(Page& page, const Breakdown& rows, const std::string& title, bool of_regions, size_t top) {
     std::vector<Row> table;
     bool any_partial = false;
+    bool any_untimed = false;
     const auto by_total = [](const Function& region) { return std::pair(region.times.total, region.times.calls); };
     for (const size_t index :
          of_regions ? top_ranked(rows.functions, by_total, top) : top_ranked(rows.functions, by_self_time, top)) {
@@ -37,19 +43,21 @@ void write_durations(Page& page, const Breakdown& rows, const std::string& title
                          if_timed(function.durations.median), if_timed(function.durations.p99), marked_name(function),
                          home_of(function)});
         any_partial = any_partial || function.is_partial();
+        any_untimed = any_untimed || function.durations.count == 0;
     }
     if (table.empty()) return;
     page.heading(title);
     page.table({{"self", true},
                 {"total", true},
                 {"calls", true},
-                {"mean", true},
+                {"mean", true, true},
                 {"median", true},
-                {"99%", true},
+                {"99%", true, true},
                 {of_regions ? "region" : "function"},
                 {of_regions ? "" : "where"}},
                table);
-    if (any_partial) page.line("  * partial: see the warnings");
+    if (any_partial) page.paragraph("  * ", "Partial: it was throttled, or some calls ended unseen in a tail call.");
+    if (any_untimed) page.paragraph("  - ", "No call was seen both to begin and to end.");
 }
 
 std::string text_of(const std::vector<analysis::Annotation>& annotations) {
@@ -61,7 +69,7 @@ std::string text_of(const std::vector<analysis::Annotation>& annotations) {
     return fmt::format("{}", fmt::join(parts, " "));
 }
 
-// By how far they stand out, since the one call of main is always the longest.
+// By how far they stand out, since the one call of main is always the longest. One with annotations counts whole.
 void write_slowest(Page& page, const Profile& profile, const Breakdown& rows, bool of_regions, size_t top) {
     constexpr size_t most_of_one = 2;
     std::vector<std::pair<const Function*, const analysis::SlowCall*>> calls;
@@ -72,24 +80,24 @@ void write_slowest(Page& page, const Profile& profile, const Breakdown& rows, bo
     }
     std::vector<Row> table;
     const auto excess = [](const auto& call) {
-        return saturating_sub(call.second->duration, call.first->durations.median);
+        return call.second->annotations.empty() ? saturating_sub(call.second->duration, call.first->durations.median)
+                                                : call.second->duration;
     };
     for (const size_t index : top_ranked(calls, excess, top)) {
         const auto& [function, call] = calls[index];
         table.push_back({format_duration(call->duration), format_duration(function->durations.median),
                          fmt::format("{:.6f} s", to_seconds(call->began)), format_thread(profile.threads[call->thread]),
-                         short_name(function->name), text_of(call->annotations)});
+                         name_of(*function), text_of(call->annotations)});
     }
     if (table.empty()) return;
-    page.heading(of_regions ? "Slowest regions, against their median"
-                            : "Slowest calls, against their function's median");
+    page.heading(of_regions ? "Slowest regions" : "Slowest calls, against their function's median");
     page.table({{"took", true}, {"median", true}, {"at", true}, {"thread"}, {of_regions ? "region" : "function"}, {""}},
                table);
 }
 
 void write_notes(Page& page, const Trace& trace, size_t top) {
     std::vector<Row> rows;
-    const auto number = [](double value) { return fmt::format("{:.6g}", value); };
+    const auto number = [](double value) { return fmt::format("{:.12g}", value); };
     for (const auto& [name, counter] : trace.counters) {
         if (rows.size() < top)
             rows.push_back({format_count(counter.count), number(counter.least),
@@ -138,8 +146,8 @@ void write_threads(Page& page, const Profile& profile, const Trace& trace, size_
     page.heading(format_title("Threads", profile.threads.size(), top));
     page.table({{"in calls", true},
                 {"calls", true},
-                {"from", true},
-                {"to", true},
+                {"from", true, true},
+                {"to", true, true},
                 {"pid", true},
                 {"tid", true},
                 {"name"},

@@ -202,6 +202,6 @@ struct TargetTime : Record<19> {
 using AnyRecord =
     std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
                  Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
-                 CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded>;
+                 CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable>;
 
 }  // namespace fulcrum::recording

@@ -123,4 +123,12 @@ struct ImageEnded : Record<30, Stream::trace> {
     FULCRUM_FIELDS(image, by_exec)
 };
 
+// The name of a static lock.
+struct Variable : Record<31> {
+    Id image = 0;
+    uint64_t address = 0;
+    std::string name;
+    FULCRUM_FIELDS(image, address, name)
+};
+
 }  // namespace fulcrum::recording

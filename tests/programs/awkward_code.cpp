@@ -31,8 +31,10 @@ FUNCTION(reads_red_zone, "mov -8(%rsp), %rax; add -128(%rsp), %rax; ret")
 FUNCTION(sets_flags, "movabs $0x7ffffffffffffffb, %rax; add %rdi, %rax; nopl 0(%rax, %rax); ret")
 FUNCTION(jump_table,
          "and $3, %edi; lea 5f(%rip), %rdx; movslq (%rdx, %rdi, 4), %rcx; add %rdx, %rcx; xor %eax, %eax; jmp *%rcx;"
-         "1: add $100000, %rax; 2: inc %eax; 3: inc %eax; 4: add $100000, %rax; ret;"
+         "1: add $100000, %rax; 2: inc %eax; 3: inc %eax; 4: inc %eax; ret; .nops 8;"
          ".section .rodata; .balign 4; 5: .long 1b - 5b, 2b - 5b, 3b - 5b, 4b - 5b; .text")
+// As for `array[i - 3]`, this takes an address inside the table before it.
+FUNCTION(biased_base, "lea 5b + 4(%rip), %rax; movslq (%rax), %rax; mov $100000, %eax; ret")
 FUNCTION(with_cold_part,
          "push %rbx; .cfi_def_cfa_offset 16; mov $8, %eax; test $1, %dil; jnz with_cold_part.cold;"
          "add $100000, %rax; back_from_cold: pop %rbx; .cfi_def_cfa_offset 8; ret")
@@ -53,6 +55,11 @@ FUNCTION(holds_data, "mov 1f(%rip), %eax; add %rdi, %rax; ret; 1: .long 0x909090
 FUNCTION(computes_its_jump,
          "and $1, %edi; lea 1f(%rip), %rdx; lea (%rdx, %rdi, 2), %rdx; mov $100000, %eax; jmp *%rdx;"
          "1: inc %eax; inc %eax; ret")
+FUNCTION(has_unknown_table,
+         "and $1, %edi; lea 5f + 4096(%rip), %rdx; movslq -4096(%rdx, %rdi, 4), %rcx; add %rdx, %rcx; mov $100000, "
+         "%eax; jmp *%rcx;"
+         "1: add $100000, %rax; 2: inc %eax; ret; .section .rodata; 5: .long 1b - 5b - 4096, 2b - 5b - 4096; .text")
+FUNCTION(restartable, "lea 5f(%rip), %rax; mov $100000, %eax; ret; .section __rseq_cs, \"aw\"; 5: .zero 32; .text")
 FUNCTION(one_byte, "ret")
 FUNCTION(last, "mov $100000, %eax; ret")
 
@@ -60,7 +67,7 @@ int main() {
     for (const auto function :
          {relative_operand, loops_to_entry, branches_into_prologue, bare_return, return_only_by_branch, calls_at_once,
           returns_right_after_call, conditional_tail_call, landing_mark, uses_red_zone, jump_table, with_cold_part,
-          trusts_its_callee, holds_data, computes_its_jump, last}) {
+          trusts_its_callee, holds_data, computes_its_jump, biased_base, has_unknown_table, restartable, last}) {
         for (long i = 0; i < 10; ++i) std::printf("%ld ", function(i));
         std::puts("");
     }

@@ -174,6 +174,11 @@ SEPARATE void uses_libraries() {
 SEPARATE void request(int number) { usleep(number == 150 ? 300'000 : number % 50 == 0 ? 30'000 : 100), KEEP_FRAME(); }
 TRACED(tiny_calls, for (int i = 0; i < 2'000'000; ++i) leaf())
 
+SEPARATE void walks(int depth) {
+    WORK(0.02);
+    if (depth != 0) walks(depth - 1), walks(depth - 1), KEEP_FRAME();
+}
+
 // Faults in the instructions that a patch moves.
 SEPARATE int reads(const volatile int* pointer) { return *pointer + 1; }
 
@@ -225,18 +230,41 @@ static void every_few_microseconds(void (*handler)(int)) {
     setitimer(ITIMER_REAL, &often, nullptr);
 }
 
+static volatile int handled, blind;
+static void* outermost;
+
+static void note_outermost() {
+    void* frames[64];
+    outermost = frames[backtrace(frames, 64) - 1];
+}
+
+static void look_at_callers() {
+    void* frames[64];
+    handled = handled + 1;
+    blind = blind + (frames[backtrace(frames, 64) - 1] != outermost ? 1 : 0);
+}
+
+// The processor's trap flag raises a signal after each instruction.
+static void single_steps() {
+    note_outermost();
+    static_cast<void>(signal(SIGTRAP, [](int) { look_at_callers(); }));
+    t::plain();
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | 0x100);
+    t::plain(), t::hands_on_again(), t::generates();
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~0x100);
+    std::printf("%d %d\n", blind, handled);
+}
+
+static void prints_own_code() {
+    const unsigned char* volatile code = reinterpret_cast<const unsigned char*>(t::tails);
+    for (int i = 0; i < 32; ++i) std::printf("%02x", code[i]);
+}
+
 // Most of these signals land in a probe. Each handler must also see through it to the callers.
 static void storm() {
-    static volatile int handled, blind;
-    void* frames[64];
-    static const int depth = backtrace(frames, 64);
-    static void* const outermost = frames[depth - 1];
-    every_few_microseconds([](int) {
-        void* seen[64];
-        t::after();
-        handled = handled + 1;
-        blind = blind + (seen[backtrace(seen, 64) - 1] != outermost ? 1 : 0);
-    });
+    note_outermost();
+    every_few_microseconds([](int) { t::after(), look_at_callers(); });
+
     t::tiny_calls();
     static_cast<void>(signal(SIGALRM, SIG_IGN));
     std::printf("%d %d\n", blind, handled);
@@ -289,6 +317,11 @@ static void throttles_under_threads() {
     std::printf("%ld\n", sum.load());
 }
 
+// Each thread's handle is that of the one before, which the other creator joined.
+static void joins() {
+    for (int i = 0; i < 30; ++i) std::thread([] { std::thread(t::leaf).join(); }).join();
+}
+
 static void serves() {
     for (int i = 1; i <= 300; ++i) t::request(i);
 }
@@ -313,6 +346,10 @@ int main(int argc, char** argv) {
                      {"migration", migrates},
                      {"generator", t::generates},
                      {"storm", storm},
+                     {"single_steps", single_steps},
+                     {"own_code", prints_own_code},
+                     {"slow_recursion", [] { t::walks(11); }},
+                     {"joins", joins},
                      {"escapes", jumps_out_of_probes},
                      {"fault", throws_from_a_fault},
                      {"processes", starts_processes},

@@ -141,6 +141,36 @@ void hand_overs() {
             [&] { pthread_barrier_wait(&barrier); });
 }
 
+void waits_across_a_stop() {
+    contend(
+        [](auto hold) {
+            FULCRUM_STOP();
+            const std::lock_guard guard(mutex);  // takes it unrecorded
+            hold();
+            FULCRUM_START();
+            usleep(100'000);
+        },
+        [] { const std::lock_guard guard(mutex); });
+}
+
+void keeps_mutex_after_signal() {
+    std::condition_variable changed;
+    std::unique_lock guard(mutex);
+    const std::jthread other([&] {
+        const std::lock_guard held(mutex);  // signals and stays
+        changed.notify_one();
+        usleep(200'000);
+    });
+    changed.wait(guard);
+}
+
+void deadlocks() {
+    static std::mutex stuck;
+    ualarm(200'000, 0);
+    stuck.lock();
+    stuck.lock();
+}
+
 void files() {
     static char bytes[4096];
     const int file = open("traced data", O_RDWR | O_CREAT | O_TRUNC, 0640);
@@ -165,6 +195,11 @@ SEPARATE void leaks() {
     for (int i = 0; i < 7; ++i) kept = std::malloc(1000);  // leaks
 }
 
+SEPARATE void wrapped_twice(size_t size) { kept = std::malloc(size); }
+SEPARATE void wrapped(size_t size) { wrapped_twice(size), KEEP_FRAME(); }
+SEPARATE void forgets() { wrapped(333), KEEP_FRAME(); }
+SEPARATE void remembers() { wrapped(444), std::free(kept); }
+
 SEPARATE void churns() {
     for (int i = 0; i < 500; ++i) kept = std::calloc(10, 10), std::free(kept);
 }
@@ -180,7 +215,7 @@ SEPARATE void hands_memory_over() {
 }
 
 void memory() {
-    leaks(), churns(), peaks(), peaks(), hands_memory_over();
+    leaks(), forgets(), remembers(), churns(), peaks(), peaks(), hands_memory_over();
     void* pages = mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     syscall(SYS_mbind, pages, 1 << 20, 0, nullptr, 0, 0);
 }
@@ -198,6 +233,9 @@ int main(int argc, char** argv) {
                      {"stops", starts_and_stops},
                      {"locks", locks},
                      {"hand_overs", hand_overs},
+                     {"stopped_wait", waits_across_a_stop},
+                     {"retake", keeps_mutex_after_signal},
+                     {"deadlock", deadlocks},
                      {"files", files},
                      {"memory", memory},
                      {"threads", threads}});

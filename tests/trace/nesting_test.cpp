@@ -110,6 +110,8 @@ TEST_P(Nesting, CoroutinesHaveOnlyTheTimeInWhichTheyRan) {
         EXPECT_EQ(traced.paths(), expected);
         expect_brief(traced, "t::first");
         EXPECT_EQ(traced.function("t::yields")["timed_calls"], 8);
+        EXPECT_LE(8 * traced.function("t::yields")["mean_seconds"],
+                  traced.function("t::yields")["total_seconds"] * 1.5 + 1e-6);
     }
 }
 

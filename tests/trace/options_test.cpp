@@ -105,6 +105,17 @@ TEST(Options, TinyHotFunctionsAreThrottledAndNamed) {
     EXPECT_EQ(trace_case({"--every-call"}, "threads").function("t::leaf")["calls"], 8'000'004);
 }
 
+TEST(Options, RecursionThatDoesRealWorkIsNotThrottled) {
+    EXPECT_EQ(trace_case({}, "slow_recursion").function("t::walks")["calls"], 4095);
+}
+
+TEST(Options, EachThreadHasItsCreatorAndJoiner) {
+    const Traced traced = trace_case({}, "joins");
+    ASSERT_EQ(traced.list("threads").size(), 61);
+    for (const Fields& thread : traced.list("threads"))
+        EXPECT_EQ(thread.text("joiner_tid"), thread.text("creator_tid"));
+}
+
 TEST(Options, DurationsAndTheSlowestCall) {
     const Traced traced = trace_case({}, "serves");
     const Fields request = traced.function("t::request");

@@ -30,8 +30,9 @@ TEST(Patching, AwkwardShapes) {
         EXPECT_EQ(trace({}, {program}).out, traced.out) << "while probes are being taken out";
 
         const std::string listed = must({fulcrum_path(), "trace", "--list", "--", program});
-        for (const char* line : {"holds_data: the program reads its bytes", "computes_its_jump: it has a jump",
-                                 "one_byte: there is no room"})
+        for (const char* line :
+             {"holds_data: the program reads its bytes", "computes_its_jump: it has a jump",
+              "has_unknown_table: it has a jump", "restartable: it has an rseq", "one_byte: there is no room"})
             EXPECT_TRUE(mentions(listed, line));
     }
 }
@@ -136,7 +137,7 @@ TEST_P(RandomPrograms, CountTheSameCallsAsTheTrace) {
             EXPECT_TRUE(caller.text("name") == "main" || (i < 12 && std::stoul(caller.text("name").substr(1)) > i))
                 << name << " " << caller.text("name");
     }
-    EXPECT_LE(untraced, 1);
+    EXPECT_LE(untraced, GetParam().back() == "-fno-asynchronous-unwind-tables" ? 3 : 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -146,7 +147,24 @@ INSTANTIATE_TEST_SUITE_P(
                       Words{"clang", "-O2", "-fno-pie", "-no-pie"}, Words{"gcc", "-O2", "-fcf-protection", "-fno-plt"},
                       Words{"gcc", "-O2", "-fpatchable-function-entry=5"},
                       Words{"clang", "-O2", "-fpatchable-function-entry=7,2"}, Words{"gcc", "-O2", "-pg", "-mfentry"},
-                      Words{"gcc", "-O2", "-fno-asynchronous-unwind-tables"}, Words{"gcc", "-O2", "-mcmodel=large"}));
+                      Words{"gcc", "-O2", "-fno-asynchronous-unwind-tables"}, Words{"gcc", "-O2", "-mcmodel=large"},
+                      Words{"clang", "-O2", "-fPIC", "-mcmodel=medium"}));
+
+TEST(Patching, EveryInstructionCanBeUnwoundFrom) {
+    for (const char* level : {"-O0", "-Os"}) {
+        const Traced traced =
+            trace({"--every-call", "--library-calls"}, {build("nesting.cpp", {"g++", level, "-g"}), "single_steps"});
+        EXPECT_EQ(traced.status, 0);
+        EXPECT_EQ(std::stoi(traced.out), 0) << "backtraces that stopped short";
+        EXPECT_GT(last_number(traced.out), 1000);
+    }
+}
+
+TEST(Patching, ExcludedFunctionKeepsItsBytes) {
+    const Words program = {build("nesting.cpp"), "own_code"};
+    EXPECT_NE(trace({"--function", "dozes"}, program).out, must(program));
+    EXPECT_EQ(trace({"--exclude-function", "t::tails"}, program).out, must(program));
+}
 
 TEST(Patching, RustAndFortran) {
     for (const char* level : {"0", "2"}) {

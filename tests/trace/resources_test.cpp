@@ -67,6 +67,7 @@ TEST_P(Resources, ContendedLocksNameTheCodeThatHeldThem) {
     }
     const Fields mutex = traced.find("locks", "kind", "mutex");
     EXPECT_GT(mutex.find("holders", "line", std::to_string(line_of("hogs the mutex")))["blocking_seconds"], 0.1);
+    EXPECT_EQ(mutex.text("name"), "mutex");
     EXPECT_EQ(mutex["waiters/0/line"], line_of("wants the mutex"));
     EXPECT_EQ(traced.find("locks", "uses", "1000").text("waits"), "0");
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", traced.recording}), "held by"));
@@ -92,7 +93,8 @@ TEST_P(Resources, FilesAndSockets) {
     EXPECT_EQ(call("pread")["bytes"], 100);
     EXPECT_EQ(call("fread")["bytes"], 40960);
     EXPECT_EQ(call("fsync").text("path"), call("fopen").text("path"));
-    EXPECT_EQ(traced.find("io", "failures", "1").text("call"), "open");
+    EXPECT_EQ(traced.find("io", "failures", "1").text("path"), "absent");
+    EXPECT_EQ(call("printf")["bytes"], traced.out.size());
     EXPECT_EQ(call("recv")["bytes"], 70);
     EXPECT_EQ(call("send").text("path"), "[sockets]");
 }
@@ -102,6 +104,7 @@ TEST_P(Resources, MemoryByCallSite) {
     const auto site = [&](const char* function) { return traced.find("memory/sites", "function", function); };
     EXPECT_EQ(site("leaks")["leaked_bytes"], 7000);
     EXPECT_EQ(site("leaks")["line"], line_of("leaks"));
+    EXPECT_EQ(traced.find("memory/leaks", "leaked_bytes", "333").text("callers/1/function"), "forgets");
     EXPECT_EQ(site("churns")["allocations"], 500);
     EXPECT_EQ(site("churns")["peak_bytes"], 100);
     EXPECT_EQ(site("peaks")["peak_bytes"], 8 << 20);
@@ -120,6 +123,22 @@ TEST(Trace, UnbalancedRegionsAreNamed) {
                              R"("endless" was never)"})
         EXPECT_TRUE(mentions(traced.warnings(), part));
     EXPECT_EQ(traced.region("outer")["timed_calls"], 1);
+}
+
+TEST(Trace, LockWaitsThatAreHardToSee) {
+    const auto mutex_in = [](const char* name) {
+        return trace({"--locks"}, {build("resources.cpp"), name}).find("locks", "kind", "mutex");
+    };
+    const auto blocking = [](const Fields& mutex, const char* mark) {
+        return mutex.find("holders", "line", std::to_string(line_of(mark)))["blocking_seconds"];
+    };
+    const Traced stopped = trace({"--locks"}, {build("resources.cpp"), "stopped_wait"});
+    EXPECT_GT(blocking(stopped.find("locks", "kind", "mutex"), "takes it unrecorded"), 0.09);
+    EXPECT_LT(stopped["locks/0/wait_seconds"], stopped["seconds"] - 0.19);
+    EXPECT_GT(blocking(mutex_in("retake"), "signals and stays"), 0.19);
+    const Fields stuck = mutex_in("deadlock");
+    EXPECT_EQ(stuck["unfinished_waits"], 1);
+    EXPECT_GT(stuck["wait_seconds"], 0.1);
 }
 
 TEST(Trace, ThreadsAndSamples) {

@@ -42,6 +42,12 @@ CallTotals::Callee CallTotals::define(uint64_t frame) {
     return callees_[id] = {function, true, catalog_->callables[id].kind == CallableKind::function_part};
 }
 
+void CallTotals::blame_jumps(Track& track, Fine gap) {
+    for (const uint32_t function : track.jumped)
+        breakdown_.functions[function].after_unseen_ends += gap / fine_per_nanosecond;
+    track.jumped.clear();
+}
+
 // A gap may come out shorter than a probe's mean cost. What it cannot pay is owed by the next few.
 inline void CallTotals::advance(Track& track, uint64_t coded, Fine probe_cost) {
     if (coded == 0) return;
@@ -51,6 +57,7 @@ inline void CallTotals::advance(Track& track, uint64_t coded, Fine probe_cost) {
     track.debt = std::min(track.debt + probe_cost - taken, 4 * probe_cost);
     track.clock += passed - taken;
     overhead_ += taken;
+    if (!track.jumped.empty()) blame_jumps(track, passed - taken);
 }
 
 inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool is_timed) {
@@ -85,7 +92,8 @@ inline void CallTotals::leave(Track& track, Step how) {
         totals.durations.add(duration);
         if (duration >= totals.to_beat) keep_slow(track, call, duration);
     }
-    if (how == Step::jump && call.is_timed) ++breakdown_.functions[call.function].ended_unseen;
+    if (how == Step::jump && call.is_timed)
+        track.jumped.push_back(call.function), ++breakdown_.functions[call.function].ended_unseen;
     track.open.pop_back();
     (track.open.empty() ? track.in_calls : track.open.back().in_callees) += spent;
     while (!track.annotations.empty() && track.annotations.back().first > track.open.size())

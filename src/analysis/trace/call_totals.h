@@ -50,6 +50,7 @@ private:
     struct Track {
         std::vector<Open> open;
         std::vector<std::pair<size_t, Annotation>> annotations;  // By depth.
+        std::vector<uint32_t> jumped;                            // Functions that ended unseen at the last probe.
         size_t row = 0;
         Nanos time = 0;
         Fine clock = 0;
@@ -71,6 +72,7 @@ private:
         return frame < callees_.size() && callees_[frame].is_known ? callees_[frame] : define(frame);
     }
     Callee define(uint64_t frame);
+    void blame_jumps(Track& track, Fine gap);
     void advance(Track& track, uint64_t coded, Fine probe_cost);
     void enter(Track& track, uint64_t frame, bool is_call, bool is_timed);
     void leave(Track& track, recording::Step how);

@@ -11,12 +11,14 @@ constexpr Nanos shortest_sleep = 20 * microsecond;
 // Anything shorter may only have been preempted. A longer one was held up, though by no thread that was seen.
 constexpr Nanos surely_a_wait = 20 * millisecond;
 
+constexpr uint64_t many_uses = 1000;
+
 }  // namespace
 
 void LockTotals::add(const Operation& operation, const Actor& actor) {
     // A program may have a lock in each of millions of objects. Those that nobody has waited for can be forgotten.
     constexpr size_t most_quiet = 100'000;
-    constexpr uint64_t many_uses = 1000;
+
     if (states_.size() > size_after_tidying_ + most_quiet) {
         std::erase_if(states_, [](const auto& entry) {
             return entry.second.row.waits.count == 0 && entry.second.holds.empty() && entry.second.row.uses < many_uses;
@@ -29,6 +31,7 @@ void LockTotals::add(const Operation& operation, const Actor& actor) {
     state.row.pid = actor.pid;
     state.row.address = operation.object;
     if (operation.gives) return give(state, operation, actor);
+    state.row.unfinished_waits += operation.unfinished ? 1 : 0;
     wire::is_held(kind) ? take_held(state, operation, actor) : wait(state, operation, actor);
 }
 
@@ -149,9 +152,12 @@ void LockTotals::wait(State& state, const Operation& operation, const Actor& act
     if (operation.subject == Subject::condition) signalled_at_[actor.thread] = waker->time;
 }
 
-void LockTotals::end_recording(Nanos end, std::vector<Lock>& locks) {
+void LockTotals::end_recording(const Catalog& catalog, Nanos end, std::vector<Lock>& locks) {
     for (auto& [key, state] : states_) {
         while (!state.holds.empty()) end_hold(state, 0, end);
+        if (const auto named = catalog.variables.find({std::get<recording::Id>(key), state.row.address});
+            named != catalog.variables.end())
+            state.row.name = named->second;
         if (state.row.uses != 0 || state.row.waits.count != 0) locks.push_back(std::move(state.row));
     }
     states_.clear();

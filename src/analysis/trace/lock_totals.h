@@ -13,7 +13,7 @@ public:
     void add(const recording::Operation& operation, const Actor& actor);
 
     // Ends the holds that are still open, and keeps what is worth reporting.
-    void end_recording(Nanos end, std::vector<Lock>& locks);
+    void end_recording(const Catalog& catalog, Nanos end, std::vector<Lock>& locks);
 
 private:
     struct Hold {

@@ -11,7 +11,7 @@ void MemoryTotals::add(const recording::Operation& operation, const Actor& actor
         heap.blocks.erase(freed);
     }
     if (operation.gives) return;
-    heap.blocks[operation.object] = {operation.amount, actor.site};
+    heap.blocks[operation.object] = {operation.amount, actor.site, actor.longer_site};
     const auto count = [&](Allocations& totals, uint64_t& live) {
         ++totals.count;
         totals.bytes += operation.amount;
@@ -25,7 +25,7 @@ void MemoryTotals::end_image(recording::Id image, bool replaced, Memory& memory)
     const auto heap = heaps_.extract(image);
     if (!heap || replaced) return;
     for (const auto& [address, block] : heap.mapped().blocks) {
-        for (Allocations* totals : {&memory.all, &memory.by_site[block.site]}) {
+        for (Allocations* totals : {&memory.all, &memory.by_site[block.site], &memory.leaks[block.longer_site]}) {
             ++totals->live_count;
             totals->live_bytes += block.size;
         }

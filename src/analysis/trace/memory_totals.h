@@ -17,6 +17,7 @@ private:
     struct Block {
         uint64_t size;
         size_t site;
+        size_t longer_site;
     };
 
     struct Heap {

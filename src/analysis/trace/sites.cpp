@@ -9,12 +9,20 @@ void Sites::begin_recording(const Catalog& catalog) {
     by_id_.clear();
 }
 
-size_t Sites::index_of(recording::Id site) {
+size_t Sites::index_of(Site site, size_t depth) {
+    site.places.resize(std::min(site.places.size(), depth));
+    const auto [entry, added] = indexes_.try_emplace(site, sites_.size());
+    if (added) sites_.push_back(std::move(site));
+    return entry->second;
+}
+
+Sites::Indexes Sites::indexes_of(recording::Id site) {
+    constexpr size_t brief_depth = 2;
+    constexpr size_t longer_depth = 5;
     const auto [known, is_new] = by_id_.try_emplace(site);
     if (!is_new) return known->second;
-    const auto [entry, added] = indexes_.try_emplace(reduce(catalog_->sites[site]), sites_.size());
-    if (added) sites_.push_back(entry->first);
-    return known->second = entry->second;
+    const Site whole = reduce(catalog_->sites[site]);
+    return known->second = {index_of(whole, brief_depth), index_of(whole, longer_depth)};
 }
 
 // Without debug info, the user's code is whatever is not in a system library or the standard library's namespaces.
@@ -33,9 +41,7 @@ Site Sites::reduce(const recording::CallSite& stack) const {
             (is_users ? users : others).push_back(found);
         }
     }
-    std::vector<CodePlace>& chosen = users.empty() ? others : users;
-    chosen.resize(std::max<size_t>(chosen.size(), 2));
-    return {chosen[0], chosen[1]};
+    return {users.empty() ? others : users, !users.empty()};
 }
 
 }  // namespace fulcrum::analysis

@@ -10,6 +10,7 @@ namespace fulcrum::analysis {
 struct Actor {
     size_t thread;
     size_t site;
+    size_t longer_site;
     recording::Id image;
     uint32_t pid;
 };
@@ -19,15 +20,20 @@ public:
     explicit Sites(std::vector<Site>& sites) : sites_(sites) {}
 
     void begin_recording(const Catalog& catalog);
-    size_t index_of(recording::Id site);
+    struct Indexes {
+        size_t brief;
+        size_t longer;
+    };
+    Indexes indexes_of(recording::Id site);
 
 private:
     Site reduce(const recording::CallSite& stack) const;
+    size_t index_of(Site site, size_t depth);
 
     std::vector<Site>& sites_;
     std::map<Site, size_t> indexes_ = {{{}, 0}};
     const Catalog* catalog_ = nullptr;
-    std::unordered_map<recording::Id, size_t> by_id_;
+    std::unordered_map<recording::Id, Indexes> by_id_;
 };
 
 }  // namespace fulcrum::analysis

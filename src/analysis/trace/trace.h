@@ -11,16 +11,18 @@ struct CodePlace {
     std::string file;
     uint32_t line = 0;
 
-    auto key() const { return std::tie(function, file, line); }
+    bool operator<(const CodePlace& other) const {
+        return std::tie(function, file, line) < std::tie(other.function, other.file, other.line);
+    }
 };
 
-// The innermost of the user's own lines on a stack, and the line that called its function.
+// The innermost of the user's own lines on a stack, or of any if it has none, and then those that called it.
 struct Site {
-    CodePlace place;
-    CodePlace caller;
+    std::vector<CodePlace> places;
+    bool is_users = false;
 
     bool operator<(const Site& other) const {
-        return std::pair(place.key(), caller.key()) < std::pair(other.place.key(), other.caller.key());
+        return std::lexicographical_compare(places.begin(), places.end(), other.places.begin(), other.places.end());
     }
 };
 
@@ -41,8 +43,10 @@ struct Lock {
     wire::Subject kind = wire::Subject::mutex;
     uint32_t pid = 0;
     uint64_t address = 0;
+    std::string name;  // Of a static one.
     uint64_t uses = 0;
     Tally waits;
+    uint64_t unfinished_waits = 0;
     Nanos longest_wait = 0;
     Nanos held = 0;
     std::map<size_t, Holder> holders;                  // By the site that took it.
@@ -80,6 +84,7 @@ struct Placement {
 struct Memory {
     Allocations all;  // Its peak is that of the one process that had the highest.
     std::map<size_t, Allocations> by_site;
+    std::map<size_t, Allocations> leaks;  // By longer sites, to see through wrappers. Only what is live is filled in.
     std::vector<Placement> placements;
 };
 

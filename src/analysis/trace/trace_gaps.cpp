@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/short_name.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -11,12 +12,11 @@ namespace {
 template <class Key>
 std::string list_names(const Profile& profile, Key key) {
     constexpr size_t most_named = 5;
-    constexpr size_t longest_name = 60;
+
     const std::vector<size_t> order = ranked(profile.functions, key);
     std::vector<std::string> names;
     for (size_t i = 0; i < std::min(order.size(), most_named); ++i) {
-        const std::string& name = profile.functions[order[i]].name;
-        names.push_back(name.size() <= longest_name ? name : name.substr(0, longest_name) + "..");
+        names.push_back(short_name(profile.functions[order[i]].name));
     }
     return fmt::format("{}{}", fmt::join(names, ", "),
                        order.size() > most_named ? fmt::format(" and {} more", order.size() - most_named) : "");
@@ -39,18 +39,33 @@ std::vector<std::string> gaps_in_trace(const Profile& profile, const Trace& trac
                         "their time counts as their callers' own: {}. --every-call keeps them.",
                         names));
     }
-    if (const std::string names =
-            list_names(profile, [](const Function& one) { return one.throttled ? 0 : one.ended_unseen; });
-        !names.empty()) {
+    const Nanos noticeable = std::max(millisecond, profile.duration / 100);
+    const auto unseen_time = [&](const Function& one) {
+        return !one.throttled && one.after_unseen_ends >= noticeable ? one.after_unseen_ends : 0;
+    };
+    if (const std::string names = list_names(profile, unseen_time); !names.empty()) {
         warnings.push_back(fmt::format(
             "Some calls went on in code without probes, by a tail call whose end could not be seen. They are "
-            "counted, but that part of their time is their callers': {}. Building with "
+            "counted, but that part of their time is their callers': {}. In C and C++, "
             "-fno-optimize-sibling-calls avoids it.",
             names));
     }
     if (trace.tree_is_cut)
         warnings.emplace_back("The call tree has only the first million paths. The functions' own figures are whole.");
-    if (trace.calls == 0 && trace.regions.functions.empty() && !emptiness_explained) {
+    std::map<std::string, Nanos> without_names;
+    for (const Function& one : profile.functions) {
+        if (one.name.starts_with(one.module + "+0x")) without_names[one.module] += one.times.self;
+    }
+    for (const auto& [module, time] : without_names) {
+        if (time < std::max(profile.call_tree[0].times.total / 10, 10 * millisecond)) continue;
+        warnings.push_back(
+            fmt::format("{} is stripped, so functions that it does not export go by their offsets. Install its debug "
+                        "package or set "
+                        "DEBUGINFOD_URLS; --library-calls and --module show what they call.",
+                        module));
+    }
+    const auto is_wrapper = [](const Function& one) { return one.module == "[wrapped]"; };
+    if (std::ranges::all_of(profile.functions, is_wrapper) && trace.regions.functions.empty() && !emptiness_explained) {
         warnings.emplace_back(
             "No traced function was called while recording. By default only the program's own are traced, and "
             "none that was inlined; --module adds libraries, and `fulcrum trace --list` shows what is covered.");

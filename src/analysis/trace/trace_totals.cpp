@@ -49,7 +49,8 @@ void TraceTotals::add_placement(const recording::Operation& operation, size_t si
 void TraceTotals::take(const recording::Operation& operation) {
     latest_ = std::max(latest_, operation.end);
     const recording::Thread& thread = catalog_->threads[operation.thread];
-    const Actor actor = {thread_row(operation.thread), sites_.index_of(operation.site), thread.image, thread.pid};
+    const Sites::Indexes site = sites_.indexes_of(operation.site);
+    const Actor actor = {thread_row(operation.thread), site.brief, site.longer, thread.image, thread.pid};
     if (wire::is_lock(operation.subject)) locks_.add(operation, actor);
     if (wire::is_file(operation.subject) && trace_.files) add_file_use(operation, actor.site);
     if (operation.subject == Subject::allocation && trace_.memory) memory_.add(operation, actor, *trace_.memory);
@@ -119,7 +120,7 @@ void TraceTotals::add(recording::Reader& reader, const Catalog& catalog, const s
     for (const recording::Throttled& throttled : catalog.throttled) calls_.mark_throttled(throttled.frame);
     calls_.end_recording();
     regions_.end_recording();
-    if (trace_.locks) locks_.end_recording(latest_, *trace_.locks);
+    if (trace_.locks) locks_.end_recording(catalog, latest_, *trace_.locks);
     if (trace_.memory) memory_.end_recording(*trace_.memory);
 }
 

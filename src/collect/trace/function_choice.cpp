@@ -106,7 +106,8 @@ std::vector<std::string> FunctionChoice::complaints() const {
     };
     check(modules_, "the file name of no program or library that was loaded.");
     check(functions_,
-          "no function. One that was inlined everywhere has no code of its own, and one in a system library "
+          "no function. Names have no parameter list here. One that was inlined everywhere has no code of its own, and "
+          "one in a system library "
           "needs --module. `fulcrum trace --list` shows the names.");
     check(files_, "the source path of no selected function. It needs debug info: build with -g.");
     return sentences;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/short_name.h"
+
 namespace fulcrum::collect {
 namespace {
 
@@ -65,7 +67,7 @@ void Plans::report_obstacles(ModuleCode& code, const binary::PlanRequest& reques
         ++selected_;
         if (plan.obstacles[index] == binary::Obstacle::none) continue;
         if (++skipped <= most_named)
-            names.push_back(fmt::format("{} ({})", code.name_of(part), describe(plan.obstacles[index])));
+            names.push_back(fmt::format("{} ({})", short_name(code.name_of(part)), describe(plan.obstacles[index])));
     }
     if (skipped == 0) return;
     recorder_.warn(

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "binary/variables.h"
+
 namespace fulcrum::collect {
 namespace {
 
@@ -58,6 +60,18 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
             frames.push_back(recorder_.frame(loaded->module, frame.address - loaded->bias, no_jit_));
     }
     return id = sites_.id_of(std::move(frames));
+}
+
+void TracedProcess::name_lock(uint64_t address) {
+    // Each takes a search of the module's symbols.
+    constexpr size_t most_named = 256;
+    const Loaded* loaded = loaded_at(address);
+    if (loaded == nullptr || !loaded->module->file || named_locks_.size() == most_named ||
+        !named_locks_.insert(address).second)
+        return;
+    if (const auto file = loaded->module->file->reopen())
+        recorder_.writer().write(
+            recording::Variable{{}, key, address, binary::variable_at(*file, address - loaded->bias)});
 }
 
 // The runtime remembers far fewer objects than these two tables hold, and names again any that it has forgotten.

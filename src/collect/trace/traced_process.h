@@ -36,6 +36,9 @@ public:
     // `addresses` are unwind::Frame, innermost first.
     recording::Id call_site(std::string_view addresses);
 
+    // Writes the name of a lock that has been waited for, if it is a variable of a module.
+    void name_lock(uint64_t address);
+
     void name_file(uint64_t object, std::string_view path);
     recording::Id file_named(uint64_t object) const;
 
@@ -67,6 +70,7 @@ private:
     std::unordered_map<size_t, recording::Id> sites_by_hash_;
     std::unordered_map<uint64_t, recording::Id> files_;
     std::unordered_map<uint64_t, recording::Id> older_files_;
+    std::set<uint64_t> named_locks_;
     JitFrames no_jit_;
 };
 

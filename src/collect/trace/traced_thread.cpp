@@ -37,9 +37,9 @@ void TracedThread::update_window(Nanos start) {
     call_lane_.set_on(on);
     region_lane_.set_on(on);
     // Waits and holds count only for the time that is recorded.
-    for (auto& [stack, operation] : operations_) {
-        if (!on) recorder_.writer().write(ended_now(operation, nullptr));
-        operation.end = clock_.now;
+    for (Pending& pending : operations_) {
+        if (!on) recorder_.writer().write(ended_now(pending, nullptr));
+        pending.began = clock_;
     }
     for (const recording::Operation& hold : holds_)
         recorder_.writer().write(
@@ -64,7 +64,7 @@ void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_vie
     const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
     calls_.enter_wrapper(frame, stack);
     operations_.push_back(
-        {stack, {{}, id(), event.subject, false, event.object, clock_.now, 0, 0, process_.call_site(site), frame}});
+        {stack, clock_, {{}, id(), event.subject, false, event.object, 0, 0, 0, process_.call_site(site), frame}});
 }
 
 void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view name) {
@@ -73,8 +73,12 @@ void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view 
     finish_operation(stack, &event);
 }
 
-recording::Operation TracedThread::ended_now(recording::Operation operation, const wire::Pop* event) const {
-    operation.duration = clock_.now - std::exchange(operation.end, clock_.now);
+recording::Operation TracedThread::ended_now(const Pending& pending, const wire::Pop* event) const {
+    recording::Operation operation = pending.operation;
+    operation.end = clock_.now;
+    // A wait is matched with other threads' holds, so it keeps its true beginning.
+    const Nanos overhead = wire::is_lock(operation.subject) ? 0 : (clock_.overhead - pending.began.overhead) / 1000;
+    operation.duration = saturating_sub(clock_.now - pending.began.now, overhead);
     operation.unfinished = event == nullptr;
     operation.failed = event == nullptr || event->failed;
     operation.amount = event != nullptr ? event->amount : 0;
@@ -104,11 +108,12 @@ void TracedThread::follow_hold(const recording::Operation& operation) {
 
 void TracedThread::finish_operation(uint64_t stack, const wire::Pop* event) {
     const auto found =
-        std::find_if(operations_.rbegin(), operations_.rend(), [&](const auto& open) { return open.first == stack; });
+        std::find_if(operations_.rbegin(), operations_.rend(), [&](const auto& open) { return open.stack == stack; });
     if (found == operations_.rend()) return;
-    const recording::Operation operation = ended_now(found->second, event);
+    const recording::Operation operation = ended_now(*found, event);
     operations_.erase(std::next(found).base());
     follow_hold(operation);
+    if (wire::is_lock(operation.subject) && operation.duration > microsecond) process_.name_lock(operation.object);
     if (is_on()) recorder_.writer().write(operation);
 }
 

@@ -35,9 +35,16 @@ public:
     void flush();
 
 private:
+    // A wrapped call in progress.
+    struct Pending {
+        uint64_t stack;
+        ThreadClock began;
+        recording::Operation operation;
+    };
+
     // With no `event`, the call never returned.
     void finish_operation(uint64_t stack, const wire::Pop* event);
-    recording::Operation ended_now(recording::Operation operation, const wire::Pop* event) const;
+    recording::Operation ended_now(const Pending& pending, const wire::Pop* event) const;
     void follow_hold(const recording::Operation& operation);
 
     Recorder& recorder_;
@@ -52,8 +59,7 @@ private:
     bool stopped_ = false;
     // The takings of the locks that it has, to tell of again whenever recording starts.
     std::vector<recording::Operation> holds_;
-    // Wrapped calls in progress, by their place on the stack. `end` holds their beginning.
-    std::vector<std::pair<uint64_t, recording::Operation>> operations_;
+    std::vector<Pending> operations_;
 };
 
 }  // namespace fulcrum::collect

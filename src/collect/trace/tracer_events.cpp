@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <linux/futex.h>
 
+#include "base/clock.h"
 #include "collect/trace/tracer.h"
 
 namespace fulcrum::collect {
@@ -107,7 +108,14 @@ void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleLo
     const std::span<const uint8_t> build_id(loaded.build_id.data(),
                                             std::min<size_t>(loaded.build_id_size, loaded.build_id.size()));
     const Module& module = recorder_.modules().loaded(from.process().pid(), std::string(path), build_id, loaded.start);
+    const Nanos began = read_clock();
     const SharedPlan& plan = plans_.of(module, loaded.is_program);
+    if (const Nanos spent = read_clock() - began; spent > 100 * millisecond && threads_by_tid_.size() > 1) {
+        recorder_.warn("modules that were slow to prepare",
+                       fmt::format("Preparing {} took {:.1f} s. That is in the times of whatever waited for it "
+                                   "meanwhile. --exclude-module leaves it out.",
+                                   file_name(module.path), to_seconds(spent)));
+    }
     from.process().load(loaded, module, plan);
     if (!loaded.wants_plan) return;
     wire::TraceRing& ring = from.ring();

@@ -33,4 +33,12 @@ uint64_t file_object(int descriptor, bool fresh) {
     return object;
 }
 
+uint64_t path_object(const char* path) {
+    if (errno == EFAULT) return 0;
+    const EventPart text = text_part(path);
+    const uint64_t object = hash_bytes(text.data(), text.size());
+    emit(wire::FileNamed{object}, 0, text);
+    return object;
+}
+
 }  // namespace fulcrum::runtime

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include <cstdarg>
 #include <cstdio>
 
 #include "runtime/memory.h"
@@ -16,6 +17,7 @@ namespace {
 int descriptor_of(const FILE* stream) {
     return stream != nullptr && is_readable(as_object(&stream->_fileno)) ? stream->_fileno : -1;
 }
+using List = void*;  // A va_list, as it is passed.
 constexpr auto itself = [](int descriptor) { return descriptor; };
 
 }  // namespace
@@ -29,10 +31,21 @@ constexpr auto itself = [](int descriptor) { return descriptor; };
 #define MOVES(subject, name, parameters, arguments) \
     ON_FILE(ssize_t, subject, name, parameters, arguments, f, bytes_moved)
 #define USES(name, parameters, arguments) ON_FILE(int, file_other, name, parameters, arguments, f, no_bytes)
-#define OPENS(result, name, parameters, arguments, descriptor)         \
-    FULCRUM_WRAP(result, name, parameters) {                           \
-        return opening(                                                \
-            #name, [=] { return next_##name arguments; }, descriptor); \
+#define OPENS(result, name, parameters, arguments, path, descriptor)         \
+    FULCRUM_WRAP(result, name, parameters) {                                 \
+        return opening(                                                      \
+            #name, path, [=] { return next_##name arguments; }, descriptor); \
+    }
+
+#define PRINTS(name, parameters, stream, with_list, arguments)                          \
+    FULCRUM_EXPORT(int, name, parameters) {                                             \
+        va_list values;                                                                 \
+        va_start(values, format);                                                       \
+        const int result = using_file(                                                  \
+            wire::Subject::file_write, #name, traces_io() ? descriptor_of(stream) : -1, \
+            [&] { return next_##with_list arguments; }, bytes_moved);                   \
+        va_end(values);                                                                 \
+        return result;                                                                  \
     }
 
 #define ITEMS ([=](size_t items) { return Outcome{false, items * size}; })
@@ -40,17 +53,19 @@ constexpr auto itself = [](int descriptor) { return descriptor; };
 
 // The mode of open is passed on whether or not the caller gave one, as libc's own does with its register.
 // clang-format off
-OPENS(int, open, (const char* path, int flags, mode_t mode), (path, flags, mode), itself)
-OPENS(int, open64, (const char* path, int flags, mode_t mode), (path, flags, mode), itself)
-OPENS(int, __open_2, (const char* path, int flags), (path, flags), itself)
-OPENS(int, __open64_2, (const char* path, int flags), (path, flags), itself)
-OPENS(int, openat, (int folder, const char* path, int flags, mode_t mode), (folder, path, flags, mode), itself)
-OPENS(int, openat64, (int folder, const char* path, int flags, mode_t mode), (folder, path, flags, mode), itself)
-OPENS(int, creat, (const char* path, mode_t mode), (path, mode), itself)
-OPENS(int, accept, (int f, sockaddr* a, socklen_t* n), (f, a, n), itself)
-OPENS(int, accept4, (int f, sockaddr* a, socklen_t* n, int flags), (f, a, n, flags), itself)
-OPENS(FILE*, fopen, (const char* path, const char* mode), (path, mode), descriptor_of)
-OPENS(FILE*, fopen64, (const char* path, const char* mode), (path, mode), descriptor_of)
+OPENS(int, open, (const char* path, int flags, mode_t mode), (path, flags, mode), path, itself)
+OPENS(int, open64, (const char* path, int flags, mode_t mode), (path, flags, mode), path, itself)
+OPENS(int, __open_2, (const char* path, int flags), (path, flags), path, itself)
+OPENS(int, __open64_2, (const char* path, int flags), (path, flags), path, itself)
+OPENS(int, openat, (int folder, const char* path, int flags, mode_t mode), (folder, path, flags, mode),
+      path, itself)
+OPENS(int, openat64, (int folder, const char* path, int flags, mode_t mode), (folder, path, flags, mode),
+      path, itself)
+OPENS(int, creat, (const char* path, mode_t mode), (path, mode), path, itself)
+OPENS(int, accept, (int f, sockaddr* a, socklen_t* n), (f, a, n), nullptr, itself)
+OPENS(int, accept4, (int f, sockaddr* a, socklen_t* n, int flags), (f, a, n, flags), nullptr, itself)
+OPENS(FILE*, fopen, (const char* path, const char* mode), (path, mode), path, descriptor_of)
+OPENS(FILE*, fopen64, (const char* path, const char* mode), (path, mode), path, descriptor_of)
 
 MOVES(file_read, pread, (int f, void* data, size_t size, off_t at), (f, data, size, at))
 MOVES(file_read, pread64, (int f, void* data, size_t size, off_t at), (f, data, size, at))
@@ -95,6 +110,17 @@ ON_FILE(int, file_write, fputs, (const char* text, FILE* s), (text, s), descript
         ([=](int result) { return Outcome{result < 0, result < 0 ? 0 : std::strlen(text)}; }))
 ON_FILE(int, file_other, fflush, (FILE* s), (s), descriptor_of(s), no_bytes)
 ON_FILE(int, file_other, fclose, (FILE* s), (s), descriptor_of(s), no_bytes)
+ON_FILE(int, file_write, puts, (const char* text), (text), descriptor_of(stdout),
+        ([=](int result) { return Outcome{result < 0, result < 0 ? 0 : std::strlen(text) + 1}; }))
+ON_FILE(int, file_write, vfprintf, (FILE* s, const char* format, List values), (s, format, values), descriptor_of(s),
+        bytes_moved)
+ON_FILE(int, file_write, __vfprintf_chk, (FILE* s, int level, const char* format, List values),
+        (s, level, format, values), descriptor_of(s), bytes_moved)
+
+PRINTS(printf, (const char* format, ...), stdout, vfprintf, (stdout, format, values))
+PRINTS(fprintf, (FILE* s, const char* format, ...), s, vfprintf, (s, format, values))
+PRINTS(__printf_chk, (int level, const char* format, ...), stdout, __vfprintf_chk, (stdout, level, format, values))
+PRINTS(__fprintf_chk, (FILE* s, int level, const char* format, ...), s, __vfprintf_chk, (s, level, format, values))
 // clang-format on
 
 }  // namespace fulcrum::runtime
