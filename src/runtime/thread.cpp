@@ -108,9 +108,10 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     InternalScope internal;
     // A sanitizer's start-up code can reach a wrapper, and so have the thread adopted, before its routine is called.
     if (this_thread.state != ThreadState::unknown) {
-        if (block != nullptr) block->parentage = {};
-        if (block != nullptr) release_block(block);
-        return;
+        if (block == nullptr) return;
+        if (block->blocks_tick_signal) set_program_blocks_tick(true, internal.mask_to_restore());
+        block->parentage = {};
+        return release_block(block);
     }
     this_thread.state = ThreadState::disabled;
     const bool inherits_block = block != nullptr && block->blocks_tick_signal;

@@ -60,7 +60,12 @@ TEST(Unchanged, SanitizerBuilds) {
             ASSERT_EQ(run(fixed_layout + Words{program, "waits"}).status, 0);
             expect_unchanged({program, "waits"}, {"sample"}, fixed_layout);
             expect_unchanged({program, "waits"}, {"causal"}, fixed_layout);
-            expect_unchanged({program, "waits"}, {"trace", "--locks", "--io", "--memory"}, fixed_layout);
+            // clang's check of function types puts data in each prologue, so there `busy` is skipped.
+            const Profiled traced = profile({"trace", "--locks", "--io", "--memory"}, {program, "waits"},
+                                            fixed_layout + Words{fulcrum_path()});
+            EXPECT_EQ(traced.status, 0) << traced.err;
+            EXPECT_EQ(traced.out, run(fixed_layout + Words{program, "waits"}).out);
+            EXPECT_GT(traced.report.processor_time(), 0);
         }
     }
 }

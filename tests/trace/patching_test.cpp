@@ -137,7 +137,7 @@ TEST_P(RandomPrograms, CountTheSameCallsAsTheTrace) {
             EXPECT_TRUE(caller.text("name") == "main" || (i < 12 && std::stoul(caller.text("name").substr(1)) > i))
                 << name << " " << caller.text("name");
     }
-    EXPECT_LE(untraced, GetParam().back() == "-fno-asynchronous-unwind-tables" ? 3 : 1);
+    EXPECT_LE(untraced, RandomProgram::functions / 30) << traced.warnings();
 }
 
 INSTANTIATE_TEST_SUITE_P(

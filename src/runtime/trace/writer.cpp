@@ -31,6 +31,14 @@ void put(Writer& writer, Slot slot) {
     __atomic_store_n(&place.word, slot.word, __ATOMIC_RELEASE);
 }
 
+// libc blocks its own cancellation signal only until a new thread is ready for its routine, which will be ours.
+bool is_starting_in_libc() {
+    constexpr uint64_t cancellation = uint64_t{1} << 31;
+    uint64_t mask = 0;
+    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof mask);
+    return (mask & cancellation) != 0;
+}
+
 uint64_t backlog(const Writer& writer) { return saturating_sub(writer.cursor, writer.ring->read * sizeof(Slot)); }
 bool is_full(const Writer& writer) { return backlog(writer) + largest_grant + spare > ring_bytes; }
 
@@ -77,6 +85,7 @@ void detach_writer() {
 
 bool make_room() {
     const uint64_t began = wire::read_ticks();
+    if (this_thread.state == ThreadState::unknown && recording() && is_starting_in_libc()) return false;
     if (recording()) enabled_thread();
     if (!recording() || tracing.writer->ring == nullptr) {
         tracing.off = true;
