@@ -22,17 +22,21 @@ Path traced_calls(long calls) {
 
 // Each with a loop, a branch and a call, and every tenth with a jump table.
 Path program_of(int functions) {
-    std::string text = "volatile long sink;\nlong f0(long x) { return sink + x; }\n";
-    for (int i = 1; i < functions; ++i) {
-        text += fmt::format("long f{}(long x) {{ for (long i = 0; i < x; ++i) sink += i * {}; ", i, i);
+    constexpr int copies = 25;
+    std::string text = "static volatile long sink;\nstatic long f0(long x) { return sink + x; }\n";
+    for (int i = 1; i < functions / copies; ++i) {
+        text += fmt::format(
+            "static __attribute__((used)) long f{}(long x) {{ for (long i = 0; i < x; ++i) sink += i * {}; ", i, i);
         if (i % 10 == 0)
             text +=
                 "switch (x) { case 1: sink++; case 2: sink *= 3; break; case 3: sink--; case 4: return 7; case 5: sink "
                 "^= 9; } ";
         text += fmt::format("return x > {} ? f{}(x - 1) + sink : x; }}\n", i, i / 2);
     }
-    write_file(scratch() / "wide.c", text + "int main(void) { return 0; }\n");
-    must({"gcc", "-O1", "-fno-inline", "wide.c", "-o", "wide"});
+    write_file(scratch() / "part.c", text);
+    write_file(scratch() / "wide.c", "int main(void) { return 0; }\n");
+    must({"gcc", "-O2", "-fno-inline", "-c", "part.c"});
+    must(Words{"gcc", "wide.c", "-o", "wide"} + Words(copies, "part.o"));
     return scratch() / "wide";
 }
 
