@@ -63,26 +63,27 @@ private:
     char* end_ = nullptr;
 };
 
-// Gives 0 past the end, and stays failed.
+// Gives 0 past the end.
 class NumberReader {
 public:
-    explicit NumberReader(std::string_view bytes) : rest_(bytes) {}
+    explicit NumberReader(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
-    bool more() const { return !rest_.empty(); }
+    bool more() const { return next_ != end_; }
 
-    uint64_t next() {
-        if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) {
-            const auto small = static_cast<uint8_t>(rest_.front());
-            rest_.remove_prefix(1);
-            return small;
-        }
+    [[gnu::always_inline]] uint64_t next() {
         uint64_t number = 0;
-        if (!decode(rest_, number)) rest_ = {};
+        for (unsigned shift = 0; next_ != end_; shift += 7) {
+            const auto byte = static_cast<uint8_t>(*next_++);
+            number |= uint64_t{byte & 0x7fU} << shift % 64;
+            if (byte < 0x80) [[likely]]
+                break;
+        }
         return number;
     }
 
 private:
-    std::string_view rest_;
+    const char* next_;
+    const char* end_;
 };
 
 }  // namespace fulcrum::recording

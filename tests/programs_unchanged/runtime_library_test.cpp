@@ -15,6 +15,7 @@ TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
                                            "__libc_stack_end",
                                            "__register_atfork",
                                            "_r_debug",
+                                           "__libc_single_threaded",
                                            "pthread_attr_getstacksize",
                                            "dlsym",
                                            "dlvsym",

@@ -34,9 +34,12 @@ void CallPaths::write_to(Breakdown& breakdown) const {
     const Nanos least = nodes_.size() <= always_kept ? 0 : tree[0].times.total / smallest_share;
     std::vector<size_t> places(nodes_.size(), left_out);
     places[0] = 0;
+    std::vector<Fine> self(breakdown.functions.size());
     for (size_t index = 1; index < nodes_.size(); ++index) {
         const Node& node = nodes_[index];
         const Times times = {node.self / fine_per_nanosecond, node.total / fine_per_nanosecond, 0, node.calls};
+        breakdown.functions[node.function].times.self = (self[node.function] += node.self) / fine_per_nanosecond;
+        breakdown.functions[node.function].times.calls += node.calls;
         const bool is_outside = (node.parent & by_caller) != 0;
         if (node.parent != 0) {
             Times& from_caller = breakdown.functions[node.function]

@@ -31,7 +31,7 @@ public:
 
     bool is_full() const { return nodes_.size() >= most_nodes; }
 
-    // Fills in the callers of each function, and the tree without its paths of no weight.
+    // Fills in the calls, self time and callers of each function, and the tree without its paths of no weight.
     void write_to(Breakdown& breakdown) const;
 
 private:

@@ -49,54 +49,63 @@ void CallTotals::blame_jumps(Track& track, Fine gap) {
 }
 
 // A gap may come out shorter than a probe's mean cost. What it cannot pay is owed by the next few.
-inline void CallTotals::advance(Track& track, uint64_t coded, Fine probe_cost) {
+[[gnu::always_inline]] inline void CallTotals::advance(Track& track, Position& at, uint64_t coded, Fine probe_cost) {
     if (coded == 0) return;
-    track.time += coded - 1;
+    at.time += coded - 1;
     const Fine passed = (coded - 1) * fine_per_nanosecond;
-    const Fine taken = std::min(passed, track.debt + probe_cost);
-    track.debt = std::min(track.debt + probe_cost - taken, 4 * probe_cost);
-    track.clock += passed - taken;
-    overhead_ += taken;
-    if (!track.jumped.empty()) blame_jumps(track, passed - taken);
+    const Fine taken = std::min(passed, at.debt + probe_cost);
+    at.debt = std::min(at.debt + probe_cost - taken, 4 * probe_cost);
+    at.clock += passed - taken;
+    if (!track.jumped.empty()) [[unlikely]]
+        blame_jumps(track, passed - taken);
 }
 
-inline void CallTotals::enter(Track& track, uint64_t frame, bool is_call, bool is_timed) {
+[[gnu::always_inline]] inline void CallTotals::enter(Track& track, Position& at, uint64_t frame, bool is_call,
+                                                     bool is_timed) {
+    if (at.top == &track.open.back()) [[unlikely]] {
+        const size_t depth = track.open.size();
+        track.open.resize(2 * depth);
+        at.top = &track.open[depth - 1];
+    }
     const Callee target = callee(frame);
-    Totals& totals = totals_[target.function];
-    const Open* caller = track.open.empty() ? nullptr : &track.open.back();
-    const bool shares_node = caller != nullptr && caller->function == target.function;
-    const bool continues = shares_node && target.is_part && caller->frame != frame;
-    const uint32_t node =
-        shares_node ? caller->node
-                    : paths_.child_of(caller != nullptr ? caller->node : 0, target.function, totals.depth != 0);
-
-    if (is_call && !continues) ++totals.calls, ++paths_[node].calls, ++calls_;
-    ++totals.depth;
-    track.open.push_back({static_cast<recording::Id>(frame), target.function, node, shares_node, is_timed && !continues,
-                          track.time, track.clock, 0, 0});
+    const Open& caller = *at.top;
+    const bool shares_node = caller.function == target.function;
+    const bool continues = shares_node && target.is_part && caller.frame != frame;
+    const bool is_recursion = totals_[target.function].depth++ != 0;
+    const uint32_t node = shares_node ? caller.node : paths_.child_of(caller.node, target.function, is_recursion);
+    if (is_call && !continues) ++paths_[node].calls, ++calls_;
+    *++at.top = {static_cast<recording::Id>(frame),
+                 target.function,
+                 node,
+                 shares_node,
+                 is_timed && !continues,
+                 at.time,
+                 at.clock,
+                 0,
+                 0};
 }
 
-inline void CallTotals::leave(Track& track, Step how) {
-    if (track.open.empty()) return;
-    const Open& call = track.open.back();
-    const Fine spent = track.clock - call.began;
+[[gnu::always_inline]] inline void CallTotals::leave(Track& track, Position& at, Step how) {
+    if (at.top == track.open.data()) return;
+    const Open& call = *at.top--;
+    const Fine spent = at.clock - call.began;
     Totals& totals = totals_[call.function];
     CallPaths::Node& node = paths_[call.node];
-    totals.self += spent - call.in_callees;
     node.self += spent - call.in_callees;
+    at.top->in_callees += spent;
     if (--totals.depth == 0) totals.total += spent;
     if (!call.shares_node) node.total += spent;
     if (how == Step::leave && call.is_timed) {
         const Nanos duration = (spent + call.earlier + fine_per_nanosecond / 2) / fine_per_nanosecond;
         totals.timed += spent + call.earlier;
         totals.durations.add(duration);
-        if (duration >= totals.to_beat) keep_slow(track, call, duration);
+        if (duration >= totals.to_beat) [[unlikely]]
+            keep_slow(track, call, duration);
+    } else if (how == Step::jump && call.is_timed) {
+        track.jumped.push_back(call.function);
+        ++breakdown_.functions[call.function].ended_unseen;
     }
-    if (how == Step::jump && call.is_timed)
-        track.jumped.push_back(call.function), ++breakdown_.functions[call.function].ended_unseen;
-    track.open.pop_back();
-    (track.open.empty() ? track.in_calls : track.open.back().in_callees) += spent;
-    while (!track.annotations.empty() && track.annotations.back().first > track.open.size())
+    while (!track.annotations.empty() && &track.open[track.annotations.back().first] > at.top)
         track.annotations.pop_back();
 }
 
@@ -104,22 +113,21 @@ void CallTotals::keep_slow(Track& track, const Open& call, Nanos duration) {
     std::vector<SlowCall>& slowest = breakdown_.functions[call.function].durations.slowest;
     SlowCall slow = {duration, call.began_at, track.row, {}};
     for (const auto& [depth, annotation] : track.annotations) {
-        if (depth == track.open.size()) slow.annotations.push_back(annotation);
+        if (&track.open[depth] == &call) slow.annotations.push_back(annotation);
     }
     slowest.insert(std::ranges::upper_bound(slowest, duration, std::greater(), &SlowCall::duration), std::move(slow));
     slowest.resize(std::min(slowest.size(), slowest_kept));
     if (slowest.size() == slowest_kept) totals_[call.function].to_beat = slowest.back().duration + 1;
 }
 
-void CallTotals::annotate(Track& track, const recording::Annotation& annotation) const {
+void CallTotals::annotate(Track& track, size_t depth, const recording::Annotation& annotation) const {
     Annotation plain = {catalog_->names[annotation.name].text, annotation.text};
     if (annotation.kind == wire::NoteKind::integer) plain.value = static_cast<int64_t>(annotation.bits);
     if (annotation.kind == wire::NoteKind::real) plain.value = std::bit_cast<double>(annotation.bits);
     // A name that is given again takes its new value.
     std::erase_if(track.annotations,
-                  [&](const auto& old) { return old.first == track.open.size() && old.second.name == plain.name; });
-    if (track.annotations.size() < most_annotations)
-        track.annotations.emplace_back(track.open.size(), std::move(plain));
+                  [&](const auto& old) { return old.first == depth && old.second.name == plain.name; });
+    if (track.annotations.size() < most_annotations) track.annotations.emplace_back(depth, std::move(plain));
 }
 
 void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {
@@ -127,52 +135,54 @@ void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {
     recording::NumberReader steps(block.steps);
     recording::NumberReader times(block.times);
     auto annotation = block.annotations.begin();
+    Position at = track.at;
     while (steps.more()) {
         const uint64_t number = steps.next();
         if (number >= static_cast<uint64_t>(Step::enter)) {
-            advance(track, times.next(), probe_cost);
-            enter(track, number - static_cast<uint64_t>(Step::enter), true, true);
+            advance(track, at, times.next(), probe_cost);
+            enter(track, at, number - static_cast<uint64_t>(Step::enter), true, true);
         } else if (const auto step = static_cast<Step>(number); step <= Step::suspend) {
-            advance(track, times.next(), probe_cost);
-            leave(track, step);
+            advance(track, at, times.next(), probe_cost);
+            leave(track, at, step);
         } else if (step == Step::overhead) {
-            track.debt += times.next() * fine_per_nanosecond;
+            at.debt += times.next() * fine_per_nanosecond;
         } else if (step == Step::annotate) {
-            if (annotation != block.annotations.end()) annotate(track, *annotation++);
+            if (annotation != block.annotations.end()) annotate(track, at.top - track.open.data(), *annotation++);
         } else {
-            advance(track, times.next(), probe_cost);
+            advance(track, at, times.next(), probe_cost);
             const Nanos ran = step == Step::resume ? times.next() : 0;
-            enter(track, steps.next(), false, ran != 0);
-            track.open.back().earlier = saturating_sub(ran, 1) * fine_per_nanosecond;
-            if (step == Step::resume) track.open.back().began_at = saturating_sub(track.time, times.next());
+            enter(track, at, steps.next(), false, ran != 0);
+            at.top->earlier = saturating_sub(ran, 1) * fine_per_nanosecond;
+            if (step == Step::resume) at.top->began_at = saturating_sub(at.time, times.next());
         }
     }
+    overhead_ += (at.time - track.at.time) * fine_per_nanosecond - (at.clock - track.at.clock);
+    track.at = at;
 }
 
 // Recursion is told by a count for each function, which holds for one thread at a time.
-void CallTotals::count_depths(const Track& track, int change) {
-    for (const Open& call : track.open) totals_[call.function].depth += change;
+void CallTotals::count_depths(Track& track, int change) {
+    for (const Open& call : track.calls()) totals_[call.function].depth += change;
 }
 
 void CallTotals::cut_open_calls(Track& track) {
-    while (!track.open.empty()) leave(track, Step::cut);
+    while (!track.calls().empty()) leave(track, track.at, Step::cut);
 }
 
 Nanos CallTotals::add(const recording::CallBlock& block, size_t thread_row) {
     Track& track = tracks_[block.thread];
     track.row = thread_row;
-    track.time = block.time;
+    track.at.time = block.time;
     count_depths(track, 1);
     // The blocks before it were dropped.
-    if (!std::ranges::equal(track.open, block.open, {}, &Open::frame)) {
+    if (!std::ranges::equal(track.calls(), block.open, {}, &Open::frame)) {
         cut_open_calls(track);
-        for (const recording::Id frame : block.open) enter(track, frame, false, false);
+        for (const recording::Id frame : block.open) enter(track, track.at, frame, false, false);
     }
     read_steps(track, block);
     count_depths(track, -1);
-    const Nanos in_calls = track.in_calls / fine_per_nanosecond;
-    track.in_calls %= fine_per_nanosecond;
-    return in_calls;
+    Fine& in_calls = track.open.front().in_callees;
+    return std::exchange(in_calls, in_calls % fine_per_nanosecond) / fine_per_nanosecond;
 }
 
 void CallTotals::end_thread(recording::Id thread) {
@@ -191,7 +201,7 @@ void CallTotals::finish() {
     for (size_t index = 0; index < totals_.size(); ++index) {
         const Totals& totals = totals_[index];
         Function& function = breakdown_.functions[index];
-        function.times = {totals.self / fine_per_nanosecond, totals.total / fine_per_nanosecond, 0, totals.calls};
+        function.times.total = totals.total / fine_per_nanosecond;
         Durations& durations = function.durations;
         if ((durations.count = totals.durations.count()) == 0) continue;
         durations.mean = (totals.timed / durations.count + fine_per_nanosecond / 2) / fine_per_nanosecond;

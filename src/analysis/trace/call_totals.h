@@ -3,6 +3,8 @@
 // Each thread has a second clock that leaves out the profiler's time. Durations come from that one.
 #pragma once
 
+#include <span>
+
 #include "analysis/rows.h"
 #include "analysis/trace/call_paths.h"
 #include "analysis/trace/histogram.h"
@@ -47,21 +49,27 @@ private:
         Fine earlier;  // Before its coroutine was last suspended.
     };
 
-    struct Track {
-        std::vector<Open> open;
-        std::vector<std::pair<size_t, Annotation>> annotations;  // By depth.
-        std::vector<uint32_t> jumped;                            // Functions that ended unseen at the last probe.
-        size_t row = 0;
+    // What changes at every step. It is copied out while a block is read, so that it can stay in registers.
+    struct Position {
         Nanos time = 0;
         Fine clock = 0;
         Fine debt = 0;
-        Fine in_calls = 0;
+        Open* top = nullptr;
+    };
+
+    struct Track {
+        // Room for the open calls. The first stands for the thread itself, and is never left.
+        std::vector<Open> open = {{0, UINT32_MAX}};
+        Position at = {0, 0, 0, open.data()};
+        std::vector<std::pair<size_t, Annotation>> annotations;  // By depth.
+        std::vector<uint32_t> jumped;                            // Functions that ended unseen at the last probe.
+        size_t row = 0;
+
+        std::span<Open> calls() { return {open.data() + 1, at.top + 1}; }
     };
 
     struct Totals {
         uint32_t depth = 0;
-        uint64_t calls = 0;
-        Fine self = 0;
         Fine total = 0;
         Fine timed = 0;
         Nanos to_beat = 0;  // For a place among the slowest.
@@ -73,12 +81,12 @@ private:
     }
     Callee define(uint64_t frame);
     void blame_jumps(Track& track, Fine gap);
-    void advance(Track& track, uint64_t coded, Fine probe_cost);
-    void enter(Track& track, uint64_t frame, bool is_call, bool is_timed);
-    void leave(Track& track, recording::Step how);
+    void advance(Track& track, Position& at, uint64_t coded, Fine probe_cost);
+    void enter(Track& track, Position& at, uint64_t frame, bool is_call, bool is_timed);
+    void leave(Track& track, Position& at, recording::Step how);
     void keep_slow(Track& track, const Open& call, Nanos duration);
-    void annotate(Track& track, const recording::Annotation& annotation) const;
-    void count_depths(const Track& track, int change);
+    void annotate(Track& track, size_t depth, const recording::Annotation& annotation) const;
+    void count_depths(Track& track, int change);
     void read_steps(Track& track, const recording::CallBlock& block);
     void cut_open_calls(Track& track);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <vector>
 
 #include "wire/basics.h"
@@ -11,21 +12,21 @@ namespace fulcrum::analysis {
 
 class Histogram {
 public:
-    void add(Nanos duration) {
+    [[gnu::always_inline]] void add(Nanos duration) {
         const size_t bucket = bucket_of(duration);
         if (bucket - first_ >= counts_.size()) widen_to(bucket);
         ++counts_[bucket - first_];
-        ++count_;
+
         least_ = std::min(least_, duration);
         most_ = std::max(most_, duration);
     }
 
-    uint64_t count() const { return count_; }
+    uint64_t count() const { return std::accumulate(counts_.begin(), counts_.end(), uint64_t{0}); }
 
     // The least duration that `percent` of them do not exceed.
     Nanos percentile(unsigned percent) const {
-        uint64_t left = (count_ * percent + 99) / 100;
-        if (left >= count_) return most_;
+        uint64_t left = (count() * percent + 99) / 100;
+        if (left >= count()) return most_;
         size_t index = 0;
         for (; counts_[index] < left; ++index) left -= counts_[index];
         return std::clamp((start_of(first_ + index) + start_of(first_ + index + 1) - 1) / 2, least_, most_);
@@ -44,7 +45,7 @@ private:
         return (bucket - (shift << fine_bits)) << shift;
     }
 
-    void widen_to(size_t bucket) {
+    [[gnu::noinline]] void widen_to(size_t bucket) {
         if (counts_.empty()) first_ = bucket;
         counts_.insert(counts_.begin(), saturating_sub(first_, bucket), 0);
         first_ = std::min(first_, bucket);
@@ -53,7 +54,7 @@ private:
 
     size_t first_ = 0;
     std::vector<uint64_t> counts_;
-    uint64_t count_ = 0;
+
     Nanos least_ = UINT64_MAX;
     Nanos most_ = 0;
 };

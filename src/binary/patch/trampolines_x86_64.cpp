@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "wire/basics.h"
+
 namespace fulcrum::binary {
 namespace {
 
@@ -53,12 +55,12 @@ public:
     }
 
 private:
-    // The one function whose throttling leaves these steps with no probe, or 0.
-    uint32_t sole_id(uint32_t first, uint32_t end) const {
-        const auto begin = probes_.lower_bound(first);
-        const auto stop = probes_.lower_bound(end);
-        const auto same = [&](const auto& entry) { return entry.second.id == begin->second.id; };
-        return begin != stop && std::all_of(begin, stop, same) ? begin->second.id : 0;
+    // The functions that must be throttled to leave these steps with no probe.
+    std::set<uint32_t> ids_in(uint32_t first, uint32_t end) const {
+        std::set<uint32_t> ids;
+        for (auto next = probes_.lower_bound(first); next != probes_.end() && next->first < end; ++next)
+            ids.insert(next->second.id);
+        return ids;
     }
 
     bool others_rely_on(const Window& window) const {
@@ -128,7 +130,7 @@ private:
         const wire::Patch& jump =
             window.hop != 0 ? out_.patch(address, {short_jump, short_distance(address + short_jump_size, window.hop)})
                             : out_.patch(address, {long_jump}, start);
-        if (!others_rely_on(window)) out_.allow_removal(jump, sole_id(window.first, window.end));
+        if (!others_rely_on(window)) out_.allow_removal(jump, ids_in(window.first, window.end));
     }
 
     void write_diverted_call(uint32_t index) {
@@ -142,7 +144,7 @@ private:
         out_.emit_distance_to_module(call.target);
         out_.allow_removal(direct ? out_.patch(call.address + call.field, {}, start)
                                   : out_.patch(call.address, {harmless_prefix, long_call}, start),
-                           sole_id(index, index + 1));
+                           ids_in(index, index + 1));
     }
 
     void write_detour(const Detour& detour) {
@@ -191,7 +193,8 @@ void Trampolines::emit_probe(const ProbeCall& probe, uint32_t original, uint32_t
     // The short jump that mutes it must lie within one aligned word.
     if (here() % 8 == 7) emit({0x90});
     if (probe.id != 0)
-        removals_.push_back({probe.id, here(), true, short_jump_size, {short_jump, probe_size - short_jump_size}});
+        removals_.push_back(
+            {probe.id, probe.id, here(), true, short_jump_size, {short_jump, probe_size - short_jump_size}});
     emit({0x48, 0x8d, 0x64, 0x24, static_cast<uint8_t>(-wire::red_zone)});  // lea -128(%rsp), %rsp
     rows_.row(here(), original, pushed + wire::red_zone);
     emit({0x68});  // push $word
@@ -217,9 +220,11 @@ void Trampolines::add_hop(uint32_t address, uint32_t to_image, uint32_t original
     hops_[address] = original;
 }
 
-void Trampolines::allow_removal(const wire::Patch& patch, uint32_t id) {
-    if (id != 0 && patch.address % 8 + patch.size <= 8)
-        removals_.push_back({id, patch.address, false, patch.size, patch.original});
+void Trampolines::allow_removal(const wire::Patch& patch, const std::set<uint32_t>& ids) {
+    if (ids.size() > 2 || ids.contains(0) || patch.address % page_size + patch.size > page_size) return;
+    for (const uint32_t id : ids)
+        removals_.push_back(
+            {id, id == *ids.begin() ? *ids.rbegin() : *ids.begin(), patch.address, false, patch.size, patch.original});
 }
 
 std::vector<uint8_t> Trampolines::finish() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "binary/patch/unwind_rows_x86_64.h"
 #include "binary/patch/windows.h"
@@ -47,7 +48,7 @@ private:
     const wire::Patch& patch(uint32_t address, std::initializer_list<uint8_t> bytes,
                              std::optional<uint32_t> to_image = {});
     void add_hop(uint32_t address, uint32_t to_image, uint32_t original);
-    void allow_removal(const wire::Patch& patch, uint32_t id);
+    void allow_removal(const wire::Patch& patch, const std::set<uint32_t>& ids);
 
     const ElfFile& file_;
     std::vector<uint8_t> image_;

@@ -20,7 +20,7 @@ bool in_reach(uint32_t from, uint32_t target) { return target - from + 128 < 256
 }  // namespace
 
 Windows::Windows(const FunctionBody& body, Lender neighbours) : body_(body), neighbours_(std::move(neighbours)) {
-    state_.window_of.assign(body.size(), none);
+    window_of_.assign(body.size(), none);
     for (const FunctionBody::Step& step : body.steps()) {
         if (!step.dead) continue;
         if (state_.padding.empty() || state_.padding.back().end != step.address)
@@ -88,12 +88,22 @@ std::vector<Windows::Option> Windows::options_for(uint32_t step) {
     return options;
 }
 
+void Windows::set_window_of(const Window& window, uint32_t index) {
+    std::fill(window_of_.begin() + window.first, window_of_.begin() + window.end, index);
+}
+
+void Windows::go_back_to(State earlier) {
+    for (const Window& window : state_.windows) set_window_of(window, none);
+    state_ = std::move(earlier);
+    for (uint32_t index = 0; index < state_.windows.size(); ++index) set_window_of(state_.windows[index], index);
+}
+
 uint32_t Windows::place(const Option& option) {
     const Window& window = option.window;
     const auto index = option.joins != none ? option.joins : static_cast<uint32_t>(state_.windows.size());
     if (option.joins == none) state_.windows.push_back(window);
     state_.windows[index].end = window.end;
-    std::fill(state_.window_of.begin() + window.first, state_.window_of.begin() + window.end, index);
+    set_window_of(window, index);
     if (option.padding != 0) padding_at(body_[window.end].address)->start += option.padding;
     return index;
 }
@@ -123,7 +133,7 @@ bool Windows::cover(uint32_t step, unsigned depth) {
         if (option.cost <= cost_of_straddling) return apply(option, depth);
         State before = state_;
         if (apply(option, depth)) return true;
-        state_ = std::move(before);
+        go_back_to(std::move(before));
     }
     return false;
 }
@@ -132,7 +142,7 @@ bool Windows::redirect_branches_to(uint32_t step) {
     if (body_.sources_of(step).empty()) return true;
     State before = state_;
     if (std::ranges::all_of(body_.sources_of(step), [&](uint32_t source) { return redirect(source, 0); })) return true;
-    state_ = std::move(before);
+    go_back_to(std::move(before));
     return false;
 }
 

@@ -42,7 +42,7 @@ public:
 
     const std::vector<Window>& all() const { return state_.windows; }
     const std::vector<Detour>& detours() const { return state_.detours; }
-    uint32_t window_of(uint32_t step) const { return state_.window_of[step]; }
+    uint32_t window_of(uint32_t step) const { return window_of_[step]; }
     bool covers(uint32_t step) const { return window_of(step) != FunctionBody::none; }
 
 private:
@@ -50,7 +50,6 @@ private:
         std::vector<Window> windows;
         std::vector<Detour> detours;
         std::vector<AddressRange> padding;
-        std::vector<uint32_t> window_of;
     };
     struct Option {
         Window window;
@@ -60,6 +59,8 @@ private:
     };
 
     bool cover(uint32_t step, unsigned depth);
+    void go_back_to(State earlier);
+    void set_window_of(const Window& window, uint32_t index);
     bool is_free(uint32_t step) const { return body_[step].can_move() && !body_[step].dead && !covers(step); }
     uint32_t bytes_in(const Window& window) const { return body_[window.end - 1].end() - body_[window.first].address; }
     AddressRange* padding_at(uint32_t address);
@@ -77,6 +78,7 @@ private:
     const FunctionBody& body_;
     Lender neighbours_;
     State state_;
+    std::vector<uint32_t> window_of_;  // Follows from the state, and is too long to copy with it.
 };
 
 }  // namespace fulcrum::binary

@@ -30,10 +30,9 @@ std::atomic<bool> loader_busy;
 
 std::span<Module> known_modules() { return {modules.data(), modules_used.load()}; }
 
-std::span<const uint32_t> throttled_ids(uint32_t from) {
+std::span<const uint32_t> throttled_ids() {
     const wire::TraceControl& control = process.control().trace;
-    const size_t count = std::min<size_t>(control.throttled_count, control.throttled.size());
-    return std::span(control.throttled.data(), count).subspan(std::min<size_t>(from, count));
+    return {control.throttled.data(), std::min<size_t>(control.throttled_count, control.throttled.size())};
 }
 
 // A program that names _r_debug has a stale copy of it.
@@ -88,7 +87,7 @@ void patch(Module& module) {
                                          : wire::Trouble::no_room;
     if (plan != nullptr) raw_syscall(SYS_munmap, plan, size);
     if (trouble) emit(wire::Trouble{module.extent.start, *trouble});
-    module.patches.remove_probes(throttled_ids(0));
+    module.patches.remove_probes(throttled_ids(), 0);
 }
 
 Module* find(const link_map* object) {
@@ -159,11 +158,11 @@ void announce_inherited_modules() {
 }
 
 void remove_throttled_probes() {
-    if (throttled_ids(throttled_so_far).empty() || writing_code.exchange(true)) return;
+    if (throttled_ids().size() == throttled_so_far || writing_code.exchange(true)) return;
     if (!loader_busy) {
-        const std::span<const uint32_t> ids = throttled_ids(throttled_so_far);
-        for (const Module& module : known_modules()) module.patches.remove_probes(ids);
-        throttled_so_far += static_cast<uint32_t>(ids.size());
+        const std::span<const uint32_t> ids = throttled_ids();
+        for (const Module& module : known_modules()) module.patches.remove_probes(ids, throttled_so_far);
+        throttled_so_far = static_cast<uint32_t>(ids.size());
     }
     writing_code = false;
 }

@@ -1,5 +1,7 @@
 #include "runtime/trace/patches.h"
 
+#include <sys/single_threaded.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -48,7 +50,13 @@ void add_at(uint64_t address, T amount) {
 }
 
 // Both makers of the processor promise that another thread fetches an aligned word either all old or all new.
-void replace_in_word(uint64_t address, const wire::Removal& removal) {
+// A jump that straddles two stays if there may be other threads, and leads to a trampoline that skips its probe.
+void write_code(uint64_t address, const wire::Removal& removal) {
+    if (address % 8 + removal.size > 8) {
+        if (__libc_single_threaded != 0)
+            std::memcpy(reinterpret_cast<void*>(address), removal.bytes.data(), removal.size);
+        return;
+    }
     auto* place = reinterpret_cast<uint64_t*>(address / 8 * 8);
     uint64_t word = *place;
     std::memcpy(reinterpret_cast<char*>(&word) + address % 8, removal.bytes.data(), removal.size);
@@ -109,8 +117,8 @@ std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const
 }
 
 // A page at a time: changing the protection of a large module takes milliseconds.
-void Patches::remove_probes(std::span<const uint32_t> ids) const {
-    for (size_t i = 0; i < ids.size() && size_ != 0; ++i) {
+void Patches::remove_probes(std::span<const uint32_t> ids, size_t first) const {
+    for (size_t i = first; i < ids.size() && size_ != 0; ++i) {
         const std::span<const wire::Removal> all = kept_->removals.in(kept_);
         const std::span removals(std::ranges::lower_bound(all, ids[i], {}, &wire::Removal::id),
                                  std::ranges::upper_bound(all, ids[i], {}, &wire::Removal::id));
@@ -119,7 +127,8 @@ void Patches::remove_probes(std::span<const uint32_t> ids) const {
             const unsigned protection = protection_of(*next);
             const bool writable = raw_syscall(SYS_mprotect, page, page_size, protection | PROT_READ | PROT_WRITE) == 0;
             for (; next != removals.end() && round_down(address_of(*next)) == page; ++next) {
-                if (writable) replace_in_word(address_of(*next), *next);
+                const bool is_due = next->other_id == ids[i] || std::ranges::find(ids, next->other_id) != ids.end();
+                if (writable && is_due) write_code(address_of(*next), *next);
             }
             raw_syscall(SYS_mprotect, page, page_size, protection);
         }

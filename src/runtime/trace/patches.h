@@ -26,8 +26,8 @@ public:
     // No thread may be running the module's code yet. On failure the module is as it was.
     std::optional<wire::Trouble::Cause> apply(const wire::Plan& plan, const ModuleExtent& module);
 
-    // Safe while threads run.
-    void remove_probes(std::span<const uint32_t> ids) const;
+    // For the ids from `first` on. Safe while threads run.
+    void remove_probes(std::span<const uint32_t> ids, size_t first) const;
 
     // For a module that has been unloaded.
     void release();

@@ -31,9 +31,10 @@ struct Patch {
     std::array<uint8_t, 6> bytes;
 };
 
-// One write that takes a probe out. It lies within an aligned word, and is safe in any order while threads run.
+// One write, within a page, that takes a probe out. Any of them may be made, in any order.
 struct Removal {
     uint32_t id;
+    uint32_t other_id;  // That must be throttled too. It may be the same.
     uint32_t address;
     bool in_image;
     uint8_t size;
