@@ -32,7 +32,7 @@ struct SlowCall {
     std::vector<Annotation> annotations;
 };
 
-// Of the calls that a trace saw both begin and end.
+// Of the calls that a trace saw both begin and end, or jump away.
 struct Durations {
     uint64_t count = 0;
     Nanos mean = 0;

@@ -114,10 +114,9 @@ void write_files(Page& page, const Trace& trace, const std::vector<analysis::Fil
                         paths.size() == 1 ? sum.file : fmt::format("{} files", paths.size()), key.second});
     }
     page.heading(format_title("Files and sockets", by_line.size(), top));
-    page.paragraph(
-        "  ", fmt::format("{} read, {} written, {} calls failed. getc and putc, and so std::cin, are not seen.",
-                          format_bytes(bytes[wire::Subject::file_read]), format_bytes(bytes[wire::Subject::file_write]),
-                          format_count(failures)));
+    page.paragraph("  ", fmt::format("{} read, {} written, failures: {}. getc and putc, and so std::cin, are not seen.",
+                                     format_bytes(bytes[wire::Subject::file_read]),
+                                     format_bytes(bytes[wire::Subject::file_write]), format_count(failures)));
     if (!rows.empty())
         page.table(
             {{"time", true}, {"calls", true}, {"size", true}, {"failed", true, true}, {"call"}, {"file"}, {"by"}},

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "support/expect.h"
+#include "support/tracing.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -101,6 +102,17 @@ TEST(Commands, RecordingsOfFormatOneStillOpen) {
     EXPECT_TRUE(causal.complete);
     EXPECT_NEAR(causal.gain("longer").gain, 33, 3);
     EXPECT_NEAR(causal.gain("shorter").gain, 0, 3);
+
+    const TraceReport traced = trace_report({stored("trace-format-1.fulcrum")});
+    EXPECT_EQ(traced.text("complete"), "true");
+    EXPECT_EQ(traced["calls"], 1143);
+    EXPECT_NEAR(traced.function("main")["total_seconds"], 1.82, 0.01);
+    EXPECT_EQ(traced.region("request").text("slowest/0/annotations/id"), "-7");
+    EXPECT_EQ(traced["counters/0/last"], 8);
+    EXPECT_NEAR(traced.find("locks", "name", "table")["wait_seconds"], 0.2, 0.01);
+    EXPECT_EQ(traced.find("io", "call", "write")["bytes"], 40960);
+    EXPECT_EQ(traced.find("memory/sites", "function", "leaks")["leaked_bytes"], 7000);
+    EXPECT_GT(traced["sampled/samples"], 0);
 }
 
 TEST(Commands, ReportIsPlainWhenPipedAndFitsATerminal) {
@@ -120,6 +132,16 @@ TEST(Commands, ReportIsPlainWhenPipedAndFitsATerminal) {
         EXPECT_LE(std::ranges::count_if(line, begins_character), 60) << line;
     }
     EXPECT_GT(count, 20);
+}
+
+TEST(Commands, TraceReportKeepsNamesAndLinesOnANarrowTerminal) {
+    const std::string on_terminal =
+        "stty cols 80; '" + fulcrum_path().string() + "' report '" + stored("trace-format-1.fulcrum").string() + "'";
+    const std::string shown = must({"env", "NO_COLOR=1", "script", "-qec", on_terminal, "/dev/null"});
+    for (const char* part : {"pthread_barrier_wait", "resources.cpp:24", "Never freed", "From "})
+        EXPECT_TRUE(mentions(shown, part));
+    std::istringstream lines(shown);
+    for (std::string line; std::getline(lines, line, '\r');) EXPECT_LE(line.size(), 81) << line;
 }
 
 TEST(Commands, StatusLineAppearsOnlyOnATerminal) {

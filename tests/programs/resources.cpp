@@ -137,8 +137,12 @@ void hand_overs() {
     contend([&](auto wait) { wait(), sem_post(&semaphore); }, [&] { sem_wait(&semaphore); });
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, nullptr, 2);
-    contend([&](auto wait) { wait(), sink = pthread_barrier_wait(&barrier); },  // is late
-            [&] { pthread_barrier_wait(&barrier); });
+    contend(
+        [&](auto wait) {
+            wait();
+            sink = pthread_barrier_wait(&barrier);  // is late
+        },
+        [&] { pthread_barrier_wait(&barrier); });
 }
 
 void waits_across_a_stop() {
@@ -211,7 +215,10 @@ SEPARATE void peaks() {
 
 SEPARATE void hands_memory_over() {
     void* block = std::aligned_alloc(64, 6400);
-    std::thread([=] { std::free(kept = std::realloc(block, 12'800)); }).join();
+    std::thread([=] {
+        kept = std::realloc(block, 12'800);
+        std::free(kept);
+    }).join();
 }
 
 void memory() {

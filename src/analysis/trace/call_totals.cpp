@@ -95,13 +95,15 @@ void CallTotals::blame_jumps(Track& track, Fine gap) {
     at.top->in_callees += spent;
     if (--totals.depth == 0) totals.total += spent;
     if (!call.shares_node) node.total += spent;
-    if (how == Step::leave && call.is_timed) {
+    // Most such jumps are to something brief, like free. A library call whose end is not seen has no time at all.
+    if (call.is_timed && (how == Step::leave || (how == Step::jump && spent != 0))) {
         const Nanos duration = (spent + call.earlier + fine_per_nanosecond / 2) / fine_per_nanosecond;
         totals.timed += spent + call.earlier;
         totals.durations.add(duration);
         if (duration >= totals.to_beat) [[unlikely]]
             keep_slow(track, call, duration);
-    } else if (how == Step::jump && call.is_timed) {
+    }
+    if (how == Step::jump && call.is_timed) {
         track.jumped.push_back(call.function);
         ++breakdown_.functions[call.function].ended_unseen;
     }
