@@ -1,4 +1,4 @@
-// Decides which probes a module needs, and where they go.
+// Plans a module, function by function, and lets those that have no room borrow it from their neighbours.
 #pragma once
 
 #include "binary/patch/code_map.h"
