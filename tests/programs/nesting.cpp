@@ -244,14 +244,28 @@ static void look_at_callers() {
     blind = blind + (frames[backtrace(frames, 64) - 1] != outermost ? 1 : 0);
 }
 
-// The processor's trap flag raises a signal after each instruction.
+// The processor's trap flag raises a signal after each instruction. The kernel kills a thread that blocks it, as a
+// probe does when it asks for room, so a pass ends at any system call and is made again.
 static void single_steps() {
+    static constexpr unsigned trap_flag = 0x100;
+    static volatile bool is_whole, is_over;
     note_outermost();
-    static_cast<void>(signal(SIGTRAP, [](int) { look_at_callers(); }));
-    t::plain();
-    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | 0x100);
-    t::plain(), t::hands_on_again(), t::generates();
-    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~0x100);
+    struct sigaction action = {};
+    action.sa_flags = SA_SIGINFO;
+    action.sa_sigaction = [](int, siginfo_t*, void* context) {
+        greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+        if (!is_over && std::memcmp(reinterpret_cast<void*>(registers[REG_RIP]), "\x0f\x05", 2) != 0)
+            return look_at_callers();
+        registers[REG_EFL] &= ~greg_t{trap_flag};
+        is_whole = is_over;
+    };
+    sigaction(SIGTRAP, &action, nullptr);
+    while (!is_whole) {
+        is_over = false;
+        __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | trap_flag);
+        t::plain(), t::hands_on_again(), t::generates();
+        is_over = true;
+    }
     std::printf("%d %d\n", blind, handled);
 }
 

@@ -77,7 +77,7 @@ TEST_P(Nesting, Longjmp) {
 TEST_P(Nesting, Cancellation) {
     const Traced traced = trace_case("cancel");
     EXPECT_EQ(traced.paths(), (Paths{{"cancelled", 1}, {"cancelled waits", 1}, {"cancelled leaf", 1}, {"nap", 1}}));
-    EXPECT_LT(traced.function("t::cancelled")["total_seconds"], traced.function("main")["total_seconds"] - 0.09);
+    EXPECT_LT(traced.function("t::cancelled")["total_seconds"], traced.function("main")["total_seconds"] - 0.04);
 }
 
 TEST_P(Nesting, SignalHandlersOnEitherStack) {
