@@ -6,7 +6,12 @@
  *     FULCRUM_PROGRESS;                      named after its file and line
  *     FULCRUM_PROGRESS_NAMED("request");     points with the same name are one point, also across processes
  *
- * For `fulcrum trace`. Names and text are copied at once, up to 1024 bytes.
+ * For latency, around a request. It may end in another thread or process. With an id there are percentiles too.
+ *
+ *     FULCRUM_BEGIN("request");              FULCRUM_BEGIN_ID("request", id);
+ *     FULCRUM_END("request");                FULCRUM_END_ID("request", id);
+ *
+ * For `fulcrum trace`, and regions for `fulcrum causal --region`. Names and text are copied at once, up to 1024 bytes.
  *
  *     FULCRUM_PUSH("parse");                 begins a region of this thread
  *     FULCRUM_POP("parse");                  ends it
@@ -25,6 +30,11 @@
 #define FULCRUM_TEXT_(value) #value
 #define FULCRUM_TEXT_OF_(value) FULCRUM_TEXT_(value)
 #define FULCRUM_PROGRESS FULCRUM_PROGRESS_NAMED(__FILE__ ":" FULCRUM_TEXT_OF_(__LINE__))
+#define FULCRUM_PROGRESS_NAMED(name) FULCRUM_POINT_(name, -1, 0, 0)
+#define FULCRUM_BEGIN(name) FULCRUM_POINT_(name, 0, 0, 0)
+#define FULCRUM_END(name) FULCRUM_POINT_(name, 1, 0, 0)
+#define FULCRUM_BEGIN_ID(name, id) FULCRUM_POINT_(name, 0, 1, id)
+#define FULCRUM_END_ID(name, id) FULCRUM_POINT_(name, 1, 1, id)
 
 #define FULCRUM_PUSH(name) FULCRUM_NOTE_(0, name, "")
 #define FULCRUM_POP(name) FULCRUM_NOTE_(1, name, "")
@@ -40,7 +50,7 @@
 
 #if defined(FULCRUM_DISABLE) || !defined(__linux__) || !defined(__GNUC__)
 
-#define FULCRUM_PROGRESS_NAMED(name) ((void)sizeof(name))
+#define FULCRUM_POINT_(name, ends, has_id, id) ((void)sizeof(name), (void)sizeof(id))
 #define FULCRUM_NOTE_(kind, name, text) ((void)sizeof(name), (void)sizeof(text))
 #define FULCRUM_NUMBER_(kind, name, type, value) ((void)sizeof(name), (void)sizeof(value))
 #define FULCRUM_REGION(name) ((void)sizeof(name))
@@ -50,12 +60,13 @@
 /* Like a system header, this must not trip the warnings that its users turn on. */
 #pragma GCC system_header
 
-#define FULCRUM_PROGRESS_NAMED(name)                                              \
-    do {                                                                          \
-        static struct fulcrum_site_ fulcrum_this_site_;                           \
-        if (__atomic_load_n(&fulcrum_this_site_.unused, __ATOMIC_RELAXED) == 0) { \
-            fulcrum_visit_(&fulcrum_this_site_, (name));                          \
-        }                                                                         \
+/* `ends` is negative for a plain visit. */
+#define FULCRUM_POINT_(name, ends, has_id, id)                                                \
+    do {                                                                                      \
+        static struct fulcrum_site_ fulcrum_this_site_;                                       \
+        if (__atomic_load_n(&fulcrum_this_site_.unused, __ATOMIC_RELAXED) == 0) {             \
+            fulcrum_visit_(&fulcrum_this_site_, (name), ends, has_id, (__UINT64_TYPE__)(id)); \
+        }                                                                                     \
     } while (0)
 
 #define FULCRUM_NOTE_(kind, name, text) fulcrum_note_text_((kind), (name), (text))
@@ -88,19 +99,27 @@ struct fulcrum_site_ {
     void* visit;
 };
 
-static __inline__ __attribute__((unused)) void fulcrum_visit_(struct fulcrum_site_* site, const char* name) {
+static __inline__ __attribute__((unused)) void fulcrum_visit_(struct fulcrum_site_* site, const char* name, int ends,
+                                                              int has_id, __UINT64_TYPE__ id) {
+    void* visit;
     void* point = __atomic_load_n(&site->point, __ATOMIC_ACQUIRE);
     if (!point) {
         void* find = fulcrum_look_up_("fulcrum_progress_point_v1");
-        if (find) point = (__extension__(void* (*)(const char*)) find)(name);
+        visit = fulcrum_look_up_(ends < 0 ? "fulcrum_progress_visit_v1" : "fulcrum_progress_request_v1");
+        if (find && visit) point = (__extension__(void* (*)(const char*)) find)(name);
         if (!point) {
             __atomic_store_n(&site->unused, 1, __ATOMIC_RELAXED);
             return;
         }
-        __atomic_store_n(&site->visit, fulcrum_dlsym_(0, "fulcrum_progress_visit_v1"), __ATOMIC_RELAXED);
+        __atomic_store_n(&site->visit, visit, __ATOMIC_RELAXED);
         __atomic_store_n(&site->point, point, __ATOMIC_RELEASE);
     }
-    (__extension__(void (*)(void*)) __atomic_load_n(&site->visit, __ATOMIC_RELAXED))(point);
+    visit = __atomic_load_n(&site->visit, __ATOMIC_RELAXED);
+    if (ends < 0) {
+        (__extension__(void (*)(void*)) visit)(point);
+    } else {
+        (__extension__(void (*)(void*, int, const __UINT64_TYPE__*)) visit)(point, ends, has_id ? &id : 0);
+    }
 }
 
 static FULCRUM_INLINE_ void fulcrum_note_(int kind, const char* name, const void* value) {

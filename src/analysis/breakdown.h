@@ -75,7 +75,6 @@ struct Thread {
     std::string name;
     std::string process;
     Times times;
-    Nanos wait_outside = 0;
     std::optional<size_t> hottest_function;
 };
 

@@ -37,6 +37,7 @@ struct Filer {
     }
     void operator()(rec::Trimmed& record) { catalog.trimmed_before = record.time; }
     void operator()(rec::TraceSettings& record) { catalog.trace = record; }
+    void operator()(rec::SteadyCalls& record) { catalog.steady_calls.push_back(std::move(record)); }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>

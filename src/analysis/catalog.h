@@ -48,6 +48,7 @@ struct Catalog {
     ById<recording::Target> targets;
     ById<recording::TargetTime> target_times;
     std::vector<recording::Phase> phases;
+    std::vector<recording::SteadyCalls> steady_calls;
     std::optional<recording::TraceSettings> trace;
     ById<recording::Callable> callables;
     std::vector<recording::Throttled> throttled;

@@ -70,47 +70,6 @@ void add_stack_gaps(const Coverage& coverage, Warnings& warnings) {
     }
 }
 
-std::string why_no_experiments(const Profile& profile) {
-    uint64_t visits = 0;
-    for (const ProgressPoint& point : profile.progress_points) visits = std::max(visits, point.visits);
-    if (visits == 0) {
-        return "No progress point was reached, so there are no predictions, only the sampled profile. Put "
-               "FULCRUM_PROGRESS from fulcrum.h where "
-               "the program finishes a unit of work, or measure whole runs with --runs 20.";
-    }
-    return fmt::format(
-        "No experiment finished: the run was too short, at {:.2f} s and {} visits, or no code in scope was sampled. An "
-        "answer takes some "
-        "seconds and some dozens of visits: give the program more work, move the progress point inwards, or raise "
-        "--runs.",
-        to_seconds(profile.duration), visits);
-}
-
-void add_causal_gaps(const Profile& profile, const Circumstances& known, Warnings& warnings) {
-    const auto& [period, fastest_pace, explained] = known;
-    if (profile.causal.empty() && !explained) warnings.push_back(why_no_experiments(profile));
-    if (profile.causal.empty()) return;
-    const auto works = [&](const Thread& thread) { return percent(thread.times.self, profile.duration) >= 1; };
-    constexpr double fewest_ticks_per_round = 4;
-    if (std::ranges::count_if(profile.threads, works) > 1 && fastest_pace &&
-        *fastest_pace < fewest_ticks_per_round * static_cast<double>(period)) {
-        warnings.push_back(fmt::format(
-            "Progress comes every {:.3g} ms and ticks every {:.3g} ms. If the threads wait for each other that often, "
-            "gains can be overstated; if they run independently, this does not matter.",
-            *fastest_pace / millisecond, to_seconds(period) * 1000));
-    }
-    const auto paced_from_outside = [&](const Thread& thread) {
-        return percent(thread.wait_outside, profile.duration) >= 5 && works(thread);
-    };
-    if (const auto thread = std::ranges::find_if(profile.threads, paced_from_outside);
-        thread != profile.threads.end()) {
-        warnings.push_back(fmt::format(
-            "Thread {} ({}) spent {:.0f}% of the run in sleeps or on disks. Experiments cannot slow those down, so "
-            "gains of code that runs meanwhile can be overstated.",
-            thread->tid, thread->name, percent(thread->wait_outside, profile.duration)));
-    }
-}
-
 }  // namespace
 
 Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catalog, const Coverage& coverage) {
@@ -153,7 +112,7 @@ Warnings gaps_in_profile(const Profile& profile, const Circumstances& known) {
                                        idle ? "the program was waiting nearly all the time."
                                             : "the run was too short. Give it more work or raise --frequency."));
     }
-    if (profile.mode == "causal") add_causal_gaps(profile, known, warnings);
+
     return warnings;
 }
 

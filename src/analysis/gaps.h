@@ -10,9 +10,9 @@ std::vector<std::string> gaps_in_recording(const recording::Reader& reader, cons
                                            const Coverage& coverage);
 
 struct Circumstances {
-    Nanos period = 0;                    // Between ticks.
-    std::optional<double> fastest_pace;  // Between progress visits.
-    bool emptiness_explained = false;    // By a warning that is there already.
+    Nanos period = 0;  // Between ticks.
+
+    bool emptiness_explained = false;  // By a warning that is there already.
 };
 
 std::vector<std::string> gaps_in_profile(const Profile& profile, const Circumstances& known);

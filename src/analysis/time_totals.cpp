@@ -137,7 +137,6 @@ void TimeTotals::add_sample(const recording::Sample& sample) {
     } else {
         node.times.wait += sample.weight;
         thread.row.times.wait += sample.weight;
-        if (sample.activity == Activity::blocked_outside) thread.row.wait_outside += sample.weight;
     }
 }
 
@@ -188,7 +187,6 @@ void TimeTotals::add_threads() {
         thread.times.self += totals.row.times.self;
         thread.times.total = thread.times.self;
         thread.times.wait += totals.row.times.wait;
-        thread.wait_outside += totals.row.wait_outside;
     }
 }
 

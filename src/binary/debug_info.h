@@ -1,6 +1,7 @@
 // DWARF, read a compilation unit at a time as addresses in it are asked about.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "binary/debug_sections.h"
@@ -20,6 +21,17 @@ public:
 
     // The function around `address`, or else `fallback`, cut into pieces within which `places_at` does not change.
     std::vector<AddressRange> pieces_around(uint64_t address, AddressRange fallback);
+
+    // These two read every unit. Each gives one address for each copy of the code that the compiler made.
+    using Filter = std::function<bool(std::string_view)>;
+    struct LineStarts {
+        std::vector<uint64_t> addresses;
+        bool has_file = false;
+        uint32_t next_with_code = 0;
+    };
+    LineStarts starts_of_line(const Filter& path, uint32_t line);
+    // `identifier` is a part of every name that `name` accepts.
+    std::vector<uint64_t> starts_of_inlined(std::string_view identifier, const Filter& name);
 
     // A .dwo file that a sampled unit names and that is not there, or "".
     const std::string& missing_split_file() const { return missing_split_file_; }

@@ -20,6 +20,10 @@ public:
     bool has_symbols() const { return symbols_.has_local_symbols(); }
     std::string missing_split_file() const { return debug_info_ ? debug_info_->missing_split_file() : ""; }
 
+    const SymbolTable& symbols() const { return symbols_; }
+    // Null if there is none, or it is deferred.
+    DebugInfo* debug_info() { return debug_info_.get(); }
+
     // Innermost inlined function first. Never empty, and every place has a function.
     std::vector<Place> places_at(uint64_t address);
 

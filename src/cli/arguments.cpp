@@ -86,12 +86,28 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     command->add_option("--by", recording.by, "What an experiment speeds up")
         ->type_name("")
         ->check(CLI::IsMember({"line", "function"}));
-    command->add_option("--line", options.lines, "Try this line, and no others unless they are named too")
-        ->type_name("FILE:N")
-        ->allow_extra_args(false);
-    command->add_option("--function", options.functions, "Try the functions whose names contain a match")
-        ->type_name("REGEX")
-        ->allow_extra_args(false);
+    const auto several = [&](const char* name, const char* type, std::vector<std::string>& into, const char* purpose) {
+        command->add_option(name, into, purpose)->type_name(type)->allow_extra_args(false);
+    };
+    several("--progress", "FUNCTION|FILE:N", options.progress,
+            "Count each call, or each run of the line, as a unit of work");
+    several("--latency", "FUNCTION", options.latency, "Count each call as a request, and predict how long one takes");
+    several("--line", "FILE:N", options.lines, "Try this line, and nothing else unless it is named too");
+    several("--function", "REGEX", options.functions, "Try the functions whose names contain a match");
+    several("--module", "REGEX", options.modules,
+            "Try, each as a whole, the libraries and programs whose file names match");
+    several("--region", "NAME", options.regions, "Try this region of fulcrum.h");
+    command->add_flag("--inclusive", options.inclusive, "Speed code up together with all that it calls");
+    several("--scope-module", "REGEX", options.scope_modules,
+            "Look for candidates in these modules, in place of just the programs");
+    several("--scope-file", "REGEX", options.scope_files, "Only in the sources whose paths match");
+    several("--scope-function", "REGEX", options.scope_functions, "Only in the functions whose names match");
+    several("--exclude-module", "REGEX", options.excluded_modules,
+            "Not in these modules. Their time counts for their callers");
+    several("--exclude-file", "REGEX", options.excluded_files, "Not in these sources");
+    several("--exclude-function", "REGEX", options.excluded_functions, "Not in these functions");
+    command->add_flag("--until-confident", options.until_confident,
+                      "Stop once the top of the ranking is settled. The program runs on");
     command->add_option("--speedups", options.speedups, "Percentages to take off the code's time, such as 25,50")
         ->type_name("LIST")
         ->delimiter(',')

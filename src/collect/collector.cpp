@@ -34,17 +34,20 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
     if (!ticks) return;
     server_.emplace(*ticks, options.samples() ? options.period : 0, hooks != nullptr, options.trace.has_value());
     if (options.trace) tracer_.emplace(recorder, *server_, *options.trace);
+    if (hooks != nullptr) doorbell_.emplace(server_->session().control.trace.doorbell);
     rings_.emplace(*server_, recorder, tasks_, execs_, hooks, tracer_ ? &*tracer_ : nullptr);
 }
 
 void Collector::work(int wake, Nanos until) {
     std::vector<pollfd> watched = {{wake, POLLIN, 0}};
     if (tracer_) watched.push_back({tracer_->doorbell(), POLLIN, 0});
+    if (doorbell_) watched.push_back({doorbell_->descriptor(), POLLIN, 0});
     if (server_) server_->add_to_poll(watched);
     const Nanos rest =
         saturating_sub(std::min({until, next_drain_, hooks_ != nullptr ? next_step_ : until}), read_clock());
     const timespec timeout = to_timespec(tracer_ && tracer_->is_busy() ? std::min(rest, busy_trace_interval) : rest);
     const int ready = ppoll(watched.data(), watched.size(), &timeout, nullptr);
+    if (ready > 0 && doorbell_) doorbell_->answer(true);
     if (ready > 0 && rings_) rings_->admit_processes();
 
     const Nanos now = read_clock();
@@ -58,6 +61,9 @@ void Collector::work(int wake, Nanos until) {
         next_drain_ = now + interval / 2 + random_() % interval;
     } else if (tracer_) {
         tracer_->drain({});
+    } else if (hooks_ != nullptr && rings_) {
+        // A phase must have all of its own ticks by its end.
+        rings_->drain();
     }
     if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
     if (now >= next_flush_) {

@@ -45,6 +45,7 @@ private:
     Census census_;
     std::optional<SessionServer> server_;
     std::optional<Tracer> tracer_;
+    std::optional<Doorbell> doorbell_;  // For a causal run's plans.
     std::optional<RingReader> rings_;
     std::minstd_rand random_;
     Nanos drain_interval_;

@@ -78,6 +78,24 @@ bool has_scheduler_statistics() {
 
 bool has_sibling_hyperthreads() { return read_line("/sys/devices/system/cpu/smt/active") == "1"; }
 
+ProcessorUse processor_use() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+    const Nanos unit = second / sysconf(_SC_CLK_TCK);
+    ProcessorUse use;
+    std::istringstream lines(read_file("/proc/stat").value_or(""));
+    for (std::string line; std::getline(lines, line) && line.starts_with("cpu");) {
+        std::istringstream fields(line.substr(3));
+        size_t processor = 0;
+        if (line[3] == ' ' || !(fields >> processor) || !CPU_ISSET(processor, &allowed)) continue;
+        // user, nice, system, idle, iowait, irq, softirq, steal
+        for (const bool is_idle : {false, false, false, true, true, false, false, false}) {
+            if (uint64_t ticks = 0; fields >> ticks) (is_idle ? use.idle : use.busy) += ticks * unit;
+        }
+    }
+    return use;
+}
+
 std::optional<double> processor_quota() {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::nullopt;

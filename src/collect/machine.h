@@ -31,6 +31,13 @@ Nanos kernel_tick();
 bool has_scheduler_statistics();
 bool has_sibling_hyperthreads();
 
+// Since boot, of the processors that this process may run on. Time that the host of a virtual machine took is busy.
+struct ProcessorUse {
+    Nanos busy = 0;
+    Nanos idle = 0;
+};
+ProcessorUse processor_use();
+
 // How many processors' worth of time the cgroup allows, if that is fewer than this process may run on.
 std::optional<double> processor_quota();
 

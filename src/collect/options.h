@@ -16,8 +16,24 @@ struct CausalOptions {
     Granularity by = Granularity::unspecified;
     std::vector<std::string> lines;
     std::vector<std::string> functions;
+    std::vector<std::string> modules;
+    std::vector<std::string> regions;
+    bool inclusive = false;
+
+    // Regular expressions.
+    std::vector<std::string> scope_functions;
+    std::vector<std::string> scope_modules;
+    std::vector<std::string> scope_files;
+    std::vector<std::string> excluded_functions;
+    std::vector<std::string> excluded_modules;
+    std::vector<std::string> excluded_files;
+
+    std::vector<std::string> progress;
+    std::vector<std::string> latency;
+
     std::vector<unsigned> speedups;
     unsigned runs = 1;
+    bool until_confident = false;
 };
 
 struct TraceOptions {

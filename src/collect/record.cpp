@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <filesystem>
+
 #include "base/clock.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/launch/runtime_library.h"
@@ -22,8 +24,11 @@ void check_attachable(int pid) {
     }
 }
 
+Nanos period_of(const Options& options, wire::TickSource ticks) {
+    return ticks == wire::TickSource::timer ? std::max(options.period, kernel_tick()) : options.period;
+}
+
 void write_start(Recorder& recorder, const Options& options, wire::TickSource ticks) {
-    const Nanos period = ticks == wire::TickSource::timer ? std::max(options.period, kernel_tick()) : options.period;
     utsname system = {};
     uname(&system);
     const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
@@ -36,7 +41,7 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
                                              system.nodename,
                                              realtime,
                                              recorder.origin(),
-                                             period,
+                                             period_of(options, ticks),
                                              static_cast<uint32_t>(options.pid)});
     recorder.writer().flush();
 }
@@ -49,10 +54,20 @@ void warn_about_machine(Recorder& recorder, const Options& options, const TickSu
     }
     if (options.pid != 0 || ticks.source != wire::TickSource::timer || options.period >= kernel_tick()) return;
     const Refusal refusal = explain_perf_refusal(ticks.perf_error);
-    recorder.warn("machine", fmt::format("Timers gave {} ticks a second, not the {} wanted, {}.{}",
-                                         second / kernel_tick(), second / options.period,
-                                         ticks.perf_error != 0 ? "because " + refusal.cause : "as --ticks asked",
-                                         ticks.perf_error != 0 ? " `fulcrum doctor` has the remedy." : ""));
+    recorder.warn(
+        "machine",
+        fmt::format("Timers gave {} ticks a second, not the {} wanted, {}.{}{}", second / kernel_tick(),
+                    second / options.period, ticks.perf_error != 0 ? "because " + refusal.cause : "as --ticks asked",
+                    options.causal
+                        ? fmt::format(" Experiments cannot resolve rounds of under {} ms, and need longer to settle.",
+                                      4 * kernel_tick() / millisecond)
+                        : "",
+                    ticks.perf_error != 0 ? " `fulcrum doctor` has the remedy." : ""));
+}
+
+std::filesystem::file_time_type modified_at(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::last_write_time(path, ignored);
 }
 
 // Every run reads the same input, if it is a file.
@@ -63,6 +78,7 @@ Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned 
                               "Standard input is a pipe, so if the program reads it, only the first run got the input. "
                               "Redirect it from a file.");
     }
+    const auto built = modified_at(launch.executable.path);
     const Ending first = run_program(context, launch);
     Ending last = first;
     for (unsigned run = 2; run <= runs; ++run) {
@@ -71,7 +87,9 @@ Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned 
             return last;
         };
         if (context.signals.interruptions() != 0) return stop("fulcrum was interrupted.");
-        if (context.recorder.writer().error() != 0) break;
+        if (context.recorder.writer().error() != 0 || context.hooks->is_done()) break;
+        if (modified_at(launch.executable.path) != built)
+            return stop(launch.executable.path + " was changed, and runs of different builds cannot be added.");
         if (last.signal != 0 || last.status != first.status)
             return stop(fmt::format("the last ended with status {}.", last.status));
         // The next run's experiment is chosen from this one's functions.
@@ -110,7 +128,10 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     if (options.trace) static_cast<void>(FunctionChoice(*options.trace));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
-    const RuntimeLibrary runtime(options.trace && (options.trace->memory || options.trace->io));
+    const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
+    const RuntimeLibrary runtime(causal    ? RuntimeLibrary::causal
+                                 : is_wide ? RuntimeLibrary::wide
+                                           : RuntimeLibrary::plain);
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals;

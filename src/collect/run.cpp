@@ -18,7 +18,10 @@ public:
     }
 
     Nanos start() const { return start_; }
-    bool expired() const { return read_clock() >= end_ || context_.recorder.writer().error() != 0; }
+    bool expired() const {
+        return read_clock() >= end_ || context_.recorder.writer().error() != 0 ||
+               (context_.hooks != nullptr && context_.hooks->is_done());
+    }
 
     void work(int program) {
         collector_.work(context_.signals.descriptor(), end_);
@@ -26,7 +29,7 @@ public:
         context_.signals.relay(
             program, [&](int pid) { return program != 0 && collector_.tasks().find(pid) != nullptr; }, now);
         if (now < next_status_) return;
-        next_status_ = now + second;
+        next_status_ = now + second / 2;
         const std::string mode = context_.hooks != nullptr ? context_.hooks->status() : "";
         context_.show_status(now < start_ ? fmt::format("recording in {:.0f} s", to_seconds(start_ - now))
                                           : fmt::format("recorded {:.0f} s{}", to_seconds(now - start_), mode));
@@ -113,7 +116,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     auto collector = std::make_unique<Collector>(context.recorder, options, launch.ticks, context.hooks);
     Program program = start_program(context, launch, *collector);
     Watch watch(context, *collector);
-    if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session().causal, watch.start());
+    if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session(), watch.start());
     program.release();
 
     while (!program.ending() && !watch.expired()) watch.work(program.pid());

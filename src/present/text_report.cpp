@@ -153,7 +153,7 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
         "", overview(profile) + (profile.exit_status ? fmt::format("; exit status {}", *profile.exit_status) : ""));
     if (!profile.warnings.empty()) page.line();
     write_warnings(page, profile);
-    write_ranking(page, profile, (top + 1) / 2);
+    write_ranking(page, profile, top);
     if (!profile.trace) write_samples(page, profile, top);
     if (profile.trace) write_trace(page, profile, *profile.trace, top);
     if (profile.trace && profile.trace->sampled) {

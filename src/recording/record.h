@@ -24,4 +24,11 @@ struct Record {
     static constexpr Stream stream = InStream;
 };
 
+struct Place {
+    Id function = 0;
+    Id file = 0;
+    uint32_t line = 0;
+    FULCRUM_FIELDS(function, file, line)
+};
+
 }  // namespace fulcrum::recording

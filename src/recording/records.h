@@ -6,6 +6,7 @@
 
 #include <variant>
 
+#include "recording/causal_records.h"
 #include "recording/trace_records.h"
 
 namespace fulcrum::recording {
@@ -92,13 +93,6 @@ struct Frame : Record<10> {
     FULCRUM_FIELDS(id, module, address, label)
 };
 
-struct Place {
-    Id function = 0;
-    Id file = 0;
-    uint32_t line = 0;
-    FULCRUM_FIELDS(function, file, line)
-};
-
 // The functions at a frame's address, innermost inlined one first. A later record for the same frame replaces it.
 struct FramePlaces : Record<11> {
     Id frame = 0;
@@ -146,62 +140,9 @@ struct Sample : Record<15, Stream::events> {
     FULCRUM_FIELDS(thread, stack, activity, time, weight)
 };
 
-enum class PointKind : uint8_t { throughput, end_to_end };
-
-struct ProgressPoint : Record<16> {
-    Id id = 0;
-    std::string name;
-    PointKind kind = PointKind::throughput;
-    uint64_t visits = 0;  // So far. A later record with the same id replaces it.
-    FULCRUM_FIELDS(id, name, kind, visits)
-};
-
-struct Target : Record<17> {
-    Id id = 0;
-    bool is_function = false;
-    Place place;
-    FULCRUM_FIELDS(id, is_function, place)
-};
-
-// A moment at which a point had been visited `visits` times. Virtual time is `time` minus `delay`.
-struct Mark {
-    uint64_t visits = 0;
-    Nanos time = 0;
-    Nanos delay = 0;
-    FULCRUM_FIELDS(visits, time, delay)
-};
-
-// Virtual nanoseconds for each visit between two marks.
-inline double pace_between(const Mark& from, const Mark& to) {
-    return static_cast<double>(saturating_sub(to.time - from.time, to.delay - from.delay)) /
-           static_cast<double>(to.visits - from.visits);
-}
-
-struct PointMarks {
-    Id point = 0;
-    std::vector<Mark> marks;
-    FULCRUM_FIELDS(point, marks)
-};
-
-// A stretch under one experiment, or under none. It is compared with the baseline that has the same `group`.
-struct Phase : Record<18> {
-    uint32_t group = 0;
-    Id target = 0;
-    uint32_t percent = 0;
-    std::vector<PointMarks> points;
-    FULCRUM_FIELDS(group, target, percent, points)
-};
-
-// The processor time that has counted for a target so far.
-struct TargetTime : Record<19> {
-    Id target = 0;
-    Nanos time = 0;
-    FULCRUM_FIELDS(target, time)
-};
-
-using AnyRecord =
-    std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
-                 Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
-                 CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable>;
+using AnyRecord = std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame,
+                               FramePlaces, Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase,
+                               TargetTime, Callable, Throttled, CallBlock, CallSite, Name, Operation, Note, ThreadEvent,
+                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls>;
 
 }  // namespace fulcrum::recording

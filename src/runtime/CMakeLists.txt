@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S trace/*.cpp trace/*.S wrap/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S causal/*.cpp trace/*.cpp trace/*.S wrap/*.cpp)
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
 # Probes save only the vector registers' lower parts, which is enough without AVX.
@@ -25,5 +25,6 @@ function(fulcrum_runtime name)
 endfunction()
 
 fulcrum_runtime(fulcrum-runtime)
-# For --io and --memory. A wrapper takes the place of any library's own symbol of its name, so other runs have fewer.
+# A wrapper takes the place of any library's own symbol of its name, so a run has only those that it needs.
 fulcrum_runtime(fulcrum-runtime-wide wrap_on_request/allocator.cpp wrap_on_request/files.cpp)
+fulcrum_runtime(fulcrum-runtime-causal wrap_on_request/outside_waits.cpp)

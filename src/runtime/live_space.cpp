@@ -13,6 +13,11 @@ constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{page_s
 
 }  // namespace
 
+unwind::RuleCache& rule_cache() {
+    static constinit unwind::RuleCache cache;
+    return cache;
+}
+
 void LiveSpace::reset(uint64_t stack_top) {
     stack_top_ = stack_top;
     stack_probed_ = page_of(stack_top);

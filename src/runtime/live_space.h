@@ -1,6 +1,7 @@
 // The running process as the unwinder sees it from one thread's signal handler.
 #pragma once
 
+#include "unwind/rule_cache.h"
 #include "unwind/space.h"
 #include "wire/ring.h"
 
@@ -19,6 +20,9 @@ private:
 
     uint64_t readable_page_ = 0;
 };
+
+// Shared by all threads' walks of a LiveSpace.
+unwind::RuleCache& rule_cache();
 
 class LiveSpace final : public ProbedSpace {
 public:

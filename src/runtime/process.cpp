@@ -9,6 +9,7 @@
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
+#include "runtime/trace/modules.h"
 #include "runtime/wrap/descriptors.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -63,6 +64,7 @@ bool prepare() {
     if (block != nullptr) block->parentage = Parentage::of_exec();
     begin_thread(block, Origin::started);
     if (process.trace != nullptr) begin_tracing_process();
+    if (process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::none) loader_changed();
 }
 
 }  // namespace
@@ -88,6 +90,7 @@ void before_fork() {
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     forget_parent_loans();
+    forget_parent_patching();
     ThreadBlock* inherited = forget_parent_threads();
     process.key = key_for_child;
     if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);

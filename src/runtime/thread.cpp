@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "runtime/causal/delays.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/memory.h"
@@ -124,8 +125,7 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     block->ticker = {};
     block->split = {};
     block->depth = 0;
-    block->last_targets = {};
-    block->credit_advanced = 0;
+    block->account = {};
     block->space.reset(top_of_own_stack());
     raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
     this_thread.block = block;
@@ -143,6 +143,7 @@ void begin_thread(ThreadBlock* block, Origin origin) {
 
 void end_thread() {
     if (this_thread.block == nullptr) return;
+    if (process.causal != nullptr) settle_before_ending();
     InternalScope internal;
     end_tracing_thread();
     ThreadBlock* block = std::exchange(this_thread.block, nullptr);
@@ -169,7 +170,7 @@ ThreadBlock* enabled_thread() {
 
 Nanos pause_ticks(ThreadBlock& block) {
     const Nanos used = thread_processor_time();
-    block.split.add(used - std::exchange(block.accounted_until, used));
+    block.split.add(saturating_sub(used, std::exchange(block.accounted_until, used)));
     const Nanos kernel = block.split.finish(block.ticker.uses_perf());
     block.ticker.stop();
     return kernel;

@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "runtime/causal/account.h"
 #include "runtime/live_space.h"
 #include "runtime/ticker.h"
 #include "runtime/trace/lifetime.h"
@@ -27,10 +28,7 @@ struct ThreadBlock {
     Ticker ticker;
     TimeSplit split;
     Nanos accounted_until = 0;  // Processor time.
-    wire::Targets last_targets;
-    Nanos credit_advanced = 0;  // Processor time that hand-overs credited ahead of the ticks.
-    Nanos advanced_since_tick = 0;
-    Nanos handed_over_at = 0;
+    Account account;
     wire::ThreadName name = {};
     LiveSpace space;
 

@@ -3,8 +3,8 @@
 
 #include <sys/prctl.h>
 
+#include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
-#include "runtime/delays.h"
 #include "runtime/process.h"
 #include "runtime/processor_x86_64.h"
 #include "runtime/program_signal.h"
@@ -13,32 +13,17 @@
 namespace fulcrum::runtime {
 namespace {
 
-constinit unwind::RuleCache rule_cache;
-
 struct Interruption {
     Tick tick;
     const ucontext_t* context;
 };
-
-// The innermost frame in scope decides, so time in a library counts for the line that called it.
-wire::Targets targets_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
-    wire::Targets found;
-    for (const unwind::Frame frame : stack) {
-        if (frame.module == 0) continue;
-        const wire::Targets here =
-            process.causal->scope.targets_at(block.space.module_key(frame.module), frame.address);
-        found = {here.own, found.library != 0 ? found.library : here.library};
-        if (found.own != 0) break;
-    }
-    return found;
-}
 
 void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const ucontext_t& context) {
     const unwind::Registers registers = registers_of(context);
     if (!block.space.begin_walk(registers[unwind::stack_pointer], *block.ring)) block.depth = 0;
     const auto& previous = block.stacks[block.current_stack];
     auto& frames = block.stacks[block.current_stack ^ 1];
-    const unwind::Walk walk = unwind::walk(registers, block.space, rule_cache, frames);
+    const unwind::Walk walk = unwind::walk(registers, block.space, rule_cache(), frames);
 
     size_t kept = 0;
     while (kept < std::min(walk.depth, block.depth) &&
@@ -47,7 +32,7 @@ void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const uconte
     }
     sample.kept_frames = static_cast<uint16_t>(kept);
     sample.walk_end = static_cast<uint8_t>(walk.end);
-    if (process.causal != nullptr) sample.targets = targets_of(block, {frames.data(), walk.depth});
+
     if (!block.ring->write(sample, frames.data(), (walk.depth - kept) * sizeof(unwind::Frame))) return;
     block.current_stack ^= 1;
     block.depth = walk.depth;
@@ -57,7 +42,7 @@ void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const uconte
 void write_with_previous_stack(ThreadBlock& block, wire::Sample& sample) {
     sample.kept_frames = static_cast<uint16_t>(block.depth);
     sample.walk_end = static_cast<uint8_t>(block.walk_end);
-    sample.targets = block.last_targets;
+
     block.ring->write(sample);
 }
 
@@ -69,7 +54,8 @@ void report_new_name(ThreadBlock& block) {
 
 Shares weigh(ThreadBlock& block, const Interruption& interruption, bool during_profiler) {
     const bool in_system_call = returns_from_system_call(*interruption.context) && !during_profiler;
-    if (interruption.tick != Tick::timer) return block.split.user_tick(interruption.tick == Tick::late_perf);
+    if (interruption.tick != Tick::timer)
+        return block.split.user_tick(interruption.tick == Tick::late_perf && !during_profiler);
     if (!block.ticker.uses_perf()) return block.split.timer_tick(in_system_call);
     return block.split.kernel_probe(in_system_call || may_return_from_fault(*interruption.context));
 }
@@ -80,7 +66,7 @@ void take_sample(void* argument) {
     if (!recording()) return block.ticker.stop();
 
     const Nanos used = thread_processor_time();
-    block.split.add(used - std::exchange(block.accounted_until, used));
+    block.split.add(saturating_sub(used, std::exchange(block.accounted_until, used)));
     // One that came due while the last handler was pausing has nothing to tell.
     if (block.split.since_tick() < block.ticker.period() / 16 && interruption.tick != Tick::timer) return;
     const Nanos since_tick = block.split.since_tick();
@@ -97,7 +83,6 @@ void take_sample(void* argument) {
                                shares.kernel_elsewhere,
                                block.split.pending(),
                                shares.unsampled,
-                               {},
                                0,
                                0,
                                block.ticker.switches_often()};
@@ -107,13 +92,15 @@ void take_sample(void* argument) {
             write_with_new_stack(block, sample, *interruption.context);
         }
         report_new_name(block);
-        if (shares.user != 0) block.last_targets = sample.targets;
     }
-    if (process.causal != nullptr) settle_at_tick(block, since_tick, std::min(shares.user, 2 * block.ticker.period()));
+    if (process.causal != nullptr) {
+        const uint64_t stack = registers_of(*interruption.context)[unwind::stack_pointer];
+        take_causal_tick(block, {stack, since_tick, shares});
+    }
     block.ticker.adjust(interruption.tick, used, shares.kernel_here != 0 || block.split.pending() > pending_before,
                         block.split);
     // Pauses are not the program's time. Elsewhere the handler is too short to be worth a second system call.
-    if (process.causal != nullptr) block.accounted_until = thread_processor_time();
+    if (process.causal != nullptr) end_causal_tick(block);
 }
 
 }  // namespace

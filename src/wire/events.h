@@ -1,17 +1,29 @@
 // What a profiled thread tells the collector. Runtime and collector come from one build, so these have no versions.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
 
 #include "wire/basics.h"
 #include "wire/executable.h"
-#include "wire/scope_map.h"
 
 namespace fulcrum::wire {
 
-enum class EventType : uint16_t { thread_start, thread_name, thread_end, module, sample, exec, exec_failed };
+enum class EventType : uint16_t {
+    thread_start,
+    thread_name,
+    thread_end,
+    module,
+    sample,
+    exec,
+    exec_failed,
+    counted,
+    frames_met,
+    plan_wanted,
+    plan_failed
+};
 
 constexpr size_t max_frames = 1024;
 constexpr size_t max_modules = 128;
@@ -70,10 +82,38 @@ struct Sample {
     Nanos kernel_elsewhere;  // In the kernel, for a caller that is not known.
     Nanos kernel_pending;    // Still waiting for a caller. Counts only if this is the thread's last event.
     Nanos unsampled;         // Passed while the tick could not be delivered.
-    Targets targets;
+
     uint16_t kept_frames;  // Outermost frames shared with the previous stack.
     uint8_t walk_end;      // unwind::WalkEnd
     bool switches_often;
+};
+
+// Time that counts for the causal targets whose ids follow.
+struct Counted {
+    static constexpr auto type = EventType::counted;
+    Nanos time;
+    Nanos running;
+    Nanos waiting;      // On the outside world.
+    uint32_t brackets;  // That the thread was inside.
+};
+
+// Frames follow that the collector should know of, though no sample may ever have them.
+struct FramesMet {
+    static constexpr auto type = EventType::frames_met;
+};
+
+// In a causal run, the thread waits to learn of the probes for the module whose path follows.
+struct PlanWanted {
+    static constexpr auto type = EventType::plan_wanted;
+    uint64_t mapped_address;
+    bool is_program;
+    uint8_t build_id_size;
+    std::array<uint8_t, 32> build_id;
+};
+
+struct PlanFailed {
+    static constexpr auto type = EventType::plan_failed;
+    uint8_t cause;  // Trouble::Cause
 };
 
 // Process `pid` is about to become, or was just started as, the program whose path follows.

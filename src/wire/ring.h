@@ -16,8 +16,17 @@ namespace fulcrum::wire {
 
 constexpr size_t ring_size = 128 * size_t{1024};
 
+// The collector's answer about a module: the rings that hold its patch plan, if it has one.
+struct PlanAnswer {
+    std::atomic<uint32_t> given;  // A futex that counts them.
+    uint32_t first_ring;
+    uint32_t rings;
+};
+
 class Ring {
 public:
+    PlanAnswer& answer() { return answer_; }
+
     template <class Event>
     bool write(const Event& event, const void* tail = nullptr, size_t tail_size = 0) {
         const size_t size = sizeof event + tail_size;
@@ -89,6 +98,7 @@ private:
     alignas(cache_line) std::atomic<uint64_t> written_;
     std::atomic<uint64_t> lost_;
     alignas(cache_line) std::atomic<uint64_t> read_;
+    PlanAnswer answer_;
     alignas(cache_line) std::array<std::byte, capacity> bytes_;
 };
 

@@ -5,10 +5,12 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "wire/ledger.h"
-#include "wire/progress.h"
+#include "wire/causal/ledger.h"
+#include "wire/causal/peers.h"
+#include "wire/causal/probes.h"
+#include "wire/causal/progress.h"
+#include "wire/causal/scope_map.h"
 #include "wire/ring.h"
-#include "wire/scope_map.h"
 #include "wire/syscall_x86_64.h"
 #include "wire/tick_source.h"
 #include "wire/trace/ring.h"
@@ -45,6 +47,8 @@ struct Causal {
     Ledger ledger;
     ProgressTable progress;
     ScopeMap scope;
+    ProbeTable probes;
+    Peers peers;
 };
 
 struct Session {
@@ -54,6 +58,7 @@ struct Session {
 
 // When tracing, each ring has a trace ring after it.
 constexpr size_t ring_stride(bool tracing) { return ring_size + (tracing ? sizeof(TraceRing) : 0); }
+inline Ring& ring_before(TraceRing& ring) { return reinterpret_cast<Ring*>(&ring)[-1]; }
 inline TraceRing& trace_ring_after(Ring& ring) { return *reinterpret_cast<TraceRing*>(&ring + 1); }
 
 constexpr size_t ring_offset(size_t stride, size_t index) {

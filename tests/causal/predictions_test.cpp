@@ -157,7 +157,7 @@ TEST(Causal, ExampleGainsNothingFromItsHottestFunction) {
 TEST(Causal, HeaderCompilesCleanlyInOldCAndDoesNothingAlone) {
     write_file(scratch() / "old.c",
                "#include <fulcrum.h>\n#include <dlfcn.h>\nint main(void) { if (!dlerror()) FULCRUM_PROGRESS; else "
-               "return 2; return dlerror() != 0; }\n");
+               "return 2; FULCRUM_BEGIN(\"a\"); FULCRUM_END_ID(\"a\", 1); return dlerror() != 0; }\n");
     const Path include = source_path("../../include");
     for (const Words& compiler : {Words{"gcc", "-std=c89"}, Words{"clang", "-std=c99"},
                                   Words{"g++", "-xc++", "-std=c++98"}, Words{"gcc", "-DFULCRUM_DISABLE"}}) {

@@ -6,7 +6,8 @@
 namespace fulcrum::testing {
 namespace {
 
-Path runtime_path() { return fulcrum_path().parent_path().parent_path() / "lib/fulcrum/libfulcrum-runtime.so"; }
+// The causal one has all of the plain one's code, and more.
+Path runtime_path() { return fulcrum_path().parent_path().parent_path() / "lib/fulcrum/libfulcrum-runtime-causal.so"; }
 
 TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
     const std::set<std::string> allowed = {"__environ",

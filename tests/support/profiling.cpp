@@ -107,6 +107,14 @@ Gain Report::gain(const std::string& function, int speedup) const {
     return {};
 }
 
+Gain Report::gain_in(const std::string& point, const std::string& kind, const std::string& function) const {
+    for (const Gain& found : gains) {
+        if (found.point == point && found.kind == kind && found.function == function && found.speedup == 50)
+            return found;
+    }
+    throw Failure("no {} gain of {} for {}. The warnings: {}", kind, function, point, warnings);
+}
+
 Report report(const Words& recordings) {
     const json parsed = json::parse(must(Words{fulcrum_path(), "report", "--json"} + recordings));
     Report result = {parsed.at("mode"),    parsed.at("command"),  std::nullopt,
@@ -118,11 +126,20 @@ Report report(const Words& recordings) {
     result.threads = rows_of(parsed.at("threads"));
     for (const json& row : parsed.value("causal", json::array())) {
         for (const json& point : row.at("curve")) {
-            result.gains.push_back({row.at("progress_point"), row.at("kind"), row.at("function"), row.at("line"),
-                                    point.at("speedup"), point.at("gain"), point.at("low"), point.at("high"),
-                                    point.at("experiments")});
+            Gain& gain = result.gains.emplace_back(
+                Gain{row.at("progress_point"), row.at("kind"), row.at("function"), row.at("line"), point.at("speedup"),
+                     point.at("gain"), point.at("low"), point.at("high"), point.at("experiments"), row.at("by"),
+                     row.at("verdict"), row.at("timed_by") == "probes", row.at("share_of_run")});
+            for (const json& one : point.value("percentiles", json::array()))
+                gain.percentiles.emplace_back(one.at("seconds"), one.at("predicted_seconds"));
         }
     }
+    const auto or_zero = [](const json& value) { return value.is_null() ? 0 : value.get<double>(); };
+    for (const json& point : parsed.value("progress_points", json::array()))
+        result.points.push_back({point.at("name"), point.at("visits"), or_zero(point.at("interval_seconds")),
+                                 or_zero(point.at("latency_seconds"))});
+    for (const json& one : parsed.value("suggested_points", json::array()))
+        result.suggested.push_back(one.at("function"));
     return result;
 }
 

@@ -46,6 +46,19 @@ struct Gain {
     double low = 0;
     double high = 0;
     int experiments = 0;
+    std::string by;
+    std::string verdict;
+    bool timed_by_probes = false;
+    double share_of_run = 0;
+
+    std::vector<std::pair<double, double>> percentiles;  // As they are, and as predicted.
+};
+
+struct Point {
+    std::string name;
+    int visits = 0;
+    double interval = 0;
+    double latency = 0;
 };
 
 // What `fulcrum report --json` says.
@@ -61,6 +74,8 @@ struct Report {
     std::vector<Row> lines;
     std::vector<Row> threads;
     std::vector<Gain> gains;
+    std::vector<Point> points;
+    Words suggested;
 
     double processor_time() const;
     // All rows of that name added up.
@@ -69,6 +84,8 @@ struct Report {
     double share(const std::string& name) const { return function(name).total / processor_time(); }
     // With no experiments if there is none.
     Gain gain(const std::string& function, int speedup = 50) const;
+    // At a speed-up of 50%. Throws if there is none.
+    Gain gain_in(const std::string& point, const std::string& kind, const std::string& function) const;
 };
 
 Report report(const Words& recordings);

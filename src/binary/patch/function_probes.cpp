@@ -108,6 +108,32 @@ void FunctionProbes::add_call_probes(Draft& draft, bool traced) {
     }
 }
 
+// A later instruction does as well, as long as nothing else leads to it.
+bool FunctionProbes::add_in_same_run(Draft& draft, uint32_t step, const ProbeCall& probe) {
+    const FunctionBody& body = draft.body;
+    for (; !draft.add(step, probe); ++step) {
+        const bool goes_on = body[step].flow == Flow::next || body[step].flow == Flow::nop || body[step].calls();
+        if (!goes_on || !body.adjoins_next(step) || body.is_target(step + 1)) return false;
+    }
+    return true;
+}
+
+bool FunctionProbes::add_visits(Draft& draft) {
+    bool all = true;
+    for (uint32_t step = 0; step < draft.body.size() && !request_.visits.empty(); ++step) {
+        for (auto [next, end] = request_.visits.equal_range(draft.body[step].address); next != end; ++next) {
+            const auto [id, is_call] = next->second;
+            const ProbeCall probe = {is_call ? ProbeCall::on_entry : ProbeCall::before, probe_word(Probe::visit, id),
+                                     id};
+            const bool placed = is_call ? add_at_entry(draft, probe) || add_at_first_call(draft, probe)
+                                        : add_in_same_run(draft, step, probe);
+            placed ? void(plan_.visits_placed.insert(next->first)) : void(plan_.visits_placed.erase(next->first));
+            all = all && placed;
+        }
+    }
+    return all;
+}
+
 void FunctionProbes::add_hook(Draft& draft, std::string_view symbol) {
     if (symbol == catch_hook)
         add_at_entry(draft, {ProbeCall::on_entry, wire::with_pushed(probe_word(Probe::resume), sizeof(uint64_t))});

@@ -27,11 +27,15 @@ public:
     // Those that tell the ends of calls, and if the function is `traced`, its library calls.
     void add_call_probes(Draft& draft, bool traced);
 
+    // Returns whether there was room for all.
+    bool add_visits(Draft& draft);
+
 private:
     uint32_t import_id(const char* symbol);
     bool add_exit(Draft& draft, uint32_t step, uint32_t id);
     static bool add_at_entry(Draft& draft, const ProbeCall& probe);
     bool add_at_first_call(Draft& draft, ProbeCall probe) const;
+    static bool add_in_same_run(Draft& draft, uint32_t step, const ProbeCall& probe);
     static bool watch_return(Draft& draft, uint32_t call, uint32_t id);
 
     const CodeMap& map_;

@@ -38,10 +38,11 @@ private:
         const Obstacle obstacle =
             traced_.is_traced(function) ? probes_.add_entry_and_exits(*draft, traced_.id_of(function)) : Obstacle::none;
         if (obstacle != Obstacle::none) begin();
+        const bool has_visits = probes_.add_visits(*draft);
         // One that failed alone gets another try.
         if (obstacle == Obstacle::none || neighbours)
             probes_.add_call_probes(*draft, traced_.is_traced(function) && obstacle == Obstacle::none);
-        return obstacle;
+        return obstacle == Obstacle::none && !has_visits && !neighbours ? Obstacle::no_room_at_entry : obstacle;
     }
 
     void plan_function(const Part& function, const Body& body) {

@@ -47,8 +47,13 @@ bool TracedSet::needs_probes(const Part& function) const {
     const auto calls_open_ended = [&](const Part& part) {
         return std::ranges::any_of(part.calls, [&](uint32_t target) { return open_ended_at(target) != nullptr; });
     };
+    const auto has_visit = [&](const Part& part) {
+        const auto first = request_.visits.lower_bound(static_cast<uint32_t>(part.range.start));
+        return first != request_.visits.end() && first->first < part.range.end;
+    };
     if (request_.untouchable[function.owner]) return false;
-    return is_traced(function) || is_hook(function.symbol) || any_part(function, calls_open_ended);
+    return is_traced(function) || is_hook(function.symbol) || any_part(function, calls_open_ended) ||
+           any_part(function, has_visit);
 }
 
 }  // namespace fulcrum::binary

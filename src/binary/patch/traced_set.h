@@ -29,7 +29,9 @@ public:
     }
 
     bool is_traced(const Part& part) const { return request_.traced[map_.index_of(part)]; }
-    uint32_t id_of(const Part& part) const { return request_.first_id + map_.index_of(part); }
+    uint32_t id_of(const Part& part) const {
+        return request_.ids.empty() ? request_.first_id + map_.index_of(part) : request_.ids[map_.index_of(part)];
+    }
     bool needs_probes(const Part& function) const;
 
     // Each is null unless such a function begins at `address`.

@@ -1,83 +1,177 @@
 #include "collect/causal/planner.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace fulcrum::collect {
 namespace {
 
+using estimate::CurvePoint;
+using estimate::Measure;
+using wire::Check;
+
 constexpr unsigned usual_speedup = 50;
+// A program that is paced at up to four fifths of what it can do still keeps up.
+constexpr uint8_t check_percent = 20;
 
-double mean(const std::vector<double>& values) {
-    return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
-// Until there is a spread to go by, a pair is taken to be good to a few points.
-double standard_error(const std::vector<double>& values) {
-    constexpr double assumed_spread = 4;
-    const double centre = mean(values);
-    double squares = assumed_spread * assumed_spread;
-    for (const double value : values) squares += (value - centre) * (value - centre);
-    return std::sqrt(squares) / static_cast<double>(std::max<size_t>(values.size(), 1));
+double ratio(Nanos part, Nanos whole) {
+    return static_cast<double>(part) / static_cast<double>(std::max<Nanos>(whole, 1));
 }
 
 }  // namespace
 
-void Planner::saw(uint32_t target, Nanos time, Nanos weight) {
-    Candidate& candidate = candidates_[target];
-    candidate.time += weight;
-    candidate.last_seen = std::max(candidate.last_seen, time);
-    total_time_ += weight;
-}
-
-bool Planner::worth_trying(const Candidate& candidate) const {
+bool Planner::worth_trying(const Seen& seen) const {
     // On many processors a line can set the pace with a small share of their time, so the bar is low.
-    constexpr Nanos least_share = 200;
-    return guided_ || candidate.time * least_share >= total_time_;
+    return seen.is_candidate &&
+           (guided_ || ratio(seen.running, times_.running()) >= 0.005 || ratio(seen.waiting, elapsed_) >= 0.02);
 }
 
 size_t Planner::candidates_worth_trying() const {
-    return std::ranges::count_if(candidates_, [&](const auto& entry) { return worth_trying(entry.second); });
+    return std::ranges::count_if(times_.all(), [&](const auto& entry) { return worth_trying(entry.second); });
 }
 
-// The most that it might plausibly gain, in points. Before any measurement, that is judged from its share of the time.
-double Planner::interest(const Candidate& candidate) const {
-    const double share = 100.0 * static_cast<double>(candidate.time) / static_cast<double>(total_time_);
-    if (guided_) return 1 + share / 1000;
-    if (candidate.gains.size() < 2) return share;
-    const double most = std::abs(mean(candidate.gains)) + 2 * standard_error(candidate.gains);
-    return std::min(most, 2 * share);
+// The most that it can gain at the usual speed-up, in points. A queue multiplies what a request's own code gains.
+double Planner::bound(const Seen& seen, bool is_latency) const {
+    const double share = ratio(seen.running + seen.waiting, elapsed_);
+    return usual_speedup *
+           std::min(1.0, is_latency ? 3 * std::max(share, ratio(seen.running, times_.running())) : share);
 }
 
-unsigned Planner::next_speedup(const Candidate& candidate) const {
+std::map<Measure, Planner::Best> Planner::leaders() const {
+    std::map<Measure, Best> found;
+    for (const auto& [target, candidate] : candidates_) {
+        for (const auto& [measure, curve] : candidate.curves) {
+            const Best rival = {target, measure, curve.head()};
+            Best& leader = found.try_emplace(measure, rival).first->second;
+            if (rival.point.merit() > leader.point.merit()) leader = rival;
+        }
+    }
+    return found;
+}
+
+// How much one more pair would narrow an interval, weighted by how much the interval matters.
+double Planner::need(uint32_t target, const Seen& seen, const std::map<Measure, Best>& leaders) const {
+    static const Candidate untried;
+    const Candidate& candidate = candidates_.contains(target) ? candidates_.at(target) : untried;
+    if (guided_) return (1 + bound(seen, false) / 1000) / (candidate.tries + 0.5);
+    const bool has_latency = std::ranges::any_of(leaders, [](const auto& entry) { return entry.first.is_latency; });
+    const auto value = [](double most, double margin, size_t pairs) {
+        return std::sqrt(most) * margin / (static_cast<double>(pairs) + 0.5);
+    };
+    // Most waits are those of threads with nothing to do.
+    const double guess = bound(seen, has_latency) * (seen.mostly_waits() ? 0.3 : 1);
+    double most_needed = candidate.curves.empty() ? 2 * value(guess, guess, 0) : 0;
+    for (const auto& [measure, curve] : candidate.curves) {
+        const CurvePoint& point = curve.head();
+        const double limit = bound(seen, measure.is_latency);
+        const double most = std::min(std::max(point.high, -point.low), limit);
+        const bool is_dropped = point.experiments >= 3 && (most < 1 || curve.verdict == estimate::Verdict::paced);
+        const double doubt = point.high >= leaders.at(measure).point.low ? 1.5 : 1;
+        if (!is_dropped)
+            most_needed = std::max(most_needed, doubt * value(most, std::min(point.margin(), limit), candidate.pairs));
+    }
+    return most_needed / (1 + candidate.tries - candidate.pairs);
+}
+
+unsigned Planner::next_speedup(const Candidate& candidate, bool others_wait) const {
     if (!speedups_.empty()) return speedups_[candidate.tries % speedups_.size()];
     // The rest of a curve is worth having only once there is a gain to shape.
-    constexpr size_t pairs_first = 3;
-    const bool matters = std::abs(mean(candidate.gains)) > 2 * standard_error(candidate.gains);
-    if (candidate.gains.size() < pairs_first || !matters) return usual_speedup;
+    const auto matters = [](const auto& entry) {
+        const CurvePoint& point = entry.second.head();
+        return point.experiments >= 3 && point.differs_from_zero() && std::abs(point.gain) > 2 * point.margin();
+    };
+    if (others_wait || std::ranges::none_of(candidate.curves, matters)) return usual_speedup;
     constexpr std::array<unsigned, 6> cycle = {usual_speedup, 75, usual_speedup, 25, usual_speedup, 100};
     return cycle[candidate.tries % cycle.size()];
 }
 
-std::optional<wire::Experiment> Planner::choose(Nanos since) const {
-    std::optional<wire::Experiment> best;
-    double best_need = 0;
-    for (const auto& [target, candidate] : candidates_) {
-        if (candidate.last_seen < since || !worth_trying(candidate)) continue;
-        const double need = interest(candidate) / (candidate.tries + 0.5);
-        if (need <= best_need) continue;
-        best_need = need;
-        best = wire::Experiment{target, next_speedup(candidate)};
-    }
-    return best;
+Check Planner::check_due(recording::Id point) const {
+    const estimate::Pacing pacing = experiments_.pacing(point);
+    const estimate::Response& running = pacing.to_running;
+    const estimate::Response& everything = pacing.to_everything;
+    const bool is_free = running.low() > 0.3 || (running.pairs >= 2 && running.mean > 0.8);
+    const bool is_known = is_free || (running.pairs >= 4 && running.margin < 0.1);
+    const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
+    const bool waits_are_known = everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.6);
+    if (waits_matter && !waits_are_known && (is_known || everything.pairs + 1 < running.pairs))
+        return Check::pause_everything;
+    return is_known ? Check::none : Check::pause_running;
 }
 
-void Planner::tried(wire::Experiment experiment) { ++candidates_[experiment.target].tries; }
+std::optional<wire::Experiment> Planner::choose(Nanos since, const std::vector<recording::Id>& points) {
+    const std::map<Measure, Best> leading = leaders();
+    uint32_t best = 0;
+    double best_need = 0;
+    bool any_untried = false;
+    for (const auto& [target, seen] : times_.all()) {
+        if (seen.last_seen < since || !worth_trying(seen)) continue;
+        any_untried = any_untried || (!candidates_.contains(target) && bound(seen, false) >= 1);
+        if (const double found = need(target, seen, leading); found > best_need) best = target, best_need = found;
+    }
+    // Checks come early, since every answer rests on them, and then take at most a quarter of the pairs.
+    const bool has_turn = tries_ >= (checks_ < 6 ? checks_ + 1 : 3 * checks_ - 9) || (best == 0 && tries_ != 0);
+    for (const recording::Id point : has_turn ? points : std::vector<recording::Id>()) {
+        const Check check = check_due(point);
+        if (check == Check::none) continue;
+        ++checks_;
+        return wire::Experiment{0, check_percent, 0, 0, check};
+    }
+    if (best == 0) return std::nullopt;
+    Candidate& candidate = candidates_[best];
+    const wire::Experiment chosen = {best, static_cast<uint8_t>(next_speedup(candidate, any_untried))};
+    ++candidate.tries;
+    ++tries_;
+    return chosen;
+}
 
-void Planner::measured(wire::Experiment experiment, double gain) {
-    // Curves flatten, so only speed-ups up to the usual one can be scaled to it.
-    const unsigned percent = std::clamp(experiment.percent, 1U, usual_speedup);
-    candidates_[experiment.target].gains.push_back(gain * usual_speedup / percent);
+void Planner::update_curves(uint32_t target) {
+    for (const Measure measure : experiments_.measures()) {
+        if (auto curve = experiments_.curve(measure, target, times_.all().at(target).mostly_waits()))
+            candidates_[target].curves[measure] = std::move(*curve);
+    }
+}
+
+void Planner::add_pair(const recording::Phase& baseline, const recording::Phase& experiment) {
+    experiments_.add_pair(baseline, experiment);
+    if (experiment.check != Check::none) {
+        for (const auto& [target, candidate] : candidates_) update_curves(target);
+        return;
+    }
+    ++pairs_;
+    ++candidates_[experiment.target].pairs;
+    update_curves(experiment.target);
+}
+
+std::optional<Planner::Best> Planner::best() const {
+    std::optional<Best> found;
+    for (const auto& [measure, leader] : leaders()) {
+        if (leader.point.low > 0 && (!found || leader.point.merit() > found->point.merit())) found = leader;
+    }
+    return found;
+}
+
+bool Planner::is_settled() const {
+    constexpr size_t fewest_pairs = 6;
+    const std::map<Measure, Best> leading = leaders();
+    for (const auto& [measure, leader] : leading) {
+        const CurvePoint& top = leader.point;
+        const bool is_whole_run = measure.point == recording::whole_run_id;
+        if (!is_whole_run && check_due(measure.point) != Check::none) return false;
+        if (!measure.is_latency && experiments_.pacing(measure.point).is_fixed()) continue;
+        if (top.experiments < fewest_pairs || top.margin() > std::max(2.0, top.gain / 8)) return false;
+        // A rival is beaten, or is known to be no more than a little better.
+        const double beaten = std::max(top.low, CurvePoint::negligible);
+        for (const auto& [target, seen] : times_.all()) {
+            if (target == leader.target || !worth_trying(seen) ||
+                (!guided_ && bound(seen, measure.is_latency) < beaten))
+                continue;
+            const auto known = candidates_.find(target);
+            if (known == candidates_.end() || !known->second.curves.contains(measure)) return false;
+            const CurvePoint& rival = known->second.curves.at(measure).head();
+            const bool is_level = rival.experiments >= fewest_pairs && rival.high < top.gain + CurvePoint::negligible;
+            if (rival.experiments < 2 || (rival.high >= beaten && !is_level)) return false;
+        }
+    }
+    return !leading.empty();
 }
 
 }  // namespace fulcrum::collect

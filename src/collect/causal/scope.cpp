@@ -1,14 +1,13 @@
 #include "collect/causal/scope.h"
 
-#include "base/source_paths.h"
+#include <fmt/core.h>
+
+#include "base/short_name.h"
 
 namespace fulcrum::collect {
 namespace {
 
-// With no line tables, only the name tells that a function came from a system header.
-bool is_library_name(std::string_view name) {
-    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::");
-}
+using recording::TargetKind;
 
 // These are under everything, and `--function main` does not mean them.
 bool is_start_up(std::string_view name) {
@@ -16,6 +15,15 @@ bool is_start_up(std::string_view name) {
 }
 
 }  // namespace
+
+Scope::Scope(const CausalOptions& options)
+    : selection_(options), by_(options.by), inclusive_(options.inclusive), has_modules_(!options.modules.empty()) {
+    for (const std::string& name : options.regions) {
+        const auto id = static_cast<uint32_t>(targets_.size() + 1);
+        targets_.push_back(
+            {{{}, id, false, {}, TargetKind::region, name, 0, true}, name, {selection_.index_of_region(id - 1)}});
+    }
+}
 
 uint32_t Scope::define_target(const Module& module, CatalogWriter& catalog, const binary::Place& place,
                               const std::vector<size_t>& matches) {
@@ -28,63 +36,100 @@ uint32_t Scope::define_target(const Module& module, CatalogWriter& catalog, cons
     const auto key = std::tuple(is_function, is_function ? defined.function : 0, defined.file, defined.line);
     const std::lock_guard lock(mutex_);
     const auto [entry, added] = ids_.try_emplace(key, static_cast<uint32_t>(targets_.size() + 1));
-    if (added)
-        targets_.push_back({{{}, entry->second, is_function, defined},
+    if (added) {
+        targets_.push_back({{{}, entry->second, is_function, defined, TargetKind::code, "", module.id, inclusive_},
+                            is_function ? short_name(place.function->name)
+                                        : fmt::format("{}:{}", file_name(std::string(place.file)), place.line),
                             {},
                             is_function && !wants_function ? file_name(module.path) : ""});
+    }
     targets_[entry->second - 1].selected_by.insert(matches.begin(), matches.end());
     return entry->second;
 }
 
-wire::Targets Scope::targets_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog,
-                                uint64_t address) {
-    wire::Targets found;
+uint32_t Scope::link_to(const wire::ScopeLink& link) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, added] = link_numbers_.try_emplace({link.target, link.next, link.in_scope}, links_.size() + 1);
+    if (added) links_.push_back(link);
+    return entry->second;
+}
+
+uint32_t Scope::link_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address) {
+    std::vector<wire::ScopeLink> found;
     for (const binary::Place& place : source.places_at(address)) {
         if (is_start_up(place.function->name)) break;
         const std::vector<size_t> matches = selection_.matches(place);
-        const bool users_own = source.has_lines() ? !place.file.empty() && !is_system_source(place.file)
-                                                  : !is_library_name(place.function->name);
-        if (users_own && module.file->is_program())
-            return {define_target(module, catalog, place, matches), found.library};
-        if (!matches.empty() && found.library == 0) found.library = define_target(module, catalog, place, matches);
+        const bool in_scope = mapped_[module.key].in_scope && selection_.has_in_scope(place, source.has_lines());
+        // A deep stack has more frames than a tick has room for targets.
+        const bool is_wanted = in_scope && !(inclusive_ && !selection_.empty());
+        if (is_wanted || !matches.empty())
+            found.push_back({define_target(module, catalog, place, matches), 0, in_scope});
+        if (in_scope && !inclusive_) break;
     }
-    return found;
+    uint32_t first = 0;
+    for (auto link = found.rbegin(); link != found.rend(); ++link)
+        first = link_to({link->target, first, link->in_scope});
+    return first;
+}
+
+Scope::Mapped& Scope::meet(const Module& module, binary::SourceMap& source) {
+    const auto [entry, added] = mapped_.try_emplace(module.key);
+    if (!added) return entry->second;
+    entry->second.in_scope = selection_.has_in_scope(module.path, module.file->is_program());
+    if (entry->second.in_scope && source.lines_deferred()) source.load_lines();
+    const std::vector<size_t> matches = selection_.matches_module(module.path);
+    if (matches.empty()) return entry->second;
+
+    std::unique_lock lock(mutex_);
+    const auto id = static_cast<uint32_t>(targets_.size() + 1);
+    const std::string name = file_name(module.path);
+    targets_.push_back(
+        {{{}, id, false, {}, TargetKind::module, name, module.id, inclusive_}, name, {matches.begin(), matches.end()}});
+    lock.unlock();
+    const uint32_t link = link_to({id, 0, false});
+    lock.lock();
+    ranges_.push_back({module.key, wire::ScopeMap::whole_module, 1, link});
+    return entry->second;
 }
 
 void Scope::add_function_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address) {
-    std::map<uint64_t, uint64_t>& mapped = mapped_[module.key];
+    Mapped& mapped = meet(module, source);
     const auto is_mapped = [&](uint64_t at) {
-        const auto after = mapped.upper_bound(at);
-        return after != mapped.begin() && at < std::prev(after)->second;
+        const auto after = mapped.pieces.upper_bound(at);
+        return after != mapped.pieces.begin() && at < std::prev(after)->second;
     };
     if (is_mapped(address)) return;
     // Done first, so that a line shared by several functions is named after the one that was seen to run.
-    if (targets_at(module, source, catalog, address) == wire::Targets{} && !module.file->is_program()) return;
+    if (link_at(module, source, catalog, address) == 0 && !mapped.in_scope) return;
 
     std::vector<wire::ScopeRange> found;
     for (const binary::AddressRange& piece : source.pieces_around(address)) {
         if (is_mapped(piece.start)) continue;
-        mapped[piece.start] = piece.end;
-        const wire::Targets targets = targets_at(module, source, catalog, piece.start);
+        mapped.pieces[piece.start] = piece.end;
+        const uint32_t link = link_at(module, source, catalog, piece.start);
         const auto size = static_cast<uint32_t>(piece.end - piece.start);
-        if (!found.empty() && found.back().targets == targets &&
-            found.back().start + found.back().size == piece.start) {
+        if (!found.empty() && found.back().link == link && found.back().start + found.back().size == piece.start) {
             found.back().size += size;
-        } else if (targets != wire::Targets{}) {
-            found.push_back({module.key, piece.start, size, targets});
+        } else if (link != 0) {
+            found.push_back({module.key, piece.start, size, link});
         }
     }
     const std::lock_guard lock(mutex_);
     ranges_.insert(ranges_.end(), found.begin(), found.end());
 }
 
-void Scope::publish(wire::ScopeMap& map, bool even_if_unchanged) {
+void Scope::publish(wire::ScopeMap& map, bool is_new_map) {
     const std::lock_guard lock(mutex_);
-    if (ranges_sorted_ == ranges_.size() && !even_if_unchanged) return;
+    if (ranges_sorted_ == ranges_.size() && !is_new_map) return;
+    if (is_new_map) {
+        map.inclusive = inclusive_;
+        map.has_modules = has_modules_;
+        links_published_ = 0;
+    }
     const auto fresh = ranges_.begin() + static_cast<ptrdiff_t>(std::exchange(ranges_sorted_, ranges_.size()));
     std::sort(fresh, ranges_.end());
     std::inplace_merge(ranges_.begin(), fresh, ranges_.end());
-    map.publish(ranges_);
+    map.publish(ranges_, links_, std::exchange(links_published_, links_.size()));
 }
 
 std::optional<Scope::Target> Scope::target(uint32_t id) const {
@@ -94,7 +139,7 @@ std::optional<Scope::Target> Scope::target(uint32_t id) const {
 
 bool Scope::overflowed() const {
     const std::lock_guard lock(mutex_);
-    return ranges_.size() > wire::ScopeMap::capacity;
+    return std::max(ranges_.size(), links_.size()) > wire::ScopeMap::capacity;
 }
 
 }  // namespace fulcrum::collect

@@ -4,42 +4,93 @@
 #include <filesystem>
 
 #include "base/failure.h"
+#include "base/files.h"
+#include "base/source_paths.h"
 
 namespace fulcrum::collect {
-namespace {
 
-bool ends_with_components(std::string_view path, std::string_view end) {
-    return path.ends_with(end) && (path.size() == end.size() || path[path.size() - end.size() - 1] == '/');
+std::optional<SourceLine> SourceLine::parse(const std::string& text) {
+    const size_t colon = text.rfind(':');
+    uint32_t number = 0;
+    const char* end = text.data() + text.size();
+    if (colon == std::string::npos || colon == 0 || std::from_chars(&text[colon + 1], end, number).ptr != end ||
+        number == 0)
+        return std::nullopt;
+    std::string path = std::filesystem::path(text.substr(0, colon)).lexically_normal();
+    while (path.starts_with("../")) path.erase(0, 3);
+    return SourceLine{path, number};
 }
 
-}  // namespace
+bool SourceLine::is_in(std::string_view file) const {
+    return file.ends_with(path) && (file.size() == path.size() || file[file.size() - path.size() - 1] == '/');
+}
 
-Selection::Selection(const CausalOptions& options) : functions_("--function", options.functions) {
+bool is_library_name(std::string_view name) {
+    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::") ||
+           name.starts_with("alloc::");
+}
+
+Selection::Selection(const CausalOptions& options)
+    : functions_("--function", options.functions),
+      modules_("--module", options.modules),
+      scope_functions_("--scope-function", options.scope_functions),
+      scope_modules_("--scope-module", options.scope_modules),
+      scope_files_("--scope-file", options.scope_files),
+      excluded_functions_("--exclude-function", options.excluded_functions),
+      excluded_modules_("--exclude-module", options.excluded_modules),
+      excluded_files_("--exclude-file", options.excluded_files) {
     for (const std::string& text : options.lines) {
-        const size_t colon = text.rfind(':');
-        uint32_t number = 0;
-        const char* end = text.data() + text.size();
-        if (colon == std::string::npos || colon == 0 || std::from_chars(&text[colon + 1], end, number).ptr != end ||
-            number == 0) {
-            throw Failure("--line {} is not FILE:LINE. Write, for example, --line parse.cpp:52.", text);
-        }
-        std::string path = std::filesystem::path(text.substr(0, colon)).lexically_normal();
-        while (path.starts_with("../")) path.erase(0, 3);
-        lines_.push_back({path, number});
+        const auto line = SourceLine::parse(text);
+        if (!line) throw Failure("--line {} is not FILE:LINE. Write, for example, --line parse.cpp:52.", text);
+        lines_.push_back(*line);
         names_.push_back("--line " + text);
     }
-    for (size_t i = 0; i < functions_.size(); ++i) names_.push_back(functions_.name(i));
+    for (const Patterns* patterns : {&functions_, &modules_}) {
+        for (size_t i = 0; i < patterns->size(); ++i) names_.push_back(patterns->name(i));
+    }
+    for (const std::string& region : options.regions) names_.push_back("--region " + region);
+    for (const Patterns* patterns : {&scope_functions_, &scope_modules_, &scope_files_, &excluded_functions_,
+                                     &excluded_modules_, &excluded_files_})
+        narrows_scope_ = narrows_scope_ || !patterns->empty();
 }
 
 std::vector<size_t> Selection::matches(const binary::Place& place) const {
     std::vector<size_t> found;
     for (size_t i = 0; i < lines_.size(); ++i) {
-        if (place.line == lines_[i].number && ends_with_components(place.file, lines_[i].path)) found.push_back(i);
+        if (place.line == lines_[i].number && lines_[i].is_in(place.file)) found.push_back(i);
     }
     for (size_t i = 0; i < functions_.size(); ++i) {
         if (functions_.matches(i, place.function->name)) found.push_back(lines_.size() + i);
     }
+    if (!found.empty() &&
+        (excluded_functions_.any_matches(place.function->name) || excluded_files_.any_matches(place.file)))
+        found.clear();
     return found;
+}
+
+std::vector<size_t> Selection::matches_module(const std::string& path) const {
+    std::vector<size_t> found;
+    for (size_t i = 0; i < modules_.size(); ++i) {
+        if (modules_.matches(i, file_name(path))) found.push_back(lines_.size() + functions_.size() + i);
+    }
+    return found;
+}
+
+bool Selection::has_in_scope(const std::string& module_path, bool is_program) const {
+    const std::string name = file_name(module_path);
+    if (excluded_modules_.any_matches(name)) return false;
+    if (!scope_modules_.empty()) return scope_modules_.any_matches(name);
+    // Someone who names a source should not have to know which of their libraries it is in.
+    return is_program || ((!scope_files_.empty() || !scope_functions_.empty()) && !is_system_library(module_path));
+}
+
+bool Selection::has_in_scope(const binary::Place& place, bool module_has_lines) const {
+    const std::string& name = place.function->name;
+    if (excluded_functions_.any_matches(name) || (!place.file.empty() && excluded_files_.any_matches(place.file)))
+        return false;
+    if (!scope_functions_.empty() && !scope_functions_.any_matches(name)) return false;
+    if (!scope_files_.empty()) return scope_files_.any_matches(place.file);
+    return module_has_lines ? !place.file.empty() && !is_system_source(place.file) : !is_library_name(name);
 }
 
 }  // namespace fulcrum::collect

@@ -1,4 +1,4 @@
-// The code that --line and --function ask about.
+// The code that the options ask about, and where else candidates may be looked for.
 #pragma once
 
 #include "binary/place.h"
@@ -7,6 +7,18 @@
 
 namespace fulcrum::collect {
 
+// FILE:LINE, where the file is the last components of a path.
+struct SourceLine {
+    std::string path;
+    uint32_t number = 0;
+
+    static std::optional<SourceLine> parse(const std::string& text);
+    bool is_in(std::string_view file) const;
+};
+
+// With no line tables, only the name tells that a function came from a system header.
+bool is_library_name(std::string_view name);
+
 class Selection {
 public:
     // Throws Failure for a line or a pattern that is malformed.
@@ -14,22 +26,32 @@ public:
 
     bool empty() const { return names_.empty(); }
 
-    // Each --line and then each --function, as the user wrote it.
+    // Each --line, --function, --module and --region in turn, as the user wrote it.
     const std::vector<std::string>& names() const { return names_; }
     bool names_a_line(size_t index) const { return index < lines_.size(); }
+    size_t index_of_region(size_t region) const { return lines_.size() + functions_.size() + modules_.size() + region; }
 
-    // Which of them `place` matches.
+    // Which of them match.
     std::vector<size_t> matches(const binary::Place& place) const;
+    std::vector<size_t> matches_module(const std::string& path) const;
+    const Patterns& functions() const { return functions_; }
+
+    bool has_in_scope(const std::string& module_path, bool is_program) const;
+    bool has_in_scope(const binary::Place& place, bool module_has_lines) const;
+    bool narrows_scope() const { return narrows_scope_; }
 
 private:
-    struct Line {
-        std::string path;
-        uint32_t number;
-    };
-
     std::vector<std::string> names_;
-    std::vector<Line> lines_;
+    std::vector<SourceLine> lines_;
     Patterns functions_;
+    Patterns modules_;
+    Patterns scope_functions_;
+    Patterns scope_modules_;
+    Patterns scope_files_;
+    Patterns excluded_functions_;
+    Patterns excluded_modules_;
+    Patterns excluded_files_;
+    bool narrows_scope_ = false;
 };
 
 }  // namespace fulcrum::collect

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/clock.h"
+#include "collect/module_code.h"
 #include "collect/trace/tracer.h"
 
 namespace fulcrum::collect {
@@ -37,6 +38,7 @@ void RingReader::admit_processes() {
         if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;
+        if (hooks_ != nullptr) server_.session().causal.peers.pids.add(static_cast<uint16_t>(arrival.pid_inside));
         if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, now);
         if (process.own_pid_namespace && recorder_.takes_samples()) {
             recorder_.warn("pid namespaces",
@@ -76,6 +78,7 @@ void RingReader::drain(const Process& process) {
 void RingReader::drain_ring(size_t index, Process& process) {
     wire::Ring* ring = server_.ring(index);
     if (ring == nullptr || !process.has_runtime) return;
+    rings_[index].memory = ring;
     uint64_t senseless = 0;
     const bool sound = ring->drain(
         [&](wire::EventType type, Tail bytes) { senseless += take(process, rings_[index], type, bytes) ? 0 : 1; });
@@ -94,12 +97,13 @@ bool RingReader::take(Process& process, RingState& ring, wire::EventType type, T
         std::memcpy(&event, bytes.data(), sizeof event);
         return take(process, ring, event, bytes.subspan(sizeof event));
     };
-    return as(wire::Sample{}) || as(wire::ThreadStart{}) || as(wire::ThreadRename{}) || as(wire::ThreadEnd{}) ||
-           as(wire::ModuleSeen{}) || as(wire::Exec{}) || as(wire::ExecFailed{});
+    return as(wire::Sample{}) || as(wire::Counted{}) || as(wire::ThreadStart{}) || as(wire::ThreadRename{}) ||
+           as(wire::ThreadEnd{}) || as(wire::ModuleSeen{}) || as(wire::Exec{}) || as(wire::ExecFailed{}) ||
+           as(wire::FramesMet{}) || as(wire::PlanWanted{}) || as(wire::PlanFailed{});
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {
-    ring = {event.tid, {}};
+    ring = {event.tid, {}, ring.memory};
     if (process.name.empty()) process.name = to_string(event.name);
     Thread& thread = Tasks::thread(process, event.tid);
     thread.track.rename(to_string(event.name));
@@ -152,6 +156,13 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ModuleSeen&
     return true;
 }
 
+recording::Id RingReader::frame_at(Process& process, const RingState& ring, Tail frames, size_t index) {
+    unwind::Frame frame = {};
+    std::memcpy(&frame, &frames[index * sizeof frame], sizeof frame);
+    return recorder_.frame(frame.module < ring.modules.size() ? ring.modules[frame.module] : nullptr, frame.address,
+                           process.jit);
+}
+
 bool RingReader::take(Process& process, RingState& ring, const wire::Sample& event, Tail frames) {
     Thread* thread = find_thread(process, ring.tid);
     const size_t count = frames.size() / sizeof(unwind::Frame);
@@ -161,12 +172,7 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     Stack& stack = thread->stack;
     stack.frames.resize(event.kept_frames);
     stack.end = static_cast<unwind::WalkEnd>(event.walk_end);
-    for (size_t i = count; i-- > 0;) {
-        unwind::Frame frame = {};
-        std::memcpy(&frame, &frames[i * sizeof frame], sizeof frame);
-        const Module* module = frame.module < ring.modules.size() ? ring.modules[frame.module] : nullptr;
-        stack.frames.push_back(recorder_.frame(module, frame.address, process.jit));
-    }
+    for (size_t i = count; i-- > 0;) stack.frames.push_back(frame_at(process, ring, frames, i));
     const auto record = [&](const Stack& where, Label leaf, Nanos weight) {
         recorder_.sample(thread->track, where, leaf, Activity::running, event.time, weight);
     };
@@ -177,9 +183,6 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     thread->accounted_until = event.processor_time;
     thread->kernel_pending = event.kernel_pending;
     process.used_kernel = process.used_kernel || event.kernel_here + event.kernel_pending != 0;
-    for (const uint32_t target : {event.targets.own, event.targets.library}) {
-        if (hooks_ != nullptr && target != 0 && event.user != 0) hooks_->saw_target(target, event.time, event.user);
-    }
     if (event.switches_often) time_switching_often_ += event.user + event.kernel_here;
     const bool matters = time_switching_often_ > std::max(200 * millisecond, recorder_.processor_time() / 5);
     if (event.switches_often && matters && !std::exchange(warned_of_switches_, true)) {
@@ -205,6 +208,40 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Exec& event
 
 bool RingReader::take(Process& process, RingState& /*ring*/, const wire::ExecFailed& event, Tail /*tail*/) {
     if (!process.own_pid_namespace) execs_.cancel(event.pid);
+    return true;
+}
+
+bool RingReader::take(Process& /*process*/, RingState& /*ring*/, const wire::Counted& event, Tail targets) {
+    std::array<uint32_t, wire::Targets::capacity> ids = {};
+    if (hooks_ == nullptr || targets.size() > sizeof ids) return false;
+    std::memcpy(ids.data(), targets.data(), targets.size());
+    hooks_->count(event, std::span(ids).first(targets.size() / sizeof ids[0]));
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::FramesMet& /*event*/, Tail frames) {
+    for (size_t i = 0; i < frames.size() / sizeof(unwind::Frame); ++i) frame_at(process, ring, frames, i);
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& ring, const wire::PlanWanted& event, Tail path) {
+    if (hooks_ == nullptr || event.build_id_size > event.build_id.size()) return false;
+    const Module& module = recorder_.modules().loaded(
+        process.pid, to_string(path), {event.build_id.data(), event.build_id_size}, event.mapped_address);
+    const auto [shared, added] = shared_plans_.try_emplace(&module);
+    if (const auto plan = added ? hooks_->plan_for(module, event.is_program) : std::span<const uint8_t>();
+        !plan.empty()) {
+        shared->second = server_.share(plan).value_or(shared->second);
+        if (shared->second.second == 0) take(process, ring, wire::PlanFailed{wire::Trouble::no_room}, {});
+    }
+    answer_about_plan(*ring.memory, shared->second);
+    return true;
+}
+
+bool RingReader::take(Process& process, RingState& /*ring*/, const wire::PlanFailed& event, Tail /*tail*/) {
+    recorder_.warn("modules without probes",
+                   fmt::format("Probes could not be put into {}, since {}.", process.name,
+                               why_patching_failed(static_cast<wire::Trouble::Cause>(event.cause))));
     return true;
 }
 

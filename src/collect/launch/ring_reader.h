@@ -27,6 +27,7 @@ private:
     struct RingState {
         int tid = 0;
         std::vector<const Module*> modules;
+        wire::Ring* memory = nullptr;
     };
     using Tail = std::span<const std::byte>;
 
@@ -41,6 +42,11 @@ private:
     bool take(Process& process, RingState& ring, const wire::Sample& event, Tail frames);
     bool take(Process& process, RingState& ring, const wire::Exec& event, Tail path);
     bool take(Process& process, RingState& ring, const wire::ExecFailed& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::Counted& event, Tail targets);
+    bool take(Process& process, RingState& ring, const wire::FramesMet& event, Tail frames);
+    bool take(Process& process, RingState& ring, const wire::PlanWanted& event, Tail path);
+    bool take(Process& process, RingState& ring, const wire::PlanFailed& event, Tail tail);
+    recording::Id frame_at(Process& process, const RingState& ring, Tail frames, size_t index);
 
     SessionServer& server_;
     Recorder& recorder_;
@@ -49,6 +55,7 @@ private:
     ExperimentHooks* hooks_;
     Tracer* tracer_;
     std::vector<RingState> rings_;
+    std::map<const Module*, std::pair<uint32_t, uint32_t>> shared_plans_;
     Nanos time_switching_often_ = 0;
     bool warned_of_switches_ = false;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "base/files.h"
 
 namespace fulcrum::collect {
@@ -7,8 +9,11 @@ namespace fulcrum::collect {
 // The runtime that belongs to this fulcrum, wherever the two have been moved.
 class RuntimeLibrary {
 public:
-    // The `wide` one also has the wrappers that only --io and --memory need. Throws Failure.
-    explicit RuntimeLibrary(bool wide = false);
+    // They differ in their wrappers: `wide` has those of --io and --memory, and `causal` those of outside waits.
+    enum Kind : uint8_t { plain, wide, causal };
+
+    // Throws Failure.
+    explicit RuntimeLibrary(Kind kind = plain);
 
     const std::string& path() const { return path_; }
 

@@ -23,6 +23,13 @@ void fill_with_random_digits(std::span<char> text) {
 
 }  // namespace
 
+void answer_about_plan(wire::Ring& ring, std::pair<uint32_t, uint32_t> rings) {
+    wire::PlanAnswer& answer = ring.answer();
+    std::tie(answer.first_ring, answer.rings) = rings;
+    ++answer.given;
+    raw_syscall(SYS_futex, &answer.given, FUTEX_WAKE, 1);
+}
+
 SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing)
     : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)), stride_(wire::ring_stride(tracing)) {
     listen_for_processes();

@@ -20,6 +20,9 @@ struct Arrival {
     bool traced;  // Then it was turned away.
 };
 
+// Wakes the ring's thread. `rings` is what SessionServer::share gave, or zeros.
+void answer_about_plan(wire::Ring& ring, std::pair<uint32_t, uint32_t> rings);
+
 // Make and destroy it on the same thread, which holds the mutex that tells the runtime we are alive.
 class SessionServer {
 public:

@@ -9,17 +9,7 @@ namespace {
 
 constexpr const char* topic = "modules that were not traced";
 
-bool is_split_off(const char* symbol) {
-    return symbol != nullptr && std::string_view(symbol).find(".part.") != std::string_view::npos;
-}
-
 }  // namespace
-
-std::string why_not_patchable(const binary::ElfFile* file) {
-    if (file == nullptr) return "its file cannot be read, or has been replaced";
-    if (file->section(".text") == nullptr) return "it has no section headers, so its relocations cannot be read";
-    return file->has_text_relocations() ? "the loader rewrites its code; build it with -fPIC" : "";
-}
 
 const SharedPlan& Plans::of(const Module& module, bool is_program) {
     const auto [entry, added] = plans_.try_emplace(&module);

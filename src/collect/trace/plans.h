@@ -13,9 +13,6 @@ struct SharedPlan {
     std::unordered_map<uint32_t, uint32_t> watched_returns;
 };
 
-// The reason, or "". `file` is null if it could not be read.
-std::string why_not_patchable(const binary::ElfFile* file);
-
 class Plans {
 public:
     Plans(Recorder& recorder, SessionServer& server, FunctionChoice& choice, TracedFunctions& functions)

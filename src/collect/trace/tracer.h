@@ -1,7 +1,7 @@
 // The collector's side of a trace: reads every trace ring in the order of time, and answers requests for plans.
 #pragma once
 
-#include "collect/trace/doorbell.h"
+#include "collect/launch/doorbell.h"
 #include "collect/trace/slot_reader.h"
 
 namespace fulcrum::collect {

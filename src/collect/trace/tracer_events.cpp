@@ -1,6 +1,5 @@
 // What each event in a trace ring means.
 #include <fmt/core.h>
-#include <linux/futex.h>
 
 #include "base/clock.h"
 #include "collect/trace/tracer.h"
@@ -10,16 +9,10 @@ namespace {
 
 using wire::NoteKind;
 
-const char* explain(wire::Trouble::Cause cause) {
+std::string explain(wire::Trouble::Cause cause) {
+    if (cause < wire::Trouble::too_many_modules)
+        return std::string("is not traced, since ") + why_patching_failed(cause);
     switch (cause) {
-        case wire::Trouble::no_room:
-            return "is not traced, since no memory near it was free for trampolines. Raise `ulimit -v`";
-        case wire::Trouble::not_writable:
-            return "is not traced, since the system forbids changing code in memory, as SELinux and systemd's "
-                   "MemoryDenyWriteExecute do. `fulcrum sample` changes none";
-        case wire::Trouble::code_differs:
-            return "is not traced, since its code in memory differs from its file. Another tracer may have probes in "
-                   "it";
         case wire::Trouble::too_many_modules: return "loaded over 4096 libraries, and the later ones are not traced";
         case wire::Trouble::sanitized:
             return "has LeakSanitizer, which --memory would mislead, so its allocations are not recorded";
@@ -118,11 +111,7 @@ void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleLo
     }
     from.process().load(loaded, module, plan);
     if (!loaded.wants_plan) return;
-    wire::TraceRing& ring = from.ring();
-    ring.plan_ring = plan.first_ring;
-    ring.plan_rings = plan.rings;
-    ++ring.answers;
-    raw_syscall(SYS_futex, &ring.answers, FUTEX_WAKE, 1);
+    answer_about_plan(wire::ring_before(from.ring()), {plan.first_ring, plan.rings});
 }
 
 void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleUnloaded& unloaded,

@@ -9,7 +9,7 @@
 namespace fulcrum::runtime {
 namespace {
 
-constinit unwind::RuleCache rule_cache;
+constinit unwind::RuleCache site_rules;
 
 // Frames keep their addresses in the process, since the collector knows its modules.
 class CallerSpace final : public ProbedSpace {
@@ -41,7 +41,7 @@ private:
 CallSite::CallSite() {
     const unwind::Registers registers = current_registers();
     CallerSpace space(registers[unwind::stack_pointer]);
-    depth_ = unwind::walk(registers, space, rule_cache, frames_).depth;
+    depth_ = unwind::walk(registers, space, site_rules, frames_).depth;
 }
 
 }  // namespace fulcrum::runtime

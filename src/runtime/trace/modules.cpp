@@ -71,22 +71,34 @@ bool announce(const Module& module, bool wants_plan) {
                 std::as_bytes(std::span(object.path(), std::min<size_t>(std::strlen(object.path()), PATH_MAX))));
 }
 
+// A causal run has no trace ring.
+bool ask_for_causal_plan(const Module& module, wire::Ring& ring) {
+    const LoadedObject object(*module.object, module.extent.bias);
+    if (!object.is_program() && process.causal->probes.wanted_in != wire::ProbeTable::all) return false;
+    wire::PlanWanted event = {module.extent.start, object.is_program(), 0, {}};
+    object.copy_build_id(event);
+    return ring.write(event, object.path(), std::strlen(object.path()));
+}
+
 void patch(Module& module) {
     // An answer that comes too late must not be taken for the next one.
     static bool gave_up = false;
-    if (!has_room()) return;
-    wire::TraceRing& ring = *tracing.writer->ring;
-    const uint32_t answers = ring.answers;
-    if (!announce(module, !gave_up) || gave_up) return;
-    gave_up = !wait_for_collector(ring.answers, answers, patience_for_plan);
-    if (gave_up || ring.plan_rings == 0) return;
+    if (this_thread.block == nullptr) return;
+    wire::Ring& ring = *this_thread.block->ring;
+    const wire::PlanAnswer& answer = ring.answer();
+    const uint32_t answers = answer.given;
+    const bool is_causal = process.causal != nullptr;
+    if (!(is_causal ? ask_for_causal_plan(module, ring) : announce(module, !gave_up)) || gave_up) return;
+    gave_up = !wait_for_collector(answer.given, answers, patience_for_plan);
+    if (gave_up || answer.rings == 0) return;
     const size_t stride = process.control().ring_stride;
-    const size_t size = ring.plan_rings * stride;
-    void* plan = wire::map_rings(process.session, stride, ring.plan_ring, ring.plan_rings);
+    const size_t size = answer.rings * stride;
+    void* plan = wire::map_rings(process.session, stride, answer.first_ring, answer.rings);
     const auto trouble = plan != nullptr ? module.patches.apply(*static_cast<const wire::Plan*>(plan), module.extent)
                                          : wire::Trouble::no_room;
     if (plan != nullptr) raw_syscall(SYS_munmap, plan, size);
-    if (trouble) emit(wire::Trouble{module.extent.start, *trouble});
+    if (trouble)
+        is_causal ? ring.write(wire::PlanFailed{*trouble}) : emit(wire::Trouble{module.extent.start, *trouble});
     module.patches.remove_probes(throttled_ids(), 0);
 }
 
@@ -149,9 +161,10 @@ void loader_changed() {
     emit_pause_since(began);
 }
 
+void forget_parent_patching() { writing_code = false; }
+
 void announce_inherited_modules() {
-    // The thread that held it was not forked. If the loader was unloading, its list cannot be trusted.
-    writing_code = false;
+    // If the loader was unloading, its list cannot be trusted.
     for (const Module& module : known_modules()) {
         if (module.object != nullptr && !loader_busy) announce(module, false);
     }

@@ -11,6 +11,9 @@ namespace fulcrum::runtime {
 // its caller, whose run path it searches, and would come after the new module's constructors.
 void loader_changed() asm("fulcrum_loader_changed");
 
+// The thread that was writing code was not forked.
+void forget_parent_patching();
+
 // A forked child has the patches already.
 void announce_inherited_modules();
 

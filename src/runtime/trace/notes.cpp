@@ -1,4 +1,5 @@
 // The function that fulcrum.h looks up for regions, annotations, counters, marks, start and stop.
+#include "runtime/causal/brackets.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -26,6 +27,10 @@ void note(int kind, const char* name, const void* value) {
 
 }  // namespace
 
-FULCRUM_EXPORT(void*, fulcrum_trace_notes_v1, ()) { return traces() ? reinterpret_cast<void*>(note) : nullptr; }
+FULCRUM_EXPORT(void*, fulcrum_trace_notes_v1, ()) {
+    if (process.causal != nullptr && process.causal->probes.regions != 0)
+        return reinterpret_cast<void*>(note_for_experiment);
+    return traces() ? reinterpret_cast<void*>(note) : nullptr;
+}
 
 }  // namespace fulcrum::runtime

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/memory.h"
+#include "runtime/process.h"
 #include "runtime/trace/processor_x86_64.h"
 #include "unwind/eh_frame.h"
 
@@ -79,8 +80,10 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
 
 void Patches::relocate(const wire::Plan& plan) const {
     using Routine = void (*)();
+    const bool is_causal = process.causal != nullptr;
     const std::array<Routine, static_cast<size_t>(wire::ProbeRoutine::count)> routines = {
-        fulcrum_probe_with_stack, fulcrum_probe_with_return_address, fulcrum_probe_loader_changed};
+        is_causal ? fulcrum_probe_causal : fulcrum_probe_with_stack,
+        is_causal ? fulcrum_probe_causal : fulcrum_probe_with_return_address, fulcrum_probe_loader_changed};
     std::memcpy(reinterpret_cast<void*>(image()), routines.data(), sizeof routines);
     for (const uint32_t at : plan.distances.in(&plan))
         add_at(image() + at, static_cast<uint32_t>(module_.bias - image()));

@@ -107,6 +107,14 @@
     restore_scratch_and_return
     finish fulcrum_probe_loader_changed
 
+    routine fulcrum_probe_causal
+    save_scratch
+    lea 40(%rsp), %rdx          // The third argument: where the word is.
+    lea fulcrum_take_causal_probe(%rip), %rax
+    call call_preserving
+    restore_scratch_and_return
+    finish fulcrum_probe_causal
+
 // Calls the function at %rax, and keeps all but %rax, %rcx, %rdx and the flags. The runtime is built without AVX, and
 // its instructions leave the upper parts of the vector registers alone.
     routine call_preserving

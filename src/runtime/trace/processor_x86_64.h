@@ -12,6 +12,7 @@ extern "C" {
 void fulcrum_probe_with_stack();
 void fulcrum_probe_with_return_address();
 void fulcrum_probe_loader_changed();
+void fulcrum_probe_causal();
 void fulcrum_run_probes(uint32_t word, uint32_t count);
 }
 

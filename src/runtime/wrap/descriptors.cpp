@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "runtime/causal/channels.h"
 #include "runtime/clock.h"
 #include "runtime/trace/files.h"
 #include "runtime/wrap/wrapper.h"
@@ -45,6 +46,7 @@ DescriptorLoan::~DescriptorLoan() { --loans; }
 void forget_parent_loans() { loans = 0; }
 
 FULCRUM_WRAP(int, close, (int descriptor)) {
+    forget_channel(descriptor);
     if (descriptor >= 0 && descriptor <= STDERR_FILENO && recording() && !in_borrowed_memory()) {
         stream_closed_at = now();
         for (int tries = 0; loans != 0 && tries < most_tries; ++tries) raw_syscall(SYS_nanosleep, &pause, nullptr);
@@ -54,10 +56,12 @@ FULCRUM_WRAP(int, close, (int descriptor)) {
 }
 
 FULCRUM_WRAP(int, dup2, (int from, int to)) {
+    forget_channel(to);
     return outlasting_reservation([&] { return next_dup2(from, to); });
 }
 
 FULCRUM_WRAP(int, dup3, (int from, int to, int flags)) {
+    forget_channel(to);
     return outlasting_reservation([&] { return next_dup3(from, to, flags); });
 }
 

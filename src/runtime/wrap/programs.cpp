@@ -9,8 +9,8 @@
 #include <cstdarg>
 #include <string_view>
 
+#include "runtime/causal/delays.h"
 #include "runtime/clock.h"
-#include "runtime/delays.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"

@@ -1,11 +1,19 @@
 // Wrappers that settle the causal ledger, and tell a trace. `settle` is one of the function templates of delays.h.
 #pragma once
 
-#include "runtime/delays.h"
+#include "runtime/causal/timed_calls.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 
 #define SETTLING(settle, name, arguments) [=] { return settle([=] { return next_##name arguments; }); }
+
+// `arguments` has `until` for the deadline `d`, which is moved if time ran out while the program was meant to be
+// paused.
+#define UNTIL(timed_out, name, arguments)                                                \
+    [=] {                                                                                \
+        return waiting_until(                                                            \
+            d, [=](const timespec* until) { return next_##name arguments; }, timed_out); \
+    }
 
 #define SETTLED_VERSION(settle, name, version, parameters, arguments) \
     FULCRUM_WRAP_VERSION(int, name, version, parameters) { return SETTLING(settle, name, arguments)(); }

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "runtime/delays.h"
+#include "runtime/causal/delays.h"
 #include "runtime/memory.h"
 #include "runtime/wrap/wrapper.h"
 

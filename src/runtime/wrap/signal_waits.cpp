@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "runtime/delays.h"
+#include "runtime/causal/timed_calls.h"
 #include "runtime/program_signal.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -71,18 +71,18 @@ FULCRUM_WRAP(int, sigsuspend, (const sigset_t* mask)) {
 
 FULCRUM_WRAP(int, ppoll, (pollfd * watched, nfds_t count, const timespec* timeout, const sigset_t* mask)) {
     const auto wait = [&](const sigset_t* set) { return next_ppoll(watched, count, timeout, set); };
-    return transferring([&] { return wait_under_mask(mask, wait); });
+    return polling([&] { return wait_under_mask(mask, wait); });
 }
 
 FULCRUM_WRAP(int, pselect,
              (int count, fd_set* in, fd_set* out, fd_set* other, const timespec* timeout, const sigset_t* mask)) {
     const auto wait = [&](const sigset_t* set) { return next_pselect(count, in, out, other, timeout, set); };
-    return transferring([&] { return wait_under_mask(mask, wait); });
+    return polling([&] { return wait_under_mask(mask, wait); });
 }
 
 FULCRUM_WRAP(int, epoll_pwait, (int poller, epoll_event* events, int count, int timeout, const sigset_t* mask)) {
     const auto wait = [&](const sigset_t* set) { return next_epoll_pwait(poller, events, count, timeout, set); };
-    return transferring([&] { return wait_under_mask(mask, wait); });
+    return polling([&] { return wait_under_mask(mask, wait); });
 }
 
 }  // namespace fulcrum::runtime

@@ -23,6 +23,9 @@ int waiting_on_condition(const char* name, const void* condition, const void* mu
     return result;
 }
 
+constexpr auto gives_timeout = [](int result) { return result == ETIMEDOUT; };
+constexpr auto gives_c11_timeout = [](int result) { return result == thrd_timedout; };
+
 }  // namespace
 
 using Deadline = const timespec*;
@@ -49,6 +52,14 @@ using RwLock = pthread_rwlock_t*;
     FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
         return waiting_on_condition(#name, o, m, SETTLING(blocking, name, arguments)); \
     }
+#define AWAIT_UNTIL(timed_out, name, version, parameters, arguments)                 \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                           \
+        return waiting_on_condition(#name, o, m, UNTIL(timed_out, name, arguments)); \
+    }
+#define TAKE_UNTIL(subject, timed_out, name, parameters, arguments)                              \
+    FULCRUM_WRAP(int, name, parameters) {                                                        \
+        return taking(Subject::subject, #name, as_object(o), UNTIL(timed_out, name, arguments)); \
+    }
 
 // clang-format off
 JOIN(blocking, pthread_join, (pthread_t o, void** result), (o, result))
@@ -72,19 +83,20 @@ TRY(read_lock, pthread_rwlock_tryrdlock, (RwLock o))
 TRY(write_lock, pthread_rwlock_trywrlock, (RwLock o))
 GIVE(write_lock, unlocking, pthread_rwlock_unlock, nullptr, (RwLock o))
 
-TAKE(spin_lock, locking, pthread_spin_lock, (pthread_spinlock_t* o), (o))
+TAKE(spin_lock, spinning, pthread_spin_lock, (pthread_spinlock_t* o), (o))
 TRY(spin_lock, pthread_spin_trylock, (pthread_spinlock_t* o))
 GIVE(spin_lock, unlocking, pthread_spin_unlock, nullptr, (pthread_spinlock_t* o))
 
 AWAIT(pthread_cond_wait, "GLIBC_2.3.2", (Condition o, Mutex m), (o, m))
-AWAIT(pthread_cond_timedwait, "GLIBC_2.3.2", (Condition o, Mutex m, Deadline d), (o, m, d))
-AWAIT(pthread_cond_clockwait, nullptr, (Condition o, Mutex m, clockid_t c, Deadline d), (o, m, c, d))
+AWAIT_UNTIL(gives_timeout, pthread_cond_timedwait, "GLIBC_2.3.2", (Condition o, Mutex m, Deadline d), (o, m, until))
+AWAIT_UNTIL(gives_timeout, pthread_cond_clockwait, nullptr, (Condition o, Mutex m, clockid_t c, Deadline d),
+            (o, m, c, until))
 GIVE(condition, unblocking, pthread_cond_signal, "GLIBC_2.3.2", (Condition o))
 GIVE(condition, unblocking, pthread_cond_broadcast, "GLIBC_2.3.2", (Condition o))
 
 TAKE(semaphore, blocking, sem_wait, (sem_t* o), (o))
-TAKE(semaphore, blocking, sem_timedwait, (sem_t* o, Deadline d), (o, d))
-TAKE(semaphore, blocking, sem_clockwait, (sem_t* o, clockid_t c, Deadline d), (o, c, d))
+TAKE_UNTIL(semaphore, sets_timeout, sem_timedwait, (sem_t* o, Deadline d), (o, until))
+TAKE_UNTIL(semaphore, sets_timeout, sem_clockwait, (sem_t* o, clockid_t c, Deadline d), (o, c, until))
 TRY(semaphore, sem_trywait, (sem_t* o))
 GIVE(semaphore, unblocking, sem_post, nullptr, (sem_t* o))
 
@@ -94,7 +106,7 @@ TAKE(mutex, locking, mtx_timedlock, (mtx_t* o, Deadline d), (o, d))
 TRY(mutex, mtx_trylock, (mtx_t* o))
 GIVE(mutex, unlocking, mtx_unlock, nullptr, (mtx_t* o))
 AWAIT(cnd_wait, nullptr, (cnd_t* o, mtx_t* m), (o, m))
-AWAIT(cnd_timedwait, nullptr, (cnd_t* o, mtx_t* m, Deadline d), (o, m, d))
+AWAIT_UNTIL(gives_c11_timeout, cnd_timedwait, nullptr, (cnd_t* o, mtx_t* m, Deadline d), (o, m, until))
 GIVE(condition, unblocking, cnd_signal, nullptr, (cnd_t* o))
 GIVE(condition, unblocking, cnd_broadcast, nullptr, (cnd_t* o))
 

@@ -2,7 +2,7 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 
-#include "runtime/delays.h"
+#include "runtime/causal/timed_calls.h"
 #include "runtime/program_signal.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/confinement.h"
@@ -56,7 +56,17 @@ const char* placement_call(long number) {
 // Like libc's own, this takes six arguments whatever the caller passed.
 FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
     const auto call = [=] { return next_syscall(number, a, b, c, d, e, f); };
-    if (number == SYS_futex && process.causal != nullptr) return is_futex_wait(b) ? blocking(call) : unblocking(call);
+    if (number == SYS_futex && process.causal != nullptr) {
+        if (!is_futex_wait(b)) return unblocking(call);
+        const auto wait = [=](const timespec* time) {
+            return next_syscall(number, a, b, c, reinterpret_cast<long>(time), e, f);
+        };
+        const auto* time = reinterpret_cast<const timespec*>(d);
+        if (time == nullptr) return blocking(call);
+        // Of the futex waits, only the plain one is given a length.
+        return (b & FUTEX_CMD_MASK) == FUTEX_WAIT ? waiting_for(time, wait, sets_timeout)
+                                                  : waiting_until(time, wait, sets_timeout);
+    }
     if (number == SYS_futex && traces_locks())
         return is_futex_wait(b) ? taking(wire::Subject::futex, "futex", a, call)
                                 : giving(wire::Subject::futex, a, call);

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "runtime/delays.h"
+#include "runtime/causal/delays.h"
 #include "runtime/leak_sanitizer.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -24,7 +24,7 @@ Result run_thread(void* handed_over) {
     auto* routine = reinterpret_cast<Result (*)(void*)>(block->routine);
     void* argument = take_argument(*block);
     begin_thread(block, Origin::started);
-    if (process.causal != nullptr) forgive_wait();
+    if (process.causal != nullptr) forgive_start();
     // A tail call, so that the program's backtraces have no frame of ours.
     return routine(argument);
 }

@@ -10,9 +10,11 @@
 
 namespace fulcrum::runtime {
 
-#define TRANSFER(subject, name, parameters, arguments)                                                             \
-    FULCRUM_WRAP(ssize_t, name, parameters) {                                                                      \
-        return using_file(wire::Subject::subject, #name, f, SETTLING(transferring, name, arguments), bytes_moved); \
+#define TRANSFER(subject, name, parameters, arguments)                                                                \
+    FULCRUM_WRAP(ssize_t, name, parameters) {                                                                         \
+        return using_file(                                                                                            \
+            wire::Subject::subject, #name, f, [=] { return transferring(f, [=] { return next_##name arguments; }); }, \
+            bytes_moved);                                                                                             \
     }
 
 // clang-format off
@@ -29,10 +31,18 @@ TRANSFER(file_write, send, (int f, const void* data, size_t size, int flags), (f
 TRANSFER(file_write, sendto, (int f, const void* data, size_t size, int flags, const sockaddr* a, socklen_t n),
          (f, data, size, flags, a, n))
 TRANSFER(file_write, sendmsg, (int f, const msghdr* message, int flags), (f, message, flags))
-
-SETTLED(transferring, poll, (pollfd* watched, nfds_t count, int timeout), (watched, count, timeout))
-SETTLED(transferring, select, (int n, fd_set* in, fd_set* out, fd_set* other, timeval* t), (n, in, out, other, t))
-SETTLED(transferring, epoll_wait, (int f, epoll_event* events, int count, int timeout), (f, events, count, timeout))
 // clang-format on
+
+FULCRUM_WRAP(int, poll, (pollfd * watched, nfds_t count, int timeout)) {
+    return polling_for(timeout, [=](int time) { return next_poll(watched, count, time); });
+}
+
+FULCRUM_WRAP(int, epoll_wait, (int poller, epoll_event* events, int count, int timeout)) {
+    return polling_for(timeout, [=](int time) { return next_epoll_wait(poller, events, count, time); });
+}
+
+FULCRUM_WRAP(int, select, (int count, fd_set* in, fd_set* out, fd_set* other, timeval* timeout)) {
+    return polling([=] { return next_select(count, in, out, other, timeout); });
+}
 
 }  // namespace fulcrum::runtime

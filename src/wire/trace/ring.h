@@ -25,6 +25,7 @@ enum class Probe : uint8_t {
     pause,  // The profiler has just taken the clock ticks that stand in place of the stack.
     piece,  // Twelve bytes of the next event.
     event,  // The id has its type and size.
+    visit,  // Only in a causal run: a line or an inlined call has begun.
 };
 
 // A word holds its Probe in four bits, then five for `pushed`, then the id.
@@ -62,11 +63,6 @@ struct TraceRing {
 
     alignas(cache_line) std::atomic<uint64_t> read;  // In slots.
     alignas(cache_line) std::atomic<uint64_t> lost;
-
-    // The collector's answer about a module: the rings that hold its patch plan, if it has one.
-    std::atomic<uint32_t> answers;
-    uint32_t plan_ring;
-    uint32_t plan_rings;
 
     alignas(page_size) std::array<Slot, capacity> slots;
 };

@@ -1,4 +1,4 @@
-#include "collect/trace/doorbell.h"
+#include "collect/launch/doorbell.h"
 
 #include <linux/futex.h>
 #include <sys/eventfd.h>

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <optional>
 
-#include "wire/basics.h"
+#include "wire/causal/requests.h"
 
 namespace fulcrum::wire {
 
@@ -25,11 +25,17 @@ public:
     // Laid out as coz.h's counter: the count, then a word that it reserves.
     alignas(cache_line) std::atomic<uint64_t> visits;
     uint64_t reserved;
+    // For latency, a visit ends a request. This is another such counter.
+    std::atomic<uint64_t> begins;
+    uint64_t also_reserved;
+    InFlight in_flight;
 
     alignas(cache_line) std::atomic<uint64_t> name_hash;
     std::atomic<bool> named;
-    bool ends_latency;  // From COZ_END.
+    // coz.h only counts, so the collector must watch how many are in flight.
+    std::atomic<bool> only_counts;
     std::array<char, 240> name;
+    std::array<std::atomic<uint32_t>, LatencyBuckets::count> latencies;
 
     uint64_t unstamped() const {
         return visits.load(std::memory_order_relaxed) - stamped_visits_.load(std::memory_order_relaxed);
@@ -72,10 +78,11 @@ struct ProgressTable {
     std::atomic<uint32_t> used;
     std::atomic<bool> overflowed;
     std::array<ProgressPoint, capacity> points;
+    RequestStarts starts;
 
     size_t size() const { return std::min<size_t>(used.load(std::memory_order_relaxed), capacity); }
 
-    ProgressPoint* find_or_add(const char* name, bool ends_latency) {
+    ProgressPoint* find_or_add(const char* name) {
         const size_t length = std::strlen(name);
         const uint64_t hash = hash_bytes(name, length);
         for (uint32_t index = 0; index < capacity; ++index) {
@@ -85,7 +92,7 @@ struct ProgressTable {
                 // A long name is a path and a line, and its end says the most.
                 const size_t kept = std::min(length, point.name.size() - 1);
                 std::memcpy(point.name.data(), name + length - kept, kept);
-                point.ends_latency = ends_latency;
+
                 point.named = true;
                 ++used;
                 return &point;

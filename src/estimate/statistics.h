@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace fulcrum::analysis {
+namespace fulcrum::estimate {
 
 // A measurement whose variance is taken to be inversely proportional to its weight.
 struct Weighted {
@@ -24,11 +24,11 @@ struct Estimate {
 };
 
 // A weighted mean that a few wild values cannot drag far, as when the machine stalls during a phase.
-Estimate estimate(std::vector<Weighted> values, Prior prior = {});
+Estimate robust_mean(std::vector<Weighted> values, Prior prior = {});
 
 double weighted_median(std::vector<Weighted> values);
 
 // The two-sided 95% point of Student's t.
 double t_quantile(size_t degrees);
 
-}  // namespace fulcrum::analysis
+}  // namespace fulcrum::estimate

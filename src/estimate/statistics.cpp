@@ -1,10 +1,10 @@
-#include "analysis/statistics.h"
+#include "estimate/statistics.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-namespace fulcrum::analysis {
+namespace fulcrum::estimate {
 namespace {
 
 // Pulls values in to within a few robust standard deviations of the median.
@@ -51,7 +51,7 @@ double t_quantile(size_t degrees) {
     return 1.95996 + 2.37227 / n + 2.82250 / (n * n) + 2.55585 / (n * n * n);
 }
 
-Estimate estimate(std::vector<Weighted> values, Prior prior) {
+Estimate robust_mean(std::vector<Weighted> values, Prior prior) {
     if (values.empty()) return {};
     double total_weight = 0;
     for (const Weighted& item : values) total_weight += item.weight;
@@ -68,4 +68,4 @@ Estimate estimate(std::vector<Weighted> values, Prior prior) {
     return result;
 }
 
-}  // namespace fulcrum::analysis
+}  // namespace fulcrum::estimate

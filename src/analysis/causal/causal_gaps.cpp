@@ -1,0 +1,123 @@
+#include "analysis/causal/causal_gaps.h"
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/short_name.h"
+
+namespace fulcrum::analysis {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+std::string why_no_experiments(const Profile& profile) {
+    uint64_t visits = 0;
+    for (const ProgressPoint& point : profile.progress_points) visits = std::max(visits, point.visits);
+    if (visits != 0) {
+        return fmt::format(
+            "No experiment finished: the run was too short, at {:.2f} s and {} visits, or no code in scope was "
+            "sampled. An answer takes some "
+            "seconds and some dozens of visits: give the program more work, move the progress point inwards, or raise "
+            "--runs.",
+            to_seconds(profile.duration), visits);
+    }
+    std::vector<std::string> steady;
+    steady.reserve(profile.suggestions.size());
+    for (const Suggestion& one : profile.suggestions)
+        steady.push_back(fmt::format("{} ({:.{}f} a second)", short_name(one.function), one.calls_per_second,
+                                     one.calls_per_second < 10 ? 1 : 0));
+    return fmt::format(
+        "No progress point was reached, so there are no predictions, only the sampled profile. Name a function that is "
+        "called once for each unit of work "
+        "with --progress, put FULCRUM_PROGRESS from fulcrum.h there, or measure whole runs with --runs 20.{}",
+        steady.empty() ? "" : fmt::format(" These were called at a steady rate: {}.", fmt::join(steady, ", ")));
+}
+
+void add_pacing(const ProgressPoint& point, Warnings& warnings) {
+    const estimate::Pacing& pacing = point.pacing;
+    const char* instead = point.latency != 0
+                              ? "Go by its latency."
+                              : "Measure latency instead, with --latency FUNCTION or FULCRUM_BEGIN and FULCRUM_END.";
+    if (pacing.is_fixed()) {
+        warnings.push_back(
+            fmt::format("\"{}\" is paced from outside, by a timer or a fixed rate of requests, so nothing can raise "
+                        "its throughput. {}{}",
+                        point.name, instead,
+                        point.latency != 0 ? " Experiments cannot slow those requests down, so where they queue, the "
+                                             "real gain is larger than predicted."
+                                           : ""));
+    } else if (pacing.is_paced()) {
+        warnings.push_back(
+            fmt::format("\"{}\" is paced by sleeps or other waits on the outside world, so faster code cannot raise "
+                        "its throughput. {}",
+                        point.name, instead));
+    } else if (pacing.may_be_paced()) {
+        warnings.push_back(fmt::format(
+            "\"{}\" may be paced from outside, and then no throughput gain is real. A longer run would tell.",
+            point.name));
+    } else if (pacing.escapes_pauses()) {
+        warnings.push_back(
+            fmt::format("About {:.0f}% of the time between visits to \"{}\" passes where experiments cannot pause it, "
+                        "as in a device or a peer outside the run. "
+                        "Gains of code that runs meanwhile can be overstated.",
+                        100 * std::min(1.0, 1 - pacing.to_everything.mean), point.name));
+    }
+}
+
+void add_unpaired_requests(const ProgressPoint& point, Warnings& warnings) {
+    constexpr uint64_t still_in_flight = 100;
+    if (point.begins == 0 ||
+        std::max(point.begins, point.visits) <= std::min(point.begins, point.visits) * 11 / 10 + still_in_flight)
+        return;
+    warnings.push_back(
+        fmt::format("\"{}\" began {} times and ended {} times, so its mean latency is not to be trusted. Give every "
+                    "begin one end, and keep the load below what the program can serve.",
+                    point.name, point.begins, point.visits));
+}
+
+void add_short_rounds(const Profile& profile, Nanos period, Warnings& warnings) {
+    constexpr double fewest_ticks = 4;
+    const double shortest = fewest_ticks * static_cast<double>(period);
+    const auto works = [&](const Thread& thread) { return thread.times.self >= profile.duration / 100; };
+    const auto is_by_ticks = [](const Opportunity& found) { return !found.curve.timed_by_probes && !found.is_wait(); };
+    if (std::ranges::none_of(profile.causal, is_by_ticks)) return;
+    const bool were_named =
+        std::ranges::any_of(profile.causal, [](const Opportunity& found) { return found.curve.timed_by_probes; });
+    const char* remedy = were_named ? "That holds for the code that is too brief, or inlined, for probes to time."
+                                    : "--function and --region time code with probes, which resolve such rounds if it "
+                                      "runs for 20 µs at a time.";
+    double fastest = shortest;
+    for (const ProgressPoint& point : profile.progress_points) {
+        if (point.interval != 0) fastest = std::min(fastest, point.interval);
+        if (point.percentiles.empty() || point.latency >= shortest) continue;
+        warnings.push_back(
+            fmt::format("A request to \"{}\" lasts only a few ticks, so its predicted mean holds but its predicted "
+                        "percentiles are rough. {}",
+                        point.name, remedy));
+    }
+    if (fastest == shortest || std::ranges::count_if(profile.threads, works) < 2) return;
+    warnings.push_back(fmt::format(
+        "Progress comes every {:.3g} ms and ticks every {:.3g} ms. If the threads wait for each other that often, "
+        "ticks cannot resolve their rounds, and gains can be overstated. {}",
+        fastest / millisecond, to_seconds(period) * 1000, remedy));
+}
+
+}  // namespace
+
+Warnings gaps_in_experiments(const Profile& profile, const Circumstances& known) {
+    Warnings warnings;
+    if (profile.causal.empty() && !known.emptiness_explained) warnings.push_back(why_no_experiments(profile));
+    for (const ProgressPoint& point : profile.progress_points) {
+        add_unpaired_requests(point, warnings);
+        if (profile.causal.empty()) continue;
+        add_pacing(point, warnings);
+        if (std::ranges::count(profile.causal, point.name, &Opportunity::progress_point) == 0)
+            warnings.push_back(
+                fmt::format("\"{}\" has no ranking: its {} visits were too few or too far apart for an experiment.",
+                            point.name, point.visits));
+    }
+    add_short_rounds(profile, known.period, warnings);
+    return warnings;
+}
+
+}  // namespace fulcrum::analysis

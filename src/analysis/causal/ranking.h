@@ -1,0 +1,40 @@
+// Adds up the experiments of recordings of one build, and ranks what they tried.
+#pragma once
+
+#include "analysis/catalog.h"
+#include "analysis/profile.h"
+#include "estimate/experiments.h"
+
+namespace fulcrum::analysis {
+
+class Ranking {
+public:
+    // Throws Failure for a recording of another build.
+    void add(const Catalog& catalog, const std::string& path);
+
+    // Wants the profile's functions and lines.
+    void finish(Profile& profile) const;
+
+private:
+    // Ids here are places in the lists, counted from 1.
+    recording::Id point_id(const recording::ProgressPoint& point);
+    recording::Id target_id(const Catalog& catalog, const recording::Target& target, const std::string& path);
+    void check_build(const std::string& subject, const recording::Module& module, const std::string& path);
+    void suggest(Profile& profile) const;
+
+    struct Build {
+        std::string id;
+        std::string recording;
+        std::string module;
+    };
+
+    estimate::Experiments experiments_;
+    std::vector<std::pair<ProgressPoint, recording::PointKind>> points_;
+    std::vector<Opportunity> targets_;
+    std::map<std::tuple<recording::TargetKind, bool, bool, std::string, std::string, uint32_t>, recording::Id>
+        target_ids_;
+    std::map<std::string, Build> builds_;
+    std::map<std::string, recording::SteadyCalls> steady_calls_;
+};
+
+}  // namespace fulcrum::analysis

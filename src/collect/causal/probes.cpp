@@ -1,0 +1,288 @@
+#include "collect/causal/probes.h"
+
+#include <cmath>
+
+#include "base/failure.h"
+#include "binary/patch/function_body.h"
+
+namespace fulcrum::collect {
+namespace {
+
+using binary::Part;
+using wire::ProbeTable;
+
+// A bracket's system calls cost about a microsecond for each stay.
+constexpr Nanos shortest_stay = 20 * microsecond;
+
+// Whether it looks for the functions behind fulcrum.h or coz.h.
+bool has_marks(const binary::ElfFile& file) {
+    const binary::AddressRange range = file.range_of(".rodata");
+    const std::span<const uint8_t> bytes = binary::code_in(file, range);
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    return text.find("fulcrum_progress_point_v1") != std::string_view::npos ||
+           text.find("_coz_get_counter") != std::string_view::npos;
+}
+
+// Planning decodes all of it, at about a second for 15 MB.
+bool is_worth_surveying(const binary::ElfFile& file) {
+    constexpr uint64_t most_code = 48 << 20;
+    const binary::AddressRange code = file.range_of(".text");
+    return code.end - code.start <= most_code && !has_marks(file);
+}
+
+bool can_take_long(const binary::CodeMap& map, const Part& part) {
+    const binary::FunctionBody body(map, part);
+    return std::ranges::any_of(body.steps(), [](const binary::FunctionBody::Step& step) {
+        return step.calls() || step.flow == binary::Flow::indirect_jump ||
+               (step.branches() && step.target <= step.address);
+    });
+}
+
+}  // namespace
+
+Probes::Probes(const CausalOptions& options, const Selection& selection)
+    : selection_(selection),
+      regions_(options.regions.size()),
+      brackets_functions_(!options.functions.empty() && options.by != Granularity::line),
+      surveys_(options.progress.empty() && options.latency.empty() && options.runs == 1) {
+    for (const std::string& name : options.regions) {
+        if (name.empty() || name.size() >= wire::Bracket().region_name.size())
+            throw Failure("--region takes a name of 1 to {} bytes, as it stands in the source.",
+                          wire::Bracket().region_name.size() - 1);
+        brackets_.push_back({name});
+    }
+    const auto add = [&](const std::string& text, bool is_latency) {
+        const char* option = is_latency ? "--latency" : "--progress";
+        if (std::ranges::count(points_, text, &Point::text) != 0) return;
+        Point& point = points_.emplace_back(Point{text, is_latency, SourceLine::parse(text)});
+        const bool has_lone_colon = std::ranges::count(text, ':') % 2 != 0;
+        if (text.empty() || text.size() >= sizeof(wire::ProgressPoint::name) ||
+            (is_latency ? has_lone_colon : has_lone_colon && !point.line)) {
+            throw Failure("{} {} is not a function's name{}. Write, for example, {} Server::handle{}.", option, text,
+                          is_latency ? "" : " or FILE:LINE", option, is_latency ? "" : " or --progress server.cpp:52");
+        }
+        if (!is_latency) return;
+        brackets_.push_back({text, {}, static_cast<uint8_t>(points_.size())});
+        point.bracket = static_cast<uint8_t>(brackets_.size());
+    };
+    for (const std::string& text : options.latency) add(text, true);
+    for (const std::string& text : options.progress) add(text, false);
+    if (brackets_.size() > ProbeTable::most_brackets)
+        throw Failure("a run can have {} of --region and --latency together. Name fewer.", ProbeTable::most_brackets);
+    if (points_.size() > wire::ProgressTable::capacity)
+        throw Failure("a run can have {} progress points. Name fewer.", wire::ProgressTable::capacity);
+}
+
+void Probes::begin_run(wire::Session& session) {
+    session_ = &session;
+    ProbeTable& table = session.causal.probes;
+    table.wanted_in = !points_.empty()                  ? ProbeTable::all
+                      : surveys_ || brackets_functions_ ? ProbeTable::programs
+                                                        : ProbeTable::none;
+    table.regions = static_cast<uint8_t>(regions_);
+    for (const Point& point : points_) session.causal.progress.find_or_add(point.text.c_str());
+    std::ranges::copy(roles_, table.roles.begin());
+    for (size_t i = 0; i < brackets_.size(); ++i) {
+        Bracket& bracket = brackets_[i];
+        bracket.entries_in_run = 0;
+        table.brackets[i].latency_point = bracket.latency_point;
+        for (const uint32_t id : bracket.is_throttled ? bracket.ids : std::vector<uint32_t>()) throttle(session, id);
+        if (i >= regions_) continue;
+        table.brackets[i].region_target = static_cast<uint32_t>(i + 1);
+        std::ranges::copy(bracket.name, table.brackets[i].region_name.begin());
+    }
+}
+
+// The last id has no role, and serves once the others have run out.
+uint32_t Probes::new_id(wire::ProbeRole role) {
+    if (roles_.size() + 1 == ProbeTable::most_probes) return ProbeTable::most_probes - 1;
+    session_->causal.probes.roles[roles_.size()] = role;
+    roles_.push_back(role);
+    return static_cast<uint32_t>(roles_.size() - 1);
+}
+
+void Probes::wish_for_point(CodeSearch& search, uint8_t number, Wishes& wishes) {
+    Point& point = points_[number - 1];
+    const std::vector<CodeSearch::Function> functions =
+        point.line ? std::vector<CodeSearch::Function>() : search.functions_called(point.text);
+    binary::DebugInfo::LineStarts starts = {point.line ? std::vector<uint64_t>() : search.inlined_calls(point.text)};
+    if (point.line) starts = search.starts_of(*point.line);
+    point.has_file = point.has_file || starts.has_file;
+    if (point.next_with_code == 0) point.next_with_code = starts.next_with_code;
+    if (point.is_latency) {
+        point.inlined += starts.addresses.size();
+        for (const CodeSearch::Function& function : functions)
+            wishes.brackets[function.address].bracket = point.bracket;
+    } else if (!functions.empty() || !starts.addresses.empty()) {
+        const uint32_t id = new_id({number, 0});
+        for (const CodeSearch::Function& function : functions)
+            wishes.visits.emplace(function.address, binary::Visit{id, true});
+        for (const uint64_t address : starts.addresses) wishes.visits.emplace(address, binary::Visit{id, false});
+    }
+}
+
+void Probes::wish_for_brackets(const CodeSearch& search, Wishes& wishes) {
+    for (const CodeSearch::Function& function : search.functions()) {
+        if (wishes.brackets.contains(function.address) || !selection_.functions().any_matches(function.name)) continue;
+        auto known = std::find_if(
+            brackets_.begin() + static_cast<ptrdiff_t>(regions_), brackets_.end(),
+            [&](const Bracket& bracket) { return bracket.name == function.name && bracket.latency_point == 0; });
+        if (known == brackets_.end() && brackets_.size() == ProbeTable::most_brackets) continue;
+        if (known == brackets_.end()) known = brackets_.insert(known, {function.name});
+        wishes.brackets[function.address].bracket = static_cast<uint8_t>(known - brackets_.begin() + 1);
+    }
+}
+
+void Probes::wish_for_survey(const CodeSearch& search, Wishes& wishes) {
+    constexpr size_t spare_ids = 1024;
+    for (const CodeSearch::Function& function : search.functions()) {
+        const bool can_be_typed =
+            function.name.find_first_of("{.$") == std::string::npos && !function.name.starts_with("<");
+        if (!can_be_typed || is_library_name(function.name) || roles_.size() + spare_ids > ProbeTable::most_probes)
+            continue;
+        const uint32_t id = new_id({});
+        wishes.visits.emplace(function.address, binary::Visit{id, true});
+        survey_.add(id, function.name);
+    }
+}
+
+void Probes::trace_brackets(const binary::CodeMap& map, const Wishes& wishes, binary::PlanRequest& request) {
+    std::vector<const Part*> timed_to_their_end;
+    const auto trace = [&](const Part& part, wire::ProbeRole role) {
+        request.traced[map.index_of(part)] = true;
+        return request.ids[map.index_of(part)] = new_id(role);
+    };
+    for (const auto& [address, role] : wishes.brackets) {
+        const Part* part = map.part_at(address);
+        Bracket& bracket = brackets_[role.bracket - 1];
+        if (part == nullptr || part->is_cold || (bracket.latency_point == 0 && !can_take_long(map, *part))) continue;
+        bracket.ids.push_back(trace(*part, role));
+        if (bracket.latency_point != 0) timed_to_their_end.push_back(part);
+    }
+    // A request goes on in the function that it jumps to.
+    constexpr size_t most_followed = 64;
+    for (size_t i = 0; i < std::min(timed_to_their_end.size(), most_followed); ++i) {
+        for (const uint32_t target : timed_to_their_end[i]->jumps) {
+            const Part* next = map.part_at(target);
+            if (next == nullptr || next->range.start != target || next->is_cold || request.traced[map.index_of(*next)])
+                continue;
+            trace(*next, {});
+            timed_to_their_end.push_back(next);
+        }
+    }
+}
+
+void Probes::note_outcome(const binary::CodeMap& map, const binary::PlanRequest& request,
+                          const binary::ModulePlan& plan) {
+    const auto note = [&](uint8_t point, bool placed) {
+        if (point != 0) ++(placed ? points_[point - 1].placed : points_[point - 1].without_room);
+    };
+    const auto role_of = [&](uint32_t id) { return id < roles_.size() ? roles_[id] : wire::ProbeRole(); };
+    for (const auto& [address, visit] : request.visits) {
+        // The linker leaves the lines of code that it has discarded at address 0.
+        if (map.part_at(address) != nullptr) note(role_of(visit.id).point, plan.visits_placed.contains(address));
+    }
+    for (size_t i = 0; i < request.ids.size(); ++i) {
+        if (const uint8_t bracket = role_of(request.ids[i]).bracket)
+            note(brackets_[bracket - 1].latency_point, plan.obstacles[i] == binary::Obstacle::none);
+    }
+}
+
+std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program, Recorder& recorder) {
+    const auto [entry, added] = plans_.try_emplace(&module);
+    if (!added || module.is_runtime || module.path.starts_with("[")) return entry->second;
+    auto file = module.file ? module.file->reopen() : nullptr;
+    if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
+        if (is_program && !points_.empty())
+            recorder.warn("modules without probes",
+                          fmt::format("No point can be put into {}, because {}.", module.path, why));
+        return {};
+    }
+    // The tools of a script are stripped, and are not what the user came to measure.
+    const bool may_survey =
+        surveys_ && (file->section(".symtab") != nullptr || plans_.size() == 1) && is_worth_surveying(*file);
+    if (points_.empty() && !brackets_functions_ && !may_survey) return {};
+
+    CodeSearch search(module, is_program);
+    Wishes wishes;
+    for (size_t i = 0; i < points_.size(); ++i) wish_for_point(search, static_cast<uint8_t>(i + 1), wishes);
+    saw_lines_ = saw_lines_ || search.has_lines();
+    if (brackets_functions_ && is_program) wish_for_brackets(search, wishes);
+    if (may_survey) wish_for_survey(search, wishes);
+    const bool has_wishes = !wishes.brackets.empty() || !wishes.visits.empty();
+    if (!has_wishes && points_.empty()) return {};
+
+    const ModuleCode code(std::move(file), module.path, has_wishes);
+    const size_t parts = code.map().parts().size();
+    binary::PlanRequest request = {
+        std::vector<bool>(parts), std::vector<bool>(parts), 0, {}, std::vector<uint32_t>(parts), wishes.visits};
+    trace_brackets(code.map(), wishes, request);
+    binary::ModulePlan plan = binary::plan_module(code.map(), request);
+    note_outcome(code.map(), request, plan);
+    return entry->second = std::move(plan.bytes);
+}
+
+void Probes::step(Nanos now, const TargetTimes& times, bool has_progress, bool is_recording) {
+    surveys_ = surveys_ && !has_progress;
+    surveys_ ? survey_.step(*session_, now) : survey_.stop(*session_);
+    for (unsigned i = 0; i < brackets_.size(); ++i) {
+        Bracket& bracket = brackets_[i];
+        const uint64_t entries = session_->causal.probes.entries[i];
+        const uint64_t fresh = saturating_sub(entries, std::exchange(bracket.entries_in_run, entries));
+        bracket.entries += is_recording ? fresh : 0;
+        constexpr uint64_t enough_to_judge = 2000;
+        const bool is_brief =
+            bracket.entries >= enough_to_judge && times.time_in_bracket(i).all < bracket.entries * shortest_stay / 2;
+        if (!is_brief || bracket.latency_point != 0 || std::exchange(bracket.is_throttled, true)) continue;
+        for (const uint32_t id : bracket.ids) throttle(*session_, id);
+    }
+}
+
+void Probes::use_bracket(wire::Experiment& experiment, const TargetTimes& times) const {
+    if (experiment.target == 0) return;
+    const TargetTimes::Seen& seen = times.all().at(experiment.target);
+    double best = 0.8;
+    for (const auto& [index, time] : seen.in_brackets) {
+        const TargetTimes::BracketTime inside = times.time_in_bracket(index);
+        if (index >= brackets_.size() || brackets_[index].is_throttled ||
+            inside.all < brackets_[index].entries * shortest_stay)
+            continue;
+        const double share = static_cast<double>(time) / static_cast<double>(inside.with_targets);
+        if (share <= best) continue;
+        best = share;
+        experiment.bracket = static_cast<uint8_t>(index + 1);
+        experiment.bracket_percent = static_cast<uint8_t>(std::lround(experiment.percent * share));
+    }
+}
+
+std::string Probes::why_missing(const Point& point) const {
+    if (point.without_room != 0) return "there is no room for a probe there. Name a line or a function nearby";
+    if (point.inlined != 0) return "it is inlined wherever it is called. Name its caller, or mark it noinline";
+    if (!point.line)
+        return "no program or library of the run has a function of that name. Run without it for suggestions";
+    if (!saw_lines_) return "no program of the run has debug info. Build with -g, or name a function";
+    if (!point.has_file) return "no code of the run comes from that file";
+    return point.next_with_code != 0
+               ? fmt::format("that line has no code of its own. The next that has is {}", point.next_with_code)
+               : "that line has no code, nor has any after it";
+}
+
+void Probes::finish(Recorder& recorder) {
+    if (surveys_) survey_.write_steady(recorder.writer());
+    const bool none_placed = std::ranges::all_of(points_, [](const Point& point) { return point.placed == 0; });
+    for (const Point& point : points_) {
+        const std::string lead = fmt::format("{} {}", point.is_latency ? "--latency" : "--progress", point.text);
+        if (point.placed == 0) {
+            recorder.warn("points that were not placed",
+                          fmt::format("{} was not placed: {}.", lead, why_missing(point)), none_placed);
+        } else if (point.inlined + point.without_room != 0) {
+            recorder.warn("points that were placed in part",
+                          fmt::format("{} leaves out {} of the {} copies that the compiler made of it, which are "
+                                      "inlined or have no room for a probe.",
+                                      lead, point.inlined + point.without_room,
+                                      point.inlined + point.without_room + point.placed));
+        }
+    }
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,75 @@
+// Puts probes into the program as it loads: the points that the options name, brackets around named functions, and
+// where there is no point at all, a survey of calls.
+#pragma once
+
+#include "collect/causal/call_survey.h"
+#include "collect/causal/code_search.h"
+#include "collect/causal/target_times.h"
+#include "collect/module_code.h"
+#include "collect/recorder.h"
+
+namespace fulcrum::collect {
+
+class Probes {
+public:
+    // Throws Failure for a point that is malformed, or for too many.
+    Probes(const CausalOptions& options, const Selection& selection);
+
+    void begin_run(wire::Session& session);
+    std::span<const uint8_t> plan_for(const Module& module, bool is_program, Recorder& recorder);
+    void step(Nanos now, const TargetTimes& times, bool has_progress, bool is_recording);
+
+    // Has a bracket time the experiment, if there is one that holds little but its target and is not entered too often.
+    void use_bracket(wire::Experiment& experiment, const TargetTimes& times) const;
+
+    // Says which points were not found, and what could serve in their place.
+    void finish(Recorder& recorder);
+
+private:
+    struct Point {
+        std::string text;
+        bool is_latency = false;
+        std::optional<SourceLine> line = {};
+        uint8_t bracket = 0;
+        size_t placed = 0;
+        size_t without_room = 0;
+        size_t inlined = 0;  // Calls whose latency cannot be measured.
+        bool has_file = false;
+        uint32_t next_with_code = 0;
+    };
+    struct Bracket {
+        std::string name;
+        std::vector<uint32_t> ids = {};
+        uint8_t latency_point = 0;
+        uint64_t entries = 0;
+        uint64_t entries_in_run = 0;
+        bool is_throttled = false;
+    };
+    // What one module is to get.
+    struct Wishes {
+        std::map<uint32_t, wire::ProbeRole> brackets;  // By the function's address.
+        std::multimap<uint32_t, binary::Visit> visits;
+    };
+
+    uint32_t new_id(wire::ProbeRole role);
+    void wish_for_point(CodeSearch& search, uint8_t number, Wishes& wishes);
+    void wish_for_brackets(const CodeSearch& search, Wishes& wishes);
+    void wish_for_survey(const CodeSearch& search, Wishes& wishes);
+    void trace_brackets(const binary::CodeMap& map, const Wishes& wishes, binary::PlanRequest& request);
+    void note_outcome(const binary::CodeMap& map, const binary::PlanRequest& request, const binary::ModulePlan& plan);
+    std::string why_missing(const Point& point) const;
+
+    const Selection& selection_;
+    size_t regions_;
+    bool brackets_functions_;
+    bool surveys_;
+    bool saw_lines_ = false;
+    std::vector<Point> points_;
+    std::vector<Bracket> brackets_;
+    std::vector<wire::ProbeRole> roles_ = {{}};
+    std::map<const Module*, std::vector<uint8_t>> plans_;
+    CallSurvey survey_;
+    wire::Session* session_ = nullptr;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,59 @@
+#include "collect/causal/target_times.h"
+
+#include <bit>
+
+namespace fulcrum::collect {
+
+void TargetTimes::count(const wire::Counted& counted, std::span<const uint32_t> targets, recording::Writer& writer) {
+    const Nanos time = counted.running + counted.waiting;
+    running_ += counted.running;
+    for (uint32_t left = counted.brackets; left != 0; left &= left - 1) {
+        BracketTime& inside = in_brackets_[std::countr_zero(left)];
+        inside.all += time;
+        inside.with_targets += targets.empty() ? 0 : time;
+    }
+    for (const uint32_t id : targets) {
+        auto entry = seen_.find(id);
+        if (entry == seen_.end()) {
+            const auto found = scope_.target(id);
+            if (!found) continue;
+            writer.write(found->record);
+            entry = seen_.emplace(id, Seen{*found, scope_.selection().empty() || !found->selected_by.empty()}).first;
+        }
+        Seen& seen = entry->second;
+        seen.running += counted.running;
+        seen.waiting += counted.waiting;
+        seen.last_seen = std::max(seen.last_seen, counted.time);
+        if (seen.in_phase.sightings++ == 0) seen_in_phase_.push_back(&seen);
+        seen.in_phase.target = id;
+        seen.in_phase.time += time;
+        for (uint32_t left = counted.brackets; left != 0; left &= left - 1)
+            seen.in_brackets[std::countr_zero(left)] += time;
+    }
+}
+
+void TargetTimes::write_totals(recording::Writer& writer) {
+    for (auto& [id, seen] : seen_) {
+        if (std::exchange(seen.written, seen.running + seen.waiting) != seen.running + seen.waiting)
+            writer.write(recording::TargetTime{{}, id, seen.running, seen.waiting});
+    }
+}
+
+void TargetTimes::begin_phase() {
+    for (Seen* seen : std::exchange(seen_in_phase_, {})) seen->in_phase = {};
+}
+
+std::vector<recording::Presence> TargetTimes::presence(uint32_t target) const {
+    constexpr size_t most_kept = 128;
+
+    std::vector<recording::Presence> found;
+    for (const Seen* seen : seen_in_phase_) {
+        if (seen->is_candidate) found.push_back(seen->in_phase);
+    }
+    std::ranges::sort(found, std::greater(),
+                      [=](const recording::Presence& one) { return std::pair(one.target == target, one.time); });
+    found.resize(std::min(found.size(), most_kept));
+    return found;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,26 @@
+// Measures a program that has no progress point a whole run at a time.
+#pragma once
+
+#include "collect/causal/planner.h"
+
+namespace fulcrum::collect {
+
+class WholeRuns {
+public:
+    explicit WholeRuns(Planner& planner) : planner_(planner) {}
+
+    // Runs are dear, so a few experiments share each baseline.
+    wire::Experiment plan();
+
+    // `marks` are the run's start and end. Its group is numbered after `last_group`.
+    void finish(wire::Experiment experiment, const std::vector<recording::Mark>& marks, uint32_t& last_group,
+                recording::Writer& writer);
+
+private:
+    Planner& planner_;
+    std::optional<recording::Phase> baseline_;
+    unsigned since_baseline_ = 0;
+    uint64_t runs_ = 0;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,280 @@
+#include "estimate/experiments.h"
+
+#include <cmath>
+
+namespace fulcrum::estimate {
+namespace {
+
+using recording::Id;
+using recording::Phase;
+
+// The method's own error, which no number of pairs reduces, as a share of the time that was taken off the clock.
+constexpr double error_of_pauses = 0.04;
+
+// Noise from the phase's two ends falls with the square of its length, and noise from within with its length.
+double weight_of(double seconds) { return std::pow(seconds, 1.5); }
+
+std::optional<Reading> baseline_reading(const recording::PointMarks& measured, bool is_latency) {
+    const auto reading = reading_of(measured, is_latency);
+    return reading && reading->whole > 0 && reading->settled > 0 ? reading : std::nullopt;
+}
+
+recording::Presence presence_in(const Phase& phase, Id target) {
+    const auto found = std::ranges::find(phase.present, target, &recording::Presence::target);
+    return found != phase.present.end() ? *found : recording::Presence{};
+}
+
+// One pair may have met a stall that no baseline did, so it gets the widest of intervals.
+Prior prior_for(Prior prior, size_t pairs) {
+    constexpr size_t enough_pairs = 7;
+    return {prior.variance, std::min(prior.degrees, pairs == 1 ? 2 : saturating_sub(enough_pairs, pairs))};
+}
+
+void limit(CurvePoint& point, double most) {
+    if (!point.has_interval()) return;
+    point.high = std::min(point.high, most);
+    point.low -= std::max(0.0, point.gain - most) / 2;
+    point.gain = std::min(point.gain, most);
+    point.low = std::min(point.low, point.gain - (point.gain == most ? most / 10 : 0));
+}
+
+Verdict verdict_of(const CurvePoint& point) {
+    if (point.low > 0) return Verdict::gain;
+    if (point.high < 0 && point.low < -CurvePoint::negligible) return Verdict::contention;
+    return point.high <= CurvePoint::negligible ? Verdict::no_gain : Verdict::not_enough_data;
+}
+
+// Where the slope of the curve's start would reach the gain at its end, if that is shown to be well before the end.
+std::optional<unsigned> flattening_of(const std::vector<CurvePoint>& points) {
+    const CurvePoint& last = points.back();
+    const auto first =
+        std::ranges::find_if(points, [](const CurvePoint& point) { return point.speedup != 0 && point.low > 0; });
+    if (first == points.end() || last.high >= 0.9 * first->low * last.speedup / first->speedup) return std::nullopt;
+    constexpr unsigned step = 5;
+    return std::max<unsigned>(first->speedup,
+                              std::lround(std::max(last.gain, 0.0) / first->gain * first->speedup / step) * step);
+}
+
+}  // namespace
+
+double Experiments::Pair::weight() const { return weight_of(std::min(baseline.seconds, experiment.seconds)); }
+
+void Experiments::add_baseline(const Phase& baseline) {
+    for (const recording::PointMarks& measured : baseline.points) {
+        const auto pace = baseline_reading(measured, false);
+        for (const bool is_latency : {false, true}) {
+            const auto reading = baseline_reading(measured, is_latency);
+            if (!reading || !pace) continue;
+            Baselines& all = baselines_[{measured.point, is_latency}];
+            all.readings.push_back(*reading);
+            all.latencies.add(measured.latencies);
+            // It stands for all the visits since the last baseline, or since its run began.
+            const uint64_t visits = measured.marks.back().visits;
+            const uint64_t before = std::exchange(all.last_visits, visits);
+            if (baseline.length == 0) continue;
+            const uint64_t stands_for =
+                before != 0 && before < visits ? visits - before : visits - measured.marks.front().visits;
+            const double length = pace->whole * static_cast<double>(stands_for);
+            all.length += length;
+            for (const recording::Presence& present : baseline.present)
+                all.target_times[present.target] +=
+                    length * static_cast<double>(present.time) / static_cast<double>(baseline.length);
+        }
+    }
+}
+
+void Experiments::add_pair(const Phase& baseline, const Phase& experiment) {
+    const recording::Presence before = presence_in(baseline, experiment.target);
+    const double presence = static_cast<double>(before.time) / static_cast<double>(std::max<Nanos>(baseline.length, 1));
+    for (const recording::PointMarks& measured : experiment.points) {
+        const auto base = std::ranges::find(baseline.points, measured.point, &recording::PointMarks::point);
+        for (const bool is_latency : {false, true}) {
+            const Measure measure = {measured.point, is_latency};
+            const auto slower = base != baseline.points.end() ? baseline_reading(*base, is_latency) : std::nullopt;
+            const auto faster = reading_of(measured, is_latency);
+            if (!slower || !faster || !baselines_.contains(measure)) continue;
+            const Pair pair = {*slower, *faster, presence, before.sightings,
+                               presence_in(experiment, experiment.target).sightings};
+            if (experiment.check != wire::Check::none) {
+                if (!is_latency) checks_[{measured.point, experiment.check}].push_back(pair);
+                continue;
+            }
+            Series& series = series_[measure][experiment.target];
+            series.by_speedup[experiment.percent].push_back(pair);
+            series.timed_by_probes += experiment.timed_by_probes ? 1 : 0;
+            if (!is_latency) continue;
+            series.baseline_latencies.add(base->latencies);
+            series.latencies[experiment.percent].add(measured.latencies);
+        }
+    }
+}
+
+std::vector<Measure> Experiments::measures() const {
+    std::vector<Measure> found;
+    found.reserve(baselines_.size());
+    for (const auto& [measure, all] : baselines_) found.push_back(measure);
+    return found;
+}
+
+std::vector<Id> Experiments::targets(Measure measure) const {
+    std::vector<Id> found;
+    if (!series_.contains(measure)) return found;
+    for (const auto& [target, series] : series_.at(measure)) found.push_back(target);
+    return found;
+}
+
+double Experiments::baseline(Measure measure) const {
+    if (!baselines_.contains(measure)) return 0;
+    double sum = 0;
+    double weights = 0;
+    for (const Reading& reading : baselines_.at(measure).readings) {
+        const double weight = measure.is_latency ? reading.seconds : reading.seconds / reading.whole;
+        sum += reading.whole * weight;
+        weights += weight;
+    }
+    return sum / weights;
+}
+
+std::vector<Percentile> Experiments::baseline_percentiles(Id point) const {
+    const auto found = baselines_.find({point, true});
+    return found != baselines_.end() ? compare(found->second.latencies, found->second.latencies)
+                                     : std::vector<Percentile>();
+}
+
+// Two baselines in a row are a pair with no effect, so they show the noise of experiments that have few pairs yet.
+Prior Experiments::spread_of(Measure measure) const {
+    const Baselines& all = baselines_.at(measure);
+    const std::vector<Reading>& readings = all.readings;
+    if (readings.size() < 2 || all.spread.first == readings.size()) return all.spread.second;
+    std::vector<Weighted> squares;
+    for (size_t i = 1; i < readings.size(); ++i) {
+        const double change = std::log(readings[i].whole / readings[i - 1].whole);
+        squares.push_back({change * change * weight_of(std::min(readings[i].seconds, readings[i - 1].seconds)), 1});
+    }
+    // One stalled baseline must not widen every interval. For normal noise, this cap is three standard deviations.
+    const double cap = 20 * weighted_median(squares);
+    double sum = 0;
+    for (const Weighted& square : squares) sum += std::min(square.value, cap);
+    constexpr size_t most_degrees = 6;
+    all.spread = {readings.size(), {sum / static_cast<double>(squares.size()), std::min(squares.size(), most_degrees)}};
+    return all.spread.second;
+}
+
+CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior,
+                                  bool is_latency) {
+    double weights = 0;
+    double paused = 0;
+    double slower = 0;
+    double faster = 0;
+    for (const Pair* pair : pairs) weights += pair->weight();
+    for (const Pair* pair : pairs) {
+        const double share = pair->weight() / weights;
+        paused += share * pair->experiment.paused;
+        slower += share * pair->baseline.whole;
+        faster += share * pair->experiment.whole;
+    }
+    std::vector<Weighted> whole;
+    std::vector<Weighted> settled;
+    std::vector<Weighted> differences;
+    for (const Pair* pair : pairs) {
+        // Latency is skewed, and the mean of its ratios is not the ratio of its means. This is that ratio, made linear.
+        const double linear =
+            faster / slower + (pair->experiment.whole - faster / slower * pair->baseline.whole) / slower;
+        whole.push_back({is_latency ? linear : pair->experiment.whole / pair->baseline.whole, pair->weight()});
+        settled.push_back({is_latency ? linear : pair->experiment.settled / pair->baseline.settled, pair->weight()});
+        differences.push_back({whole.back().value - settled.back().value, pair->weight()});
+    }
+    // A queue that is still draining makes the start of each phase differ from the rest, always the same way.
+    const Estimate drift = robust_mean(differences);
+    const bool still_settling = drift.margin && std::abs(drift.mean) > *drift.margin;
+    const Estimate ratio = robust_mean(still_settling ? settled : whole, prior_for(prior, pairs.size()));
+
+    const double gain = 100 * (1 - (is_latency ? faster / slower : ratio.mean));
+    if (!ratio.margin) return {speedup, gain, std::min(gain, -100.0), 100, pairs.size()};
+    const double margin = 100 * std::hypot(*ratio.margin, error_of_pauses * paused);
+    CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size()};
+    // Pauses do not make a program really faster, so little more can be gained than was taken off the clock.
+    if (!is_latency) limit(point, 100 * paused * (1 + 2 * error_of_pauses) + 0.5);
+    return point;
+}
+
+// Experiments are made while the code runs. This compares its share of the time then with that of the whole run.
+double Experiments::share_of_run(Measure measure, Id target, const std::vector<const Pair*>& pairs) const {
+    const Baselines& all = baselines_.at(measure);
+    double presence = 0;
+    double weights = 0;
+    double sightings = 0;
+    for (const Pair* pair : pairs) {
+        presence += pair->weight() * pair->presence;
+        weights += pair->weight();
+        sightings += pair->seen_in_baseline;
+    }
+    if (sightings == 0 || presence == 0 || !all.target_times.contains(target)) return 1;
+    const double share = all.target_times.at(target) / all.length / (presence / weights);
+    return 1 - share > std::max(0.12, 3 / std::sqrt(sightings)) ? share : 1;
+}
+
+std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) const {
+    if (!series_.contains(measure) || !series_.at(measure).contains(target)) return std::nullopt;
+    const Series& series = series_.at(measure).at(target);
+    std::vector<Weighted> sightings;
+    for (const auto& [speedup, pairs] : series.by_speedup) {
+        for (const Pair& pair : pairs)
+            sightings.push_back({1.0 * std::max(pair.seen_in_baseline, pair.seen_in_experiment), 1});
+    }
+    // A pair in which frequent code went missing lies across two phases of the program.
+    constexpr double frequent = 8;
+    const bool is_frequent = weighted_median(sightings) >= frequent;
+
+    Curve curve;
+    std::vector<const Pair*> all_kept;
+    for (const auto& [speedup, pairs] : series.by_speedup) {
+        std::vector<const Pair*> kept;
+        for (const Pair& pair : pairs) {
+            if (!is_frequent || std::min(pair.seen_in_baseline, pair.seen_in_experiment) != 0) kept.push_back(&pair);
+        }
+        if (kept.empty()) continue;
+        all_kept.insert(all_kept.end(), kept.begin(), kept.end());
+        CurvePoint& point = curve.points.emplace_back(summarise(speedup, kept, spread_of(measure), measure.is_latency));
+        if (measure.is_latency) point.percentiles = compare(series.baseline_latencies, series.latencies.at(speedup));
+    }
+    if (curve.points.empty()) return std::nullopt;
+    curve.timed_by_probes = 2 * series.timed_by_probes > sightings.size();
+    curve.share_of_run = share_of_run(measure, target, all_kept);
+
+    const Pacing paced = measure.is_latency ? Pacing() : pacing(measure.point);
+    const bool cannot_gain = waits ? paced.is_fixed() : paced.is_paced();
+    for (CurvePoint& point : curve.points) {
+        if (point.has_interval()) point.low *= curve.share_of_run, point.high *= curve.share_of_run;
+        point.gain *= curve.share_of_run;
+        if (!cannot_gain) continue;
+        point.high = std::clamp(point.high, 0.0, point.speedup * std::max(0.0, paced.to_running.high()));
+        point.gain = 0;
+        point.low = point.has_interval() ? std::clamp(point.low, -point.high, 0.0) : 0;
+    }
+    const auto distance = [](const CurvePoint& point) { return std::abs(static_cast<int>(point.speedup) - 50); };
+    curve.headline = std::ranges::min_element(curve.points, {}, distance) - curve.points.begin();
+    curve.verdict = cannot_gain ? Verdict::paced : verdict_of(curve.head());
+    curve.flattens_at = flattening_of(curve.points);
+    return curve;
+}
+
+Response Experiments::response_to(Id point, wire::Check check) const {
+    const auto found = checks_.find({point, check});
+    if (found == checks_.end()) return {};
+    std::vector<Weighted> changes;
+    double stretch = 0;
+    for (const Pair& pair : found->second) {
+        const double kept = std::clamp(1 - pair.experiment.paused, 0.1, 0.99);
+        changes.push_back({std::log(std::max(pair.experiment.whole, 1.0) / kept / pair.baseline.whole), pair.weight()});
+        stretch -= std::log(kept) / static_cast<double>(found->second.size());
+    }
+    const Estimate change = robust_mean(changes, prior_for(spread_of({point, false}), changes.size()));
+    return {change.mean / stretch, change.margin.value_or(1) / stretch, changes.size()};
+}
+
+Pacing Experiments::pacing(Id point) const {
+    return {response_to(point, wire::Check::pause_running), response_to(point, wire::Check::pause_everything)};
+}
+
+}  // namespace fulcrum::estimate

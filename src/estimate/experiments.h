@@ -1,0 +1,67 @@
+// From phases to curves: each experiment is compared with its own baseline, and intervals come from the pairs' spread.
+#pragma once
+
+#include <map>
+
+#include "estimate/gain.h"
+#include "estimate/readings.h"
+#include "estimate/statistics.h"
+
+namespace fulcrum::estimate {
+
+class Experiments {
+public:
+    // Baselines come in order of time, and each before its pairs.
+    void add_baseline(const recording::Phase& baseline);
+    void add_pair(const recording::Phase& baseline, const recording::Phase& experiment);
+
+    std::vector<Measure> measures() const;
+    std::vector<recording::Id> targets(Measure measure) const;
+
+    // `waits`: the target is mostly a wait on the outside world.
+    std::optional<Curve> curve(Measure measure, recording::Id target, bool waits) const;
+
+    Pacing pacing(recording::Id point) const;
+
+    // Nanoseconds for a visit or a request, with nothing sped up.
+    double baseline(Measure measure) const;
+    std::vector<Percentile> baseline_percentiles(recording::Id point) const;
+
+private:
+    struct Pair {
+        Reading baseline;
+        Reading experiment;
+        // The target's share of the baseline's length, and how often it was seen in each phase.
+        double presence = 0;
+        uint32_t seen_in_baseline = 0;
+        uint32_t seen_in_experiment = 0;
+
+        double weight() const;
+    };
+    struct Series {
+        std::map<unsigned, std::vector<Pair>> by_speedup;
+        Histogram baseline_latencies;
+        std::map<unsigned, Histogram> latencies;
+        size_t timed_by_probes = 0;
+    };
+    struct Baselines {
+        std::vector<Reading> readings;
+        Histogram latencies;
+        // The run as it would have been with no experiments, and each target's time in that.
+        double length = 0;
+        std::map<recording::Id, double> target_times;
+        uint64_t last_visits = 0;
+        mutable std::pair<size_t, Prior> spread;  // For that many readings.
+    };
+
+    Prior spread_of(Measure measure) const;
+    double share_of_run(Measure measure, recording::Id target, const std::vector<const Pair*>& pairs) const;
+    static CurvePoint summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior, bool is_latency);
+    Response response_to(recording::Id point, wire::Check check) const;
+
+    std::map<Measure, Baselines> baselines_;
+    std::map<Measure, std::map<recording::Id, Series>> series_;
+    std::map<std::pair<recording::Id, wire::Check>, std::vector<Pair>> checks_;
+};
+
+}  // namespace fulcrum::estimate

@@ -1,0 +1,82 @@
+// What experiments have shown, as both the planner and the report need it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "recording/record.h"
+
+namespace fulcrum::estimate {
+
+// What a gain is a gain in.
+struct Measure {
+    recording::Id point = 0;
+    bool is_latency = false;
+
+    auto operator<=>(const Measure&) const = default;
+};
+
+struct Percentile {
+    unsigned percent = 0;
+    Nanos baseline = 0;
+    Nanos predicted = 0;
+};
+
+enum class Verdict : uint8_t { gain, contention, no_gain, not_enough_data, paced };
+
+// In percent, with a 95% interval.
+struct CurvePoint {
+    unsigned speedup = 0;
+    double gain = 0;
+    double low = 0;
+    double high = 0;
+    size_t experiments = 0;
+    std::vector<Percentile> percentiles = {};
+
+    // Less than this either way is not worth anyone's effort.
+    static constexpr double negligible = 3;
+
+    double margin() const { return std::max(high - gain, gain - low); }
+    bool has_interval() const { return low > -100 || high < 100; }
+    bool differs_from_zero() const { return low > 0 || high < 0; }
+
+    // A gain that is well measured beats a slightly larger one that may be luck.
+    double merit() const { return gain - (gain - low) / 2; }
+};
+
+struct Curve {
+    std::vector<CurvePoint> points;
+    size_t headline = 0;  // The point by which it is ranked.
+    Verdict verdict = Verdict::not_enough_data;
+    double share_of_run = 1;  // In which the code runs. The gains count for it already.
+    std::optional<unsigned> flattens_at;
+    bool timed_by_probes = false;
+
+    const CurvePoint& head() const { return points[headline]; }
+};
+
+// How much of a check's pauses showed in the real pace: 1 if all of them.
+struct Response {
+    double mean = 1;
+    double margin = 1;
+    size_t pairs = 0;
+
+    double low() const { return mean - margin; }
+    double high() const { return mean + margin; }
+};
+
+struct Pacing {
+    Response to_running;     // With only running code paused.
+    Response to_everything;  // With outside waits paused too.
+
+    // Slower code leaves the pace as it is, so faster code will too.
+    bool is_paced() const {
+        return to_running.pairs >= 3 && to_running.mean < 0.2 && to_running.high() < 0.6 && to_running.low() < 0.03;
+    }
+    bool may_be_paced() const { return to_running.pairs != 0 && to_running.mean < 0.4 && to_running.low() < 0.03; }
+    // Not even longer waits change it: it follows a clock, or something outside the run.
+    bool is_fixed() const { return is_paced() && (to_everything.pairs == 0 || to_everything.mean < 0.5); }
+    bool escapes_pauses() const { return to_everything.pairs >= 3 && to_everything.high() < 0.85; }
+};
+
+}  // namespace fulcrum::estimate

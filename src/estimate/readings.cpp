@@ -1,0 +1,67 @@
+#include "estimate/readings.h"
+
+#include "base/clock.h"
+#include "wire/causal/requests.h"
+
+namespace fulcrum::estimate {
+namespace {
+
+using recording::Mark;
+
+double pace_between(const Mark& from, const Mark& to) {
+    return static_cast<double>(saturating_sub(to.time - from.time, to.delay - from.delay)) /
+           static_cast<double>(to.visits - from.visits);
+}
+
+}  // namespace
+
+std::optional<Reading> reading_of(const recording::PointMarks& measured, bool is_latency) {
+    const std::vector<Mark>& marks = measured.marks;
+    const auto out_of_order = [](const Mark& a, const Mark& b) {
+        return b.visits <= a.visits || b.time <= a.time || b.delay < a.delay;
+    };
+    if (marks.size() < 2 || std::ranges::adjacent_find(marks, out_of_order) != marks.end()) return std::nullopt;
+    const double seconds = to_seconds(marks.back().time - marks.front().time);
+    const double paused = to_seconds(marks.back().delay - marks.front().delay) / seconds;
+    if (!is_latency) {
+        return Reading{pace_between(marks.front(), marks.back()),
+                       pace_between(marks[marks.size() > 2 ? 1 : 0], marks.back()), seconds, paused};
+    }
+    if (measured.requests == 0) return std::nullopt;
+    // Little's law.
+    const double mean = static_cast<double>(measured.in_flight) / static_cast<double>(measured.requests);
+    return Reading{mean, mean, seconds, paused};
+}
+
+void Histogram::add(const std::vector<recording::Bucket>& buckets) {
+    for (const recording::Bucket& bucket : buckets) {
+        counts_[std::min(bucket.index, wire::LatencyBuckets::count - 1)] += bucket.count;
+        total_ += bucket.count;
+    }
+}
+
+std::optional<Nanos> Histogram::percentile(unsigned percent) const {
+    constexpr uint64_t fewest_above = 3;
+    if (total_ * (100 - percent) < 100 * fewest_above) return std::nullopt;
+    double wanted = static_cast<double>(total_) * percent / 100;
+    for (const auto& [bucket, count] : counts_) {
+        const Nanos start = wire::LatencyBuckets::start_of(bucket);
+        const auto width = static_cast<double>(wire::LatencyBuckets::start_of(bucket + 1) - start);
+        if (wanted < static_cast<double>(count))
+            return start + static_cast<Nanos>(width * wanted / static_cast<double>(count));
+        wanted -= static_cast<double>(count);
+    }
+    return std::nullopt;
+}
+
+std::vector<Percentile> compare(const Histogram& baseline, const Histogram& predicted) {
+    std::vector<Percentile> found;
+    for (const unsigned percent : {50, 90, 99}) {
+        const auto before = baseline.percentile(percent);
+        const auto after = predicted.percentile(percent);
+        if (before && after) found.push_back({percent, *before, *after});
+    }
+    return found;
+}
+
+}  // namespace fulcrum::estimate

@@ -1,0 +1,82 @@
+#include "present/causal_json.h"
+
+#include <cmath>
+
+#include "base/clock.h"
+
+namespace fulcrum::present {
+namespace {
+
+using analysis::Opportunity;
+
+double rounded(double points) { return std::round(points * 100) / 100; }
+Json seconds_or_null(double nanoseconds) { return nanoseconds != 0 ? Json(nanoseconds / second) : Json(); }
+
+const char* by_of(const Opportunity& found) {
+    if (found.kind == recording::TargetKind::code) return found.is_function ? "function" : "line";
+    return found.kind == recording::TargetKind::region ? "region" : "module";
+}
+
+Json curve_of(const Opportunity& found) {
+    Json curve = Json::array();
+    for (const estimate::CurvePoint& point : found.curve.points) {
+        Json& row = curve.emplace_back(Json{{"speedup", point.speedup},
+                                            {"gain", rounded(point.gain)},
+                                            {"low", rounded(point.low)},
+                                            {"high", rounded(point.high)},
+                                            {"experiments", point.experiments}});
+        for (const estimate::Percentile& one : point.percentiles) {
+            row["percentiles"].push_back({{"percent", one.percent},
+                                          {"seconds", to_seconds(one.baseline)},
+                                          {"predicted_seconds", to_seconds(one.predicted)}});
+        }
+    }
+    return curve;
+}
+
+Json row_of(const Opportunity& found, Nanos processor_time) {
+    constexpr std::array goals = {"throughput", "latency", "end_to_end"};
+    constexpr std::array verdicts = {"gain", "contention", "no_gain", "not_enough_data", "paced"};
+    return {{"progress_point", found.progress_point},
+            {"kind", goals[static_cast<size_t>(found.goal)]},
+            {"by", by_of(found)},
+            {"function", found.function},
+            {"file", found.file},
+            {"line", found.line},
+            {"inclusive", found.inclusive},
+            {"processor_seconds", to_seconds(found.processor_time)},
+            {"processor_share",
+             rounded(100 * to_seconds(found.processor_time) / to_seconds(std::max<Nanos>(processor_time, 1)))},
+            {"outside_wait_seconds", to_seconds(found.outside_waits)},
+            {"share_of_run", rounded(100 * found.curve.share_of_run)},
+            {"timed_by", found.curve.timed_by_probes ? "probes" : "ticks"},
+            {"verdict", verdicts[static_cast<size_t>(found.curve.verdict)]},
+            {"seconds_to_settle", found.time_to_settle ? Json(to_seconds(*found.time_to_settle)) : Json()},
+            {"flattens_at", found.curve.flattens_at ? Json(*found.curve.flattens_at) : Json()},
+            {"curve", curve_of(found)}};
+}
+
+}  // namespace
+
+Json experiments_of(const analysis::Profile& profile) {
+    Json all = {{"progress_points", Json::array()}, {"suggested_points", Json::array()}, {"causal", Json::array()}};
+    for (const analysis::ProgressPoint& point : profile.progress_points) {
+        Json percentiles = Json::array();
+        for (const estimate::Percentile& one : point.percentiles)
+            percentiles.push_back({{"percent", one.percent}, {"seconds", to_seconds(one.baseline)}});
+        all["progress_points"].push_back({{"name", point.name},
+                                          {"visits", point.visits},
+                                          {"begins", point.begins},
+                                          {"interval_seconds", seconds_or_null(point.interval)},
+                                          {"latency_seconds", seconds_or_null(point.latency)},
+                                          {"percentiles", std::move(percentiles)},
+                                          {"paced", point.pacing.is_paced()}});
+    }
+    for (const analysis::Suggestion& one : profile.suggestions)
+        all["suggested_points"].push_back(
+            {{"function", one.function}, {"calls_per_second", rounded(one.calls_per_second)}});
+    for (const Opportunity& found : profile.causal) all["causal"].push_back(row_of(found, profile.processor_time));
+    return all;
+}
+
+}  // namespace fulcrum::present

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/profile.h"
+#include "present/json_rows.h"
+
+namespace fulcrum::present {
+
+// The keys that only a causal run has.
+Json experiments_of(const analysis::Profile& profile);
+
+}  // namespace fulcrum::present

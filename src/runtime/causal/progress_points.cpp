@@ -1,0 +1,89 @@
+// Also the functions that fulcrum.h and coz.h look up.
+#include "runtime/causal/progress_points.h"
+
+#include "runtime/causal/delays.h"
+#include "runtime/clock.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+wire::ProgressPoint* find_point(const char* name) {
+    return process.causal != nullptr && name != nullptr ? process.causal->progress.find_or_add(name) : nullptr;
+}
+
+// The same in every process, since a request may begin in one and end in another.
+uint64_t request_key(const wire::ProgressPoint& point, uint64_t id) {
+    return hash_bytes(&id, sizeof id, point.name_hash.load(std::memory_order_relaxed));
+}
+
+constinit thread_local Nanos blocked_at = 0;
+
+}  // namespace
+
+void visit(wire::ProgressPoint& point) {
+    point.visits.fetch_add(1, std::memory_order_relaxed);
+    // A rare visit is stamped at once, since the thread may sleep before its next tick. A flood is left to the ticks.
+    constexpr uint64_t flood = 4;
+    if (point.unstamped() >= flood || !recording()) return;
+    settle_debt();
+    const Nanos time = now();
+    point.stamp(time, process.causal->ledger.global(time));
+}
+
+Nanos virtual_now() {
+    settle_both();
+    const Nanos time = now();
+    return time - process.causal->ledger.global(time);
+}
+
+Nanos begin_request(wire::ProgressPoint& point) {
+    const Nanos time = virtual_now();
+    point.begins.fetch_add(1, std::memory_order_relaxed);
+    point.in_flight.begin(time);
+    return time;
+}
+
+void end_request(wire::ProgressPoint& point, Nanos began, Nanos ended) {
+    if (ended == 0) ended = virtual_now();
+    point.in_flight.end(ended);
+    if (began != 0)
+        point.latencies[wire::LatencyBuckets::of(saturating_sub(ended, began))].fetch_add(1, std::memory_order_relaxed);
+    visit(point);
+}
+
+FULCRUM_EXPORT(void*, fulcrum_progress_point_v1, (const char* name)) { return find_point(name); }
+
+FULCRUM_EXPORT(void, fulcrum_progress_visit_v1, (void* handle)) { visit(*static_cast<wire::ProgressPoint*>(handle)); }
+
+// `id` is null for a request that has none.
+FULCRUM_EXPORT(void, fulcrum_progress_request_v1, (void* handle, int ends, const uint64_t* id)) {
+    if (!recording()) return;
+    auto& point = *static_cast<wire::ProgressPoint*>(handle);
+    wire::RequestStarts& starts = process.causal->progress.starts;
+    if (ends != 0) return end_request(point, id != nullptr ? starts.take(request_key(point, *id)).value_or(0) : 0);
+    const Nanos began = begin_request(point);
+    if (id != nullptr) starts.put(request_key(point, *id), began);
+}
+
+FULCRUM_EXPORT(void*, _coz_get_counter, (int type, const char* name)) {
+    constexpr int latency_begin = 2;
+    wire::ProgressPoint* point = find_point(name);
+    if (point == nullptr || type != latency_begin) return point;
+    point->only_counts = true;
+    return &point->begins;
+}
+
+FULCRUM_EXPORT(void, _coz_add_delays, ()) {
+    if (process.causal != nullptr) settle_both();
+}
+
+FULCRUM_EXPORT(void, _coz_pre_block, ()) {
+    if (process.causal != nullptr) blocked_at = begin_wait();
+}
+
+FULCRUM_EXPORT(void, _coz_post_block, (int woken_by_thread)) {
+    if (process.causal != nullptr) end_wait(std::exchange(blocked_at, 0), woken_by_thread != 0 ? 0 : UINT64_MAX);
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,144 @@
+// In each round one thread waits for about 4 ms and then works for 3, while another works for 4. So halving the wait
+// saves a quarter or so, and halving the other thread's work nothing.
+//
+//   outside_waits WAIT ROUNDS [PLACE]
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <fulcrum.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <condition_variable>
+#include <future>
+#include <thread>
+
+#include "work.h"
+
+using namespace std::chrono_literals;
+
+static long rounds;
+static const char* place;
+static int descriptor;
+
+// How many steps take a millisecond. Work that watched a clock would pace the program.
+template <class Step>
+double steps_per_millisecond(Step step) {
+    double least = 1;
+    for (int i = 0; i < 20; ++i) {
+        const double start = seconds_on(CLOCK_MONOTONIC);
+        step();
+        least = std::min(least, seconds_on(CLOCK_MONOTONIC) - start);
+    }
+    return 0.001 / least;
+}
+static const double units = steps_per_millisecond([] { WORK(0.5); }) / 2;
+static double reads = 1;
+
+SEPARATE void after_waiting() { WORK(3 * units); }
+SEPARATE void meanwhile() { WORK(4 * units); }
+
+static void beside_work(void (*wait)()) {
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, nullptr, 2);
+    const std::jthread other([] {
+        for (long i = 0; i < rounds; ++i) meanwhile(), pthread_barrier_wait(&barrier);
+    });
+    for (long i = 0; i < rounds; ++i) {
+        wait(), after_waiting(), pthread_barrier_wait(&barrier);
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+SEPARATE void wait_asleep() {
+    std::this_thread::sleep_for(4ms);
+    KEEP_FRAME();
+}
+
+SEPARATE void wait_for_condition() {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    if (std::condition_variable().wait_for(lock, 4ms, [] { return false; })) std::abort();
+}
+
+SEPARATE void wait_for_future() {
+    std::promise<void> never_kept;
+    if (never_kept.get_future().wait_for(4ms) != std::future_status::timeout) std::abort();
+}
+
+SEPARATE void wait_in_poll() {
+    if (poll(nullptr, 0, 4) != 0) std::abort();
+}
+
+SEPARATE void wait_for_peer() {
+    char byte = 0;
+    if (write(descriptor, &byte, 1) != 1 || read(descriptor, &byte, 1) != 1) std::abort();
+}
+
+SEPARATE void wait_in_kernel() {
+    static char zeros[1 << 22];
+    for (long left = std::lround(reads); left > 0; --left) {
+        if (read(descriptor, zeros, sizeof zeros) <= 0) std::abort();
+    }
+}
+
+SEPARATE void wait_for_disk() {
+    static const char block[4096] = {};
+    if (pwrite(descriptor, block, sizeof block, 0) <= 0 || fsync(descriptor) != 0) std::abort();
+}
+
+static sockaddr_in on_loopback(long port) {
+    return {AF_INET, htons(static_cast<uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
+}
+
+// Prints its port, and answers one client slowly.
+static void slow_server() {
+    sockaddr_in address = on_loopback(0);
+    socklen_t size = sizeof address;
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (bind(listener, generic, size) != 0 || listen(listener, 1) != 0 || getsockname(listener, generic, &size) != 0)
+        std::abort();
+    std::printf("%d\n", ntohs(address.sin_port));
+    const int client = accept(listener, nullptr, nullptr);
+    for (char byte = 0; read(client, &byte, 1) == 1 && usleep(4000) == 0 && write(client, &byte, 1) == 1;) {
+    }
+}
+
+static void asks_peer() {
+    const sockaddr_in address = on_loopback(std::strtol(place, nullptr, 10));
+    descriptor = socket(AF_INET, SOCK_STREAM, 0);
+    if (connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) std::abort();
+    beside_work(wait_for_peer);
+}
+
+static void reads_zeros() {
+    descriptor = open("/dev/zero", O_RDONLY);
+    reads = 4 * steps_per_millisecond(wait_in_kernel);
+    beside_work(wait_in_kernel);
+}
+
+static void syncs() {
+    descriptor = open(place, O_WRONLY | O_CREAT, 0600);
+    for (const double until = seconds_on(CLOCK_MONOTONIC) + 0.007 * static_cast<double>(rounds);
+         seconds_on(CLOCK_MONOTONIC) < until;) {
+        wait_for_disk();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+int main(int argc, char** argv) {
+    rounds = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
+    place = argc > 3 ? argv[3] : "";
+    return run_case(argc, argv,
+                    {{"wait_asleep", [] { beside_work(wait_asleep); }},
+                     {"wait_for_condition", [] { beside_work(wait_for_condition); }},
+                     {"wait_for_future", [] { beside_work(wait_for_future); }},
+                     {"wait_in_poll", [] { beside_work(wait_in_poll); }},
+                     {"wait_in_kernel", reads_zeros},
+                     {"wait_for_peer", asks_peer},
+                     {"wait_for_disk", syncs},
+                     {"slow_server", slow_server}});
+}

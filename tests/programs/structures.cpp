@@ -1,0 +1,121 @@
+// Programs whose answer depends on how they are put together: phases, callees, regions, libraries and locks.
+//
+//   structures CASE ROUNDS [LIBRARY]
+#include <dlfcn.h>
+#include <fulcrum.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+
+#include "work.h"
+
+static long rounds;
+static const char* library;
+
+SEPARATE void first() { WORK(2); }
+SEPARATE void second() { WORK(2); }
+
+SEPARATE void outer() {
+    WORK(1);
+    first();  // calls first
+    KEEP_FRAME();
+}
+
+static void phases() {
+    for (long i = 0; i < 2 * rounds; ++i) {
+        i < rounds ? first() : second();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+static void two_points() {
+    const std::jthread other([] {
+        for (long i = 0; i < rounds; ++i) {
+            second();
+            FULCRUM_PROGRESS_NAMED("right");
+        }
+    });
+    for (long i = 0; i < rounds; ++i) {
+        first();
+        FULCRUM_PROGRESS_NAMED("left");
+    }
+}
+
+// Of a round's five units, `outer` has one of its own and three in all.
+static void nested() {
+    for (long i = 0; i < rounds; ++i) {
+        {
+            FULCRUM_REGION("guarded");
+            outer();
+        }
+        FULCRUM_PUSH("pushed");
+        second();
+        FULCRUM_POP("pushed");
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+static void in_library() {
+    auto* enter = reinterpret_cast<void (*)(double)>(dlsym(dlopen(library, RTLD_NOW), "enter"));
+    for (long i = 0; i < rounds; ++i) {
+        enter(0.003);
+        WORK(1);
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+// The sooner the other thread is done with `second`, the more of the time it holds the lock.
+static void contends() {
+    std::mutex mutex;
+    std::condition_variable turn;
+    long next = 0;
+    long serving = 0;
+    const auto holding = [&](double units) {
+        std::unique_lock lock(mutex);
+        turn.wait(lock, [&, ticket = next++] { return serving == ticket; });
+        lock.unlock();
+        WORK(units);
+        lock.lock();
+        ++serving;
+        turn.notify_all();
+    };
+    const std::jthread other([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) second(), second(), holding(4);
+    });
+    for (long i = 0; i < 4 * rounds; ++i) {
+        holding(0.25);
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+SEPARATE void brief_longer() {
+    WORK(0.18);  // brief
+}
+SEPARATE void brief_shorter() { WORK(0.12); }
+
+// Rounds are shorter than a tick.
+static void fine() {
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, nullptr, 2);
+    const std::jthread other([] {
+        for (long i = 0; i < 10 * rounds; ++i) brief_longer(), pthread_barrier_wait(&barrier);
+    });
+    for (long i = 0; i < 10 * rounds; ++i) {
+        brief_shorter(), pthread_barrier_wait(&barrier);
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+int main(int argc, char** argv) {
+    rounds = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
+    library = argc > 3 ? argv[3] : nullptr;
+    return run_case(argc, argv,
+                    {{"phases", phases},
+                     {"two_points", two_points},
+                     {"nested", nested},
+                     {"library", in_library},
+                     {"contends", contends},
+                     {"fine", fine}});
+}
