@@ -13,7 +13,10 @@ struct Measure {
     recording::Id point = 0;
     bool is_latency = false;
 
-    auto operator<=>(const Measure&) const = default;
+    bool operator==(const Measure&) const = default;
+    bool operator<(const Measure& other) const {
+        return point != other.point ? point < other.point : is_latency < other.is_latency;
+    }
 };
 
 struct Percentile {

@@ -53,7 +53,7 @@ void advance_credit(ThreadBlock& block, Nanos time) {
                                   saturating_sub(block.ticker.period(), account.credit_advanced));
     account.advanced_since_tick += amount;
     account.credit_advanced += amount;
-    ledger().forgive_until(current_processor(), time - ran);
+    ledger().forgive_idleness(current_processor(), time, ran);
     credit(amount, experiment.percent, time);
 }
 
@@ -70,7 +70,7 @@ void settle(ThreadBlock& block, bool forgives_idleness) {
     if (!ledger().in_force(time) || in_borrowed_memory()) return;
     const InternalScope internal;
     block.split.add(saturating_sub(thread_processor_time(), block.accounted_until));
-    if (forgives_idleness) ledger().forgive_until(current_processor(), time - block.split.since_tick());
+    if (forgives_idleness) ledger().forgive_idleness(current_processor(), time, block.split.since_tick());
     pay_debt(time);
     block.accounted_until = thread_processor_time();
     block.account.settled_at = now();
@@ -96,7 +96,10 @@ void close_span(ThreadBlock& block, Nanos time) {
     ledger().close_span(__atomic_exchange_n(&block.account.span, 0, __ATOMIC_RELAXED), time);
 }
 
-void pay_debt(Nanos start) { spin(start, longest_pause); }
+void pay_debt(Nanos start) {
+    spin(start, longest_pause);
+    ledger().note_settled(current_processor(), now());
+}
 
 void settle_debt() {
     ThreadBlock* block = experimenting_thread();

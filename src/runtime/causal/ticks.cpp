@@ -62,7 +62,7 @@ void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
     stop_bracket(block);
     const Nanos time = now();
     close_span(block, time);
-    process.causal->ledger.forgive_until(current_processor(), time - tick.ran);
+    process.causal->ledger.forgive_idleness(current_processor(), time, tick.ran);
     if (tick.shares.user + tick.shares.kernel_here != 0) credit_tick(block, tick, time);
     pay_debt(time);
     leave_brackets_below(block, tick.stack_pointer);

@@ -54,7 +54,10 @@ public:
 
     // While a span is open the global delay grows continuously, but not past `until`. Returns what closes it.
     uint32_t open_span(Nanos now, Nanos until) {
-        const Spans before = change_spans(now, [](Spans& spans) { return ++spans.open != 0; });
+        const Spans before = change_spans(now, [](Spans& spans) {
+            spans.open += 1U;
+            return spans.open != 0;
+        });
         before.open == 0 ? spans_until_.store(until, std::memory_order_relaxed) : void(raise(spans_until_, until));
         return before.phase + 1;
     }
@@ -91,6 +94,15 @@ public:
 
     // `processor` was not running the program until `instant`, which is as good as having paused.
     void forgive_until(unsigned processor, Nanos instant) { forgive_up_to(processor, global_at(instant)); }
+    // The same for a thread that has run for `ran`, unless the processor has been busy with the program since it last
+    // settled. Ticks on two processors can fall together, and then a moment's slip would forgive a whole tick's credit.
+    void forgive_idleness(unsigned processor, Nanos now, Nanos ran) {
+        const Nanos settled = delays_[processor % max_processors].settled_at.load(std::memory_order_relaxed);
+        if (now - ran > settled + shortest_idleness + ran / 32) forgive_until(processor, now - ran);
+    }
+    void note_settled(unsigned processor, Nanos now) {
+        delays_[processor % max_processors].settled_at.store(now, std::memory_order_relaxed);
+    }
     void forgive_up_to(unsigned processor, Nanos total) { raise(delay(processor), total); }
 
     void pay(unsigned processor, Nanos amount, Nanos now) {
@@ -127,6 +139,7 @@ private:
     // Changes this close together share an entry, which bounds a look-up however many processors there are.
     static constexpr Nanos history_step = 40 * microsecond;
     static constexpr uint32_t history_size = 512;
+    static constexpr Nanos shortest_idleness = 40 * microsecond;
     static constexpr unsigned time_bits = 40;
 
     struct Spans {
@@ -141,6 +154,7 @@ private:
     };
     struct alignas(cache_line) Delay {
         std::atomic<Nanos> total;
+        std::atomic<Nanos> settled_at;
         std::atomic<Nanos> spun;
     };
 
