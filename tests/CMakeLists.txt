@@ -22,7 +22,7 @@ foreach(folder unit sample trace causal programs_unchanged command_line)
 endforeach()
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
 
-add_executable(benchmark benchmark/main.cpp benchmark/sampling.cpp benchmark/tracing.cpp)
+add_executable(benchmark benchmark/main.cpp benchmark/causal.cpp benchmark/sampling.cpp benchmark/tracing.cpp)
 target_link_libraries(benchmark PRIVATE test-support)
 
 # The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.

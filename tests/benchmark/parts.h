@@ -20,9 +20,13 @@ long peak_kilobytes_until_end(const Command& command);
 
 void overhead();
 void launch();
-void accuracy();
 void large_program();
 void long_run();
+
+void accuracy();
+void no_effect();
+void latency();
+void baseline_cost();
 
 void call_cost();
 void patching();

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <utility>
 
@@ -50,31 +49,6 @@ void launch() {
     for (double& value : added)
         value = time_to_main({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--"}) - time_to_main({});
     fmt::print("launch adds {:.0f} ms, and at most {:.0f}\n", median(added), std::ranges::max(added));
-}
-
-// The truth is the same program with half of a stage's work really removed.
-void accuracy() {
-    const Path program = build("two_stages.cpp");
-    std::vector<double> errors;
-    for (const char* arrangement : {"barrier", "spin", "processes", "in_turn"}) {
-        for (const std::string stage : {"longer", "shorter"}) {
-            const Words halved = stage == "longer" ? Words{"0.5", "1"} : Words{"1", "0.5"};
-            const Words brief = {program, arrangement, "80"};
-            std::vector<double> truths(7);
-            for (double& truth : truths) truth = 100 * (1 - std::stod(must(brief + halved)) / std::stod(must(brief)));
-            const std::string rounds = std::to_string(std::lround(80 * 3 / std::stod(must(brief))));
-            const Gain found =
-                profile({"causal", "--function", "^" + stage + "$", "--speedups", "50"}, {program, arrangement, rounds})
-                    .report.gain(stage);
-            errors.push_back(std::abs(found.gain - median(truths)));
-            fmt::print("{:<10} {:<8} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})\n", arrangement, stage,
-                       median(truths), found.gain, found.low, found.high);
-        }
-    }
-    double sum = 0;
-    for (const double error : errors) sum += error;
-    fmt::print("mean error {:.1f} points, worst {:.1f}\n", sum / static_cast<double>(errors.size()),
-               std::ranges::max(errors));
 }
 
 void large_program() {

@@ -120,8 +120,15 @@ TEST(Causal, RecordingsOfOneBuildAddUpAndOthersAreRefused) {
     ASSERT_GT(first.report.gain("longer").experiments, 0);
     EXPECT_EQ(report({first.recording, again.recording}).gain("longer").experiments,
               first.report.gain("longer").experiments + again.report.gain("longer").experiments);
-    EXPECT_TRUE(
-        mentions(run({fulcrum_path(), "report", first.recording, record("-O0").recording}).err, "different builds"));
+    const Profiled renamed = profile({"causal"}, {build(source, {"g++", "-O0", "-g"}), "in_turn", "20"});
+    for (const Path& other : {record("-O0").recording, renamed.recording})
+        EXPECT_TRUE(mentions(run({fulcrum_path(), "report", first.recording, other}).err, "different builds"));
+}
+
+TEST(Causal, StatusLineShowsTheBestAnswer) {
+    const std::string record = "'" + fulcrum_path().string() + "' causal --function longer -o /dev/null -- '" +
+                               build(source).string() + "' in_turn 300";
+    EXPECT_TRUE(mentions(must({"env", "TERM=xterm", "script", "-qec", record, "/dev/null"}), "best longer: "));
 }
 
 TEST(Causal, EmptyAnswerComesWithItsCause) {

@@ -57,6 +57,11 @@ TEST_P(Latency, IsPredictedAcrossThreadsWhereThroughputIsPaced) {
 INSTANTIATE_TEST_SUITE_P(Causal, Latency,
                          ::testing::Values(Words{"clang++", "-O0", "-g"}, Words{"g++", "-O2", "-g", "-DUSE_COZ"}));
 
+TEST(Causal, SaysWhenRequestsDoNotEnd) {
+    const Report report = profile({"causal"}, {build("queue.cpp"), "never_ending", "500"}).report;
+    EXPECT_TRUE(mentions(report.warnings, "began 500 times and ended 0 times"));
+}
+
 class Paced : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(Paced, IsPromisedNoThroughput) {

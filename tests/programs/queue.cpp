@@ -75,6 +75,10 @@ static void in_frames() {
     }
 }
 
+static void never_ending() {
+    for (size_t id = 0; id < requests; ++id) BEGIN(id);
+}
+
 int main(int argc, char** argv) {
     requests = argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0;
     gap = Seconds(argc > 3 ? std::strtod(argv[3], nullptr) / 1000 : 0);
@@ -84,5 +88,6 @@ int main(int argc, char** argv) {
                      {"steady", [] { with_arrivals([] { std::this_thread::sleep_for(gap); }); }},
                      {"schedule", on_schedule},
                      {"frames", in_frames},
+                     {"never_ending", never_ending},
                      {"flood", [] { with_arrivals([] {}); }}});
 }

@@ -43,6 +43,17 @@ static void two_points() {
     }
 }
 
+// Nothing waits for `second`.
+static void background() {
+    const std::jthread other([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) second();
+    });
+    for (long i = 0; i < rounds; ++i) {
+        first();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
 // Of a round's five units, `outer` has one of its own and three in all.
 static void nested() {
     for (long i = 0; i < rounds; ++i) {
@@ -114,6 +125,7 @@ int main(int argc, char** argv) {
     return run_case(argc, argv,
                     {{"phases", phases},
                      {"two_points", two_points},
+                     {"background", background},
                      {"nested", nested},
                      {"library", in_library},
                      {"contends", contends},

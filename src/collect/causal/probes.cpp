@@ -44,33 +44,18 @@ Probes::Probes(const CausalOptions& options, const Selection& selection)
     : selection_(selection),
       regions_(options.regions.size()),
       brackets_functions_(!options.functions.empty() && options.by != Granularity::line),
-      surveys_(options.progress.empty() && options.latency.empty() && options.runs == 1) {
+      surveys_(options.progress.empty() && options.latency.empty() && options.runs == 1),
+      points_(options) {
     for (const std::string& name : options.regions) {
         if (name.empty() || name.size() >= wire::Bracket().region_name.size())
             throw Failure("--region takes a name of 1 to {} bytes, as it stands in the source.",
                           wire::Bracket().region_name.size() - 1);
         brackets_.push_back({name});
     }
-    const auto add = [&](const std::string& text, bool is_latency) {
-        const char* option = is_latency ? "--latency" : "--progress";
-        if (std::ranges::count(points_, text, &Point::text) != 0) return;
-        Point& point = points_.emplace_back(Point{text, is_latency, SourceLine::parse(text)});
-        const bool has_lone_colon = std::ranges::count(text, ':') % 2 != 0;
-        if (text.empty() || text.size() >= sizeof(wire::ProgressPoint::name) ||
-            (is_latency ? has_lone_colon : has_lone_colon && !point.line)) {
-            throw Failure("{} {} is not a function's name{}. Write, for example, {} Server::handle{}.", option, text,
-                          is_latency ? "" : " or FILE:LINE", option, is_latency ? "" : " or --progress server.cpp:52");
-        }
-        if (!is_latency) return;
-        brackets_.push_back({text, {}, static_cast<uint8_t>(points_.size())});
-        point.bracket = static_cast<uint8_t>(brackets_.size());
-    };
-    for (const std::string& text : options.latency) add(text, true);
-    for (const std::string& text : options.progress) add(text, false);
+    for (size_t i = 0; i < points_.all().size() && points_.all()[i].is_latency; ++i)
+        brackets_.push_back({points_.all()[i].text, {}, static_cast<uint8_t>(i + 1)});
     if (brackets_.size() > ProbeTable::most_brackets)
         throw Failure("a run can have {} of --region and --latency together. Name fewer.", ProbeTable::most_brackets);
-    if (points_.size() > wire::ProgressTable::capacity)
-        throw Failure("a run can have {} progress points. Name fewer.", wire::ProgressTable::capacity);
 }
 
 void Probes::begin_run(wire::Session& session) {
@@ -80,7 +65,7 @@ void Probes::begin_run(wire::Session& session) {
                       : surveys_ || brackets_functions_ ? ProbeTable::programs
                                                         : ProbeTable::none;
     table.regions = static_cast<uint8_t>(regions_);
-    for (const Point& point : points_) session.causal.progress.find_or_add(point.text.c_str());
+    for (const NamedPoints::Point& point : points_.all()) session.causal.progress.find_or_add(point.text.c_str());
     std::ranges::copy(roles_, table.roles.begin());
     for (size_t i = 0; i < brackets_.size(); ++i) {
         Bracket& bracket = brackets_[i];
@@ -102,22 +87,15 @@ uint32_t Probes::new_id(wire::ProbeRole role) {
 }
 
 void Probes::wish_for_point(CodeSearch& search, uint8_t number, Wishes& wishes) {
-    Point& point = points_[number - 1];
-    const std::vector<CodeSearch::Function> functions =
-        point.line ? std::vector<CodeSearch::Function>() : search.functions_called(point.text);
-    binary::DebugInfo::LineStarts starts = {point.line ? std::vector<uint64_t>() : search.inlined_calls(point.text)};
-    if (point.line) starts = search.starts_of(*point.line);
-    point.has_file = point.has_file || starts.has_file;
-    if (point.next_with_code == 0) point.next_with_code = starts.next_with_code;
-    if (point.is_latency) {
-        point.inlined += starts.addresses.size();
+    const auto [functions, addresses] = points_.find(number, search);
+    if (points_.all()[number - 1].is_latency) {
         for (const CodeSearch::Function& function : functions)
-            wishes.brackets[function.address].bracket = point.bracket;
-    } else if (!functions.empty() || !starts.addresses.empty()) {
+            wishes.brackets[function.address].bracket = static_cast<uint8_t>(regions_ + number);
+    } else if (!functions.empty() || !addresses.empty()) {
         const uint32_t id = new_id({number, 0});
         for (const CodeSearch::Function& function : functions)
             wishes.visits.emplace(function.address, binary::Visit{id, true});
-        for (const uint64_t address : starts.addresses) wishes.visits.emplace(address, binary::Visit{id, false});
+        for (const uint64_t address : addresses) wishes.visits.emplace(address, binary::Visit{id, false});
     }
 }
 
@@ -175,7 +153,7 @@ void Probes::trace_brackets(const binary::CodeMap& map, const Wishes& wishes, bi
 void Probes::note_outcome(const binary::CodeMap& map, const binary::PlanRequest& request,
                           const binary::ModulePlan& plan) {
     const auto note = [&](uint8_t point, bool placed) {
-        if (point != 0) ++(placed ? points_[point - 1].placed : points_[point - 1].without_room);
+        if (point != 0) points_.note_outcome(point, placed);
     };
     const auto role_of = [&](uint32_t id) { return id < roles_.size() ? roles_[id] : wire::ProbeRole(); };
     for (const auto& [address, visit] : request.visits) {
@@ -205,8 +183,7 @@ std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program,
 
     CodeSearch search(module, is_program);
     Wishes wishes;
-    for (size_t i = 0; i < points_.size(); ++i) wish_for_point(search, static_cast<uint8_t>(i + 1), wishes);
-    saw_lines_ = saw_lines_ || search.has_lines();
+    for (size_t i = 0; i < points_.all().size(); ++i) wish_for_point(search, static_cast<uint8_t>(i + 1), wishes);
     if (brackets_functions_ && is_program) wish_for_brackets(search, wishes);
     if (may_survey) wish_for_survey(search, wishes);
     const bool has_wishes = !wishes.brackets.empty() || !wishes.visits.empty();
@@ -255,34 +232,9 @@ void Probes::use_bracket(wire::Experiment& experiment, const TargetTimes& times)
     }
 }
 
-std::string Probes::why_missing(const Point& point) const {
-    if (point.without_room != 0) return "there is no room for a probe there. Name a line or a function nearby";
-    if (point.inlined != 0) return "it is inlined wherever it is called. Name its caller, or mark it noinline";
-    if (!point.line)
-        return "no program or library of the run has a function of that name. Run without it for suggestions";
-    if (!saw_lines_) return "no program of the run has debug info. Build with -g, or name a function";
-    if (!point.has_file) return "no code of the run comes from that file";
-    return point.next_with_code != 0
-               ? fmt::format("that line has no code of its own. The next that has is {}", point.next_with_code)
-               : "that line has no code, nor has any after it";
-}
-
 void Probes::finish(Recorder& recorder) {
     if (surveys_) survey_.write_steady(recorder.writer());
-    const bool none_placed = std::ranges::all_of(points_, [](const Point& point) { return point.placed == 0; });
-    for (const Point& point : points_) {
-        const std::string lead = fmt::format("{} {}", point.is_latency ? "--latency" : "--progress", point.text);
-        if (point.placed == 0) {
-            recorder.warn("points that were not placed",
-                          fmt::format("{} was not placed: {}.", lead, why_missing(point)), none_placed);
-        } else if (point.inlined + point.without_room != 0) {
-            recorder.warn("points that were placed in part",
-                          fmt::format("{} leaves out {} of the {} copies that the compiler made of it, which are "
-                                      "inlined or have no room for a probe.",
-                                      lead, point.inlined + point.without_room,
-                                      point.inlined + point.without_room + point.placed));
-        }
-    }
+    points_.warn_of_missing(recorder);
 }
 
 }  // namespace fulcrum::collect

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/causal/call_survey.h"
-#include "collect/causal/code_search.h"
+#include "collect/causal/named_points.h"
 #include "collect/causal/target_times.h"
 #include "collect/module_code.h"
 #include "collect/recorder.h"
@@ -26,17 +26,6 @@ public:
     void finish(Recorder& recorder);
 
 private:
-    struct Point {
-        std::string text;
-        bool is_latency = false;
-        std::optional<SourceLine> line = {};
-        uint8_t bracket = 0;
-        size_t placed = 0;
-        size_t without_room = 0;
-        size_t inlined = 0;  // Calls whose latency cannot be measured.
-        bool has_file = false;
-        uint32_t next_with_code = 0;
-    };
     struct Bracket {
         std::string name;
         std::vector<uint32_t> ids = {};
@@ -57,15 +46,13 @@ private:
     void wish_for_survey(const CodeSearch& search, Wishes& wishes);
     void trace_brackets(const binary::CodeMap& map, const Wishes& wishes, binary::PlanRequest& request);
     void note_outcome(const binary::CodeMap& map, const binary::PlanRequest& request, const binary::ModulePlan& plan);
-    std::string why_missing(const Point& point) const;
 
     const Selection& selection_;
     size_t regions_;
     bool brackets_functions_;
     bool surveys_;
-    bool saw_lines_ = false;
-    std::vector<Point> points_;
-    std::vector<Bracket> brackets_;
+    NamedPoints points_;
+    std::vector<Bracket> brackets_;  // Regions, then latency points, then functions.
     std::vector<wire::ProbeRole> roles_ = {{}};
     std::map<const Module*, std::vector<uint8_t>> plans_;
     CallSurvey survey_;
