@@ -21,6 +21,7 @@ set(FULCRUM_RUNTIME_DIR lib/fulcrum)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FULCRUM_WARNINGS_AS_ERRORS}>:-Werror>)
 include_directories(src)
 
+add_subdirectory(web)
 add_subdirectory(src)
 add_subdirectory(examples)
 install(FILES include/fulcrum.h DESTINATION include)

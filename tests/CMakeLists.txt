@@ -13,7 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
 # A folder is one process, so that its tests share the programs that they compile.
-foreach(folder unit sample trace causal programs_unchanged command_line)
+foreach(folder unit sample trace causal reading programs_unchanged command_line)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
@@ -22,7 +22,13 @@ foreach(folder unit sample trace causal programs_unchanged command_line)
 endforeach()
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
 
-add_executable(benchmark benchmark/main.cpp benchmark/causal.cpp benchmark/sampling.cpp benchmark/tracing.cpp)
+foreach(name page readers)
+    add_test(NAME web_${name} COMMAND node "${PROJECT_SOURCE_DIR}/web/test/${name}.test.js")
+    set_tests_properties(web_${name} PROPERTIES RUN_SERIAL TRUE TIMEOUT 600 ENVIRONMENT "FULCRUM=$<TARGET_FILE:fulcrum>")
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS benchmark/*.cpp)
+add_executable(benchmark ${sources})
 target_link_libraries(benchmark PRIVATE test-support)
 
 # The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.

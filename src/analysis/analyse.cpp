@@ -2,6 +2,7 @@
 
 #include "analysis/causal/causal_gaps.h"
 #include "analysis/causal/ranking.h"
+#include "analysis/filter_check.h"
 #include "analysis/gaps.h"
 #include "analysis/trace/trace_gaps.h"
 #include "analysis/trace/trace_totals.h"
@@ -16,7 +17,8 @@ void add_warnings(Profile& profile, const std::vector<std::string>& warnings) {
     }
 }
 
-void add_run(Profile& profile, const recording::Reader& reader, const Catalog& catalog) {
+void add_run(Profile& profile, const Source& source) {
+    const Catalog& catalog = source.catalog();
     if (profile.mode.empty()) {
         profile.mode = catalog.start.mode;
         profile.command = catalog.start.command;
@@ -26,9 +28,11 @@ void add_run(Profile& profile, const recording::Reader& reader, const Catalog& c
         profile.exit_status = static_cast<int>(catalog.end->exit_status);
         profile.signal = static_cast<int>(catalog.end->signal);
     }
-    profile.duration += catalog.checkpoint.recorded;
+    profile.duration += source.duration();
+    profile.unfiltered_processor_time += source.processor_time();
+    for (const auto& [id, module] : catalog.modules.all()) profile.builds[file_name(module.path)] = module.build_id;
     profile.lost_events += catalog.checkpoint.lost_events;
-    profile.complete = profile.complete && catalog.end && !reader.damaged();
+    profile.complete = profile.complete && catalog.end && !source.reader().damaged();
 }
 
 }  // namespace
@@ -39,30 +43,31 @@ Profile analyse(const Request& request) {
     std::optional<TraceTotals> calls;
     Ranking ranking;
     Circumstances known;
-    const auto count = static_cast<double>(request.paths.size());
-    double done = 0;
-    for (const std::string& path : request.paths) {
-        recording::Reader reader(path);
-        const Catalog catalog(reader);
+    FilterCheck check(request.filter);
+    profile.filter = request.filter;
+    for (size_t i = 0; i < request.paths.size(); ++i) {
+        const std::string& path = request.paths[i];
+        Source source(path, request.filter, request.progress_in(i));
+        const Catalog& catalog = source.catalog();
         if (!profile.mode.empty() && catalog.start.mode != profile.mode) {
             throw Failure("{} is a {} recording and {} a {} one. Report them one at a time.", request.paths.front(),
                           profile.mode, path, catalog.start.mode);
         }
         ranking.add(catalog, path);
-        const auto advanced = [&](double share) { request.advanced((done + share) / count); };
         const bool is_trace = catalog.start.mode == "trace";
-        if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile);
-        if (calls) calls->add(reader, catalog, advanced);
+        if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile, request.filter);
+        if (calls) calls->add(source);
         if (!samples && (!is_trace || (catalog.trace && catalog.trace->samples)))
             samples.emplace(is_trace ? profile.trace->sampled.emplace() : profile, request.call_tree);
-        const Coverage coverage = samples ? samples->add(reader, catalog, advanced) : Coverage{};
+        const Coverage coverage = samples ? samples->add(source) : Coverage{};
 
-        add_run(profile, reader, catalog);
-        add_warnings(profile, gaps_in_recording(reader, catalog, coverage));
+        add_run(profile, source);
+        check.add(source);
+        add_warnings(profile, gaps_in_recording(source.reader(), catalog, coverage));
         known.period = std::max(known.period, catalog.start.period);
         known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
-        ++done;
     }
+    check.finish();
     ranking.finish(profile);
     if (calls) calls->finish();
     add_warnings(profile, profile.trace ? gaps_in_trace(profile, *profile.trace, known.emptiness_explained)

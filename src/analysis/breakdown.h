@@ -76,6 +76,7 @@ struct Thread {
     std::string process;
     Times times;
     std::optional<size_t> hottest_function;
+    bool is_selected = true;  // Others are here only to be named, as creators and wakers.
 };
 
 // Node 0 is the root and has no function. A function that calls itself stays in one node.

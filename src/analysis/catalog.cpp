@@ -21,6 +21,7 @@ struct Filer {
     void operator()(rec::ModuleDetail& record) { catalog.module_details[record.module] = record.detail; }
     void operator()(rec::File& record) { keep(catalog.files, record.id, record); }
     void operator()(rec::SourceText& record) { catalog.source[{record.file, record.line}] = std::move(record.text); }
+    void operator()(rec::SourceChanged& record) { catalog.changed_files.insert(record.file); }
     void operator()(rec::Function& record) { keep(catalog.functions, record.id, record); }
     void operator()(rec::Frame& record) { keep(catalog.frames, record.id, record); }
     void operator()(rec::FramePlaces& record) { keep(catalog.places, record.frame, record); }

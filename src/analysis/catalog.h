@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "recording/reader.h"
@@ -40,6 +41,7 @@ struct Catalog {
     std::map<recording::Id, recording::Detail> module_details;
     ById<recording::File> files;
     std::map<std::pair<recording::Id, uint32_t>, std::string> source;
+    std::set<recording::Id> changed_files;
     ById<recording::Function> functions;
     ById<recording::Frame> frames;
     ById<recording::FramePlaces> places;

@@ -37,6 +37,15 @@ void add_module_gaps(const Catalog& catalog, const Coverage& coverage, Warnings&
     }
 }
 
+void add_changed_sources(const Catalog& catalog, Warnings& warnings) {
+    const size_t count = catalog.changed_files.size();
+    if (count == 0) return;
+    warnings.push_back(fmt::format(
+        "{}{} changed after the build, so the source is not shown and line numbers may not match it. Rebuild, and "
+        "record again.",
+        catalog.files[*catalog.changed_files.begin()].path, count > 1 ? fmt::format(" and {} more", count - 1) : ""));
+}
+
 void add_stack_gaps(const Coverage& coverage, Warnings& warnings) {
     const auto share = [&](Label label) {
         return coverage.by_label.contains(label) ? percent(coverage.by_label.at(label), coverage.total) : 0;
@@ -93,6 +102,7 @@ Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catal
                 ? "fulcrum was stopped, or a signal handler jumped out of a probe. Counts may be low by as many."
                 : "fulcrum fell behind the program. Lower --frequency."));
     }
+    add_changed_sources(catalog, warnings);
     add_module_gaps(catalog, coverage, warnings);
     add_stack_gaps(coverage, warnings);
     return warnings;

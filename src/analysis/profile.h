@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/causal/opportunity.h"
+#include "analysis/filter.h"
 #include "analysis/trace/trace.h"
 
 namespace fulcrum::analysis {
@@ -15,6 +16,9 @@ struct Profile : Breakdown {
     Nanos duration = 0;
     bool complete = true;
     uint64_t lost_events = 0;
+    Filter filter;
+    Nanos unfiltered_processor_time = 0;        // Experiments count their candidates' time for the whole run.
+    std::map<std::string, std::string> builds;  // By module.
 
     std::vector<std::string> warnings;
 
@@ -23,5 +27,12 @@ struct Profile : Breakdown {
     std::vector<Suggestion> suggestions;  // For a program that has no progress point.
     std::optional<Trace> trace;
 };
+
+enum class TimeKind : uint8_t { processor, waiting, traced };
+
+inline TimeKind usual_time(const Profile& profile) { return profile.trace ? TimeKind::traced : TimeKind::processor; }
+
+// Throws Failure if the profile has no time of that kind.
+const Breakdown& breakdown_of(const Profile& profile, TimeKind kind);
 
 }  // namespace fulcrum::analysis

@@ -1,7 +1,6 @@
 #include "analysis/time_totals.h"
 
-#include <fmt/core.h>
-
+#include "analysis/frames.h"
 #include "base/source_paths.h"
 
 namespace fulcrum::analysis {
@@ -10,19 +9,6 @@ namespace {
 using recording::Activity;
 using recording::Id;
 using recording::Label;
-
-const char* name_of(Label label) {
-    switch (label) {
-        case Label::kernel: return "[kernel]";
-        case Label::start_up: return "[start-up]";
-        case Label::unsampled: return "[not sampled]";
-        case Label::ready: return "[waiting for a processor]";
-        case Label::too_deep: return "[cut at 1024 frames]";
-        case Label::unknown_callers: return "[unknown callers]";
-        case Label::wait_not_seen: return "[waiting, stack not seen]";
-        default: return "[unknown]";
-    }
-}
 
 void add_subtree(Times& sum, const Times& times) {
     sum.total += times.total;
@@ -100,27 +86,16 @@ private:
 const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
     std::vector<Place>& places = places_[frame_id];
     if (!places.empty()) return places;
-    const recording::Frame& frame = catalog_->frames[frame_id];
-    const std::string module = file_name(catalog_->modules[frame.module].path);
-    const auto& recorded = catalog_->places[frame_id].places;
-    for (auto place = recorded.rbegin(); place != recorded.rend(); ++place) {
-        const recording::Function& function = catalog_->functions[place->function];
-        places.push_back({rows_.function({function.name, frame.module != 0 ? module : "[jit]",
-                                          catalog_->files[function.file].path, function.line}),
-                          std::nullopt});
-        if (place->line == 0 || place->file == 0) continue;
-        const std::string& file = catalog_->files[place->file].path;
-        const auto [entry, added] = line_indexes_.try_emplace({file, place->line}, profile_.lines.size());
+    for (NamedPlace& place : places_in(*catalog_, frame_id)) {
+        places.push_back({rows_.function(std::move(place.function)), std::nullopt});
+        if (place.line == 0) continue;
+        const std::string& file = catalog_->files[place.file].path;
+        const auto [entry, added] = line_indexes_.try_emplace({file, place.line}, profile_.lines.size());
         if (added)
             profile_.lines.push_back(
-                {file, place->line, places.back().function, catalog_->source_at(place->file, place->line), {}});
+                {file, place.line, places.back().function, catalog_->source_at(place.file, place.line), {}});
         places.back().line = entry->second;
         places.back().is_users_line = is_users_source(file);
-    }
-    if (places.empty()) {
-        const std::string name =
-            frame.module != 0 ? fmt::format("{}+{:#x}", module, frame.address) : name_of(frame.label);
-        places.push_back({rows_.function({name, module, "", 0}), std::nullopt});
     }
     return places;
 }
@@ -190,17 +165,12 @@ void TimeTotals::add_threads() {
     }
 }
 
-Coverage TimeTotals::add(recording::Reader& reader, const Catalog& catalog,
-                         const std::function<void(double)>& advanced) {
-    catalog_ = &catalog;
+Coverage TimeTotals::add(Source& source) {
+    catalog_ = &source.catalog();
     nodes_.assign(1, {});
     places_.clear();
     threads_.clear();
-    // Samples from before the cut use stacks that were dropped.
-    bool has_stacks = catalog.trimmed_before == 0;
     const auto take = [&](recording::AnyRecord& record) {
-        has_stacks = has_stacks || std::holds_alternative<recording::ForgetStacks>(record);
-        if (!has_stacks) return;
         if (const auto* sample = std::get_if<recording::Sample>(&record)) {
             add_sample(*sample);
         } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {
@@ -209,7 +179,7 @@ Coverage TimeTotals::add(recording::Reader& reader, const Catalog& catalog,
             fold_nodes();
         }
     };
-    reader.read(recording::Stream::events, take, advanced);
+    source.read_samples(take);
     fold_nodes();
     add_threads();
     return std::exchange(coverage_, {});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/rows.h"
+#include "analysis/source.h"
 
 namespace fulcrum::analysis {
 
@@ -19,7 +20,7 @@ public:
         : profile_(profile), rows_(profile), with_call_tree_(with_call_tree) {}
 
     // Functions and lines that have the same name and place in several recordings are summed.
-    Coverage add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced);
+    Coverage add(Source& source);
 
 private:
     struct Place {

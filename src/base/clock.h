@@ -6,10 +6,12 @@
 
 namespace fulcrum {
 
+inline Nanos from_timespec(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
+
 inline Nanos read_clock(clockid_t clock = CLOCK_MONOTONIC) {
     timespec time = {};
     clock_gettime(clock, &time);
-    return time.tv_sec * second + time.tv_nsec;
+    return from_timespec(time);
 }
 
 inline double to_seconds(Nanos time) { return static_cast<double>(time) / second; }

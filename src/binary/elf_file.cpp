@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "wire/basics.h"
 
 namespace fulcrum::binary {
@@ -53,7 +54,7 @@ ElfFile::ElfFile(Descriptor file, std::vector<char> copy)
             dynamic_value(dynamic, DT_TEXTREL) || (dynamic_value(dynamic, DT_FLAGS).value_or(0) & DF_TEXTREL) != 0;
     }
     struct stat status = {};
-    if (fstat(file_.get(), &status) == 0) modified_ = status.st_mtime;
+    if (fstat(file_.get(), &status) == 0) modified_ = from_timespec(status.st_mtim);
 }
 
 std::unique_ptr<ElfFile> ElfFile::if_valid(ElfFile* file) {

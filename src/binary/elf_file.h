@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "binary/place.h"
 #include "unwind/cursor.h"
+#include "wire/basics.h"
 
 namespace fulcrum::binary {
 
@@ -27,7 +28,7 @@ public:
     const std::vector<uint8_t>& build_id() const { return build_id_; }
     const std::vector<GElf_Phdr>& segments() const { return segments_; }
     bool is_program() const { return is_program_; }
-    time_t modified() const { return modified_; }
+    Nanos modified() const { return modified_; }
     std::span<const uint8_t> image() const { return image_; }
 
     // The file's bytes in the segment that holds `address`.
@@ -61,7 +62,7 @@ private:
     std::vector<GElf_Phdr> segments_;
     bool is_program_ = false;
     bool has_text_relocations_ = false;
-    time_t modified_ = 0;
+    Nanos modified_ = 0;
 };
 
 std::string to_hex(std::span<const uint8_t> bytes);

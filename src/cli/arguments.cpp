@@ -1,9 +1,7 @@
 #include "cli/arguments.h"
 
-#include <CLI/CLI.hpp>
-#include <fmt/core.h>
-
 #include "base/clock.h"
+#include "cli/reading_arguments.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -11,23 +9,6 @@ namespace {
 // Not round numbers, so that ticks do not fall in step with the program's own timers.
 constexpr double sample_frequency = 397;
 constexpr double causal_frequency = 1999;
-
-// CLI11's own ranges let "nan" through and print their bounds with six decimals.
-CLI::Validator number_between(double least, double most, const std::string& unit) {
-    return {[=](const std::string& text) {
-                double value = 0;
-                if (CLI::detail::lexical_cast(text, value) && value >= least && value <= most) return std::string();
-                return fmt::format("{} is not a number from {} to {}, in {}", text, least, most, unit);
-            },
-            ""};
-}
-
-CLI::Validator whole_number_between(int least, int most, const std::string& unit) {
-    const auto is_whole = [](const std::string& text) {
-        return text.find('.') == std::string::npos ? "" : text + " is not a whole number";
-    };
-    return number_between(least, most, unit) & CLI::Validator(is_whole, "");
-}
 
 struct Recording {
     collect::Options options;
@@ -191,15 +172,7 @@ Request parse_arguments(int argc, char** argv) {
     Recording causal = {{}, causal_frequency};
     CLI::App* causal_command = declare_causal(app, causal);
 
-    ReportOptions report;
-    CLI::App* report_command = app.add_subcommand("report", "Show what a recording holds");
-    report_command->add_option("recordings", report.paths, "Several are summed. The default is profile.fulcrum")
-        ->type_name("REC");
-    report_command->add_flag("--json", report.json, "Everything, for scripts");
-    report_command->add_option("--top", report.top, "Rows in each table")
-        ->type_name("N")
-        ->check(whole_number_between(1, 1'000'000, "rows"))
-        ->capture_default_str();
+    ReadingArguments reading(app);
     const CLI::App* doctor_command = app.add_subcommand("doctor", "Say what this machine allows, and how to get more");
 
     // What follows "--" is the program's, and CLI11 must not read lists or options into it.
@@ -211,7 +184,7 @@ Request parse_arguments(int argc, char** argv) {
         if (!name.empty() && name[0] != '-' &&
             app.get_subcommands([&](CLI::App* command) { return command->get_name() == name; }).empty()) {
             throw CLI::ValidationError("there is no command " + name +
-                                       "; there are sample, trace, causal, report and doctor");
+                                       "; there are sample, trace, causal, report, view, export, diff and doctor");
         }
         app.parse(static_cast<int>(dashes - argv), argv);
         if (sample_command->parsed()) return sample.finish(after_dashes);
@@ -221,6 +194,7 @@ Request parse_arguments(int argc, char** argv) {
                         : options;
         }
         if (causal_command->parsed()) return causal.finish(after_dashes);
+        if (const std::optional<Request> request = reading.finish()) return *request;
     } catch (const CLI::Success& success) {
         return Finished{app.exit(success)};
     } catch (const CLI::ParseError& error) {
@@ -229,8 +203,6 @@ Request parse_arguments(int argc, char** argv) {
         return Finished{records ? failed_before_program : misused};
     }
     if (doctor_command->parsed()) return DoctorOptions{};
-    if (report.paths.empty()) report.paths = {collect::Options().output};
-    if (report_command->parsed()) return report;
     std::cerr << app.help();
     return Finished{misused};
 }

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "analysis/profile.h"
 #include "collect/options.h"
 
 namespace fulcrum::cli {
@@ -12,9 +13,37 @@ constexpr int failed_before_program = 125;
 constexpr int failed = 1;
 constexpr int misused = 2;
 
-struct ReportOptions {
+struct Reading {
     std::vector<std::string> paths;
+    analysis::Filter filter;
+};
+
+struct ReportOptions : Reading {
     bool json = false;
+    bool csv = false;
+    std::string table = "functions";
+    size_t top = 12;
+};
+
+struct ViewOptions : Reading {
+    std::string output;
+    bool opens = true;
+};
+
+struct ExportOptions : Reading {
+    std::string format;
+    std::string output;
+    std::optional<analysis::TimeKind> time;
+};
+
+struct DiffOptions : Reading {
+    std::string before;
+    std::string after;
+    bool json = false;
+    std::string output;
+    bool opens = true;
+    std::optional<double> fail_above;
+    std::optional<analysis::TimeKind> time;
     size_t top = 12;
 };
 
@@ -30,7 +59,8 @@ struct Finished {
     int status;
 };
 
-using Request = std::variant<collect::Options, ListOptions, ReportOptions, DoctorOptions, Finished>;
+using Request = std::variant<collect::Options, ListOptions, ReportOptions, ViewOptions, ExportOptions, DiffOptions,
+                             DoctorOptions, Finished>;
 
 Request parse_arguments(int argc, char** argv);
 

@@ -35,10 +35,8 @@ Json curve_of(const Opportunity& found) {
 }
 
 Json row_of(const Opportunity& found, Nanos processor_time) {
-    constexpr std::array goals = {"throughput", "latency", "end_to_end"};
-    constexpr std::array verdicts = {"gain", "contention", "no_gain", "not_enough_data", "paced"};
     return {{"progress_point", found.progress_point},
-            {"kind", goals[static_cast<size_t>(found.goal)]},
+            {"kind", key_of(found.goal)},
             {"by", by_of(found)},
             {"function", found.function},
             {"file", found.file},
@@ -50,13 +48,23 @@ Json row_of(const Opportunity& found, Nanos processor_time) {
             {"outside_wait_seconds", to_seconds(found.outside_waits)},
             {"share_of_run", rounded(100 * found.curve.share_of_run)},
             {"timed_by", found.curve.timed_by_probes ? "probes" : "ticks"},
-            {"verdict", verdicts[static_cast<size_t>(found.curve.verdict)]},
+            {"verdict", key_of(found.curve.verdict)},
             {"seconds_to_settle", found.time_to_settle ? Json(to_seconds(*found.time_to_settle)) : Json()},
             {"flattens_at", found.curve.flattens_at ? Json(*found.curve.flattens_at) : Json()},
             {"curve", curve_of(found)}};
 }
 
 }  // namespace
+
+const char* key_of(analysis::Goal goal) {
+    constexpr std::array goals = {"throughput", "latency", "end_to_end"};
+    return goals[static_cast<size_t>(goal)];
+}
+
+const char* key_of(estimate::Verdict verdict) {
+    constexpr std::array verdicts = {"gain", "contention", "no_gain", "not_enough_data", "paced"};
+    return verdicts[static_cast<size_t>(verdict)];
+}
 
 Json experiments_of(const analysis::Profile& profile) {
     Json all = {{"progress_points", Json::array()}, {"suggested_points", Json::array()}, {"causal", Json::array()}};
@@ -75,7 +83,8 @@ Json experiments_of(const analysis::Profile& profile) {
     for (const analysis::Suggestion& one : profile.suggestions)
         all["suggested_points"].push_back(
             {{"function", one.function}, {"calls_per_second", rounded(one.calls_per_second)}});
-    for (const Opportunity& found : profile.causal) all["causal"].push_back(row_of(found, profile.processor_time));
+    for (const Opportunity& found : profile.causal)
+        all["causal"].push_back(row_of(found, profile.unfiltered_processor_time));
     return all;
 }
 

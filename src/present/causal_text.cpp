@@ -26,12 +26,6 @@ std::string unit_of(const Opportunity& opportunity) {
     return is_place ? "each visit to " + file_name(name) : "each \"" + name + "\"";
 }
 
-std::string name_of(const Opportunity& opportunity) {
-    if (opportunity.kind == TargetKind::region) return "region \"" + opportunity.function + "\"";
-    const bool is_line = opportunity.kind == TargetKind::code && !opportunity.is_function;
-    return is_line ? format_place(opportunity.file, opportunity.line) : short_name(opportunity.function);
-}
-
 std::string subject_of(const Opportunity& opportunity) {
     const std::string name = name_of(opportunity);
     if (opportunity.kind == TargetKind::region) return name;
@@ -47,18 +41,6 @@ std::string rough_time(Nanos time) {
     return seconds < 120    ? fmt::format("{} s", seconds)
            : seconds < 7200 ? fmt::format("{} min", (seconds + 59) / 60)
                             : fmt::format("{} h", seconds / 3600);
-}
-
-std::string verdict_of(const Opportunity& opportunity) {
-    switch (opportunity.curve.verdict) {
-        case Verdict::gain:
-            return opportunity.curve.flattens_at ? fmt::format("gains, flat from {}%", *opportunity.curve.flattens_at)
-                                                 : "gains";
-        case Verdict::contention: return "contention";
-        case Verdict::no_gain: return "no gain";
-        case Verdict::paced: return "paced";
-        default: return "not enough data: needs " + rough_time(opportunity.time_to_settle.value_or(0));
-    }
 }
 
 std::string interval_of(const CurvePoint& point) {
@@ -186,10 +168,28 @@ void write_baseline(Page& page, const analysis::Profile& profile, const Opportun
 
 }  // namespace
 
-std::string prediction(const Opportunity& opportunity) {
+std::string name_of(const Opportunity& opportunity) {
+    if (opportunity.kind == TargetKind::region) return "region \"" + opportunity.function + "\"";
+    const bool is_line = opportunity.kind == TargetKind::code && !opportunity.is_function;
+    return is_line ? format_place(opportunity.file, opportunity.line) : short_name(opportunity.function);
+}
+
+std::string verdict_of(const Opportunity& opportunity) {
+    switch (opportunity.curve.verdict) {
+        case Verdict::gain:
+            return opportunity.curve.flattens_at ? fmt::format("gains, flat from {}%", *opportunity.curve.flattens_at)
+                                                 : "gains";
+        case Verdict::contention: return "contention";
+        case Verdict::no_gain: return "no gain";
+        case Verdict::paced: return "paced";
+        default: return "not enough data: needs " + rough_time(opportunity.time_to_settle.value_or(0));
+    }
+}
+
+std::string prediction(const Opportunity& opportunity, const std::string& subject) {
     const CurvePoint& point = opportunity.curve.head();
     const std::string lead =
-        fmt::format("if {} took {}% less time, {} ", subject_of(opportunity), point.speedup, unit_of(opportunity));
+        fmt::format("if {} took {}% less time, {} ", subject.empty() ? subject_of(opportunity) : subject, point.speedup, unit_of(opportunity));
     const int decimals = point.margin() < 0.95 ? 1 : 0;
     const char* direction = point.gain >= 0 ? "less" : "more";
     const std::string amount = point.has_interval() ? fmt::format("{:.{}f}% ± {:.{}f} {}", std::abs(point.gain),
@@ -221,12 +221,12 @@ void write_ranking(Page& page, const analysis::Profile& profile, size_t most) {
         page.heading(goal.second == Goal::latency ? "What to optimise, to cut the latency of \"" + goal.first + "\""
                                                   : "What to optimise, to shorten " + unit_of(*ranking.front()));
         write_baseline(page, profile, *ranking.front());
-        write_overview(page, ranking, profile.processor_time, most);
+        write_overview(page, ranking, profile.unfiltered_processor_time, most);
         const Plot plot(ranking, page.screen());
         for (size_t i = 0; i < std::min(ranking.size(), (most + 1) / 2); ++i) {
             const Verdict verdict = ranking[i]->curve.verdict;
             if (i == 0 ? verdict != Verdict::paced : verdict == Verdict::gain || verdict == Verdict::contention)
-                write_opportunity(page, *ranking[i], i + 1, plot, profile.processor_time);
+                write_opportunity(page, *ranking[i], i + 1, plot, profile.unfiltered_processor_time);
         }
     }
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "present/json_rows.h"
 
 namespace fulcrum::present {
 
@@ -53,6 +54,7 @@ const char* name_of(wire::Subject subject) {
         case wire::Subject::semaphore: return "semaphore";
         case wire::Subject::barrier: return "barrier";
         case wire::Subject::futex: return "futex";
+        case wire::Subject::join: return "join";
         case wire::Subject::file_read: return "read";
         case wire::Subject::file_write: return "write";
         default: return "other";
@@ -69,6 +71,25 @@ std::string format_share(Nanos part, Nanos whole) {
 
 std::string format_place(const std::string& file, uint32_t line) {
     return file.empty() || line == 0 ? file_name(file) : fmt::format("{}:{}", file_name(file), line);
+}
+
+std::string format_site(const analysis::CodePlace& place) {
+    return short_name(place.function) + (place.file.empty() ? "" : " (" + format_place(place.file, place.line) + ")");
+}
+
+std::string format_filter(const analysis::Filter& filter) {
+    std::vector<std::string> words;
+    const auto add = [&](const char* option, const std::string& value) { words.insert(words.end(), {option, value}); };
+    if (filter.from != 0) add("--from", fmt::format("{}", to_seconds(filter.from)));
+    if (filter.to != UINT64_MAX) add("--to", fmt::format("{}", to_seconds(filter.to)));
+    for (const std::string& thread : filter.threads) add("--thread", thread);
+    for (const std::string& process : filter.processes) add("--process", process);
+    return format_command(words);
+}
+
+std::string as_utf8(std::string_view text) {
+    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+    return Json::parse(dump(text)).get<std::string>();
 }
 
 std::string trimmed(const std::string& source) {

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/breakdown.h"
+#include "analysis/filter.h"
+#include "analysis/trace/trace.h"
 #include "base/short_name.h"
 #include "wire/trace/kinds.h"
 
@@ -22,7 +23,13 @@ const char* name_of(wire::Subject subject);
 std::string home_of(const analysis::Function& function);
 std::string format_share(Nanos part, Nanos whole);
 std::string format_place(const std::string& file, uint32_t line);
+// "parse (parse.cpp:52)"
+std::string format_site(const analysis::CodePlace& place);
+// As it would be typed, or "" if it lets everything through.
+std::string format_filter(const analysis::Filter& filter);
 std::string trimmed(const std::string& source);
+// With bytes that are not UTF-8 replaced.
+std::string as_utf8(std::string_view text);
 
 // As it would be typed to a shell.
 std::string format_command(const std::vector<std::string>& words);

@@ -6,7 +6,7 @@
 
 namespace fulcrum::present {
 
-std::string json_report(const analysis::Profile& profile) {
+Json report_of(const analysis::Profile& profile) {
     Json report = {{"mode", profile.mode},
                    {"command", profile.command},
                    {"exit", profile.exit_status ? Json(*profile.exit_status) : Json()},
@@ -16,8 +16,9 @@ std::string json_report(const analysis::Profile& profile) {
                    {"warnings", profile.warnings}};
     report.update(profile.trace ? trace_of(profile, *profile.trace) : samples_of(profile));
     if (profile.mode == "causal") report.update(experiments_of(profile));
-    // Names come from the program, and need not be UTF-8.
-    return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+    return report;
 }
+
+std::string json_report(const analysis::Profile& profile) { return dump(report_of(profile), 2) + "\n"; }
 
 }  // namespace fulcrum::present

@@ -60,7 +60,7 @@ Json threads_of(const Breakdown& breakdown, Measure measure, const Extend& exten
     Json rows = Json::array();
     // A trace knows of a thread even if it made no call.
     const auto key = [&](const analysis::Thread& thread) {
-        return std::pair(by_cost(thread), measure == Measure::calls);
+        return std::pair(by_cost(thread), measure == Measure::calls && thread.is_selected);
     };
     for (const size_t index : analysis::ranked(breakdown.threads, key)) {
         const analysis::Thread& thread = breakdown.threads[index];

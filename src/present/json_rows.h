@@ -9,6 +9,11 @@ namespace fulcrum::present {
 
 using Json = nlohmann::ordered_json;
 
+// Names come from the program, and need not be UTF-8.
+inline std::string dump(const Json& value, int indent = -1) {
+    return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
 enum class Measure : uint8_t { samples, calls };
 
 Json with_times(Json row, const analysis::Times& times, Measure measure);

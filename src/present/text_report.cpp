@@ -25,23 +25,6 @@ std::string counted(size_t count, std::string_view one, std::string_view many) {
 }
 std::string time_or_zero(Nanos time) { return time != 0 ? format_time(time) : "0 s"; }
 
-std::string overview(const Profile& profile) {
-    std::set<uint32_t> pids;
-    std::set<uint32_t> tids;
-    for (const analysis::Thread& thread : profile.threads) {
-        pids.insert(thread.pid);
-        tids.insert(thread.tid);
-    }
-    const char* signal = sigabbrev_np(profile.signal);
-    const std::string times =
-        profile.trace ? trace_overview(profile, *profile.trace)
-                      : fmt::format("{} elapsed, {} of processor time, {} waiting", time_or_zero(profile.duration),
-                                    time_or_zero(profile.processor_time), time_or_zero(profile.wait_time));
-    return fmt::format("{}, in {}{}{}", times, counted(tids.size(), "thread", "threads"),
-                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "",
-                       profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "");
-}
-
 void write_warnings(Page& page, const Profile& profile) {
     for (const std::string& warning : profile.warnings) page.paragraph("warning: ", warning);
 }
@@ -146,11 +129,30 @@ void write_samples(Page& page, const Breakdown& profile, size_t top) {
 
 }  // namespace
 
+std::string overview(const Profile& profile) {
+    std::set<uint32_t> pids;
+    std::set<uint32_t> tids;
+    for (const analysis::Thread& thread : profile.threads) {
+        if (!thread.is_selected) continue;
+        pids.insert(thread.pid);
+        tids.insert(thread.tid);
+    }
+    const char* signal = sigabbrev_np(profile.signal);
+    const std::string times =
+        profile.trace ? trace_overview(profile, *profile.trace)
+                      : fmt::format("{} elapsed, {} of processor time, {} waiting", time_or_zero(profile.duration),
+                                    time_or_zero(profile.processor_time), time_or_zero(profile.wait_time));
+    return fmt::format("{}, in {}{}{}", times, counted(tids.size(), "thread", "threads"),
+                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "",
+                       profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "");
+}
+
 std::string text_report(const Profile& profile, Screen screen, size_t top) {
     Page page(screen);
     page.heading(fmt::format("fulcrum {}: {}", profile.mode, format_command(profile.command)));
     page.paragraph(
         "", overview(profile) + (profile.exit_status ? fmt::format("; exit status {}", *profile.exit_status) : ""));
+    if (profile.filter.narrows()) page.paragraph("Only ", format_filter(profile.filter));
     if (!profile.warnings.empty()) page.line();
     write_warnings(page, profile);
     write_ranking(page, profile, top);
@@ -181,7 +183,7 @@ std::string text_summary(const Profile& profile, Screen screen, const std::strin
     if (profile.trace) write_hottest_calls(page, profile, shown);
     write_warnings(page, profile);
     const std::string argument = path.starts_with("-") ? "./" + path : path;
-    page.paragraph("Next: ", "fulcrum report " + format_command({argument}));
+    page.paragraph("Next: ", fmt::format("fulcrum report {0}, or fulcrum view {0}", format_command({argument})));
     return page.text();
 }
 

@@ -5,6 +5,9 @@
 
 namespace fulcrum::present {
 
+// How long it ran, and in how many threads.
+std::string overview(const analysis::Profile& profile);
+
 // `top` bounds the rows of each table.
 std::string text_report(const analysis::Profile& profile, Screen screen, size_t top);
 

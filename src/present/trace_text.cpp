@@ -135,7 +135,8 @@ void write_threads(Page& page, const Profile& profile, const Trace& trace, size_
         return time ? fmt::format("{:.3f} s", to_seconds(*time)) : "-";
     };
     for (const size_t index : top_ranked(
-             profile.threads, [](const auto& thread) { return thread.times.total + 1; }, top)) {
+             profile.threads, [](const auto& thread) { return thread.is_selected ? thread.times.total + 1 : 0; },
+             top)) {
         const analysis::Thread& thread = profile.threads[index];
         const analysis::Life life = trace.lives.contains(index) ? trace.lives.at(index) : analysis::Life{};
         rows.push_back({format_duration(thread.times.total), format_count(thread.times.calls), moment(life.began),
@@ -143,7 +144,8 @@ void write_threads(Page& page, const Profile& profile, const Trace& trace, size_
                         history_of(profile, life)});
     }
     if (rows.empty()) return;
-    page.heading(format_title("Threads", profile.threads.size(), top));
+    page.heading(
+        format_title("Threads", std::ranges::count(profile.threads, true, &analysis::Thread::is_selected), top));
     page.table({{"in calls", true},
                 {"calls", true},
                 {"from", true, true},

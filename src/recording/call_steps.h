@@ -86,4 +86,39 @@ private:
     const char* end_;
 };
 
+struct ReadStep {
+    Step kind = Step::leave;
+    uint64_t frame = 0;
+    // As they are stored.
+    uint64_t time = 0;
+    uint64_t ran = 0;
+    uint64_t since_began = 0;
+
+    bool opens() const { return kind == Step::enter || kind == Step::resume || kind == Step::rejoin; }
+    bool closes() const { return kind <= Step::suspend; }
+    Nanos passed() const { return kind != Step::overhead ? saturating_sub(time, 1) : 0; }
+};
+
+class StepReader {
+public:
+    explicit StepReader(const CallBlock& block) : steps_(block.steps), times_(block.times) {}
+
+    bool more() const { return steps_.more(); }
+
+    [[gnu::always_inline]] ReadStep next() {
+        constexpr auto enter = static_cast<uint64_t>(Step::enter);
+        const uint64_t number = steps_.next();
+        if (number >= enter) return {Step::enter, number - enter, times_.next()};
+        ReadStep step = {static_cast<Step>(number)};
+        if (step.kind != Step::annotate) step.time = times_.next();
+        if (step.opens()) step.frame = steps_.next();
+        if (step.kind == Step::resume) step.ran = times_.next(), step.since_began = times_.next();
+        return step;
+    }
+
+private:
+    NumberReader steps_;
+    NumberReader times_;
+};
+
 }  // namespace fulcrum::recording

@@ -44,6 +44,11 @@ bool read_at(const Descriptor& file, uint64_t offset, void* target, size_t size)
 
 }  // namespace
 
+bool is_recording(const std::string& path) {
+    std::array<char, magic.size()> start = {};
+    return read_at(open_regular_file(path), 0, start.data(), start.size()) && start == magic;
+}
+
 Reader::Reader(std::string path) : path_(std::move(path)), file_(open_regular_file(path_)) {
     if (!file_ && errno == ENOENT) {
         throw Failure("there is no recording at {}. Make one with `fulcrum sample -- PROGRAM`, or name another file.",

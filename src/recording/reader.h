@@ -8,6 +8,8 @@
 
 namespace fulcrum::recording {
 
+bool is_recording(const std::string& path);
+
 class Reader {
 public:
     // Throws Failure for a file that is missing, is not a recording or is from a newer release.

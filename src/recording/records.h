@@ -73,6 +73,12 @@ struct SourceText : Record<8> {
     FULCRUM_FIELDS(file, line, text)
 };
 
+// It was edited after the build, so its lines were not kept.
+struct SourceChanged : Record<33> {
+    Id file = 0;
+    FULCRUM_FIELDS(file)
+};
+
 struct Function : Record<9> {
     Id id = 0;
     std::string name;
@@ -143,6 +149,6 @@ struct Sample : Record<15, Stream::events> {
 using AnyRecord = std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame,
                                FramePlaces, Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase,
                                TargetTime, Callable, Throttled, CallBlock, CallSite, Name, Operation, Note, ThreadEvent,
-                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls>;
+                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls, SourceChanged>;
 
 }  // namespace fulcrum::recording

@@ -33,4 +33,6 @@ void patching();
 void trace_overhead();
 void trace_report_cost();
 
+void viewing();
+
 }  // namespace fulcrum::testing

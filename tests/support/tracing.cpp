@@ -47,15 +47,17 @@ std::map<std::string, double> TraceReport::paths() const {
     return calls;
 }
 
-TraceReport trace_report(const Words& recordings) {
-    TraceReport report;
-    const auto flat = nlohmann::json::parse(must(Words{fulcrum_path(), "report", "--json"} + recordings)).flatten();
+Fields fields_of(const std::string& json) {
+    Fields report;
+    const auto flat = nlohmann::json::parse(json).flatten();
     for (const auto& [pointer, value] : flat.items()) {
         if (!value.is_null())
             report.values[pointer.substr(1)] = value.is_string() ? value.get<std::string>() : value.dump();
     }
     return report;
 }
+
+TraceReport trace_report(const Words& recordings) { return {fields_of(must(Words{fulcrum_path(), "report", "--json"} + recordings))}; }
 
 Traced trace(const Words& options, const Words& program, const Words& launcher) {
     const Path recording = fresh_path("run.fulcrum");

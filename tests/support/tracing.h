@@ -19,6 +19,8 @@ struct Fields {
     Fields find(const std::string& key, const std::string& field, const std::string& value) const;
 };
 
+Fields fields_of(const std::string& json);
+
 struct TraceReport : Fields {
     Fields function(const std::string& name) const { return find("functions", "name", name); }
     Fields region(const std::string& name) const { return find("regions", "name", name); }

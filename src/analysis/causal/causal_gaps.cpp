@@ -107,6 +107,11 @@ void add_short_rounds(const Profile& profile, Nanos period, Warnings& warnings) 
 Warnings gaps_in_experiments(const Profile& profile, const Circumstances& known) {
     Warnings warnings;
     if (profile.causal.empty() && !known.emptiness_explained) warnings.push_back(why_no_experiments(profile));
+    if (profile.filter.narrows())
+        warnings.push_back(
+            fmt::format("Experiments are of all threads{}. Visits, and the processor shares beside the gains, are of "
+                        "the whole run.",
+                        profile.filter.has_window() ? ", and those that lie between --from and --to are counted" : ""));
     for (const ProgressPoint& point : profile.progress_points) {
         add_unpaired_requests(point, warnings);
         if (profile.causal.empty()) continue;

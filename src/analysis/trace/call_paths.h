@@ -2,12 +2,9 @@
 #pragma once
 
 #include "analysis/breakdown.h"
+#include "analysis/trace/call_clock.h"
 
 namespace fulcrum::analysis {
-
-// Probe costs are fractions of a nanosecond, so sums are kept finer than that.
-using Fine = uint64_t;
-constexpr Fine fine_per_nanosecond = 64;
 
 class CallPaths {
 public:
@@ -21,7 +18,11 @@ public:
         Fine total = 0;
     };
 
+    explicit CallPaths(size_t most_nodes) : most_nodes_(most_nodes) {}
+
     Node& operator[](uint32_t index) { return nodes_[index]; }
+    const Node& operator[](uint32_t index) const { return nodes_[index]; }
+    size_t size() const { return nodes_.size(); }
 
     // Node 0 is the root.
     uint32_t child_of(uint32_t parent, uint32_t function, bool is_recursion) {
@@ -29,19 +30,19 @@ public:
         return last != 0 && nodes_[last].function == function ? last : look_up(parent, function, is_recursion);
     }
 
-    bool is_full() const { return nodes_.size() >= most_nodes; }
+    bool is_full() const { return nodes_.size() >= most_nodes_; }
 
     // Fills in the calls, self time and callers of each function, and the tree without its paths of no weight.
     void write_to(Breakdown& breakdown) const;
 
 private:
-    static constexpr size_t most_nodes = 1'000'000;
     // Once the tree is full, a new path is known only by its last caller, whose function stands in for a parent.
     static constexpr uint32_t by_caller = 1U << 31;
 
     uint32_t look_up(uint32_t parent, uint32_t function, bool is_recursion);
     uint32_t& slot_of(uint32_t parent, uint32_t function);
 
+    size_t most_nodes_;
     std::vector<Node> nodes_ = {{}};
     // Open addressing: a lookup here is most of the cost of a call.
     std::vector<uint32_t> slots_ = std::vector<uint32_t>(1024);

@@ -1,6 +1,6 @@
 #include "analysis/trace/call_totals.h"
 
-#include <fmt/core.h>
+#include "analysis/frames.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -10,21 +10,6 @@ using recording::Step;
 
 constexpr size_t slowest_kept = 5;
 constexpr size_t most_annotations = 256;
-
-Function function_of(const Catalog& catalog, recording::Id id) {
-    const recording::Callable& callable = catalog.callables[id];
-    if (callable.kind >= CallableKind::library_call)
-        return {callable.name, callable.kind == CallableKind::library_call ? "[library]"
-                               : callable.kind == CallableKind::wrapper    ? "[wrapped]"
-                                                                           : ""};
-    const recording::Frame& frame = catalog.frames[id];
-    const std::string module = file_name(catalog.modules[frame.module].path);
-    const std::vector<recording::Place>& places = catalog.places[id].places;
-    if (places.empty())
-        return {frame.module != 0 ? fmt::format("{}+{:#x}", module, frame.address) : "[unknown]", module};
-    const recording::Function& function = catalog.functions[places.back().function];
-    return {function.name, module, catalog.files[function.file].path, function.line};
-}
 
 }  // namespace
 
@@ -37,7 +22,7 @@ void CallTotals::begin_recording(const Catalog& catalog) {
 
 CallTotals::Callee CallTotals::define(uint64_t frame) {
     const auto id = static_cast<recording::Id>(frame < callees_.size() ? frame : 0);
-    const auto function = static_cast<uint32_t>(rows_.function(function_of(*catalog_, id)));
+    const auto function = static_cast<uint32_t>(rows_.function(called_function(*catalog_, id)));
     totals_.resize(breakdown_.functions.size());
     return callees_[id] = {function, true, catalog_->callables[id].kind == CallableKind::function_part};
 }
@@ -48,16 +33,11 @@ void CallTotals::blame_jumps(Track& track, Fine gap) {
     track.jumped.clear();
 }
 
-// A gap may come out shorter than a probe's mean cost. What it cannot pay is owed by the next few.
 [[gnu::always_inline]] inline void CallTotals::advance(Track& track, Position& at, uint64_t coded, Fine probe_cost) {
     if (coded == 0) return;
-    at.time += coded - 1;
-    const Fine passed = (coded - 1) * fine_per_nanosecond;
-    const Fine taken = std::min(passed, at.debt + probe_cost);
-    at.debt = std::min(at.debt + probe_cost - taken, 4 * probe_cost);
-    at.clock += passed - taken;
+    const Fine gap = at.pass_probe(coded - 1, probe_cost);
     if (!track.jumped.empty()) [[unlikely]]
-        blame_jumps(track, passed - taken);
+        blame_jumps(track, gap);
 }
 
 [[gnu::always_inline]] inline void CallTotals::enter(Track& track, Position& at, uint64_t frame, bool is_call,
@@ -123,9 +103,7 @@ void CallTotals::keep_slow(Track& track, const Open& call, Nanos duration) {
 }
 
 void CallTotals::annotate(Track& track, size_t depth, const recording::Annotation& annotation) const {
-    Annotation plain = {catalog_->names[annotation.name].text, annotation.text};
-    if (annotation.kind == wire::NoteKind::integer) plain.value = static_cast<int64_t>(annotation.bits);
-    if (annotation.kind == wire::NoteKind::real) plain.value = std::bit_cast<double>(annotation.bits);
+    Annotation plain = named_annotation(*catalog_, annotation);
     // A name that is given again takes its new value.
     std::erase_if(track.annotations,
                   [&](const auto& old) { return old.first == depth && old.second.name == plain.name; });
@@ -133,7 +111,7 @@ void CallTotals::annotate(Track& track, size_t depth, const recording::Annotatio
 }
 
 void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {
-    const Fine probe_cost = (block.probe_picoseconds * fine_per_nanosecond + 500) / 1000;
+    const Fine probe_cost = from_picoseconds(block.probe_picoseconds);
     recording::NumberReader steps(block.steps);
     recording::NumberReader times(block.times);
     auto annotation = block.annotations.begin();

@@ -1,6 +1,4 @@
 // Adds up blocks of calls, or of regions, in memory that does not depend on how many there are.
-//
-// Each thread has a second clock that leaves out the profiler's time. Durations come from that one.
 #pragma once
 
 #include <span>
@@ -50,17 +48,14 @@ private:
     };
 
     // What changes at every step. It is copied out while a block is read, so that it can stay in registers.
-    struct Position {
-        Nanos time = 0;
-        Fine clock = 0;
-        Fine debt = 0;
+    struct Position : CallClock {
         Open* top = nullptr;
     };
 
     struct Track {
         // Room for the open calls. The first stands for the thread itself, and is never left.
         std::vector<Open> open = {{0, UINT32_MAX}};
-        Position at = {0, 0, 0, open.data()};
+        Position at = {{}, open.data()};
         std::vector<std::pair<size_t, Annotation>> annotations;  // By depth.
         std::vector<uint32_t> jumped;                            // Functions that ended unseen at the last probe.
         size_t row = 0;
@@ -92,7 +87,7 @@ private:
 
     Breakdown& breakdown_;
     Rows rows_;
-    CallPaths paths_;
+    CallPaths paths_ = CallPaths(1'000'000);
     std::vector<Totals> totals_;
     uint64_t calls_ = 0;
     Fine overhead_ = 0;

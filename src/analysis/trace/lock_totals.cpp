@@ -28,10 +28,11 @@ void LockTotals::add(const Operation& operation, const Actor& actor) {
     const Subject kind = operation.subject == Subject::read_lock ? Subject::write_lock : operation.subject;
     State& state = states_[{actor.image, operation.object, kind}];
     state.row.kind = kind;
+    state.image = actor.image;
     state.row.pid = actor.pid;
     state.row.address = operation.object;
     if (operation.gives) return give(state, operation, actor);
-    state.row.unfinished_waits += operation.unfinished ? 1 : 0;
+    state.row.unfinished_waits += operation.unfinished && counts(actor, operation.end) ? 1 : 0;
     wire::is_held(kind) ? take_held(state, operation, actor) : wait(state, operation, actor);
 }
 
@@ -63,8 +64,16 @@ void LockTotals::end_hold(State& state, size_t index, Nanos end) {
     Hold hold = state.holds[index];
     state.holds.erase(state.holds.begin() + static_cast<ptrdiff_t>(index));
     hold.to = std::max(end, hold.from);
-    if (state.holds.empty()) state.row.held += saturating_sub(hold.to, state.held_since);
-    state.row.holders[hold.site].held.add(hold.to - hold.from);
+    if (state.holds.empty() && hold.is_selected)
+        state.row.held += filter_.part_of(saturating_sub(hold.to, state.held_since), hold.to);
+    if (const Nanos held = filter_.part_of(hold.to - hold.from, hold.to);
+        hold.is_selected && (held != 0 || filter_.has(hold.to))) {
+        const Nanos until = std::min(hold.to, filter_.to);
+        state.row.holders[hold.site].held.add(held);
+        if (listener_)
+            listener_(
+                {true, state.row.kind, state.image, state.row.address, hold.thread, hold.site, until - held, until});
+    }
     if (state.recent.size() == most_recent) merge_old_holds(state.recent);
     state.recent.push_back(hold);
 }
@@ -79,10 +88,20 @@ void LockTotals::give(State& state, const Operation& operation, const Actor& act
     if (hold != state.holds.end()) end_hold(state, hold - state.holds.begin(), operation.end);
 }
 
-void LockTotals::count_wait(State& state, Nanos waited, const Actor& actor) {
-    state.row.waits.add(waited);
-    state.row.waiters[actor.site].add(waited);
-    state.row.longest_wait = std::max(state.row.longest_wait, waited);
+void LockTotals::count_wait(State& state, Nanos waited, Nanos end, const Actor& actor,
+                            const std::optional<Giving>& waker) {
+    const Nanos counted = filter_.part_of(waited, end);
+    if (!actor.is_selected || counted == 0) return;
+    state.row.waits.add(counted);
+    state.row.waiters[actor.site].add(counted);
+    state.row.longest_wait = std::max(state.row.longest_wait, counted);
+    if (waker) state.row.wakes[{waker->thread, actor.thread}].add(counted);
+    if (waker && !wire::is_held(state.row.kind)) state.row.wakers[waker->site].add(counted);
+    if (!listener_) return;
+    const Nanos until = std::min(end, filter_.to);
+    listener_({false, state.row.kind, state.image, state.row.address, actor.thread, actor.site,
+               saturating_sub(until, counted), until, waker ? std::optional(waker->thread) : std::nullopt,
+               waker ? waker->time : 0});
 }
 
 // Shares the wait out among the holds that it overlapped. False if there were none.
@@ -99,7 +118,7 @@ bool LockTotals::blame(State& state, const Operation& operation, Nanos began, Na
     for (auto hold = state.recent.rbegin(); hold != state.recent.rend() && hold->to > began; ++hold)
         consider(*hold, hold->to);
     for (size_t i = 0; i < state.holds.size() && operation.failed; ++i) consider(state.holds[i], operation.end);
-    if (sum == 0) return false;
+    if (sum == 0 || waited == 0) return sum != 0;
     for (const auto& [site, overlap] : overlaps)
         state.row.holders[site].blocking += static_cast<Nanos>(overlap / sum * static_cast<double>(waited));
     return true;
@@ -112,24 +131,26 @@ void LockTotals::take_held(State& state, const Operation& operation, const Actor
     const bool was_handed_over = giving && giving->time > began && giving->thread != actor.thread;
     const Nanos waited = !signalled ? operation.duration : was_handed_over ? giving->time - began : 0;
     if (waited >= (signalled || operation.failed ? shortest_sleep : 1)) {
-        const bool is_explained = blame(state, operation, began, waited, actor);
-        if (!is_explained && waited >= surely_a_wait) state.row.holders[0].blocking += waited;
-        if (is_explained || waited >= surely_a_wait) count_wait(state, waited, actor);
-        if (is_explained && was_handed_over && !operation.failed)
-            state.row.wakes[{giving->thread, actor.thread}].add(waited);
+        const Nanos counted = actor.is_selected ? filter_.part_of(waited, began + waited) : 0;
+        const bool is_explained = blame(state, operation, began, counted, actor);
+        if (!is_explained && waited >= surely_a_wait && counted != 0) state.row.holders[0].blocking += counted;
+        if (is_explained || waited >= surely_a_wait)
+            count_wait(state, waited, began + waited, actor,
+                       is_explained && was_handed_over && !operation.failed ? giving : std::nullopt);
     }
     if (operation.failed) return;
-    ++state.row.uses;
+    state.row.uses += counts(actor, operation.end) ? 1 : 0;
     const auto own = std::ranges::find(state.holds, actor.thread, &Hold::thread);
     if (own != state.holds.end()) return static_cast<void>(++own->depth);
     // Whoever had it must have died, or let go unseen.
     while (operation.subject != Subject::read_lock && !state.holds.empty()) end_hold(state, 0, began);
     if (state.holds.empty()) state.held_since = operation.end;
     state.holds.push_back({actor.thread, actor.site, operation.end, operation.subject == Subject::read_lock});
+    state.holds.back().is_selected = actor.is_selected;
 }
 
 void LockTotals::wait(State& state, const Operation& operation, const Actor& actor) {
-    ++state.row.uses;
+    state.row.uses += counts(actor, operation.end) ? 1 : 0;
     std::optional<Giving> waker = state.last_giving;
     // The first to leave a barrier shows that the round is whole. It may be back before the last has left.
     if (operation.subject == Subject::barrier && !operation.failed) {
@@ -145,11 +166,8 @@ void LockTotals::wait(State& state, const Operation& operation, const Actor& act
     const bool came_last =
         operation.subject == Subject::barrier && !operation.failed && waker && waker->thread == actor.thread;
     if (was_woken || operation.duration >= (came_last ? surely_a_wait : shortest_sleep))
-        count_wait(state, operation.duration, actor);
-    if (!was_woken) return;
-    state.row.wakers[waker->site].add(operation.duration);
-    state.row.wakes[{waker->thread, actor.thread}].add(operation.duration);
-    if (operation.subject == Subject::condition) signalled_at_[actor.thread] = waker->time;
+        count_wait(state, operation.duration, operation.end, actor, was_woken ? waker : std::nullopt);
+    if (was_woken && operation.subject == Subject::condition) signalled_at_[actor.thread] = waker->time;
 }
 
 void LockTotals::end_recording(const Catalog& catalog, Nanos end, std::vector<Lock>& locks) {

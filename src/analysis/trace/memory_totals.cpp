@@ -10,7 +10,7 @@ void MemoryTotals::add(const recording::Operation& operation, const Actor& actor
         heap.bytes_by_site[freed->second.site] -= freed->second.size;
         heap.blocks.erase(freed);
     }
-    if (operation.gives) return;
+    if (operation.gives || !actor.is_selected) return;
     heap.blocks[operation.object] = {operation.amount, actor.site, actor.longer_site};
     const auto count = [&](Allocations& totals, uint64_t& live) {
         ++totals.count;

@@ -13,6 +13,7 @@ struct Actor {
     size_t longer_site;
     recording::Id image;
     uint32_t pid;
+    bool is_selected;  // By the filter.
 };
 
 class Sites {

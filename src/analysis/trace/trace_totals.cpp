@@ -4,12 +4,19 @@ namespace fulcrum::analysis {
 
 using wire::Subject;
 
-TraceTotals::TraceTotals(Profile& profile)
-    : profile_(profile), trace_(*profile.trace), calls_(profile), regions_(trace_.regions), sites_(trace_.sites) {}
+TraceTotals::TraceTotals(Profile& profile, const Filter& filter)
+    : profile_(profile),
+      trace_(*profile.trace),
+      calls_(profile),
+      regions_(trace_.regions),
+      sites_(trace_.sites),
+      locks_(filter) {}
 
 size_t TraceTotals::thread_row(recording::Id thread) {
     const auto [entry, added] = thread_rows_.try_emplace(thread);
-    if (added) entry->second = calls_.rows().thread(catalog_->threads[thread]);
+    if (!added) return entry->second;
+    entry->second = calls_.rows().thread(catalog_->threads[thread]);
+    profile_.threads[entry->second].is_selected = source_->has_thread(thread);
     return entry->second;
 }
 
@@ -50,11 +57,14 @@ void TraceTotals::take(const recording::Operation& operation) {
     latest_ = std::max(latest_, operation.end);
     const recording::Thread& thread = catalog_->threads[operation.thread];
     const Sites::Indexes site = sites_.indexes_of(operation.site);
-    const Actor actor = {thread_row(operation.thread), site.brief, site.longer, thread.image, thread.pid};
-    if (wire::is_lock(operation.subject)) locks_.add(operation, actor);
-    if (wire::is_file(operation.subject) && trace_.files) add_file_use(operation, actor.site);
+    Actor actor = {thread_row(operation.thread),         site.brief, site.longer, thread.image, thread.pid,
+                   source_->has_thread(operation.thread)};
+    if (wire::is_lock(operation.subject)) return locks_.add(operation, actor);
+    actor.is_selected = actor.is_selected && source_->filter().has(operation.end);
+    if (wire::is_file(operation.subject) && trace_.files && actor.is_selected) add_file_use(operation, actor.site);
     if (operation.subject == Subject::allocation && trace_.memory) memory_.add(operation, actor, *trace_.memory);
-    if (operation.subject == Subject::placement && trace_.memory) add_placement(operation, actor.site);
+    if (operation.subject == Subject::placement && trace_.memory && actor.is_selected)
+        add_placement(operation, actor.site);
     if (operation.subject == Subject::join && !operation.failed && catalog_->threads.all().contains(operation.object))
         trace_.lives[thread_row(static_cast<recording::Id>(operation.object))].joiner = actor.thread;
 }
@@ -96,7 +106,9 @@ void TraceTotals::take(const recording::ImageEnded& ended) {
     if (trace_.memory) memory_.end_image(ended.image, ended.by_exec, *trace_.memory);
 }
 
-void TraceTotals::add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced) {
+void TraceTotals::add(Source& source) {
+    const Catalog& catalog = source.catalog();
+    source_ = &source;
     catalog_ = &catalog;
     const recording::TraceSettings settings = catalog.trace.value_or(recording::TraceSettings{});
     if (settings.locks && !trace_.locks) trace_.locks.emplace();
@@ -116,7 +128,7 @@ void TraceTotals::add(recording::Reader& reader, const Catalog& catalog, const s
             },
             record);
     };
-    reader.read(recording::Stream::trace, take_any, advanced);
+    source.read_trace(take_any);
     for (const recording::Throttled& throttled : catalog.throttled) calls_.mark_throttled(throttled.frame);
     calls_.end_recording();
     regions_.end_recording();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "analysis/source.h"
 #include "analysis/trace/call_totals.h"
 #include "analysis/trace/lock_totals.h"
 #include "analysis/trace/memory_totals.h"
@@ -11,9 +12,9 @@ namespace fulcrum::analysis {
 class TraceTotals {
 public:
     // `profile` must have its `trace`.
-    explicit TraceTotals(Profile& profile);
+    TraceTotals(Profile& profile, const Filter& filter);
 
-    void add(recording::Reader& reader, const Catalog& catalog, const std::function<void(double)>& advanced);
+    void add(Source& source);
     void finish();
 
 private:
@@ -35,6 +36,7 @@ private:
     MemoryTotals memory_;
     std::map<std::tuple<std::string_view, std::string_view, size_t>, size_t> file_rows_;
 
+    const Source* source_ = nullptr;
     const Catalog* catalog_ = nullptr;
     std::unordered_map<recording::Id, size_t> thread_rows_;
     Nanos latest_ = 0;

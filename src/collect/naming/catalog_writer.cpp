@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "base/clock.h"
 #include "base/source_paths.h"
 
 namespace fulcrum::collect {
@@ -27,7 +28,7 @@ recording::Place CatalogWriter::define(const Module* module, const binary::Place
     return {entry->second, file_id(place.file), place.line};
 }
 
-const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, time_t built) {
+const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, Nanos built) {
     if (const auto known = sources_.find(path); known != sources_.end()) return known->second;
     constexpr off_t largest_source = 16 << 20;
     if (source_bytes_ > largest_source) {
@@ -36,8 +37,11 @@ const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, t
     }
     const auto entry = sources_.emplace(path, std::vector<std::string>()).first;
     struct stat status = {};
-    if (stat(entry->first.c_str(), &status) != 0 || status.st_mtime > built || status.st_size > largest_source)
+    if (stat(entry->first.c_str(), &status) != 0 || status.st_size > largest_source) return entry->second;
+    if (from_timespec(status.st_mtim) > built) {
+        writer_.write(recording::SourceChanged{{}, file_id(path)});
         return entry->second;
+    }
     source_bytes_ += status.st_size;
     std::istringstream text(read_file(entry->first).value_or(""));
     for (std::string line; std::getline(text, line);) {
@@ -52,7 +56,11 @@ void CatalogWriter::keep_source(const Module& module, const binary::Place& place
     if (place.line == 0 || !is_users_source(place.file)) return;
     constexpr uint32_t context = 3;
     const recording::Id file = file_id(place.file);
-    for (uint32_t line = std::max(place.line, context + 1) - context; line <= place.line + context; ++line) {
+    // From the head of its function, if that is near, so that the page can show code that reads as a whole.
+    constexpr uint32_t longest_head = 120;
+    const bool has_head = place.function->file == place.file && place.line - place.function->line < longest_head;
+    for (uint32_t line = std::max(has_head ? place.function->line : place.line, context + 1) - context;
+         line <= place.line + context; ++line) {
         if (!lines_kept_.emplace(file, line).second) continue;
         const std::vector<std::string>& lines = lines_of(place.file, module.file->modified());
         if (line <= lines.size()) writer_.write(recording::SourceText{{}, file, line, lines[line - 1]});

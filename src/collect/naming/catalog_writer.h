@@ -21,7 +21,7 @@ public:
 
 private:
     recording::Id file_id(std::string_view path);
-    const std::vector<std::string>& lines_of(std::string_view path, time_t built);
+    const std::vector<std::string>& lines_of(std::string_view path, Nanos built);
 
     recording::Writer& writer_;
     std::map<std::string, recording::Id, std::less<>> files_;

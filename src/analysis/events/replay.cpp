@@ -1,0 +1,157 @@
+#include "analysis/events/replay.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "analysis/events/call_replay.h"
+#include "analysis/trace/lock_totals.h"
+
+namespace fulcrum::analysis {
+namespace {
+
+using recording::Id;
+
+void replay_samples(Source& source, SymbolIndex& index, Symbols& symbols, EventSink& sink) {
+    // A recorded node stands for an address, and so for several places where code was inlined.
+    std::vector<uint32_t> innermost = {0};
+    const auto forget = [&] {
+        sink.forget_stacks();
+        symbols.stacks.resize(1);
+        innermost.resize(1);
+    };
+    source.read_samples([&](recording::AnyRecord& record) {
+        if (const auto* sample = std::get_if<recording::Sample>(&record)) {
+            if (sample->stack == 0 || sample->stack >= innermost.size()) return;
+            sink.sample({index.thread(sample->thread), innermost[sample->stack],
+                         sample->activity == recording::Activity::running, sample->time, sample->weight});
+        } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {
+            uint32_t caller = node->caller < innermost.size() ? innermost[node->caller] : 0;
+            for (const uint32_t place : index.sampled_places(node->frame))
+                symbols.stacks.push_back({std::exchange(caller, symbols.stacks.size()), place});
+            innermost.push_back(caller);
+        } else if (std::holds_alternative<recording::ForgetStacks>(record)) {
+            forget();
+        }
+    });
+    forget();
+}
+
+class TraceReplay {
+public:
+    TraceReplay(const Source& source, SymbolIndex& index, EventSink& sink)
+        : source_(source),
+          catalog_(source.catalog()),
+          index_(index),
+          sink_(sink),
+          calls_(catalog_, index, sink),
+          sites_(site_list_),
+          locks_(source.filter(), [this](const LockSpan& span) { take_span(span); }) {
+        sites_.begin_recording(catalog_);
+    }
+
+    void take(const recording::CallBlock& block) { calls_.add(block); }
+    void take(const recording::ImageEnded& /*ended*/) {}
+
+    void take(const recording::ThreadEvent& event) {
+        latest_ = std::max(latest_, event.time);
+        if (!event.ends) return;
+        calls_.end_thread(event.thread);
+        ended_at_[event.thread] = event.time;
+    }
+
+    void take(const recording::Note& note) {
+        const bool is_mark = note.kind == wire::NoteKind::mark;
+        sink_.note({index_.thread(note.thread), note.time, catalog_.names[note.name].text,
+                    is_mark ? std::nullopt : std::optional(std::bit_cast<double>(note.bits))});
+    }
+
+    void take(const recording::Operation& operation) {
+        latest_ = std::max(latest_, operation.end);
+        const recording::Thread& thread = catalog_.threads[operation.thread];
+        const size_t site = sites_.indexes_of(operation.site).brief;
+        const bool is_selected = source_.has_thread(operation.thread);
+        if (wire::is_lock(operation.subject))
+            return locks_.add(operation,
+                              {operation.thread, site, site, thread.image, thread.pid, is_selected});
+        const bool joins = operation.subject == wire::Subject::join;
+        const Nanos length = source_.filter().part_of(operation.duration, operation.end);
+        if (!is_selected || length == 0 || !(joins || wire::is_file(operation.subject))) return;
+
+        const Nanos ended = std::min(operation.end, source_.filter().to);
+        const auto object = static_cast<Id>(operation.object);
+        const std::string name =
+            joins ? fmt::format("thread {}", catalog_.threads[object].tid) : catalog_.names[object].text;
+        Stretch stretch = {joins ? Stretch::Kind::wait : Stretch::Kind::io,
+                           operation.subject,
+                           index_.thread(operation.thread),
+                           saturating_sub(ended, length),
+                           ended,
+                           name,
+                           place_of(site)};
+        if (!joins) stretch.call = catalog_.callables[operation.call].name, stretch.bytes = operation.amount;
+        if (const auto end = joins ? ended_at_.extract(object) : decltype(ended_at_)::node_type();
+            end && end.mapped() >= stretch.began && end.mapped() <= ended)
+            stretch.waker = {index_.thread(object), end.mapped()};
+        sink_.stretch(stretch);
+    }
+
+    void finish() {
+        calls_.finish();
+        std::vector<Lock> unused;
+        locks_.end_recording(catalog_, latest_, unused);
+    }
+
+private:
+    const CodePlace* place_of(size_t site) const {
+        return site_list_[site].places.empty() ? nullptr : site_list_[site].places.data();
+    }
+
+    void take_span(const LockSpan& span) {
+        const auto named = catalog_.variables.find({span.image, span.address});
+        const std::string name = named != catalog_.variables.end() ? named->second : fmt::format("{:#x}", span.address);
+        Stretch stretch = {span.is_hold ? Stretch::Kind::hold : Stretch::Kind::wait,
+                           span.subject,
+                           index_.thread(static_cast<Id>(span.thread)),
+                           span.from,
+                           span.to,
+                           name,
+                           place_of(span.site)};
+        if (span.waker && span.woken_at >= span.from && span.woken_at <= span.to)
+            stretch.waker = {index_.thread(static_cast<Id>(*span.waker)), span.woken_at};
+        sink_.stretch(stretch);
+    }
+
+    const Source& source_;
+    const Catalog& catalog_;
+    SymbolIndex& index_;
+    EventSink& sink_;
+    CallReplay calls_;
+    std::vector<Site> site_list_ = {{}};
+    Sites sites_;
+    LockTotals locks_;
+    std::unordered_map<Id, Nanos> ended_at_;
+    Nanos latest_ = 0;
+};
+
+}  // namespace
+
+void replay(const Request& request, Symbols& symbols, EventSink& sink) {
+    SymbolIndex index(symbols);
+    for (size_t i = 0; i < request.paths.size(); ++i) {
+        Source source(request.paths[i], request.filter, request.progress_in(i));
+        index.begin_recording(source);
+        TraceReplay trace(source, index, sink);
+        source.read_trace([&](recording::AnyRecord& record) {
+            std::visit(
+                [&]<class Record>(const Record& known) {
+                    if constexpr (Record::stream == recording::Stream::trace) trace.take(known);
+                },
+                record);
+        });
+        trace.finish();
+        replay_samples(source, index, symbols, sink);
+    }
+}
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,40 @@
+// The part of a recording that a command is asked about.
+#pragma once
+
+#include <algorithm>
+
+#include "recording/records.h"
+
+namespace fulcrum::analysis {
+
+struct Filter {
+    Nanos from = 0;
+    Nanos to = UINT64_MAX;
+    // Each is an id or a whole name.
+    std::vector<std::string> threads;
+    std::vector<std::string> processes;
+
+    static bool means(const std::string& wanted, uint32_t id, const std::string& name) {
+        return wanted == name || wanted == std::to_string(id);
+    }
+
+    bool has_window() const { return from != 0 || to != UINT64_MAX; }
+    bool narrows_threads() const { return !threads.empty() || !processes.empty(); }
+    bool narrows() const { return has_window() || narrows_threads(); }
+
+    bool has(Nanos moment) const { return moment >= from && moment < to; }
+    bool has(const recording::Thread& thread) const {
+        const auto any = [](const std::vector<std::string>& list, uint32_t id, const std::string& name) {
+            return list.empty() || std::ranges::any_of(list, [&](const auto& one) { return means(one, id, name); });
+        };
+        return any(threads, thread.tid, thread.name) && any(processes, thread.pid, thread.process_name);
+    }
+
+    // How much of the `length` that ends at `end` is in the window.
+    Nanos part_of(Nanos length, Nanos end) const {
+        const Nanos kept = saturating_sub(length, saturating_sub(end, to));
+        return from != 0 ? std::min(kept, saturating_sub(std::min(end, to), from)) : kept;
+    }
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,44 @@
+#include "analysis/filter_check.h"
+
+#include "base/clock.h"
+#include "base/failure.h"
+
+namespace fulcrum::analysis {
+
+void FilterCheck::add(const Source& source) {
+    first_ = std::min(first_, source.first_moment());
+    last_ = std::max(last_, source.last_moment());
+    if (!filter_.narrows_threads()) return;
+    for (const auto& [id, thread] : source.catalog().threads.all()) {
+        threads_.emplace(thread.tid, thread.name);
+        processes_.emplace(thread.pid, thread.process_name);
+        any_thread_passes_ = any_thread_passes_ || source.has_thread(id);
+    }
+}
+
+void FilterCheck::check(const char* option, const std::vector<std::string>& wanted, const Known& known) {
+    constexpr size_t most_listed = 8;
+    for (const std::string& one : wanted) {
+        if (std::ranges::any_of(known, [&](const auto& task) { return Filter::means(one, task.first, task.second); }))
+            continue;
+        std::string list;
+        size_t count = 0;
+        for (auto task = known.begin(); task != known.end() && count < most_listed; ++task)
+            list += fmt::format("{}{} ({})", count++ == 0 ? "" : ", ", task->first, task->second);
+        throw Failure("{} {} matches nothing. Give an id or a whole name. The recording has {}{}.", option, one,
+                      list.empty() ? "none" : list,
+                      known.size() > count ? fmt::format(" and {} more", known.size() - count) : "");
+    }
+}
+
+void FilterCheck::finish() const {
+    check("--thread", filter_.threads, threads_);
+    check("--process", filter_.processes, processes_);
+    if (filter_.narrows_threads() && !any_thread_passes_)
+        throw Failure("no thread that --thread names is in a process that --process names. Give only one of the two.");
+    if (filter_.has_window() && (filter_.from >= last_ || filter_.to <= first_))
+        throw Failure("--from and --to leave nothing: the recording runs from {:.3f} s to {:.3f} s.",
+                      to_seconds(first_), to_seconds(last_));
+}
+
+}  // namespace fulcrum::analysis

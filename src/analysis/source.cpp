@@ -1,0 +1,68 @@
+#include "analysis/source.h"
+
+#include "analysis/trace/block_window.h"
+
+namespace fulcrum::analysis {
+
+Source::Source(const std::string& path, const Filter& filter, std::function<void(double)> advanced)
+    : reader_(path), catalog_(reader_), filter_(filter), advanced_(std::move(advanced)) {
+    for (const auto& [id, thread] : catalog_.threads.all()) selected_.edit(id) = filter.has(thread);
+    std::erase_if(catalog_.phases, [&](const recording::Phase& phase) {
+        return std::ranges::any_of(phase.points, [&](const recording::PointMarks& point) {
+            return !point.marks.empty() &&
+                   !(filter.has(point.marks.front().time) && filter.has(point.marks.back().time));
+        });
+    });
+}
+
+bool Source::has_thread(recording::Id thread) const { return !filter_.narrows_threads() || selected_[thread]; }
+
+void Source::note_stretch(Nanos from, Nanos to) {
+    first_ = std::min(first_, from);
+    last_ = std::max(last_, to);
+}
+
+Nanos Source::duration() const {
+    const Nanos recorded = catalog_.checkpoint.recorded;
+    return filter_.has_window() ? std::min(recorded, filter_.part_of(last_ - first_moment(), last_)) : recorded;
+}
+
+void Source::read_samples(const Take& take) {
+    // Samples from before the cut use stacks that were dropped.
+    bool has_stacks = catalog_.trimmed_before == 0;
+    const auto pass = [&](recording::AnyRecord& record) {
+        has_stacks = has_stacks || std::holds_alternative<recording::ForgetStacks>(record);
+        if (!has_stacks) return;
+        if (auto* sample = std::get_if<recording::Sample>(&record)) {
+            note_stretch(saturating_sub(sample->time, sample->weight), sample->time);
+            processor_time_ += sample->activity == recording::Activity::running ? sample->weight : 0;
+            sample->weight = filter_.part_of(sample->weight, sample->time);
+            sample->time = std::min(sample->time, filter_.to);
+            if (sample->weight == 0 || !has_thread(sample->thread)) return;
+        }
+        take(record);
+    };
+    reader_.read(recording::Stream::events, pass, advanced_);
+}
+
+void Source::read_trace(const Take& take) {
+    const auto pass = [&](recording::AnyRecord& record) {
+        if (auto* block = std::get_if<recording::CallBlock>(&record)) {
+            if (!has_thread(block->thread)) return;
+            if (filter_.has_window()) {
+                const Nanos end = end_of(*block);
+                note_stretch(block->time, end);
+                if (end < filter_.from || block->time >= filter_.to) return;
+                if (block->time < filter_.from || end >= filter_.to) *block = cut_to(*block, filter_.from, filter_.to);
+            }
+        } else if (const auto* note = std::get_if<recording::Note>(&record)) {
+            if (!has_thread(note->thread) || !filter_.has(note->time)) return;
+        } else if (const auto* event = std::get_if<recording::ThreadEvent>(&record)) {
+            note_stretch(event->time, event->time);
+        }
+        take(record);
+    };
+    reader_.read(recording::Stream::trace, pass, advanced_);
+}
+
+}  // namespace fulcrum::analysis

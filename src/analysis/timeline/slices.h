@@ -1,0 +1,54 @@
+// Time by thread, call path and moment, in bounded memory. A page adds these up for whatever its reader selects.
+//
+// Each sample, or stretch between two probes, is a cell of its own until there are too many. Then the short ones of a
+// path are merged within slices of time, and rare paths are cut short. No time is ever dropped.
+#pragma once
+
+#include "analysis/trace/call_paths.h"
+
+namespace fulcrum::analysis {
+
+class Slices {
+public:
+    struct Cell {
+        uint32_t lane = 0;
+        uint32_t node = 0;
+        Nanos from = 0;
+        Nanos to = 0;
+        Nanos weight = 0;
+        uint64_t count = 0;
+    };
+
+    // In the paths, `function` is a place. `rare` is the one that stands for the middle of a path that was cut short.
+    Slices(size_t most_cells, uint32_t rare) : most_cells_(most_cells), rare_(rare) {}
+
+    uint32_t child_of(uint32_t node, uint32_t place) { return paths_.child_of(node, place, false); }
+    void add(const Cell& cell);
+
+    bool has_too_many_paths() const { return paths_.size() > most_nodes_; }
+    // Returns each node's new number. Those that are `in_use` keep their whole paths.
+    std::vector<uint32_t> cut_rare_paths(const std::vector<uint32_t>& in_use);
+
+    // Sorts the cells by lane and time.
+    void finish();
+
+    const std::vector<Cell>& cells() const { return cells_; }
+    const CallPaths& paths() const { return paths_; }
+    Nanos width() const { return width_; }  // 0 if nothing was merged.
+    bool has_cut_paths() const { return has_cut_paths_; }
+
+private:
+    bool merge(Cell& into, const Cell& cell) const;
+    void widen();
+
+    size_t most_cells_;
+    size_t most_nodes_ = 400'000;
+    uint32_t rare_;
+    Nanos width_ = 0;
+    bool has_cut_paths_ = false;
+    CallPaths paths_ = CallPaths(SIZE_MAX);
+    std::vector<Cell> cells_;
+    std::vector<uint32_t> last_cells_;  // By node. A guess, which `merge` checks.
+};
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,17 @@
+// The commands that read recordings. Each returns its exit status, or throws Failure.
+#pragma once
+
+#include "analysis/analyse.h"
+#include "cli/arguments.h"
+
+namespace fulcrum::cli {
+
+// With a status line.
+analysis::Profile analyse(analysis::Request request);
+
+int run(const ReportOptions& options);
+int run(const ViewOptions& options);
+int run(const ExportOptions& options);
+int run(const DiffOptions& options);
+
+}  // namespace fulcrum::cli

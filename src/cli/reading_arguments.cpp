@@ -1,0 +1,127 @@
+#include "cli/reading_arguments.h"
+
+#include <filesystem>
+
+#include "base/clock.h"
+
+namespace fulcrum::cli {
+namespace {
+
+void declare_top(CLI::App& command, size_t& top) {
+    command.add_option("--top", top, "Rows in each table")
+        ->type_name("N")
+        ->check(whole_number_between(1, 1'000'000, "rows"))
+        ->capture_default_str();
+}
+
+void declare_no_open(CLI::App& command, bool& opens) {
+    command.add_flag_callback(
+        "--no-open", [&opens] { opens = false; }, "Only write the page, even where there is a browser");
+}
+
+}  // namespace
+
+CLI::App* ReadingArguments::declare(CLI::App& app, const char* name, const char* purpose, bool sums) {
+    CLI::App* command = app.add_subcommand(name, purpose);
+    if (sums)
+        command->add_option("recordings", common_.paths, "Several are summed. The default is profile.fulcrum")
+            ->type_name("REC");
+    return command;
+}
+
+void ReadingArguments::declare_filter(CLI::App& command) {
+    const auto moment = [&](const char* name, Nanos& into, const char* purpose) {
+        command
+            .add_option_function<double>(
+                name, [&into](double seconds) { into = from_seconds(seconds); }, purpose)
+            ->type_name("SECONDS")
+            ->check(number_between(0, 1e9, "seconds"));
+    };
+    moment("--from", common_.filter.from, "Leave out what came before this moment of the run");
+    moment("--to", common_.filter.to, "Leave out what came after it");
+    command.add_option("--thread", common_.filter.threads, "Only this thread, or those of this name")
+        ->type_name("TID|NAME")
+        ->allow_extra_args(false);
+    command.add_option("--process", common_.filter.processes, "Only this process, or those of this name")
+        ->type_name("PID|NAME")
+        ->allow_extra_args(false);
+}
+
+void ReadingArguments::declare_time(CLI::App& command, const char* purpose) {
+    using analysis::TimeKind;
+    const auto take = [this](const std::string& name) {
+        time_ = name == "waiting" ? TimeKind::waiting : name == "traced" ? TimeKind::traced : TimeKind::processor;
+    };
+    command.add_option_function<std::string>("--time", take, purpose)
+        ->type_name("")
+        ->check(CLI::IsMember({"processor", "waiting", "traced"}));
+}
+
+ReadingArguments::ReadingArguments(CLI::App& app)
+    : report_command_(declare(app, "report", "Show what a recording holds", true)),
+      view_command_(declare(app, "view", "Write a recording as one page for a browser", true)),
+      export_command_(declare(app, "export", "Write a recording for another tool", true)),
+      diff_command_(declare(app, "diff", "Show what changed between two recordings", false)) {
+    CLI::Option* json = report_command_->add_flag("--json", report_.json, "Everything, for scripts");
+    CLI::Option* csv = report_command_->add_flag("--csv", report_.csv, "One table, for a spreadsheet")->excludes(json);
+    report_command_->add_option("--table", report_.table, "Which one, such as lines, threads or causal.curve")
+        ->type_name("NAME")
+        ->needs(csv)
+        ->capture_default_str();
+    declare_top(*report_command_, report_.top);
+
+    view_command_->add_option("-o,--output", view_.output, "The default is the recording's name, ending in .html")
+        ->type_name("PAGE");
+    declare_no_open(*view_command_, view_.opens);
+
+    export_command_->add_option("--format", export_.format, "For which tool")
+        ->type_name("")
+        ->required()
+        ->check(CLI::IsMember({"perfetto", "pprof", "folded", "speedscope", "sqlite", "coz"}));
+    export_command_->add_option("-o,--output", export_.output, "Where to write, or - for standard output")
+        ->type_name("FILE")
+        ->required();
+    declare_time(*export_command_, "What folded holds, and what pprof shows first");
+
+    diff_command_->add_option("old", diff_.before, "The recording from before the change")
+        ->type_name("REC")
+        ->required();
+    diff_command_->add_option("new", diff_.after, "The one from after it")->type_name("REC")->required();
+    diff_command_->add_flag("--json", diff_.json, "Everything, for scripts");
+    diff_command_->add_option("-o,--output", diff_.output, "Also write a page with a differential flame graph")
+        ->type_name("PAGE");
+    declare_no_open(*diff_command_, diff_.opens);
+    diff_command_
+        ->add_option_function<double>(
+            "--fail-above", [this](double percent) { diff_.fail_above = percent; },
+            "Exit with 1 if the time grew by more than this, and than its noise")
+        ->type_name("PERCENT")
+        ->transform(
+            [](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
+        ->check(number_between(0, 1e6, "percent"));
+    declare_time(*diff_command_, "What to compare. The default is processor time, or for traces traced time");
+    declare_top(*diff_command_, diff_.top);
+
+    for (CLI::App* command : {report_command_, view_command_, export_command_, diff_command_}) declare_filter(*command);
+}
+
+std::optional<Request> ReadingArguments::finish() {
+    if (common_.filter.from >= common_.filter.to) throw CLI::ValidationError("--to must be later than --from");
+    if (common_.paths.empty()) common_.paths = {collect::Options().output};
+    if (view_.output.empty())
+        view_.output = std::filesystem::path(common_.paths[0]).filename().replace_extension(".html");
+    if (time_ && export_command_->parsed() && export_.format != "folded" && export_.format != "pprof")
+        throw CLI::ValidationError("--time is only for folded and pprof. The other formats hold all that they can");
+    export_.time = diff_.time = time_;
+    const auto with_common = [&](auto options) {
+        static_cast<Reading&>(options) = common_;
+        return Request(options);
+    };
+    if (report_command_->parsed()) return with_common(report_);
+    if (view_command_->parsed()) return with_common(view_);
+    if (export_command_->parsed()) return with_common(export_);
+    if (diff_command_->parsed()) return with_common(diff_);
+    return std::nullopt;
+}
+
+}  // namespace fulcrum::cli

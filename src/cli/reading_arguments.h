@@ -1,0 +1,33 @@
+// The options of the commands that read recordings.
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/validators.h"
+
+namespace fulcrum::cli {
+
+class ReadingArguments {
+public:
+    explicit ReadingArguments(CLI::App& app);
+
+    // None if the command was another. Throws CLI::ValidationError.
+    std::optional<Request> finish();
+
+private:
+    CLI::App* declare(CLI::App& app, const char* name, const char* purpose, bool sums);
+    void declare_filter(CLI::App& command);
+    void declare_time(CLI::App& command, const char* purpose);
+
+    Reading common_;
+    std::optional<analysis::TimeKind> time_;
+    ReportOptions report_;
+    ViewOptions view_;
+    ExportOptions export_;
+    DiffOptions diff_;
+    CLI::App* report_command_;
+    CLI::App* view_command_;
+    CLI::App* export_command_;
+    CLI::App* diff_command_;
+};
+
+}  // namespace fulcrum::cli

@@ -1,0 +1,58 @@
+#include "present/export/database.h"
+
+#include <sqlite3.h>
+
+#include <filesystem>
+
+#include "base/failure.h"
+#include "present/format.h"
+
+namespace fulcrum::present {
+
+// An absolute path cannot be taken for a URI.
+Database::Database(const std::string& path, std::string shown_as) : shown_as_(std::move(shown_as)) {
+    check(sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection_,
+                          SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr));
+}
+
+Database::~Database() {
+    for (const auto& [table, statement] : inserters_) sqlite3_finalize(statement);
+    sqlite3_close(connection_);
+}
+
+void Database::check(int status) const {
+    if (status != SQLITE_OK && status != SQLITE_DONE)
+        throw Failure("cannot write {}: {}. Choose another place with -o.", shown_as_, sqlite3_errmsg(connection_));
+}
+
+void Database::run(const char* statements) { check(sqlite3_exec(connection_, statements, nullptr, nullptr, nullptr)); }
+
+sqlite3_stmt* Database::inserter(std::string_view table, size_t columns) {
+    sqlite3_stmt*& statement = inserters_[table];
+    if (statement != nullptr) return statement;
+    std::string text = fmt::format("INSERT INTO {} VALUES (?", table);
+    for (size_t i = 1; i < columns; ++i) text += ",?";
+    check(sqlite3_prepare_v2(connection_, (text + ")").c_str(), -1, &statement, nullptr));
+    return statement;
+}
+
+void Database::step(sqlite3_stmt* statement) {
+    check(sqlite3_step(statement));
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+}
+
+void Database::bind_integer(sqlite3_stmt* statement, int column, int64_t value) {
+    check(sqlite3_bind_int64(statement, column, value));
+}
+
+void Database::bind(sqlite3_stmt* statement, int column, double value) {
+    check(sqlite3_bind_double(statement, column, value));
+}
+
+void Database::bind(sqlite3_stmt* statement, int column, std::string_view text) {
+    const std::string valid = as_utf8(text);
+    check(sqlite3_bind_text64(statement, column, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+}  // namespace fulcrum::present

@@ -1,0 +1,54 @@
+// Just enough of SQLite to fill new tables. Values are only ever bound, so no name can become SQL.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace fulcrum::present {
+
+// Everything throws Failure.
+class Database {
+public:
+    Database(const std::string& path, std::string shown_as);
+    ~Database();
+    Database(const Database&) = delete;
+    Database& operator=(const Database&) = delete;
+
+    void run(const char* statements);
+
+    // `table` must outlive this.
+    template <class... Values>
+    void insert(std::string_view table, const Values&... values) {
+        sqlite3_stmt* statement = inserter(table, sizeof...(values));
+        int column = 0;
+        (bind(statement, ++column, values), ...);
+        step(statement);
+    }
+
+private:
+    sqlite3_stmt* inserter(std::string_view table, size_t columns);
+    void step(sqlite3_stmt* statement);
+    void check(int status) const;
+
+    void bind_integer(sqlite3_stmt* statement, int column, int64_t value);
+    void bind(sqlite3_stmt* statement, int column, double value);
+    void bind(sqlite3_stmt* statement, int column, std::string_view text);
+    template <std::integral Number>
+    void bind(sqlite3_stmt* statement, int column, Number value) {
+        bind_integer(statement, column, static_cast<int64_t>(value));
+    }
+    template <class Value>
+    void bind(sqlite3_stmt* statement, int column, const std::optional<Value>& value) {
+        if (value) bind(statement, column, *value);
+    }
+
+    std::string shown_as_;
+    sqlite3* connection_ = nullptr;
+    std::map<std::string_view, sqlite3_stmt*> inserters_;
+};
+
+}  // namespace fulcrum::present

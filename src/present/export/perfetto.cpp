@@ -1,0 +1,237 @@
+// Perfetto's native format: a stream of packets, which its reader sorts by time.
+#include <fmt/core.h>
+
+#include "analysis/events/replay.h"
+#include "base/source_paths.h"
+#include "present/export/export.h"
+#include "present/export/perfetto_fields.h"
+#include "present/export/perfetto_samples.h"
+#include "present/format.h"
+#include "recording/call_steps.h"
+
+namespace fulcrum::present::perfetto {
+namespace {
+
+using analysis::Stretch;
+using protozero::pbf_writer;
+
+class TraceWriter : public analysis::EventSink {
+public:
+    explicit TraceWriter(Output& output) : output_(output), samples_(symbols, output.buffer()) {
+        write_packet([](pbf_writer& packet) { packet.add_uint32(packet::sequence_flags, packet::clears_state); });
+    }
+
+    void enter(const analysis::Call& call, Nanos /*spent*/) override {
+        intern_name(call.function);
+        write_edge(call.began, track_of(call), call.function);
+    }
+
+    void leave(const analysis::Call& call, Nanos /*spent*/) override {
+        if (call.annotations.empty()) return write_edge(call.ended, track_of(call), 0);
+        write_event(call.ended, track_of(call), event::end, [&](pbf_writer& fields) {
+            for (const analysis::Annotation& one : call.annotations) annotate(fields, one);
+        });
+    }
+
+    void sample(const analysis::Sample& sample) override {
+        track(sample.thread, calls);
+        if (sample.is_running) return samples_.write(sample), output_.drain();
+        // Perfetto counts samples and does not weigh them, so a wait is a slice, named for the user's code that waits.
+        uint32_t node = sample.stack;
+        const auto place = [&](uint32_t at) { return symbols.places[symbols.stacks[at].place]; };
+        while (node != 0 && !is_users_source(symbols.files[place(node).file].path)) node = symbols.stacks[node].caller;
+        const uint32_t function = place(node != 0 ? node : sample.stack).function;
+        intern_name(function);
+        const uint32_t uuid = track(sample.thread, off_processor);
+        write_edge(take_turn(uuid, saturating_sub(sample.time, sample.weight)), uuid, function);
+        write_edge(take_turn(uuid, sample.time), uuid, 0);
+    }
+    void forget_stacks() override { samples_.forget_stacks(); }
+
+    void stretch(const Stretch& stretch) override {
+        const uint32_t uuid = stretch.kind == Stretch::Kind::hold ? hold_track(stretch) : track(stretch.thread, waits);
+        write_event(take_turn(uuid, stretch.began), uuid, event::begin, [&](pbf_writer& fields) {
+            fields.add_string(event::name, as_utf8(fmt::format(
+                                               "{} {}", stretch.call.empty() ? name_of(stretch.subject) : stretch.call,
+                                               stretch.object)));
+            if (stretch.site != nullptr) annotate(fields, {"at", format_site(*stretch.site)});
+            if (stretch.kind == Stretch::Kind::io) annotate(fields, {"bytes", static_cast<int64_t>(stretch.bytes)});
+        });
+        write_edge(take_turn(uuid, stretch.ended), uuid, 0);
+        if (!stretch.waker) return;
+        // A flow runs forwards in time, so it ends at a moment of its own and not on the wait.
+        ++flows_;
+        write_flow(stretch.waker->time, stretch.waker->thread, "wakes", event::flow_ids);
+        write_flow(stretch.ended, stretch.thread, "woken", event::terminating_flow_ids);
+    }
+
+    void note(const analysis::Note& note) override {
+        const std::string name(note.name);
+        if (!note.value)
+            return write_event(note.time, track(note.thread, marks), event::instant,
+                               [&](pbf_writer& fields) { fields.add_string(event::name, as_utf8(name)); });
+        const uint32_t process = process_track(note.thread);
+        const auto [entry, added] = counters_.try_emplace({process, name});
+        if (added) {
+            entry->second = describe(process, [&](pbf_writer& fields) {
+                fields.add_string(track::name, as_utf8(name));
+                fields.add_message(track::counter, std::string());
+            });
+        }
+        write_event(note.time, entry->second, event::counter,
+                    [&](pbf_writer& fields) { fields.add_double(event::double_counter_value, *note.value); });
+    }
+
+    analysis::Symbols symbols;
+
+private:
+    enum Kind : uint8_t { calls, regions, waits, off_processor, marks, kinds };
+    static constexpr uint32_t sequence = 1;
+
+    template <class Fill>
+    void write_packet(Fill fill) {
+        {
+            pbf_writer trace(output_.buffer());
+            pbf_writer packet(trace, trace_packet);
+            packet.add_uint32(packet::sequence_id, sequence);
+            fill(packet);
+        }
+        output_.drain();
+    }
+
+    template <class Fill>
+    void write_event(Nanos time, uint32_t uuid, event::Type type, Fill fill) {
+        write_packet([&](pbf_writer& packet) {
+            packet.add_uint64(packet::timestamp, time);
+            pbf_writer fields(packet, packet::track_event);
+            fields.add_uint32(event::type, type);
+            fields.add_uint32(event::track_uuid, uuid);
+            fill(fields);
+        });
+    }
+
+    // The beginning of a slice, or with no function its end. Nearly all packets are these, and their lengths fit a
+    // byte, which the library cannot know.
+    void write_edge(Nanos time, uint32_t uuid, uint32_t function) {
+        std::array<char, 48> bytes;
+        char* next = bytes.data();
+        const auto number = [&](uint32_t field, uint64_t value) {
+            *next++ = static_cast<char>(field << 3);
+            next = recording::put_number(next, value);
+        };
+        const auto open = [&](uint32_t field) {
+            *next++ = static_cast<char>(field << 3 | 2);
+            return next++;
+        };
+        char* const packet_length = open(trace_packet);
+        number(packet::timestamp, time);
+        number(packet::sequence_id, sequence);
+        if (function != 0) number(packet::sequence_flags, packet::needs_state);
+        char* const event_length = open(packet::track_event);
+        number(event::type, function != 0 ? event::begin : event::end);
+        if (function != 0) number(event::name_iid, function);
+        number(event::track_uuid, uuid);
+        for (char* length : {packet_length, event_length}) *length = static_cast<char>(next - length - 1);
+        output_.write(std::string_view(bytes.data(), next));
+    }
+
+    void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field) {
+        write_event(time, track(thread, marks), event::instant, [&](pbf_writer& fields) {
+            fields.add_string(event::name, name);
+            fields.add_fixed64(field, flows_);
+        });
+    }
+
+    static void annotate(pbf_writer& event, const analysis::Annotation& one) {
+        pbf_writer fields(event, event::debug_annotations);
+        fields.add_string(annotation::name, as_utf8(one.name));
+        if (const auto* value = std::get_if<int64_t>(&one.value)) fields.add_int64(annotation::int_value, *value);
+        if (const auto* value = std::get_if<double>(&one.value)) fields.add_double(annotation::double_value, *value);
+        if (const auto* value = std::get_if<std::string>(&one.value))
+            fields.add_string(annotation::string_value, as_utf8(*value));
+    }
+
+    void intern_name(uint32_t function) {
+        for (; names_ <= function; ++names_) {
+            write_packet([&](pbf_writer& packet) {
+                packet.add_uint32(packet::sequence_flags, packet::needs_state);
+                pbf_writer data(packet, packet::interned_data);
+                intern_text(data, interned::event_names, names_, symbols.functions[names_].name);
+            });
+        }
+    }
+
+    template <class Fill>
+    uint32_t describe(uint32_t parent, Fill fill) {
+        const auto uuid = static_cast<uint32_t>(busy_until_.size());
+        busy_until_.push_back(0);
+        write_packet([&](pbf_writer& packet) {
+            pbf_writer fields(packet, packet::track_descriptor);
+            fields.add_uint32(track::uuid, uuid);
+            if (parent != 0) fields.add_uint32(track::parent_uuid, parent);
+            fill(fields);
+        });
+        return uuid;
+    }
+
+    uint32_t process_track(uint32_t thread) {
+        const analysis::Symbols::Thread& known = symbols.threads[thread];
+        const auto [entry, added] = processes_.try_emplace({known.pid, known.process});
+        if (!added) return entry->second;
+        return entry->second = describe(0, [&](pbf_writer& fields) {
+                   pbf_writer process(fields, track::process);
+                   process.add_uint32(task::pid, known.pid);
+                   process.add_string(task::process_name, as_utf8(known.process));
+               });
+    }
+
+    uint32_t child_track(uint32_t thread, const char* title) {
+        return describe(track(thread, calls), [&](pbf_writer& fields) { fields.add_string(track::name, title); });
+    }
+
+    uint32_t track_of(const analysis::Call& call) { return track(call.thread, call.is_region ? regions : calls); }
+
+    uint32_t track(uint32_t thread, Kind kind) {
+        const size_t lane = size_t{thread} * kinds + kind;
+        if (lane < tracks_.size() && tracks_[lane] != 0) return tracks_[lane];
+        tracks_.resize(std::max(tracks_.size(), lane + 1));
+        constexpr std::array titles = {"", "regions", "waits", "off the processor", "marks"};
+        if (kind != calls) return tracks_[lane] = child_track(thread, titles[kind]);
+        return tracks_[lane] = describe(process_track(thread), [&](pbf_writer& fields) {
+                   pbf_writer descriptor(fields, track::thread);
+                   descriptor.add_uint32(task::pid, symbols.threads[thread].pid);
+                   descriptor.add_uint32(task::tid, symbols.threads[thread].tid);
+                   descriptor.add_string(task::thread_name, as_utf8(symbols.threads[thread].name));
+               });
+    }
+
+    // A thread may hold several locks. Perfetto shows tracks of one name as one.
+    uint32_t hold_track(const Stretch& hold) {
+        constexpr size_t most = 64;
+        std::vector<uint32_t>& tracks = hold_tracks_[hold.thread];
+        const auto free = std::ranges::find_if(tracks, [&](uint32_t uuid) { return busy_until_[uuid] <= hold.began; });
+        if (free != tracks.end()) return *free;
+        return tracks.size() == most ? tracks.back() : tracks.emplace_back(child_track(hold.thread, "holds"));
+    }
+
+    // Slices of one track may not cross.
+    Nanos take_turn(uint32_t uuid, Nanos time) { return busy_until_[uuid] = std::max(busy_until_[uuid], time); }
+
+    Output& output_;
+    SampleWriter samples_;
+    uint32_t names_ = 1;
+    uint64_t flows_ = 0;
+    std::vector<Nanos> busy_until_ = {0};  // By track.
+    std::vector<uint32_t> tracks_;
+    std::map<uint32_t, std::vector<uint32_t>> hold_tracks_;
+    std::map<std::pair<uint32_t, std::string>, uint32_t> processes_;
+    std::map<std::pair<uint32_t, std::string>, uint32_t> counters_;
+};
+
+}  // namespace
+}  // namespace fulcrum::present::perfetto
+
+void fulcrum::present::export_perfetto(const Export& job) {
+    perfetto::TraceWriter writer(job.output);
+    analysis::replay(job.request, writer.symbols, writer);
+}

@@ -1,0 +1,108 @@
+// A profile for each thread and kind of time, as src/lib/file-format-spec.ts of speedscope has them.
+#include <fmt/compile.h>
+
+#include "analysis/events/replay.h"
+#include "present/export/export.h"
+#include "present/export/spool.h"
+#include "present/format.h"
+#include "present/json_rows.h"
+
+namespace fulcrum::present {
+namespace {
+
+class Speedscope : public analysis::EventSink {
+public:
+    explicit Speedscope(const Export& job) : job_(job) {}
+
+    void sample(const analysis::Sample& sample) override {
+        const size_t lane = sample.thread * kinds + (sample.is_running ? running : waiting);
+        symbols_.places_of(sample.stack, places_);
+        text_ = stacks_.has(lane) ? ",[" : "[";
+        for (const uint32_t place : places_)
+            text_.append(fmt::format_int(symbols_.places[place].function).c_str()).push_back(',');
+        text_.back() = ']';
+        stacks_.add(lane, text_);
+        weights_.add(lane, fmt::format(FMT_COMPILE("{}{}"), weights_.has(lane) ? "," : "", sample.weight));
+        end_of(lane) += sample.weight;
+    }
+    void enter(const analysis::Call& call, Nanos /*spent*/) override { add_event(call, 'O', call.began); }
+    void leave(const analysis::Call& call, Nanos /*spent*/) override { add_event(call, 'C', call.ended); }
+
+    void write() {
+        analysis::replay(job_.request, symbols_, *this);
+        Json frames = Json::array();
+        for (const analysis::Symbols::Function& function : symbols_.functions) {
+            Json& frame = frames.emplace_back(Json{{"name", function.name}});
+            if (function.file != 0)
+                frame.update({{"file", symbols_.files[function.file].path}, {"line", function.line}});
+        }
+        open_object({{"$schema", "https://www.speedscope.app/file-format-schema.json"},
+                     {"name", format_command(job_.profile.command)},
+                     {"exporter", "fulcrum"},
+                     {"shared", {{"frames", std::move(frames)}}}});
+        job_.output.write(R"("profiles":[)");
+        // speedscope opens on the first, which should be the busiest of the usual kind.
+        std::vector<std::tuple<size_t, Nanos, size_t>> order;
+        for (size_t lane = 0; lane < stacks_.lanes(); ++lane) {
+            if (stacks_.has(lane)) order.emplace_back(lane % kinds, ~ends_[lane], lane);
+        }
+        std::ranges::sort(order);
+        for (size_t i = 0; i < order.size(); ++i) write_profile(i == 0 ? "\n" : ",\n", std::get<2>(order[i]));
+        job_.output.write("]}\n");
+    }
+
+private:
+    enum Kind : uint8_t { calls, regions, running, waiting, kinds };
+
+    Nanos& end_of(size_t lane) {
+        if (lane >= ends_.size()) ends_.resize(lane + 1);
+        return ends_[lane];
+    }
+
+    void add_event(const analysis::Call& call, char type, Nanos time) {
+        const size_t lane = call.thread * kinds + (call.is_region ? regions : calls);
+        std::array<char, 80> text;
+        const char* end = fmt::format_to(text.data(), FMT_COMPILE(R"({}{{"type":"{}","frame":{},"at":{}}})"),
+                                         stacks_.has(lane) ? "," : "", type, call.function, time);
+        stacks_.add(lane, std::string_view(text.data(), end));
+        end_of(lane) = time;
+    }
+
+    // So that streamed members can follow.
+    void open_object(const Json& members) {
+        std::string text = dump(members);
+        text.back() = ',';
+        job_.output.write(text);
+    }
+
+    void write_profile(const char* before, size_t lane) {
+        constexpr std::array titles = {"calls", "regions", "processor time", "waiting"};
+        const analysis::Symbols::Thread& thread = symbols_.threads[lane / kinds];
+        const bool is_sampled = lane % kinds >= running;
+        Output& output = job_.output;
+        output.write(before);
+        open_object({{"type", is_sampled ? "sampled" : "evented"},
+                     {"name", fmt::format("{} ({}), {}", thread.name, thread.tid, titles[lane % kinds])},
+                     {"unit", "nanoseconds"},
+                     {"startValue", is_sampled ? 0 : job_.request.filter.from},
+                     {"endValue", ends_[lane]}});
+        output.write(is_sampled ? R"("samples":[)" : R"("events":[)");
+        stacks_.copy(lane, output);
+        if (is_sampled) output.write(R"(],"weights":[)"), weights_.copy(lane, output);
+        output.write("]}");
+    }
+
+    const Export& job_;
+    analysis::Symbols symbols_;
+    Spool stacks_;
+    Spool weights_;
+    std::vector<Nanos> ends_;
+    std::vector<uint32_t> places_;
+    std::string text_;
+};
+
+}  // namespace
+
+void export_speedscope(const Export& job) { Speedscope(job).write(); }
+
+}  // namespace fulcrum::present

@@ -1,0 +1,139 @@
+#include "analysis/events/replay.h"
+#include "base/failure.h"
+#include "present/causal_json.h"
+#include "present/export/database.h"
+#include "present/export/export.h"
+#include "present/format.h"
+
+namespace fulcrum::present {
+namespace {
+
+using analysis::Stretch;
+
+// docs/export.md explains these, and promises that no table or column goes away.
+constexpr const char* schema = R"(
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA user_version = 1;
+BEGIN;
+CREATE TABLE run (mode TEXT, command TEXT, exit_status INTEGER, duration_ns INTEGER, complete INTEGER, lost_events INTEGER);
+CREATE TABLE warnings (text TEXT);
+CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, process TEXT);
+CREATE TABLE functions (id INTEGER PRIMARY KEY, name TEXT, module TEXT, file TEXT, line INTEGER);
+CREATE TABLE places (id INTEGER PRIMARY KEY, function_id INTEGER REFERENCES functions, file TEXT, line INTEGER);
+CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller_id INTEGER REFERENCES stacks, place_id INTEGER REFERENCES places);
+CREATE TABLE samples (thread_id INTEGER REFERENCES threads, stack_id INTEGER REFERENCES stacks, time_ns INTEGER,
+    weight_ns INTEGER, running INTEGER);
+CREATE TABLE calls (id INTEGER PRIMARY KEY, caller_id INTEGER REFERENCES calls, thread_id INTEGER REFERENCES threads,
+    function_id INTEGER REFERENCES functions, start_ns INTEGER, end_ns INTEGER, total_ns INTEGER, self_ns INTEGER,
+    is_region INTEGER, is_new INTEGER);
+CREATE TABLE annotations (call_id INTEGER REFERENCES calls, name TEXT, value);
+CREATE TABLE locks (thread_id INTEGER REFERENCES threads, holds INTEGER, kind TEXT, name TEXT, start_ns INTEGER,
+    end_ns INTEGER, function TEXT, file TEXT, line INTEGER, waker_id INTEGER REFERENCES threads);
+CREATE TABLE io (thread_id INTEGER REFERENCES threads, call TEXT, path TEXT, start_ns INTEGER, end_ns INTEGER,
+    bytes INTEGER, function TEXT, file TEXT, line INTEGER);
+CREATE TABLE notes (thread_id INTEGER REFERENCES threads, name TEXT, time_ns INTEGER, value REAL);
+CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TEXT, line INTEGER, verdict TEXT,
+    speedup INTEGER, gain REAL, low REAL, high REAL, experiments INTEGER);
+)";
+
+class Tables : public analysis::EventSink {
+public:
+    explicit Tables(const Export& job) : job_(job), database_(job.output.draft_path(), job.output.path()) {}
+
+    void sample(const analysis::Sample& sample) override {
+        for (; stacks_written_ < symbols_.stacks.size(); ++stacks_written_) {
+            const analysis::Symbols::Node& node = symbols_.stacks[stacks_written_];
+            database_.insert("stacks", earlier_stacks_ + stacks_written_,
+                             node.caller != 0 ? std::optional(earlier_stacks_ + node.caller) : std::nullopt,
+                             node.place);
+        }
+        database_.insert("samples", sample.thread, earlier_stacks_ + sample.stack, sample.time, sample.weight,
+                         sample.is_running);
+    }
+    void forget_stacks() override { earlier_stacks_ += std::exchange(stacks_written_, 1) - 1; }
+
+    void enter(const analysis::Call& call, Nanos /*spent*/) override {
+        if (call.lane() >= open_.size()) open_.resize(call.lane() + 1);
+        open_[call.lane()].push_back(++calls_);
+    }
+    void leave(const analysis::Call& call, Nanos /*spent*/) override {
+        std::vector<uint64_t>& open = open_[call.lane()];
+        const uint64_t id = open.back();
+        open.pop_back();
+        database_.insert("calls", id, open.empty() ? std::nullopt : std::optional(open.back()), call.thread,
+                         call.function, call.began, call.ended, call.total, call.self, call.is_region, call.is_new);
+        for (const analysis::Annotation& one : call.annotations)
+            std::visit([&](const auto& value) { database_.insert("annotations", id, one.name, value); }, one.value);
+    }
+
+    void stretch(const Stretch& one) override {
+        static const analysis::CodePlace unknown;
+        const analysis::CodePlace& site = one.site != nullptr ? *one.site : unknown;
+        if (one.kind == Stretch::Kind::io)
+            return database_.insert("io", one.thread, one.call, one.object, one.began, one.ended, one.bytes,
+                                    site.function, site.file, site.line);
+        database_.insert("locks", one.thread, one.kind == Stretch::Kind::hold, name_of(one.subject), one.object,
+                         one.began, one.ended, site.function, site.file, site.line,
+                         one.waker ? std::optional(one.waker->thread) : std::nullopt);
+    }
+
+    void note(const analysis::Note& note) override {
+        database_.insert("notes", note.thread, note.name, note.time, note.value);
+    }
+
+    void write() {
+        database_.run(schema);
+        analysis::replay(job_.request, symbols_, *this);
+        write_symbols();
+        write_run(job_.profile);
+        database_.run("COMMIT");
+    }
+
+private:
+    void write_symbols() {
+        for (size_t id = 0; id < symbols_.threads.size(); ++id) {
+            const analysis::Symbols::Thread& thread = symbols_.threads[id];
+            database_.insert("threads", id, thread.pid, thread.tid, thread.name, thread.process);
+        }
+        for (size_t id = 1; id < symbols_.functions.size(); ++id) {
+            const analysis::Symbols::Function& function = symbols_.functions[id];
+            database_.insert("functions", id, function.name, function.module, symbols_.files[function.file].path,
+                             function.line);
+        }
+        for (size_t id = 1; id < symbols_.places.size(); ++id) {
+            const analysis::Symbols::Place& place = symbols_.places[id];
+            database_.insert("places", id, place.function, symbols_.files[place.file].path, place.line);
+        }
+    }
+
+    void write_run(const analysis::Profile& profile) {
+        database_.insert("run", profile.mode, format_command(profile.command), profile.exit_status, profile.duration,
+                         profile.complete, profile.lost_events);
+        for (const std::string& warning : profile.warnings) database_.insert("warnings", warning);
+        for (const analysis::Opportunity& found : profile.causal) {
+            for (const estimate::CurvePoint& point : found.curve.points)
+                database_.insert("predictions", found.progress_point, key_of(found.goal), found.function, found.file,
+                                 found.line, key_of(found.curve.verdict), point.speedup, point.gain, point.low,
+                                 point.high, point.experiments);
+        }
+    }
+
+    const Export& job_;
+    Database database_;
+    analysis::Symbols symbols_;
+    size_t stacks_written_ = 1;
+    size_t earlier_stacks_ = 0;
+    uint64_t calls_ = 0;
+    std::vector<std::vector<uint64_t>> open_;
+};
+
+}  // namespace
+
+void export_sqlite(const Export& job) {
+    if (job.output.draft_path().empty())
+        throw Failure("a database cannot go to a pipe or a device. Name a file with -o.");
+    Tables(job).write();
+}
+
+}  // namespace fulcrum::present

@@ -1,0 +1,128 @@
+#include "present/web/answer.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "present/causal_text.h"
+#include "present/format.h"
+
+namespace fulcrum::present {
+namespace {
+
+using analysis::Breakdown;
+using analysis::Opportunity;
+using analysis::Profile;
+using analysis::top_ranked;
+using estimate::Verdict;
+using Findings = std::vector<Finding>;
+
+std::string title_of(const Opportunity& found) {
+    const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
+    return (found.is_wait() ? "the wait in " : "") + name_of(found) + (is_line ? " in " + short_name(found.function) : "");
+}
+
+void add_gains(const Profile& profile, Findings& findings) {
+    constexpr size_t most = 3;
+    std::set<std::pair<std::string, analysis::Goal>> goals;
+    for (const Opportunity& best : profile.causal) {
+        if (best.curve.verdict != Verdict::gain || !goals.emplace(best.progress_point, best.goal).second ||
+            goals.size() > most)
+            continue;
+        findings.push_back(
+            {fmt::format("{} {}. I{}.", findings.empty() ? "Optimise" : "Also", title_of(best), prediction(best, "it").substr(1)),
+             best.file, best.line});
+    }
+    const Opportunity& top = profile.causal.front();
+    if (findings.empty())
+        findings.push_back({fmt::format("No gain has been shown. At best, {}.", prediction(top)), top.file, top.line});
+    const Opportunity& hottest = *std::ranges::max_element(profile.causal, {}, &Opportunity::processor_time);
+    const auto gains_with_it = [&](const Opportunity& found) {
+        return found.curve.verdict == Verdict::gain && name_of(found) == name_of(hottest);
+    };
+    if (&hottest == &top || std::ranges::any_of(profile.causal, gains_with_it)) return;
+    findings.push_back(
+        {fmt::format("The hottest code is {}, with {} of the processor time, but {}.", title_of(hottest),
+                     format_share(hottest.processor_time, profile.unfiltered_processor_time), prediction(hottest, "it")),
+         hottest.file, hottest.line});
+}
+
+void add_hot_code(const Breakdown& sampled, Findings& findings) {
+    for (const size_t index : top_ranked(
+             sampled.functions, [](const auto& row) { return row.times.self; }, 1)) {
+        const analysis::Function& hottest = sampled.functions[index];
+        findings.push_back(
+            {fmt::format("Look at {} first: its own code takes {} of the processor time.", short_name(hottest.name),
+                         format_share(hottest.times.self, sampled.processor_time)),
+             hottest.file, hottest.line});
+    }
+    for (const size_t index : top_ranked(
+             sampled.lines, [](const auto& row) { return row.own; }, 1)) {
+        const analysis::Line& line = sampled.lines[index];
+        if (line.own < sampled.processor_time / 20) continue;
+        findings.push_back(
+            {fmt::format("Of your own lines, {} in {} takes the most: {}, with the library code that it calls.",
+                         format_place(line.file, line.line), short_name(sampled.functions[line.function].name),
+                         format_share(line.own, sampled.processor_time)),
+             line.file, line.line});
+    }
+    if (sampled.wait_time > sampled.processor_time / 4)
+        findings.push_back({fmt::format(
+            "Threads also waited for {}, against {} of running. The flame graph of waiting time shows where.",
+            format_duration(sampled.wait_time), format_duration(sampled.processor_time))});
+}
+
+void add_slow_calls(const Profile& profile, const analysis::Trace& trace, Findings& findings) {
+    // A wrapper's time is that of a wait, which the locks explain better.
+    const auto own_time = [](const analysis::Function& row) { return row.module != "[wrapped]" ? row.times.self : 0; };
+    for (const size_t index : top_ranked(profile.functions, own_time, 1)) {
+        const analysis::Function& most = profile.functions[index];
+        findings.push_back({fmt::format("Look at {} first: its own code takes {} in {} {}, {} of the traced time.",
+                                        short_name(most.name), format_duration(most.times.self),
+                                        format_count(most.times.calls), most.times.calls == 1 ? "call" : "calls",
+                                        format_share(most.times.self, profile.call_tree[0].times.total)),
+                            most.file, most.line});
+    }
+    for (const size_t index : top_ranked(
+             trace.regions.functions, [](const auto& row) { return row.durations.count > 1 ? row.times.total : 0; },
+             1)) {
+        const analysis::Function& region = trace.regions.functions[index];
+        findings.push_back({fmt::format("The region \"{}\" usually takes {}, and at worst took {}.", region.name,
+                                        format_duration(region.durations.median),
+                                        format_duration(region.durations.slowest.at(0).duration))});
+    }
+    if (!trace.locks) return;
+    for (const size_t index : top_ranked(
+             *trace.locks, [](const auto& lock) { return lock.holders.empty() ? 0 : lock.waits.time; }, 1)) {
+        const analysis::Lock& lock = (*trace.locks)[index];
+        const analysis::Site& site = trace.sites[std::ranges::max_element(lock.holders, {}, [](const auto& holder) {
+                                                     return holder.second.blocking;
+                                                 })->first];
+        const analysis::CodePlace place = site.places.empty() ? analysis::CodePlace() : site.places[0];
+        findings.push_back(
+            {fmt::format("Threads waited {} for the {} {}{}.", format_duration(lock.waits.time), name_of(lock.kind),
+                         lock.name.empty() ? fmt::format("at {:#x}", lock.address) : lock.name,
+                         site.places.empty() ? "" : ", mostly while it was held by " + format_site(place)),
+             place.file, place.line});
+    }
+}
+
+}  // namespace
+
+std::vector<Finding> answer_of(const Profile& profile) {
+    Findings findings;
+    if (!profile.causal.empty()) {
+        add_gains(profile, findings);
+        return findings;
+    }
+    profile.trace ? add_slow_calls(profile, *profile.trace, findings) : add_hot_code(profile, findings);
+    if (findings.empty())
+        return {{"This recording has too little in it to say what to optimise. The warnings say why."}};
+    if (profile.threads.size() > 1 && profile.mode != "causal")
+        findings.push_back(
+            {"With several threads, the hottest code may not be what sets the pace. fulcrum causal measures what each "
+             "change would gain."});
+    return findings;
+}
+
+}  // namespace fulcrum::present

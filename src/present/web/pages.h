@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/analyse.h"
+#include "analysis/diff/comparison.h"
+#include "base/output.h"
+
+namespace fulcrum::present {
+
+// Reads the recordings of `request` again, for their timeline.
+void write_profile_page(const analysis::Request& request, const analysis::Profile& profile, Output& output);
+
+void write_diff_page(const analysis::Comparison& comparison, const std::string& before, const std::string& after,
+                     Output& output);
+
+}  // namespace fulcrum::present

@@ -1,0 +1,58 @@
+// What the first view needs. src/present/web writes it.
+
+export interface CurvePoint {
+  speedup: number;
+  gain: number;
+  low: number;
+  high: number;
+  experiments: number;
+}
+
+// A row of the JSON report's `causal`, and the words for it.
+export interface Opportunity {
+  progress_point: string;
+  kind: "throughput" | "latency" | "end_to_end";
+  by: "line" | "function" | "region" | "module";
+  function: string;
+  file: string;
+  line: number;
+  inclusive: boolean;
+  processor_share: number;
+  outside_wait_seconds: number;
+  verdict: "gain" | "contention" | "no_gain" | "not_enough_data" | "paced";
+  curve: CurvePoint[];
+  label: string;
+  prediction: string;
+  verdict_text: string;
+  source: string;
+}
+
+export interface ProfileSummary {
+  page: "profile";
+  mode: string;
+  command: string;
+  overview: string;
+  exit: number | null;
+  filter: string;
+  answer: { text: string; file: string; line: number }[];
+  warnings: string[];
+  causal: Opportunity[];
+}
+
+export interface DiffSummary {
+  page: "diff";
+  old: string;
+  new: string;
+  time: string;
+  answer: string[];
+  warnings: string[];
+}
+
+export function readSummary(): ProfileSummary | DiffSummary {
+  return JSON.parse(document.getElementById("summary")?.textContent ?? "") as ProfileSummary | DiffSummary;
+}
+
+// The point by which it is ranked.
+export function headline(found: Opportunity): CurvePoint {
+  return found.curve.reduce((best, point) => (Math.abs(point.speedup - 50) < Math.abs(best.speedup - 50) ? point : best));
+}

@@ -1,0 +1,41 @@
+/*! The page of fulcrum, under the MIT licence. It includes parts of D3, copyright Mike Bostock, under the BSD 3-Clause licence. */
+import { Detail } from "./data/detail";
+import { Recording } from "./data/recording";
+import { readSummary, type DiffSummary, type ProfileSummary } from "./data/summary";
+import "./style.css";
+import { Shell } from "./ui/shell";
+import { causalView } from "./views/causal";
+import { diffView } from "./views/diff";
+import { filtersView } from "./views/filters";
+import { flameView } from "./views/flame";
+import { functionsView } from "./views/functions";
+import { overviewView } from "./views/overview";
+import { sourceView } from "./views/source";
+import { TimelineView } from "./views/timeline/timeline";
+
+async function showProfile(shell: Shell, summary: ProfileSummary): Promise<void> {
+  const answer = { name: "answer", title: "Answer" };
+  shell.show([{ ...answer, view: overviewView(summary) }]);
+  const recording = new Recording(await Detail.read());
+  const tabs = [
+    { ...answer, view: overviewView(summary, recording) },
+    ...(summary.causal.length > 0 ? [{ name: "causal", title: "Causal", view: causalView(recording, summary.causal) }] : []),
+    { name: "flame", title: "Flame graph", view: flameView(recording) },
+    { name: "functions", title: "Functions", view: functionsView(recording) },
+    { name: "source", title: "Source", view: sourceView(recording, summary.causal) },
+    { name: "timeline", title: "Timeline", view: new TimelineView(recording) },
+  ];
+  shell.show(tabs, filtersView(recording));
+}
+
+async function showDiff(shell: Shell, summary: DiffSummary): Promise<void> {
+  const changes = { name: "changes", title: "Changes" };
+  shell.show([{ ...changes, view: diffView(summary) }]);
+  shell.show([{ ...changes, view: diffView(summary, await Detail.read()) }]);
+}
+
+const summary = readSummary();
+const shell = summary.page === "diff" ? new Shell("diff", `${summary.old} → ${summary.new}`) : new Shell(summary.mode, summary.command);
+(summary.page === "diff" ? showDiff(shell, summary) : showProfile(shell, summary)).catch((error: unknown) =>
+  shell.fail(`The rest of this page cannot be read (${String(error)}). The file may have been cut short, or the browser may be from before 2023.`),
+);

@@ -1,0 +1,61 @@
+// Which tracks there are, in order: for each process its counters, then its threads.
+import { timeKinds, type Recording } from "../../data/recording";
+import { getNumbers } from "../../model/state";
+import { barTrack } from "./bar_track";
+import { counterTrack } from "./counter_track";
+import { ThreadSamples } from "./sample_tracks";
+import type { Track } from "./track";
+
+const mostOpenThreads = 16;
+const threadHeight = 26;
+
+export class Layout {
+  private readonly samples: ThreadSamples[];
+  private readonly depths: Uint32Array;
+  private known?: { toggled: string; tracks: Track[] };
+
+  constructor(private readonly recording: Recording) {
+    this.samples = recording.tables.threads.map((_, thread) => new ThreadSamples(recording, thread));
+    const { parent } = recording.nodes;
+    this.depths = new Uint32Array(parent.length);
+    for (let node = 1; node < parent.length; node++) this.depths[node] = this.depths[parent[node]] + 1;
+  }
+
+  // The state lists the threads that the reader has changed.
+  tracks(): Track[] {
+    const toggled = getNumbers("folded");
+    if (this.known?.toggled === String(toggled)) return this.known.tracks;
+    const { threads, counters } = this.recording.tables;
+    const processes = new Map<number, number[]>();
+    threads.forEach(({ pid }, index) => processes.get(pid)?.push(index) ?? processes.set(pid, [index]));
+    const tracks = [...processes].sort((a, b) => a[0] - b[0]).flatMap(([pid, own]): Track[] => [
+      { title: `${threads[own[own.length - 1]].process} ${pid}`, height: 22, threads: own, role: "process", draw: () => undefined, hit: () => undefined },
+      ...counters.filter((counter) => counter.pid === pid).map((counter) => counterTrack(counter, own, this.endOf(own))),
+      ...own.sort((a, b) => threads[a].tid - threads[b].tid).flatMap((thread) => this.threadTracks(thread, threads.length <= mostOpenThreads !== toggled.includes(thread))),
+    ]);
+    this.known = { toggled: String(toggled), tracks };
+    return tracks;
+  }
+
+  private endOf(threads: number[]): number {
+    const lanes = threads.flatMap((thread) => timeKinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0));
+    return lanes.reduce((a, b) => Math.max(a, b));
+  }
+
+  private threadTracks(thread: number, isOpen: boolean): Track[] {
+    const { name, tid } = this.recording.tables.threads[thread];
+    const samples = this.samples[thread];
+    const head: Track = {
+      title: `${isOpen ? "▾" : "▸"} ${name} ${tid}`,
+      height: threadHeight,
+      threads: [thread],
+      role: "thread",
+      draw: (pen, window, y) => samples.drawActivity(pen, window, y, threadHeight - 1),
+      hit: (window, x) => samples.activityAt(window, x),
+    };
+    const bars = (["marks", "regions", "waits", "holds", "calls"] as const).flatMap((kind) =>
+      this.recording.bars(thread, kind).slice(0, isOpen ? undefined : 1).map((_, depth) => barTrack(this.recording, thread, kind, depth)),
+    );
+    return [head, ...bars, ...(isOpen ? samples.stackTracks(this.depths) : [])];
+  }
+}
