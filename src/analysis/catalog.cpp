@@ -39,6 +39,7 @@ struct Filer {
     void operator()(rec::Trimmed& record) { catalog.trimmed_before = record.time; }
     void operator()(rec::TraceSettings& record) { catalog.trace = record; }
     void operator()(rec::SteadyCalls& record) { catalog.steady_calls.push_back(std::move(record)); }
+    void operator()(rec::OtherLoad& /*record*/) { catalog.had_other_load = true; }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>

@@ -51,6 +51,7 @@ struct Catalog {
     ById<recording::TargetTime> target_times;
     std::vector<recording::Phase> phases;
     std::vector<recording::SteadyCalls> steady_calls;
+    bool had_other_load = false;
     std::optional<recording::TraceSettings> trace;
     ById<recording::Callable> callables;
     std::vector<recording::Throttled> throttled;

@@ -11,6 +11,10 @@ using recording::Phase;
 // The method's own error, which no number of pairs reduces, as a share of the time that was taken off the clock.
 constexpr double error_of_pauses = 0.04;
 
+// Other load crowds threads together. One that never waits then gains by being taken off the clock, where really the
+// scheduler would give it the same share. That is a bias, so it adds to the margin and not to its square.
+constexpr double error_under_load = 0.3;
+
 // Noise from the phase's two ends falls with the square of its length, and noise from within with its length.
 double weight_of(double seconds) { return std::pow(seconds, 1.5); }
 
@@ -161,7 +165,7 @@ Prior Experiments::spread_of(Measure measure) const {
 }
 
 CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior,
-                                  bool is_latency) {
+                                  bool is_latency) const {
     double weights = 0;
     double paused = 0;
     double slower = 0;
@@ -191,7 +195,8 @@ CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair
 
     const double gain = 100 * (1 - (is_latency ? faster / slower : ratio.mean));
     if (!ratio.margin) return {speedup, gain, std::min(gain, -100.0), 100, pairs.size()};
-    const double margin = 100 * std::hypot(*ratio.margin, error_of_pauses * paused);
+    const double margin =
+        100 * (std::hypot(*ratio.margin, error_of_pauses * paused) + (has_other_load_ ? error_under_load * paused : 0));
     CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size()};
     // Pauses do not make a program really faster, so little more can be gained than was taken off the clock.
     if (!is_latency) limit(point, 100 * paused * (1 + 2 * error_of_pauses) + 0.5);
@@ -270,7 +275,9 @@ Response Experiments::response_to(Id point, wire::Check check) const {
         stretch -= std::log(kept) / static_cast<double>(found->second.size());
     }
     const Estimate change = robust_mean(changes, prior_for(spread_of({point, false}), changes.size()));
-    return {change.mean / stretch, change.margin.value_or(1) / stretch, changes.size()};
+    // A move to another processor can hide a check's pauses.
+    const double margin = change.margin.value_or(1) / stretch;
+    return {change.mean / stretch, has_other_load_ ? 2 * margin : margin, changes.size()};
 }
 
 Pacing Experiments::pacing(Id point) const {

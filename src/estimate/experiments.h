@@ -14,6 +14,7 @@ public:
     // Baselines come in order of time, and each before its pairs.
     void add_baseline(const recording::Phase& baseline);
     void add_pair(const recording::Phase& baseline, const recording::Phase& experiment);
+    void allow_for_other_load() { has_other_load_ = true; }
 
     std::vector<Measure> measures() const;
     std::vector<recording::Id> targets(Measure measure) const;
@@ -56,9 +57,10 @@ private:
 
     Prior spread_of(Measure measure) const;
     double share_of_run(Measure measure, recording::Id target, const std::vector<const Pair*>& pairs) const;
-    static CurvePoint summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior, bool is_latency);
+    CurvePoint summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior, bool is_latency) const;
     Response response_to(recording::Id point, wire::Check check) const;
 
+    bool has_other_load_ = false;
     std::map<Measure, Baselines> baselines_;
     std::map<Measure, std::map<recording::Id, Series>> series_;
     std::map<std::pair<recording::Id, wire::Check>, std::vector<Pair>> checks_;

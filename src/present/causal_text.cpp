@@ -189,7 +189,8 @@ std::string verdict_of(const Opportunity& opportunity) {
 std::string prediction(const Opportunity& opportunity, const std::string& subject) {
     const CurvePoint& point = opportunity.curve.head();
     const std::string lead =
-        fmt::format("if {} took {}% less time, {} ", subject.empty() ? subject_of(opportunity) : subject, point.speedup, unit_of(opportunity));
+        fmt::format("if {} took {}% less time, {} ", subject.empty() ? subject_of(opportunity) : subject, point.speedup,
+                    unit_of(opportunity));
     const int decimals = point.margin() < 0.95 ? 1 : 0;
     const char* direction = point.gain >= 0 ? "less" : "more";
     const std::string amount = point.has_interval() ? fmt::format("{:.{}f}% ± {:.{}f} {}", std::abs(point.gain),

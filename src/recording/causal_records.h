@@ -89,6 +89,11 @@ struct TargetTime : Record<19> {
     FULCRUM_FIELDS(target, time, waiting)
 };
 
+// Other programs kept the processors busy.
+struct OtherLoad : Record<34> {
+    FULCRUM_FIELDS()
+};
+
 // A function that could serve as a progress point.
 struct SteadyCalls : Record<32> {
     std::string function;

@@ -149,6 +149,6 @@ struct Sample : Record<15, Stream::events> {
 using AnyRecord = std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame,
                                FramePlaces, Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase,
                                TargetTime, Callable, Throttled, CallBlock, CallSite, Name, Operation, Note, ThreadEvent,
-                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls, SourceChanged>;
+                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls, SourceChanged, OtherLoad>;
 
 }  // namespace fulcrum::recording

@@ -40,7 +40,8 @@ int main(int argc, char** argv) try {
                                                                    {"call_cost", call_cost},
                                                                    {"patching", patching},
                                                                    {"trace_overhead", trace_overhead},
-                                                                   {"trace_report", trace_report_cost},{"viewing", viewing}};
+                                                                   {"trace_report", trace_report_cost},
+                                                                   {"viewing", viewing}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }

@@ -14,10 +14,12 @@ void measure_recording(const Path& recording, const char* unit, double events_ea
         Command command(Words{fulcrum_path()} + words + Words{recording, "-o", output});
         const long peak = peak_kilobytes_until_end(command);
         const double seconds = command.finish().seconds;
-        fmt::print("  {:<10} {:5.2f} s, {:5.1f} million events a second, {:6.1f} MB, in {} MB of memory\n", what, seconds,
-                   count * events_each / seconds / 1e6, static_cast<double>(std::filesystem::file_size(output)) / 1e6, peak / 1024);
+        fmt::print("  {:<10} {:5.2f} s, {:5.1f} million events a second, {:6.1f} MB, in {} MB of memory\n", what,
+                   seconds, count * events_each / seconds / 1e6,
+                   static_cast<double>(std::filesystem::file_size(output)) / 1e6, peak / 1024);
     };
-    for (const char* format : {"perfetto", "pprof", "folded", "speedscope", "sqlite"}) measure(format, {"export", "--format", format});
+    for (const char* format : {"perfetto", "pprof", "folded", "speedscope", "sqlite"})
+        measure(format, {"export", "--format", format});
     measure("page", {"view", "--no-open"});
     fmt::print("  {}", must({"node", source_path("../../web/test/measure.js"), output}));
 }
@@ -25,13 +27,16 @@ void measure_recording(const Path& recording, const char* unit, double events_ea
 }  // namespace
 
 void viewing() {
-    const Words python = {"/usr/bin/python3", "-c", "import json, re\nfor i in range(23500): re.sub('[0-9]+', 'n', json.dumps({'a': [i, str(i)], 'b': i / 3}))"};
+    const Words python = {
+        "/usr/bin/python3", "-c",
+        "import json, re\nfor i in range(23500): re.sub('[0-9]+', 'n', json.dumps({'a': [i, str(i)], 'b': i / 3}))"};
     const Path traced = fresh_path("calls.fulcrum");
     must(Words{fulcrum_path(), "trace", "--every-call", "-o", traced, "--"} + python);
     measure_recording(traced, "calls", 2);
 
     const Path sampled = fresh_path("samples.fulcrum");
-    must({fulcrum_path(), "sample", "--frequency", "20000", "-o", sampled, "--", fulcrum_path().parent_path().parent_path() / "examples/log-digest", "32"});
+    must({fulcrum_path(), "sample", "--frequency", "20000", "-o", sampled, "--",
+          fulcrum_path().parent_path().parent_path() / "examples/log-digest", "32"});
     measure_recording(sampled, "samples", 1);
 }
 

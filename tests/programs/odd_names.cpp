@@ -39,8 +39,9 @@ static void copy() {
 static void in_odd_file();
 
 static void run() {
-    const std::array functions = {renamed_0____________________________________, renamed_1____________________________________,
-                                  renamed_2____________________________________, renamed_3____________________________________};
+    const std::array functions = {
+        renamed_0____________________________________, renamed_1____________________________________,
+        renamed_2____________________________________, renamed_3____________________________________};
     for (size_t i = 0; i < names.size(); ++i) {
         std::thread([&] {
             pthread_setname_np(pthread_self(), std::string(names[i]).substr(0, 15).c_str());

@@ -4,7 +4,8 @@ namespace fulcrum::testing {
 namespace {
 
 const Path& slower_relay() {
-    static const Path recording = profile({"sample"}, {build("relay.cpp", {"g++", "-O1", "-g", "-DMOVED"}), "0.9"}).recording;
+    static const Path recording =
+        profile({"sample"}, {build("relay.cpp", {"g++", "-O1", "-g", "-DMOVED"}), "0.9"}).recording;
     return recording;
 }
 
@@ -23,7 +24,8 @@ TEST(Diff, MatchesFunctionsAcrossBuildsAndTellsChangeFromNoise) {
             EXPECT_GT(row["total/old_seconds"], 0.1);
         }
     }
-    EXPECT_TRUE(mentions(must({fulcrum_path(), "diff", slower_relay(), sampled_relay().recording}), "faster   late_step"));
+    EXPECT_TRUE(
+        mentions(must({fulcrum_path(), "diff", slower_relay(), sampled_relay().recording}), "faster   late_step"));
 }
 
 TEST(Diff, FailsOnlyAboveTheLimit) {

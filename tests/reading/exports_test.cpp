@@ -14,12 +14,15 @@ ptrdiff_t count_of(const std::string& text, const std::string& pattern) {
     return std::distance(std::sregex_iterator(text.begin(), text.end(), wanted), std::sregex_iterator());
 }
 
-std::string pprof(const Path& path, const Words& options) { return must(Words{"go", "tool", "pprof"} + options + Words{path}); }
+std::string pprof(const Path& path, const Words& options) {
+    return must(Words{"go", "tool", "pprof"} + options + Words{path});
+}
 
 // The cumulative column of a row of `pprof -top`.
 double total_in(const std::string& top, const std::string& name) {
     std::smatch found;
-    return std::regex_search(top, found, std::regex("([0-9.]+)[a-z]* +[0-9.]+% +" + name + "\n")) ? std::stod(found[1]) : -1;
+    return std::regex_search(top, found, std::regex("([0-9.]+)[a-z]* +[0-9.]+% +" + name + "\n")) ? std::stod(found[1])
+                                                                                                  : -1;
 }
 
 std::string decoded(const Path& perfetto) { return must({"sh", "-c", R"(protoc --decode_raw <"$0")", perfetto}); }
@@ -27,11 +30,15 @@ std::string decoded(const Path& perfetto) { return must({"sh", "-c", R"(protoc -
 TEST(Exports, PprofHasTheReportsTimes) {
     const Path sampled = exported(sampled_relay().recording, "pprof");
     const Report& expected = sampled_relay().report;
-    EXPECT_NEAR(total_in(pprof(sampled, {"-top", "-unit=ms"}), "early_step"), 1000 * expected.function("early_step").total, 0.1);
-    EXPECT_NEAR(total_in(pprof(sampled, {"-top", "-unit=ms", "-sample_index=wait"}), "main"), 1000 * expected.function("main").wait, 0.1);
+    EXPECT_NEAR(total_in(pprof(sampled, {"-top", "-unit=ms"}), "early_step"),
+                1000 * expected.function("early_step").total, 0.1);
+    EXPECT_NEAR(total_in(pprof(sampled, {"-top", "-unit=ms", "-sample_index=wait"}), "main"),
+                1000 * expected.function("main").wait, 0.1);
     EXPECT_EQ(total_in(pprof(sampled, {"-top", "-tagfocus=thread=second"}), "early_step"), -1);
-    EXPECT_TRUE(mentions(pprof(sampled, {"-top", "-lines"}), "relay.cpp:" + std::to_string(line_marked("relay.cpp", "late"))));
-    EXPECT_EQ(total_in(pprof(exported(traced_relay().recording, "pprof"), {"-top", "-sample_index=calls"}), "late_step"), 10);
+    EXPECT_TRUE(
+        mentions(pprof(sampled, {"-top", "-lines"}), "relay.cpp:" + std::to_string(line_marked("relay.cpp", "late"))));
+    EXPECT_EQ(
+        total_in(pprof(exported(traced_relay().recording, "pprof"), {"-top", "-sample_index=calls"}), "late_step"), 10);
 }
 
 TEST(Exports, PerfettoHasTracksSlicesFlowsCountersAndSamples) {
@@ -43,19 +50,24 @@ TEST(Exports, PerfettoHasTracksSlicesFlowsCountersAndSamples) {
     EXPECT_GE(count_of(packets, "\n    47: "), 1);
     EXPECT_EQ(count_of(packets, "\n    48: "), count_of(packets, "\n    47: "));
     EXPECT_GE(count_of(packets, "\n  66 \\{"), traced_relay()["sampled/samples"]);
-    for (const char* name : {"\"late_step\"", "\"second\"", "\"mutex baton\"", "\"laps\"", "\"handed over\"", "\"number\""})
+    for (const char* name :
+         {"\"late_step\"", "\"second\"", "\"mutex baton\"", "\"laps\"", "\"handed over\"", "\"number\""})
         EXPECT_TRUE(mentions(packets, name));
     EXPECT_FALSE(mentions(decoded(exported(traced_relay().recording, "perfetto", {"--thread", "first"})), "late_step"));
 }
 
 TEST(Exports, FoldedStacksAddUpToTheReport) {
     const auto sum_under = [](const Path& folded, const std::string& name) {
-        return std::stod(must({"awk", "/;" + name + "[; ]/ { sum += $NF } END { printf \"%.9f\", sum / 1e9 }", folded}));
+        return std::stod(
+            must({"awk", "/;" + name + "[; ]/ { sum += $NF } END { printf \"%.9f\", sum / 1e9 }", folded}));
     };
     const Profiled& sampled = sampled_relay();
-    EXPECT_NEAR(sum_under(exported(sampled.recording, "folded"), "early_step"), sampled.report.function("early_step").total, 1e-8);
-    EXPECT_NEAR(sum_under(exported(sampled.recording, "folded", {"--time", "waiting"}), "main"), sampled.report.function("main").wait, 1e-8);
-    EXPECT_NEAR(sum_under(exported(traced_relay().recording, "folded"), "late_step"), traced_relay().function("late_step")["total_seconds"], 1e-6);
+    EXPECT_NEAR(sum_under(exported(sampled.recording, "folded"), "early_step"),
+                sampled.report.function("early_step").total, 1e-8);
+    EXPECT_NEAR(sum_under(exported(sampled.recording, "folded", {"--time", "waiting"}), "main"),
+                sampled.report.function("main").wait, 1e-8);
+    EXPECT_NEAR(sum_under(exported(traced_relay().recording, "folded"), "late_step"),
+                traced_relay().function("late_step")["total_seconds"], 1e-6);
     EXPECT_EQ(sum_under(exported(sampled.recording, "folded", {"--thread", "second"}), "early_step"), 0);
 }
 
@@ -70,16 +82,19 @@ TEST(Exports, QueriesOfTheManualGiveAnswers) {
         EXPECT_NE(answer, "") << text;
         answers += answer;
     }
-    for (const char* part : {"early_step|", "lap|", "baton|second|first|", "longer|"}) EXPECT_TRUE(mentions(answers, part));
+    for (const char* part : {"early_step|", "lap|", "baton|second|first|", "longer|"})
+        EXPECT_TRUE(mentions(answers, part));
 
-    std::istringstream columns(query(traced, "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c"));
+    std::istringstream columns(
+        query(traced, "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c"));
     for (std::string table, column; std::getline(columns, table, '|') && std::getline(columns, column);) {
         const size_t row = manual.find("\n| `" + table + "` |");
         ASSERT_NE(row, std::string::npos) << table;
         EXPECT_TRUE(mentions(manual.substr(row, manual.find('\n', row + 1) - row), "`" + column + "`"));
     }
     EXPECT_EQ(query(traced, "PRAGMA foreign_key_check"), "");
-    EXPECT_EQ(std::stod(query(traced, "SELECT count(*) FROM calls WHERE is_new AND NOT is_region")), traced_relay()["calls"]);
+    EXPECT_EQ(std::stod(query(traced, "SELECT count(*) FROM calls WHERE is_new AND NOT is_region")),
+              traced_relay()["calls"]);
 }
 
 TEST(Exports, FailureLosesNothing) {
@@ -93,7 +108,8 @@ TEST(Exports, FailureLosesNothing) {
         EXPECT_TRUE(mentions(result.err, cause));
     };
     refused({"export", recording, "--format", "coz", "-o", folder / "earlier"}, 1, "fulcrum causal");
-    refused({"export", recording, "--format", "folded", "--time", "traced", "-o", folder / "earlier"}, 1, "no traced time");
+    refused({"export", recording, "--format", "folded", "--time", "traced", "-o", folder / "earlier"}, 1,
+            "no traced time");
     refused({"export", "absent", "--format", "sqlite", "-o", folder / "earlier"}, 1, "no recording at");
     refused({"export", recording, "--format", "pprof", "-o", recording}, 1, "would be lost");
     refused({"view", recording, "-o", traced_relay().recording}, 1, "would be lost");
@@ -113,7 +129,9 @@ TEST(Exports, OddNamesStayText) {
 
     const Path database = exported(recording, "sqlite");
     for (const char* table : {"functions", "threads", "notes", "annotations"})
-        EXPECT_EQ(query(database, std::string("SELECT count(DISTINCT name) FROM ") + table + " WHERE name IN ('=1+1', 'a;b c')"), "2\n");
+        EXPECT_EQ(query(database,
+                        std::string("SELECT count(DISTINCT name) FROM ") + table + " WHERE name IN ('=1+1', 'a;b c')"),
+                  "2\n");
     EXPECT_TRUE(mentions(query(database, "SELECT name FROM functions"), "q\"');--\n<!--\xef\xbf\xbd"));
     EXPECT_TRUE(mentions(decoded(exported(recording, "perfetto")), R"(q\"\');--\n<!--\357\277\275)"));
     EXPECT_TRUE(mentions(pprof(exported(recording, "pprof"), {"-top"}), markup));
@@ -125,9 +143,11 @@ TEST(Exports, OddNamesStayText) {
     const std::string csv = must({fulcrum_path(), "report", recording, "--csv"});
     write_file(scratch() / "odd.csv", csv);
     const std::string names = must({"sqlite3", ":memory:", ".import --csv odd.csv t", "SELECT name FROM t"});
-    for (const std::string& name : Words{"'=1+1", markup, "a;b c", "q\"');--\n<!--??[2J"}) EXPECT_TRUE(mentions("\n" + names, "\n" + name + "\n"));
+    for (const std::string& name : Words{"'=1+1", markup, "a;b c", "q\"');--\n<!--??[2J"})
+        EXPECT_TRUE(mentions("\n" + names, "\n" + name + "\n"));
 
-    const std::string shown = csv + folded + must({fulcrum_path(), "report", recording}) + must({fulcrum_path(), "diff", recording, traced_relay().recording});
+    const std::string shown = csv + folded + must({fulcrum_path(), "report", recording}) +
+                              must({fulcrum_path(), "diff", recording, traced_relay().recording});
     EXPECT_EQ(shown.find_first_of("\033\xff"), std::string::npos);
 }
 
@@ -137,7 +157,8 @@ TEST(View, OpensTheBrowserWhereThereIsOne) {
     fs::permissions(browser, fs::perms::owner_all);
     const Words view = {fulcrum_path(), "view", stored_causal()};
     EXPECT_TRUE(mentions(run(Words{"env", "-i"} + view).err, "It opens in any browser"));
-    EXPECT_TRUE(mentions(run(Words{"env", "BROWSER=" + browser.string()} + view + Words{"--no-open"}).err, "It opens in any browser"));
+    EXPECT_TRUE(mentions(run(Words{"env", "BROWSER=" + browser.string()} + view + Words{"--no-open"}).err,
+                         "It opens in any browser"));
     must(Words{"env", "BROWSER=" + browser.string()} + view);
     EXPECT_TRUE(eventually([] { return contents(scratch() / "opened").ends_with("/causal-format-1.html\n"); }));
     EXPECT_LT(fs::file_size(scratch() / "causal-format-1.html"), 1'000'000);

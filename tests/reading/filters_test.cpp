@@ -26,8 +26,11 @@ TEST(Filters, TwoSidesOfAMomentAddUpToTheWhole) {
     EXPECT_EQ(before.function("late_step")["calls"], 0);
     EXPECT_EQ(after.function("late_step")["calls"], 10);
     EXPECT_EQ(before["calls"] + after["calls"], whole["calls"]);
-    EXPECT_NEAR(before.function("main")["total_seconds"] + after.function("main")["total_seconds"], whole.function("main")["total_seconds"], 1e-3);
-    const auto sampled = [](const Fields& report) { return report.find("sampled/threads", "name", "second")["self_seconds"]; };
+    EXPECT_NEAR(before.function("main")["total_seconds"] + after.function("main")["total_seconds"],
+                whole.function("main")["total_seconds"], 1e-3);
+    const auto sampled = [](const Fields& report) {
+        return report.find("sampled/threads", "name", "second")["self_seconds"];
+    };
     EXPECT_NEAR(sampled(before) + sampled(after), sampled(whole), 1e-6);
     EXPECT_EQ(before.list("counters").size(), 0);
     EXPECT_LT(after["seconds"], whole["seconds"] - 0.25);
@@ -72,7 +75,8 @@ TEST(Csv, TablesAreReadBackByAnotherProgram) {
     };
     EXPECT_EQ(import(traced_relay().recording, "functions", "SELECT calls FROM t WHERE name = 'late_step'"), "10\n");
     EXPECT_EQ(import(traced_relay().recording, "locks.wakes", "SELECT waits FROM t WHERE of_name = 'baton'"), "1\n");
-    EXPECT_EQ(std::stod(import(stored_causal(), "causal.curve", "SELECT gain FROM t WHERE of_function = 'longer' AND speedup = '50'")),
+    EXPECT_EQ(std::stod(import(stored_causal(), "causal.curve",
+                               "SELECT gain FROM t WHERE of_function = 'longer' AND speedup = '50'")),
               report({stored_causal()}).gain("longer").gain);
 }
 

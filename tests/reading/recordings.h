@@ -26,6 +26,8 @@ inline Path exported(const Path& recording, const std::string& format, const Wor
     return path;
 }
 
-inline std::string query(const Path& database, const std::string& text) { return must({"sqlite3", "-bail", database, text}); }
+inline std::string query(const Path& database, const std::string& text) {
+    return must({"sqlite3", "-bail", database, text});
+}
 
 }  // namespace fulcrum::testing

@@ -57,7 +57,9 @@ Fields fields_of(const std::string& json) {
     return report;
 }
 
-TraceReport trace_report(const Words& recordings) { return {fields_of(must(Words{fulcrum_path(), "report", "--json"} + recordings))}; }
+TraceReport trace_report(const Words& recordings) {
+    return {fields_of(must(Words{fulcrum_path(), "report", "--json"} + recordings))};
+}
 
 Traced trace(const Words& options, const Words& program, const Words& launcher) {
     const Path recording = fresh_path("run.fulcrum");

@@ -30,10 +30,12 @@ TEST(BlockWindow, PiecesAddUpToTheBlock) {
     for (int round = 0; round < 500; ++round) {
         recording::CallBlock block = {{}, 1, false, 100, 0, {1, 2}};
         for (int i = 0; i < 60; ++i) {
-            const uint64_t kind = random() % 2 == 0 ? static_cast<uint64_t>(recording::Step::enter) + 1 + random() % 4 : random() % 8;
+            const uint64_t kind =
+                random() % 2 == 0 ? static_cast<uint64_t>(recording::Step::enter) + 1 + random() % 4 : random() % 8;
             recording::encode(block.steps, kind);
             const auto step = static_cast<recording::Step>(kind);
-            if (step == recording::Step::resume || step == recording::Step::rejoin) recording::encode(block.steps, 1 + random() % 4);
+            if (step == recording::Step::resume || step == recording::Step::rejoin)
+                recording::encode(block.steps, 1 + random() % 4);
             const int numbers = step == recording::Step::annotate ? 0 : step == recording::Step::resume ? 3 : 1;
             for (int j = 0; j < numbers; ++j) recording::encode(block.times, random() % 6);
         }
@@ -45,7 +47,8 @@ TEST(BlockWindow, PiecesAddUpToTheBlock) {
         add_spent(analysis::cut_to(block, 0, first), pieces);
         add_spent(analysis::cut_to(block, first, second), pieces);
         add_spent(analysis::cut_to(block, second, UINT64_MAX), pieces);
-        for (Spent* spent : {&whole, &pieces}) std::erase_if(*spent, [](const auto& entry) { return entry.second == Spent::mapped_type(); });
+        for (Spent* spent : {&whole, &pieces})
+            std::erase_if(*spent, [](const auto& entry) { return entry.second == Spent::mapped_type(); });
         ASSERT_EQ(pieces, whole);
     }
 }
@@ -68,7 +71,8 @@ TEST(Slices, KeepEachPlacesOwnTimeWithinTheirBounds) {
     }
     std::map<uint32_t, Nanos> found;
     uint64_t count = 0;
-    for (const analysis::Slices::Cell& cell : slices.cells()) found[slices.paths()[cell.node].function] += cell.weight, count += cell.count;
+    for (const analysis::Slices::Cell& cell : slices.cells())
+        found[slices.paths()[cell.node].function] += cell.weight, count += cell.count;
     EXPECT_EQ(found, expected);
     EXPECT_EQ(count, 100'000);
     EXPECT_LE(slices.cells().size(), most);

@@ -120,14 +120,13 @@ pageTest("timeline has locks, arrows, regions and counters, and zooms to one cal
   await page.keyboard.press("Enter");
   await shows(page, ".status", "number = 1");
   await page.keyboard.press("Escape");
-  await pointAt(page, 0.57, "late_step").then((spot) => page.mouse.click(...spot));
+  await pointAt(page, 0.57, /late_step[\d.]+ ms from/).then((spot) => page.mouse.click(...spot));
   await page.getByRole("link", { name: "Select its time" }).click();
   await press(page, "Functions");
   assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "1");
 
   await page.keyboard.press("Escape");
   await press(page, "Timeline");
-  await page.mouse.wheel(0, -5000);
   await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
   await pointAt(page, 0.57, "laps = 1");
   await page.getByRole("searchbox").fill("baton");
@@ -137,10 +136,10 @@ pageTest("timeline has locks, arrows, regions and counters, and zooms to one cal
   await page.waitForURL((address) => !address.hash.includes("zoom"));
   const strokes = await page.locator(".tracks canvas").evaluate((canvas) => {
     const pen = canvas.getContext("2d");
-    const ends = [];
-    pen.lineTo = (x, y) => pen.fillStyle !== getComputedStyle(canvas).getPropertyValue("--busy") && ends.push(y);
+    let [lines, stroked] = [0, 0];
+    Object.assign(pen, { beginPath: () => (lines = 0), lineTo: () => lines++, stroke: () => (stroked += lines) });
     canvas.parentElement.dispatchEvent(new Event("scroll"));
-    return ends.length;
+    return stroked;
   });
   assert.ok(strokes >= 3, "an arrow has a shaft and two barbs");
 });

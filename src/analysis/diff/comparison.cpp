@@ -58,7 +58,8 @@ void match_functions(std::array<Side, 2>& sides, Comparison& found) {
         for (const Function& function : side.breakdown.functions) {
             const bool is_unnamed = is_offset(function) && !is_same_build(function.module);
             const std::string name = is_unnamed ? "[stripped code]" : function.name;
-            const auto [entry, added] = rows.try_emplace({lasting_name(name), ambiguous.contains(name) ? file_name(function.file) : ""}, found.functions.size());
+            const auto [entry, added] = rows.try_emplace(
+                {lasting_name(name), ambiguous.contains(name) ? file_name(function.file) : ""}, found.functions.size());
             FunctionChange& row = added ? found.functions.emplace_back() : found.functions[entry->second];
             std::tie(row.name, row.module, row.file, row.line) =
                 std::tie(name, function.module, function.file, function.line);

@@ -27,7 +27,6 @@ struct Symbols {
         uint32_t tid = 0;
         std::string name;
         std::string process;
-        
     };
     struct File {
         std::string path;

@@ -72,8 +72,7 @@ public:
         const size_t site = sites_.indexes_of(operation.site).brief;
         const bool is_selected = source_.has_thread(operation.thread);
         if (wire::is_lock(operation.subject))
-            return locks_.add(operation,
-                              {operation.thread, site, site, thread.image, thread.pid, is_selected});
+            return locks_.add(operation, {operation.thread, site, site, thread.image, thread.pid, is_selected});
         const bool joins = operation.subject == wire::Subject::join;
         const Nanos length = source_.filter().part_of(operation.duration, operation.end);
         if (!is_selected || length == 0 || !(joins || wire::is_file(operation.subject))) return;

@@ -19,7 +19,8 @@ using Findings = std::vector<Finding>;
 
 std::string title_of(const Opportunity& found) {
     const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
-    return (found.is_wait() ? "the wait in " : "") + name_of(found) + (is_line ? " in " + short_name(found.function) : "");
+    return (found.is_wait() ? "the wait in " : "") + name_of(found) +
+           (is_line ? " in " + short_name(found.function) : "");
 }
 
 void add_gains(const Profile& profile, Findings& findings) {
@@ -29,9 +30,9 @@ void add_gains(const Profile& profile, Findings& findings) {
         if (best.curve.verdict != Verdict::gain || !goals.emplace(best.progress_point, best.goal).second ||
             goals.size() > most)
             continue;
-        findings.push_back(
-            {fmt::format("{} {}. I{}.", findings.empty() ? "Optimise" : "Also", title_of(best), prediction(best, "it").substr(1)),
-             best.file, best.line});
+        findings.push_back({fmt::format("{} {}. I{}.", findings.empty() ? "Optimise" : "Also", title_of(best),
+                                        prediction(best, "it").substr(1)),
+                            best.file, best.line});
     }
     const Opportunity& top = profile.causal.front();
     if (findings.empty())
@@ -41,10 +42,10 @@ void add_gains(const Profile& profile, Findings& findings) {
         return found.curve.verdict == Verdict::gain && name_of(found) == name_of(hottest);
     };
     if (&hottest == &top || std::ranges::any_of(profile.causal, gains_with_it)) return;
-    findings.push_back(
-        {fmt::format("The hottest code is {}, with {} of the processor time, but {}.", title_of(hottest),
-                     format_share(hottest.processor_time, profile.unfiltered_processor_time), prediction(hottest, "it")),
-         hottest.file, hottest.line});
+    findings.push_back({fmt::format("The hottest code is {}, with {} of the processor time, but {}.", title_of(hottest),
+                                    format_share(hottest.processor_time, profile.unfiltered_processor_time),
+                                    prediction(hottest, "it")),
+                        hottest.file, hottest.line});
 }
 
 void add_hot_code(const Breakdown& sampled, Findings& findings) {
