@@ -29,6 +29,13 @@ const std::string& not_a_recording(const std::string& path) {
     return path;
 }
 
+std::string page_named_after(const std::string& recording) {
+    std::string path = std::filesystem::path(recording).filename().replace_extension(".html");
+    if (std::filesystem::exists(path) && !present::is_page(path))
+        throw Failure("{} is not a page of fulcrum's, and would be lost. Name a file with -o.", path);
+    return path;
+}
+
 void repeat_warnings(const analysis::Profile& profile) {
     for (const std::string& warning : profile.warnings) say("warning: " + warning);
 }
@@ -81,7 +88,7 @@ int run(const ReportOptions& options) {
 int run(const ViewOptions& options) {
     analysis::Request request = {options.paths, options.filter, false};
     const analysis::Profile profile = cli::analyse(request);
-    Output output(not_a_recording(options.output));
+    Output output(options.output.empty() ? page_named_after(options.paths[0]) : not_a_recording(options.output));
     {
         present::StatusLine status;
         show_progress(request, status, "writing");

@@ -1,7 +1,5 @@
 #include "cli/reading_arguments.h"
 
-#include <filesystem>
-
 #include "base/clock.h"
 
 namespace fulcrum::cli {
@@ -108,8 +106,6 @@ ReadingArguments::ReadingArguments(CLI::App& app)
 std::optional<Request> ReadingArguments::finish() {
     if (common_.filter.from >= common_.filter.to) throw CLI::ValidationError("--to must be later than --from");
     if (common_.paths.empty()) common_.paths = {collect::Options().output};
-    if (view_.output.empty())
-        view_.output = std::filesystem::path(common_.paths[0]).filename().replace_extension(".html");
     if (time_ && export_command_->parsed() && export_.format != "folded" && export_.format != "pprof")
         throw CLI::ValidationError("--time is only for folded and pprof. The other formats hold all that they can");
     export_.time = diff_.time = time_;

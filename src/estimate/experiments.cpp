@@ -35,7 +35,6 @@ Prior prior_for(Prior prior, size_t pairs) {
 }
 
 void limit(CurvePoint& point, double most) {
-    if (!point.has_interval()) return;
     point.high = std::min(point.high, most);
     point.low -= std::max(0.0, point.gain - most) / 2;
     point.gain = std::min(point.gain, most);
@@ -194,12 +193,13 @@ CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair
     const Estimate ratio = robust_mean(still_settling ? settled : whole, prior_for(prior, pairs.size()));
 
     const double gain = 100 * (1 - (is_latency ? faster / slower : ratio.mean));
-    if (!ratio.margin) return {speedup, gain, std::min(gain, -100.0), 100, pairs.size()};
+    // Pauses do not make a program really faster, so little more can be gained than was taken off the clock.
+    const double most = is_latency ? 100 : 100 * paused * (1 + 2 * error_of_pauses) + 0.5;
+    if (!ratio.margin) return {speedup, std::min(gain, most), std::min(gain, -100.0), 100, pairs.size()};
     const double margin =
         100 * (std::hypot(*ratio.margin, error_of_pauses * paused) + (has_other_load_ ? error_under_load * paused : 0));
     CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size()};
-    // Pauses do not make a program really faster, so little more can be gained than was taken off the clock.
-    if (!is_latency) limit(point, 100 * paused * (1 + 2 * error_of_pauses) + 0.5);
+    if (!is_latency && point.has_interval()) limit(point, most);
     return point;
 }
 

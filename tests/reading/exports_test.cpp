@@ -113,6 +113,8 @@ TEST(Exports, FailureLosesNothing) {
     refused({"export", "absent", "--format", "sqlite", "-o", folder / "earlier"}, 1, "no recording at");
     refused({"export", recording, "--format", "pprof", "-o", recording}, 1, "would be lost");
     refused({"view", recording, "-o", traced_relay().recording}, 1, "would be lost");
+    write_file(scratch() / recording.filename().replace_extension(".html"), "someone's own");
+    refused({"view", recording}, 1, "would be lost");
     refused({"view", recording, "-o", folder / "no/such"}, 1, "cannot write");
     refused({"export", recording, "--format", "perfetto", "-o", "/dev/full"}, 1, "No space left");
     refused({"export", recording, "--format", "sqlite", "-o", "-"}, 1, "Name a file");

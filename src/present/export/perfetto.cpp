@@ -6,8 +6,8 @@
 #include "present/export/export.h"
 #include "present/export/perfetto_fields.h"
 #include "present/export/perfetto_samples.h"
+#include "present/export/short_packet.h"
 #include "present/format.h"
-#include "recording/call_steps.h"
 
 namespace fulcrum::present::perfetto {
 namespace {
@@ -110,29 +110,17 @@ private:
         });
     }
 
-    // The beginning of a slice, or with no function its end. Nearly all packets are these, and their lengths fit a
-    // byte, which the library cannot know.
+    // The beginning of a slice, or with no function its end.
     void write_edge(Nanos time, uint32_t uuid, uint32_t function) {
-        std::array<char, 48> bytes;
-        char* next = bytes.data();
-        const auto number = [&](uint32_t field, uint64_t value) {
-            *next++ = static_cast<char>(field << 3);
-            next = recording::put_number(next, value);
-        };
-        const auto open = [&](uint32_t field) {
-            *next++ = static_cast<char>(field << 3 | 2);
-            return next++;
-        };
-        char* const packet_length = open(trace_packet);
-        number(packet::timestamp, time);
-        number(packet::sequence_id, sequence);
-        if (function != 0) number(packet::sequence_flags, packet::needs_state);
-        char* const event_length = open(packet::track_event);
-        number(event::type, function != 0 ? event::begin : event::end);
-        if (function != 0) number(event::name_iid, function);
-        number(event::track_uuid, uuid);
-        for (char* length : {packet_length, event_length}) *length = static_cast<char>(next - length - 1);
-        output_.write(std::string_view(bytes.data(), next));
+        ShortPacket fields(trace_packet);
+        fields.add(packet::timestamp, time);
+        fields.add(packet::sequence_id, sequence);
+        if (function != 0) fields.add(packet::sequence_flags, packet::needs_state);
+        fields.begin_inner(packet::track_event);
+        fields.add(event::type, function != 0 ? event::begin : event::end);
+        if (function != 0) fields.add(event::name_iid, function);
+        fields.add(event::track_uuid, uuid);
+        output_.write(fields.finish());
     }
 
     void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field) {

@@ -1,6 +1,7 @@
 #include "present/export/perfetto_samples.h"
 
 #include "present/export/perfetto_fields.h"
+#include "present/export/short_packet.h"
 #include "present/format.h"
 
 namespace fulcrum::present::perfetto {
@@ -58,7 +59,11 @@ void SampleWriter::intern_place(pbf_writer& data, uint32_t id) {
     entry.add_uint32(frame::line_number, place.line);
 }
 
-void SampleWriter::intern_stack(pbf_writer& packet, uint32_t stack) {
+void SampleWriter::intern_stack(uint32_t stack) {
+    pbf_writer trace(bytes_);
+    pbf_writer packet(trace, trace_packet);
+    packet.add_uint32(packet::sequence_id, sequence);
+    packet.add_uint32(packet::sequence_flags, packet::needs_state);
     pbf_writer data(packet, packet::interned_data);
     symbols_.places_of(stack, places_);
     for (const uint32_t place : places_) {
@@ -71,16 +76,16 @@ void SampleWriter::intern_stack(pbf_writer& packet, uint32_t stack) {
 
 void SampleWriter::write(const analysis::Sample& sample) {
     if (written_.empty()) begin_sequence();
-    pbf_writer trace(bytes_);
-    pbf_writer packet(trace, trace_packet);
-    packet.add_uint64(packet::timestamp, sample.time);
-    packet.add_uint32(packet::sequence_id, sequence);
-    packet.add_uint32(packet::sequence_flags, packet::needs_state);
-    if (is_new(interned::callstacks, sample.stack)) intern_stack(packet, sample.stack);
-    pbf_writer fields(packet, packet::perf_sample);
-    fields.add_uint32(perf_sample::pid, symbols_.threads[sample.thread].pid);
-    fields.add_uint32(perf_sample::tid, symbols_.threads[sample.thread].tid);
-    fields.add_uint32(perf_sample::callstack_iid, sample.stack);
+    if (is_new(interned::callstacks, sample.stack)) intern_stack(sample.stack);
+    ShortPacket fields(trace_packet);
+    fields.add(packet::timestamp, sample.time);
+    fields.add(packet::sequence_id, sequence);
+    fields.add(packet::sequence_flags, packet::needs_state);
+    fields.begin_inner(packet::perf_sample);
+    fields.add(perf_sample::pid, symbols_.threads[sample.thread].pid);
+    fields.add(perf_sample::tid, symbols_.threads[sample.thread].tid);
+    fields.add(perf_sample::callstack_iid, sample.stack);
+    bytes_ += fields.finish();
 }
 
 }  // namespace fulcrum::present::perfetto

@@ -18,7 +18,7 @@ private:
     static constexpr uint32_t sequence = 2;
 
     void begin_sequence();
-    void intern_stack(protozero::pbf_writer& packet, uint32_t stack);
+    void intern_stack(uint32_t stack);
     void intern_place(protozero::pbf_writer& data, uint32_t id);
     // False if it was written already.
     bool is_new(uint32_t table, uint32_t id);

@@ -4,6 +4,7 @@
 #include <resolv.h>
 
 #include "base/gzip.h"
+#include "present/web/pages.h"
 
 // From web/, by way of assets.S.
 extern "C" const char fulcrum_page_script[];
@@ -26,6 +27,12 @@ std::string base64(const std::string& bytes) {
 }
 
 }  // namespace
+
+bool is_page(const std::string& path) {
+    std::string start(1024, '\0');
+    return read(open_regular_file(path).get(), start.data(), start.size()) > 0 &&
+           start.find("<title>fulcrum</title>") != std::string::npos;
+}
 
 void Detail::add(uint64_t number) {
     for (; number >= 0x80; number >>= 7) bytes_.push_back(static_cast<char>(number | 0x80));

@@ -6,6 +6,9 @@
 
 namespace fulcrum::present {
 
+// Whether one of the two below wrote it.
+bool is_page(const std::string& path);
+
 // Reads the recordings of `request` again, for their timeline.
 void write_profile_page(const analysis::Request& request, const analysis::Profile& profile, Output& output);
 
