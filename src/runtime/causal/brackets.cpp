@@ -120,7 +120,7 @@ void stop_bracket(ThreadBlock& block) {
     const Nanos ran = since != 0 ? saturating_sub(thread_processor_time(), since) : 0;
     const Nanos time = now();
     close_span(block, time);
-    process.causal->ledger.forgive_idleness(current_processor(), time, ran);
+    forgive_idleness(block, time, ran);
     credit(ran, process.causal->ledger.experiment().bracket_percent, time);
 }
 

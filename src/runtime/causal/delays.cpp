@@ -28,7 +28,10 @@ Nanos spin(Nanos start, Nanos longest) {
         const Nanos time = now();
         const unsigned before = std::exchange(processor, current_processor());
         if (processor != before || time - last > longest_gap_while_running) {
-            ledger().forgive_until(processor, time);
+            // Unless another thread of the run has kept the account meanwhile.
+            if (ledger().settled_at(processor) <= last ||
+                ledger().settled_at(processor) + process.control().period < time)
+                ledger().forgive_until(processor, time);
         } else {
             ledger().pay(processor, time - last, time);
             spun += time - last;
@@ -53,7 +56,7 @@ void advance_credit(ThreadBlock& block, Nanos time) {
                                   saturating_sub(block.ticker.period(), account.credit_advanced));
     account.advanced_since_tick += amount;
     account.credit_advanced += amount;
-    ledger().forgive_idleness(current_processor(), time, ran);
+    forgive_idleness(block, time, ran);
     credit(amount, experiment.percent, time);
 }
 
@@ -70,7 +73,7 @@ void settle(ThreadBlock& block, bool forgives_idleness) {
     if (!ledger().in_force(time) || in_borrowed_memory()) return;
     const InternalScope internal;
     block.split.add(saturating_sub(thread_processor_time(), block.accounted_until));
-    if (forgives_idleness) ledger().forgive_idleness(current_processor(), time, block.split.since_tick());
+    if (forgives_idleness) forgive_idleness(block, time, block.split.since_tick());
     pay_debt(time);
     block.accounted_until = thread_processor_time();
     block.account.settled_at = now();
@@ -96,9 +99,16 @@ void close_span(ThreadBlock& block, Nanos time) {
     ledger().close_span(__atomic_exchange_n(&block.account.span, 0, __ATOMIC_RELAXED), time);
 }
 
-void pay_debt(Nanos start) {
+void forgive_idleness(const ThreadBlock& block, Nanos time, Nanos ran) {
+    // Timers tick when the scheduler does, so a thread that is preempted has just settled.
+    const Nanos unsettled = block.ticker.uses_perf() ? block.ticker.period() : 0;
+    ledger().forgive_idleness(current_processor(), time, ran, reinterpret_cast<uint64_t>(block.ring), unsettled);
+}
+
+void pay_debt(Nanos start, const ThreadBlock* running_on) {
     spin(start, longest_pause);
-    ledger().note_settled(current_processor(), now());
+    ledger().note_settled(current_processor(), now(),
+                          running_on != nullptr ? reinterpret_cast<uint64_t>(running_on->ring) : 0);
 }
 
 void settle_debt() {

@@ -18,7 +18,10 @@ void open_span(ThreadBlock& block, Nanos time, Nanos until);
 void close_span(ThreadBlock& block, Nanos time);
 
 // Spins until this processor owes nothing. Wants signals blocked.
-void pay_debt(Nanos start);
+void pay_debt(Nanos start, const ThreadBlock* running_on = nullptr);
+
+// For the time before the thread's last `ran`, if its processor was idle then.
+void forgive_idleness(const ThreadBlock& block, Nanos time, Nanos ran);
 
 // Pays now, so that no debt crosses a hand-over. Costs next to nothing when there is none.
 void settle_debt();

@@ -62,9 +62,9 @@ void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
     stop_bracket(block);
     const Nanos time = now();
     close_span(block, time);
-    process.causal->ledger.forgive_idleness(current_processor(), time, tick.ran);
+    forgive_idleness(block, time, tick.ran);
     if (tick.shares.user + tick.shares.kernel_here != 0) credit_tick(block, tick, time);
-    pay_debt(time);
+    pay_debt(time, &block);
     leave_brackets_below(block, tick.stack_pointer);
     stamp_progress();
 }

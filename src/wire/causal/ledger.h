@@ -96,12 +96,20 @@ public:
     void forgive_until(unsigned processor, Nanos instant) { forgive_up_to(processor, global_at(instant)); }
     // The same for a thread that has run for `ran`, unless the processor has been busy with the program since it last
     // settled. Ticks on two processors can fall together, and then a moment's slip would forgive a whole tick's credit.
-    void forgive_idleness(unsigned processor, Nanos now, Nanos ran) {
-        const Nanos settled = delays_[processor % max_processors].settled_at.load(std::memory_order_relaxed);
-        if (now - ran > settled + shortest_idleness + ran / 32) forgive_until(processor, now - ran);
+    // A thread that was preempted has up to a `period` more to account for, and will do so itself.
+    void forgive_idleness(unsigned processor, Nanos now, Nanos ran, uint64_t thread, Nanos period) {
+        const uint64_t ticked = delays_[processor % max_processors].ticked.load(std::memory_order_relaxed);
+        const Nanos busy = ticked != 0 && ticked != thread ? period : 0;
+        if (now - ran > settled_at(processor) + busy + shortest_idleness + ran / 32)
+            forgive_until(processor, now - ran);
     }
-    void note_settled(unsigned processor, Nanos now) {
+    // `ticked` stands for the thread if it is running on, and is 0 if it may be about to wait.
+    void note_settled(unsigned processor, Nanos now, uint64_t ticked) {
         delays_[processor % max_processors].settled_at.store(now, std::memory_order_relaxed);
+        delays_[processor % max_processors].ticked.store(ticked, std::memory_order_relaxed);
+    }
+    Nanos settled_at(unsigned processor) const {
+        return delays_[processor % max_processors].settled_at.load(std::memory_order_relaxed);
     }
     void forgive_up_to(unsigned processor, Nanos total) { raise(delay(processor), total); }
 
@@ -155,6 +163,7 @@ private:
     struct alignas(cache_line) Delay {
         std::atomic<Nanos> total;
         std::atomic<Nanos> settled_at;
+        std::atomic<uint64_t> ticked;
         std::atomic<Nanos> spun;
     };
 
