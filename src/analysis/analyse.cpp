@@ -43,6 +43,7 @@ Profile analyse(const Request& request) {
     std::optional<TraceTotals> calls;
     Ranking ranking;
     Circumstances known;
+    std::set<std::pair<Nanos, Nanos>> starts;
     FilterCheck check(request.filter);
     profile.filter = request.filter;
     for (size_t i = 0; i < request.paths.size(); ++i) {
@@ -53,6 +54,10 @@ Profile analyse(const Request& request) {
             throw Failure("{} is a {} recording and {} a {} one. Report them one at a time.", request.paths.front(),
                           profile.mode, path, catalog.start.mode);
         }
+        if (!starts.emplace(catalog.start.realtime, catalog.start.monotonic).second)
+            add_warnings(
+                profile,
+                {path + " is the same recording as an earlier one, so it counts twice and intervals are too narrow."});
         ranking.add(catalog, path);
         const bool is_trace = catalog.start.mode == "trace";
         if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile, request.filter);

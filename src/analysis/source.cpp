@@ -34,9 +34,12 @@ void Source::read_samples(const Take& take) {
         has_stacks = has_stacks || std::holds_alternative<recording::ForgetStacks>(record);
         if (!has_stacks) return;
         if (auto* sample = std::get_if<recording::Sample>(&record)) {
-            note_stretch(saturating_sub(sample->time, sample->weight), sample->time);
+            const Nanos spread = std::max(sample->spread, sample->weight);
+            note_stretch(saturating_sub(sample->time, spread), sample->time);
             processor_time_ += sample->activity == recording::Activity::running ? sample->weight : 0;
-            sample->weight = filter_.part_of(sample->weight, sample->time);
+            sample->spread = filter_.part_of(spread, sample->time);
+            if (sample->spread != spread)
+                sample->weight = static_cast<Nanos>(__uint128_t{sample->weight} * sample->spread / spread);
             sample->time = std::min(sample->time, filter_.to);
             if (sample->weight == 0 || !has_thread(sample->thread)) return;
         }

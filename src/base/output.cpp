@@ -1,11 +1,13 @@
 #include "base/output.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <climits>
 #include <csignal>
 #include <filesystem>
+#include <random>
 
 #include "base/failure.h"
 
@@ -34,17 +36,18 @@ void remove_when_interrupted(const std::string& draft) {
 Output::Output(std::string path) : path_(std::move(path)) {
     std::error_code ignored;
     const fs::file_status status = fs::status(path_, ignored);
-    if (path_ == "-") {
+    if (path_ == "-" || path_ == "/dev/stdout") {
         file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-    } else if (path_.empty() || (fs::exists(status) && !fs::is_regular_file(status))) {
-        file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    } else if (path_.empty() || path_.starts_with("/dev/fd/") || (fs::exists(status) && !fs::is_regular_file(status))) {
+        file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     } else {
         target_ = fs::exists(status) ? fs::canonical(path_).string() : path_;
         if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail();
-        draft_ = fs::path(target_).replace_filename(fmt::format(".fulcrum-draft-{}", getpid()));
+        draft_ = fs::path(target_).replace_filename(fmt::format(".fulcrum-draft-{:x}", std::random_device()()));
         remove_when_interrupted(draft_);
         const auto mode = fs::exists(status) ? static_cast<mode_t>(status.permissions()) : 0666;
         file_ = Descriptor(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        if (file_ && fs::exists(status)) fchmod(file_.get(), mode);
     }
     if (!file_) fail();
 }

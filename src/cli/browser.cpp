@@ -9,14 +9,16 @@
 
 namespace fulcrum::cli {
 
-bool open_in_browser(const std::string& path) {
+std::string browser_command() {
     const auto variable = [](const char* name) {
         return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
     };
     std::string program = variable("BROWSER").substr(0, variable("BROWSER").find(':'));
     if (program.empty() && !(variable("DISPLAY") + variable("WAYLAND_DISPLAY")).empty()) program = "xdg-open";
-    if (program.empty()) return false;
+    return program;
+}
 
+bool start_browser(std::string program, const std::string& path) {
     // It outlives this command, so it gets neither its terminal nor its pipes.
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);

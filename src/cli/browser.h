@@ -4,7 +4,9 @@
 
 namespace fulcrum::cli {
 
-// With $BROWSER, or on a desktop with xdg-open. False if there is neither.
-bool open_in_browser(const std::string& path);
+// $BROWSER, or on a desktop xdg-open, or "".
+std::string browser_command();
+
+bool start_browser(std::string program, const std::string& path);
 
 }  // namespace fulcrum::cli

@@ -46,8 +46,11 @@ void finish_page(Output& output, bool opens) {
     if (!is_file) return;
     const std::string wrote =
         fmt::format("wrote {} ({})", output.path(), present::format_bytes(std::filesystem::file_size(output.path())));
-    say(opens && open_in_browser(output.path()) ? wrote + ", and asked the browser to open it."
-                                                : wrote + ". It opens in any browser, on any machine.");
+    const std::string browser = opens ? browser_command() : "";
+    say(wrote + (browser.empty() ? ". It opens in any browser, on any machine."
+                 : start_browser(browser, output.path())
+                     ? ", and asked the browser to open it."
+                     : ", but could not start " + browser + ". Open it by hand, or set BROWSER."));
 }
 
 // A check that cannot see must not pass in silence.
@@ -79,10 +82,14 @@ analysis::Profile analyse(analysis::Request request) {
 
 int run(const ReportOptions& options) {
     const analysis::Profile profile = cli::analyse({options.paths, options.filter});
-    if (options.csv) repeat_warnings(profile);
-    return print(options.csv    ? present::csv_report(profile, options.table)
-                 : options.json ? present::json_report(profile)
-                                : present::text_report(profile, present::Screen::of(STDOUT_FILENO), options.top));
+    if (options.csv) {
+        repeat_warnings(profile);
+        const std::string table = present::csv_report(profile, options.table);
+        if (table.empty()) say(fmt::format("the table {} has no rows.", options.table));
+        return print(table);
+    }
+    return print(options.json ? present::json_report(profile)
+                              : present::text_report(profile, present::Screen::of(STDOUT_FILENO), options.top));
 }
 
 int run(const ViewOptions& options) {
@@ -128,6 +135,8 @@ int run(const DiffOptions& options) {
             "{} is a {} recording and {} a {} one, and their times are of different kinds. Record both in one mode.",
             options.before, before.mode, options.after, after.mode);
     analysis::Comparison comparison = compare(before, after, options.time.value_or(usual_time(before)));
+    if (options.filter.narrows())
+        comparison.warnings.push_back("Only " + present::format_filter(options.filter) + " is compared.");
     if (before.exit_status != after.exit_status)
         comparison.warnings.emplace_back("The two runs ended differently, so they may not have done the same work.");
     const bool is_unfit = !before.complete || !after.complete || before.exit_status != after.exit_status;

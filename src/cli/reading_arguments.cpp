@@ -67,6 +67,7 @@ ReadingArguments::ReadingArguments(CLI::App& app)
         ->needs(csv)
         ->capture_default_str();
     declare_top(*report_command_, report_.top);
+    csv->excludes("--top");
 
     view_command_->add_option("-o,--output", view_.output, "The default is the recording's name, ending in .html")
         ->type_name("PAGE");

@@ -117,14 +117,20 @@ Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
 }
 
 void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::Activity activity, Nanos time,
-                      Nanos weight) {
+                      Nanos weight, Nanos spread) {
     // A wait may have begun long before the window did.
     if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
     if (weight == 0 || !in_window(time) || !takes_samples_) return;
     if (track.record.id == 0) track.record.id = new_thread_id();
     if (!std::exchange(track.written, true)) writer_.write(track.record);
     const Id node = intern(track, stack, leaf);
-    writer_.write(recording::Sample{{}, track.record.id, node, activity, saturating_sub(time, origin_), weight});
+    writer_.write(recording::Sample{{},
+                                    track.record.id,
+                                    node,
+                                    activity,
+                                    saturating_sub(time, origin_),
+                                    weight,
+                                    std::min(spread, time - window_start_)});
     if (activity != recording::Activity::running) return;
     processor_time_ += weight;
     if (leaf == Label::none && !stack.frames.empty()) count_self_time(stack.frames.back(), weight);

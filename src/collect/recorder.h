@@ -68,7 +68,7 @@ public:
 
     // `leaf` goes on top of the stack. Either may be empty, but not both.
     void sample(Track& track, const Stack& stack, recording::Label leaf, recording::Activity activity, Nanos time,
-                Nanos weight);
+                Nanos weight, Nanos spread = 0);
 
     // Only the first few warnings on one topic are kept, and each text only once.
     void warn(const std::string& topic, const std::string& text, bool explains_no_result = false);

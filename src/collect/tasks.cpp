@@ -58,10 +58,12 @@ void Tasks::end_thread(Process& process, int tid, Nanos now) {
 void Tasks::write_waits(Thread& thread, Nanos now) {
     WaitAccount& waits = thread.waits;
     const Label leaf = waits.stack.frames.empty() ? Label::wait_not_seen : Label::none;
-    recorder_.sample(thread.track, waits.stack, leaf, waits.activity, now, std::exchange(waits.unwritten, 0));
+    recorder_.sample(thread.track, waits.stack, leaf, waits.activity, waits.unwritten_until,
+                     std::exchange(waits.unwritten, 0), saturating_sub(waits.unwritten_until, waits.unwritten_from));
     // A thread that runs was most likely preempted where it runs; one that never does was late in waking.
     const Stack& where = thread.stack.frames.empty() ? waits.stack : thread.stack;
-    recorder_.sample(thread.track, where, Label::ready, Activity::ready, now, std::exchange(waits.unwritten_ready, 0));
+    recorder_.sample(thread.track, where, Label::ready, Activity::ready, now, std::exchange(waits.unwritten_ready, 0),
+                     saturating_sub(now, std::max(waits.written_at, waits.since)));
     waits.written_at = now;
 }
 

@@ -22,6 +22,10 @@ struct WaitAccount {
     Nanos unwritten = 0;
     Nanos unwritten_ready = 0;
     Nanos written_at = 0;
+    Nanos polled_at = 0;
+    // Between which `unwritten` came together.
+    Nanos unwritten_from = 0;
+    Nanos unwritten_until = 0;
     Nanos name_read_at = 0;
 };
 

@@ -42,7 +42,11 @@ void limit(CurvePoint& point, double most) {
 }
 
 Verdict verdict_of(const CurvePoint& point) {
-    if (point.low > 0) return Verdict::gain;
+    // Two pairs can agree by chance, and one has only the baselines' spread to go by.
+    constexpr size_t fewest = 3;
+    if (point.experiments < fewest && point.most <= CurvePoint::negligible) return Verdict::no_gain;
+    if (point.low > 0 && point.experiments > 1) return Verdict::gain;
+    if (point.experiments < fewest) return Verdict::not_enough_data;
     if (point.high < 0 && point.low < -CurvePoint::negligible) return Verdict::contention;
     return point.high <= CurvePoint::negligible ? Verdict::no_gain : Verdict::not_enough_data;
 }
@@ -195,10 +199,10 @@ CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair
     const double gain = 100 * (1 - (is_latency ? faster / slower : ratio.mean));
     // Pauses do not make a program really faster, so little more can be gained than was taken off the clock.
     const double most = is_latency ? 100 : 100 * paused * (1 + 2 * error_of_pauses) + 0.5;
-    if (!ratio.margin) return {speedup, std::min(gain, most), std::min(gain, -100.0), 100, pairs.size()};
+    if (!ratio.margin) return {speedup, std::min(gain, most), std::min(gain, -100.0), 100, pairs.size(), {}, most};
     const double margin =
         100 * (std::hypot(*ratio.margin, error_of_pauses * paused) + (has_other_load_ ? error_under_load * paused : 0));
-    CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size()};
+    CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size(), {}, most};
     if (!is_latency && point.has_interval()) limit(point, most);
     return point;
 }

@@ -35,6 +35,7 @@ struct CurvePoint {
     double high = 0;
     size_t experiments = 0;
     std::vector<Percentile> percentiles = {};
+    double most = 100;  // That the time taken off the clock allows.
 
     // Less than this either way is not worth anyone's effort.
     static constexpr double negligible = 3;

@@ -27,7 +27,7 @@ std::string unit_of(const Opportunity& opportunity) {
 }
 
 std::string subject_of(const Opportunity& opportunity) {
-    const std::string name = name_of(opportunity);
+    std::string name = name_of(opportunity);
     if (opportunity.kind == TargetKind::region) return name;
     if (opportunity.is_wait()) return (opportunity.is_function ? "the waits in " : "the wait at ") + name;
     if (opportunity.inclusive) return name + ", with its callees,";
@@ -193,18 +193,22 @@ std::string prediction(const Opportunity& opportunity, const std::string& subjec
                     unit_of(opportunity));
     const int decimals = point.margin() < 0.95 ? 1 : 0;
     const char* direction = point.gain >= 0 ? "less" : "more";
-    const std::string amount = point.has_interval() ? fmt::format("{:.{}f}% ± {:.{}f} {}", std::abs(point.gain),
-                                                                  decimals, point.margin(), decimals, direction)
-                                                    : fmt::format("{:.0f}% {}", std::abs(point.gain), direction);
+    const bool is_even = point.margin() < 1.5 * std::min(point.high - point.gain, point.gain - point.low);
+    const std::string size = fmt::format("{:.{}f}%", std::abs(point.gain), decimals);
+    const std::string amount = !point.has_interval() ? fmt::format("{} {}", size, direction)
+                               : is_even ? fmt::format("{} ± {:.{}f} {}", size, point.margin(), decimals, direction)
+                                         : fmt::format("{} {} (a gain of {:.{}f} to {:.{}f})", size, direction,
+                                                       point.low, decimals, point.high, decimals);
     switch (opportunity.curve.verdict) {
         case Verdict::gain: return lead + "would take " + amount;
         case Verdict::contention: return lead + "would take " + amount + ": a sign of contention";
         case Verdict::no_gain:
-            return lead + fmt::format("would gain nothing to speak of (at most {:.1f}%)", std::max(point.high, 0.0));
+            return lead + fmt::format("would gain nothing to speak of (at most {:.1f}%)",
+                                      std::clamp(point.high, 0.0, point.most));
         case Verdict::paced: return lead + "would not change, since it is paced";
         default:
-            return lead + "might take " + amount + ": not enough data, which a run of about " +
-                   rough_time(opportunity.time_to_settle.value_or(0)) + " would settle";
+            return lead + "might take " + amount + ": not enough data, which about " +
+                   rough_time(opportunity.time_to_settle.value_or(0)) + " of recording would settle";
     }
 }
 

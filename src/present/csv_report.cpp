@@ -13,10 +13,11 @@ namespace {
 
 using Tables = std::map<std::string, Json>;
 
-bool is_table(const Json& value) { return value.is_array() && !value.empty() && value[0].is_object(); }
+bool is_table(const Json& value) { return value.is_array() && (value.empty() || value[0].is_object()); }
 
 // A list inside the rows becomes a table of its own, whose rows begin with what names their parent.
 void add_table(const std::string& name, const Json& rows, const Json& parent, Tables& tables) {
+    tables.try_emplace(name, Json::array());
     for (const Json& row : rows) {
         Json flat = parent;
         Json identity = Json::object();
@@ -34,14 +35,15 @@ void add_table(const std::string& name, const Json& rows, const Json& parent, Ta
 
 void find_tables(const std::string& prefix, const Json& object, Tables& tables) {
     for (const auto& [key, value] : object.items()) {
-        if (is_table(value)) add_table(prefix + key, value, Json::object(), tables);
+        if (is_table(value) && key != "warnings" && key != "command")
+            add_table(prefix + key, value, Json::object(), tables);
         if (value.is_object()) find_tables(prefix + key + ".", value, tables);
     }
 }
 
 // As RFC 4180 has it. A spreadsheet would run text that begins like a formula, so that gets an apostrophe.
 std::string cell_of(const Json& value) {
-    if (value.is_null()) return "";
+    if (!value.is_string() && dump(value) == "null") return "";
     if (!value.is_string() && !value.is_object()) return value.dump();
     std::istringstream lines(value.is_string() ? value.get<std::string>() : dump(value));
     std::string text;
@@ -62,10 +64,9 @@ std::string csv_report(const analysis::Profile& profile, const std::string& tabl
     if (!tables.contains(table)) {
         std::vector<std::string> names;
         for (const auto& [name, rows] : tables) names.push_back(name);
-        throw Failure(
-            "this recording has no rows for a table called {}. It has {}.", table,
-            names.empty() ? "none: see what `fulcrum report` warns of" : fmt::format("{}", fmt::join(names, ", ")));
+        throw Failure("this recording has no table called {}. It has {}.", table, fmt::join(names, ", "));
     }
+    if (tables[table].empty()) return "";
     std::vector<std::string> columns;
     for (const Json& row : tables[table]) {
         for (const auto& [key, value] : row.items()) {

@@ -143,7 +143,8 @@ struct Sample : Record<15, Stream::events> {
     Activity activity = Activity::running;
     Nanos time = 0;
     Nanos weight = 0;
-    FULCRUM_FIELDS(thread, stack, activity, time, weight)
+    Nanos spread = 0;  // The stretch before `time` in which it came together, if that is longer than `weight`.
+    FULCRUM_FIELDS(thread, stack, activity, time, weight, spread)
 };
 
 using AnyRecord = std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame,

@@ -6,10 +6,10 @@
 namespace fulcrum::testing {
 namespace {
 
-constexpr const char* source = "structures.cpp";
+constexpr const char* structures = "structures.cpp";
 
 Report causal(const Words& options, const Words& arguments) {
-    return profile(Words{"causal", "--speedups", "50"} + options, Words{build(source)} + arguments).report;
+    return profile(Words{"causal", "--speedups", "50"} + options, Words{build(structures)} + arguments).report;
 }
 
 bool has_two_processors() { return std::thread::hardware_concurrency() >= 2; }
@@ -31,7 +31,7 @@ TEST(Targets, EachPointHasItsOwnRanking) {
 TEST(Targets, LossIsReportedAsContention) {
     if (!has_two_processors()) GTEST_SKIP() << "needs two processors";
     const Profiled run =
-        profile({"causal", "--function", "^second$", "--speedups", "75"}, {build(source), "contends", "1200"});
+        profile({"causal", "--function", "^second$", "--speedups", "75"}, {build(structures), "contends", "1200"});
     EXPECT_LT(run.report.gain("second", 75).gain, -30);
     EXPECT_EQ(run.report.gain("second", 75).verdict, "contention");
     EXPECT_TRUE(mentions(run.err, "contention"));
@@ -41,7 +41,7 @@ TEST(Targets, CalleesCountOnlyWhenAskedFor) {
     const Words nested = {"nested", "250"};
     EXPECT_NEAR(causal({"--function", "^outer$"}, nested).gain("outer").gain, 10, 9);
     EXPECT_NEAR(causal({"--function", "^outer$", "--inclusive"}, nested).gain("outer").gain, 30, 10);
-    const std::string call = std::string(source) + ":" + std::to_string(line_marked(source, "calls first"));
+    const std::string call = std::string(structures) + ":" + std::to_string(line_marked(structures, "calls first"));
     EXPECT_NEAR(causal({"--line", call, "--inclusive"}, nested).gain("outer").gain, 20, 10);
 }
 

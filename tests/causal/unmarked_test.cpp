@@ -6,10 +6,10 @@
 namespace fulcrum::testing {
 namespace {
 
-constexpr const char* source = "unmarked.cpp";
+constexpr const char* unmarked = "unmarked.cpp";
 
-std::string line_of(const std::string& mark) {
-    return std::string(source) + ":" + std::to_string(line_marked(source, mark));
+std::string unmarked_line(const std::string& mark) {
+    return std::string(unmarked) + ":" + std::to_string(line_marked(unmarked, mark));
 }
 
 Point point_named(const Report& report, const std::string& name) {
@@ -20,10 +20,10 @@ Point point_named(const Report& report, const std::string& name) {
 class Unmarked : public ::testing::TestWithParam<Words> {};
 
 TEST_P(Unmarked, CountsFunctionsInlinedCallsAndLines) {
-    const Words points = {"--progress", "reply",           "--progress", "count_finished",
-                          "--progress", line_of("counts"), "--latency",  "handle"};
+    const Words points = {"--progress", "reply", "--progress", "count_finished", "--progress", unmarked_line("counts"),
+                          "--latency",  "handle"};
     const Report report = profile(Words{"causal", "--function", "^parse$", "--speedups", "50"} + points,
-                                  {build(source, GetParam()), "in_turn", "200"})
+                                  {build(unmarked, GetParam()), "in_turn", "200"})
                               .report;
     ASSERT_EQ(report.points.size(), 4);
     for (const Point& point : report.points) EXPECT_EQ(point.visits, 200) << point.name;
@@ -35,7 +35,7 @@ TEST_P(Unmarked, CountsFunctionsInlinedCallsAndLines) {
 
 TEST_P(Unmarked, RequestEndsAfterAJumpOrAnException) {
     const Profiled run = profile({"causal", "--latency", "doze", "--latency", "give_up", "--speedups", "0"},
-                                 {build(source, GetParam()), "ends_oddly", "60"});
+                                 {build(unmarked, GetParam()), "ends_oddly", "60"});
     EXPECT_EQ(run.status, 0);
     const Point dozed = point_named(run.report, "doze");
     const Point refused = point_named(run.report, "give_up");
@@ -50,12 +50,12 @@ INSTANTIATE_TEST_SUITE_P(Causal, Unmarked,
                                            Words{"clang++", "-O0", "-g"}, Words{"clang++", "-O2", "-g"}));
 
 TEST(Causal, SuggestsWhatIsCalledSteadily) {
-    const Profiled run = profile({"causal"}, {build(source), "in_turn", "120"});
+    const Profiled run = profile({"causal"}, {build(unmarked), "in_turn", "120"});
     ASSERT_FALSE(run.report.suggested.empty());
     EXPECT_EQ(std::ranges::count(run.report.suggested, "main"), 0);
     EXPECT_TRUE(mentions(run.err, "steady rate"));
     const Report again =
-        profile({"causal", "--progress", run.report.suggested[0]}, {build(source), "in_turn", "10"}).report;
+        profile({"causal", "--progress", run.report.suggested[0]}, {build(unmarked), "in_turn", "10"}).report;
     EXPECT_EQ(point_named(again, run.report.suggested[0]).visits, 10);
 }
 
@@ -70,20 +70,20 @@ TEST(Causal, PointInALibraryThatIsLoadedLater) {
 
 TEST(Causal, PointThatCannotBePlacedSaysWhy) {
     const auto warnings = [](const Words& options, const Words& compiler = {"g++", "-O2", "-g"}) {
-        return profile(Words{"causal"} + options, {build(source, compiler), "in_turn", "5"}).report.warnings;
+        return profile(Words{"causal"} + options, {build(unmarked, compiler), "in_turn", "5"}).report.warnings;
     };
     EXPECT_TRUE(mentions(warnings({"--progress", "absent"}), "has a function of that name"));
     EXPECT_TRUE(mentions(warnings({"--progress", "absent.cpp:3"}), "comes from that file"));
-    EXPECT_TRUE(mentions(warnings({"--progress", line_of("no code")}),
-                         "The next that has is " + std::to_string(line_marked(source, "no code") + 1)));
-    EXPECT_TRUE(mentions(warnings({"--progress", line_of("counts")}, {"g++", "-O2"}), "Build with -g"));
+    EXPECT_TRUE(mentions(warnings({"--progress", unmarked_line("no code")}),
+                         "The next that has is " + std::to_string(line_marked(unmarked, "no code") + 1)));
+    EXPECT_TRUE(mentions(warnings({"--progress", unmarked_line("counts")}, {"g++", "-O2"}), "Build with -g"));
     EXPECT_TRUE(mentions(warnings({"--latency", "count_finished"}), "inlined wherever it is called"));
     for (const Words& wrong : {Words{"--progress", "a.cpp:"}, Words{"--latency", "a.cpp:3"}, Words{"--region", ""}})
         EXPECT_EQ(run(Words{fulcrum_path(), "causal"} + wrong + Words{"--", "true"}).status, 125);
 }
 
 TEST(Causal, ScriptWithAForkingServerAndItsLoad) {
-    const Words script = {"sh", "-c", R"("$0" server 0 "$1" & "$0" load 350 "$1"; wait)", build(source),
+    const Words script = {"sh", "-c", R"("$0" server 0 "$1" & "$0" load 350 "$1"; wait)", build(unmarked),
                           fresh_path("socket")};
     const Profiled run =
         profile({"causal", "--progress", "server::handle", "--by", "function", "--speedups", "50"}, script);
@@ -97,7 +97,7 @@ TEST(Causal, OpenMpProgram) {
     if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two processors";
     const Report report =
         profile({"causal", "--progress", "count_finished", "--function", "^(parse|reply)$", "--speedups", "50"},
-                {build(source, {"g++", "-O2", "-g", "-fopenmp"}), "parallel", "700"})
+                {build(unmarked, {"g++", "-O2", "-g", "-fopenmp"}), "parallel", "700"})
             .report;
     EXPECT_GT(report.gain("parse").gain, report.gain("reply").gain + 20);
 }

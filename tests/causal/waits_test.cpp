@@ -31,6 +31,13 @@ INSTANTIATE_TEST_SUITE_P(Causal, OutsideWait,
                                            "wait_for_peer", "wait_in_kernel"),
                          [](const auto& test) { return test.param; });
 
+TEST(Causal, TimedWaitReadsItsDeadlineOnlyOnce) {
+    const Profiled run =
+        profile({"causal", "--function", "^meanwhile$"}, {build("outside_waits.cpp"), "moves_deadlines", "20"});
+    // A stall before the call may move one for the kernel too.
+    EXPECT_GE(std::stoi(run.out), 19);
+}
+
 TEST(Causal, FindsAWaitForTheDiskUnguided) {
     const Report report = profile({"causal", "--by", "function"},
                                   {build("outside_waits.cpp"), "wait_for_disk", "300", fresh_path("synced")})

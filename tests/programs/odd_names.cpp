@@ -20,10 +20,10 @@ constexpr std::array names = {"</script><img src=x onerror=alert(1)>", "=1+1", "
 static const char* copy_path;
 
 extern "C" {
-SEPARATE void renamed_0____________________________________() { WORK_FOR(0.04); }
-SEPARATE void renamed_1____________________________________() { WORK_FOR(0.04); }
-SEPARATE void renamed_2____________________________________() { WORK_FOR(0.04); }
-SEPARATE void renamed_3____________________________________() { WORK_FOR(0.04); }
+SEPARATE void renamed_0_with_room_for_the_longest_of_the_names() { WORK_FOR(0.04); }
+SEPARATE void renamed_1_with_room_for_the_longest_of_the_names() { WORK_FOR(0.04); }
+SEPARATE void renamed_2_with_room_for_the_longest_of_the_names() { WORK_FOR(0.04); }
+SEPARATE void renamed_3_with_room_for_the_longest_of_the_names() { WORK_FOR(0.04); }
 }
 
 static void copy() {
@@ -40,8 +40,8 @@ static void in_odd_file();
 
 static void run() {
     const std::array functions = {
-        renamed_0____________________________________, renamed_1____________________________________,
-        renamed_2____________________________________, renamed_3____________________________________};
+        renamed_0_with_room_for_the_longest_of_the_names, renamed_1_with_room_for_the_longest_of_the_names,
+        renamed_2_with_room_for_the_longest_of_the_names, renamed_3_with_room_for_the_longest_of_the_names};
     for (size_t i = 0; i < names.size(); ++i) {
         std::thread([&] {
             pthread_setname_np(pthread_self(), std::string(names[i]).substr(0, 15).c_str());

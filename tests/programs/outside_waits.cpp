@@ -7,6 +7,7 @@
 #include <fulcrum.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -129,6 +130,29 @@ static void syncs() {
     }
 }
 
+// As in a queue of timers, a deadline is moved during its wait. Prints whether every wait kept to the old one.
+static void moves_deadlines() {
+    static timespec until;
+    static sem_t never_posted;
+    sem_init(&never_posted, 0, 0);
+    const std::jthread worker([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+            meanwhile();
+            FULCRUM_PROGRESS_NAMED("round");
+        }
+    });
+    int kept = 0;
+    for (long i = 0; i < rounds; ++i) {
+        const double start = seconds_on(CLOCK_REALTIME);
+        const auto end = static_cast<long>((start + 0.06) * 1e9);
+        until = {end / 1'000'000'000, end % 1'000'000'000};
+        const std::jthread mover([] { usleep(30'000), until.tv_sec += 2; });
+        sem_timedwait(&never_posted, &until);
+        kept += seconds_on(CLOCK_REALTIME) < start + 1.5 ? 1 : 0;
+    }
+    std::printf("%d\n", kept);
+}
+
 int main(int argc, char** argv) {
     rounds = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
     place = argc > 3 ? argv[3] : "";
@@ -140,5 +164,6 @@ int main(int argc, char** argv) {
                      {"wait_in_kernel", reads_zeros},
                      {"wait_for_peer", asks_peer},
                      {"wait_for_disk", syncs},
+                     {"moves_deadlines", moves_deadlines},
                      {"slow_server", slow_server}});
 }

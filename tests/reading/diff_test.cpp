@@ -28,6 +28,17 @@ TEST(Diff, MatchesFunctionsAcrossBuildsAndTellsChangeFromNoise) {
         mentions(must({fulcrum_path(), "diff", slower_relay(), sampled_relay().recording}), "faster   late_step"));
 }
 
+TEST(Diff, StrippedCodeOfTwoBuildsIsOneRow) {
+    const auto record = [](const char* level) {
+        return profile({"sample"}, {build("relay.cpp", {"g++", level, "-s"})}).recording;
+    };
+    const Fields found = differences({record("-O0"), record("-O2")});
+    const Fields stripped = found.find("functions", "name", "[stripped code]");
+    EXPECT_GT(stripped["total/old_seconds"], 0.4);
+    EXPECT_LE(stripped["total/old_seconds"], found["total/old_seconds"]);
+    EXPECT_EQ(stripped.text("self/verdict"), "noise");
+}
+
 TEST(Diff, FailsOnlyAboveTheLimit) {
     const Path& usual = sampled_relay().recording;
     const Result regressed = command({"diff", usual, slower_relay(), "--fail-above", "10%"});

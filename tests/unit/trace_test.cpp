@@ -26,11 +26,11 @@ TEST(Histogram, PercentilesAreWithinTwoPercent) {
     }
 }
 
-constexpr Id frames = 300;
+constexpr Id frame_count = 300;
 
 void begin_trace(recording::Writer& writer) {
     writer.write(recording::Start{{}, "trace"});
-    for (Id frame = 1; frame <= frames; ++frame)
+    for (Id frame = 1; frame <= frame_count; ++frame)
         writer.write(recording::Callable{{}, frame, recording::CallableKind::wrapper, std::to_string(frame)});
 }
 
@@ -54,7 +54,7 @@ TEST(CallSteps, RandomCallsComeBackWithoutTheProfilersTime) {
         if (!open.empty()) expected[std::to_string(open.back())].self += spent;
         for (const Id frame : std::set<Id>(open.begin(), open.end())) expected[std::to_string(frame)].total += spent;
         if (step < 200'000 && (open.empty() || random() % 12 > open.size())) {
-            open.push_back(static_cast<Id>(1 + random() % (random() % 2 == 0 ? 3 : frames)));
+            open.push_back(static_cast<Id>(1 + random() % (random() % 2 == 0 ? 3 : frame_count)));
             lane.enter(open.back());
             ++expected[std::to_string(open.back())].calls;
         } else {
@@ -103,7 +103,7 @@ TEST(CallSteps, NonsenseIsReadWithoutHarm) {
     writer.flush();
     const analysis::Profile profile = analysis::analyse({{path}});
     EXPECT_GT(profile.trace.value_or(analysis::Trace{}).calls, 0);
-    EXPECT_LE(profile.functions.size(), frames + 1);
+    EXPECT_LE(profile.functions.size(), frame_count + 1);
 }
 
 }  // namespace

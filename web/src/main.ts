@@ -10,6 +10,7 @@ import { filtersView } from "./views/filters";
 import { flameView } from "./views/flame";
 import { functionsView } from "./views/functions";
 import { overviewView } from "./views/overview";
+import { reportView } from "./views/report";
 import { sourceView } from "./views/source";
 import { TimelineView } from "./views/timeline/timeline";
 
@@ -24,6 +25,7 @@ async function showProfile(shell: Shell, summary: ProfileSummary): Promise<void>
     { name: "functions", title: "Functions", view: functionsView(recording) },
     { name: "source", title: "Source", view: sourceView(recording, summary.causal) },
     { name: "timeline", title: "Timeline", view: new TimelineView(recording) },
+    ...(recording.tables.report !== "" ? [{ name: "report", title: "Report", view: reportView(recording.tables.report) }] : []),
   ];
   shell.show(tabs, filtersView(recording));
 }

@@ -129,6 +129,9 @@ pageTest("timeline has locks, arrows, regions and counters, and zooms to one cal
   await press(page, "Timeline");
   await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
   await pointAt(page, 0.57, "laps = 1");
+  await press(page, "Report");
+  await shows(page, "pre", "Most contended locks");
+  await press(page, "Timeline");
   await page.getByRole("searchbox").fill("baton");
   await page.keyboard.press("Enter");
   await shows(page, ".status", "mutex baton");

@@ -11,6 +11,7 @@ namespace {
 using Warnings = std::vector<std::string>;
 
 std::string why_no_experiments(const Profile& profile) {
+    if (profile.filter.has_window()) return "No experiment lies wholly between --from and --to. Widen them.";
     uint64_t visits = 0;
     for (const ProgressPoint& point : profile.progress_points) visits = std::max(visits, point.visits);
     if (visits != 0) {
@@ -20,6 +21,13 @@ std::string why_no_experiments(const Profile& profile) {
             "seconds and some dozens of visits: give the program more work, move the progress point inwards, or raise "
             "--runs.",
             to_seconds(profile.duration), visits);
+    }
+    for (const ProgressPoint& point : profile.progress_points) {
+        if (point.begins == 0)
+            return fmt::format(
+                "The point \"{}\" was never reached, so there are no predictions. Name code that this run executes, or "
+                "run without it for suggestions.",
+                point.name);
     }
     std::vector<std::string> steady;
     steady.reserve(profile.suggestions.size());
@@ -118,8 +126,10 @@ Warnings gaps_in_experiments(const Profile& profile, const Circumstances& known)
         add_pacing(point, warnings);
         if (std::ranges::count(profile.causal, point.name, &Opportunity::progress_point) == 0)
             warnings.push_back(
-                fmt::format("\"{}\" has no ranking: its {} visits were too few or too far apart for an experiment.",
-                            point.name, point.visits));
+                point.visits == 0
+                    ? fmt::format("\"{}\" was never reached.", point.name)
+                    : fmt::format("\"{}\" has no ranking: its visits, {} in all, were too few or too far apart.",
+                                  point.name, point.visits));
     }
     add_short_rounds(profile, known.period, warnings);
     return warnings;

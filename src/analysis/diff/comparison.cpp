@@ -33,33 +33,48 @@ std::string lasting_name(std::string name) {
     return name;
 }
 
-// Lines move and files are renamed, so only a name that one build has twice needs its file as well.
-std::set<std::string> ambiguous_names(const std::array<Side, 2>& sides) {
-    std::set<std::string> found;
-    for (const Side& side : sides) {
-        std::map<std::string_view, std::string> homes;
-        for (const Function& function : side.breakdown.functions) {
-            const std::string home = file_name(function.file);
-            if (homes.try_emplace(function.name, home).first->second != home) found.insert(function.name);
+// Lines move and files are renamed, so only a name that one build has twice needs more: its file, and for overloads
+// their order in it. If one run saw more of those than the other, they cannot be told apart.
+class Namesakes {
+public:
+    explicit Namesakes(const std::array<Side, 2>& sides) {
+        for (size_t side = 0; side < sides.size(); ++side) {
+            for (const Function& function : sides[side].breakdown.functions)
+                lines_[side][lasting_name(function.name)][file_name(function.file)].insert(function.line);
         }
     }
-    return found;
-}
+
+    std::pair<std::string, ptrdiff_t> distinction(size_t side, const Function& function) {
+        const std::string name = lasting_name(function.name);
+        const std::string file = file_name(function.file);
+        const auto& others = lines_[1 - side][name];
+        const std::set<uint32_t>& lines = lines_[side][name][file];
+        const bool can_pair = others.contains(file) && others.at(file).size() == lines.size();
+        return {lines_[side][name].size() > 1 || others.size() > 1 ? file : "",
+                can_pair ? std::distance(lines.begin(), lines.find(function.line)) : 0};
+    }
+
+private:
+    std::array<std::map<std::string, std::map<std::string, std::set<uint32_t>>>, 2> lines_;
+};
 
 void match_functions(std::array<Side, 2>& sides, Comparison& found) {
-    const std::set<std::string> ambiguous = ambiguous_names(sides);
+    Namesakes namesakes(sides);
     const auto is_same_build = [&](const std::string& module) {
         const auto& before = sides[0].profile.builds;
         const auto& after = sides[1].profile.builds;
         return before.contains(module) && after.contains(module) && before.at(module) == after.at(module);
     };
-    std::map<std::pair<std::string, std::string>, size_t> rows;
+    std::map<std::pair<std::string, std::pair<std::string, ptrdiff_t>>, size_t> rows;
     for (Side& side : sides) {
         for (const Function& function : side.breakdown.functions) {
             const bool is_unnamed = is_offset(function) && !is_same_build(function.module);
-            const std::string name = is_unnamed ? "[stripped code]" : function.name;
+            const std::string name =
+                is_unnamed ? (function.module.find(".so") != std::string::npos ? "[stripped " + function.module + "]"
+                                                                               : "[stripped code]")
+                           : function.name;
             const auto [entry, added] = rows.try_emplace(
-                {lasting_name(name), ambiguous.contains(name) ? file_name(function.file) : ""}, found.functions.size());
+                {lasting_name(name), namesakes.distinction(&side - sides.data(), function)}, found.functions.size());
             FunctionChange& row = added ? found.functions.emplace_back() : found.functions[entry->second];
             std::tie(row.name, row.module, row.file, row.line) =
                 std::tie(name, function.module, function.file, function.line);
@@ -94,6 +109,21 @@ void add_paths(const Side& side, std::map<std::pair<size_t, size_t>, size_t>& kn
         found.functions[side.rows[i]].total.*side.time += side.breakdown.functions[i].times.wait;
 }
 
+// Functions that share a row may call each other, so their totals cannot be added.
+void recount_shared_rows(const Side& side, Comparison& found) {
+    std::vector<size_t> members(found.functions.size());
+    for (const size_t row : side.rows) {
+        if (++members[row] > 1) found.functions[row].total.*side.time = 0;
+    }
+    for (size_t index = 1; index < found.paths.size(); ++index) {
+        const PathChange& path = found.paths[index];
+        if (members[path.function] < 2) continue;
+        size_t above = path.parent;
+        while (above != 0 && found.paths[above].function != path.function) above = found.paths[above].parent;
+        if (above == 0) found.functions[path.function].total.*side.time += path.total.*side.time;
+    }
+}
+
 // What one observation stands for. A count of them varies as Poisson's law says, at most.
 double grain_of(const Side& side, TimeKind kind) {
     if (kind != TimeKind::processor) return kind == TimeKind::waiting ? jitter : 0;
@@ -124,7 +154,7 @@ Comparison compare(const Profile& before, const Profile& after, TimeKind kind) {
     Comparison found = {kind, {}, {before.duration, after.duration}, {}, {{}}};
     match_functions(sides, found);
     std::map<std::pair<size_t, size_t>, size_t> known_paths;
-    for (const Side& side : sides) add_paths(side, known_paths, found);
+    for (const Side& side : sides) add_paths(side, known_paths, found), recount_shared_rows(side, found);
 
     const std::array grains = {grain_of(sides[0], kind), grain_of(sides[1], kind)};
     const auto judge = [&](Change& change) {
@@ -140,6 +170,12 @@ Comparison compare(const Profile& before, const Profile& after, TimeKind kind) {
 
     for (const std::string& warning : before.warnings) found.warnings.push_back("Old: " + warning);
     for (const std::string& warning : after.warnings) found.warnings.push_back("New: " + warning);
+    const bool is_as_long = before.duration > 5 * jitter && found.elapsed.size() < before.duration / 100;
+    if (is_as_long &&
+        std::ranges::any_of(found.functions, [](const FunctionChange& row) { return row.self.is_real(); }))
+        found.warnings.emplace_back(
+            "The two are equally long, though functions changed. If a clock ends them, as --duration and --to do, the "
+            "totals cannot show a regression. Compare equal work.");
     if (before.mode == "causal" || after.mode == "causal")
         found.warnings.emplace_back(
             "A causal run's pauses add to its elapsed and waiting times. Compare runs of `fulcrum sample` for those.");

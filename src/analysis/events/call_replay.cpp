@@ -52,10 +52,12 @@ void CallReplay::annotate(Lane& lane, const recording::Annotation& annotation) c
 }
 
 void CallReplay::add(const recording::CallBlock& block) {
-    Lane& lane = lanes_[{block.thread, block.of_regions}];
-    lane.thread = index_.thread(block.thread);
+    const uint32_t thread = index_.thread(block.thread);
+    Lane& lane = lanes_[{thread, block.of_regions}];
+    lane.thread = thread;
     lane.of_regions = block.of_regions;
-    const bool follows_on = std::ranges::equal(lane.open, block.open, {}, &Open::frame);
+    const bool follows_on = std::exchange(lane.recorded_as, block.thread) == block.thread &&
+                            std::ranges::equal(lane.open, block.open, {}, &Open::frame);
     while (!follows_on && !lane.open.empty()) leave(lane);
     lane.at.time = std::max(lane.at.time, block.time);
     for (size_t i = 0; !follows_on && i < block.open.size(); ++i) enter(lane, block.open[i], false);
@@ -75,15 +77,10 @@ void CallReplay::add(const recording::CallBlock& block) {
     }
 }
 
-void CallReplay::end_thread(recording::Id thread) {
-    for (const bool of_regions : {false, true}) {
-        const auto lane = lanes_.extract({thread, of_regions});
-        while (lane && !lane.mapped().open.empty()) leave(lane.mapped());
-    }
-}
-
 void CallReplay::finish() {
-    while (!lanes_.empty()) end_thread(lanes_.begin()->first.first);
+    for (auto& [key, lane] : lanes_) {
+        while (!lane.open.empty()) leave(lane);
+    }
 }
 
 }  // namespace fulcrum::analysis

@@ -12,7 +12,7 @@ public:
         : catalog_(catalog), index_(index), sink_(sink) {}
 
     void add(const recording::CallBlock& block);
-    void end_thread(recording::Id thread);
+    // Leaves the calls that are still open, each at the last moment of its thread.
     void finish();
 
 private:
@@ -24,6 +24,7 @@ private:
     };
     struct Lane {
         uint32_t thread = 0;
+        recording::Id recorded_as = 0;
         bool of_regions = false;
         CallClock at;
         Nanos counted = 0;
@@ -40,7 +41,7 @@ private:
     const Catalog& catalog_;
     SymbolIndex& index_;
     EventSink& sink_;
-    std::map<std::pair<recording::Id, bool>, Lane> lanes_;
+    std::map<std::pair<uint32_t, bool>, Lane> lanes_;
 };
 
 }  // namespace fulcrum::analysis

@@ -57,8 +57,9 @@ struct Sample {
     uint32_t thread = 0;
     uint32_t stack = 0;
     bool is_running = true;
-    Nanos time = 0;  // At the end of its `weight`.
+    Nanos time = 0;
     Nanos weight = 0;
+    Nanos spread = 0;  // The stretch before `time` that its weight is a part of.
 };
 
 // A call, or a region.

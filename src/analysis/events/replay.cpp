@@ -24,7 +24,8 @@ void replay_samples(Source& source, SymbolIndex& index, Symbols& symbols, EventS
         if (const auto* sample = std::get_if<recording::Sample>(&record)) {
             if (sample->stack == 0 || sample->stack >= innermost.size()) return;
             sink.sample({index.thread(sample->thread), innermost[sample->stack],
-                         sample->activity == recording::Activity::running, sample->time, sample->weight});
+                         sample->activity == recording::Activity::running, sample->time, sample->weight,
+                         sample->spread});
         } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {
             uint32_t caller = node->caller < innermost.size() ? innermost[node->caller] : 0;
             for (const uint32_t place : index.sampled_places(node->frame))
@@ -55,9 +56,7 @@ public:
 
     void take(const recording::ThreadEvent& event) {
         latest_ = std::max(latest_, event.time);
-        if (!event.ends) return;
-        calls_.end_thread(event.thread);
-        ended_at_[event.thread] = event.time;
+        if (event.ends) ended_at_[event.thread] = event.time;
     }
 
     void take(const recording::Note& note) {

@@ -27,9 +27,9 @@ uint32_t SymbolIndex::thread(recording::Id id) {
     const auto [entry, added] = threads_.try_emplace(id, symbols_.threads.size());
     if (!added) return entry->second;
     const recording::Thread& record = source_->catalog().threads[id];
-    // A trace's samples have ids of their own for its threads.
+    // A thread has one id for each program that it has run, and another for a trace's samples.
     const auto [known, is_first] = tasks_.try_emplace({record.pid, record.tid, record.process_name}, entry->second);
-    if (!is_first && record.image == 0) return entry->second = known->second;
+    if (!is_first) return entry->second = known->second;
     symbols_.threads.push_back({record.pid, record.tid, record.name, record.process_name});
     return entry->second;
 }

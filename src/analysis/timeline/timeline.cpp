@@ -45,7 +45,7 @@ void Timeline::bound_paths() {
 
 void Timeline::sample(const Sample& sample) {
     slices.add({sample.thread * cell_kinds + (sample.is_running ? running : waiting), node_of(sample.stack),
-                saturating_sub(sample.time, sample.weight), sample.time, sample.weight, 0});
+                saturating_sub(sample.time, sample.spread), sample.time, sample.weight, 0});
     bound_paths();
 }
 

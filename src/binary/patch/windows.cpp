@@ -3,7 +3,7 @@
 namespace fulcrum::binary {
 namespace {
 
-constexpr uint32_t none = FunctionBody::none;
+constexpr uint32_t nowhere = FunctionBody::none;
 constexpr uint32_t furthest_back = 8;
 constexpr uint32_t longest_donor = 20;
 constexpr unsigned deepest = 2;
@@ -20,7 +20,7 @@ bool in_reach(uint32_t from, uint32_t target) { return target - from + 128 < 256
 }  // namespace
 
 Windows::Windows(const FunctionBody& body, Lender neighbours) : body_(body), neighbours_(std::move(neighbours)) {
-    window_of_.assign(body.size(), none);
+    window_of_.assign(body.size(), nowhere);
     for (const FunctionBody::Step& step : body.steps()) {
         if (!step.dead) continue;
         if (state_.padding.empty() || state_.padding.back().end != step.address)
@@ -93,15 +93,15 @@ void Windows::set_window_of(const Window& window, uint32_t index) {
 }
 
 void Windows::go_back_to(State earlier) {
-    for (const Window& window : state_.windows) set_window_of(window, none);
+    for (const Window& window : state_.windows) set_window_of(window, nowhere);
     state_ = std::move(earlier);
     for (uint32_t index = 0; index < state_.windows.size(); ++index) set_window_of(state_.windows[index], index);
 }
 
 uint32_t Windows::place(const Option& option) {
     const Window& window = option.window;
-    const auto index = option.joins != none ? option.joins : static_cast<uint32_t>(state_.windows.size());
-    if (option.joins == none) state_.windows.push_back(window);
+    const auto index = option.joins != nowhere ? option.joins : static_cast<uint32_t>(state_.windows.size());
+    if (option.joins == nowhere) state_.windows.push_back(window);
     state_.windows[index].end = window.end;
     set_window_of(window, index);
     if (option.padding != 0) padding_at(body_[window.end].address)->start += option.padding;
@@ -164,7 +164,7 @@ uint32_t Windows::borrow_from(Window& window, uint32_t from) {
     const uint32_t end = body_[window.end - 1].end();
     uint32_t hop = spare + window.lent;
     if (hop + long_jump_size > end) return 0;
-    while (hop < end && body_.find(hop) != none) ++hop;
+    while (hop < end && body_.find(hop) != nowhere) ++hop;
     if (hop + long_jump_size > end || !in_reach(from, hop)) return 0;
     window.lent = hop + long_jump_size - spare;
     return hop;

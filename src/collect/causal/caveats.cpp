@@ -20,12 +20,12 @@ void warn_of_selection(Recorder& recorder, const Selection& selection, const Tar
     for (size_t i = 0; i < selection.names().size(); ++i) {
         if (seen.contains(i)) continue;
         const std::string& name = selection.names()[i];
-        const char* advice = name.starts_with("--region")
-                                 ? "It must be the whole name given to FULCRUM_REGION or FULCRUM_PUSH."
-                             : name.starts_with("--module")
-                                 ? "It is matched against file names, such as libz.so.1."
-                                 : "Check the spelling against the report's functions and lines. Time in the program's "
-                                   "own functions that it calls counts for it only with --inclusive.";
+        const char* advice =
+            name.starts_with("--region") ? "It must be the whole name given to FULCRUM_REGION or FULCRUM_PUSH."
+            : name.starts_with("--module")
+                ? "It is matched against file names, such as libz.so.1."
+                : "It may be misspelt, excluded, without code, or too brief: see the report's functions and lines. "
+                  "Time in the program's own functions that it calls counts for it only with --inclusive.";
         recorder.warn("names that matched nothing",
                       fmt::format("No sample counted for {}, so it was not tried. {}", name, advice),
                       seen.empty() && has_points);

@@ -75,10 +75,15 @@ bool WaitPoller::poll(Process& process, Thread& thread) {
         const Nanos due =
             saturating_sub(saturating_sub(now, waits.since), schedule->ran - waits.ran_before + waits.accounted);
         waits.accounted += due;
+        if (waits.unwritten == 0) waits.unwritten_from = std::max(waits.polled_at, waits.since);
         waits.unwritten += due;
+        waits.unwritten_until = now;
     }
+    waits.polled_at = now;
     if (!recorder_.in_window(now)) waits.unwritten = waits.unwritten_ready = 0;
-    if (now > waits.written_at + write_interval) tasks_.write_waits(thread, now);
+    // A long wait that has ended must not be blurred with the next.
+    if (now > waits.written_at + write_interval || (!waits.blocked && waits.unwritten > write_interval / 10))
+        tasks_.write_waits(thread, now);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "analysis/events/replay.h"
+#include "base/failure.h"
 #include "present/export/export.h"
 #include "present/export/stack_totals.h"
 #include "present/page.h"
@@ -41,6 +42,8 @@ void export_folded(const Export& job) {
     });
     analysis::replay(job.request, symbols, totals);
     totals.finish();
+    if (names.empty())
+        throw Failure("the recording has none of that kind of time. --time chooses processor, waiting or traced time.");
     write_lines();
 }
 

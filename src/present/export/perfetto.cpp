@@ -22,11 +22,13 @@ public:
     }
 
     void enter(const analysis::Call& call, Nanos /*spent*/) override {
+        if (call.depth >= deepest) return;
         intern_name(call.function);
         write_edge(call.began, track_of(call), call.function);
     }
 
     void leave(const analysis::Call& call, Nanos /*spent*/) override {
+        if (call.depth >= deepest) return;
         if (call.annotations.empty()) return write_edge(call.ended, track_of(call), 0);
         write_event(call.ended, track_of(call), event::end, [&](pbf_writer& fields) {
             for (const analysis::Annotation& one : call.annotations) annotate(fields, one);
@@ -42,14 +44,16 @@ public:
         while (node != 0 && !is_users_source(symbols.files[place(node).file].path)) node = symbols.stacks[node].caller;
         const uint32_t function = place(node != 0 ? node : sample.stack).function;
         intern_name(function);
-        const uint32_t uuid = track(sample.thread, off_processor);
-        write_edge(take_turn(uuid, saturating_sub(sample.time, sample.weight)), uuid, function);
+        const Nanos began = saturating_sub(sample.time, sample.weight);
+        const uint32_t uuid = free_track(sample.thread, "off the processor", began);
+        write_edge(take_turn(uuid, began), uuid, function);
         write_edge(take_turn(uuid, sample.time), uuid, 0);
     }
     void forget_stacks() override { samples_.forget_stacks(); }
 
     void stretch(const Stretch& stretch) override {
-        const uint32_t uuid = stretch.kind == Stretch::Kind::hold ? hold_track(stretch) : track(stretch.thread, waits);
+        const uint32_t uuid =
+            free_track(stretch.thread, stretch.kind == Stretch::Kind::hold ? "holds" : "waits", stretch.began);
         write_event(take_turn(uuid, stretch.began), uuid, event::begin, [&](pbf_writer& fields) {
             fields.add_string(event::name, as_utf8(fmt::format(
                                                "{} {}", stretch.call.empty() ? name_of(stretch.subject) : stretch.call,
@@ -85,8 +89,10 @@ public:
     analysis::Symbols symbols;
 
 private:
-    enum Kind : uint8_t { calls, regions, waits, off_processor, marks, kinds };
+    enum Kind : uint8_t { calls, regions, marks, kinds };
     static constexpr uint32_t sequence = 1;
+    // Perfetto drops the beginning of a deeper slice, and then takes its end for a caller's.
+    static constexpr uint32_t deepest = 512;
 
     template <class Fill>
     void write_packet(Fill fill) {
@@ -173,8 +179,9 @@ private:
                });
     }
 
-    uint32_t child_track(uint32_t thread, const char* title) {
-        return describe(track(thread, calls), [&](pbf_writer& fields) { fields.add_string(track::name, title); });
+    uint32_t child_track(uint32_t thread, std::string_view title) {
+        return describe(track(thread, calls),
+                        [&](pbf_writer& fields) { fields.add_string(track::name, std::string(title)); });
     }
 
     uint32_t track_of(const analysis::Call& call) { return track(call.thread, call.is_region ? regions : calls); }
@@ -183,7 +190,7 @@ private:
         const size_t lane = size_t{thread} * kinds + kind;
         if (lane < tracks_.size() && tracks_[lane] != 0) return tracks_[lane];
         tracks_.resize(std::max(tracks_.size(), lane + 1));
-        constexpr std::array titles = {"", "regions", "waits", "off the processor", "marks"};
+        constexpr std::array titles = {"", "regions", "marks"};
         if (kind != calls) return tracks_[lane] = child_track(thread, titles[kind]);
         return tracks_[lane] = describe(process_track(thread), [&](pbf_writer& fields) {
                    pbf_writer descriptor(fields, track::thread);
@@ -193,13 +200,13 @@ private:
                });
     }
 
-    // A thread may hold several locks. Perfetto shows tracks of one name as one.
-    uint32_t hold_track(const Stretch& hold) {
+    // A thread's waits and holds may overlap. Perfetto shows tracks of one name as one.
+    uint32_t free_track(uint32_t thread, std::string_view title, Nanos from) {
         constexpr size_t most = 64;
-        std::vector<uint32_t>& tracks = hold_tracks_[hold.thread];
-        const auto free = std::ranges::find_if(tracks, [&](uint32_t uuid) { return busy_until_[uuid] <= hold.began; });
+        std::vector<uint32_t>& tracks = shared_tracks_[{thread, title}];
+        const auto free = std::ranges::find_if(tracks, [&](uint32_t uuid) { return busy_until_[uuid] <= from; });
         if (free != tracks.end()) return *free;
-        return tracks.size() == most ? tracks.back() : tracks.emplace_back(child_track(hold.thread, "holds"));
+        return tracks.size() == most ? tracks.back() : tracks.emplace_back(child_track(thread, title));
     }
 
     // Slices of one track may not cross.
@@ -211,7 +218,7 @@ private:
     uint64_t flows_ = 0;
     std::vector<Nanos> busy_until_ = {0};  // By track.
     std::vector<uint32_t> tracks_;
-    std::map<uint32_t, std::vector<uint32_t>> hold_tracks_;
+    std::map<std::pair<uint32_t, std::string_view>, std::vector<uint32_t>> shared_tracks_;
     std::map<std::pair<uint32_t, std::string>, uint32_t> processes_;
     std::map<std::pair<uint32_t, std::string>, uint32_t> counters_;
 };

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/source_paths.h"
 #include "present/causal_text.h"
 #include "present/format.h"
 
@@ -48,13 +49,39 @@ void add_gains(const Profile& profile, Findings& findings) {
                         hottest.file, hottest.line});
 }
 
-void add_hot_code(const Breakdown& sampled, Findings& findings) {
-    for (const size_t index : top_ranked(
-             sampled.functions, [](const auto& row) { return row.times.self; }, 1)) {
+// The innermost of the user's own lines that has most of it.
+Finding longest_wait(const Breakdown& sampled) {
+    const std::string lead = fmt::format("Threads waited for {}, against {} of running",
+                                         format_duration(sampled.wait_time), format_duration(sampled.processor_time));
+    const std::vector<size_t> order =
+        analysis::ranked(sampled.lines, [](const auto& row) { return is_users_source(row.file) ? row.times.wait : 0; });
+    if (order.empty()) return {lead + ". The flame graph of waiting time shows where."};
+    const analysis::Line* found = &sampled.lines[order[0]];
+    for (size_t step = 0; step < std::min<size_t>(order.size(), 100); ++step) {
+        const auto inner = std::ranges::find_if(order, [&](size_t index) {
+            const analysis::Line& line = sampled.lines[index];
+            return line.times.wait > found->times.wait / 2 && line.times.wait <= found->times.wait &&
+                   sampled.functions[line.function].callers.contains(found->function);
+        });
+        if (inner != order.end()) found = &sampled.lines[*inner];
+    }
+    return {fmt::format("{}: {} of that at {} in {}.", lead, format_duration(found->times.wait),
+                        format_place(found->file, found->line), short_name(sampled.functions[found->function].name)),
+            found->file, found->line};
+}
+
+void add_hot_code(const Breakdown& sampled, Nanos elapsed, Findings& findings) {
+    constexpr uint64_t fewest_samples = 20;
+    const bool mostly_waits = sampled.processor_time < elapsed / 4 && sampled.wait_time > elapsed / 2;
+    if (mostly_waits) findings.push_back(longest_wait(sampled));
+    if (sampled.samples < fewest_samples) return;
+    const auto own_time = [](const analysis::Function& row) { return row.name.starts_with("[") ? 0 : row.times.self; };
+    for (const size_t index : top_ranked(sampled.functions, own_time, 1)) {
         const analysis::Function& hottest = sampled.functions[index];
         findings.push_back(
-            {fmt::format("Look at {} first: its own code takes {} of the processor time.", short_name(hottest.name),
-                         format_share(hottest.times.self, sampled.processor_time)),
+            {fmt::format(fmt::runtime(mostly_waits ? "While they run, {} takes {} of the processor time."
+                                                   : "Look at {} first: its own code takes {} of the processor time."),
+                         short_name(hottest.name), format_share(hottest.times.self, sampled.processor_time)),
              hottest.file, hottest.line});
     }
     for (const size_t index : top_ranked(
@@ -67,22 +94,23 @@ void add_hot_code(const Breakdown& sampled, Findings& findings) {
                          format_share(line.own, sampled.processor_time)),
              line.file, line.line});
     }
-    if (sampled.wait_time > sampled.processor_time / 4)
-        findings.push_back({fmt::format(
-            "Threads also waited for {}, against {} of running. The flame graph of waiting time shows where.",
-            format_duration(sampled.wait_time), format_duration(sampled.processor_time))});
+    if (!mostly_waits && sampled.wait_time > sampled.processor_time / 4) findings.push_back(longest_wait(sampled));
 }
 
 void add_slow_calls(const Profile& profile, const analysis::Trace& trace, Findings& findings) {
     // A wrapper's time is that of a wait, which the locks explain better.
-    const auto own_time = [](const analysis::Function& row) { return row.module != "[wrapped]" ? row.times.self : 0; };
+    const auto own_time = [](const analysis::Function& row) {
+        return row.module != "[wrapped]" && row.times.self >= 100 * microsecond ? row.times.self : 0;
+    };
     for (const size_t index : top_ranked(profile.functions, own_time, 1)) {
         const analysis::Function& most = profile.functions[index];
-        findings.push_back({fmt::format("Look at {} first: its own code takes {} in {} {}, {} of the traced time.",
-                                        short_name(most.name), format_duration(most.times.self),
-                                        format_count(most.times.calls), most.times.calls == 1 ? "call" : "calls",
-                                        format_share(most.times.self, profile.call_tree[0].times.total)),
-                            most.file, most.line});
+        findings.push_back(
+            {fmt::format(
+                 "Look at {} first: with the untraced code that it calls, it takes {} in {} {}, {} of the traced time.",
+                 short_name(most.name), format_duration(most.times.self), format_count(most.times.calls),
+                 most.times.calls == 1 ? "call" : "calls",
+                 format_share(most.times.self, profile.call_tree[0].times.total)),
+             most.file, most.line});
     }
     for (const size_t index : top_ranked(
              trace.regions.functions, [](const auto& row) { return row.durations.count > 1 ? row.times.total : 0; },
@@ -93,6 +121,13 @@ void add_slow_calls(const Profile& profile, const analysis::Trace& trace, Findin
                                         format_duration(region.durations.slowest.at(0).duration))});
     }
     if (!trace.locks) return;
+    if (const auto stuck = std::ranges::find_if(
+            *trace.locks, [](const auto& lock) { return lock.unfinished_waits != 0 && wire::is_held(lock.kind); });
+        stuck != trace.locks->end())
+        findings.insert(
+            findings.begin(),
+            {fmt::format("A wait for a {} never ended, which may be a deadlock. The timeline shows who held it.",
+                         name_of(stuck->kind))});
     for (const size_t index : top_ranked(
              *trace.locks, [](const auto& lock) { return lock.holders.empty() ? 0 : lock.waits.time; }, 1)) {
         const analysis::Lock& lock = (*trace.locks)[index];
@@ -116,9 +151,12 @@ std::vector<Finding> answer_of(const Profile& profile) {
         add_gains(profile, findings);
         return findings;
     }
-    profile.trace ? add_slow_calls(profile, *profile.trace, findings) : add_hot_code(profile, findings);
+    profile.trace ? add_slow_calls(profile, *profile.trace, findings)
+                  : add_hot_code(profile, profile.duration, findings);
     if (findings.empty())
-        return {{"This recording has too little in it to say what to optimise. The warnings say why."}};
+        return {
+            {"This recording has too little in it to say what to optimise. Give the program more work, and see the "
+             "warnings."}};
     if (profile.threads.size() > 1 && profile.mode != "causal")
         findings.push_back(
             {"With several threads, the hottest code may not be what sets the pace. fulcrum causal measures what each "

@@ -54,12 +54,13 @@ std::vector<std::string> limits_of(const Timeline& timeline) {
     add(timeline.slices.width() != 0, "Time is summed in slices of {}, so the edges of a selection are that rough.",
         format_duration(timeline.slices.width()));
     add(timeline.slices.has_cut_paths(), "The rarest stacks have lost their middle to [rare paths].");
-    add(timeline.bars.is_too_deep(), "Calls are drawn {} deep.", std::to_string(Bars::deepest));
     add(timeline.counters.width() != 0, "Counters keep their extremes in each {}.",
         format_duration(timeline.counters.width()));
     add(timeline.shortest_woken_wait != 0, "Waits shorter than {} have no arrows.",
         format_duration(timeline.shortest_woken_wait));
     add(timeline.lost_annotations, "Only the earlier regions have their annotations.");
+    if (!limits.empty()) limits.emplace_back("A page written with --from and --to holds more of a shorter range.");
+    add(timeline.bars.is_too_deep(), "Calls are drawn {} deep.", std::to_string(Bars::deepest));
     return limits;
 }
 
@@ -87,6 +88,7 @@ void add_symbols(const Symbols& symbols, const Profile& profile, Json& tables) {
 }
 
 Json tables_of(const Timeline& timeline, const Profile& profile) {
+    constexpr size_t report_rows = 25;
     Json tables = {{"limits", limits_of(timeline)},
                    {"labels", Json::array()},
                    {"annotations", Json::array()},
@@ -111,6 +113,7 @@ Json tables_of(const Timeline& timeline, const Profile& profile) {
             rows.push_back({point.time, point.last, point.least, point.most});
         tables["counters"].push_back({{"pid", key.first}, {"name", key.second}, {"points", std::move(rows)}});
     }
+    tables["report"] = profile.trace ? text_report(profile, {}, report_rows) : "";
     add_symbols(timeline.symbols, profile, tables);
     return tables;
 }

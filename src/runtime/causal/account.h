@@ -33,6 +33,7 @@ struct Account {
 
     Nanos uncounted_calls = 0;  // Time in calls whose stacks were not walked.
     uint64_t slow_calls = 0;    // A bit for each descriptor whose last call was long.
+    long blocks_at_timeout = 0;
     Nanos overslept = 0;
     Nanos frames_sent_at = 0;
 };

@@ -16,7 +16,7 @@ using wire::ProbeTable;
 
 ProbeTable& table() { return process.causal->probes; }
 uint32_t bit_of(unsigned bracket) { return uint32_t{1} << bracket % ProbeTable::most_brackets; }
-bool is_selected(unsigned bracket) { return process.causal->ledger.experiment().bracket == bracket + 1; }
+bool is_selected(unsigned bracket) { return ledger().experiment().bracket == bracket + 1; }
 
 wire::ProgressPoint* point_at(uint8_t number) {
     return number != 0 ? &process.causal->progress.points[(number - 1) % wire::ProgressTable::capacity] : nullptr;
@@ -103,7 +103,7 @@ void take_causal_probe(uint64_t /*unused*/, uint64_t /*unused*/, const uint64_t*
 
 void start_bracket(ThreadBlock& block) {
     Account& account = block.account;
-    const unsigned selected = process.causal->ledger.experiment().bracket;
+    const unsigned selected = ledger().experiment().bracket;
     if (selected == 0 || (account.brackets & bit_of(selected - 1)) == 0 || account.bracket_credited_until != 0) return;
     const KeepingAccount keeping(account);
     account.bracket_credited_until = thread_processor_time();
@@ -121,7 +121,7 @@ void stop_bracket(ThreadBlock& block) {
     const Nanos time = now();
     close_span(block, time);
     forgive_idleness(block, time, ran);
-    credit(ran, process.causal->ledger.experiment().bracket_percent, time);
+    credit(ran, ledger().experiment().bracket_percent, time);
 }
 
 void leave_brackets_below(ThreadBlock& block, uint64_t stack) {

@@ -16,7 +16,6 @@ constexpr Nanos small_debt = 10 * microsecond;
 constexpr Nanos shortest_advance = 40 * microsecond;
 constexpr Nanos longest_wake_up = 300 * microsecond;
 
-wire::Ledger& ledger() { return process.causal->ledger; }
 Nanos own_debt() { return saturating_sub(global_delay(), ledger().delay_of(current_processor())); }
 
 // Spins, because sleeping would let another thread use the pause. Returns the time spun.
@@ -122,6 +121,7 @@ void settle_both() { end_wait(begin_wait(false), UINT64_MAX); }
 void settle_before_ending() {
     if (this_thread.state != ThreadState::enabled || !recording()) return;
     leave_brackets_below(*this_thread.block, UINT64_MAX);
+    close_span(*this_thread.block, now());
     begin_wait();
 }
 

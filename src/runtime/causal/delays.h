@@ -7,6 +7,8 @@ namespace fulcrum::runtime {
 
 struct ThreadBlock;
 
+inline wire::Ledger& ledger() { return process.causal->ledger; }
+
 // The calling thread's block, while there is a collector to experiment for.
 ThreadBlock* experimenting_thread();
 

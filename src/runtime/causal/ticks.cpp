@@ -13,13 +13,13 @@ void stamp_progress() {
     for (size_t i = 0; i < table.size(); ++i) {
         if (table.points[i].unstamped() == 0) continue;
         const Nanos time = now();
-        table.points[i].stamp(time, process.causal->ledger.global(time));
+        table.points[i].stamp(time, ledger().global(time));
     }
 }
 
 void credit_tick(ThreadBlock& block, const CausalTick& tick, Nanos time) {
     Account& account = block.account;
-    const wire::Experiment experiment = process.causal->ledger.experiment();
+    const wire::Experiment experiment = ledger().experiment();
     const wire::Targets targets = targets_of(block, {block.stacks[block.current_stack].data(), block.depth});
     report_counted(block, targets, tick.shares.user + tick.shares.kernel_here, 0);
     if (tick.shares.user != 0) {

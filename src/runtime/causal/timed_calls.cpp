@@ -20,8 +20,6 @@ constexpr Nanos shortest_sleep = 60 * microsecond;
 constexpr Nanos longest_sleep = second;
 constexpr Nanos frames_interval = 5 * millisecond;
 
-wire::Ledger& ledger() { return process.causal->ledger; }
-
 long times_blocked() {
     rusage usage = {};
     raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
@@ -76,6 +74,11 @@ TimedCall::TimedCall(Waker waker, int descriptor)
 }
 
 bool TimedCall::world_ended_wait(bool timed_out) const {
+    // A call that was told not to wait may still have been preempted.
+    if (timed_out) {
+        const long blocks = times_blocked();
+        if (std::exchange(block_->account.blocks_at_timeout, blocks) == blocks) return false;
+    }
     switch (has_descriptor() ? waker_of(descriptor_, returned_at_) : waker_) {
         case Waker::world: return true;
         case Waker::disk: return times_blocked() != blocks_before_;
@@ -141,11 +144,12 @@ Nanos TimedCall::owed() const {
 }
 
 // Asleep, since the wait that this lengthens left the processor to others.
-void TimedCall::pay_asleep() const {
+bool TimedCall::pay_asleep() const {
     for (Nanos debt = 0; (debt = owed()) != 0;) {
         const timespec length = to_timespec(std::min(debt, longest_sleep));
-        if (raw_syscall(SYS_nanosleep, &length, nullptr) != 0) return;
+        if (raw_syscall(SYS_nanosleep, &length, nullptr) != 0) return false;
     }
+    return true;
 }
 
 void TimedCall::finish() {

@@ -23,7 +23,8 @@ public:
     // What is left to pay. For a timeout that is done by waiting again, so that the thread can still be woken.
     Nanos owed() const;
     void was_woken_after_all() { delay_.reset(); }
-    void pay_asleep() const;
+    // False if a signal handler cut it short.
+    bool pay_asleep() const;
 
     void finish();
 
@@ -48,27 +49,41 @@ private:
     std::optional<Nanos> delay_;  // The thread's own, if the world ended the wait.
 };
 
+inline constexpr auto never = [](auto&&...) { return false; };
+
 // Apart from the wrappers, which can then end in a tail call in the other modes.
-template <class Call, class TimedOut, class Again>
-[[gnu::noinline]] auto timing(Waker waker, int descriptor, Call call, TimedOut timed_out, Again again) {
+// `interrupt` makes the result that of a call which a signal ended, where the result has nothing else to tell.
+template <class Call, class TimedOut, class Again, class Interrupt = decltype(never)>
+[[gnu::noinline]] auto timing(Waker waker, int descriptor, Call call, TimedOut timed_out, Again again,
+                              Interrupt interrupt = never) {
     TimedCall timed(waker, descriptor);
     auto result = call();
     timed.returned(timed_out(result), descriptor != TimedCall::no_descriptor && result > 0);
     while (timed_out(result) && timed.owed() != 0 && again(timed.owed(), result)) {
         if (!timed_out(result)) timed.was_woken_after_all();
     }
-    timed.pay_asleep();
+    const bool has_failed = waker == Waker::world ? result != 0 : static_cast<long>(result) == -1 && errno == EINTR;
+    if (has_failed && !timed_out(result)) timed.was_woken_after_all();
+    if (!timed.pay_asleep()) interrupt(result);
     timed.finish();
     return result;
 }
 
-inline constexpr auto never = [](auto&&...) { return false; };
+inline constexpr auto fails_with_signal = [](auto& result) {
+    if (result == 0) result = -1, errno = EINTR;
+};
 inline constexpr auto sets_timeout = [](long result) { return result < 0 && errno == ETIMEDOUT; };
 inline constexpr auto finds_nothing = [](int result) { return result == 0; };
 
 template <class Call>
 auto waiting_on(Waker waker, Call call) {
     return process.causal == nullptr ? call() : timing(waker, TimedCall::no_descriptor, call, never, never);
+}
+
+template <class Call, class Interrupt>
+auto sleeping(Call call, Interrupt interrupt) {
+    return process.causal == nullptr ? call()
+                                     : timing(Waker::world, TimedCall::no_descriptor, call, never, never, interrupt);
 }
 
 template <class Call>
@@ -86,12 +101,14 @@ auto polling(Call call) {
 template <class Call>
 int polling_for(int timeout, Call call) {
     if (process.causal == nullptr) return call(timeout);
+    if (timeout == 0) return waiting_on(Waker::run, [=] { return call(0); });
     const auto again = [=](Nanos owed, int& result) {
         if (owed >= millisecond) result = call(static_cast<int>(owed / millisecond));
         return owed >= millisecond;
     };
     return timing(
-        Waker::either, TimedCall::no_descriptor, [=] { return call(timeout); }, finds_nothing, again);
+        Waker::either, TimedCall::no_descriptor, [=] { return call(timeout); }, finds_nothing, again,
+        fails_with_signal);
 }
 
 // `call` takes a length of time.
@@ -109,10 +126,11 @@ auto waiting_for(const timespec* length, Call call, TimedOut timed_out) {
 // `call` takes a deadline, on any clock.
 template <class Call, class TimedOut>
 auto waiting_until(const timespec* deadline, Call call, TimedOut timed_out) {
-    if (process.causal == nullptr) return call(deadline);
-    Nanos added = 0;
+    if (process.causal == nullptr || deadline == nullptr) return call(deadline);
+    // Another thread may change or free it during the wait.
+    Nanos until = deadline->tv_sec * second + deadline->tv_nsec;
     const auto again = [&](Nanos owed, auto& result) {
-        const timespec later = to_timespec(deadline->tv_sec * second + deadline->tv_nsec + (added += owed));
+        const timespec later = to_timespec(until += owed);
         result = call(&later);
         return true;
     };

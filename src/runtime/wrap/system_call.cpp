@@ -63,9 +63,17 @@ FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e
         };
         const auto* time = reinterpret_cast<const timespec*>(d);
         if (time == nullptr) return blocking(call);
-        // Of the futex waits, only the plain one is given a length.
-        return (b & FUTEX_CMD_MASK) == FUTEX_WAIT ? waiting_for(time, wait, sets_timeout)
-                                                  : waiting_until(time, wait, sets_timeout);
+        // Of the futex waits, only the plain one is given a length. A bad pointer is for the kernel to find.
+        if ((b & FUTEX_CMD_MASK) == FUTEX_WAIT) return waiting_for(time, wait, sets_timeout);
+        if ((b & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET) return blocking(call);
+        const auto again = [=](Nanos owed, long& result) {
+            timespec until = {};
+            raw_syscall(SYS_clock_gettime, (b & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC, &until);
+            until = to_timespec(until.tv_sec * second + until.tv_nsec + owed);
+            result = wait(&until);
+            return true;
+        };
+        return timing(Waker::run, TimedCall::no_descriptor, call, sets_timeout, again);
     }
     if (number == SYS_futex && traces_locks())
         return is_futex_wait(b) ? taking(wire::Subject::futex, "futex", a, call)

@@ -9,23 +9,50 @@
 
 namespace fulcrum::runtime {
 
-#define WAITS(waker, result, name, parameters, arguments)                       \
-    FULCRUM_WRAP(result, name, parameters) {                                    \
-        return waiting_on(Waker::waker, [=] { return next_##name arguments; }); \
-    }
+namespace {
+
+// The whole of the sleep is over by then.
+auto interrupted_with(int code, timespec* left) {
+    return [=](int& result) {
+        if (left != nullptr) *left = {};
+        result = code;
+        errno = code < 0 ? EINTR : errno;
+    };
+}
+
+}  // namespace
+
+FULCRUM_WRAP(int, nanosleep, (const timespec* length, timespec* left)) {
+    return sleeping([=] { return next_nanosleep(length, left); }, interrupted_with(-1, left));
+}
+
+FULCRUM_WRAP(int, clock_nanosleep, (clockid_t clock, int flags, const timespec* time, timespec* left)) {
+    return sleeping([=] { return next_clock_nanosleep(clock, flags, time, left); },
+                    interrupted_with(EINTR, (flags & TIMER_ABSTIME) != 0 ? nullptr : left));
+}
+
+FULCRUM_WRAP(int, thrd_sleep, (const timespec* length, timespec* left)) {
+    return sleeping([=] { return next_thrd_sleep(length, left); }, interrupted_with(-1, left));
+}
+
+FULCRUM_WRAP(int, usleep, (useconds_t length)) {
+    return sleeping([=] { return next_usleep(length); }, fails_with_signal);
+}
+
+FULCRUM_WRAP(unsigned, sleep, (unsigned length)) {
+    return sleeping([=] { return next_sleep(length); }, never);
+}
+
+FULCRUM_WRAP(int, msync, (void* start, size_t size, int flags)) {
+    return waiting_on(Waker::disk, [=] { return next_msync(start, size, flags); });
+}
+
 #define USES(result, name, parameters, arguments)                      \
     FULCRUM_WRAP(result, name, parameters) {                           \
         return transferring(f, [=] { return next_##name arguments; }); \
     }
 
 // clang-format off
-WAITS(world, int, nanosleep, (const timespec* length, timespec* left), (length, left))
-WAITS(world, int, clock_nanosleep, (clockid_t c, int flags, const timespec* t, timespec* left), (c, flags, t, left))
-WAITS(world, int, thrd_sleep, (const timespec* length, timespec* left), (length, left))
-WAITS(world, int, usleep, (useconds_t length), (length))
-WAITS(world, unsigned, sleep, (unsigned length), (length))
-WAITS(disk, int, msync, (void* start, size_t size, int flags), (start, size, flags))
-
 USES(int, fsync, (int f), (f))
 USES(int, fdatasync, (int f), (f))
 USES(int, sync_file_range, (int f, off_t at, off_t size, unsigned flags), (f, at, size, flags))

@@ -14,6 +14,7 @@ export interface Routine {
   file: number;
   line: number;
   isPartial: boolean;
+  isOwn: boolean; // The user's code, and not the system's.
 }
 
 export interface SourceFile {
@@ -55,6 +56,7 @@ export interface Bars {
 }
 
 interface Tables {
+  report: string;
   limits: string[];
   labels: { text: string; site: string; file: string; line: number }[];
   annotations: string[][];
@@ -79,7 +81,10 @@ export class Recording {
 
   constructor(detail: Detail) {
     this.tables = detail.tables as Tables;
-    this.functions = this.tables.functions.map(([name, label, module, file, line, isPartial]) => ({ name, label: label || name || "(no name)", module, file, line, isPartial }));
+    this.functions = this.tables.functions.map(([name, label, module, file, line, isPartial]) => {
+      const isOwn = file !== 0 ? this.tables.files[file].own : !/^(\[|std::|_|$)/.test(name) && !/^\[|\.so\b/.test(module);
+      return { name, label: label || name || "(no name)", module, file, line, isPartial, isOwn };
+    });
     const places = detail.next();
     this.places = { routine: detail.indexes(places), file: detail.indexes(places), line: detail.indexes(places) };
     this.nodes = this.readNodes(detail);

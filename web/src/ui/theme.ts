@@ -27,10 +27,9 @@ export function functionColour(recording: Recording, id: number): string {
   const known = colours[Number(isDark())];
   let colour = known.get(id);
   if (colour !== undefined) return colour;
-  const { name, module, file } = recording.functions[id];
+  const { name, isOwn } = recording.functions[id];
   let hash = 0;
   for (let i = 0; i < Math.min(name.length, 200); i++) hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
-  const isOwn = id !== 0 && (file !== 0 ? recording.tables.files[file].own : !/^(\[|std::|_)/.test(name) && !/^\[|\.so\b/.test(module));
   const hues = [18, 38, 52, 95, 150, 178, 205, 255, 300, 345];
   colour = isOwn ? tint(hues[hash % hues.length], 78, (hash >>> 8) % 7) : tint(215, 16, ((hash >>> 8) % 7) - 6);
   known.set(id, colour);

@@ -55,7 +55,7 @@ export function causalView(recording: Recording, causal: Opportunity[]): View {
       const shown = inSelection(recording, ranking).filter(({ found }) => matchesSearch(found.label, found.function, found.source));
       const cards = shown.slice(0, mostCurves).map((one) => card(one, ranking.indexOf(one.found) + 1, gains));
       const shares = make("aside", "", make("h2", "", "Is hot code worth it?"), sharePlot(shown, gains),
-        make("p", "notice", "Code at the lower right is hot, but does not set the pace. Bands and bars are 95% intervals. A click goes to the source."));
+        make("p", "notice", "Code at the lower right is hot, but does not set the pace. Bands and bars are 95% intervals, which may go on past the edge, as a hollow point does. A click goes to the source."));
       fill(
         element,
         make("div", "controls", goalChoice(causal), isFiltered() && make("span", "notice", "This is the code that runs in the selection, with its share there. Gains are of the whole run.")),

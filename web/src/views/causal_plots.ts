@@ -20,7 +20,7 @@ const margin = { top: 12, right: 18, bottom: 38, left: 52 };
 // One for all the plots of a ranking, so that they can be compared by eye. Wild guesses do not stretch it.
 export function gainDomain(ranking: Opportunity[]): number[] {
   const known = ranking.flatMap(({ curve }) => curve).filter(({ low, high }) => high - low < 60);
-  return [Math.max(-100, Math.min(-5, ...known.map(({ gain }) => gain - 2))), Math.max(10, ...known.map(({ high }) => high))];
+  return [Math.max(-100, Math.min(-5, ...known.map(({ gain, low }) => Math.min(gain - 2, Math.max(low, -20))))), Math.max(10, ...known.map(({ high }) => high))];
 }
 
 function frame(width: number, height: number, across: number[], gains: number[], title: string): [Svg, Scale, Scale] {
@@ -36,6 +36,10 @@ function frame(width: number, height: number, across: number[], gains: number[],
   return [svg, x, y];
 }
 
+function isOutside(y: Scale, { gain }: CurvePoint): boolean {
+  return gain < y.domain()[0] || gain > y.domain()[1];
+}
+
 function describe(point: CurvePoint): string {
   return `${point.speedup}% less time: gain ${point.gain.toFixed(1)}% (${point.low.toFixed(1)} to ${point.high.toFixed(1)}), from ${point.experiments} ${point.experiments === 1 ? "experiment" : "experiments"}`;
 }
@@ -49,7 +53,7 @@ export function curvePlot(found: Opportunity, gains: number[]): SVGSVGElement {
   marks.append("path").attr("class", "band").attr("d", area<CurvePoint>().x(across).y0(up("low")).y1(up("high"))(points) ?? "");
   marks.append("path").attr("class", "curve").attr("d", line<CurvePoint>().x(across).y(up("gain"))(points) ?? "");
   for (const point of found.curve) {
-    const dot = marks.append("circle").attr("cx", across(point)).attr("cy", up("gain")(point)).attr("r", 4);
+    const dot = marks.append("circle").attr("cx", across(point)).attr("cy", up("gain")(point)).attr("r", 4).classed("outside", isOutside(y, point));
     addTooltip(dot.node() as SVGElement, () => [found.label, describe(point)]);
   }
   return svg.node() as SVGSVGElement;
@@ -64,7 +68,7 @@ export function sharePlot(candidates: Candidate[], gains: number[]): SVGSVGEleme
     const [across = 0, up = 0, low = 0, high = 0] = [x(share), y(point.gain), y(point.low), y(point.high)];
     const mark = svg.append("g").attr("class", `candidate ${found.verdict}`);
     mark.append("line").attr("x1", across).attr("x2", across).attr("y1", low).attr("y2", high);
-    mark.append("circle").attr("cx", across).attr("cy", up).attr("r", 6);
+    mark.append("circle").attr("cx", across).attr("cy", up).attr("r", 6).classed("outside", isOutside(y, point));
     const side = across > width * 0.6 ? -1 : 1;
     const middle = across + side * 70;
     if ((found.verdict === "gain" || share > 5) && labelled.every(([left, top]) => Math.abs(left - middle) > 140 || Math.abs(top - up) > 13)) {

@@ -2,7 +2,7 @@
 import type { Recording } from "../data/recording";
 import { isFiltered, selectedThreads, selectThreads, toggleThreads } from "../model/selection";
 import { get, getSpan, numbersText, set, type Span } from "../model/state";
-import { drawLabel, onDrag, prepare } from "../ui/canvas";
+import { onDrag, prepare } from "../ui/canvas";
 import { button, fill, make, withAttributes, type View } from "../ui/dom";
 import { count, duration, moment } from "../ui/format";
 import { styleColour } from "../ui/theme";
@@ -46,7 +46,7 @@ export function filtersView(recording: Recording): View {
     const edge = (bin: number): number => Math.round((bin * width) / bins);
     pen.fillStyle = styleColour("busy");
     activity.values.forEach((value, bin) => pen.fillRect(edge(bin), height, edge(bin + 1) - edge(bin), -Math.min(value / most, 1) * (height - 6)));
-    if (span === undefined) return drawLabel(pen, "Drag to select a range", 2, height - 19, width);
+    if (span === undefined) return;
     const [left, right] = span.map((time) => ((time - recording.start) / length) * width);
     pen.fillStyle = styleColour("veil");
     pen.fillRect(0, 0, left, height);
@@ -81,7 +81,7 @@ export function filtersView(recording: Recording): View {
       const span = getSpan("range");
       const chosen = selectedThreads(recording).length;
       title.textContent = `${chosen < threads.length ? `${count(chosen)} of ` : ""}${count(threads.length)} ${threads.length === 1 ? "thread" : "threads"}`;
-      range.textContent = span === undefined ? `All ${duration(length)}` : `${duration(span[1] - span[0])} from ${moment(span[0], (span[1] - span[0]) / 100)}`;
+      range.textContent = span === undefined ? "← Drag to select a range" : `${duration(span[1] - span[0])} from ${moment(span[0], (span[1] - span[0]) / 100)}`;
       clear.hidden = !isFiltered();
       if (menu.open) fillList();
       draw(span);

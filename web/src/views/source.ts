@@ -38,7 +38,7 @@ function listing(totals: Totals, file: number, gains: Opportunity[] | undefined)
 
 function noticeOn(totals: Totals, file: number): Child {
   const { changed, lines, own } = totals.recording.tables.files[file];
-  if (changed) return make("p", "warnings", "This file changed after the build, so its text is not shown. Rebuild, and record again.");
+  if (changed) return make("p", "warnings", "This file changed after the build, or between the recordings, so its text is not shown.");
   if (lines.length === 0) return make("p", "notice", own ? "The file could not be read where the program was recorded." : "The text of the system's own sources is not recorded.");
   return totals.kind === "traced" && make("p", "notice", "A trace times whole functions, so each one's time stands at its first line.");
 }
@@ -57,7 +57,7 @@ export function sourceView(recording: Recording, causal: Opportunity[]): View {
       const named = get("file") === "" ? -1 : files.findIndex(({ path }) => path === get("file"));
       const file = named >= 0 ? named : order[0]?.[0];
       const controls = make("div", "controls", timeChoice(recording), goalChoice(causal));
-      if (file === undefined) return void fill(element, controls, make("p", "notice", "The selection has no time in code that has line numbers. Build with -g."));
+      if (file === undefined) return void fill(element, controls, make("p", "notice", "No sample or call in the selection has a line number. The warnings under Answer say if debug info is missing."));
 
       const hottestLine = (of: number): LineTimes => totals.lines().filter((row) => row.file === of).reduce((a, b) => (b.own > a.own ? b : a));
       const listed = order.filter(([one]) => one === file || matchesSearch(files[one].path, ...files[one].lines.map(([, text]) => text))).slice(0, 100);

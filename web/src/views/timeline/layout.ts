@@ -6,19 +6,15 @@ import { counterTrack } from "./counter_track";
 import { ThreadSamples } from "./sample_tracks";
 import type { Track } from "./track";
 
-const mostOpenThreads = 16;
+const rowsInSight = 24;
 const threadHeight = 26;
 
 export class Layout {
   private readonly samples: ThreadSamples[];
-  private readonly depths: Uint32Array;
   private known?: { toggled: string; tracks: Track[] };
 
   constructor(private readonly recording: Recording) {
     this.samples = recording.tables.threads.map((_, thread) => new ThreadSamples(recording, thread));
-    const { parent } = recording.nodes;
-    this.depths = new Uint32Array(parent.length);
-    for (let node = 1; node < parent.length; node++) this.depths[node] = this.depths[parent[node]] + 1;
   }
 
   // The state lists the threads that the reader has changed.
@@ -31,7 +27,7 @@ export class Layout {
     const tracks = [...processes].sort((a, b) => a[0] - b[0]).flatMap(([pid, own]): Track[] => [
       { title: `${threads[own[own.length - 1]].process} ${pid}`, height: 22, threads: own, role: "process", draw: () => undefined, hit: () => undefined },
       ...counters.filter((counter) => counter.pid === pid).map((counter) => counterTrack(counter, own, this.endOf(own))),
-      ...own.sort((a, b) => threads[a].tid - threads[b].tid).flatMap((thread) => this.threadTracks(thread, threads.length <= mostOpenThreads !== toggled.includes(thread))),
+      ...own.sort((a, b) => threads[a].tid - threads[b].tid).flatMap((thread) => this.threadTracks(thread, (threads.length === 1) !== toggled.includes(thread))),
     ]);
     this.known = { toggled: String(toggled), tracks };
     return tracks;
@@ -53,9 +49,10 @@ export class Layout {
       draw: (pen, window, y) => samples.drawActivity(pen, window, y, threadHeight - 1),
       hit: (window, x) => samples.activityAt(window, x),
     };
+    const rows = isOpen ? Infinity : Math.max(2, Math.floor(rowsInSight / this.samples.length));
     const bars = (["marks", "regions", "waits", "holds", "calls"] as const).flatMap((kind) =>
-      this.recording.bars(thread, kind).slice(0, isOpen ? undefined : 1).map((_, depth) => barTrack(this.recording, thread, kind, depth)),
+      this.recording.bars(thread, kind).slice(0, rows).map((_, depth) => barTrack(this.recording, thread, kind, depth)),
     );
-    return [head, ...bars, ...(isOpen ? samples.stackTracks(this.depths) : [])];
+    return [head, ...bars, ...(isOpen || bars.length === 0 || rows > 4 ? samples.stackTracks(rows) : [])];
   }
 }

@@ -30,7 +30,7 @@ function paintRuler(pen: CanvasRenderingContext2D, { window, height }: Scene): v
 }
 
 // From the thread that let go or signalled, to the end of the wait. Too many would hide all else.
-function paintWakes(pen: CanvasRenderingContext2D, { recording, window, tracks }: Scene): void {
+function paintWakes(pen: CanvasRenderingContext2D, { recording, window, tracks, height }: Scene): void {
   const { waker, woken, from, length } = recording.wakes;
   if (from.length === 0) return;
   const heights = new Map<number, number>();
@@ -40,6 +40,7 @@ function paintWakes(pen: CanvasRenderingContext2D, { recording, window, tracks }
   pen.beginPath();
   for (let i = first; i < last; i = apart === 0 ? i + 1 : firstAbove(from, window.time(window.x(from[i]) + apart), i + 1)) {
     const [x0, y0, x1, y1] = [window.x(from[i]), heights.get(waker[i]) ?? 0, Math.min(window.x(from[i] + length[i]), 1e5), heights.get(woken[i]) ?? 0];
+    if (Math.min(y0, y1) < -height || Math.max(y0, y1) > 2 * height) continue;
     const angle = Math.atan2(y1 - y0, x1 - x0);
     pen.moveTo(x0, y0);
     pen.lineTo(x1, y1);

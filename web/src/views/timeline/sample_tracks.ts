@@ -21,6 +21,7 @@ export class ThreadSamples {
   private readonly lanes: Cells[];
   private readonly running?: Cells;
   private rows = 0;
+  private isBrief = false;
   private sums?: Float64Array;
   private columns?: { window: Window; seen: (Seen | undefined)[] };
 
@@ -51,10 +52,12 @@ export class ThreadSamples {
     return hit && { ...hit, lines: [...hit.lines, `${Math.round(100 * this.busyShare(window, x))}% busy`] };
   }
 
-  stackTracks(depths: Uint32Array): Track[] {
+  // With a limit, stacks have only the user's own frames and the innermost.
+  stackTracks(most: number): Track[] {
+    [this.isBrief, this.columns] = [most !== Infinity, undefined];
     // A few deep stacks must not push the next thread out of sight. They end in their innermost frame.
     const counts = new Uint32Array(deepest + 1);
-    for (const { node } of this.lanes) for (let i = 0; i < node.length; i++) counts[Math.min(depths[node[i]], deepest)]++;
+    for (const { node } of this.lanes) for (let i = 0; i < node.length; i += Math.ceil(node.length / 500)) counts[Math.min(this.stackOf(node[i]).length, deepest, most)]++;
     let spare = counts.reduce((a, b) => a + b) / 20;
     for (this.rows = deepest; this.rows > 0 && (spare -= counts[this.rows]) >= 0; ) this.rows--;
     return Array.from({ length: this.rows }, (_, depth) => ({
@@ -79,6 +82,7 @@ export class ThreadSamples {
   }
 
   private seenAt(time: number, before?: Seen): Seen | undefined {
+    // Many short waits are one cell, thinner than its length. It is drawn only where no sample of running is.
     for (const cells of this.lanes) {
       // Merged cells overlap, and the heaviest of the nearest few stands for them.
       const last = firstAbove(cells.from, time) - 1;
@@ -86,11 +90,16 @@ export class ThreadSamples {
       for (let i = last; i >= 0 && i > last - 8; i--) if (cells.to[i] > time && (index < 0 || cells.weight[i] > cells.weight[index])) index = i;
       if (index < 0) continue;
       if (before?.cells === cells && before.index === index) return before;
-      const stack: number[] = [];
-      for (let node = cells.node[index]; node !== 0; node = this.recording.nodes.parent[node]) stack.push(node);
-      return { cells, index, isRunning: cells === this.running, stack: stack.reverse() };
+      return { cells, index, isRunning: cells === this.running, stack: this.stackOf(cells.node[index]) };
     }
     return undefined;
+  }
+
+  private stackOf(innermost: number): number[] {
+    const { nodes, functions } = this.recording;
+    const stack = [innermost];
+    for (let node = nodes.parent[innermost]; node !== 0; node = nodes.parent[node]) if (!this.isBrief || functions[nodes.routine[node]].isOwn) stack.push(node);
+    return stack.reverse();
   }
 
   private nodeAt(seen: Seen | undefined, depth: number): number | undefined {

@@ -27,7 +27,7 @@ export class TimelineView implements View {
 
   constructor(private readonly recording: Recording) {
     const { limits } = recording.tables;
-    const detail = limits.length === 0 ? "This page holds every event." : `${limits.join(" ")} fulcrum view --from and --to show more of a shorter range.`;
+    const detail = limits.length === 0 ? "This page holds every event." : limits.join(" ");
     const controls = make("div", "controls", button("Zoom in", () => this.zoom(0.5)), button("Zoom out", () => this.zoom(2)),
       button("Zoom to selection", () => this.show(getSpan("range"))), button("Whole run", () => this.show()), make("span", "notice", detail));
     this.element = make("div", "timeline", controls, this.scroller, fill(this.status, "Click for details, double-click to zoom, drag to select. Ctrl and the wheel, or W A S D, zoom and move."));
@@ -158,7 +158,7 @@ export class TimelineView implements View {
         })
         .sort((a, b) => a[0].span[0] - b[0].span[0])[0];
     const found = firstAfter(this.foundAt) ?? firstAfter(-1);
-    if (found === undefined) return void fill(this.status, "No call, region, lock or mark in the open threads matches.");
+    if (found === undefined) return void fill(this.status, "No call, region, lock or mark that is shown matches. A thread's triangle shows its deeper calls.");
     this.foundAt = found[0].span[0];
     this.scroller.scrollBy(0, found[1] - this.scroller.clientHeight / 2);
     this.pin(found[0]);
