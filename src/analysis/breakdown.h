@@ -76,6 +76,7 @@ struct Thread {
     std::string process;
     Times times;
     std::optional<size_t> hottest_function;
+    Nanos ready = 0;          // The part of its waiting that was for a processor.
     bool is_selected = true;  // Others are here only to be named, as creators and wakers.
 };
 

@@ -112,6 +112,7 @@ void TimeTotals::add_sample(const recording::Sample& sample) {
     } else {
         node.times.wait += sample.weight;
         thread.row.times.wait += sample.weight;
+        thread.row.ready += sample.activity == Activity::ready ? sample.weight : 0;
     }
 }
 
@@ -162,6 +163,7 @@ void TimeTotals::add_threads() {
         thread.times.self += totals.row.times.self;
         thread.times.total = thread.times.self;
         thread.times.wait += totals.row.times.wait;
+        thread.ready += totals.row.ready;
     }
 }
 

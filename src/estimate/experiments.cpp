@@ -11,8 +11,7 @@ using recording::Phase;
 // The method's own error, which no number of pairs reduces, as a share of the time that was taken off the clock.
 constexpr double error_of_pauses = 0.04;
 
-// Other load crowds threads together. One that never waits then gains by being taken off the clock, where really the
-// scheduler would give it the same share. That is a bias, so it adds to the margin and not to its square.
+// Other load changes which threads share a processor. That is a bias, so it adds to the margin and not to its square.
 constexpr double error_under_load = 0.3;
 
 // Noise from the phase's two ends falls with the square of its length, and noise from within with its length.
@@ -47,7 +46,7 @@ Verdict verdict_of(const CurvePoint& point) {
     if (point.experiments < fewest && point.most <= CurvePoint::negligible) return Verdict::no_gain;
     if (point.low > 0 && point.experiments > 1) return Verdict::gain;
     if (point.experiments < fewest) return Verdict::not_enough_data;
-    if (point.high < 0 && point.low < -CurvePoint::negligible) return Verdict::contention;
+    if (point.high < 0 && point.gain < -CurvePoint::negligible) return Verdict::contention;
     return point.high <= CurvePoint::negligible ? Verdict::no_gain : Verdict::not_enough_data;
 }
 
@@ -204,6 +203,7 @@ CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair
         100 * (std::hypot(*ratio.margin, error_of_pauses * paused) + (has_other_load_ ? error_under_load * paused : 0));
     CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size(), {}, most};
     if (!is_latency && point.has_interval()) limit(point, most);
+    if (gains_may_be_false_ && !is_latency) point.low = std::min(point.low, point.gain - most);
     return point;
 }
 

@@ -14,7 +14,12 @@ public:
     // Baselines come in order of time, and each before its pairs.
     void add_baseline(const recording::Phase& baseline);
     void add_pair(const recording::Phase& baseline, const recording::Phase& experiment);
-    void allow_for_other_load() { has_other_load_ = true; }
+    // A thread that never waits, and shares its processor, seems to give up the time that it saves. Really the
+    // scheduler would give it the same share, so all of its gain may be false.
+    void allow_for_other_load(bool crowds_such_a_thread) {
+        has_other_load_ = true;
+        gains_may_be_false_ = crowds_such_a_thread;
+    }
 
     std::vector<Measure> measures() const;
     std::vector<recording::Id> targets(Measure measure) const;
@@ -61,6 +66,7 @@ private:
     Response response_to(recording::Id point, wire::Check check) const;
 
     bool has_other_load_ = false;
+    bool gains_may_be_false_ = false;
     std::map<Measure, Baselines> baselines_;
     std::map<Measure, std::map<recording::Id, Series>> series_;
     std::map<std::pair<recording::Id, wire::Check>, std::vector<Pair>> checks_;

@@ -1,5 +1,7 @@
 #include "estimate/readings.h"
 
+#include <span>
+
 #include "base/clock.h"
 #include "wire/causal/requests.h"
 
@@ -13,6 +15,21 @@ double pace_between(const Mark& from, const Mark& to) {
            static_cast<double>(to.visits - from.visits);
 }
 
+// With many marks, the slope of a line through them all, which bunches at the two ends disturb less.
+double pace_over(std::span<const Mark> marks) {
+    constexpr size_t fewest = 7;
+    if (marks.size() < fewest) return pace_between(marks.front(), marks.back());
+    const double middle = static_cast<double>(marks.size() - 1) / 2;
+    double time = 0;
+    double visits = 0;
+    for (size_t i = 1; i < marks.size(); ++i) {
+        const double lever = static_cast<double>(i) - middle;
+        time += lever * pace_between(marks[0], marks[i]) * static_cast<double>(marks[i].visits - marks[0].visits);
+        visits += lever * static_cast<double>(marks[i].visits - marks[0].visits);
+    }
+    return std::max(0.0, time / visits);
+}
+
 }  // namespace
 
 std::optional<Reading> reading_of(const recording::PointMarks& measured, bool is_latency) {
@@ -24,8 +41,7 @@ std::optional<Reading> reading_of(const recording::PointMarks& measured, bool is
     const double seconds = to_seconds(marks.back().time - marks.front().time);
     const double paused = to_seconds(marks.back().delay - marks.front().delay) / seconds;
     if (!is_latency) {
-        return Reading{pace_between(marks.front(), marks.back()),
-                       pace_between(marks[marks.size() > 2 ? 1 : 0], marks.back()), seconds, paused};
+        return Reading{pace_over(marks), pace_over(std::span(marks).subspan(marks.size() / 3)), seconds, paused};
     }
     if (measured.requests == 0) return std::nullopt;
     // Little's law.

@@ -103,6 +103,11 @@ TEST(Commands, RecordingsOfFormatOneStillOpen) {
     EXPECT_NEAR(causal.gain("longer").gain, 33, 3);
     EXPECT_NEAR(causal.gain("shorter").gain, 0, 3);
 
+    const Report requests = report({stored("latency-format-1.fulcrum")});
+    EXPECT_NEAR(requests.gain_in("request", "latency", "serve").gain, 48, 1);
+    EXPECT_EQ(requests.gain_in("request", "latency", "serve").percentiles.size(), 2);
+    EXPECT_EQ(requests.gain_in("request", "throughput", "serve").verdict, "paced");
+
     const TraceReport traced = trace_report({stored("trace-format-1.fulcrum")});
     EXPECT_EQ(traced.text("complete"), "true");
     EXPECT_EQ(traced["calls"], 1143);

@@ -20,12 +20,16 @@ async function showProfile(shell: Shell, summary: ProfileSummary): Promise<void>
   const recording = new Recording(await Detail.read());
   const tabs = [
     { ...answer, view: overviewView(summary, recording) },
-    ...(summary.causal.length > 0 ? [{ name: "causal", title: "Causal", view: causalView(recording, summary.causal) }] : []),
+    ...(summary.causal.length > 0
+      ? [{ name: "causal", title: "Causal", view: causalView(recording, summary.causal) }]
+      : []),
     { name: "flame", title: "Flame graph", view: flameView(recording) },
     { name: "functions", title: "Functions", view: functionsView(recording) },
     { name: "source", title: "Source", view: sourceView(recording, summary.causal) },
     { name: "timeline", title: "Timeline", view: new TimelineView(recording) },
-    ...(recording.tables.report !== "" ? [{ name: "report", title: "Report", view: reportView(recording.tables.report) }] : []),
+    ...(recording.tables.report !== ""
+      ? [{ name: "report", title: "Report", view: reportView(recording.tables.report) }]
+      : []),
   ];
   shell.show(tabs, filtersView(recording));
 }
@@ -37,7 +41,12 @@ async function showDiff(shell: Shell, summary: DiffSummary): Promise<void> {
 }
 
 const summary = readSummary();
-const shell = summary.page === "diff" ? new Shell("diff", `${summary.old} → ${summary.new}`) : new Shell(summary.mode, summary.command);
+const shell =
+  summary.page === "diff"
+    ? new Shell("diff", `${summary.old} → ${summary.new}`)
+    : new Shell(summary.mode, summary.command);
 (summary.page === "diff" ? showDiff(shell, summary) : showProfile(shell, summary)).catch((error: unknown) =>
-  shell.fail(`The rest of this page cannot be read (${String(error)}). The file may have been cut short, or the browser may be from before 2023.`),
+  shell.fail(
+    `The rest of this page cannot be read (${String(error)}). The file may have been cut short, or the browser may be from before 2023.`,
+  ),
 );

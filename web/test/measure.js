@@ -5,7 +5,10 @@ import { launch, open } from "./support.js";
 const browser = await launch();
 const page = await open(browser, process.argv[2]);
 await page.getByRole("button", { name: "Timeline" }).click();
-const [first, whole] = await page.evaluate(() => [performance.getEntriesByName("first-contentful-paint")[0].startTime, performance.now()]);
+const [first, whole] = await page.evaluate(() => [
+  performance.getEntriesByName("first-contentful-paint")[0].startTime,
+  performance.now(),
+]);
 const redraws = await page.evaluate(async () => {
   const times = [];
   for (const key of "w".repeat(25) + "s".repeat(25)) {
@@ -18,5 +21,7 @@ const redraws = await page.evaluate(async () => {
   }
   return times.sort((a, b) => a - b);
 });
-console.log(`first view after ${first.toFixed(0)} ms, timeline after ${whole.toFixed(0)} ms; a zoom takes ${redraws[25].toFixed(0)} ms, and at most ${redraws[49].toFixed(0)}`);
+console.log(
+  `first view after ${first.toFixed(0)} ms, timeline after ${whole.toFixed(0)} ms; a zoom takes ${redraws[25].toFixed(0)} ms, and at most ${redraws[49].toFixed(0)}`,
+);
 await browser.close();

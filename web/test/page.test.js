@@ -25,12 +25,15 @@ function pageTest(title, path, fragment, body) {
 
 const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-const rowOf = (page, name) => page.locator(".functions > .table tr", { has: page.getByRole("link", { name, exact: true }) });
+const rowOf = (page, name) =>
+  page.locator(".functions > .table tr", { has: page.getByRole("link", { name, exact: true }) });
 
 // In seconds: the times in a row of the function table.
 async function timesOf(page, name) {
   const units = { s: 1, ms: 1e-3, µs: 1e-6, ns: 1e-9 };
-  return [...(await rowOf(page, name).innerText()).matchAll(/([\d.]+) ([mµn]?s)/g)].map(([, value, unit]) => value * units[unit]);
+  return [...(await rowOf(page, name).innerText()).matchAll(/([\d.]+) ([mµn]?s)/g)].map(
+    ([, value, unit]) => value * units[unit],
+  );
 }
 
 function assertClose(found, expected) {
@@ -44,7 +47,10 @@ async function drag(page, selector, from, to) {
   await page.mouse.move(x + to * width, y + 10, { steps: 3 });
   await page.mouse.up();
   await page.waitForURL(/range=/);
-  return /range=(\d+)_(\d+)/.exec(page.url()).slice(1).map((time) => String(time / 1e9));
+  return /range=(\d+)_(\d+)/
+    .exec(page.url())
+    .slice(1)
+    .map((time) => String(time / 1e9));
 }
 
 // Moves down the timeline until the pointer is on something that says `text`.
@@ -60,116 +66,155 @@ async function pointAt(page, across, text) {
 pageTest("opens on the answer, which leads to the source", sampledPage, "", async (page) => {
   await shows(page, ".answer", "Look at early_step first");
   await shows(page, "dl", "./relay");
-  await page.getByRole("link", { name: /^See relay.cpp/ }).nth(1).click();
+  await page
+    .getByRole("link", { name: /^See relay.cpp/ })
+    .nth(1)
+    .click();
   await shows(page, ".listing .current", /\d%.*WORK_FOR\(0.03\)/);
   await page.goBack();
   await shows(page, ".answer", "Look at");
 });
 
-pageTest("function table has the report's figures, sorts, searches, and shows callers and callees", tracedPage, "view=functions", async (page) => {
-  const expected = reportOn(traced).functions.find(({ name }) => name === "late_step");
-  assertClose((await timesOf(page, "late_step"))[1], expected.total_seconds);
-  assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "10");
-  await press(page, "Function");
-  const names = await page.locator(".functions > .table td:nth-child(4)").allInnerTexts();
-  assert.deepEqual(names, [...names].sort((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1)));
+pageTest(
+  "function table has the report's figures, sorts, searches, and shows callers and callees",
+  tracedPage,
+  "view=functions",
+  async (page) => {
+    const expected = reportOn(traced).functions.find(({ name }) => name === "late_step");
+    assertClose((await timesOf(page, "late_step"))[1], expected.total_seconds);
+    assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "10");
+    await press(page, "Function");
+    const names = await page.locator(".functions > .table td:nth-child(4)").allInnerTexts();
+    assert.deepEqual(
+      names,
+      [...names].sort((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1)),
+    );
 
-  await press(page, "Processor time");
-  await page.keyboard.press("/");
-  await page.keyboard.type("late_s");
-  assert.equal(await page.locator(".functions > .table tbody tr").count(), 1);
-  await rowOf(page, "late_step").getByRole("link").first().click();
-  await page.locator(".callers").getByRole("link", { name: /lambda/ }).click();
-  await shows(page, ".callees", "late_step");
-});
+    await press(page, "Processor time");
+    await page.keyboard.press("/");
+    await page.keyboard.type("late_s");
+    assert.equal(await page.locator(".functions > .table tbody tr").count(), 1);
+    await rowOf(page, "late_step").getByRole("link").first().click();
+    await page
+      .locator(".callers")
+      .getByRole("link", { name: /lambda/ })
+      .click();
+    await shows(page, ".callees", "late_step");
+  },
+);
 
-pageTest("a range and a thread filter the other views as they do the report", sampledPage, "view=timeline", async (page) => {
-  const [from, to] = await drag(page, ".tracks canvas", 0.3, 0.9);
-  await press(page, "Functions");
-  const expected = reportOn(sampled, "--from", from, "--to", to).functions.find(({ name }) => name === "early_step");
-  assertClose((await timesOf(page, "early_step"))[1], expected.total_seconds);
-  await press(page, "Clear selection");
-  await page.locator(".threads summary").click();
-  await page.getByLabel(/^first/).uncheck();
-  await page.reload();
-  await rowOf(page, "late_step").waitFor();
-  assert.equal(await rowOf(page, "early_step").count(), 0);
-  await page.keyboard.press("Escape");
-  await rowOf(page, "early_step").waitFor();
-  await drag(page, ".strip", 0.97, 0.99);
-  assert.equal(await rowOf(page, "early_step").count(), 0);
-});
+pageTest(
+  "a range and a thread filter the other views as they do the report",
+  sampledPage,
+  "view=timeline",
+  async (page) => {
+    const [from, to] = await drag(page, ".tracks canvas", 0.3, 0.9);
+    await press(page, "Functions");
+    const expected = reportOn(sampled, "--from", from, "--to", to).functions.find(({ name }) => name === "early_step");
+    assertClose((await timesOf(page, "early_step"))[1], expected.total_seconds);
+    await press(page, "Clear selection");
+    await page.locator(".threads summary").click();
+    await page.getByLabel(/^first/).uncheck();
+    await page.reload();
+    await rowOf(page, "late_step").waitFor();
+    assert.equal(await rowOf(page, "early_step").count(), 0);
+    await page.keyboard.press("Escape");
+    await rowOf(page, "early_step").waitFor();
+    await drag(page, ".strip", 0.97, 0.99);
+    assert.equal(await rowOf(page, "early_step").count(), 0);
+  },
+);
 
-pageTest("flame graph turns over, shows waits, zooms by click and by key, and keeps its view", sampledPage, "view=flame", async (page) => {
-  await press(page, "Bottom-up");
-  await page.locator(".flame").click({ position: { x: 20, y: 27 } });
-  await page.reload();
-  await shows(page, ".status", "early_step");
-  await page.keyboard.press("ArrowDown");
-  await shows(page, ".status", "lambda");
-  await press(page, "Top-down");
-  await press(page, "Waiting time");
-  await page.getByRole("searchbox").fill("pthread_mutex_lock");
-  await shows(page, ".controls", /[1-9]\d\.\d% is under a match/);
-});
+pageTest(
+  "flame graph turns over, shows waits, zooms by click and by key, and keeps its view",
+  sampledPage,
+  "view=flame",
+  async (page) => {
+    await press(page, "Bottom-up");
+    await page.locator(".flame").click({ position: { x: 20, y: 27 } });
+    await page.reload();
+    await shows(page, ".status", "early_step");
+    await page.keyboard.press("ArrowDown");
+    await shows(page, ".status", "lambda");
+    await press(page, "Top-down");
+    await press(page, "Waiting time");
+    await page.getByRole("searchbox").fill("pthread_mutex_lock");
+    await shows(page, ".controls", /[1-9]\d\.\d% is under a match/);
+  },
+);
 
-pageTest("timeline has locks, arrows, regions and counters, and zooms to one call", tracedPage, "view=timeline", async (page) => {
-  await shows(page, ".controls", "holds every event");
-  await page.getByRole("searchbox").fill("lap");
-  await page.keyboard.press("Enter");
-  await page.keyboard.press("Enter");
-  await shows(page, ".status", "number = 1");
-  await page.keyboard.press("Escape");
-  await pointAt(page, 0.57, /late_step[\d.]+ ms from/).then((spot) => page.mouse.click(...spot));
-  await page.getByRole("link", { name: "Select its time" }).click();
-  await press(page, "Functions");
-  assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "1");
+pageTest(
+  "timeline has locks, arrows, regions and counters, and zooms to one call",
+  tracedPage,
+  "view=timeline",
+  async (page) => {
+    await shows(page, ".controls", "holds every event");
+    await page.getByRole("searchbox").fill("lap");
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("Enter");
+    await shows(page, ".status", "number = 1");
+    await page.keyboard.press("Escape");
+    await pointAt(page, 0.57, /late_step[\d.]+ ms from/).then((spot) => page.mouse.click(...spot));
+    await page.getByRole("link", { name: "Select its time" }).click();
+    await press(page, "Functions");
+    assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "1");
 
-  await page.keyboard.press("Escape");
-  await press(page, "Timeline");
-  await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
-  await pointAt(page, 0.57, "laps = 1");
-  await press(page, "Report");
-  await shows(page, "pre", "Most contended locks");
-  await press(page, "Timeline");
-  await page.getByRole("searchbox").fill("baton");
-  await page.keyboard.press("Enter");
-  await shows(page, ".status", "mutex baton");
-  await press(page, "Whole run");
-  await page.waitForURL((address) => !address.hash.includes("zoom"));
-  const strokes = await page.locator(".tracks canvas").evaluate((canvas) => {
-    const pen = canvas.getContext("2d");
-    let [lines, stroked] = [0, 0];
-    Object.assign(pen, { beginPath: () => (lines = 0), lineTo: () => lines++, stroke: () => (stroked += lines) });
-    canvas.parentElement.dispatchEvent(new Event("scroll"));
-    return stroked;
-  });
-  assert.ok(strokes >= 3, "an arrow has a shaft and two barbs");
-});
+    await page.keyboard.press("Escape");
+    await press(page, "Timeline");
+    await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
+    await pointAt(page, 0.57, "laps = 1");
+    await press(page, "Report");
+    await shows(page, "pre", "Most contended locks");
+    await press(page, "Timeline");
+    await page.getByRole("searchbox").fill("baton");
+    await page.keyboard.press("Enter");
+    await shows(page, ".status", "mutex baton");
+    await press(page, "Whole run");
+    await page.waitForURL((address) => !address.hash.includes("zoom"));
+    const strokes = await page.locator(".tracks canvas").evaluate((canvas) => {
+      const pen = canvas.getContext("2d");
+      let [lines, stroked] = [0, 0];
+      Object.assign(pen, { beginPath: () => (lines = 0), lineTo: () => lines++, stroke: () => (stroked += lines) });
+      canvas.parentElement.dispatchEvent(new Event("scroll"));
+      return stroked;
+    });
+    assert.ok(strokes >= 3, "an arrow has a shaft and two barbs");
+  },
+);
 
-pageTest("causal curves are ranked, and a click goes to the line with its gain", () => pageOf(causal), "", async (page) => {
-  const [best, ...others] = reportOn(causal).causal;
-  const gain = best.curve.find(({ speedup }) => speedup === 50).gain.toFixed(1);
-  await shows(page, ".answer", /Optimise .* If it took 50% less time/);
-  await press(page, "Causal");
-  assert.equal(await page.locator("article .band").count(), 1 + others.length);
-  await shows(page, "article:first-child", `${gain}%`);
-  await page.locator(".candidate.gain circle").first().click();
-  await shows(page, ".listing .current", new RegExp(`${gain}%.*${best.line}`));
-});
+pageTest(
+  "causal curves are ranked, and a click goes to the line with its gain",
+  () => pageOf(causal),
+  "",
+  async (page) => {
+    const [best, ...others] = reportOn(causal).causal;
+    const gain = best.curve.find(({ speedup }) => speedup === 50).gain.toFixed(1);
+    await shows(page, ".answer", /Optimise .* If it took 50% less time/);
+    await press(page, "Causal");
+    assert.equal(await page.locator("article .band").count(), 1 + others.length);
+    await shows(page, "article:first-child", `${gain}%`);
+    await page.locator(".candidate.gain circle").first().click();
+    await shows(page, ".listing .current", new RegExp(`${gain}%.*${best.line}`));
+  },
+);
 
-pageTest("follows the system's theme until told otherwise", sampledPage, "view=nonsense&range=x&threads=99&focus=7_7&zoom=5", async (page) => {
-  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  await shows(page, "main", "The selection has no processor time");
-  for (const key of "23451") await page.keyboard.press(key);
-  const light = await background();
-  await page.emulateMedia({ colorScheme: "dark" });
-  await page.locator("html[data-theme=dark]").waitFor();
-  assert.notEqual(await background(), light);
-  await page.keyboard.press("t");
-  await page.reload();
-  assert.equal(await background(), light);
-});
+pageTest(
+  "follows the system's theme until told otherwise",
+  sampledPage,
+  "view=nonsense&range=x&threads=99&focus=7_7&zoom=5",
+  async (page) => {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    await shows(page, "main", "The selection has no processor time");
+    for (const key of "23451") await page.keyboard.press(key);
+    const light = await background();
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.locator("html[data-theme=dark]").waitFor();
+    assert.notEqual(await background(), light);
+    await page.keyboard.press("t");
+    await page.reload();
+    assert.equal(await background(), light);
+  },
+);
 
 function oddPage() {
   run(build("odd_names"), "copy", "odd");
@@ -177,7 +222,8 @@ function oddPage() {
 }
 
 pageTest("odd names stay text in every view", oddPage, "view=functions", async (page) => {
-  for (const name of ["</script><img src=x onerror=alert(1)>", "=1+1", "a;b c", "<!--\ufffd"]) await shows(page, ".functions", name);
+  for (const name of ["</script><img src=x onerror=alert(1)>", "=1+1", "a;b c", "<!--\ufffd"])
+    await shows(page, ".functions", name);
   await page.locator(".threads summary").click();
   await shows(page, ".menu", "</script><img s");
   await page.keyboard.press("4");
@@ -211,18 +257,25 @@ function pageOfManyCalls() {
   return pageOf(record(["trace", "--every-call"], build("many_calls"), "1500000", "1"));
 }
 
-pageTest("a page that merges calls says so, and still counts them all", pageOfManyCalls, "view=timeline", async (page) => {
-  await shows(page, ".controls", /Bars shorter than \d+ .s are merged/);
-  await press(page, "Functions");
-  await shows(page, ".functions", "1,500,000");
-});
+pageTest(
+  "a page that merges calls says so, and still counts them all",
+  pageOfManyCalls,
+  "view=timeline",
+  async (page) => {
+    await shows(page, ".controls", /Bars shorter than \d+ .s are merged/);
+    await press(page, "Functions");
+    await shows(page, ".functions", "1,500,000");
+  },
+);
 
 function pageCutShort() {
   writeFileSync(join(scratch, "short.html"), readFileSync(sampledPage).subarray(0, -200));
   return join(scratch, "short.html");
 }
 
-pageTest("a page that was cut short says so", pageCutShort, "", (page) => shows(page, ".notice", "may have been cut short"));
+pageTest("a page that was cut short says so", pageCutShort, "", (page) =>
+  shows(page, ".notice", "may have been cut short"),
+);
 
 function diffPage() {
   fulcrum("diff", sampled, record(["sample"], relay, "0.9"), "-o", "diff.html", "--no-open");
@@ -233,6 +286,8 @@ pageTest("differential flame graph shows what got slower", diffPage, "", async (
   await shows(page, "tbody tr:first-child", /slower\s*late_step/);
   await page.locator(".flame").click({ position: { x: 20, y: 27 } });
   await shows(page, ".status", "slower");
-  const [red, , blue] = await page.locator(".flame").evaluate((canvas) => [...canvas.getContext("2d").getImageData(600, 9, 1, 1).data]);
+  const [red, , blue] = await page
+    .locator(".flame")
+    .evaluate((canvas) => [...canvas.getContext("2d").getImageData(600, 9, 1, 1).data]);
   assert.ok(red > blue + 50);
 });

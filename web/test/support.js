@@ -19,7 +19,20 @@ export function fulcrum(...words) {
 }
 
 export function build(name, source = join(root, "tests/programs", `${name}.cpp`)) {
-  run("g++", "-std=c++20", "-O2", "-g", "-pthread", "-I", join(root, "include"), "-I", join(root, "tests/programs"), source, "-o", name);
+  run(
+    "g++",
+    "-std=c++20",
+    "-O2",
+    "-g",
+    "-pthread",
+    "-I",
+    join(root, "include"),
+    "-I",
+    join(root, "tests/programs"),
+    source,
+    "-o",
+    name,
+  );
   return `./${name}`;
 }
 
@@ -42,7 +55,10 @@ export function pageOf(recording, ...options) {
 }
 
 export function launch() {
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? run("sh", "-c", "command -v chromium").trim(), args: ["--disable-quic"] });
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM ?? run("sh", "-c", "command -v chromium").trim(),
+    args: ["--disable-quic"],
+  });
 }
 
 // `mishaps` collects script errors, dialogs and any use of the network.

@@ -33,6 +33,15 @@ Nanos time_to_settle(const CurvePoint& point, Nanos recorded) {
     return from_seconds(to_seconds(recorded) * std::clamp(factor, 2.0, 1000.0));
 }
 
+bool crowds_a_thread_that_never_waits(const Profile& profile) {
+    const auto works = [&](const Thread& thread) { return thread.times.self > profile.duration / 10; };
+    const auto never_waits = [&](const Thread& thread) {
+        return works(thread) && thread.ready > thread.times.self / 8 &&
+               thread.times.wait - thread.ready < thread.times.self / 20;
+    };
+    return std::ranges::count_if(profile.threads, works) > 1 && std::ranges::any_of(profile.threads, never_waits);
+}
+
 }  // namespace
 
 Id Ranking::point_id(const recording::ProgressPoint& point) {
@@ -85,7 +94,7 @@ void Ranking::add(const Catalog& catalog, const std::string& path) {
         if (function.name == "main" && function.file != 0 && !catalog.targets.all().empty())
             check_build(catalog.files[function.file].path, catalog.modules[function.module], path);
     }
-    if (catalog.had_other_load) experiments_.allow_for_other_load();
+    had_other_load_ = had_other_load_ || catalog.had_other_load;
     for (const recording::SteadyCalls& steady : catalog.steady_calls) {
         steady_calls_[steady.function].calls += steady.calls;
         steady_calls_[steady.function].time += steady.time;
@@ -123,7 +132,8 @@ void Ranking::suggest(Profile& profile) const {
     profile.suggestions.resize(std::min(profile.suggestions.size(), most));
 }
 
-void Ranking::finish(Profile& profile) const {
+void Ranking::finish(Profile& profile) {
+    if (had_other_load_) experiments_.allow_for_other_load(crowds_a_thread_that_never_waits(profile));
     for (Id id = 1; id <= points_.size(); ++id) {
         ProgressPoint& point = profile.progress_points.emplace_back(points_[id - 1].first);
         point.interval = experiments_.baseline({id, false});

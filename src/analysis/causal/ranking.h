@@ -13,7 +13,7 @@ public:
     void add(const Catalog& catalog, const std::string& path);
 
     // Wants the profile's functions and lines.
-    void finish(Profile& profile) const;
+    void finish(Profile& profile);
 
 private:
     // Ids here are places in the lists, counted from 1.
@@ -29,6 +29,7 @@ private:
     };
 
     estimate::Experiments experiments_;
+    bool had_other_load_ = false;
     std::vector<std::pair<ProgressPoint, recording::PointKind>> points_;
     std::vector<Opportunity> targets_;
     std::map<std::tuple<recording::TargetKind, bool, bool, std::string, std::string, uint32_t>, recording::Id>

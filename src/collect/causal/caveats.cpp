@@ -83,9 +83,10 @@ void warn_of_machine(Recorder& recorder, ProcessorUse use, Nanos spun, Nanos ela
     const Nanos others = saturating_sub(use.busy, known + known / 8 + read_clock(CLOCK_PROCESS_CPUTIME_ID));
     if (elapsed >= second / 2 && others > elapsed / 4 && use.busy > use.idle) {
         recorder.writer().write(recording::OtherLoad{});
-        recorder.warn("machine", fmt::format("Other work kept about {:.1f} processors busy. Experiments cannot pause "
-                                             "it, so intervals are wider, and gains may differ on a quiet machine.",
-                                             to_seconds(others) / to_seconds(elapsed)));
+        recorder.warn("machine",
+                      fmt::format("Other work kept about {:.1f} processors busy. Experiments cannot pause "
+                                  "it, so intervals are wider, and some gains can be shown only on a quiet machine.",
+                                  to_seconds(others) / to_seconds(elapsed)));
     }
 }
 

@@ -10,6 +10,16 @@ constexpr Nanos fewest_visits_per_phase = 4;
 // A queue forgets its past only after some dozens of requests.
 constexpr Nanos requests_per_phase = 300;
 
+// How far apart the paces of a phase's quarters are, as a share of the slowest.
+double jitter_of(const std::vector<recording::Mark>& marks) {
+    std::vector<double> paces;
+    const size_t step = std::max<size_t>(1, (marks.size() - 1) / 3);
+    for (size_t i = step; i < marks.size(); i += step)
+        paces.push_back(static_cast<double>(marks[i].time - marks[i - step].time) /
+                        static_cast<double>(marks[i].visits - marks[i - step].visits));
+    return 1 - std::ranges::min(paces) / std::max(std::ranges::max(paces), 1.0);
+}
+
 }  // namespace
 
 Nanos Pairs::step(Nanos now, Nanos so_far) {
@@ -28,9 +38,12 @@ Nanos Pairs::phase_length(Nanos now, Nanos so_far) const {
     const bool has_requests = std::ranges::any_of(parts_.progress.active(now),
                                                   [&](size_t point) { return parts_.progress.has_requests(point); });
     // Beyond a few dozen visits, more pairs are worth more than longer ones, unless a queue is slow to settle.
-    const Nanos visits = has_requests ? requests_per_phase : sharing == 1 ? 48 : 20;
+    // Where visits come in bunches, most of the noise is at a phase's two ends.
+    const bool is_bunched = is_bunched_ && sharing == 1;
+    const Nanos visits = has_requests || is_bunched ? requests_per_phase : sharing == 1 ? 48 : 20;
     const Nanos enough = std::max({usual_phase, visits * interval, so_far / 100});
-    const Nanos length = std::clamp(so_far / (3 + 2 * sharing), shortest_phase, std::min(enough, longest_phase));
+    const Nanos length =
+        std::clamp(so_far / (is_bunched ? 4 : 3 + 2 * sharing), shortest_phase, std::min(enough, longest_phase));
     return std::max(length, fewest_visits_per_phase * interval);
 }
 
@@ -39,6 +52,7 @@ void Pairs::begin_pair(Nanos now, Nanos so_far) {
     std::vector<recording::Id> points;
     for (const size_t index : parts_.progress.active(now)) points.push_back(parts_.progress.id_of(index));
     if (points.empty() || parts_.times.all().empty()) return;
+    is_bunched_ = jitter_ > 0.1;
     length_ = phase_length(now, so_far);
     const Nanos recently = saturating_sub(now, std::max(2 * length_, 200 * millisecond));
     experiment_ = parts_.planner.choose(recently, points).value_or(wire::Experiment{});
@@ -54,7 +68,7 @@ void Pairs::begin_phase(Nanos now) {
     parts_.times.begin_phase();
     began_ = now;
     delay_at_start_ = parts_.ledger.global(now);
-    phase_.emplace(parts_.progress, now, length_);
+    phase_.emplace(parts_.progress, now, length_, is_bunched_);
 }
 
 void Pairs::end_phase(Nanos now) {
@@ -72,6 +86,7 @@ void Pairs::end_phase(Nanos now) {
     phase_.reset();
     if (!record.points.empty()) parts_.recorder.writer().write(record);
     if (in_baseline_) parts_.planner.add_baseline(record);
+    if (in_baseline_ && !record.points.empty()) jitter_ += (jitter_of(record.points[0].marks) - jitter_) / 3;
     if (!first_ && experiment_.is_set()) {
         first_ = record;
         in_baseline_ = !in_baseline_;

@@ -39,6 +39,8 @@ private:
     std::mt19937 random_;
     wire::Experiment experiment_;
     bool in_baseline_ = false;
+    double jitter_ = 0;  // Of the latest baselines.
+    bool is_bunched_ = false;
     Nanos length_ = 0;
     Nanos began_ = 0;
     Nanos delay_at_start_ = 0;

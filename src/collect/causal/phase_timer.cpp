@@ -21,14 +21,19 @@ bool PhaseTimer::all_awaited_have(size_t marks) const {
 // A mark at each quarter lets the analysis see whether the program was still settling after the first.
 std::optional<Nanos> PhaseTimer::step(Nanos now) {
     const auto due = [&] { return start_ + length_ * (quarters_marked_ + 1) / 4; };
-    if (now < due()) return due();
+    const auto next = [&] {
+        constexpr Nanos closest = 3 * millisecond;
+        return marks_often_ && quarters_marked_ != 0 ? std::min(due(), now + std::max(length_ / 48, closest)) : due();
+    };
+    if (now < due() && now >= next_mark_ && quarters_marked_ != 0) mark(), next_mark_ = next();
+    if (now < due()) return quarters_marked_ != 0 ? next_mark_ : due();
     mark();
     for (size_t i = 0; i < marks_.size() && quarters_marked_ == 0; ++i) {
         if (progress_.has_requests(i)) after_warm_up_[i] = progress_.requests(i, now);
     }
     ++quarters_marked_;
     if (quarters_marked_ >= 4 && (all_awaited_have(2) || now >= start_ + 4 * length_)) return std::nullopt;
-    return std::max(due(), now + millisecond);
+    return next_mark_ = std::max(next(), now + millisecond);
 }
 
 std::vector<recording::PointMarks> PhaseTimer::finish(Nanos now, Nanos origin) const {

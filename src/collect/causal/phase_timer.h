@@ -8,8 +8,12 @@ namespace fulcrum::collect {
 class PhaseTimer {
 public:
     // The phase lasts for `length`, or longer while it waits for visits of the points that are active now.
-    PhaseTimer(const ProgressWatch& progress, Nanos start, Nanos length)
-        : progress_(progress), awaited_(progress.active(start)), start_(start), length_(length) {}
+    PhaseTimer(const ProgressWatch& progress, Nanos start, Nanos length, bool marks_often)
+        : progress_(progress),
+          awaited_(progress.active(start)),
+          start_(start),
+          length_(length),
+          marks_often_(marks_often) {}
 
     // Returns when it next needs to be called, or nothing once the phase is over.
     std::optional<Nanos> step(Nanos now);
@@ -28,6 +32,8 @@ private:
     std::vector<size_t> awaited_;
     Nanos start_;
     Nanos length_;
+    bool marks_often_;  // Between the quarters too.
+    Nanos next_mark_ = 0;
     unsigned quarters_marked_ = 0;
     std::vector<std::vector<recording::Mark>> marks_;  // By index in the table.
     std::map<size_t, Requests> after_warm_up_;

@@ -71,7 +71,13 @@ export class Recording {
   readonly functions: Routine[];
   readonly places: { routine: Uint32Array; file: Uint32Array; line: Uint32Array };
   // Node 0 is the root. Callers come before their callees.
-  readonly nodes: { parent: Uint32Array; place: Uint32Array; routine: Uint32Array; firstChild: Uint32Array; nextSibling: Uint32Array };
+  readonly nodes: {
+    parent: Uint32Array;
+    place: Uint32Array;
+    routine: Uint32Array;
+    firstChild: Uint32Array;
+    nextSibling: Uint32Array;
+  };
   readonly wakes: { waker: Uint32Array; woken: Uint32Array; from: Float64Array; length: Float64Array };
   readonly kinds: TimeKind[]; // That it has, the usual one first.
   start = Infinity;
@@ -82,16 +88,24 @@ export class Recording {
   constructor(detail: Detail) {
     this.tables = detail.tables as Tables;
     this.functions = this.tables.functions.map(([name, label, module, file, line, isPartial]) => {
-      const isOwn = file !== 0 ? this.tables.files[file].own : !/^(\[|std::|_|$)/.test(name) && !/^\[|\.so\b/.test(module);
+      const isOwn =
+        file !== 0 ? this.tables.files[file].own : !/^(\[|std::|_|$)/.test(name) && !/^\[|\.so\b/.test(module);
       return { name, label: label || name || "(no name)", module, file, line, isPartial, isOwn };
     });
     const places = detail.next();
     this.places = { routine: detail.indexes(places), file: detail.indexes(places), line: detail.indexes(places) };
     this.nodes = this.readNodes(detail);
     this.readCells(detail);
-    this.barLanes = Array.from({ length: detail.next() }, () => Array.from({ length: detail.next() }, () => this.readBars(detail)));
+    this.barLanes = Array.from({ length: detail.next() }, () =>
+      Array.from({ length: detail.next() }, () => this.readBars(detail)),
+    );
     const wakes = detail.next();
-    this.wakes = { waker: detail.indexes(wakes), woken: detail.indexes(wakes), from: detail.numbers(wakes), length: detail.numbers(wakes) };
+    this.wakes = {
+      waker: detail.indexes(wakes),
+      woken: detail.indexes(wakes),
+      from: detail.numbers(wakes),
+      length: detail.numbers(wakes),
+    };
     for (let i = 1; i < wakes; i++) this.wakes.from[i] += this.wakes.from[i - 1];
     for (const { points } of this.tables.counters) this.include(points[0][0], points[points.length - 1][0]);
     if (this.start >= this.end) [this.start, this.end] = [Math.min(this.start, this.end), this.end + 1000];
@@ -128,7 +142,12 @@ export class Recording {
 
   private readCells(detail: Detail): void {
     const count = detail.next();
-    const [lane, node, calls, to] = [detail.indexes(count), detail.indexes(count), detail.numbers(count), detail.numbers(count)];
+    const [lane, node, calls, to] = [
+      detail.indexes(count),
+      detail.indexes(count),
+      detail.numbers(count),
+      detail.numbers(count),
+    ];
     const from = new Float64Array(count);
     const weight = new Float64Array(count);
     for (let i = 0, end = 0; i < count; i++) {
@@ -140,7 +159,13 @@ export class Recording {
     for (let first = 0, i = 1; i <= count; i++) {
       if (i < count && lane[i] === lane[first]) continue;
       const part = (column: Float64Array): Float64Array => column.subarray(first, i);
-      this.cellLanes.set(lane[first], { node: node.subarray(first, i), calls: part(calls), from: part(from), to: part(to), weight: part(weight) });
+      this.cellLanes.set(lane[first], {
+        node: node.subarray(first, i),
+        calls: part(calls),
+        from: part(from),
+        to: part(to),
+        weight: part(weight),
+      });
       first = i;
     }
   }

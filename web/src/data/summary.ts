@@ -54,5 +54,7 @@ export function readSummary(): ProfileSummary | DiffSummary {
 
 // The point by which it is ranked.
 export function headline(found: Opportunity): CurvePoint {
-  return found.curve.reduce((best, point) => (Math.abs(point.speedup - 50) < Math.abs(best.speedup - 50) ? point : best));
+  return found.curve.reduce((best, point) =>
+    Math.abs(point.speedup - 50) < Math.abs(best.speedup - 50) ? point : best,
+  );
 }

@@ -8,7 +8,9 @@ export function isFiltered(): boolean {
 
 export function selectedThreads(recording: Recording): number[] {
   const { threads } = recording.tables;
-  return get("threads") === "" ? threads.map((_, index) => index) : getNumbers("threads").filter((index) => index in threads);
+  return get("threads") === ""
+    ? threads.map((_, index) => index)
+    : getNumbers("threads").filter((index) => index in threads);
 }
 
 export function selectThreads(recording: Recording, threads: number[]): void {
@@ -29,4 +31,9 @@ export function selectedTime(recording: Recording): TimeKind {
   return recording.kinds.find((kind) => kind === get("time")) ?? recording.kinds[0] ?? "processor";
 }
 
-export const timeTitles: Record<TimeKind, string> = { processor: "Processor time", waiting: "Waiting time", traced: "Traced time", regions: "Time in regions" };
+export const timeTitles: Record<TimeKind, string> = {
+  processor: "Processor time",
+  waiting: "Waiting time",
+  traced: "Traced time",
+  regions: "Time in regions",
+};

@@ -1,6 +1,21 @@
 // All that the reader has chosen. It is kept in the URL's fragment, so a link or a reload shows the same view.
 
-export type Key = "view" | "range" | "threads" | "search" | "time" | "direction" | "focus" | "function" | "sort" | "file" | "line" | "zoom" | "folded" | "goal" | "theme";
+export type Key =
+  | "view"
+  | "range"
+  | "threads"
+  | "search"
+  | "time"
+  | "direction"
+  | "focus"
+  | "function"
+  | "sort"
+  | "file"
+  | "line"
+  | "zoom"
+  | "folded"
+  | "goal"
+  | "theme";
 export type Span = readonly [from: number, to: number];
 
 let values = new URLSearchParams(location.hash.slice(1));

@@ -64,7 +64,11 @@ export class Totals {
     if (this.byFunction !== undefined) return this.byFunction;
     const found = (this.byFunction = new Map<number, Times>());
     const { routine } = this.recording.nodes;
-    this.add(this.recording.functions.length, (node) => routine[node], (key) => entry(found, key, noTimes));
+    this.add(
+      this.recording.functions.length,
+      (node) => routine[node],
+      (key) => entry(found, key, noTimes),
+    );
     return found;
   }
 
@@ -74,9 +78,17 @@ export class Totals {
     const rows: LineTimes[] = [];
     const indexes = new Map<string, number>();
     const rowOfPlace = places.line.map((line, place) =>
-      entry(indexes, `${places.file[place]}:${line}`, () => rows.push({ ...noTimes(), own: 0, file: places.file[place], line, routine: places.routine[place] }) - 1),
+      entry(
+        indexes,
+        `${places.file[place]}:${line}`,
+        () => rows.push({ ...noTimes(), own: 0, file: places.file[place], line, routine: places.routine[place] }) - 1,
+      ),
     );
-    this.add(rows.length, (node) => rowOfPlace[nodes.place[node]], (key) => rows[key]);
+    this.add(
+      rows.length,
+      (node) => rowOfPlace[nodes.place[node]],
+      (key) => rows[key],
+    );
     const ownRow = new Int32Array(nodes.parent.length).fill(-1);
     for (let node = 1; node < ownRow.length; node++) {
       const row = rowOfPlace[nodes.place[node]];
@@ -92,7 +104,8 @@ export class Totals {
     const { parent, routine } = this.recording.nodes;
     const found = new Map<number, Times>();
     const other = (node: number): number => {
-      const [near, far] = side === "callers" ? [routine[node], routine[parent[node]]] : [routine[parent[node]], routine[node]];
+      const [near, far] =
+        side === "callers" ? [routine[node], routine[parent[node]]] : [routine[parent[node]], routine[node]];
       return near === of && far !== of ? far : 0;
     };
     this.add(this.recording.functions.length, other, (key) => entry(found, key, noTimes));
@@ -104,7 +117,7 @@ export class Totals {
   private add(keys: number, keyOf: (node: number) => number, timesOf: (key: number) => Times): void {
     const { parent, firstChild, nextSibling } = this.recording.nodes;
     const depths = new Uint32Array(keys);
-    for (let node = firstChild[0]; node !== 0; ) {
+    for (let node = firstChild[0]; node !== 0;) {
       const key = keyOf(node);
       if (this.total[node] + this.calls[node] > 0) {
         const times = timesOf(key);

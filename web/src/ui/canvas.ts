@@ -17,21 +17,39 @@ export function prepare(canvas: HTMLCanvasElement, width: number, height: number
   return pen;
 }
 
-export function drawLabel(pen: CanvasRenderingContext2D, text: string, x: number, y: number, width: number, colour = "text"): void {
+export function drawLabel(
+  pen: CanvasRenderingContext2D,
+  text: string,
+  x: number,
+  y: number,
+  width: number,
+  colour = "text",
+): void {
   const room = Math.floor((width - 7) / letterWidth);
   if (room < 3) return;
   pen.fillStyle = styleColour(colour);
   pen.fillText(text.length <= room ? text : text.slice(0, room - 1) + "…", x + 4, y + rowHeight / 2, width - 6);
 }
 
-export function drawBox(pen: CanvasRenderingContext2D, x: number, y: number, width: number, colour: string, text: string): void {
+export function drawBox(
+  pen: CanvasRenderingContext2D,
+  x: number,
+  y: number,
+  width: number,
+  colour: string,
+  text: string,
+): void {
   pen.fillStyle = colour;
   pen.fillRect(x, y, width > 4 ? width - 1 : width, rowHeight - 1);
   if (width > 26) drawLabel(pen, text, x, y, width);
 }
 
 // Calls `moved` with the pointer's two ends while it is dragged, and `clicked` if it hardly moves.
-export function onDrag(canvas: HTMLCanvasElement, moved: (from: number, to: number, ended: boolean) => void, clicked: (event: PointerEvent) => void): void {
+export function onDrag(
+  canvas: HTMLCanvasElement,
+  moved: (from: number, to: number, ended: boolean) => void,
+  clicked: (event: PointerEvent) => void,
+): void {
   let start: number | undefined;
   let isDrag = false;
   canvas.addEventListener("pointerdown", (event) => {

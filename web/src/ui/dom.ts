@@ -15,7 +15,11 @@ export function fill<Parent extends Element>(parent: Parent, ...children: Child[
   return parent;
 }
 
-export function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, className = "", ...children: Child[]): HTMLElementTagNameMap[Tag] {
+export function make<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className = "",
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
   const element = document.createElement(tag);
   if (className !== "") element.className = className;
   return fill(element, ...children);
@@ -47,10 +51,17 @@ export function sourceAt(file: string, line: number): Partial<Record<Key, string
 }
 
 // Buttons of which one is pressed.
-export function choice(key: Key, options: [value: string, title: string][], also: Partial<Record<Key, string>> = {}): HTMLElement {
+export function choice(
+  key: Key,
+  options: [value: string, title: string][],
+  also: Partial<Record<Key, string>> = {},
+): HTMLElement {
   const current = options.some(([value]) => value === get(key)) ? get(key) : options[0]?.[0];
   const buttons = options.map(([value, title]) =>
-    withAttributes(button(title, () => set({ [key]: value, ...also })), { "aria-pressed": String(value === current), id: `${key}-${value}` }),
+    withAttributes(
+      button(title, () => set({ [key]: value, ...also })),
+      { "aria-pressed": String(value === current), id: `${key}-${value}` },
+    ),
   );
   return withAttributes(make("div", "choice", ...buttons), { role: "group" });
 }
@@ -62,5 +73,13 @@ export function bar(share: number, text: string, className = ""): HTMLElement {
 }
 
 export function warningsOf(warnings: string[]): Child {
-  return warnings.length > 0 && make("section", "warnings", make("h2", "", "Warnings"), make("ul", "", ...warnings.map((text) => make("li", "", text))));
+  return (
+    warnings.length > 0 &&
+    make(
+      "section",
+      "warnings",
+      make("h2", "", "Warnings"),
+      make("ul", "", ...warnings.map((text) => make("li", "", text))),
+    )
+  );
 }

@@ -24,7 +24,10 @@ interface Placed<Item> {
 const deepest = 400;
 
 export class FlameGraph<Item extends Box> {
-  private readonly canvas = withAttributes(make("canvas", "flame"), { tabindex: "0", "aria-label": "Flame graph. Arrows move, Enter zooms in and Backspace zooms out." });
+  private readonly canvas = withAttributes(make("canvas", "flame"), {
+    tabindex: "0",
+    "aria-label": "Flame graph. Arrows move, Enter zooms in and Backspace zooms out.",
+  });
   private readonly status = withAttributes(make("div", "status"), { role: "status" });
   readonly element = make("div", "", this.status, this.canvas);
   private rows: Placed<Item>[][] = [];
@@ -34,7 +37,9 @@ export class FlameGraph<Item extends Box> {
 
   constructor() {
     const at = (event: MouseEvent): Placed<Item> | undefined =>
-      this.rows[Math.floor(event.offsetY / rowHeight)]?.find(({ x, width }) => event.offsetX >= x && event.offsetX < x + width);
+      this.rows[Math.floor(event.offsetY / rowHeight)]?.find(
+        ({ x, width }) => event.offsetX >= x && event.offsetX < x + width,
+      );
     addTooltip(this.canvas, (event) => {
       const found = at(event);
       return found && this.describe?.(found.box);
@@ -78,14 +83,22 @@ export class FlameGraph<Item extends Box> {
   }
 
   private current(): Placed<Item> | undefined {
-    const placed = (path: number[]): Placed<Item> | undefined => this.rows[path.length]?.find((one) => String(one.path) === String(path));
-    return (this.cursor.length > 0 || get("focus") === "" ? placed(this.cursor) : undefined) ?? placed(getNumbers("focus")) ?? this.rows[0]?.[0];
+    const placed = (path: number[]): Placed<Item> | undefined =>
+      this.rows[path.length]?.find((one) => String(one.path) === String(path));
+    return (
+      (this.cursor.length > 0 || get("focus") === "" ? placed(this.cursor) : undefined) ??
+      placed(getNumbers("focus")) ??
+      this.rows[0]?.[0]
+    );
   }
 
   private layOut(root: Item, width: number): void {
     const focus = getNumbers("focus");
     this.rows = [];
-    for (let row: Placed<Item>[] = [{ box: root, path: [], x: 0, width }]; row.length > 0 && this.rows.length < deepest; ) {
+    for (
+      let row: Placed<Item>[] = [{ box: root, path: [], x: 0, width }];
+      row.length > 0 && this.rows.length < deepest;
+    ) {
       const depth = this.rows.push(row) - 1;
       row = row.flatMap((above) => {
         const children = above.box.children() as Item[];
@@ -95,7 +108,12 @@ export class FlameGraph<Item extends Box> {
         let end = above.x;
         return children
           .filter((box) => box.value * scale >= 1)
-          .map((box) => ({ box, path: [...above.path, box.id], x: (end += box.value * scale) - box.value * scale, width: box.value * scale }));
+          .map((box) => ({
+            box,
+            path: [...above.path, box.id],
+            x: (end += box.value * scale) - box.value * scale,
+            width: box.value * scale,
+          }));
       });
     }
   }
@@ -105,7 +123,9 @@ export class FlameGraph<Item extends Box> {
     const isSearching = get("search") !== "";
     this.rows.forEach((row, depth) => {
       for (const { box, x, width } of row) {
-        const colour = !isSearching ? painter.colour(box) : styleColour(depth > 0 && painter.matches(box) ? "match" : "shade");
+        const colour = !isSearching
+          ? painter.colour(box)
+          : styleColour(depth > 0 && painter.matches(box) ? "match" : "shade");
         drawBox(pen, x, depth * rowHeight, width, colour, painter.label(box));
       }
     });
@@ -114,6 +134,11 @@ export class FlameGraph<Item extends Box> {
     pen.strokeStyle = styleColour("text");
     pen.strokeRect(here.x + 0.5, here.path.length * rowHeight + 0.5, here.width - 2, rowHeight - 2);
     const [title, ...facts] = painter.describe(here.box);
-    fill(this.status, make("strong", "", title), ...facts.filter(Boolean).map((fact) => make("span", "", fact)), ...painter.links(here.box));
+    fill(
+      this.status,
+      make("strong", "", title),
+      ...facts.filter(Boolean).map((fact) => make("span", "", fact)),
+      ...painter.links(here.box),
+    );
   }
 }

@@ -1,5 +1,12 @@
 export function duration(nanoseconds: number): string {
-  const [unit, name] = nanoseconds < 999.5 ? [1, "ns"] : nanoseconds < 999.5e3 ? [1e3, "µs"] : nanoseconds < 999.5e6 ? [1e6, "ms"] : [1e9, "s"];
+  const [unit, name] =
+    nanoseconds < 999.5
+      ? [1, "ns"]
+      : nanoseconds < 999.5e3
+        ? [1e3, "µs"]
+        : nanoseconds < 999.5e6
+          ? [1e6, "ms"]
+          : [1e9, "s"];
   const value = nanoseconds / unit;
   return `${value.toFixed(unit === 1 || value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${name}`;
 }

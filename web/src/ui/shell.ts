@@ -26,16 +26,36 @@ const keys = [
 export class Shell {
   private readonly nav = withAttributes(make("nav"), { "aria-label": "Views" });
   private readonly main = make("main");
-  private readonly search = withAttributes(make("input"), { type: "search", placeholder: "Search  /", "aria-label": "Search" });
+  private readonly search = withAttributes(make("input"), {
+    type: "search",
+    placeholder: "Search  /",
+    "aria-label": "Search",
+  });
   private readonly toolbar = make("div");
-  private readonly help = make("dialog", "", make("h2", "", "Keys"), make("dl", "", ...keys.flatMap(([key, use]) => [make("dt", "", key), make("dd", "", use)])));
+  private readonly help = make(
+    "dialog",
+    "",
+    make("h2", "", "Keys"),
+    make("dl", "", ...keys.flatMap(([key, use]) => [make("dt", "", key), make("dd", "", use)])),
+  );
   private tabs: Tab[] = [];
   private filters?: View;
 
   constructor(mode: string, subject: string) {
     document.title = `fulcrum ${mode}: ${subject}`;
-    const title = make("h1", "", make("span", "brand", "fulcrum ", mode), withAttributes(make("code", "", subject), { title: subject }));
-    const tools = make("div", "tools", this.search, button("Theme", () => this.toggleTheme()), button("Keys", () => this.help.showModal()));
+    const title = make(
+      "h1",
+      "",
+      make("span", "brand", "fulcrum ", mode),
+      withAttributes(make("code", "", subject), { title: subject }),
+    );
+    const tools = make(
+      "div",
+      "tools",
+      this.search,
+      button("Theme", () => this.toggleTheme()),
+      button("Keys", () => this.help.showModal()),
+    );
     document.body.append(make("header", "", title, this.nav, tools), this.toolbar, this.main, this.help);
     this.help.append(button("Close", () => this.help.close()));
     this.search.addEventListener("input", () => set({ search: this.search.value }));

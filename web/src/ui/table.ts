@@ -22,21 +22,40 @@ export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOp
   const sorted = columns.find((column) => column.title === wanted.replace(/^-/, "")) ?? columns[0];
   const isReversed = wanted.startsWith("-");
   const descends = Boolean(sorted.isNumber) !== isReversed;
-  const order = rows.map((row) => ({ row, key: sorted.key(row) })).sort((a, b) => (a.key === b.key ? 0 : a.key < b.key === descends ? 1 : -1));
+  const order = rows
+    .map((row) => ({ row, key: sorted.key(row) }))
+    .sort((a, b) => (a.key === b.key ? 0 : a.key < b.key === descends ? 1 : -1));
 
   const heading = (column: Column<Row>): HTMLElement => {
     const resort = (): void => set({ sort: (column === sorted && !isReversed ? "-" : "") + column.title });
-    const cell = make("th", column.isNumber ? "number" : "", options.sortable ? withAttributes(button(column.title, resort), { id: `sort-${column.title}` }) : column.title);
-    return options.sortable && column === sorted ? withAttributes(cell, { "aria-sort": descends ? "descending" : "ascending" }) : cell;
+    const cell = make(
+      "th",
+      column.isNumber ? "number" : "",
+      options.sortable ? withAttributes(button(column.title, resort), { id: `sort-${column.title}` }) : column.title,
+    );
+    return options.sortable && column === sorted
+      ? withAttributes(cell, { "aria-sort": descends ? "descending" : "ascending" })
+      : cell;
   };
   const body = make("tbody");
   const more = button("", () => show(500), "more");
   const show = (further: number): void => {
     for (const { row } of order.slice(body.rows.length, body.rows.length + further))
-      body.append(make("tr", options.isCurrent?.(row) ? "current" : "", ...columns.map((column) => make("td", column.isNumber ? "number" : "text", column.cell(row)))));
+      body.append(
+        make(
+          "tr",
+          options.isCurrent?.(row) ? "current" : "",
+          ...columns.map((column) => make("td", column.isNumber ? "number" : "text", column.cell(row))),
+        ),
+      );
     more.textContent = `Show more of the other ${count(order.length - body.rows.length)}`;
     more.hidden = body.rows.length === order.length;
   };
   show(options.most);
-  return make("div", "table", make("table", "", make("thead", "", make("tr", "", ...columns.map(heading))), body), more);
+  return make(
+    "div",
+    "table",
+    make("table", "", make("thead", "", make("tr", "", ...columns.map(heading))), body),
+    more,
+  );
 }

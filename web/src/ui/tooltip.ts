@@ -12,7 +12,10 @@ export function showTooltip(event?: MouseEvent, lines: string[] = []): void {
   element.style.top = `${event.clientY + height + 24 > innerHeight ? event.clientY - height - 10 : event.clientY + 18}px`;
 }
 
-export function addTooltip(target: HTMLElement | SVGElement, linesAt: (event: MouseEvent) => string[] | undefined): void {
+export function addTooltip(
+  target: HTMLElement | SVGElement,
+  linesAt: (event: MouseEvent) => string[] | undefined,
+): void {
   target.addEventListener("pointermove", (event) => showTooltip(event as MouseEvent, linesAt(event as MouseEvent)));
   target.addEventListener("pointerleave", () => showTooltip());
 }

@@ -21,7 +21,8 @@ function activityOf(recording: Recording): Float64Array {
     for (let i = 0; cells !== undefined && i < cells.from.length; i++) {
       const from = (cells.from[i] - recording.start) * scale;
       const to = (cells.to[i] - recording.start) * scale;
-      for (let bin = Math.floor(from); bin < to; bin++) found[bin] += (cells.weight[i] * scale * (Math.min(to, bin + 1) - Math.max(from, bin))) / (to - from);
+      for (let bin = Math.floor(from); bin < to; bin++)
+        found[bin] += (cells.weight[i] * scale * (Math.min(to, bin + 1) - Math.max(from, bin))) / (to - from);
     }
   }
   return found;
@@ -29,7 +30,9 @@ function activityOf(recording: Recording): Float64Array {
 
 export function filtersView(recording: Recording): View {
   const { threads } = recording.tables;
-  const canvas = withAttributes(make("canvas", "strip"), { "aria-label": "Activity over the run. Drag to select a range." });
+  const canvas = withAttributes(make("canvas", "strip"), {
+    "aria-label": "Activity over the run. Drag to select a range.",
+  });
   const title = make("summary");
   const list = make("div", "menu");
   const menu = make("details", "threads", title, list);
@@ -45,7 +48,9 @@ export function filtersView(recording: Recording): View {
     const most = Math.max(1, Math.min(Math.max(...activity.values), selectedThreads(recording).length));
     const edge = (bin: number): number => Math.round((bin * width) / bins);
     pen.fillStyle = styleColour("busy");
-    activity.values.forEach((value, bin) => pen.fillRect(edge(bin), height, edge(bin + 1) - edge(bin), -Math.min(value / most, 1) * (height - 6)));
+    activity.values.forEach((value, bin) =>
+      pen.fillRect(edge(bin), height, edge(bin + 1) - edge(bin), -Math.min(value / most, 1) * (height - 6)),
+    );
     if (span === undefined) return;
     const [left, right] = span.map((time) => ((time - recording.start) / length) * width);
     pen.fillStyle = styleColour("veil");
@@ -68,9 +73,19 @@ export function filtersView(recording: Recording): View {
       const box = withAttributes(make("input"), { type: "checkbox", id: `thread-${index}` });
       box.checked = chosen.has(index);
       box.addEventListener("change", () => toggleThreads(recording, [index]));
-      return make("div", "", make("label", "", box, `${name} ${tid}`, make("small", "", process)), button("only", () => selectThreads(recording, [index])));
+      return make(
+        "div",
+        "",
+        make("label", "", box, `${name} ${tid}`, make("small", "", process)),
+        button("only", () => selectThreads(recording, [index])),
+      );
     });
-    fill(list, button("All threads", () => set({ threads: "" })), ...rows, threads.length > mostListed && make("small", "", "The timeline has the others."));
+    fill(
+      list,
+      button("All threads", () => set({ threads: "" })),
+      ...rows,
+      threads.length > mostListed && make("small", "", "The timeline has the others."),
+    );
   };
   menu.addEventListener("toggle", fillList);
   addEventListener("pointerdown", (event) => (menu.open &&= menu.contains(event.target as Node)));
@@ -81,7 +96,10 @@ export function filtersView(recording: Recording): View {
       const span = getSpan("range");
       const chosen = selectedThreads(recording).length;
       title.textContent = `${chosen < threads.length ? `${count(chosen)} of ` : ""}${count(threads.length)} ${threads.length === 1 ? "thread" : "threads"}`;
-      range.textContent = span === undefined ? "← Drag to select a range" : `${duration(span[1] - span[0])} from ${moment(span[0], (span[1] - span[0]) / 100)}`;
+      range.textContent =
+        span === undefined
+          ? "← Drag to select a range"
+          : `${duration(span[1] - span[0])} from ${moment(span[0], (span[1] - span[0]) / 100)}`;
       clear.hidden = !isFiltered();
       if (menu.open) fillList();
       draw(span);

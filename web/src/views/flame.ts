@@ -15,7 +15,8 @@ function matchingTime({ recording, self }: Totals): number {
   const matches = recording.functions.map((_, id) => functionMatches(recording, id));
   const isUnderMatch = new Uint8Array(parent.length);
   let time = 0;
-  for (let node = 1; node < parent.length; node++) time += self[node] * (isUnderMatch[node] = isUnderMatch[parent[node]] | Number(matches[routine[node]]));
+  for (let node = 1; node < parent.length; node++)
+    time += self[node] * (isUnderMatch[node] = isUnderMatch[parent[node]] | Number(matches[routine[node]]));
   return time;
 }
 
@@ -29,11 +30,19 @@ export function flameView(recording: Recording): View {
     update() {
       const totals = totalsOf(recording, selectedTime(recording));
       const isUp = get("direction") === "up";
-      if (shown?.totals !== totals || shown.isUp !== isUp) shown = { totals, isUp, root: isUp ? bottomUp(totals) : topDown(totals) };
+      if (shown?.totals !== totals || shown.isUp !== isUp)
+        shown = { totals, isUp, root: isUp ? bottomUp(totals) : topDown(totals) };
       fill(
         controls,
         timeChoice(recording),
-        choice("direction", [["down", "Top-down"], ["up", "Bottom-up"]], { focus: "" }),
+        choice(
+          "direction",
+          [
+            ["down", "Top-down"],
+            ["up", "Bottom-up"],
+          ],
+          { focus: "" },
+        ),
         get("focus") !== "" && link({ focus: "" }, "Zoom out"),
         get("search") !== "" && make("span", "", `${percent(matchingTime(totals), totals.sum)} is under a match`),
         totals.sum === 0 && nothingHere(totals),
@@ -43,8 +52,15 @@ export function flameView(recording: Recording): View {
         label: ({ id }) => (id === 0 ? "all" : recording.functions[id].label),
         colour: ({ id }) => functionColour(recording, id),
         matches: ({ id }) => functionMatches(recording, id),
-        describe: ({ id, value }) => [id === 0 ? "all" : recording.functions[id].label, `${duration(value)}, ${percent(value, totals.sum)}`, homeOf(recording, id)],
-        links: ({ id }) => (id === 0 ? [] : [link({ view: "functions", function: String(id) }, "Callers and callees"), sourceLink(recording, id)]),
+        describe: ({ id, value }) => [
+          id === 0 ? "all" : recording.functions[id].label,
+          `${duration(value)}, ${percent(value, totals.sum)}`,
+          homeOf(recording, id),
+        ],
+        links: ({ id }) =>
+          id === 0
+            ? []
+            : [link({ view: "functions", function: String(id) }, "Callers and callees"), sourceLink(recording, id)],
       });
     },
   };

@@ -10,12 +10,20 @@ function neighbours(totals: Totals, id: number): HTMLElement {
   const { total, name } = functionColumns(totals);
   const side = (title: string, which: "callers" | "callees"): HTMLElement => {
     const rows = [...totals.neighbours(id, which)];
-    const found = rows.length > 0 ? table([total, name], rows, { most: 12 }) : make("p", "notice", "None in the selection.");
+    const found =
+      rows.length > 0 ? table([total, name], rows, { most: 12 }) : make("p", "notice", "None in the selection.");
     // The main table has these ids.
     for (const element of found.querySelectorAll("[id]")) element.removeAttribute("id");
     return make("section", which, make("h2", "", title), found);
   };
-  return make("aside", "", make("h3", "", totals.recording.functions[id].name), sourceLink(totals.recording, id), side("Called by", "callers"), side("Calls", "callees"));
+  return make(
+    "aside",
+    "",
+    make("h3", "", totals.recording.functions[id].name),
+    sourceLink(totals.recording, id),
+    side("Called by", "callers"),
+    side("Calls", "callees"),
+  );
 }
 
 export function functionsView(recording: Recording): View {
@@ -28,7 +36,9 @@ export function functionsView(recording: Recording): View {
       const controls = make("div", "controls", timeChoice(recording));
       if (rows.length === 0) return void fill(element, controls, nothingHere(totals));
       const [wanted] = getNumbers("function");
-      const current = totals.functions().has(wanted) ? wanted : rows.reduce((a, b) => (b[1].self > a[1].self ? b : a))[0];
+      const current = totals.functions().has(wanted)
+        ? wanted
+        : rows.reduce((a, b) => (b[1].self > a[1].self ? b : a))[0];
       const all = table(mainColumns(totals), rows, { most: 200, sortable: true, isCurrent: ([id]) => id === current });
       fill(element, controls, make("div", "beside functions", all, neighbours(totals, current)));
     },

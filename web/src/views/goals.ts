@@ -12,7 +12,13 @@ function goalsIn(causal: Opportunity[]): string[] {
 }
 
 export function goalChoice(causal: Opportunity[]): Child {
-  return causal.length > 0 && choice("goal", goalsIn(causal).map((goal, index) => [String(index), goal]));
+  return (
+    causal.length > 0 &&
+    choice(
+      "goal",
+      goalsIn(causal).map((goal, index) => [String(index), goal]),
+    )
+  );
 }
 
 export function rankingOf(causal: Opportunity[]): Opportunity[] {

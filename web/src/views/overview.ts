@@ -11,7 +11,12 @@ function hottest(recording: Recording): HTMLElement {
   const totals = totalsOf(recording, selectedTime(recording));
   const rows = matchingFunctions(totals);
   const title = `${timeTitles[totals.kind]} by function${isFiltered() ? ", in the selection" : ""}`;
-  return make("section", "", make("h2", "", title), rows.length > 0 ? table(mainColumns(totals), rows, { most: 8 }) : nothingHere(totals));
+  return make(
+    "section",
+    "",
+    make("h2", "", title),
+    rows.length > 0 ? table(mainColumns(totals), rows, { most: 8 }) : nothingHere(totals),
+  );
 }
 
 // It is shown before the recording has been decoded.
@@ -21,7 +26,9 @@ export function overviewView(summary: ProfileSummary, recording?: Recording): Vi
   return {
     element,
     update() {
-      const answer = summary.answer.map(({ text, file, line }) => make("p", "", text, " ", file !== "" && link(sourceAt(file, line), `See ${place(file, line)}`)));
+      const answer = summary.answer.map(({ text, file, line }) =>
+        make("p", "", text, " ", file !== "" && link(sourceAt(file, line), `See ${place(file, line)}`)),
+      );
       const facts = [
         ...fact("Command", make("code", "", summary.command)),
         ...fact("Run", summary.overview),
@@ -30,7 +37,12 @@ export function overviewView(summary: ProfileSummary, recording?: Recording): Vi
       ];
       fill(
         element,
-        make("section", "answer", make("h2", "", isFiltered() ? "What to optimise, over the whole run" : "What to optimise"), ...answer),
+        make(
+          "section",
+          "answer",
+          make("h2", "", isFiltered() ? "What to optimise, over the whole run" : "What to optimise"),
+          ...answer,
+        ),
         make("dl", "", ...facts),
         warningsOf(summary.warnings),
         recording === undefined ? make("p", "notice", "Reading the rest…") : hottest(recording),

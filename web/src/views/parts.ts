@@ -10,11 +10,19 @@ import type { Column } from "../ui/table";
 export type FunctionRow = [id: number, times: Times];
 
 export function timeChoice(recording: Recording): Child {
-  return choice("time", recording.kinds.map((kind) => [kind, timeTitles[kind]]), { focus: "" });
+  return choice(
+    "time",
+    recording.kinds.map((kind) => [kind, timeTitles[kind]]),
+    { focus: "" },
+  );
 }
 
 export function nothingHere(totals: Totals): HTMLElement {
-  return make("p", "notice", totals.sum > 0 ? "Nothing matches the search." : `The selection has no ${timeTitles[totals.kind].toLowerCase()}.`);
+  return make(
+    "p",
+    "notice",
+    totals.sum > 0 ? "Nothing matches the search." : `The selection has no ${timeTitles[totals.kind].toLowerCase()}.`,
+  );
 }
 
 export function homeOf(recording: Recording, id: number): string {
@@ -31,31 +39,53 @@ export function sourceLink(recording: Recording, id: number): Child {
   return file !== 0 && link(sourceAt(recording.tables.files[file].path, line), homeOf(recording, id));
 }
 
-export function functionColumns(totals: Totals): Record<"self" | "total" | "calls" | "name" | "where", Column<FunctionRow>> {
+export function functionColumns(
+  totals: Totals,
+): Record<"self" | "total" | "calls" | "name" | "where", Column<FunctionRow>> {
   const { recording, sum } = totals;
   const time = (title: string, field: "self" | "total"): Column<FunctionRow> => ({
     title,
     isNumber: true,
     key: ([, times]) => times[field],
-    cell: ([, times]) => make("span", "pair", duration(times[field]), bar(times[field] / sum, percent(times[field], sum))),
+    cell: ([, times]) =>
+      make("span", "pair", duration(times[field]), bar(times[field] / sum, percent(times[field], sum))),
   });
   const name = ([id]: FunctionRow): Child => {
     const { label, isPartial, name: title } = recording.functions[id];
-    const named = withAttributes(link({ view: "functions", function: String(id) }, label), { title, id: `function-${id}` });
-    return make("span", "", named, isPartial && withAttributes(make("small", "", "partial"), { title: "It was throttled, or some of its calls ended unseen." }));
+    const named = withAttributes(link({ view: "functions", function: String(id) }, label), {
+      title,
+      id: `function-${id}`,
+    });
+    return make(
+      "span",
+      "",
+      named,
+      isPartial &&
+        withAttributes(make("small", "", "partial"), { title: "It was throttled, or some of its calls ended unseen." }),
+    );
   };
   return {
     self: time("Self", "self"),
     total: time("Total", "total"),
     calls: { title: "Calls", isNumber: true, key: ([, times]) => times.calls, cell: ([, times]) => count(times.calls) },
-    name: { title: totals.kind === "regions" ? "Region" : "Function", key: ([id]) => recording.functions[id].label.toLowerCase(), cell: name },
-    where: { title: "Where", key: ([id]) => homeOf(recording, id), cell: ([id]) => sourceLink(recording, id) || homeOf(recording, id) },
+    name: {
+      title: totals.kind === "regions" ? "Region" : "Function",
+      key: ([id]) => recording.functions[id].label.toLowerCase(),
+      cell: name,
+    },
+    where: {
+      title: "Where",
+      key: ([id]) => homeOf(recording, id),
+      cell: ([id]) => sourceLink(recording, id) || homeOf(recording, id),
+    },
   };
 }
 
 export function mainColumns(totals: Totals): Column<FunctionRow>[] {
   const { self, total, calls, name, where } = functionColumns(totals);
-  return totals.kind === "traced" || totals.kind === "regions" ? [self, total, calls, name, where] : [self, total, name, where];
+  return totals.kind === "traced" || totals.kind === "regions"
+    ? [self, total, calls, name, where]
+    : [self, total, name, where];
 }
 
 export function matchingFunctions(totals: Totals): FunctionRow[] {

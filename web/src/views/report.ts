@@ -7,8 +7,21 @@ export function reportView(text: string): View {
   return {
     element,
     update() {
-      const lines = text.split("\n").map((line) => make(get("search") !== "" && matchesSearch(line) ? "mark" : /^\S/.test(line) ? "strong" : "span", "", `${line}\n`));
-      fill(element, isFiltered() && make("p", "notice", "This is of the whole run. fulcrum report takes --from, --to and --thread."), make("pre", "", ...lines));
+      const lines = text
+        .split("\n")
+        .map((line) =>
+          make(
+            get("search") !== "" && matchesSearch(line) ? "mark" : /^\S/.test(line) ? "strong" : "span",
+            "",
+            `${line}\n`,
+          ),
+        );
+      fill(
+        element,
+        isFiltered() &&
+          make("p", "notice", "This is of the whole run. fulcrum report takes --from, --to and --thread."),
+        make("pre", "", ...lines),
+      );
     },
   };
 }

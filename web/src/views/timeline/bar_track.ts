@@ -13,11 +13,23 @@ function describe(recording: Recording, kind: BarKind, bars: Bars, index: number
   const { files, labels, annotations } = recording.tables;
   const { text } = looksOf(recording, kind)(label);
   const many = Math.floor(bars.count[index] / 2);
-  const title = many === 1 ? text : `${count(many)} merged: ${bars.count[index] % 2 === 0 ? "all" : "among them"} ${text}`;
+  const title =
+    many === 1 ? text : `${count(many)} merged: ${bars.count[index] % 2 === 0 ? "all" : "among them"} ${text}`;
   const when = `${kind === "marks" && many === 1 ? "at" : `${duration(to - from)} from`} ${moment(from, Math.min((to - from) / 10 || 1000, 1e6))}`;
-  if (!namesFunctions(kind)) return { lines: [title, when, labels[label].site], span: [from, to], file: labels[label].file, line: labels[label].line };
+  if (!namesFunctions(kind))
+    return {
+      lines: [title, when, labels[label].site],
+      span: [from, to],
+      file: labels[label].file,
+      line: labels[label].line,
+    };
   const { file, line } = recording.functions[label];
-  return { lines: [title, when, homeOf(recording, label), ...annotations[bars.details[index]]], span: [from, to], file: files[file].path, line };
+  return {
+    lines: [title, when, homeOf(recording, label), ...annotations[bars.details[index]]],
+    span: [from, to],
+    file: files[file].path,
+    line,
+  };
 }
 
 export function barTrack(recording: Recording, thread: number, kind: BarKind, depth: number): Track {
@@ -32,22 +44,40 @@ export function barTrack(recording: Recording, thread: number, kind: BarKind, de
     // Bars that share a pixel are skipped, so the cost depends on the width and not on how many there are.
     draw(pen, window, y) {
       const look = looksOf(recording, kind);
-      for (let i = firstAbove(to, window.from - 1); i < from.length && from[i] <= window.to; ) {
+      for (let i = firstAbove(to, window.from - 1); i < from.length && from[i] <= window.to;) {
         const { colour, text } = look(label[i]);
         const left = Math.max(window.x(from[i]), window.left);
         let right = Math.min(window.x(to[i]), window.right);
         if (right - left >= narrowest) {
-          drawBox(pen, left, y, right - left, colour, bars.count[i] < 4 ? text : `${count(Math.floor(bars.count[i] / 2))} × ${text}`);
+          drawBox(
+            pen,
+            left,
+            y,
+            right - left,
+            colour,
+            bars.count[i] < 4 ? text : `${count(Math.floor(bars.count[i] / 2))} × ${text}`,
+          );
           i++;
           continue;
         }
-        const isLikeNext = (): boolean => i < from.length && window.x(to[i]) <= right + 2 * narrowest && right < window.right && look(label[i]).colour === colour;
+        const isLikeNext = (): boolean =>
+          i < from.length &&
+          window.x(to[i]) <= right + 2 * narrowest &&
+          right < window.right &&
+          look(label[i]).colour === colour;
         right = left;
         do i = firstAbove(to, window.time((right += narrowest)), i + 1);
         while (isLikeNext());
         pen.fillStyle = colour;
         pen.fillRect(left, y, right - left, rowHeight - 1);
-        if (kind === "marks") drawLabel(pen, text, right, y, Math.min(i < from.length ? window.x(from[i]) : Infinity, window.right) - right);
+        if (kind === "marks")
+          drawLabel(
+            pen,
+            text,
+            right,
+            y,
+            Math.min(i < from.length ? window.x(from[i]) : Infinity, window.right) - right,
+          );
       }
     },
 

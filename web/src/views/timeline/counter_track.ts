@@ -18,7 +18,11 @@ export function counterTrack({ name, points }: Counter, threads: number[], proce
     draw(pen, window, y) {
       const up = (value: number): number => y + height - 2 - ((value - least) / (most - least || 1)) * (height - 6);
       pen.fillStyle = tint(150, 55, 12);
-      for (let x = window.left, i = Math.max(0, firstAbove(times, window.from) - 1); x < Math.min(window.right, window.x(until) + 1); x++) {
+      for (
+        let x = window.left, i = Math.max(0, firstAbove(times, window.from) - 1);
+        x < Math.min(window.right, window.x(until) + 1);
+        x++
+      ) {
         const end = window.time(x + 1);
         if (times[i] > end) continue;
         let [low, high] = [Math.min(0, points[i][1]), Math.max(0, points[i][1])];
@@ -30,7 +34,10 @@ export function counterTrack({ name, points }: Counter, threads: number[], proce
     hit(window, x) {
       const index = firstAbove(times, window.time(x)) - 1;
       if (index < 0 || window.time(x - 1) > until) return undefined;
-      return { lines: [`${name} = ${points[index][1]}`, `since ${moment(times[index], 1000)}`], span: [times[index], times[index + 1] ?? window.to] };
+      return {
+        lines: [`${name} = ${points[index][1]}`, `since ${moment(times[index], 1000)}`],
+        span: [times[index], times[index + 1] ?? window.to],
+      };
     },
   };
 }

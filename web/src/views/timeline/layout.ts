@@ -24,17 +24,32 @@ export class Layout {
     const { threads, counters } = this.recording.tables;
     const processes = new Map<number, number[]>();
     threads.forEach(({ pid }, index) => processes.get(pid)?.push(index) ?? processes.set(pid, [index]));
-    const tracks = [...processes].sort((a, b) => a[0] - b[0]).flatMap(([pid, own]): Track[] => [
-      { title: `${threads[own[own.length - 1]].process} ${pid}`, height: 22, threads: own, role: "process", draw: () => undefined, hit: () => undefined },
-      ...counters.filter((counter) => counter.pid === pid).map((counter) => counterTrack(counter, own, this.endOf(own))),
-      ...own.sort((a, b) => threads[a].tid - threads[b].tid).flatMap((thread) => this.threadTracks(thread, (threads.length === 1) !== toggled.includes(thread))),
-    ]);
+    const tracks = [...processes]
+      .sort((a, b) => a[0] - b[0])
+      .flatMap(([pid, own]): Track[] => [
+        {
+          title: `${threads[own[own.length - 1]].process} ${pid}`,
+          height: 22,
+          threads: own,
+          role: "process",
+          draw: () => undefined,
+          hit: () => undefined,
+        },
+        ...counters
+          .filter((counter) => counter.pid === pid)
+          .map((counter) => counterTrack(counter, own, this.endOf(own))),
+        ...own
+          .sort((a, b) => threads[a].tid - threads[b].tid)
+          .flatMap((thread) => this.threadTracks(thread, (threads.length === 1) !== toggled.includes(thread))),
+      ]);
     this.known = { toggled: String(toggled), tracks };
     return tracks;
   }
 
   private endOf(threads: number[]): number {
-    const lanes = threads.flatMap((thread) => timeKinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0));
+    const lanes = threads.flatMap((thread) =>
+      timeKinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0),
+    );
     return lanes.reduce((a, b) => Math.max(a, b));
   }
 
@@ -51,7 +66,10 @@ export class Layout {
     };
     const rows = isOpen ? Infinity : Math.max(2, Math.floor(rowsInSight / this.samples.length));
     const bars = (["marks", "regions", "waits", "holds", "calls"] as const).flatMap((kind) =>
-      this.recording.bars(thread, kind).slice(0, rows).map((_, depth) => barTrack(this.recording, thread, kind, depth)),
+      this.recording
+        .bars(thread, kind)
+        .slice(0, rows)
+        .map((_, depth) => barTrack(this.recording, thread, kind, depth)),
     );
     return [head, ...bars, ...(isOpen || bars.length === 0 || rows > 4 ? samples.stackTracks(rows) : [])];
   }

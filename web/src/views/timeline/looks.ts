@@ -25,7 +25,11 @@ export function looksOf(recording: Recording, kind: BarKind): (label: number) =>
   const work = (label: number): Look => {
     const text = namesFunctions(kind) ? recording.functions[label].label : recording.tables.labels[label].text;
     const matches = namesFunctions(kind) ? functionMatches(recording, label) : matchesSearch(text);
-    const usual = namesFunctions(kind) ? functionColour(recording, label) : kind === "marks" ? styleColour("accent") : tint(kind === "waits" ? 2 : 265, 80, 3);
+    const usual = namesFunctions(kind)
+      ? functionColour(recording, label)
+      : kind === "marks"
+        ? styleColour("accent")
+        : tint(kind === "waits" ? 2 : 265, 80, 3);
     return { colour: get("search") === "" ? usual : styleColour(matches ? "match" : "shade"), text, matches };
   };
   return (label) => (looks[label] ??= work(label));

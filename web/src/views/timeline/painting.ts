@@ -19,7 +19,9 @@ export interface Scene {
 }
 
 function paintRuler(pen: CanvasRenderingContext2D, { window, height }: Scene): void {
-  const ticks = scaleLinear().domain([window.from, window.to]).ticks((window.right - window.left) / 150);
+  const ticks = scaleLinear()
+    .domain([window.from, window.to])
+    .ticks((window.right - window.left) / 150);
   pen.fillStyle = styleColour("panel");
   pen.fillRect(0, 0, window.right, rulerHeight);
   for (const tick of ticks) {
@@ -34,12 +36,22 @@ function paintWakes(pen: CanvasRenderingContext2D, { recording, window, tracks, 
   const { waker, woken, from, length } = recording.wakes;
   if (from.length === 0) return;
   const heights = new Map<number, number>();
-  for (const [{ role, threads }, y] of tracks) if (role === "thread" || role === "waits") heights.set(threads[0], y + rowHeight / 2);
+  for (const [{ role, threads }, y] of tracks)
+    if (role === "thread" || role === "waits") heights.set(threads[0], y + rowHeight / 2);
   const [first, last] = [firstAbove(from, window.from - 1), firstAbove(from, window.to)];
   const apart = last - first > 100 ? 28 : 0;
   pen.beginPath();
-  for (let i = first; i < last; i = apart === 0 ? i + 1 : firstAbove(from, window.time(window.x(from[i]) + apart), i + 1)) {
-    const [x0, y0, x1, y1] = [window.x(from[i]), heights.get(waker[i]) ?? 0, Math.min(window.x(from[i] + length[i]), 1e5), heights.get(woken[i]) ?? 0];
+  for (
+    let i = first;
+    i < last;
+    i = apart === 0 ? i + 1 : firstAbove(from, window.time(window.x(from[i]) + apart), i + 1)
+  ) {
+    const [x0, y0, x1, y1] = [
+      window.x(from[i]),
+      heights.get(waker[i]) ?? 0,
+      Math.min(window.x(from[i] + length[i]), 1e5),
+      heights.get(woken[i]) ?? 0,
+    ];
     if (Math.min(y0, y1) < -height || Math.max(y0, y1) > 2 * height) continue;
     const angle = Math.atan2(y1 - y0, x1 - x0);
     pen.moveTo(x0, y0);
@@ -64,7 +76,14 @@ export function paint(pen: CanvasRenderingContext2D, scene: Scene): void {
     }
     pen.globalAlpha = track.threads.some((thread) => chosen.has(thread)) ? 1 : 0.3;
     const indent = track.role === "process" || track.role === "thread" ? 2 : 22;
-    drawLabel(pen, track.title, indent, y + (track.height - rowHeight) / 2, window.left - indent, indent === 2 ? "text" : "faint");
+    drawLabel(
+      pen,
+      track.title,
+      indent,
+      y + (track.height - rowHeight) / 2,
+      window.left - indent,
+      indent === 2 ? "text" : "faint",
+    );
     track.draw(pen, window, y);
     pen.globalAlpha = 1;
   }

@@ -57,9 +57,11 @@ export class ThreadSamples {
     [this.isBrief, this.columns] = [most !== Infinity, undefined];
     // A few deep stacks must not push the next thread out of sight. They end in their innermost frame.
     const counts = new Uint32Array(deepest + 1);
-    for (const { node } of this.lanes) for (let i = 0; i < node.length; i += Math.ceil(node.length / 500)) counts[Math.min(this.stackOf(node[i]).length, deepest, most)]++;
+    for (const { node } of this.lanes)
+      for (let i = 0; i < node.length; i += Math.ceil(node.length / 500))
+        counts[Math.min(this.stackOf(node[i]).length, deepest, most)]++;
     let spare = counts.reduce((a, b) => a + b) / 20;
-    for (this.rows = deepest; this.rows > 0 && (spare -= counts[this.rows]) >= 0; ) this.rows--;
+    for (this.rows = deepest; this.rows > 0 && (spare -= counts[this.rows]) >= 0;) this.rows--;
     return Array.from({ length: this.rows }, (_, depth) => ({
       title: depth === 0 ? "samples" : "",
       height: rowHeight,
@@ -75,7 +77,9 @@ export class ThreadSamples {
     const sums = (this.sums ??= weight.map((one) => (sum += one)));
     const until = (time: number): number => {
       const last = firstAbove(from, time) - 1;
-      return last < 0 ? 0 : sums[last] - (time < to[last] ? (weight[last] * (to[last] - time)) / (to[last] - from[last]) : 0);
+      return last < 0
+        ? 0
+        : sums[last] - (time < to[last] ? (weight[last] * (to[last] - time)) / (to[last] - from[last]) : 0);
     };
     const [start, end] = [window.time(x), window.time(x + column)];
     return Math.max(0, Math.min(1, (until(end) - until(start)) / (end - start)));
@@ -87,7 +91,8 @@ export class ThreadSamples {
       // Merged cells overlap, and the heaviest of the nearest few stands for them.
       const last = firstAbove(cells.from, time) - 1;
       let index = -1;
-      for (let i = last; i >= 0 && i > last - 8; i--) if (cells.to[i] > time && (index < 0 || cells.weight[i] > cells.weight[index])) index = i;
+      for (let i = last; i >= 0 && i > last - 8; i--)
+        if (cells.to[i] > time && (index < 0 || cells.weight[i] > cells.weight[index])) index = i;
       if (index < 0) continue;
       if (before?.cells === cells && before.index === index) return before;
       return { cells, index, isRunning: cells === this.running, stack: this.stackOf(cells.node[index]) };
@@ -98,12 +103,14 @@ export class ThreadSamples {
   private stackOf(innermost: number): number[] {
     const { nodes, functions } = this.recording;
     const stack = [innermost];
-    for (let node = nodes.parent[innermost]; node !== 0; node = nodes.parent[node]) if (!this.isBrief || functions[nodes.routine[node]].isOwn) stack.push(node);
+    for (let node = nodes.parent[innermost]; node !== 0; node = nodes.parent[node])
+      if (!this.isBrief || functions[nodes.routine[node]].isOwn) stack.push(node);
     return stack.reverse();
   }
 
   private nodeAt(seen: Seen | undefined, depth: number): number | undefined {
-    const isInnermost = seen !== undefined && (depth === Infinity || (depth === this.rows - 1 && depth < seen.stack.length));
+    const isInnermost =
+      seen !== undefined && (depth === Infinity || (depth === this.rows - 1 && depth < seen.stack.length));
     return isInnermost ? seen.stack.at(-1) : seen?.stack[depth];
   }
 
@@ -111,18 +118,32 @@ export class ThreadSamples {
     if (this.columns?.window !== window) {
       let last: Seen | undefined;
       const length = Math.ceil((window.right - window.left) / column);
-      this.columns = { window, seen: Array.from({ length }, (_, i) => (last = this.seenAt(window.time(window.left + (i + 0.5) * column), last))) };
+      this.columns = {
+        window,
+        seen: Array.from(
+          { length },
+          (_, i) => (last = this.seenAt(window.time(window.left + (i + 0.5) * column), last)),
+        ),
+      };
     }
     const { seen } = this.columns;
     const look = looksOf(this.recording, "calls");
     const routineAt = (i: number): number => this.recording.nodes.routine[this.nodeAt(seen[i], depth) ?? 0];
     // Only the innermost frame shows a wait, so that its callers stay in one piece.
-    const waitsAt = (i: number): boolean => seen[i]?.isRunning === false && this.nodeAt(seen[i], depth) === seen[i]?.stack.at(-1);
+    const waitsAt = (i: number): boolean =>
+      seen[i]?.isRunning === false && this.nodeAt(seen[i], depth) === seen[i]?.stack.at(-1);
     for (let first = 0, i = 1; i <= seen.length; i++) {
       if (i < seen.length && routineAt(i) === routineAt(first) && waitsAt(i) === waitsAt(first)) continue;
       if (routineAt(first) !== 0) {
         const { colour, text } = look(routineAt(first));
-        drawBox(pen, window.left + first * column, y, (i - first) * column, waitsAt(first) ? styleColour("idle") : colour, text);
+        drawBox(
+          pen,
+          window.left + first * column,
+          y,
+          (i - first) * column,
+          waitsAt(first) ? styleColour("idle") : colour,
+          text,
+        );
       }
       first = i;
     }
@@ -136,6 +157,11 @@ export class ThreadSamples {
     const [routine, place] = [recording.nodes.routine[node], recording.nodes.place[node]];
     const [from, to] = [seen.cells.from[seen.index], seen.cells.to[seen.index]];
     const when = `${seen.isRunning ? "running" : "waiting"} for ${duration(seen.cells.weight[seen.index])} from ${moment(from, (to - from) / 10)}`;
-    return { lines: [recording.functions[routine].label, when, homeOf(recording, routine)], span: [from, to], file: recording.tables.files[recording.places.file[place]].path, line: recording.places.line[place] };
+    return {
+      lines: [recording.functions[routine].label, when, homeOf(recording, routine)],
+      span: [from, to],
+      file: recording.tables.files[recording.places.file[place]].path,
+      line: recording.places.line[place],
+    };
   }
 }

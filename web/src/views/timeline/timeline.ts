@@ -15,7 +15,10 @@ const foldWidth = 18;
 const shortestView = 50;
 
 export class TimelineView implements View {
-  private readonly canvas = withAttributes(make("canvas"), { tabindex: "0", "aria-label": "Timeline. W and S zoom, A and D move." });
+  private readonly canvas = withAttributes(make("canvas"), {
+    tabindex: "0",
+    "aria-label": "Timeline. W and S zoom, A and D move.",
+  });
   private readonly spacer = make("div");
   private readonly scroller = make("div", "tracks", this.canvas, this.spacer);
   private readonly status = withAttributes(make("div", "status"), { role: "status" });
@@ -28,17 +31,40 @@ export class TimelineView implements View {
   constructor(private readonly recording: Recording) {
     const { limits } = recording.tables;
     const detail = limits.length === 0 ? "This page holds every event." : limits.join(" ");
-    const controls = make("div", "controls", button("Zoom in", () => this.zoom(0.5)), button("Zoom out", () => this.zoom(2)),
-      button("Zoom to selection", () => this.show(getSpan("range"))), button("Whole run", () => this.show()), make("span", "notice", detail));
-    this.element = make("div", "timeline", controls, this.scroller, fill(this.status, "Click for details, double-click to zoom, drag to select. Ctrl and the wheel, or W A S D, zoom and move."));
+    const controls = make(
+      "div",
+      "controls",
+      button("Zoom in", () => this.zoom(0.5)),
+      button("Zoom out", () => this.zoom(2)),
+      button("Zoom to selection", () => this.show(getSpan("range"))),
+      button("Whole run", () => this.show()),
+      make("span", "notice", detail),
+    );
+    this.element = make(
+      "div",
+      "timeline",
+      controls,
+      this.scroller,
+      fill(
+        this.status,
+        "Click for details, double-click to zoom, drag to select. Ctrl and the wheel, or W A S D, zoom and move.",
+      ),
+    );
 
     this.scroller.addEventListener("scroll", () => this.update());
     this.canvas.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
-    this.canvas.addEventListener("pointermove", (event) => (this.pointer = event.offsetX > gutter ? event.offsetX : undefined));
+    this.canvas.addEventListener(
+      "pointermove",
+      (event) => (this.pointer = event.offsetX > gutter ? event.offsetX : undefined),
+    );
     this.canvas.addEventListener("pointerleave", () => (this.pointer = undefined));
     this.canvas.addEventListener("dblclick", (event) => this.showHit(this.hitAt(event)));
     addTooltip(this.canvas, (event) => (event.buttons === 0 ? this.hitAt(event)?.lines : undefined));
-    onDrag(this.canvas, (from, to, ended) => this.drag(from, to, ended), (event) => this.click(event));
+    onDrag(
+      this.canvas,
+      (from, to, ended) => this.drag(from, to, ended),
+      (event) => this.click(event),
+    );
   }
 
   update(range = getSpan("range")): void {
@@ -46,14 +72,26 @@ export class TimelineView implements View {
     const [from, to] = getSpan("zoom") ?? [this.recording.start, this.recording.end];
     const top = this.scroller.scrollTop;
     let y = rulerHeight - top;
-    const tracks = (this.layout ??= new Layout(this.recording)).tracks().map((track): [Track, number] => [track, (y += track.height) - track.height]);
+    const tracks = (this.layout ??= new Layout(this.recording))
+      .tracks()
+      .map((track): [Track, number] => [track, (y += track.height) - track.height]);
     this.spacer.style.height = `${Math.max(0, y + top - height)}px`;
-    this.scene = { recording: this.recording, window: new Window(from, to, gutter, Math.max(width, gutter + 1)), height, tracks, range };
+    this.scene = {
+      recording: this.recording,
+      window: new Window(from, to, gutter, Math.max(width, gutter + 1)),
+      height,
+      tracks,
+      range,
+    };
     paint(prepare(this.canvas, width, height), this.scene);
   }
 
   press(event: KeyboardEvent): boolean {
-    if (event.key === "Enter" && get("search") !== "" && !(event.target instanceof HTMLButtonElement || event.target instanceof HTMLAnchorElement)) {
+    if (
+      event.key === "Enter" &&
+      get("search") !== "" &&
+      !(event.target instanceof HTMLButtonElement || event.target instanceof HTMLAnchorElement)
+    ) {
       this.findNext();
       return true;
     }
@@ -104,8 +142,10 @@ export class TimelineView implements View {
 
   private turnWheel(event: WheelEvent): void {
     const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-    if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(Math.max(-1, Math.min(1, (event.deltaY * scale) / 200))), this.pointer);
-    else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.move((event.deltaX || event.deltaY) * scale);
+    if (event.ctrlKey || event.metaKey)
+      this.zoom(Math.exp(Math.max(-1, Math.min(1, (event.deltaY * scale) / 200))), this.pointer);
+    else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+      this.move((event.deltaX || event.deltaY) * scale);
     else return;
     event.preventDefault();
   }
@@ -118,7 +158,9 @@ export class TimelineView implements View {
   }
 
   private trackAt({ offsetY }: MouseEvent): Track | undefined {
-    return offsetY < rulerHeight ? undefined : this.scene?.tracks.find(([track, y]) => offsetY >= y && offsetY < y + track.height)?.[0];
+    return offsetY < rulerHeight
+      ? undefined
+      : this.scene?.tracks.find(([track, y]) => offsetY >= y && offsetY < y + track.height)?.[0];
   }
 
   private hitAt(event: MouseEvent): Hit | undefined {
@@ -132,7 +174,11 @@ export class TimelineView implements View {
     const { threads } = track;
     if (track.role === "thread" && event.offsetX < foldWidth) {
       const folded = getNumbers("folded");
-      set({ folded: numbersText(folded.includes(threads[0]) ? folded.filter((one) => one !== threads[0]) : [...folded, threads[0]]) });
+      set({
+        folded: numbersText(
+          folded.includes(threads[0]) ? folded.filter((one) => one !== threads[0]) : [...folded, threads[0]],
+        ),
+      });
     } else if ((event.ctrlKey || event.metaKey || event.shiftKey) && get("threads") !== "") {
       toggleThreads(this.recording, threads);
     } else if (String(selectedThreads(this.recording)) === String(threads)) {
@@ -145,8 +191,13 @@ export class TimelineView implements View {
   private pin(hit?: Hit): void {
     if (hit === undefined) return;
     const [title, ...facts] = hit.lines;
-    fill(this.status, make("strong", "", title), ...facts.filter(Boolean).map((fact) => make("span", "", fact)),
-      link({ range: numbersText(hit.span) }, "Select its time"), hit.file ? link(sourceAt(hit.file, hit.line ?? 0), `See ${place(hit.file, hit.line ?? 0)}`) : false);
+    fill(
+      this.status,
+      make("strong", "", title),
+      ...facts.filter(Boolean).map((fact) => make("span", "", fact)),
+      link({ range: numbersText(hit.span) }, "Select its time"),
+      hit.file ? link(sourceAt(hit.file, hit.line ?? 0), `See ${place(hit.file, hit.line ?? 0)}`) : false,
+    );
   }
 
   private findNext(): void {
@@ -158,7 +209,11 @@ export class TimelineView implements View {
         })
         .sort((a, b) => a[0].span[0] - b[0].span[0])[0];
     const found = firstAfter(this.foundAt) ?? firstAfter(-1);
-    if (found === undefined) return void fill(this.status, "No call, region, lock or mark that is shown matches. A thread's triangle shows its deeper calls.");
+    if (found === undefined)
+      return void fill(
+        this.status,
+        "No call, region, lock or mark that is shown matches. A thread's triangle shows its deeper calls.",
+      );
     this.foundAt = found[0].span[0];
     this.scroller.scrollBy(0, found[1] - this.scroller.clientHeight / 2);
     this.pin(found[0]);

@@ -43,7 +43,7 @@ export interface Track {
 
 // The first index at which `sorted` is above `value`.
 export function firstAbove(sorted: ArrayLike<number>, value: number, low = 0): number {
-  for (let high = sorted.length; low < high; ) {
+  for (let high = sorted.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (sorted[middle] > value) high = middle;
     else low = middle + 1;
