@@ -38,8 +38,12 @@ TEST_P(Mishap, ProgramRunsOnWhenFulcrumIsKilled) {
 }
 
 TEST_P(Mishap, ProgramRunsOnWhenTheRecordingCannotGrow) {
-    Command fulcrum(Words{"prlimit", "--fsize=6000"} + command());
-    ASSERT_TRUE(eventually([&] { return contents(recording_).size() == 6000; }));
+    Command fulcrum(command());
+    ASSERT_TRUE(wait_until_recorded());
+    // The limit holds for the file behind standard error too.
+    const size_t limit = std::max<size_t>(6000, contents(recording_).size() + 1);
+    must({"prlimit", "--pid", std::to_string(fulcrum.pid()), "--fsize=" + std::to_string(limit)});
+    ASSERT_TRUE(eventually([&] { return contents(recording_).size() >= limit; }));
     write_file(stop_, "");
     const Result result = fulcrum.finish();
     EXPECT_EQ(result.status, 0);
