@@ -10,6 +10,7 @@ using recording::Phase;
 
 // The method's own error, which no number of pairs reduces, as a share of the time that was taken off the clock.
 constexpr double error_of_pauses = 0.04;
+constexpr double error_with_coarse_ticks = 0.15;
 
 // Other load changes which threads share a processor. That is a bias, so it adds to the margin and not to its square.
 constexpr double error_under_load = 0.3;
@@ -200,7 +201,8 @@ CurvePoint Experiments::summarise(unsigned speedup, const std::vector<const Pair
     const double most = is_latency ? 100 : 100 * paused * (1 + 2 * error_of_pauses) + 0.5;
     if (!ratio.margin) return {speedup, std::min(gain, most), std::min(gain, -100.0), 100, pairs.size(), {}, most};
     const double margin =
-        100 * (std::hypot(*ratio.margin, error_of_pauses * paused) + (has_other_load_ ? error_under_load * paused : 0));
+        100 * (std::hypot(*ratio.margin, (has_coarse_ticks_ ? error_with_coarse_ticks : error_of_pauses) * paused) +
+               (has_other_load_ ? error_under_load * paused : 0));
     CurvePoint point = {speedup, gain, gain - margin, std::min(100.0, gain + margin), pairs.size(), {}, most};
     if (!is_latency && point.has_interval()) limit(point, most);
     if (gains_may_be_false_ && !is_latency) point.low = std::min(point.low, point.gain - most);

@@ -14,6 +14,7 @@ public:
     // Baselines come in order of time, and each before its pairs.
     void add_baseline(const recording::Phase& baseline);
     void add_pair(const recording::Phase& baseline, const recording::Phase& experiment);
+    void allow_for_coarse_ticks() { has_coarse_ticks_ = true; }
     // A thread that never waits, and shares its processor, seems to give up the time that it saves. Really the
     // scheduler would give it the same share, so all of its gain may be false.
     void allow_for_other_load(bool crowds_such_a_thread) {
@@ -65,6 +66,7 @@ private:
     CurvePoint summarise(unsigned speedup, const std::vector<const Pair*>& pairs, Prior prior, bool is_latency) const;
     Response response_to(recording::Id point, wire::Check check) const;
 
+    bool has_coarse_ticks_ = false;
     bool has_other_load_ = false;
     bool gains_may_be_false_ = false;
     std::map<Measure, Baselines> baselines_;

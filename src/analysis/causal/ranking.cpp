@@ -94,6 +94,7 @@ void Ranking::add(const Catalog& catalog, const std::string& path) {
         if (function.name == "main" && function.file != 0 && !catalog.targets.all().empty())
             check_build(catalog.files[function.file].path, catalog.modules[function.module], path);
     }
+    if (catalog.start.period >= 2 * millisecond) experiments_.allow_for_coarse_ticks();
     had_other_load_ = had_other_load_ || catalog.had_other_load;
     for (const recording::SteadyCalls& steady : catalog.steady_calls) {
         steady_calls_[steady.function].calls += steady.calls;
