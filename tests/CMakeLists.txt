@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(test-support STATIC support/command.cpp support/profiling.cpp support/tracing.cpp)
+add_library(test-support STATIC support/command.cpp support/covering.cpp support/profiling.cpp support/tracing.cpp)
 target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC fulcrum-base PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(test-support PRIVATE
@@ -13,7 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
 # A folder is one process, so that its tests share the programs that they compile.
-foreach(folder unit sample trace causal reading programs_unchanged command_line)
+foreach(folder unit sample trace causal coverage reading programs_unchanged command_line)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)

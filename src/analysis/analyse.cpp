@@ -2,10 +2,14 @@
 
 #include "analysis/causal/causal_gaps.h"
 #include "analysis/causal/ranking.h"
+#include "analysis/coverage/coverage_merge.h"
+#include "analysis/coverage/coverage_totals.h"
+#include "analysis/coverage/shares.h"
 #include "analysis/filter_check.h"
 #include "analysis/gaps.h"
 #include "analysis/trace/trace_gaps.h"
 #include "analysis/trace/trace_totals.h"
+#include "base/clock.h"
 #include "base/failure.h"
 
 namespace fulcrum::analysis {
@@ -22,6 +26,7 @@ void add_run(Profile& profile, const Source& source) {
     if (profile.mode.empty()) {
         profile.mode = catalog.start.mode;
         profile.command = catalog.start.command;
+        profile.began = catalog.start.realtime;
     }
     // Of several statuses, a failure is the one worth knowing.
     if (catalog.end && catalog.end->has_exit_status && profile.exit_status.value_or(0) == 0) {
@@ -35,12 +40,21 @@ void add_run(Profile& profile, const Source& source) {
     profile.complete = profile.complete && catalog.end && !source.reader().damaged();
 }
 
-}  // namespace
+void check_filter(const Filter& filter, bool is_coverage) {
+    if (is_coverage && (filter.has_window() || filter.narrows_threads()))
+        throw Failure(
+            "coverage is of all threads together and has no times. Record with --delay, --duration or --module to "
+            "narrow it.");
+    if (!is_coverage && filter.narrows_files())
+        throw Failure("--file and --exclude-file are only for recordings of coverage.");
+}
 
-Profile analyse(const Request& request) {
+// Its coverage is only summed, with nothing left out yet.
+Profile sum(const Request& request) {
     Profile profile;
     std::optional<TimeTotals> samples;
     std::optional<TraceTotals> calls;
+    std::optional<CoverageTotals> covered;
     Ranking ranking;
     Circumstances known;
     std::set<std::pair<Nanos, Nanos>> starts;
@@ -59,10 +73,12 @@ Profile analyse(const Request& request) {
                 profile,
                 {path + " is the same recording as an earlier one, so it counts twice and intervals are too narrow."});
         ranking.add(catalog, path);
+        check_filter(request.filter, catalog.start.mode == "coverage");
+        if (catalog.start.mode == "coverage") (covered ? *covered : covered.emplace()).add(source);
         const bool is_trace = catalog.start.mode == "trace";
         if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile, request.filter);
         if (calls) calls->add(source);
-        if (!samples && (!is_trace || (catalog.trace && catalog.trace->samples)))
+        if (!samples && !covered && (!is_trace || (catalog.trace && catalog.trace->samples)))
             samples.emplace(is_trace ? profile.trace->sampled.emplace() : profile, request.call_tree);
         const Coverage coverage = samples ? samples->add(source) : Coverage{};
 
@@ -73,12 +89,52 @@ Profile analyse(const Request& request) {
         known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
     }
     check.finish();
+    if (covered) {
+        profile.coverage = covered->finish(profile.warnings);
+        if (profile.coverage->functions.empty() && !known.emptiness_explained)
+            add_warnings(profile,
+                         {"Nothing was covered: the options leave no function, or all the code is in system headers."});
+        return profile;
+    }
     ranking.finish(profile);
     if (calls) calls->finish();
     add_warnings(profile, profile.trace ? gaps_in_trace(profile, *profile.trace, known.emptiness_explained)
                                         : gaps_in_profile(profile, known));
     if (profile.mode == "causal") add_warnings(profile, gaps_in_experiments(profile, known));
     return profile;
+}
+
+}  // namespace
+
+Profile analyse(const Request& request) {
+    Profile profile = sum(request);
+    if (profile.coverage) work_out_shares(*profile.coverage, request.filter, profile.warnings);
+    return profile;
+}
+
+std::string merge(const Request& request, const std::string& path) {
+    const Profile profile = sum(request);
+    if (!profile.coverage)
+        throw Failure("only recordings of coverage can be merged. Give {} ones to report, view or export together.",
+                      profile.mode);
+    recording::Reader first(request.paths.front());
+    recording::Start start = Catalog(first).start;
+    start.monotonic = read_clock();
+    recording::Writer writer(path);
+    writer.write(start);
+    for (const std::string& warning : profile.warnings) writer.write(recording::Warning{{}, warning, true});
+    write_records(*profile.coverage, writer);
+    writer.flush(recording::Checkpoint{{}, profile.duration, profile.lost_events});
+    if (profile.complete)
+        writer.finish({{},
+                       profile.exit_status.has_value(),
+                       static_cast<uint32_t>(profile.exit_status.value_or(0)),
+                       static_cast<uint32_t>(profile.signal)});
+    if (const int error = writer.error()) {
+        writer.discard();
+        throw Failure("cannot write {}: {}. Make room, or choose another place with -o.", path, error_text(error));
+    }
+    return writer.kept_as();
 }
 
 }  // namespace fulcrum::analysis

@@ -24,4 +24,7 @@ struct Request {
 // and for a filter that nothing passes.
 Profile analyse(const Request& request);
 
+// Writes one recording that reports as these do together. Returns the name under which an earlier file was kept, or "".
+std::string merge(const Request& request, const std::string& path);
+
 }  // namespace fulcrum::analysis

@@ -13,6 +13,9 @@ struct Filter {
     // Each is an id or a whole name.
     std::vector<std::string> threads;
     std::vector<std::string> processes;
+    // Regular expressions, for coverage alone.
+    std::vector<std::string> files;
+    std::vector<std::string> excluded_files;
 
     static bool means(const std::string& wanted, uint32_t id, const std::string& name) {
         return wanted == name || wanted == std::to_string(id);
@@ -20,7 +23,8 @@ struct Filter {
 
     bool has_window() const { return from != 0 || to != UINT64_MAX; }
     bool narrows_threads() const { return !threads.empty() || !processes.empty(); }
-    bool narrows() const { return has_window() || narrows_threads(); }
+    bool narrows_files() const { return !files.empty() || !excluded_files.empty(); }
+    bool narrows() const { return has_window() || narrows_threads() || narrows_files(); }
 
     bool has(Nanos moment) const { return moment >= from && moment < to; }
     bool has(const recording::Thread& thread) const {

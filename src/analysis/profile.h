@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/causal/opportunity.h"
+#include "analysis/coverage/code_coverage.h"
 #include "analysis/filter.h"
 #include "analysis/trace/trace.h"
 
@@ -12,7 +13,8 @@ struct Profile : Breakdown {
     std::string mode;
     std::vector<std::string> command;
     std::optional<int> exit_status;
-    int signal = 0;  // That ended the program.
+    int signal = 0;   // That ended the program.
+    Nanos began = 0;  // On the calendar.
     Nanos duration = 0;
     bool complete = true;
     uint64_t lost_events = 0;
@@ -26,6 +28,7 @@ struct Profile : Breakdown {
     std::vector<Opportunity> causal;      // Best first.
     std::vector<Suggestion> suggestions;  // For a program that has no progress point.
     std::optional<Trace> trace;
+    std::optional<CodeCoverage> coverage;
 };
 
 enum class TimeKind : uint8_t { processor, waiting, traced };

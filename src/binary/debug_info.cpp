@@ -3,55 +3,9 @@
 #include <dwarf.h>
 
 #include "binary/die_names.h"
+#include "binary/die_walk.h"
 
 namespace fulcrum::binary {
-namespace {
-
-constexpr int deepest_nesting = 512;
-
-std::vector<AddressRange> ranges_of(Dwarf_Die& die) {
-    std::vector<AddressRange> ranges;
-    Dwarf_Addr base = 0;
-    AddressRange range;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.start, &range.end)) > 0;) {
-        // Linkers move the debug info of discarded functions to address 0 or 1.
-        if (range.start > 1 && range.start < range.end) ranges.push_back(range);
-    }
-    return ranges;
-}
-
-template <class Visit>
-void for_each_child(Dwarf_Die& parent, Visit visit) {
-    Dwarf_Die child;
-    for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) visit(child);
-}
-
-// Definitions hide in namespaces, in modules, in other functions and in their local classes.
-void index_functions(Dwarf_Die& parent, RangeIndex<Dwarf_Die>& index, int depth) {
-    if (depth > deepest_nesting) return;
-    for_each_child(parent, [&](Dwarf_Die& child) {
-        switch (dwarf_tag(&child)) {
-            case DW_TAG_subprogram:
-                for (const AddressRange& range : ranges_of(child)) index.add(range, child);
-                return index_functions(child, index, depth + 1);
-            case DW_TAG_class_type:
-            case DW_TAG_structure_type:
-            case DW_TAG_union_type:
-            case DW_TAG_enumeration_type:
-            case DW_TAG_namespace:
-            case DW_TAG_module:
-            case DW_TAG_lexical_block: return index_functions(child, index, depth + 1);
-            default: return;
-        }
-    });
-}
-
-uint64_t number_of(Dwarf_Attribute* attribute, uint64_t otherwise) {
-    Dwarf_Word value = 0;
-    return dwarf_formudata(attribute, &value) == 0 ? value : otherwise;
-}
-
-}  // namespace
 
 DebugInfo::DebugInfo(const ElfFile& file, const SymbolTable& symbols)
     : file_(file),
@@ -74,13 +28,18 @@ DebugInfo::Unit* DebugInfo::unit_at(uint64_t address) {
     const auto* found = units_by_address_.find(address);
     if (found == nullptr) return nullptr;
     Unit& unit = units_[found->value];
-    if (!std::exchange(unit.loaded, true)) load(unit);
+    if (std::exchange(unit.loaded, true)) return &unit;
+    load(unit);
+    for_each_function(unit.tree, [&](Dwarf_Die& function) {
+        for (const AddressRange& range : ranges_of(function)) unit.functions.add(range, function);
+    });
+    unit.functions.sort();
     return &unit;
 }
 
-void DebugInfo::load(Unit& unit) {
+void DebugInfo::load(Unit& unit, const LineTableReader::RowVisitor& each_row) {
     file_.release_pages();
-    unit.lines = line_reader_.read(dwarf_dieoffset(&unit.die));
+    unit.lines = line_reader_.read(dwarf_dieoffset(&unit.die), each_row);
     uint8_t type = 0;
     Dwarf_Die split = {};
     dwarf_cu_info(unit.die.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
@@ -90,8 +49,6 @@ void DebugInfo::load(Unit& unit) {
         const unsigned which = dwarf_hasattr(&unit.die, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name;
         missing_split_file_ = line_reader_.resolve(dwarf_formstring(dwarf_attr(&unit.die, which, &name)), unit.die);
     }
-    index_functions(unit.tree, unit.functions, 0);
-    unit.functions.sort();
 }
 
 void DebugInfo::gather_inlined(Dwarf_Die parent, std::vector<Scope>& found, int depth) {
@@ -121,10 +78,15 @@ const DebugInfo::Scope* DebugInfo::function_at(Unit& unit, uint64_t address) {
 }
 
 const SourceFunction& DebugInfo::describe(Unit& unit, Dwarf_Die die, const char* symbol) {
+    SourceFunction& function = locate(unit, die);
+    if (function.name.empty()) function.name = function_name(die, symbol);
+    return function;
+}
+
+SourceFunction& DebugInfo::locate(Unit& unit, Dwarf_Die die) {
     const auto [entry, added] = functions_.try_emplace(abstract_origin_of(die).addr);
     SourceFunction& function = entry->second;
     if (!added) return function;
-    function.name = function_name(die, symbol);
     Dwarf_Die origin = declaring_entry(die);
     Dwarf_Attribute attribute;
     function.line = static_cast<uint32_t>(number_of(dwarf_attr_integrate(&origin, DW_AT_decl_line, &attribute), 0));

@@ -6,6 +6,7 @@
 
 #include "binary/debug_sections.h"
 #include "binary/line_table.h"
+#include "binary/source_layout.h"
 #include "binary/symbol_table.h"
 
 namespace fulcrum::binary {
@@ -33,10 +34,15 @@ public:
     // `identifier` is a part of every name that `name` accepts.
     std::vector<uint64_t> starts_of_inlined(std::string_view identifier, const Filter& name);
 
+    // Reads every unit too. `path` says which sources are wanted.
+    SourceLayout layout_of(const Filter& path);
+
     // A .dwo file that a sampled unit names and that is not there, or "".
     const std::string& missing_split_file() const { return missing_split_file_; }
 
 private:
+    class LayoutReader;
+
     // A function, or a call that was inlined into one.
     struct Scope {
         Dwarf_Die die;
@@ -53,8 +59,9 @@ private:
     };
 
     Unit* unit_at(uint64_t address);
-    void load(Unit& unit);
+    void load(Unit& unit, const LineTableReader::RowVisitor& each_row = {});
     const Scope* function_at(Unit& unit, uint64_t address);
+    SourceFunction& locate(Unit& unit, Dwarf_Die die);  // Leaves out the name, which is dear.
     const SourceFunction& describe(Unit& unit, Dwarf_Die die, const char* symbol);
     static void gather_inlined(Dwarf_Die parent, std::vector<Scope>& found, int depth);
     static void gather_bounds(const Scope& scope, std::vector<uint64_t>& bounds);

@@ -25,7 +25,7 @@ std::string_view LineTableReader::resolve(const char* path, Dwarf_Die& unit) {
     return *paths_.insert((base / path).lexically_normal()).first;
 }
 
-LineTable LineTableReader::read(Dwarf_Off unit_die) {
+LineTable LineTableReader::read(Dwarf_Off unit_die, const RowVisitor& each) {
     constexpr size_t most_rows_held = 200'000;
     if (!scratch_ || rows_held_ > most_rows_held) {
         scratch_.reset(dwarf_begin_elf(elf_, DWARF_C_READ, nullptr));
@@ -57,6 +57,8 @@ LineTable LineTableReader::read(Dwarf_Off unit_die) {
         dwarf_lineno(line, &number);
         dwarf_lineendsequence(line, &ends_sequence);
         dwarf_line_file(line, &files, &file);
+        if (bool is_statement = false; each && !ends_sequence && dwarf_linebeginstatement(line, &is_statement) == 0)
+            each({address, static_cast<uint32_t>(file), static_cast<uint32_t>(std::max(number, 0))}, is_statement);
         // Code that the compiler ascribes to no line stays with the line before it.
         if (number <= 0 && !ends_sequence) continue;
         const LineTable::Row row = {address, static_cast<uint32_t>(file),

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <functional>
 #include <memory>
 #include <unordered_set>
 
@@ -29,7 +30,9 @@ class LineTableReader {
 public:
     explicit LineTableReader(Elf* elf) : elf_(elf) {}
 
-    LineTable read(Dwarf_Off unit_die);
+    // `each`, if given, gets every row but the ends of sequences, and whether it begins a statement.
+    using RowVisitor = std::function<void(const LineTable::Row&, bool)>;
+    LineTable read(Dwarf_Off unit_die, const RowVisitor& each = {});
 
     // The full, tidy form of a path named in `unit`. It lives as long as the reader.
     std::string_view resolve(const char* path, Dwarf_Die& unit);

@@ -60,6 +60,10 @@ struct Recording {
     }
 };
 
+void declare_patterns(CLI::App& command, const char* name, std::vector<std::string>& into, const char* purpose) {
+    command.add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
+}
+
 CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     CLI::App* command =
         recording.declare(app, "causal", "Find which code is worth optimising, and what that would gain");
@@ -121,16 +125,13 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     constexpr uint64_t least_to_keep = 256 * uint64_t{1024};
     CLI::App* command = recording.declare(app, "trace", "Record every call, lock and region, in order");
     collect::TraceOptions& options = recording.options.trace.emplace();
-    const auto patterns = [&](const char* name, std::vector<std::string>& into, const char* purpose) {
-        command->add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
-    };
-    patterns("--function", options.functions, "Only functions whose names contain a match");
-    patterns("--module", options.modules,
-             "The program and libraries whose file names match, in place of just the program");
-    patterns("--file", options.files, "Only functions whose source paths match");
-    patterns("--exclude-function", options.excluded_functions, "Leave out these functions");
-    patterns("--exclude-module", options.excluded_modules, "Leave out these modules");
-    patterns("--exclude-file", options.excluded_files, "Leave out the functions of these sources");
+    declare_patterns(*command, "--function", options.functions, "Only functions whose names contain a match");
+    declare_patterns(*command, "--module", options.modules,
+                     "The program and libraries whose file names match, in place of just the program");
+    declare_patterns(*command, "--file", options.files, "Only functions whose source paths match");
+    declare_patterns(*command, "--exclude-function", options.excluded_functions, "Leave out these functions");
+    declare_patterns(*command, "--exclude-module", options.excluded_modules, "Leave out these modules");
+    declare_patterns(*command, "--exclude-file", options.excluded_files, "Leave out the functions of these sources");
     command->add_option("--min-size", options.min_size, "Leave out smaller functions")
         ->type_name("BYTES")
         ->transform(size_of_at_least(0));
@@ -154,6 +155,23 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     return command;
 }
 
+CLI::App* declare_coverage(CLI::App& app, Recording& recording) {
+    CLI::App* command = recording.declare(app, "coverage", "Find which functions, lines and branches ran");
+    for (const char* name : {"--frequency", "--ticks"}) command->remove_option(command->get_option(name));
+    collect::CoverageOptions& options = recording.options.coverage.emplace();
+    command->add_flag("--counts", options.counts, "Keep the probes in, and count how often everything ran");
+    declare_patterns(*command, "--module", options.modules,
+                     "The programs and libraries whose file names match, in place of all that are not the system's");
+    declare_patterns(*command, "--file", options.files, "Only sources whose paths match");
+    declare_patterns(*command, "--exclude-module", options.excluded_modules, "Leave out these modules");
+    declare_patterns(*command, "--exclude-file", options.excluded_files, "Leave out these sources");
+    declare_patterns(*command, "--exclude-function", options.excluded_functions,
+                     "Leave out these functions, and do not touch their code");
+    command->add_flag("--system-headers", options.system_headers,
+                      "Also the code of the system's and the compiler's headers");
+    return command;
+}
+
 }  // namespace
 
 Request parse_arguments(int argc, char** argv) {
@@ -172,19 +190,22 @@ Request parse_arguments(int argc, char** argv) {
     Recording causal = {{}, causal_frequency};
     CLI::App* causal_command = declare_causal(app, causal);
 
+    Recording coverage = {{}, sample_frequency};
+    CLI::App* coverage_command = declare_coverage(app, coverage);
     ReadingArguments reading(app);
     const CLI::App* doctor_command = app.add_subcommand("doctor", "Say what this machine allows, and how to get more");
 
     // What follows "--" is the program's, and CLI11 must not read lists or options into it.
     const std::string name = argc > 1 ? argv[1] : "";
-    const bool records = name == "sample" || name == "trace" || name == "causal";
+    const bool records = name == "sample" || name == "trace" || name == "causal" || name == "coverage";
     char** const dashes = records ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
     const std::vector<std::string> after_dashes(dashes == argv + argc ? dashes : dashes + 1, argv + argc);
     try {
         if (!name.empty() && name[0] != '-' &&
             app.get_subcommands([&](CLI::App* command) { return command->get_name() == name; }).empty()) {
-            throw CLI::ValidationError("there is no command " + name +
-                                       "; there are sample, trace, causal, report, view, export, diff and doctor");
+            throw CLI::ValidationError(
+                "there is no command " + name +
+                "; there are sample, trace, causal, coverage, report, view, export, diff, merge and doctor");
         }
         app.parse(static_cast<int>(dashes - argv), argv);
         if (sample_command->parsed()) return sample.finish(after_dashes);
@@ -194,6 +215,7 @@ Request parse_arguments(int argc, char** argv) {
                         : options;
         }
         if (causal_command->parsed()) return causal.finish(after_dashes);
+        if (coverage_command->parsed()) return coverage.finish(after_dashes);
         if (const std::optional<Request> request = reading.finish()) return *request;
     } catch (const CLI::Success& success) {
         return Finished{app.exit(success)};

@@ -22,6 +22,7 @@ struct ReportOptions : Reading {
     bool json = false;
     bool csv = false;
     std::string table = "functions";
+    std::optional<double> fail_under;
     size_t top = 12;
 };
 
@@ -47,6 +48,10 @@ struct DiffOptions : Reading {
     size_t top = 12;
 };
 
+struct MergeOptions : Reading {
+    std::string output;
+};
+
 struct ListOptions {
     std::string program;
     collect::TraceOptions trace;
@@ -60,7 +65,7 @@ struct Finished {
 };
 
 using Request = std::variant<collect::Options, ListOptions, ReportOptions, ViewOptions, ExportOptions, DiffOptions,
-                             DoctorOptions, Finished>;
+                             MergeOptions, DoctorOptions, Finished>;
 
 Request parse_arguments(int argc, char** argv);
 

@@ -13,5 +13,6 @@ int run(const ReportOptions& options);
 int run(const ViewOptions& options);
 int run(const ExportOptions& options);
 int run(const DiffOptions& options);
+int run(const MergeOptions& options);
 
 }  // namespace fulcrum::cli

@@ -12,6 +12,16 @@ void declare_top(CLI::App& command, size_t& top) {
         ->capture_default_str();
 }
 
+void declare_limit(CLI::App& command, const char* name, std::optional<double>& into, double most, const char* purpose) {
+    command
+        .add_option_function<double>(
+            name, [&into](double percent) { into = percent; }, purpose)
+        ->type_name("PERCENT")
+        ->transform(
+            [](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
+        ->check(number_between(0, most, "percent"));
+}
+
 void declare_no_open(CLI::App& command, bool& opens) {
     command.add_flag_callback(
         "--no-open", [&opens] { opens = false; }, "Only write the page, even where there is a browser");
@@ -43,6 +53,12 @@ void ReadingArguments::declare_filter(CLI::App& command) {
     command.add_option("--process", common_.filter.processes, "Only this process, or those of this name")
         ->type_name("PID|NAME")
         ->allow_extra_args(false);
+    command.add_option("--file", common_.filter.files, "Coverage: only the sources whose paths match")
+        ->type_name("REGEX")
+        ->allow_extra_args(false);
+    command.add_option("--exclude-file", common_.filter.excluded_files, "Coverage: not these")
+        ->type_name("REGEX")
+        ->allow_extra_args(false);
 }
 
 void ReadingArguments::declare_time(CLI::App& command, const char* purpose) {
@@ -59,7 +75,8 @@ ReadingArguments::ReadingArguments(CLI::App& app)
     : report_command_(declare(app, "report", "Show what a recording holds", true)),
       view_command_(declare(app, "view", "Write a recording as one page for a browser", true)),
       export_command_(declare(app, "export", "Write a recording for another tool", true)),
-      diff_command_(declare(app, "diff", "Show what changed between two recordings", false)) {
+      diff_command_(declare(app, "diff", "Show what changed between two recordings", false)),
+      merge_command_(declare(app, "merge", "Make one recording of several", false)) {
     CLI::Option* json = report_command_->add_flag("--json", report_.json, "Everything, for scripts");
     CLI::Option* csv = report_command_->add_flag("--csv", report_.csv, "One table, for a spreadsheet")->excludes(json);
     report_command_->add_option("--table", report_.table, "Which one, such as lines, threads or causal.curve")
@@ -68,6 +85,8 @@ ReadingArguments::ReadingArguments(CLI::App& app)
         ->capture_default_str();
     declare_top(*report_command_, report_.top);
     csv->excludes("--top");
+    declare_limit(*report_command_, "--fail-under", report_.fail_under, 100,
+                  "Exit with 1 if less than this share of the lines is covered");
 
     view_command_->add_option("-o,--output", view_.output, "The default is the recording's name, ending in .html")
         ->type_name("PAGE");
@@ -76,7 +95,7 @@ ReadingArguments::ReadingArguments(CLI::App& app)
     export_command_->add_option("--format", export_.format, "For which tool")
         ->type_name("")
         ->required()
-        ->check(CLI::IsMember({"perfetto", "pprof", "folded", "speedscope", "sqlite", "coz"}));
+        ->check(CLI::IsMember({"perfetto", "pprof", "folded", "speedscope", "sqlite", "lcov", "cobertura", "coz"}));
     export_command_->add_option("-o,--output", export_.output, "Where to write, or - for standard output")
         ->type_name("FILE")
         ->required();
@@ -87,19 +106,19 @@ ReadingArguments::ReadingArguments(CLI::App& app)
         ->required();
     diff_command_->add_option("new", diff_.after, "The one from after it")->type_name("REC")->required();
     diff_command_->add_flag("--json", diff_.json, "Everything, for scripts");
-    diff_command_->add_option("-o,--output", diff_.output, "Also write a page with a differential flame graph")
+    diff_command_
+        ->add_option("-o,--output", diff_.output, "Also write a page, with a differential flame graph or the sources")
         ->type_name("PAGE");
     declare_no_open(*diff_command_, diff_.opens);
-    diff_command_
-        ->add_option_function<double>(
-            "--fail-above", [this](double percent) { diff_.fail_above = percent; },
-            "Exit with 1 if the time grew by more than this, and than its noise")
-        ->type_name("PERCENT")
-        ->transform(
-            [](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
-        ->check(number_between(0, 1e6, "percent"));
+    declare_limit(*diff_command_, "--fail-above", diff_.fail_above, 1e6,
+                  "Exit with 1 if the time grew by more than this, and than its noise");
     declare_time(*diff_command_, "What to compare. The default is processor time, or for traces traced time");
     declare_top(*diff_command_, diff_.top);
+
+    merge_command_->add_option("recordings", common_.paths, "What to merge")->type_name("REC")->required();
+    merge_command_->add_option("-o,--output", merge_.output, "Where to write. An earlier file there is kept, numbered")
+        ->type_name("REC")
+        ->required();
 
     for (CLI::App* command : {report_command_, view_command_, export_command_, diff_command_}) declare_filter(*command);
 }
@@ -118,6 +137,7 @@ std::optional<Request> ReadingArguments::finish() {
     if (view_command_->parsed()) return with_common(view_);
     if (export_command_->parsed()) return with_common(export_);
     if (diff_command_->parsed()) return with_common(diff_);
+    if (merge_command_->parsed()) return with_common(merge_);
     return std::nullopt;
 }
 

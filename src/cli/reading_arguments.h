@@ -24,10 +24,12 @@ private:
     ViewOptions view_;
     ExportOptions export_;
     DiffOptions diff_;
+    MergeOptions merge_;
     CLI::App* report_command_;
     CLI::App* view_command_;
     CLI::App* export_command_;
     CLI::App* diff_command_;
+    CLI::App* merge_command_;
 };
 
 }  // namespace fulcrum::cli

@@ -34,8 +34,10 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
     if (!ticks) return;
     server_.emplace(*ticks, options.samples() ? options.period : 0, hooks != nullptr, options.trace.has_value());
     if (options.trace) tracer_.emplace(recorder, *server_, *options.trace);
-    if (hooks != nullptr) doorbell_.emplace(server_->session().control.trace.doorbell);
-    rings_.emplace(*server_, recorder, tasks_, execs_, hooks, tracer_ ? &*tracer_ : nullptr);
+    if (options.coverage) coverage_.emplace(recorder, *server_, options);
+    if (hooks != nullptr || coverage_) doorbell_.emplace(server_->session().control.trace.doorbell);
+    rings_.emplace(*server_, recorder, tasks_, execs_, hooks, tracer_ ? &*tracer_ : nullptr,
+                   coverage_ ? &*coverage_ : nullptr);
 }
 
 void Collector::work(int wake, Nanos until) {
@@ -61,11 +63,12 @@ void Collector::work(int wake, Nanos until) {
         next_drain_ = now + interval / 2 + random_() % interval;
     } else if (tracer_) {
         tracer_->drain({});
-    } else if (hooks_ != nullptr && rings_) {
-        // A phase must have all of its own ticks by its end.
+    } else if (doorbell_ && rings_) {
+        // A thread may be waiting for a plan, and a phase must have all of its own ticks by its end.
         rings_->drain();
     }
     if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
+    if (coverage_) coverage_->work(now);
     if (now >= next_flush_) {
         if (tracer_) tracer_->flush();
         recorder_.flush(now);
@@ -108,6 +111,7 @@ std::vector<int> Collector::settle() {
 void Collector::finish(Nanos stopped) {
     drain(read_clock());
     if (tracer_) tracer_->finish(stopped);
+    if (coverage_) coverage_->finish();
     if (recorder_.takes_samples()) waits_.poll_all();
     const Nanos now = read_clock();
     while (!tasks_.processes().empty()) tasks_.end_process(tasks_.processes().begin()->first, now);

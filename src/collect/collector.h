@@ -4,6 +4,7 @@
 #include <random>
 
 #include "collect/census.h"
+#include "collect/coverage/coverage_run.h"
 #include "collect/launch/ring_reader.h"
 #include "collect/options.h"
 #include "collect/outside/wait_poller.h"
@@ -45,7 +46,8 @@ private:
     Census census_;
     std::optional<SessionServer> server_;
     std::optional<Tracer> tracer_;
-    std::optional<Doorbell> doorbell_;  // For a causal run's plans.
+    std::optional<CoverageRun> coverage_;
+    std::optional<Doorbell> doorbell_;  // For plans, in a run that has no tracer.
     std::optional<RingReader> rings_;
     std::minstd_rand random_;
     Nanos drain_interval_;

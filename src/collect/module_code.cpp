@@ -21,10 +21,6 @@ const char* why_patching_failed(wire::Trouble::Cause cause) {
     }
 }
 
-bool is_split_off(const char* symbol) {
-    return symbol != nullptr && std::string_view(symbol).find(".part.") != std::string_view::npos;
-}
-
 ModuleCode::ModuleCode(std::unique_ptr<binary::ElfFile> file, const std::string& path, bool whole)
     : path_(path),
       file_(std::move(file)),

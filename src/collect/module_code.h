@@ -12,9 +12,6 @@ std::string why_not_patchable(const binary::ElfFile* file);
 
 const char* why_patching_failed(wire::Trouble::Cause cause);
 
-// The rest of a function whose start the compiler inlined.
-bool is_split_off(const char* symbol);
-
 // A module's code, read on the calling thread.
 class ModuleCode {
 public:

@@ -57,6 +57,18 @@ struct TraceOptions {
     uint64_t last = 0;  // Bytes to keep, or 0 for all.
 };
 
+struct CoverageOptions {
+    // Regular expressions.
+    std::vector<std::string> modules;
+    std::vector<std::string> files;
+    std::vector<std::string> excluded_modules;
+    std::vector<std::string> excluded_files;
+    std::vector<std::string> excluded_functions;
+
+    bool system_headers = false;
+    bool counts = false;
+};
+
 struct Options {
     std::string output = "profile.fulcrum";
     std::vector<std::string> command;
@@ -68,8 +80,10 @@ struct Options {
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.
     std::optional<CausalOptions> causal;
     std::optional<TraceOptions> trace;
+    std::optional<CoverageOptions> coverage;
 
-    bool samples() const { return !trace || trace->sample; }
+    bool samples() const { return trace ? trace->sample : !coverage; }
+    const char* mode() const { return causal ? "causal" : trace ? "trace" : coverage ? "coverage" : "sample"; }
 };
 
 // Shows one short line about work in progress.

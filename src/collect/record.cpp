@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "collect/causal/causal_mode.h"
+#include "collect/coverage/coverage_choice.h"
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
 #include "collect/run.h"
@@ -33,9 +34,7 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
     uname(&system);
     const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
     recorder.writer().write(recording::Start{{},
-                                             options.causal  ? "causal"
-                                             : options.trace ? "trace"
-                                                             : "sample",
+                                             options.mode(),
                                              options.pid != 0 ? read_command(options.pid) : options.command,
                                              FULCRUM_VERSION,
                                              system.nodename,
@@ -126,6 +125,7 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     std::optional<CausalMode> causal;
     if (options.causal) causal.emplace(*options.causal);
     if (options.trace) static_cast<void>(FunctionChoice(*options.trace));
+    if (options.coverage) static_cast<void>(CoverageChoice(*options.coverage));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "present/causal_json.h"
+#include "present/coverage/coverage_json.h"
 #include "present/trace_json.h"
 
 namespace fulcrum::present {
@@ -14,7 +15,9 @@ Json report_of(const analysis::Profile& profile) {
                    {"complete", profile.complete},
                    {"lost_events", profile.lost_events},
                    {"warnings", profile.warnings}};
-    report.update(profile.trace ? trace_of(profile, *profile.trace) : samples_of(profile));
+    report.update(profile.coverage ? coverage_of(*profile.coverage)
+                  : profile.trace  ? trace_of(profile, *profile.trace)
+                                   : samples_of(profile));
     if (profile.mode == "causal") report.update(experiments_of(profile));
     return report;
 }

@@ -7,6 +7,7 @@
 
 #include "present/call_tree_text.h"
 #include "present/causal_text.h"
+#include "present/coverage/coverage_text.h"
 #include "present/format.h"
 #include "present/trace_text.h"
 
@@ -138,13 +139,14 @@ std::string overview(const Profile& profile) {
         tids.insert(thread.tid);
     }
     const char* signal = sigabbrev_np(profile.signal);
+    const std::string ending = profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "";
+    if (profile.coverage) return coverage_overview(*profile.coverage) + ending;
     const std::string times =
         profile.trace ? trace_overview(profile, *profile.trace)
                       : fmt::format("{} elapsed, {} of processor time, {} waiting", time_or_zero(profile.duration),
                                     time_or_zero(profile.processor_time), time_or_zero(profile.wait_time));
     return fmt::format("{}, in {}{}{}", times, counted(tids.size(), "thread", "threads"),
-                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "",
-                       profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "");
+                       pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "", ending);
 }
 
 std::string text_report(const Profile& profile, Screen screen, size_t top) {
@@ -156,7 +158,8 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
     if (!profile.warnings.empty()) page.line();
     write_warnings(page, profile);
     write_ranking(page, profile, top);
-    if (!profile.trace) write_samples(page, profile, top);
+    if (profile.coverage) write_coverage(page, *profile.coverage, top);
+    if (!profile.trace && !profile.coverage) write_samples(page, profile, top);
     if (profile.trace) write_trace(page, profile, *profile.trace, top);
     if (profile.trace && profile.trace->sampled) {
         page.heading(fmt::format("From {} samples of processor time, which include the probes'",
@@ -181,6 +184,7 @@ std::string text_summary(const Profile& profile, Screen screen, const std::strin
     }
     page.table({{"", true}, {""}, {""}}, rows);
     if (profile.trace) write_hottest_calls(page, profile, shown);
+    if (profile.coverage) write_most_missed(page, *profile.coverage, shown);
     write_warnings(page, profile);
     const std::string argument = path.starts_with("-") ? "./" + path : path;
     page.paragraph("Next: ", fmt::format("fulcrum report {0}, or fulcrum view {0}", format_command({argument})));

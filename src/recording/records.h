@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "recording/causal_records.h"
+#include "recording/coverage_records.h"
 #include "recording/trace_records.h"
 
 namespace fulcrum::recording {
@@ -147,9 +148,10 @@ struct Sample : Record<15, Stream::events> {
     FULCRUM_FIELDS(thread, stack, activity, time, weight, spread)
 };
 
-using AnyRecord = std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame,
-                               FramePlaces, Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase,
-                               TargetTime, Callable, Throttled, CallBlock, CallSite, Name, Operation, Note, ThreadEvent,
-                               Trimmed, TraceSettings, ImageEnded, Variable, SteadyCalls, SourceChanged, OtherLoad>;
+using AnyRecord =
+    std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
+                 Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
+                 CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable,
+                 SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied>;
 
 }  // namespace fulcrum::recording

@@ -6,6 +6,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/connection.h"
+#include "runtime/coverage/live_code_x86_64.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -64,7 +65,10 @@ bool prepare() {
     if (block != nullptr) block->parentage = Parentage::of_exec();
     begin_thread(block, Origin::started);
     if (process.trace != nullptr) begin_tracing_process();
-    if (process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::none) loader_changed();
+    if (process.control().coverage) prepare_code_changes();
+    if (process.control().coverage ||
+        (process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::none))
+        loader_changed();
 }
 
 }  // namespace
@@ -91,6 +95,7 @@ void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     forget_parent_loans();
     forget_parent_patching();
+    finish_parent_code_change();
     ThreadBlock* inherited = forget_parent_threads();
     process.key = key_for_child;
     if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);

@@ -20,6 +20,7 @@ struct Process {
     wire::Causal* causal;       // Null in other modes.
     wire::TraceControl* trace;  // Likewise.
     std::atomic<bool> trace_stopped;
+    std::atomic<bool> is_sandboxed;  // So any system call of ours could kill it.
     // On a page that the kernel clears in a child, so a fork that bypassed libc leaves the runtime off.
     std::atomic<bool>* owns_rings;
     wire::Ticket ticket;

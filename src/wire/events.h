@@ -102,7 +102,7 @@ struct FramesMet {
     static constexpr auto type = EventType::frames_met;
 };
 
-// In a causal run, the thread waits to learn of the probes for the module whose path follows.
+// In a causal or coverage run, the thread waits to learn of the probes for the module whose path follows.
 struct PlanWanted {
     static constexpr auto type = EventType::plan_wanted;
     uint64_t mapped_address;

@@ -25,6 +25,7 @@ struct Control {
     pthread_mutex_t collector_present;
     TickSource tick_source;
     bool causal;
+    bool coverage;
     Nanos period;  // 0 for no ticks.
     size_t ring_stride;
     Nanos kernel_tick;

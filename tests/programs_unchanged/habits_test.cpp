@@ -1,3 +1,4 @@
+#include "support/covering.h"
 #include "support/expect.h"
 
 namespace fulcrum::testing {
@@ -13,6 +14,14 @@ void expect_unchanged(const Words& program, const Words& mode, const Words& pref
     EXPECT_GT(profiled.report.function("busy").total, 0);
 }
 
+void expect_unchanged_by_coverage(const Words& program, const Words& options, const Words& prefix = {}) {
+    const Result alone = run(prefix + program);
+    const Covered covered = cover(options, program, prefix + Words{fulcrum_path()});
+    EXPECT_EQ(covered.out, alone.out);
+    EXPECT_EQ(covered.status, alone.status) << covered.err;
+    EXPECT_TRUE(covered.ran("busy"));
+}
+
 class Habits : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
@@ -22,6 +31,7 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
         expect_unchanged(program, {"sample", "--frequency", "4000"});
         expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
         expect_unchanged(program, {"trace", "--library-calls", "--locks", "--io"});
+        expect_unchanged_by_coverage(program, {"--system-headers"});
     }
     const Words program = {build("habits.cpp"), GetParam()};
     expect_unchanged(program, {"sample", "--ticks", "timer"});

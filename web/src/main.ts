@@ -1,10 +1,13 @@
 /*! The page of fulcrum, under the MIT licence. It includes parts of D3, copyright Mike Bostock, under the BSD 3-Clause licence. */
+import type { Coverage } from "./data/coverage";
 import { Detail } from "./data/detail";
 import { Recording } from "./data/recording";
-import { readSummary, type DiffSummary, type ProfileSummary } from "./data/summary";
+import { readSummary, type CoverageSummary, type DiffSummary, type ProfileSummary } from "./data/summary";
 import "./style.css";
 import { Shell } from "./ui/shell";
 import { causalView } from "./views/causal";
+import { coveredSourceView } from "./views/coverage/source";
+import { coveredFunctionsView, filesView } from "./views/coverage/tables";
 import { diffView } from "./views/diff";
 import { filtersView } from "./views/filters";
 import { flameView } from "./views/flame";
@@ -40,13 +43,26 @@ async function showDiff(shell: Shell, summary: DiffSummary): Promise<void> {
   shell.show([{ ...changes, view: diffView(summary, await Detail.read()) }]);
 }
 
+async function showCoverage(shell: Shell, summary: CoverageSummary): Promise<void> {
+  const files = { name: "files", title: "Files" };
+  shell.show([{ ...files, view: filesView(summary) }]);
+  const coverage = (await Detail.read()).tables as Coverage;
+  shell.show([
+    { ...files, view: filesView(summary, coverage) },
+    { name: "functions", title: "Functions", view: coveredFunctionsView(coverage) },
+    ...(coverage.files.length > 0 ? [{ name: "source", title: "Source", view: coveredSourceView(coverage) }] : []),
+  ]);
+}
+
+function start<Summary>(shell: Shell, show: (shell: Shell, summary: Summary) => Promise<void>, summary: Summary): void {
+  show(shell, summary).catch((error: unknown) =>
+    shell.fail(
+      `The rest of this page cannot be read (${String(error)}). The file may have been cut short, or the browser may be from before 2023.`,
+    ),
+  );
+}
+
 const summary = readSummary();
-const shell =
-  summary.page === "diff"
-    ? new Shell("diff", `${summary.old} → ${summary.new}`)
-    : new Shell(summary.mode, summary.command);
-(summary.page === "diff" ? showDiff(shell, summary) : showProfile(shell, summary)).catch((error: unknown) =>
-  shell.fail(
-    `The rest of this page cannot be read (${String(error)}). The file may have been cut short, or the browser may be from before 2023.`,
-  ),
-);
+if (summary.page === "diff") start(new Shell("diff", `${summary.old} → ${summary.new}`), showDiff, summary);
+else if (summary.page === "coverage") start(new Shell("coverage", summary.subject), showCoverage, summary);
+else start(new Shell(summary.mode, summary.command), showProfile, summary);

@@ -21,6 +21,10 @@ bool is_named_cold(const char* symbol) {
     return name.ends_with(".cold") || name.ends_with(".eh") || name.find(".__part.") != std::string_view::npos;
 }
 
+bool is_split_off(const char* symbol) {
+    return symbol != nullptr && std::string_view(symbol).find(".part.") != std::string_view::npos;
+}
+
 const char* describe(Obstacle obstacle) {
     switch (obstacle) {
         case Obstacle::none: return "";

@@ -26,6 +26,8 @@ enum class Obstacle : uint8_t {
 const char* describe(Obstacle obstacle);
 
 bool is_named_cold(const char* symbol);
+// The rest of a function whose start the compiler inlined.
+bool is_split_off(const char* symbol);
 
 // One stretch of code: a function, or a cold part that the compiler moved out of one.
 struct Part {

@@ -60,11 +60,29 @@ Hint hint_of(const ZydisDecodedInstruction& decoded) {
     }
 }
 
+bool may_fault(const ZydisDecodedInstruction& decoded) {
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_DIV || decoded.mnemonic == ZYDIS_MNEMONIC_IDIV) return true;
+    const auto& modrm = decoded.raw.modrm;
+    if ((decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0 || modrm.mod == 3 || (modrm.mod == 0 && modrm.rm == 5) ||
+        decoded.mnemonic == ZYDIS_MNEMONIC_LEA || decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+        return false;
+    const bool in_frame = modrm.rm == 5 || (modrm.rm == 4 && decoded.raw.sib.base == 4);
+    return !in_frame || decoded.raw.rex.B != 0;
+}
+
 bool decode_one(std::span<const uint8_t> code, uint64_t address, Instruction& out) {
     ZydisDecodedInstruction decoded;
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder(), nullptr, code.data(), code.size(), &decoded)))
         return false;
-    out = {static_cast<uint32_t>(address), 0, 0, decoded.length, 0, 0, flow_of(decoded), hint_of(decoded)};
+    out = {static_cast<uint32_t>(address),
+           0,
+           0,
+           decoded.length,
+           0,
+           0,
+           flow_of(decoded),
+           hint_of(decoded),
+           may_fault(decoded)};
     const auto& immediate = decoded.raw.imm[0];
     const auto& displacement = decoded.raw.disp;
     const bool from_here = (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 && decoded.raw.modrm.mod == 0 &&

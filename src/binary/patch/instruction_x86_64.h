@@ -35,6 +35,7 @@ struct Instruction {
     uint8_t field_size = 0;
     Flow flow = Flow::next;
     Hint hint = Hint::none;
+    bool may_fault = false;  // It divides, or follows a pointer.
 
     uint32_t end() const { return address + length; }
     bool branches() const { return flow == Flow::branch || flow == Flow::jump || flow == Flow::pinned_branch; }

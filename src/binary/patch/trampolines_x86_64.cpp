@@ -10,12 +10,6 @@ namespace fulcrum::binary {
 namespace {
 
 constexpr uint32_t none = FunctionBody::none;
-constexpr uint8_t long_jump = 0xe9;
-constexpr uint8_t short_jump = 0xeb;
-constexpr uint8_t long_call = 0xe8;
-constexpr uint8_t probe_size = 16;
-
-uint8_t short_distance(uint32_t from, uint32_t target) { return static_cast<uint8_t>(target - from); }
 
 template <class T>
 wire::PlanList<T> append_list(std::vector<uint8_t>& plan, const std::vector<T>& items) {
@@ -49,7 +43,8 @@ public:
             std::memcpy(&out_.image_[field], &distance, sizeof distance);
         }
         for (const Detour& detour : windows_.detours()) {
-            if (!windows_.covers(detour.branch)) write_detour(detour);
+            if (!windows_.covers(detour.branch))
+                out_.lead_branch_to(labels_.at(body_[detour.branch].goes_to), body_[detour.branch], detour.hop);
         }
         out_.rows_.end_group(out_.here());
     }
@@ -88,7 +83,7 @@ private:
 
     void write_branch(uint32_t index) {
         const FunctionBody::Step& step = body_[index];
-        const uint8_t condition = code_in(out_.file_, {step.address, step.end()})[step.field - 1] & 0x0f;
+        const uint8_t condition = out_.condition_of(step);
         if (!step.exits) {
             out_.emit({0x0f, static_cast<uint8_t>(0x80 | condition)});
             return write_distance(step);
@@ -125,12 +120,8 @@ private:
             out_.emit_distance_to_module(last.end());
         }
         if (window.jump_size == 0) return;
-        const uint32_t address = body_[window.first].address;
-        if (window.hop != 0) out_.add_hop(window.hop, start, address);
-        const wire::Patch& jump =
-            window.hop != 0 ? out_.patch(address, {short_jump, short_distance(address + short_jump_size, window.hop)})
-                            : out_.patch(address, {long_jump}, start);
-        if (!others_rely_on(window)) out_.allow_removal(jump, ids_in(window.first, window.end));
+        out_.lead_window_to(start, body_, window);
+        if (!others_rely_on(window)) out_.allow_removal(out_.patches_.back(), ids_in(window.first, window.end));
     }
 
     void write_diverted_call(uint32_t index) {
@@ -138,24 +129,9 @@ private:
         const uint32_t start = out_.here();
         for (const ProbeCall::When when : {ProbeCall::on_entry, ProbeCall::before, ProbeCall::on_leaving})
             write_probes(index, when, sizeof(uint64_t));
-        constexpr uint8_t harmless_prefix = 0x67;
-        const bool direct = call.flow == Flow::call;
-        direct ? out_.emit({long_jump}) : out_.emit({0xff, 0x25});
-        out_.emit_distance_to_module(call.target);
-        out_.allow_removal(direct ? out_.patch(call.address + call.field, {}, start)
-                                  : out_.patch(call.address, {harmless_prefix, long_call}, start),
-                           ids_in(index, index + 1));
-    }
-
-    void write_detour(const Detour& detour) {
-        const FunctionBody::Step& branch = body_[detour.branch];
-        const uint32_t label = labels_.at(branch.goes_to);
-        if (detour.hop != 0) {
-            out_.add_hop(detour.hop, label, branch.target);
-            out_.patch(branch.address + branch.field, {short_distance(branch.end(), detour.hop)});
-        } else {
-            out_.patch(branch.address + branch.field, {}, label);
-        }
+        out_.emit_jump_to_callee(call);
+        out_.lead_call_to(start, call);
+        out_.allow_removal(out_.patches_.back(), ids_in(index, index + 1));
     }
 
     Trampolines& out_;
@@ -166,8 +142,7 @@ private:
     std::vector<std::pair<uint32_t, uint32_t>> forward_;  // A distance to fill in, and the step that it goes to.
 };
 
-Trampolines::Trampolines(const ElfFile& file)
-    : file_(file), image_(sizeof(uint64_t) * static_cast<size_t>(wire::ProbeRoutine::count)) {}
+Trampolines::Trampolines(const ElfFile& file) : file_(file), image_(sizeof(wire::ImageHead)) {}
 
 void Trampolines::add(const FunctionBody& body, const Windows& windows, const ProbeCalls& probes) {
     FunctionWriter(*this, body, windows, probes).write();
@@ -194,7 +169,7 @@ void Trampolines::emit_probe(const ProbeCall& probe, uint32_t original, uint32_t
     if (here() % 8 == 7) emit({0x90});
     if (probe.id != 0)
         removals_.push_back(
-            {probe.id, probe.id, here(), true, short_jump_size, {short_jump, probe_size - short_jump_size}});
+            {probe.id, probe.id, here(), true, short_jump_size, {short_jump, wire::probe_size - short_jump_size}});
     emit({0x48, 0x8d, 0x64, 0x24, static_cast<uint8_t>(-wire::red_zone)});  // lea -128(%rsp), %rsp
     rows_.row(here(), original, pushed + wire::red_zone);
     emit({0x68});  // push $word
@@ -220,14 +195,53 @@ void Trampolines::add_hop(uint32_t address, uint32_t to_image, uint32_t original
     hops_[address] = original;
 }
 
-void Trampolines::allow_removal(const wire::Patch& patch, const std::set<uint32_t>& ids) {
-    if (ids.size() > 2 || ids.contains(0) || patch.address % page_size + patch.size > page_size) return;
-    for (const uint32_t id : ids)
-        removals_.push_back(
-            {id, id == *ids.begin() ? *ids.rbegin() : *ids.begin(), patch.address, false, patch.size, patch.original});
+void Trampolines::lead_window_to(uint32_t to_image, const FunctionBody& body, const Window& window) {
+    const uint32_t address = body[window.first].address;
+    if (window.hop == 0) return void(patch(address, {long_jump}, to_image));
+    add_hop(window.hop, to_image, address);
+    patch(address, {short_jump, short_distance(address + short_jump_size, window.hop)});
 }
 
-std::vector<uint8_t> Trampolines::finish() {
+// Patches begin with the opcode, so that a thread can be held at one while it is undone.
+void Trampolines::lead_branch_to(uint32_t to_image, const Instruction& branch, uint32_t hop) {
+    const uint32_t opcode = branch.address + branch.field - 1;
+    if (hop != 0) {
+        add_hop(hop, to_image, branch.target);
+        patch(opcode, {opcode_of(branch), short_distance(branch.end(), hop)});
+    } else if (branch.flow == Flow::branch) {
+        patch(opcode - 1, {0x0f, opcode_of(branch)}, to_image);
+    } else {
+        patch(opcode, {opcode_of(branch)}, to_image);
+    }
+}
+
+void Trampolines::lead_call_to(uint32_t to_image, const Instruction& call) {
+    constexpr uint8_t harmless_prefix = 0x67;
+    call.flow == Flow::call ? patch(call.address + call.field - 1, {long_call}, to_image)
+                            : patch(call.address, {harmless_prefix, long_call}, to_image);
+}
+
+void Trampolines::emit_jump_to_callee(const Instruction& call) {
+    call.flow == Flow::call ? emit({long_jump}) : emit({0xff, 0x25});
+    emit_distance_to_module(call.target);
+}
+
+void Trampolines::allow_removal(const wire::Patch& patch, const std::set<uint32_t>& ids) {
+    if (ids.size() > 2 || ids.contains(0) || patch.address % page_size + patch.size > page_size) return;
+    wire::Removal removal = {0, 0, patch.address, false, patch.size, patch.original};
+    // The fewer bytes it has, the more often they lie within one word.
+    if (patch.size == long_jump_size && patch.original[0] == long_call && patch.bytes[0] == long_call) {
+        std::shift_left(removal.bytes.begin(), removal.bytes.end(), 1);
+        ++removal.address, --removal.size;
+    }
+    for (const uint32_t id : ids) {
+        removal.id = id;
+        removal.other_id = id == *ids.begin() ? *ids.rbegin() : *ids.begin();
+        removals_.push_back(removal);
+    }
+}
+
+std::vector<uint8_t> Trampolines::finish(const std::vector<wire::CountingProbe>& counting) {
     if (patches_.empty()) return {};
     std::vector<wire::CodeSegment> segments;
     for (const GElf_Phdr& segment : file_.segments()) {
@@ -257,6 +271,9 @@ std::vector<uint8_t> Trampolines::finish() {
     header.distances = append_list(plan, distances_);
     header.addresses = append_list(plan, addresses);
     header.patches = append_list(plan, patches_);
+    header.counting = append_list(plan, counting);
+    header.hits_offset = static_cast<uint32_t>((plan.size() + cache_line - 1) / cache_line * cache_line);
+    plan.resize(header.hits_offset + sizeof(wire::Hits) + counting.size() * sizeof(uint64_t));
     std::memcpy(plan.data(), &header, sizeof header);
     return plan;
 }

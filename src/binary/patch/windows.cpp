@@ -56,6 +56,21 @@ std::optional<Windows::Option> Windows::shape(uint32_t first, uint32_t step, uin
     return option;
 }
 
+std::optional<Windows::Option> Windows::plain(uint32_t first, uint32_t last, uint32_t limit) {
+    const auto option = shape(first, last, long_jump_size);
+    if (!option || option->window.end > limit) return std::nullopt;
+    for (uint32_t i = first; i < option->window.end; ++i) {
+        if (!is_free(i) || (i != first && (body_.is_target(i) || !body_.adjoins_next(i - 1)))) return std::nullopt;
+    }
+    return option;
+}
+
+bool Windows::cover_plainly(uint32_t first, uint32_t last, uint32_t limit) {
+    const auto option = plain(first, last, limit);
+    if (option) place(*option);
+    return option.has_value();
+}
+
 unsigned Windows::cost_of_branches(const Window& window) const {
     unsigned cost = 0;
     for (uint32_t i = window.first + (window.jump_size != 0 ? 1 : 0); i < window.end; ++i) {
@@ -171,13 +186,18 @@ uint32_t Windows::borrow_from(Window& window, uint32_t from) {
 }
 
 // Padding is used from its end, since a window may yet want its start.
-uint32_t Windows::find_hop(uint32_t from) {
+uint32_t Windows::hop_in_padding(uint32_t from) {
     for (AddressRange& padding : state_.padding) {
         const auto hop = static_cast<uint32_t>(padding.end - long_jump_size);
         if (padding.end - padding.start < long_jump_size || !in_reach(from, hop)) continue;
         padding.end = hop;
         return hop;
     }
+    return 0;
+}
+
+uint32_t Windows::find_hop(uint32_t from) {
+    if (const uint32_t hop = hop_in_padding(from)) return hop;
     for (Window& window : state_.windows) {
         if (const uint32_t hop = borrow_from(window, from)) return hop;
     }

@@ -40,6 +40,13 @@ public:
     bool cover(uint32_t step) { return cover(step, 0); }
     bool redirect_branches_to(uint32_t step);
 
+    // A plain window: from `first`, through at least `last`, ending by `limit`, with a long jump and no way into its
+    // middle.
+    bool fits(uint32_t first, uint32_t last, uint32_t limit) { return plain(first, last, limit).has_value(); }
+    bool cover_plainly(uint32_t first, uint32_t last, uint32_t limit);
+    // One that costs no other code anything, or 0.
+    uint32_t hop_in_padding(uint32_t from);
+
     const std::vector<Window>& all() const { return state_.windows; }
     const std::vector<Detour>& detours() const { return state_.detours; }
     uint32_t window_of(uint32_t step) const { return window_of_[step]; }
@@ -65,6 +72,7 @@ private:
     uint32_t bytes_in(const Window& window) const { return body_[window.end - 1].end() - body_[window.first].address; }
     AddressRange* padding_at(uint32_t address);
     std::optional<Option> shape(uint32_t first, uint32_t step, uint32_t jump_size);
+    std::optional<Option> plain(uint32_t first, uint32_t last, uint32_t limit);
     unsigned cost_of_branches(const Window& window) const;
     std::vector<Option> options_for(uint32_t step);
     uint32_t place(const Option& option);

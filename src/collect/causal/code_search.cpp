@@ -61,7 +61,7 @@ std::vector<CodeSearch::Function> CodeSearch::functions(std::string_view part) c
     for (const binary::AddressRange& range : symbols().sized_functions()) {
         const char* symbol = symbols().find(range.start)->value;
         if (std::string_view(symbol).find(part) != std::string_view::npos && !binary::is_named_cold(symbol) &&
-            !is_split_off(symbol))
+            !binary::is_split_off(symbol))
             found.push_back({static_cast<uint32_t>(range.start), binary::source_name(symbol)});
     }
     return found;

@@ -1,9 +1,9 @@
 // The code that the options ask about, and where else candidates may be looked for.
 #pragma once
 
+#include "base/patterns.h"
 #include "binary/place.h"
 #include "collect/options.h"
-#include "collect/patterns.h"
 
 namespace fulcrum::collect {
 

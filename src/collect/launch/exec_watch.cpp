@@ -58,8 +58,9 @@ void ExecWatch::check(Nanos now) {
                 fmt::format("{} is not in this recording: another fulcrum inside the run profiled it.", program.path));
         } else if (ended) {
             recorder_.warn(topic, fmt::format("{} {}, and {}.", program.path, why_no_runtime(exec.kind),
-                                              options_.trace ? "was not traced"
-                                                             : "ended before it could be sampled from outside"));
+                                              options_.trace      ? "was not traced"
+                                              : options_.coverage ? "was not covered"
+                                                                  : "ended before it could be sampled from outside"));
         } else {
             sample_from_outside(program, false, now);
         }
@@ -85,6 +86,11 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
     std::string outcome;
     if (options_.trace) {
         outcome = "It and its children are not traced from there on; `fulcrum sample` can profile most such programs.";
+    } else if (options_.coverage) {
+        outcome =
+            program.exec.kind == ExecutableKind::sandboxed
+                ? "Its probes stay in place, which slows it, and what it loads or starts from there on is not covered."
+                : "It and its children are not covered.";
     } else if (error == 0) {
         outcome = options_.causal
                       ? "It was sampled from outside, but no experiment can run in it or in its children."
@@ -97,7 +103,7 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
                               refusal.fix);
     }
     recorder_.warn(topic, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome),
-                   from_exec && (options_.causal || options_.trace || error != 0));
+                   from_exec && (options_.causal || options_.trace || options_.coverage || error != 0));
 }
 
 std::vector<int> ExecWatch::expected_pids() const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/clock.h"
+#include "collect/coverage/coverage_run.h"
 #include "collect/module_code.h"
 #include "collect/trace/tracer.h"
 
@@ -225,11 +226,13 @@ bool RingReader::take(Process& process, RingState& ring, const wire::FramesMet& 
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::PlanWanted& event, Tail path) {
-    if (hooks_ == nullptr || event.build_id_size > event.build_id.size()) return false;
+    if ((hooks_ == nullptr && coverage_ == nullptr) || event.build_id_size > event.build_id.size()) return false;
     const Module& module = recorder_.modules().loaded(
         process.pid, to_string(path), {event.build_id.data(), event.build_id_size}, event.mapped_address);
     const auto [shared, added] = shared_plans_.try_emplace(&module);
-    if (const auto plan = added ? hooks_->plan_for(module, event.is_program) : std::span<const uint8_t>();
+    if (added && coverage_ != nullptr) shared->second = coverage_->plan_for(module, event.is_program);
+    if (const auto plan =
+            added && hooks_ != nullptr ? hooks_->plan_for(module, event.is_program) : std::span<const uint8_t>();
         !plan.empty()) {
         shared->second = server_.share(plan).value_or(shared->second);
         if (shared->second.second == 0) take(process, ring, wire::PlanFailed{wire::Trouble::no_room}, {});

@@ -7,13 +7,20 @@
 
 namespace fulcrum::collect {
 
+class CoverageRun;
 class Tracer;
 
 class RingReader {
 public:
     RingReader(SessionServer& server, Recorder& recorder, Tasks& tasks, ExecWatch& execs, ExperimentHooks* hooks,
-               Tracer* tracer)
-        : server_(server), recorder_(recorder), tasks_(tasks), execs_(execs), hooks_(hooks), tracer_(tracer) {}
+               Tracer* tracer, CoverageRun* coverage)
+        : server_(server),
+          recorder_(recorder),
+          tasks_(tasks),
+          execs_(execs),
+          hooks_(hooks),
+          tracer_(tracer),
+          coverage_(coverage) {}
 
     void admit_processes();
 
@@ -54,8 +61,9 @@ private:
     ExecWatch& execs_;
     ExperimentHooks* hooks_;
     Tracer* tracer_;
+    CoverageRun* coverage_;
     std::vector<RingState> rings_;
-    std::map<const Module*, std::pair<uint32_t, uint32_t>> shared_plans_;
+    std::map<const Module*, SharedRings> shared_plans_;
     Nanos time_switching_often_ = 0;
     bool warned_of_switches_ = false;
 };

@@ -23,7 +23,7 @@ void fill_with_random_digits(std::span<char> text) {
 
 }  // namespace
 
-void answer_about_plan(wire::Ring& ring, std::pair<uint32_t, uint32_t> rings) {
+void answer_about_plan(wire::Ring& ring, SharedRings rings) {
     wire::PlanAnswer& answer = ring.answer();
     std::tie(answer.first_ring, answer.rings) = rings;
     ++answer.given;
@@ -104,7 +104,7 @@ wire::Ring* SessionServer::ring(size_t index) {
 }
 
 // Threads take the lowest free rings, so those past the last in use are seldom contested. Any claimed in vain stay so.
-std::optional<std::pair<uint32_t, uint32_t>> SessionServer::share(std::span<const uint8_t> bytes) {
+std::optional<SharedRings> SessionServer::share(std::span<const uint8_t> bytes) {
     constexpr uint32_t collectors_key = UINT32_MAX;
     wire::Control& control = session_->control;
     const auto count = static_cast<uint32_t>((bytes.size() + stride_ - 1) / stride_);
@@ -114,7 +114,7 @@ std::optional<std::pair<uint32_t, uint32_t>> SessionServer::share(std::span<cons
         uint32_t free = 0;
         if (!control.ring_owners[index].compare_exchange_strong(free, collectors_key)) first = index + 1;
     }
-    void* memory = wire::map_rings(session_, stride_, first, count);
+    void* memory = map({first, count});
     if (memory == nullptr) return std::nullopt;
     std::memcpy(memory, bytes.data(), bytes.size());
     munmap(memory, count * stride_);

@@ -20,8 +20,11 @@ struct Arrival {
     bool traced;  // Then it was turned away.
 };
 
+// The first ring that some bytes take, and how many.
+using SharedRings = std::pair<uint32_t, uint32_t>;
+
 // Wakes the ring's thread. `rings` is what SessionServer::share gave, or zeros.
-void answer_about_plan(wire::Ring& ring, std::pair<uint32_t, uint32_t> rings);
+void answer_about_plan(wire::Ring& ring, SharedRings rings);
 
 // Make and destroy it on the same thread, which holds the mutex that tells the runtime we are alive.
 class SessionServer {
@@ -38,8 +41,10 @@ public:
     // Null if it cannot be mapped.
     wire::Ring* ring(size_t index);
 
-    // Puts bytes where any process of the run can map them. Gives the first ring that they take, and how many.
-    std::optional<std::pair<uint32_t, uint32_t>> share(std::span<const uint8_t> bytes);
+    // Puts bytes where any process of the run can map them.
+    std::optional<SharedRings> share(std::span<const uint8_t> bytes);
+    // Null if it cannot be. The caller unmaps it.
+    void* map(SharedRings rings) { return wire::map_rings(session_, stride_, rings.first, rings.second); }
 
     void add_to_poll(std::vector<pollfd>& watched) const;
     void admit(const std::function<void(const Arrival&)>& arrived);

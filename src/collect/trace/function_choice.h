@@ -3,9 +3,9 @@
 
 #include <set>
 
+#include "base/patterns.h"
 #include "collect/module_code.h"
 #include "collect/options.h"
-#include "collect/patterns.h"
 
 namespace fulcrum::collect {
 

@@ -41,7 +41,7 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
         return recorder_.warn(
             topic, fmt::format("{} is not traced, for lack of shared memory. Raise `ulimit -v`.", module.path), true);
     }
-    for (const binary::Part& part : parts) functions_.add_code(module, part.range, is_split_off(part.symbol));
+    for (const binary::Part& part : parts) functions_.add_code(module, part.range, binary::is_split_off(part.symbol));
     for (const char* symbol : plan.imports) functions_.add_import(symbol);
     shared = {rings->first, rings->second, std::move(plan.watched_returns)};
     loader_hooked_ = loader_hooked_ || plan.hooks_loader;

@@ -14,8 +14,10 @@ struct Export {
 };
 
 // Each throws Failure if the recording has nothing for it.
+void export_cobertura(const Export& job);
 void export_coz(const Export& job);
 void export_folded(const Export& job);
+void export_lcov(const Export& job);
 void export_perfetto(const Export& job);
 void export_pprof(const Export& job);
 void export_speedscope(const Export& job);

@@ -71,10 +71,11 @@ bool announce(const Module& module, bool wants_plan) {
                 std::as_bytes(std::span(object.path(), std::min<size_t>(std::strlen(object.path()), PATH_MAX))));
 }
 
-// A causal run has no trace ring.
-bool ask_for_causal_plan(const Module& module, wire::Ring& ring) {
+// In the modes that have no trace ring.
+bool ask_for_plan(const Module& module, wire::Ring& ring) {
     const LoadedObject object(*module.object, module.extent.bias);
-    if (!object.is_program() && process.causal->probes.wanted_in != wire::ProbeTable::all) return false;
+    if (!object.is_program() && process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::all)
+        return false;
     wire::PlanWanted event = {module.extent.start, object.is_program(), 0, {}};
     object.copy_build_id(event);
     return ring.write(event, object.path(), std::strlen(object.path()));
@@ -87,18 +88,17 @@ void patch(Module& module) {
     wire::Ring& ring = *this_thread.block->ring;
     const wire::PlanAnswer& answer = ring.answer();
     const uint32_t answers = answer.given;
-    const bool is_causal = process.causal != nullptr;
-    if (!(is_causal ? ask_for_causal_plan(module, ring) : announce(module, !gave_up)) || gave_up) return;
+    const bool is_trace = process.trace != nullptr;
+    if (!(is_trace ? announce(module, !gave_up) : ask_for_plan(module, ring)) || gave_up) return;
     gave_up = !wait_for_collector(answer.given, answers, patience_for_plan);
     if (gave_up || answer.rings == 0) return;
     const size_t stride = process.control().ring_stride;
     const size_t size = answer.rings * stride;
     void* plan = wire::map_rings(process.session, stride, answer.first_ring, answer.rings);
-    const auto trouble = plan != nullptr ? module.patches.apply(*static_cast<const wire::Plan*>(plan), module.extent)
-                                         : wire::Trouble::no_room;
-    if (plan != nullptr) raw_syscall(SYS_munmap, plan, size);
-    if (trouble)
-        is_causal ? ring.write(wire::PlanFailed{*trouble}) : emit(wire::Trouble{module.extent.start, *trouble});
+    const auto trouble = plan != nullptr
+                             ? module.patches.apply(*static_cast<const wire::Plan*>(plan), size, module.extent)
+                             : wire::Trouble::no_room;
+    if (trouble) is_trace ? emit(wire::Trouble{module.extent.start, *trouble}) : ring.write(wire::PlanFailed{*trouble});
     module.patches.remove_probes(throttled_ids(), 0);
 }
 

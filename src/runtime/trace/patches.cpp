@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/coverage/live_code_x86_64.h"
+#include "runtime/coverage/removal.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
 #include "runtime/trace/processor_x86_64.h"
@@ -50,18 +52,11 @@ void add_at(uint64_t address, T amount) {
     std::memcpy(reinterpret_cast<void*>(address), &value, sizeof value);
 }
 
-// Both makers of the processor promise that another thread fetches an aligned word either all old or all new.
-// A jump that straddles two stays if there may be other threads, and leads to a trampoline that skips its probe.
+// A jump that straddles two words stays if there may be other threads, and leads to a trampoline that skips its probe.
 void write_code(uint64_t address, const wire::Removal& removal) {
-    if (address % 8 + removal.size > 8) {
-        if (__libc_single_threaded != 0)
-            std::memcpy(reinterpret_cast<void*>(address), removal.bytes.data(), removal.size);
-        return;
-    }
-    auto* place = reinterpret_cast<uint64_t*>(address / 8 * 8);
-    uint64_t word = *place;
-    std::memcpy(reinterpret_cast<char*>(&word) + address % 8, removal.bytes.data(), removal.size);
-    __atomic_store_n(place, word, __ATOMIC_RELAXED);
+    const std::span bytes(removal.bytes.data(), removal.size);
+    if (!write_within_word(address, bytes) && __libc_single_threaded != 0)
+        std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
 }
 
 }  // namespace
@@ -79,27 +74,41 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
 }
 
 void Patches::relocate(const wire::Plan& plan) const {
-    using Routine = void (*)();
     const bool is_causal = process.causal != nullptr;
-    const std::array<Routine, static_cast<size_t>(wire::ProbeRoutine::count)> routines = {
-        is_causal ? fulcrum_probe_causal : fulcrum_probe_with_stack,
-        is_causal ? fulcrum_probe_causal : fulcrum_probe_with_return_address, fulcrum_probe_loader_changed};
-    std::memcpy(reinterpret_cast<void*>(image()), routines.data(), sizeof routines);
+    *reinterpret_cast<wire::ImageHead*>(image()) = {
+        {is_causal ? fulcrum_probe_causal : fulcrum_probe_with_stack,
+         is_causal ? fulcrum_probe_causal : fulcrum_probe_with_return_address, fulcrum_probe_loader_changed,
+         fulcrum_probe_count_hit},
+        plan.hits().counts(),
+        &plan,
+        module_.bias};
     for (const uint32_t at : plan.distances.in(&plan))
         add_at(image() + at, static_cast<uint32_t>(module_.bias - image()));
     for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, module_.bias);
 }
 
-std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const ModuleExtent& module) {
+std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, size_t mapped_size,
+                                                   const ModuleExtent& module) {
     module_ = module;
+    const auto trouble = put_in_place(plan);
+    if (trouble || plan.counting.count == 0) {
+        raw_syscall(SYS_munmap, &plan, mapped_size);
+    } else {
+        raw_syscall(SYS_madvise, &plan, mapped_size, MADV_DOFORK);
+        shared_ = {reinterpret_cast<const char*>(&plan), mapped_size};
+    }
+    return trouble;
+}
+
+std::optional<wire::Trouble::Cause> Patches::put_in_place(const wire::Plan& plan) {
     for (const wire::Patch& patch : plan.patches.in(&plan)) {
         const uint64_t address = module_.bias + patch.address;
-        if (address < module.start || address + patch.size > module.end ||
+        if (address < module_.start || address + patch.size > module_.end ||
             std::memcmp(reinterpret_cast<void*>(address), patch.original.data(), patch.size) != 0)
             return wire::Trouble::code_differs;
     }
     const uint64_t size = round_up(plan.kept_size);
-    kept_ = reinterpret_cast<wire::Plan*>(map_near(module, size));
+    kept_ = reinterpret_cast<wire::Plan*>(map_near(module_, size));
     if (kept_ == nullptr) return wire::Trouble::no_room;
     raw_syscall(SYS_madvise, kept_, size, MADV_POPULATE_WRITE);
     std::memcpy(static_cast<void*>(kept_), &plan, plan.kept_size);
@@ -112,6 +121,7 @@ std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, const
         std::memcpy(reinterpret_cast<void*>(address), patch.bytes.data(), patch.size);
         if (patch.reaches_image) add_at(address + patch.size - 4, static_cast<uint32_t>(image() - module_.bias));
     }
+    if (writable) leave_out_known_probes(*reinterpret_cast<wire::ImageHead*>(image()));
     protect(plan, false);
     in_place_ = writable;
     if (writable) return std::nullopt;
@@ -158,6 +168,8 @@ std::optional<PatchedCode> Patches::code_at(uint64_t address) const {
 void Patches::release() {
     in_place_ = false;
     if (const uint64_t size = std::exchange(size_, 0)) raw_syscall(SYS_munmap, kept_, size);
+    if (!shared_.empty()) raw_syscall(SYS_munmap, shared_.data(), shared_.size());
+    shared_ = {};
 }
 
 }  // namespace fulcrum::runtime

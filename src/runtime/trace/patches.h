@@ -23,8 +23,9 @@ struct PatchedCode {
 
 class Patches {
 public:
-    // No thread may be running the module's code yet. On failure the module is as it was.
-    std::optional<wire::Trouble::Cause> apply(const wire::Plan& plan, const ModuleExtent& module);
+    // No thread may be running the module's code yet. On failure the module is as it was. Takes over the plan's
+    // mapping.
+    std::optional<wire::Trouble::Cause> apply(const wire::Plan& plan, size_t mapped_size, const ModuleExtent& module);
 
     // For the ids from `first` on. Safe while threads run.
     void remove_probes(std::span<const uint32_t> ids, size_t first) const;
@@ -42,11 +43,13 @@ private:
         return (removal.in_image ? image() : module_.bias) + removal.address;
     }
     unsigned protection_of(const wire::Removal& removal) const;
+    std::optional<wire::Trouble::Cause> put_in_place(const wire::Plan& plan);
     void relocate(const wire::Plan& plan) const;
     bool protect(const wire::Plan& plan, bool writable) const;
 
     wire::Plan* kept_ = nullptr;
     uint64_t size_ = 0;
+    std::span<const char> shared_;  // The mapping that probes of coverage count in.
     ModuleExtent module_ = {};
     std::atomic<bool> in_place_ = false;
 };

@@ -11,6 +11,9 @@
     .set SLOTS, 16
     .set WRITER, 0              // The fields of Tracing.
     .set OFF, 8
+    .set HEAD, -24              // wire::ImageHead and its `hits`, from the address of fulcrum_probe_count_hit in it.
+    .set HITS, 8
+    .set ENOUGH, -64            // Of wire::Hits, from its counts.
     .set RING_MASK, (16 << 17) - 1
 
     .text
@@ -115,6 +118,32 @@
     restore_scratch_and_return
     finish fulcrum_probe_causal
 
+    routine fulcrum_probe_count_hit
+    save_scratch
+    mov 32(%rsp), %rdx
+    movslq -4(%rdx), %rax       // The probe's call ends in the distance to the head of its image.
+    add %rax, %rdx
+    mov HITS(%rdx), %rcx
+    mov 40(%rsp), %eax
+    lock incq (%rcx,%rax,8)
+    mov (%rcx,%rax,8), %rax
+    cmp ENOUGH(%rcx), %rax
+    jae 2f
+    .cfi_remember_state
+1:  restore_scratch_and_return
+    .cfi_restore_state
+2:  add $HEAD, %rdx             // The third and fourth arguments.
+    mov 40(%rsp), %ecx
+    pushf                       // In the middle of a function, the direction flag may be set.
+    .cfi_adjust_cfa_offset 8
+    cld
+    lea fulcrum_take_out_probe(%rip), %rax
+    call call_preserving
+    popf
+    .cfi_adjust_cfa_offset -8
+    jmp 1b
+    finish fulcrum_probe_count_hit
+
 // Calls the function at %rax, and keeps all but %rax, %rcx, %rdx and the flags. The runtime is built without AVX, and
 // its instructions leave the upper parts of the vector registers alone.
     routine call_preserving
@@ -130,7 +159,7 @@
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movaps %xmm\number, 16 * \number(%rsp)
     .endr
-    mov -768(%rsp), %cl         // An overflow must come now, while the program's handler can still be run.
+    cmpb $0, -768(%rsp)         // An overflow must come now, while the program's handler can still be run.
     call *%rax
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movaps 16 * \number(%rsp), %xmm\number

@@ -42,8 +42,10 @@ void before_seccomp(const void* filter) {
     if (program != nullptr && (!is_readable(reinterpret_cast<uint64_t>(program)) ||
                                !is_readable(reinterpret_cast<uint64_t>(program->filter))))
         return;
-    if (program == nullptr || std::any_of(program->filter, program->filter + program->len, can_kill))
+    if (program == nullptr || std::any_of(program->filter, program->filter + program->len, can_kill)) {
+        process.is_sandboxed = true;
         step_aside(wire::ExecutableKind::sandboxed);
+    }
 }
 
 FULCRUM_WRAP(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {

@@ -5,14 +5,27 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include "wire/basics.h"
+
 namespace fulcrum::wire {
 
-// The image begins with the addresses of these, which the runtime fills in.
-enum class ProbeRoutine : uint8_t { with_stack, with_return_address, loader_changed, count };
+enum class ProbeRoutine : uint8_t { with_stack, with_return_address, loader_changed, count_hit, count };
+
+struct Plan;
+
+// The start of an image, which the runtime fills in. A probe's call leads to it, and so to the fields for coverage.
+struct ImageHead {
+    std::array<void (*)(), static_cast<size_t>(ProbeRoutine::count)> routines;
+    uint64_t* hits;
+    const Plan* shared_plan;
+    uint64_t bias;
+};
+constexpr uint8_t probe_size = 16;
 
 // A probe steps over the red zone, pushes its word and calls a routine, which takes both off again.
 constexpr uint32_t red_zone = 128;
@@ -41,6 +54,31 @@ struct Removal {
     std::array<uint8_t, 6> bytes;
 };
 
+// A probe of coverage. Its word is its index.
+struct CountingProbe {
+    static constexpr uint32_t stays = UINT32_MAX;
+
+    // The probes that one patch leads to. It can be undone once all of them have been hit.
+    uint32_t first;
+    uint32_t end;
+    uint32_t patch;
+    uint32_t address;  // In the image.
+
+    // A jump for the image that bypasses the probe for less than a jump over it costs. Its size may be 0.
+    uint32_t shortcut_address;
+    uint8_t shortcut_size;
+    bool shortcut_reaches_module;
+    std::array<uint8_t, 6> shortcut;
+};
+
+// A word for each CountingProbe follows, which all processes count in.
+struct alignas(cache_line) Hits {
+    static constexpr uint64_t never = UINT64_MAX;
+    std::atomic<uint64_t> enough;  // To take a probe out.
+
+    uint64_t* counts() { return reinterpret_cast<uint64_t*>(this + 1); }
+};
+
 template <class T>
 struct PlanList {
     uint32_t offset;  // From the Plan.
@@ -62,6 +100,12 @@ struct alignas(64) Plan {
     PlanList<uint32_t> distances;  // The offsets in the image of four-byte distances to the module.
     PlanList<uint32_t> addresses;  // The offsets in the image of eight-byte addresses in the module.
     PlanList<Patch> patches;
+
+    // With these, the plan stays mapped for as long as the module does.
+    PlanList<CountingProbe> counting;
+    uint32_t hits_offset;
+
+    Hits& hits() const { return *reinterpret_cast<Hits*>(reinterpret_cast<uintptr_t>(this) + hits_offset); }
 };
 
 }  // namespace fulcrum::wire

@@ -48,8 +48,17 @@ export interface DiffSummary {
   warnings: string[];
 }
 
-export function readSummary(): ProfileSummary | DiffSummary {
-  return JSON.parse(document.getElementById("summary")?.textContent ?? "") as ProfileSummary | DiffSummary;
+export interface CoverageSummary {
+  page: "coverage";
+  subject: string;
+  answer: string[];
+  warnings: string[];
+}
+
+type Summary = ProfileSummary | DiffSummary | CoverageSummary;
+
+export function readSummary(): Summary {
+  return JSON.parse(document.getElementById("summary")?.textContent ?? "") as Summary;
 }
 
 // The point by which it is ranked.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace fulcrum::collect {
+namespace fulcrum {
 
 class Patterns {
 public:
@@ -26,4 +26,4 @@ private:
     std::vector<std::string> names_;
 };
 
-}  // namespace fulcrum::collect
+}  // namespace fulcrum

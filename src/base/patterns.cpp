@@ -1,8 +1,8 @@
-#include "collect/patterns.h"
+#include "base/patterns.h"
 
 #include "base/failure.h"
 
-namespace fulcrum::collect {
+namespace fulcrum {
 
 Patterns::Patterns(const std::string& option, const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
@@ -32,4 +32,4 @@ bool Patterns::any_matches(std::string_view text) const {
     return false;
 }
 
-}  // namespace fulcrum::collect
+}  // namespace fulcrum

@@ -1,0 +1,95 @@
+// `fulcrum diff`, of times or of coverage.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/failure.h"
+#include "cli/console.h"
+#include "cli/outputs.h"
+#include "cli/reading.h"
+#include "present/coverage/coverage_json.h"
+#include "present/coverage/coverage_text.h"
+#include "present/diff_report.h"
+#include "present/format.h"
+#include "present/web/pages.h"
+
+namespace fulcrum::cli {
+namespace {
+
+// A check that cannot see must not pass in silence.
+bool has_regressed(analysis::Comparison& comparison, double limit) {
+    const auto exceeds = [&](const analysis::Change& change) {
+        return change.difference() > limit / 100 * static_cast<double>(change.before);
+    };
+    bool found = false;
+    for (const auto& [title, change] : {std::pair(present::title_of(comparison.kind), comparison.time),
+                                        std::pair("Elapsed time", comparison.elapsed)}) {
+        if (!exceeds(change)) continue;
+        found = found || change.is_real();
+        const std::string text = fmt::format("{} went from {}, which is above the limit of {}%", title,
+                                             present::format_change(change), limit);
+        change.is_real()
+            ? say(text + ".")
+            : void(comparison.warnings.push_back(text + " but within the noise. Longer or more runs would tell."));
+    }
+    return found;
+}
+
+int compare_coverage(const DiffOptions& options, const analysis::Profile& before, const analysis::Profile& after) {
+    if (!before.coverage || !after.coverage)
+        throw Failure("{} is a {} recording and {} a {} one. Record both in one mode.", options.before, before.mode,
+                      options.after, after.mode);
+    if (options.time || options.fail_above)
+        throw Failure(
+            "--time and --fail-above are about times, which coverage has none of. `fulcrum report --fail-under` checks "
+            "coverage.");
+    analysis::CoverageChange change = compare(*before.coverage, *after.coverage);
+    for (const auto& [path, profile] : {std::pair(&options.before, &before), std::pair(&options.after, &after)}) {
+        for (const std::string& warning : profile->warnings)
+            change.warnings.push_back(fmt::format("In {}: {}", *path, warning));
+    }
+    if (!options.output.empty()) {
+        Output output(not_a_recording(options.output));
+        present::write_change_page(change, options.before, options.after, output);
+        finish_page(output, options.opens);
+    }
+    if (options.output == "-") return 0;
+    return print(options.json ? present::dump(present::change_json(change), 2) + "\n"
+                              : present::change_text(change, present::Screen::of(STDOUT_FILENO)));
+}
+
+}  // namespace
+
+int run(const DiffOptions& options) {
+    const analysis::Profile before = cli::analyse({{options.before}, options.filter});
+    const analysis::Profile after = cli::analyse({{options.after}, options.filter});
+    if (before.coverage || after.coverage) return compare_coverage(options, before, after);
+    if (!options.time && usual_time(before) != usual_time(after))
+        throw Failure(
+            "{} is a {} recording and {} a {} one, and their times are of different kinds. Record both in one mode.",
+            options.before, before.mode, options.after, after.mode);
+    analysis::Comparison comparison = compare(before, after, options.time.value_or(usual_time(before)));
+    if (options.filter.narrows())
+        comparison.warnings.push_back("Only " + present::format_filter(options.filter) + " is compared.");
+    if (before.exit_status != after.exit_status)
+        comparison.warnings.emplace_back("The two runs ended differently, so they may not have done the same work.");
+    const bool is_unfit = !before.complete || !after.complete || before.exit_status != after.exit_status;
+    if (options.fail_above && is_unfit)
+        say("the check fails, since a recording was cut short or the two runs ended differently.");
+    const bool fails = options.fail_above && (has_regressed(comparison, *options.fail_above) || is_unfit);
+    if (!options.output.empty()) {
+        Output output(not_a_recording(options.output));
+        present::write_diff_page(comparison, options.before, options.after, output);
+        finish_page(output, options.opens);
+    }
+    if (options.output == "-") return fails ? failed : 0;
+    const auto json = [&] {
+        present::Json all = present::diff_json(comparison);
+        if (options.fail_above) all["failed"] = fails;
+        return present::dump(all, 2) + "\n";
+    };
+    const int status =
+        print(options.json ? json() : present::diff_text(comparison, present::Screen::of(STDOUT_FILENO), options.top));
+    return fails ? failed : status;
+}
+
+}  // namespace fulcrum::cli

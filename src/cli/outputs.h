@@ -1,0 +1,13 @@
+// The files that reading commands write. Each function may throw Failure.
+#pragma once
+
+#include "base/output.h"
+
+namespace fulcrum::cli {
+
+// A slip of the hand must not cost a run.
+const std::string& not_a_recording(const std::string& path);
+std::string page_named_after(const std::string& recording);
+void finish_page(Output& output, bool opens);
+
+}  // namespace fulcrum::cli

@@ -1,0 +1,41 @@
+// Which modules, sources and functions the options ask to cover.
+#pragma once
+
+#include <set>
+
+#include "base/patterns.h"
+#include "binary/coverage/source_counts.h"
+#include "collect/options.h"
+
+namespace fulcrum::collect {
+
+class CoverageChoice {
+public:
+    // Throws Failure for a malformed pattern.
+    explicit CoverageChoice(const CoverageOptions& options);
+
+    enum Interest : uint8_t { none, if_it_has_lines, if_it_has_symbols, in_any_case };
+    Interest judge_module(const std::string& path, bool is_program);
+    bool wants_source(std::string_view path);
+    // `module` is its file name.
+    binary::SourceCounter::Choice for_functions_of(const std::string& module, bool has_lines);
+
+    // Sentences about patterns that have matched nothing.
+    std::vector<std::string> complaints() const;
+    // The programs that were passed over as the system's.
+    const std::set<std::string>& system_programs() const { return system_programs_; }
+
+private:
+    bool matches(const Patterns& patterns, std::string_view text);
+
+    bool system_headers_;
+    Patterns modules_;
+    Patterns files_;
+    Patterns excluded_modules_;
+    Patterns excluded_files_;
+    Patterns excluded_functions_;
+    std::set<const std::string*> matched_;
+    std::set<std::string> system_programs_;
+};
+
+}  // namespace fulcrum::collect
