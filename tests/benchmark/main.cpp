@@ -3,9 +3,41 @@
 //   benchmark [PART]...
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "benchmark/parts.h"
 
 namespace fulcrum::testing {
+
+Path program_of(int functions) {
+    constexpr int copies = 25;
+    std::string text = "static volatile long sink;\nstatic long f0(long x) { return sink + x; }\n";
+    for (int i = 1; i < functions / copies; ++i) {
+        text += fmt::format(
+            "static __attribute__((used)) long f{}(long x) {{ for (long i = 0; i < x; ++i) sink += i * {}; ", i, i);
+        if (i % 10 == 0)
+            text +=
+                "switch (x) { case 1: sink++; case 2: sink *= 3; break; case 3: sink--; case 4: return 7; case 5: sink "
+                "^= 9; } ";
+        text += fmt::format("return x > {} ? f{}(x - 1) + sink : x; }}\n", i, i / 2);
+    }
+    write_file(scratch() / "part.c", text);
+    write_file(scratch() / "wide.c", "int main(void) { return 0; }\n");
+    must({"gcc", "-O2", "-g", "-fno-inline", "-c", "part.c"});
+    must(Words{"gcc", "wide.c", "-o", "wide"} + Words(copies, "part.o"));
+    return scratch() / "wide";
+}
+
+double slowdown_by(const Words& profiler, const Words& command, size_t runs) {
+    std::vector<double> slowdowns(runs);
+    double before = run(command).seconds;
+    for (double& slowdown : slowdowns) {
+        const double profiled = run(profiler + command).seconds;
+        const double after = run(command).seconds;
+        slowdown = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
+    }
+    return median(slowdowns);
+}
 
 long peak_kilobytes(const Command& command) {
     const std::string status = contents(fmt::format("/proc/{}/status", command.pid()));
@@ -41,7 +73,9 @@ int main(int argc, char** argv) try {
                                                                    {"patching", patching},
                                                                    {"trace_overhead", trace_overhead},
                                                                    {"trace_report", trace_report_cost},
-                                                                   {"viewing", viewing}};
+                                                                   {"viewing", viewing},
+                                                                   {"coverage_cost", coverage_cost},
+                                                                   {"coverage_agreement", coverage_agreement}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }

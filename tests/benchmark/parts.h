@@ -14,6 +14,12 @@ inline double median(std::vector<double> values) {
 
 inline Words recording_with(const Words& mode) { return Words{fulcrum_path()} + mode + Words{"-o", "/dev/null", "--"}; }
 
+// Each function has a loop, a branch and a call, and every tenth a jump table.
+Path program_of(int functions);
+
+// In percent: the median of `runs`, each against the runs alone on either side of it.
+double slowdown_by(const Words& profiler, const Words& command, size_t runs);
+
 // 0 once it has ended.
 long peak_kilobytes(const Command& command);
 long peak_kilobytes_until_end(const Command& command);
@@ -34,5 +40,7 @@ void trace_overhead();
 void trace_report_cost();
 
 void viewing();
+void coverage_cost();
+void coverage_agreement();
 
 }  // namespace fulcrum::testing

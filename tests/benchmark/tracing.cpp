@@ -20,26 +20,6 @@ Path traced_calls(long calls) {
     return recording;
 }
 
-// Each with a loop, a branch and a call, and every tenth with a jump table.
-Path program_of(int functions) {
-    constexpr int copies = 25;
-    std::string text = "static volatile long sink;\nstatic long f0(long x) { return sink + x; }\n";
-    for (int i = 1; i < functions / copies; ++i) {
-        text += fmt::format(
-            "static __attribute__((used)) long f{}(long x) {{ for (long i = 0; i < x; ++i) sink += i * {}; ", i, i);
-        if (i % 10 == 0)
-            text +=
-                "switch (x) { case 1: sink++; case 2: sink *= 3; break; case 3: sink--; case 4: return 7; case 5: sink "
-                "^= 9; } ";
-        text += fmt::format("return x > {} ? f{}(x - 1) + sink : x; }}\n", i, i / 2);
-    }
-    write_file(scratch() / "part.c", text);
-    write_file(scratch() / "wide.c", "int main(void) { return 0; }\n");
-    must({"gcc", "-O2", "-fno-inline", "-c", "part.c"});
-    must(Words{"gcc", "wide.c", "-o", "wide"} + Words(copies, "part.o"));
-    return scratch() / "wide";
-}
-
 }  // namespace
 
 void call_cost() {
@@ -108,17 +88,9 @@ void trace_overhead() {
     for (const auto& [module, command] : std::vector<std::pair<std::string, Words>>{
              {"libsqlite3", {"sqlite3", ":memory:", query}},
              {"^fulcrum$", {fulcrum_path(), "report", traced_calls(100'000'000)}}}) {
-        std::vector<double> slowdowns(11);
-        double before = run(command).seconds;
-        const double first = before;
-        for (double& slowdown : slowdowns) {
-            const double traced =
-                run(Words{fulcrum_path(), "trace", "--module", module, "-o", fresh_path("run.fulcrum"), "--"} + command)
-                    .seconds;
-            const double after = run(command).seconds;
-            slowdown = 100 * (2 * traced / (std::exchange(before, after) + after) - 1);
-        }
-        fmt::print("{:<12} takes {:.1f} s, and {:.1f}% longer traced\n", module, first, median(slowdowns));
+        const Words traced = {fulcrum_path(), "trace", "--module", module, "-o", fresh_path("run.fulcrum"), "--"};
+        fmt::print("{:<12} takes {:.1f} s, and {:.1f}% longer traced\n", module, run(command).seconds,
+                   slowdown_by(traced, command, 11));
     }
 }
 

@@ -44,7 +44,7 @@ SEPARATE void chooses(int n) {
         std::puts("four");  // quarter
     }
     if (n >= 0) {  // one way
-        std::fputs("", stdout);
+        sink = n + 1;
     }
 }
 
@@ -60,7 +60,7 @@ SEPARATE void never_called() { std::puts("never"); }
 
 SEPARATE void commented(int n) {
     if (n > 100) std::abort();  // LCOV_EXCL_LINE // excluded line
-    if (n > 200) {              // LCOV_EXCL_BR_LINE // excluded branch
+    if (n < -20) {              // LCOV_EXCL_BR_LINE // excluded branch
         // LCOV_EXCL_START
         std::puts("huge");  // excluded section
         // LCOV_EXCL_STOP

@@ -80,8 +80,7 @@ bool Command::wait_for_output(const std::string& text) const {
     return eventually([&] { return output_so_far().find(text) != std::string::npos; });
 }
 
-Result Command::finish() {
-    constexpr double patience = 120;
+Result Command::finish(double patience) {
     int status = 0;
 
     const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));

@@ -20,7 +20,7 @@ struct Result {
     double seconds = 0;
 };
 
-// A command in a process group of its own, which is killed if it outlives this object or takes two minutes.
+// A command in a process group of its own, which is killed if it outlives this object or its `patience` in seconds.
 class Command {
 public:
     explicit Command(const Words& words);
@@ -31,7 +31,7 @@ public:
     int pid() const { return pid_; }
     std::string output_so_far() const;
     bool wait_for_output(const std::string& text) const;
-    Result finish();
+    Result finish(double patience = 120);
 
 private:
     int pid_ = 0;

@@ -277,6 +277,32 @@ pageTest("a page that was cut short says so", pageCutShort, "", (page) =>
   shows(page, ".notice", "may have been cut short"),
 );
 
+function coveragePage() {
+  return pageOf(record(["coverage", "--counts"], build("partly_run"), "flow"));
+}
+
+pageTest("coverage leads from a file to its missed lines", coveragePage, "", async (page) => {
+  await shows(page, ".answer", /covered [\d.]+% of \d+ lines/);
+  await page.getByRole("link", { name: "partly_run.cpp" }).click();
+  await shows(page, "tr.missed.current", "// inlined, missed");
+  await shows(page, "tr.ran", /^3.*\/\/ quarter/);
+  await shows(page, "tr.partly", /1 \/ 2.*\/\/ one way/);
+  await shows(page, "tr.excluded", "// excluded line");
+  await press(page, "Functions");
+  await shows(page, "tbody tr", /^012.*t::chooses/);
+});
+
+function coverageChangePage() {
+  const runs = ["flow", "threads"].map((what) => record(["coverage"], "./partly_run", what));
+  fulcrum("diff", ...runs, "-o", "change.html", "--no-open");
+  return join(scratch, "change.html");
+}
+
+pageTest("a change in coverage marks its lines", coverageChangePage, "view=source", async (page) => {
+  await shows(page, "tr", /^newly missed.*\/\/ quarter/);
+  await shows(page, "tr", /^newly ran.*\/\/ in threads/);
+});
+
 function diffPage() {
   fulcrum("diff", sampled, record(["sample"], relay, "0.9"), "-o", "diff.html", "--no-open");
   return join(scratch, "diff.html");

@@ -57,10 +57,7 @@ public:
                 branches.push_back(step);
         }
         for (const uint32_t step : branches) probes_.prepare_branch(step);
-        for (const auto& [step, row] : statements_) {
-            if (const uint32_t holder = holder_of(*row, step); holder != SourceLayout::no_parent)
-                found_[holder].lines.push_back({row->file, row->line, probes_.count_at(step)});
-        }
+        add_lines();
         for (const uint32_t step : branches) add_branch(step);
         add_blocks();
         const uint64_t shape = shape_of_code();
@@ -68,9 +65,17 @@ public:
     }
 
 private:
+    // A place where code of a line begins.
+    struct Mark {
+        const Row* row;
+        uint32_t holder;
+        uint32_t step;
+    };
+
     struct Found {
         std::vector<CountedLine> lines;
         CountedCopy copy;
+        bool marks_statements = false;
     };
 
     uint32_t first_from(uint64_t address) const {
@@ -84,12 +89,32 @@ private:
         const Row* current = nullptr;
         for (uint32_t i = first_from(range.start); i < body_.size() && body_[i].address < range.end; ++i) {
             for (; next != rows.end() && next->address <= body_[i].address; current = &*next++) {
-                if (next->file == 0 || !next->begins_statement || next->address != body_[i].address || body_[i].dead)
-                    continue;
-                if (!statements_.empty() && statements_.back().second->line != next->line) probes_.begin_line(i);
-                statements_.emplace_back(i, &*next);
+                if (next->address == body_[i].address) add_row(i, *next);
             }
             row_at_[i] = current != nullptr && current->file != 0 ? current : nullptr;
+            // Two copies of a line that stand together share a row. Jumps and filler only seem to be of the line above.
+            if (row_at_[i] != nullptr && current->address != body_[i].address && !body_.sources_of(i).empty() &&
+                body_[i].flow != Flow::jump && !body_[i].is_filler())
+                add_row(i, *current);
+        }
+    }
+
+    void add_row(uint32_t step, const Row& row) {
+        const uint32_t holder = row.file != 0 && !body_[step].dead ? holder_of(row, step) : SourceLayout::no_parent;
+        if (holder == SourceLayout::no_parent) return;
+        if (row.begins_statement && std::exchange(last_line_, row.line) != row.line) probes_.begin_line(step);
+        if (row.begins_statement && row.line != instances_[holder].function->line)
+            found_[holder].marks_statements = true;
+        marks_.push_back({&row, holder, step});
+    }
+
+    // Instructions that were moved out of their statement may run though it does not. So they count only in a function
+    // whose statements are not marked, as happens to gcc's templates.
+    void add_lines() {
+        for (const Mark& mark : marks_) {
+            Found& found = found_[mark.holder];
+            if (mark.row->begins_statement || !found.marks_statements)
+                found.lines.push_back({mark.row->file, mark.row->line, probes_.count_at(mark.step)});
         }
     }
 
@@ -190,7 +215,8 @@ private:
     const FunctionBody& body_;
     std::vector<uint32_t> innermost_;  // By step, an instance.
     std::vector<const Row*> row_at_;
-    std::vector<std::pair<uint32_t, const Row*>> statements_;
+    std::vector<Mark> marks_;
+    uint32_t last_line_ = 0;
     std::map<uint32_t, Found> found_;  // By instance.
 };
 
