@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "binary/die_names.h"
 #include "binary/die_walk.h"
 
 namespace fulcrum::binary {
@@ -79,7 +78,7 @@ const DebugInfo::Scope* DebugInfo::function_at(Unit& unit, uint64_t address) {
 
 const SourceFunction& DebugInfo::describe(Unit& unit, Dwarf_Die die, const char* symbol) {
     SourceFunction& function = locate(unit, die);
-    if (function.name.empty()) function.name = function_name(die, symbol);
+    if (function.name.empty()) function.name = names_.function_name(die, symbol);
     return function;
 }
 
@@ -87,7 +86,7 @@ SourceFunction& DebugInfo::locate(Unit& unit, Dwarf_Die die) {
     const auto [entry, added] = functions_.try_emplace(abstract_origin_of(die).addr);
     SourceFunction& function = entry->second;
     if (!added) return function;
-    Dwarf_Die origin = declaring_entry(die);
+    Dwarf_Die origin = names_.declaring_entry(die);
     Dwarf_Attribute attribute;
     function.line = static_cast<uint32_t>(number_of(dwarf_attr_integrate(&origin, DW_AT_decl_line, &attribute), 0));
     if (dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute) == nullptr) {

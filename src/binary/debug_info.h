@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "binary/debug_sections.h"
+#include "binary/die_names.h"
 #include "binary/line_table.h"
 #include "binary/source_layout.h"
 #include "binary/symbol_table.h"
@@ -71,6 +72,7 @@ private:
     DebugSections sections_;
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
     LineTableReader line_reader_;
+    DieNames names_;
     std::vector<Unit> units_;
     RangeIndex<size_t> units_by_address_;
     // By the address of the entry in memory, which is unique across split files.

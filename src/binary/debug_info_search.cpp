@@ -30,10 +30,10 @@ public:
     std::vector<uint64_t> starts() const { return {starts_.begin(), starts_.end()}; }
 
 private:
-    bool matches(Dwarf_Die& die) const {
+    bool matches(Dwarf_Die& die) {
         const char* own_name = dwarf_diename(&die);
         return own_name != nullptr && std::string_view(own_name).starts_with(identifier_) &&
-               name_(function_name(die, nullptr));
+               name_(names_.function_name(die, nullptr));
     }
 
     void add_start(Dwarf_Die& die) {
@@ -45,6 +45,7 @@ private:
 
     std::string_view identifier_;
     const DebugInfo::Filter& name_;
+    DieNames names_;
     std::set<uint64_t> starts_;
 };
 

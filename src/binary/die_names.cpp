@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "binary/die_walk.h"
 #include "binary/names.h"
 
 namespace fulcrum::binary {
@@ -40,23 +41,30 @@ std::string scope_name(Dwarf_Die& scope) {
     }
 }
 
-// Outermost first. DWARF has no link from child to parent, so this descends by the order of the entries' addresses.
-std::vector<Dwarf_Die> scopes_around(Dwarf_Die die) {
-    std::vector<Dwarf_Die> scopes;
-    Dwarf_Die scope;
-    Dwarf_Die child;
-    if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return scopes;
-    while (dwarf_child(&scope, &child) == 0) {
-        for (Dwarf_Die next; dwarf_siblingof(&child, &next) == 0 && next.addr <= die.addr;) child = next;
-        if (child.addr >= die.addr) break;
-        scopes.push_back(scope = child);
-    }
-    return scopes;
-}
-
 Dwarf_Die first_declaration_of(Dwarf_Die die) { return follow(abstract_origin_of(die), DW_AT_specification); }
 
-std::string qualified_name(Dwarf_Die die, int depth) {
+}  // namespace
+
+Dwarf_Die abstract_origin_of(Dwarf_Die die) { return follow(die, DW_AT_abstract_origin); }
+
+// DWARF has no link from child to parent, so this descends by the order of the entries' addresses.
+std::vector<Dwarf_Die> DieNames::scopes_around(Dwarf_Die die) {
+    constexpr size_t most_kept = 100'000;
+    if (kept_ > most_kept) children_.clear(), kept_ = 0;
+    std::vector<Dwarf_Die> scopes;
+    Dwarf_Die scope;
+    if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return scopes;
+    for (;;) {
+        const auto [entry, added] = children_.try_emplace(scope.addr);
+        std::vector<Dwarf_Die>& children = entry->second;
+        if (added) for_each_child(scope, [&](const Dwarf_Die& child) { children.push_back(child), ++kept_; });
+        const auto after = std::ranges::upper_bound(children, die.addr, {}, &Dwarf_Die::addr);
+        if (after == children.begin() || after[-1].addr == die.addr) return scopes;
+        scopes.push_back(scope = after[-1]);
+    }
+}
+
+std::string DieNames::qualified_name(Dwarf_Die die, int depth) {
     die = first_declaration_of(die);
     const char* own = dwarf_diename(&die);
     if (own == nullptr || depth > deepest) return "";
@@ -74,18 +82,14 @@ std::string qualified_name(Dwarf_Die die, int depth) {
                                                                             : prefix + source_name(own);
 }
 
-}  // namespace
-
-Dwarf_Die abstract_origin_of(Dwarf_Die die) { return follow(die, DW_AT_abstract_origin); }
-
-Dwarf_Die declaring_entry(Dwarf_Die die) {
+Dwarf_Die DieNames::declaring_entry(Dwarf_Die die) {
     die = abstract_origin_of(die);
     if (dwarf_hasattr_integrate(&die, DW_AT_decl_line) != 0) return die;
     std::vector<Dwarf_Die> scopes = scopes_around(first_declaration_of(die));
     return !scopes.empty() && dwarf_tag(&scopes.back()) == DW_TAG_structure_type ? scopes.back() : die;
 }
 
-std::string function_name(Dwarf_Die die, const char* symbol) {
+std::string DieNames::function_name(Dwarf_Die die, const char* symbol) {
     const char* linked = linkage_name(die);
     if (linked != nullptr && is_mangled(linked)) return source_name(linked);
     // A function that is inlined somewhere must get the same name here as there, where it has no symbol.

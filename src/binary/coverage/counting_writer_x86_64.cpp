@@ -54,15 +54,15 @@ void CountingWriter::write_way_taken(uint32_t branch, const FlowProbes::Probe& p
     write_distance(branch);
 }
 
-// For the probe that was written last.
-void CountingWriter::set_shortcut(uint32_t address, std::initializer_list<uint8_t> opcode, uint32_t target,
-                                  bool in_module) {
+// For the probe that was written last, and the branch at `address` that leads to it.
+void CountingWriter::set_shortcut(uint32_t address, uint32_t target, bool in_module) {
     wire::CountingProbe& probe = written_.back();
     probe.shortcut_address = address;
-    probe.shortcut_size = static_cast<uint8_t>(opcode.size() + 4);
+    probe.shortcut_size = long_branch_size;
     probe.shortcut_reaches_module = in_module;
-    const uint32_t distance = target - (address + probe.shortcut_size);
-    std::memcpy(std::ranges::copy(opcode, probe.shortcut.begin()).out, &distance, sizeof distance);
+    probe.shortcut = {out_.image_[address], out_.image_[address + 1]};
+    const uint32_t distance = target - (address + long_branch_size);
+    std::memcpy(&probe.shortcut[2], &distance, sizeof distance);
 }
 
 void CountingWriter::end_group(size_t first, bool can_be_undone) {
@@ -73,23 +73,52 @@ void CountingWriter::end_group(size_t first, bool can_be_undone) {
     }
 }
 
-// `watched` gets the place of a branch that is to go to its probe, which comes after the window.
-void CountingWriter::write_step(uint32_t index, std::map<uint32_t, uint32_t>& watched) {
+void CountingWriter::write_jump_to_probe(uint32_t step, FlowProbes::When when, std::vector<Jump>& jumps) {
+    if (find(step, when) == nullptr) return;
+    jumps.push_back({step, when, out_.here()});
+    when == FlowProbes::taken ? out_.emit({0x0f, static_cast<uint8_t>(0x80 | out_.condition_of(body_[step]))})
+                              : out_.emit({long_jump});
+    append(out_.image_, uint32_t{0});
+}
+
+void CountingWriter::write_step(uint32_t index, std::vector<Jump>& jumps) {
     const FunctionBody::Step& step = body_[index];
     labels_[index] = out_.here();
-    if (const auto* probe = find(index, FlowProbes::reached)) write_probe(*probe, step.address);
     out_.rows_.row(out_.here(), step.address, 0);
+    write_jump_to_probe(index, FlowProbes::reached, jumps);
     if (step.flow == Flow::branch) {
-        const bool is_watched = find(index, FlowProbes::taken) != nullptr;
-        if (is_watched) watched[index] = out_.here();
-        out_.emit({0x0f, static_cast<uint8_t>(0x80 | out_.condition_of(step))});
-        is_watched ? append(out_.image_, uint32_t{0}) : write_distance(index);
-        if (const auto* probe = find(index, FlowProbes::not_taken)) write_probe(*probe, step.address);
+        write_jump_to_probe(index, FlowProbes::taken, jumps);
+        if (find(index, FlowProbes::taken) == nullptr) {
+            out_.emit({0x0f, static_cast<uint8_t>(0x80 | out_.condition_of(step))});
+            write_distance(index);
+        }
+        write_jump_to_probe(index, FlowProbes::not_taken, jumps);
     } else if (step.flow == Flow::jump) {
         out_.emit({long_jump});
         write_distance(index);
     } else if (step.flow != Flow::nop) {
         out_.emit_copy(step);
+    }
+}
+
+void CountingWriter::write_end_of(const Jump& jump) {
+    const FunctionBody::Step& step = body_[jump.step];
+    const uint32_t after = jump.address + (jump.when == FlowProbes::taken ? long_branch_size : long_jump_size);
+    fill_distance(out_.image_, after - 4, out_.here());
+    if (jump.when != FlowProbes::taken) {
+        write_probe(*find(jump.step, jump.when), step.address);
+        out_.emit({long_jump, 0, 0, 0, 0});
+        fill_distance(out_.image_, out_.here() - 4, after);
+        written_.back().shortcut_address = jump.address;
+        written_.back().shortcut_size = long_jump_size;
+        written_.back().shortcut = {0x0f, 0x1f, 0x44, 0, 0};  // nop
+        return;
+    }
+    write_way_taken(jump.step, *find(jump.step, jump.when));
+    if (!stays_in_image(jump.step)) {
+        set_shortcut(jump.address, step.target, true);
+    } else if (const auto label = labels_.find(step.goes_to); label != labels_.end()) {
+        set_shortcut(jump.address, label->second, false);
     }
 }
 
@@ -99,25 +128,14 @@ void CountingWriter::write_window(const Window& window) {
         out_.image_.resize((out_.here() + cache_line - 1) / cache_line * cache_line, 0xcc);
     const uint32_t start = out_.here();
     const size_t first_probe = written_.size();
-    std::map<uint32_t, uint32_t> watched;
-    for (uint32_t i = window.first; i < window.end; ++i) write_step(i, watched);
-    if (find(window.end - 1, FlowProbes::not_taken) != nullptr)
-        set_shortcut(written_.back().address, {long_jump}, last.end(), true);
+    std::vector<Jump> jumps;
+    for (uint32_t i = window.first; i < window.end; ++i) write_step(i, jumps);
     if (!last.ends_flow()) {
         out_.rows_.row(out_.here(), last.end(), 0);
         out_.emit({long_jump});
         out_.emit_distance_to_module(last.end());
     }
-    for (const auto& [branch, address] : watched) {
-        fill_distance(out_.image_, address + long_branch_size - 4, out_.here());
-        write_way_taken(branch, *find(branch, FlowProbes::taken));
-        const std::initializer_list<uint8_t> opcode = {0x0f, out_.image_[address + 1]};
-        if (!stays_in_image(branch)) {
-            set_shortcut(address, opcode, body_[branch].target, true);
-        } else if (const auto label = labels_.find(body_[branch].goes_to); label != labels_.end()) {
-            set_shortcut(address, opcode, label->second, false);
-        }
-    }
+    for (const Jump& jump : jumps) write_end_of(jump);
     if (window.jump_size != 0) out_.lead_window_to(start, body_, window);
     end_group(first_probe, window.jump_size != 0 && window.lent == 0 && !relies_on_another(window));
 }

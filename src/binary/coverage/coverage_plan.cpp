@@ -39,8 +39,9 @@ private:
             if (const std::string* name = counter_.wanted_in(part)) plan_.skipped.emplace_back(*name, body->obstacle());
             return;
         }
-        queue_.emplace_back(&part,
-                            FlowProbes(body, plan_.formulas, [this](uint32_t from) { return borrow_hop(from); }));
+        queue_.emplace_back(&part, FlowProbes(
+                                       body, plan_.formulas, [this](uint32_t from) { return borrow_hop(from); },
+                                       [this](uint32_t from) { return find_padding(from); }));
         if (queue_.size() - counted_ > neighbours) count_next();
         if (counted_ > neighbours) write_first();
     }
@@ -50,6 +51,13 @@ private:
         if (const std::string* name = counter_.wanted_in(*part); name != nullptr && !counter_.count(*part, probes))
             plan_.skipped.emplace_back(*name, Obstacle::no_room_at_entry);
         ++counted_;
+    }
+
+    uint32_t find_padding(uint32_t from) {
+        for (size_t i = counted_ - std::min<size_t>(counted_, 2); i <= counted_; ++i) {
+            if (const uint32_t hop = queue_[i].second.windows().hop_in_padding(from)) return hop;
+        }
+        return 0;
     }
 
     uint32_t borrow_hop(uint32_t from) {

@@ -1,5 +1,7 @@
 #include "binary/coverage/flow_probes.h"
 
+#include <numeric>
+
 #include "binary/patch/trampolines_x86_64.h"
 
 namespace fulcrum::binary {
@@ -9,10 +11,11 @@ constexpr uint32_t no_step = FunctionBody::none;
 
 }  // namespace
 
-FlowProbes::FlowProbes(Body body, Formulas& formulas, Windows::Lender neighbours)
+FlowProbes::FlowProbes(Body body, Formulas& formulas, Windows::Lender neighbours, Windows::Lender padding)
     : body_(std::move(body)),
       formulas_(formulas),
       windows_(*body_, std::move(neighbours)),
+      padding_(std::move(padding)),
       begins_line_(body_->size()),
       counts_(body_->size()) {}
 
@@ -52,11 +55,6 @@ bool FlowProbes::is_counted_at_destination(uint32_t branch, When way) {
     return body()[end - 1].flow == Flow::branch || find_room(head, end).step != no_step;
 }
 
-bool FlowProbes::is_loop_in_one_window(uint32_t head, uint32_t end) const {
-    return body()[end - 1].flow == Flow::branch && body()[end - 1].goes_to == head && windows_.covers(head) &&
-           windows_.window_of(head) == windows_.window_of(end - 1);
-}
-
 // A call is the cheapest place, since nothing has to move. It will not do if the program may die on the way there.
 FlowProbes::Room FlowProbes::find_room(uint32_t from, uint32_t end) {
     const uint32_t last = end - 1;
@@ -68,7 +66,7 @@ FlowProbes::Room FlowProbes::find_room(uint32_t from, uint32_t end) {
     const uint32_t limit = body()[last].flow == Flow::branch ? last : end;
     for (uint32_t step = from; step < end; ++step) {
         if (windows_.covers(step)) return {step};
-        if (step < limit && windows_.fits(step, step, limit)) return {step, true};
+        if (step < limit && windows_.fits(step, limit)) return {step, true};
     }
     return diverts ? Room{last} : Room{};
 }
@@ -89,7 +87,14 @@ Count FlowProbes::add_in(Room room, uint32_t end) {
 bool FlowProbes::cover_branch(uint32_t branch) {
     if (windows_.covers(branch)) return true;
     const uint32_t head = start_of_run(branch);
-    if (body()[branch].goes_to == head && windows_.cover_plainly(head, branch, branch + 1)) return true;
+    constexpr uint32_t longest_loop = 48;
+    for (uint32_t last = branch; last < std::min(body().size(), branch + longest_loop); ++last) {
+        const uint32_t first = body()[last].goes_to;
+        if (first > branch || last - first >= longest_loop) continue;
+        // Most loops end soon, and their window must not then be kept by a probe that was costing nothing.
+        if (last == branch && probes_.lower_bound({first, reached}) != probes_.lower_bound({last, reached})) break;
+        if (windows_.cover_all(first, last)) return true;
+    }
     for (uint32_t first = branch + 1; first-- > head && branch - first < long_jump_size;) {
         if (windows_.cover_plainly(first, branch, branch + 1)) return true;
     }
@@ -100,14 +105,24 @@ Count FlowProbes::add_on_edge(uint32_t branch, When way) {
     if (const auto known = probes_.find({branch, way}); known != probes_.end()) return known->second.count;
     if (way == taken && !windows_.covers(branch)) {
         if (body()[branch].field_size == 4) return add(branch, way);
-        if (const uint32_t hop = windows_.hop_in_padding(body()[branch].end())) return add(branch, way, hop);
+        if (const uint32_t hop = padding_(body()[branch].end())) return add(branch, way, hop);
     }
     return cover_branch(branch) ? add(branch, way) : unknown_count;
 }
 
-void FlowProbes::prepare_branch(uint32_t step) {
-    for (const When way : {not_taken, taken}) {
-        if (!is_counted_at_destination(step, way)) add_on_edge(step, way);
+// Padding is scarce, and is worth most in the innermost loops.
+void FlowProbes::prepare_branches(std::vector<uint32_t> steps) {
+    std::vector<int> loops(body().size() + 1);
+    for (uint32_t step = 0; step < body().size(); ++step) {
+        if (body()[step].goes_to <= step) ++loops[body()[step].goes_to], --loops[step + 1];
+    }
+    std::partial_sum(loops.begin(), loops.end(), loops.begin());
+    // A jump back is nearly always taken soon, and its probe is then gone.
+    std::ranges::stable_sort(steps, {}, [&](uint32_t step) { return body()[step].goes_to <= step ? 1 : -loops[step]; });
+    for (const uint32_t step : steps) {
+        for (const When way : {not_taken, taken}) {
+            if (!is_counted_at_destination(step, way)) add_on_edge(step, way);
+        }
     }
 }
 
@@ -152,7 +167,7 @@ void FlowProbes::count_run(uint32_t head) {
     const auto steps = std::span(counts_).subspan(head, end - head);
     // Jumps may lead back here before it is known.
     std::ranges::fill(steps, unknown_count);
-    Room room = is_loop_in_one_window(head, end) ? Room{} : find_room(head, end);
+    Room room = find_room(head, end);
     if (room.step == no_step) return void(std::ranges::fill(steps, count_without_room(head, end)));
 
     Count count = add_in(room, end);

@@ -21,7 +21,8 @@ public:
     };
     using Probes = std::map<std::pair<uint32_t, When>, Probe>;
 
-    FlowProbes(Body body, Formulas& formulas, Windows::Lender neighbours);
+    // `padding` gives only hops that cost no code anything, in this function or another.
+    FlowProbes(Body body, Formulas& formulas, Windows::Lender neighbours, Windows::Lender padding);
 
     const FunctionBody& body() const { return *body_; }
     Windows& windows() { return windows_; }
@@ -30,7 +31,7 @@ public:
     // Both are best called for the whole function before anything is asked.
     // A fault before a new line would leave that line out, so it may need a probe of its own.
     void begin_line(uint32_t step) { begins_line_[step] = true; }
-    void prepare_branch(uint32_t step);
+    void prepare_branches(std::vector<uint32_t> steps);
 
     Count count_at(uint32_t step);
     Count count_of_edge(uint32_t branch, When way);
@@ -52,7 +53,6 @@ private:
     bool has_unknown_sources(uint32_t head) const;
     uint32_t destination_of(uint32_t branch, When way) const;
     bool is_counted_at_destination(uint32_t branch, When way);
-    bool is_loop_in_one_window(uint32_t head, uint32_t end) const;
 
     Room find_room(uint32_t from, uint32_t end);
     Count add(uint32_t step, When when, uint32_t hop = 0);
@@ -67,6 +67,7 @@ private:
     Body body_;
     Formulas& formulas_;
     Windows windows_;
+    Windows::Lender padding_;
     Probes probes_;
     std::vector<bool> begins_line_;
     std::vector<std::optional<Count>> counts_;  // By step.

@@ -56,7 +56,7 @@ public:
             if (body_[step].flow == Flow::branch && holder_at(step) != SourceLayout::no_parent && !guards_stack(step))
                 branches.push_back(step);
         }
-        for (const uint32_t step : branches) probes_.prepare_branch(step);
+        probes_.prepare_branches(branches);
         add_lines();
         for (const uint32_t step : branches) add_branch(step);
         add_blocks();

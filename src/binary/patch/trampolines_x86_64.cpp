@@ -263,8 +263,12 @@ std::vector<uint8_t> Trampolines::finish(const std::vector<wire::CountingProbe>&
     }
     header.hop_unwind_header = hop_rows.write(image_, addresses, &distances_);
 
-    std::vector<uint8_t> plan = std::move(image_);
-    plan.insert(plan.begin(), sizeof header, 0);
+    std::vector<uint8_t> plan(sizeof header);
+    const auto bytes_in = [](const auto&... lists) { return (std::span(lists).size_bytes() + ...); };
+    plan.reserve(page_size + bytes_in(image_, removals_, distances_, addresses, patches_, counting) +
+                 counting.size() * sizeof(uint64_t));
+    plan.insert(plan.end(), image_.begin(), image_.end());
+    image_ = std::vector<uint8_t>();
     header.segments = append_list(plan, segments);
     header.removals = append_list(plan, removals_);
     header.kept_size = static_cast<uint32_t>(plan.size());

@@ -71,6 +71,16 @@ bool Windows::cover_plainly(uint32_t first, uint32_t last, uint32_t limit) {
     return option.has_value();
 }
 
+bool Windows::cover_all(uint32_t first, uint32_t last) {
+    for (uint32_t i = first; i <= last; ++i) {
+        if (!is_free(i) || (i != first && (body_[i].entered || !body_.adjoins_next(i - 1)))) return false;
+    }
+    const Option option = {{first, last + 1, long_jump_size}};
+    if (bytes_in(option.window) < long_jump_size) return false;
+    State before = state_;
+    return apply(option, 0) || (go_back_to(std::move(before)), false);
+}
+
 unsigned Windows::cost_of_branches(const Window& window) const {
     unsigned cost = 0;
     for (uint32_t i = window.first + (window.jump_size != 0 ? 1 : 0); i < window.end; ++i) {

@@ -42,8 +42,10 @@ public:
 
     // A plain window: from `first`, through at least `last`, ending by `limit`, with a long jump and no way into its
     // middle.
-    bool fits(uint32_t first, uint32_t last, uint32_t limit) { return plain(first, last, limit).has_value(); }
+    bool fits(uint32_t step, uint32_t limit) { return plain(step, step, limit).has_value(); }
     bool cover_plainly(uint32_t first, uint32_t last, uint32_t limit);
+    // One window for all of these steps, to which the branches from outside are sent.
+    bool cover_all(uint32_t first, uint32_t last);
     // One that costs no other code anything, or 0.
     uint32_t hop_in_padding(uint32_t from);
 

@@ -64,7 +64,7 @@ struct CountingProbe {
     uint32_t patch;
     uint32_t address;  // In the image.
 
-    // A jump for the image that bypasses the probe for less than a jump over it costs. Its size may be 0.
+    // What to write over the jump in the image that leads to it. Its size is 0 if the probe can only be jumped over.
     uint32_t shortcut_address;
     uint8_t shortcut_size;
     bool shortcut_reaches_module;
