@@ -25,6 +25,8 @@ add_subdirectory(web)
 add_subdirectory(src)
 add_subdirectory(examples)
 install(FILES include/fulcrum.h DESTINATION include)
+configure_file(python/fulcrum.py "${FULCRUM_RUNTIME_DIR}/python/fulcrum.py" COPYONLY)
+install(FILES python/fulcrum.py DESTINATION "${FULCRUM_RUNTIME_DIR}/python")
 
 if(FULCRUM_BUILD_TESTS)
     enable_testing()

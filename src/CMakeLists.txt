@@ -1,11 +1,13 @@
 # Compiled twice: for the runtime, with its restrictions, and for the collector.
 set(FULCRUM_SHARED_SOURCES
-    unwind/eh_frame.cpp unwind/expression.cpp unwind/walker.cpp wire/environment.cpp wire/executable.cpp)
+    unwind/eh_frame.cpp unwind/expression.cpp unwind/python.cpp unwind/python_layout.cpp unwind/walker.cpp
+    wire/environment.cpp wire/executable.cpp)
 list(TRANSFORM FULCRUM_SHARED_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 
 add_subdirectory(runtime)
 
 find_package(PkgConfig REQUIRED)
+
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET libzstd zlib)
 find_package(CLI11 REQUIRED)
@@ -18,6 +20,10 @@ find_path(DTL dtl/dtl.hpp REQUIRED)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 find_library(ZYDIS Zydis REQUIRED)
+find_library(PFM pfm REQUIRED)
+find_package(tsl-robin-map REQUIRED)
+
+add_subdirectory(plugins)
 
 # One library per folder, so that the linker enforces which may use which.
 function(fulcrum_library folder)
@@ -31,10 +37,10 @@ fulcrum_library(base fmt::fmt Threads::Threads PkgConfig::COMPRESSION)
 fulcrum_library(recording fulcrum-base PkgConfig::COMPRESSION)
 fulcrum_library(binary fulcrum-base fulcrum-shared PkgConfig::ELFUTILS PkgConfig::COMPRESSION ${IBERTY} ${ZYDIS} ${CMAKE_DL_LIBS})
 fulcrum_library(estimate fulcrum-recording)
-fulcrum_library(collect fulcrum-binary fulcrum-estimate)
+fulcrum_library(collect fulcrum-binary fulcrum-estimate tsl::robin_map ${PFM})
 target_compile_definitions(fulcrum-collect PUBLIC
     FULCRUM_VERSION="${PROJECT_VERSION}" FULCRUM_RUNTIME_DIR="${FULCRUM_RUNTIME_DIR}")
-fulcrum_library(analysis fulcrum-estimate)
+fulcrum_library(analysis fulcrum-estimate tsl::robin_map)
 target_include_directories(fulcrum-analysis SYSTEM PRIVATE ${DTL})
 fulcrum_library(present fulcrum-analysis fulcrum-page nlohmann_json::nlohmann_json pugixml::pugixml SQLite::SQLite3 resolv)
 target_include_directories(fulcrum-present SYSTEM PRIVATE ${PROTOZERO})
@@ -42,5 +48,5 @@ target_include_directories(fulcrum-present SYSTEM PRIVATE ${PROTOZERO})
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fulcrum ${command_sources})
 target_link_libraries(fulcrum PRIVATE fulcrum-collect fulcrum-present CLI11::CLI11)
-add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal)
+add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal fulcrum-plugins)
 install(TARGETS fulcrum RUNTIME DESTINATION bin)

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(test-support STATIC support/command.cpp support/covering.cpp support/profiling.cpp support/tracing.cpp)
+add_library(test-support STATIC support/clusters.cpp support/command.cpp support/covering.cpp support/profiling.cpp support/tracing.cpp)
 target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC fulcrum-base PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(test-support PRIVATE
@@ -13,7 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
 # A folder is one process, so that its tests share the programs that they compile.
-foreach(folder unit sample trace causal coverage reading programs_unchanged command_line)
+foreach(folder unit sample trace causal coverage clusters reading programs_unchanged command_line)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
@@ -29,9 +29,12 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS benchmark/*.cpp)
 add_executable(benchmark ${sources})
-target_link_libraries(benchmark PRIVATE test-support)
+target_link_libraries(benchmark PRIVATE test-support fulcrum-recording)
 
 # The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 add_library(test-programs OBJECT EXCLUDE_FROM_ALL ${programs})
 target_include_directories(test-programs PRIVATE ../include)
+target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos)
+target_compile_definitions(test-programs PRIVATE OMPI_SKIP_MPICXX)
+set_source_files_properties(programs/teams.cpp PROPERTIES COMPILE_OPTIONS -fopenmp)

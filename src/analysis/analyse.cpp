@@ -7,10 +7,13 @@
 #include "analysis/coverage/shares.h"
 #include "analysis/filter_check.h"
 #include "analysis/gaps.h"
+#include "analysis/job/job_totals.h"
 #include "analysis/trace/trace_gaps.h"
 #include "analysis/trace/trace_totals.h"
+#include "analysis/usage/usage_totals.h"
 #include "base/clock.h"
 #include "base/failure.h"
+#include "recording/bundle.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -19,6 +22,17 @@ void add_warnings(Profile& profile, const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
         if (std::ranges::find(profile.warnings, warning) == profile.warnings.end()) profile.warnings.push_back(warning);
     }
+}
+
+// A thousand ranks say much the same, each with figures of its own.
+void add_warnings_of_rank(Profile& profile, std::vector<std::string> warnings) {
+    constexpr ptrdiff_t most_alike = 3;
+    const auto is_figure = [](unsigned char letter) { return std::isdigit(letter) != 0; };
+    const auto wording = [&](std::string text) { return std::erase_if(text, is_figure), text; };
+    std::erase_if(warnings, [&](const std::string& one) {
+        return std::ranges::count(profile.warnings, wording(one), wording) >= most_alike;
+    });
+    add_warnings(profile, warnings);
 }
 
 void add_run(Profile& profile, const Source& source) {
@@ -33,7 +47,7 @@ void add_run(Profile& profile, const Source& source) {
         profile.exit_status = static_cast<int>(catalog.end->exit_status);
         profile.signal = static_cast<int>(catalog.end->signal);
     }
-    profile.duration += source.duration();
+
     profile.unfiltered_processor_time += source.processor_time();
     for (const auto& [id, module] : catalog.modules.all()) profile.builds[file_name(module.path)] = module.build_id;
     profile.lost_events += catalog.checkpoint.lost_events;
@@ -60,9 +74,12 @@ Profile sum(const Request& request) {
     std::set<std::pair<Nanos, Nanos>> starts;
     FilterCheck check(request.filter);
     profile.filter = request.filter;
-    for (size_t i = 0; i < request.paths.size(); ++i) {
-        const std::string& path = request.paths[i];
-        Source source(path, request.filter, request.progress_in(i));
+    JobTotals job(request);
+    UsageTotals usage(profile);
+    std::map<size_t, Nanos> durations;  // By job.
+    for (size_t i = 0; i < request.recordings().size(); ++i) {
+        const std::string& path = request.recordings()[i].location.path;
+        Source source(request.recordings()[i], request.filter, request.progress_in(i));
         const Catalog& catalog = source.catalog();
         if (!profile.mode.empty() && catalog.start.mode != profile.mode) {
             throw Failure("{} is a {} recording and {} a {} one. Report them one at a time.", request.paths.front(),
@@ -84,11 +101,18 @@ Profile sum(const Request& request) {
 
         add_run(profile, source);
         check.add(source);
-        add_warnings(profile, gaps_in_recording(source.reader(), catalog, coverage));
+        job.add(i, source);
+        usage.add(source);
+        durations[source.placed().job] = std::max(durations[source.placed().job], source.duration());
+        const std::vector<std::string> gaps = gaps_in_recording(source.reader(), catalog, coverage);
+        catalog.start.job.empty() ? add_warnings(profile, gaps) : add_warnings_of_rank(profile, gaps);
         known.period = std::max(known.period, catalog.start.period);
         known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
     }
     check.finish();
+    for (const auto& [number, duration] : durations) profile.duration += duration;
+    job.finish(profile);
+    usage.finish();
     if (covered) {
         profile.coverage = covered->finish(profile.warnings);
         if (profile.coverage->functions.empty() && !known.emptiness_explained)
@@ -113,12 +137,19 @@ Profile analyse(const Request& request) {
 }
 
 std::string merge(const Request& request, const std::string& path) {
+    std::vector<recording::Location> parts;
+    std::vector<recording::Start> starts;
+    for (const Placed& placed : request.recordings()) {
+        recording::Reader reader(parts.emplace_back(placed.location));
+        starts.push_back(Catalog(reader).start);
+        if (starts.back().mode != starts.front().mode)
+            throw Failure("{} is a {} recording and {} a {} one. Merge them one mode at a time.", parts.front().path,
+                          starts.front().mode, parts.back().path, starts.back().mode);
+    }
+    recording::Start& start = starts.front();
+    if (start.mode != "coverage") return recording::write_bundle(parts, path);
     const Profile profile = sum(request);
-    if (!profile.coverage)
-        throw Failure("only recordings of coverage can be merged. Give {} ones to report, view or export together.",
-                      profile.mode);
-    recording::Reader first(request.paths.front());
-    recording::Start start = Catalog(first).start;
+    start.job.clear();
     start.monotonic = read_clock();
     recording::Writer writer(path);
     writer.write(start);

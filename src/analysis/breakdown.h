@@ -78,6 +78,8 @@ struct Thread {
     std::optional<size_t> hottest_function;
     Nanos ready = 0;          // The part of its waiting that was for a processor.
     bool is_selected = true;  // Others are here only to be named, as creators and wakers.
+    std::optional<uint32_t> rank = {};
+    Times in_mpi = {};  // Only from samples.
 };
 
 // Node 0 is the root and has no function. A function that calls itself stays in one node.

@@ -40,6 +40,9 @@ struct Filer {
     void operator()(rec::TraceSettings& record) { catalog.trace = record; }
     void operator()(rec::SteadyCalls& record) { catalog.steady_calls.push_back(std::move(record)); }
     void operator()(rec::OtherLoad& /*record*/) { catalog.had_other_load = true; }
+    void operator()(rec::Rank& record) { catalog.ranks[record.pid] = record; }
+    void operator()(rec::MpiContext& record) { keep(catalog.mpi_contexts, record.id, record); }
+    void operator()(rec::Event& record) { catalog.events[record.id] = record; }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>
@@ -55,9 +58,23 @@ struct Filer {
 
 Catalog::Catalog(rec::Reader& reader) {
     reader.read(rec::Stream::definitions, [&](rec::AnyRecord& record) { std::visit(Filer{*this}, record); });
+    for (const auto& [id, thread] : threads.all()) {
+        if (ranks.contains(thread.pid)) threads.edit(id).rank = ranks[thread.pid].rank;
+    }
     if (start.mode.empty()) {
         throw Failure("{} is {} before its first record, so nothing can be read from it. Copy or record it again.",
                       reader.path(), reader.damaged() ? "damaged" : "truncated");
+    }
+}
+
+void Catalog::renumber(const std::map<uint32_t, uint32_t>& pids) {
+    for (const auto& [id, thread] : threads.all()) {
+        if (!pids.contains(thread.pid)) continue;
+        if (thread.tid == thread.pid) threads.edit(id).tid = pids.at(thread.pid);
+        threads.edit(id).pid = pids.at(thread.pid);
+    }
+    for (const auto& [old, fresh] : pids) {
+        if (const auto rank = ranks.extract(old)) ranks[fresh] = rank.mapped();
     }
 }
 

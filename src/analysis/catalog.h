@@ -30,6 +30,7 @@ struct Catalog {
     // Throws Failure if not even the recording's first record is there.
     explicit Catalog(recording::Reader& reader);
 
+    void renumber(const std::map<uint32_t, uint32_t>& pids);
     std::string source_at(recording::Id file, uint32_t line) const;
 
     recording::Start start;
@@ -59,6 +60,10 @@ struct Catalog {
     ById<recording::Name> names;
     std::map<std::pair<recording::Id, uint64_t>, std::string> variables;  // By image and address.
     Nanos trimmed_before = 0;
+
+    std::map<uint32_t, recording::Rank> ranks;  // By pid.
+    ById<recording::MpiContext> mpi_contexts;
+    std::map<recording::Id, recording::Event> events;
 };
 
 }  // namespace fulcrum::analysis

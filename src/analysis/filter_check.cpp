@@ -1,5 +1,6 @@
 #include "analysis/filter_check.h"
 
+#include "analysis/job/job.h"
 #include "base/clock.h"
 #include "base/failure.h"
 
@@ -12,6 +13,7 @@ void FilterCheck::add(const Source& source) {
     for (const auto& [id, thread] : source.catalog().threads.all()) {
         threads_.emplace(thread.tid, thread.name);
         processes_.emplace(thread.pid, thread.process_name);
+        if (thread.rank) ranks_.insert(*thread.rank);
         any_thread_passes_ = any_thread_passes_ || source.has_thread(id);
     }
 }
@@ -34,8 +36,13 @@ void FilterCheck::check(const char* option, const std::vector<std::string>& want
 void FilterCheck::finish() const {
     check("--thread", filter_.threads, threads_);
     check("--process", filter_.processes, processes_);
+    for (const uint32_t rank : filter_.ranks) {
+        if (!ranks_.contains(rank))
+            throw Failure("--rank {} matches nothing. The recording has {}.", rank,
+                          ranks_.empty() ? "no ranks" : format_ranks(ranks_));
+    }
     if (filter_.narrows_threads() && !any_thread_passes_)
-        throw Failure("no thread that --thread names is in a process that --process names. Give only one of the two.");
+        throw Failure("no thread passes all of --thread, --process and --rank. Give only one of them.");
     if (filter_.has_window() && (filter_.from >= last_ || filter_.to <= first_))
         throw Failure("--from and --to leave nothing: the recording runs from {:.3f} s to {:.3f} s.",
                       to_seconds(first_), to_seconds(last_));

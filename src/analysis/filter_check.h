@@ -24,6 +24,7 @@ private:
     const Filter& filter_;
     Known threads_;
     Known processes_;
+    std::set<uint32_t> ranks_;
     bool any_thread_passes_ = false;
     Nanos first_ = UINT64_MAX;
     Nanos last_ = 0;

@@ -19,6 +19,7 @@ const char* name_of(Label label) {
         case Label::too_deep: return "[cut at 1024 frames]";
         case Label::unknown_callers: return "[unknown callers]";
         case Label::wait_not_seen: return "[waiting, stack not seen]";
+        case Label::gil: return "[waiting for the GIL]";
         default: return "[unknown]";
     }
 }

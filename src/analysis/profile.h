@@ -4,7 +4,9 @@
 #include "analysis/causal/opportunity.h"
 #include "analysis/coverage/code_coverage.h"
 #include "analysis/filter.h"
+#include "analysis/job/job.h"
 #include "analysis/trace/trace.h"
+#include "analysis/usage/usage.h"
 
 namespace fulcrum::analysis {
 
@@ -29,6 +31,8 @@ struct Profile : Breakdown {
     std::vector<Suggestion> suggestions;  // For a program that has no progress point.
     std::optional<Trace> trace;
     std::optional<CodeCoverage> coverage;
+    std::optional<Job> job;
+    Usage usage;
 };
 
 enum class TimeKind : uint8_t { processor, waiting, traced };

@@ -20,7 +20,9 @@ public:
     size_t thread(const recording::Thread& record) {
         const auto [entry, added] =
             threads_.try_emplace({record.pid, record.tid, record.name}, breakdown_.threads.size());
-        if (added) breakdown_.threads.push_back({record.pid, record.tid, record.name, record.process_name});
+        if (added)
+            breakdown_.threads.emplace_back(Thread{record.pid, record.tid, record.name, record.process_name}).rank =
+                record.rank;
         return entry->second;
     }
 

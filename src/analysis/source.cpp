@@ -4,8 +4,9 @@
 
 namespace fulcrum::analysis {
 
-Source::Source(const std::string& path, const Filter& filter, std::function<void(double)> advanced)
-    : reader_(path), catalog_(reader_), filter_(filter), advanced_(std::move(advanced)) {
+Source::Source(const Placed& placed, const Filter& filter, std::function<void(double)> advanced)
+    : placed_(placed), reader_(placed.location), catalog_(reader_), filter_(filter), advanced_(std::move(advanced)) {
+    catalog_.renumber(placed.pids);
     for (const auto& [id, thread] : catalog_.threads.all()) selected_.edit(id) = filter.has(thread);
     std::erase_if(catalog_.phases, [&](const recording::Phase& phase) {
         return std::ranges::any_of(phase.points, [&](const recording::PointMarks& point) {
@@ -27,13 +28,42 @@ Nanos Source::duration() const {
     return filter_.has_window() ? std::min(recorded, filter_.part_of(last_ - first_moment(), last_)) : recorded;
 }
 
-void Source::read_samples(const Take& take) {
+void Source::move_to_job_time(recording::AnyRecord& record) const {
+    const TimeMap map = placed_.time;
+    if (!map.changes()) return;
+    std::visit(
+        [&]<class Record>(Record& known) {
+            if constexpr (std::is_same_v<Record, recording::CallBlock>) {
+                retime(known, map);
+            } else if constexpr (requires { known.time = map(known.time); }) {
+                known.time = map(known.time);
+            } else if constexpr (requires { known.end = map(known.end); }) {
+                known.end = map(known.end);
+            }
+        },
+        record);
+}
+
+void Source::read_metrics(const std::function<void(const recording::Metrics&)>& take) {
+    reader_.read(recording::Stream::metrics, [&](recording::AnyRecord& record) {
+        move_to_job_time(record);
+        if (const auto* metrics = std::get_if<recording::Metrics>(&record)) take(*metrics);
+    });
+}
+
+void Source::read_samples(const Take& take, recording::Id event) {
     // Samples from before the cut use stacks that were dropped.
     bool has_stacks = catalog_.trimmed_before == 0;
     const auto pass = [&](recording::AnyRecord& record) {
         has_stacks = has_stacks || std::holds_alternative<recording::ForgetStacks>(record);
         if (!has_stacks) return;
-        if (auto* sample = std::get_if<recording::Sample>(&record)) {
+        move_to_job_time(record);
+        if (const auto* counted = std::get_if<recording::EventSample>(&record)) {
+            if (counted->event != event || !filter_.has(counted->time) || !has_thread(counted->thread)) return;
+            record = recording::Sample{
+                {}, counted->thread, counted->stack, recording::Activity::running, counted->time, counted->count};
+        } else if (auto* sample = std::get_if<recording::Sample>(&record)) {
+            if (event != 0) return;
             const Nanos spread = std::max(sample->spread, sample->weight);
             note_stretch(saturating_sub(sample->time, spread), sample->time);
             processor_time_ += sample->activity == recording::Activity::running ? sample->weight : 0;
@@ -50,6 +80,7 @@ void Source::read_samples(const Take& take) {
 
 void Source::read_trace(const Take& take) {
     const auto pass = [&](recording::AnyRecord& record) {
+        move_to_job_time(record);
         if (auto* block = std::get_if<recording::CallBlock>(&record)) {
             if (!has_thread(block->thread)) return;
             if (filter_.has_window()) {

@@ -3,6 +3,7 @@
 
 #include "analysis/catalog.h"
 #include "analysis/filter.h"
+#include "analysis/job/placed.h"
 
 namespace fulcrum::analysis {
 
@@ -11,17 +12,22 @@ public:
     using Take = std::function<void(recording::AnyRecord&)>;
 
     // `advanced` gets the share of the file that each pass has read.
-    Source(const std::string& path, const Filter& filter, std::function<void(double)> advanced);
+    Source(const Placed& placed, const Filter& filter, std::function<void(double)> advanced);
 
+    const Placed& placed() const { return placed_; }
     const recording::Reader& reader() const { return reader_; }
     const Catalog& catalog() const { return catalog_; }
     const Filter& filter() const { return filter_; }
     bool has_thread(recording::Id thread) const;
 
     // Samples are cut to the window.
-    void read_samples(const Take& take);
+    // With an `event`, its samples come in place of those of time.
+    void read_samples(const Take& take, recording::Id event = 0);
     // So are calls and notes. Operations all come, since a wait is explained by what other threads did before it.
     void read_trace(const Take& take);
+
+    // All of them, since a total means something only beside an earlier one.
+    void read_metrics(const std::function<void(const recording::Metrics&)>& take);
 
     // Of what has been read, before the filter. The two moments are known only if it has a window.
     Nanos processor_time() const { return processor_time_; }
@@ -32,7 +38,9 @@ public:
 
 private:
     void note_stretch(Nanos from, Nanos to);
+    void move_to_job_time(recording::AnyRecord& record) const;
 
+    const Placed& placed_;
     recording::Reader reader_;
     Catalog catalog_;
     const Filter& filter_;

@@ -100,10 +100,22 @@ const std::vector<TimeTotals::Place>& TimeTotals::places_of(Id frame_id) {
     return places;
 }
 
+void TimeTotals::add_node(const recording::StackNode& node) {
+    const Id caller = node.caller < nodes_.size() ? node.caller : 0;
+    // By its library, since a tail call may have left no frame of the function that was called.
+    const std::string_view module =
+        catalog_->ranks.empty() ? "" : std::string_view(catalog_->modules[catalog_->frames[node.frame].module].path);
+    const std::string_view name = module.substr(module.rfind('/') + 1);
+    const bool is_mpi = name.starts_with("libmpi") || name.starts_with("libopen-pal") || name.starts_with("mca_");
+    nodes_.push_back({caller, node.frame, {}, is_mpi || nodes_[caller].is_in_mpi});
+}
+
 void TimeTotals::add_sample(const recording::Sample& sample) {
     if (sample.stack == 0 || sample.stack >= nodes_.size()) return;
     Node& node = nodes_[sample.stack];
     ThreadTotals& thread = threads_[sample.thread];
+    if (node.is_in_mpi)
+        (sample.activity == Activity::running ? thread.row.in_mpi.self : thread.row.in_mpi.wait) += sample.weight;
     if (sample.activity == Activity::running) {
         node.times.self += sample.weight;
         thread.row.times.self += sample.weight;
@@ -164,10 +176,12 @@ void TimeTotals::add_threads() {
         thread.times.total = thread.times.self;
         thread.times.wait += totals.row.times.wait;
         thread.ready += totals.row.ready;
+        thread.in_mpi.self += totals.row.in_mpi.self;
+        thread.in_mpi.wait += totals.row.in_mpi.wait;
     }
 }
 
-Coverage TimeTotals::add(Source& source) {
+Coverage TimeTotals::add(Source& source, Id event) {
     catalog_ = &source.catalog();
     nodes_.assign(1, {});
     places_.clear();
@@ -176,12 +190,12 @@ Coverage TimeTotals::add(Source& source) {
         if (const auto* sample = std::get_if<recording::Sample>(&record)) {
             add_sample(*sample);
         } else if (const auto* node = std::get_if<recording::StackNode>(&record)) {
-            nodes_.push_back({node->caller < nodes_.size() ? node->caller : 0, node->frame, {}});
+            add_node(*node);
         } else if (std::holds_alternative<recording::ForgetStacks>(record)) {
             fold_nodes();
         }
     };
-    source.read_samples(take);
+    source.read_samples(take, event);
     fold_nodes();
     add_threads();
     return std::exchange(coverage_, {});

@@ -20,7 +20,8 @@ public:
         : profile_(profile), rows_(profile), with_call_tree_(with_call_tree) {}
 
     // Functions and lines that have the same name and place in several recordings are summed.
-    Coverage add(Source& source);
+    // With an `event`, its counts stand in place of processor time.
+    Coverage add(Source& source, recording::Id event = 0);
 
 private:
     struct Place {
@@ -32,11 +33,13 @@ private:
         recording::Id caller = 0;
         recording::Id frame = 0;
         Times times;
+        bool is_in_mpi = false;
     };
     class Walk;
 
     // Outermost first.
     const std::vector<Place>& places_of(recording::Id frame);
+    void add_node(const recording::StackNode& node);
     void add_sample(const recording::Sample& sample);
     void fold_nodes();
     void add_threads();

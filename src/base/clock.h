@@ -6,8 +6,6 @@
 
 namespace fulcrum {
 
-inline Nanos from_timespec(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
-
 inline Nanos read_clock(clockid_t clock = CLOCK_MONOTONIC) {
     timespec time = {};
     clock_gettime(clock, &time);

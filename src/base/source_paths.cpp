@@ -10,11 +10,12 @@ bool is_system_source(std::string_view path) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
-    for (const char* part :
-         {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/"}) {
+    for (const char* part : {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/",
+                             "/sysdeps/", "/lib/python3", "/lib64/python3", "<frozen "}) {
         if (path.find(part) != std::string_view::npos) return true;
     }
-    return path.ends_with("/fulcrum.h") || path.ends_with("/coz.h") || path.ends_with("<built-in>");
+    return path.ends_with("/fulcrum.h") || path.ends_with("/fulcrum.py") || path.ends_with("/coz.h") ||
+           path.ends_with("<built-in>");
 }
 
 bool is_system_library(std::string_view path) {

@@ -17,6 +17,7 @@ struct Recording {
     double duration = 0;
     std::string ticks = "auto";
     std::string by;
+    std::string python = "on";
 
     CLI::App* declare(CLI::App& app, const std::string& name, const std::string& purpose) {
         constexpr double a_year = 365 * 24 * 3600;
@@ -44,6 +45,21 @@ struct Recording {
         return command;
     }
 
+    void declare_python(CLI::App& command) {
+        command.add_option("--python", python, "Show Python's frames, and with `internals` its interpreter's too")
+            ->type_name("")
+            ->check(CLI::IsMember({"on", "off", "internals"}));
+    }
+
+    void declare_events(CLI::App& command) {
+        command
+            .add_option("--events", options.events,
+                        "Count and sample these perf events, such as page-faults,cycles:period=1000000")
+            ->type_name("LIST")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+    }
+
     collect::Options finish(const std::vector<std::string>& after_dashes) {
         options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
         if (options.command.empty() && options.pid == 0)
@@ -54,6 +70,10 @@ struct Recording {
         options.delay = from_seconds(delay);
         if (duration != 0) options.duration = from_seconds(duration);
         if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_async;
+        options.python = python == "on"    ? wire::PythonView::on
+                         : python == "off" ? wire::PythonView::off
+                                           : wire::PythonView::internals;
+        if (options.trace) options.trace->traces_python = python == "on";
         if (options.causal && !by.empty())
             options.causal->by = by == "line" ? collect::Granularity::line : collect::Granularity::function;
         return options;
@@ -76,12 +96,14 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     };
     several("--progress", "FUNCTION|FILE:N", options.progress,
             "Count each call, or each run of the line, as a unit of work");
+    several("--progress-region", "NAME", options.progress_regions,
+            "Count each end of this region or kernel as a unit of work");
     several("--latency", "FUNCTION", options.latency, "Count each call as a request, and predict how long one takes");
     several("--line", "FILE:N", options.lines, "Try this line, and nothing else unless it is named too");
     several("--function", "REGEX", options.functions, "Try the functions whose names contain a match");
     several("--module", "REGEX", options.modules,
             "Try, each as a whole, the libraries and programs whose file names match");
-    several("--region", "NAME", options.regions, "Try this region of fulcrum.h");
+    several("--region", "NAME", options.regions, "Try this region of fulcrum.h, OpenMP or Kokkos");
     command->add_flag("--inclusive", options.inclusive, "Speed code up together with all that it calls");
     several("--scope-module", "REGEX", options.scope_modules,
             "Look for candidates in these modules, in place of just the programs");
@@ -190,6 +212,11 @@ Request parse_arguments(int argc, char** argv) {
     Recording causal = {{}, causal_frequency};
     CLI::App* causal_command = declare_causal(app, causal);
 
+    sample.declare_python(*sample_command);
+    trace.declare_python(*trace_command);
+    causal.declare_python(*causal_command);
+    sample.declare_events(*sample_command);
+    trace.declare_events(*trace_command);
     Recording coverage = {{}, sample_frequency};
     CLI::App* coverage_command = declare_coverage(app, coverage);
     ReadingArguments reading(app);

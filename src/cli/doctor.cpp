@@ -1,11 +1,17 @@
 #include "cli/doctor.h"
 
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+
+#include <filesystem>
 
 #include "base/failure.h"
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
+#include "collect/metrics/event_sampler.h"
+#include "collect/metrics/machine_readings.h"
+#include "unwind/python_layout.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -86,6 +92,71 @@ Finding examine_hyperthreads() {
             "echo off | sudo tee /sys/devices/system/cpu/smt/control"};
 }
 
+void examine_plugins(const std::string& folder, std::vector<Finding>& findings) {
+    struct Plugin {
+        const char* name;
+        const char* subject;
+        const char* package;  // That has the headers which it needs, if any.
+    };
+    for (const Plugin plugin : {Plugin{"openmpi", "Open MPI", "libopenmpi-dev"},
+                                {"mpich", "MPICH", "libmpich-dev"},
+                                {"ompt", "LLVM's OpenMP", "libomp-dev"},
+                                {"gomp", "GCC's OpenMP", nullptr},
+                                {"kokkos", "Kokkos", nullptr},
+                                {"python", "Python", nullptr}}) {
+        const bool is_python = plugin.name == std::string_view("python");
+        if (std::filesystem::exists(fmt::format("{}/libfulcrum-{}.so", folder, plugin.name))) {
+            findings.push_back({plugin.subject, is_python
+                                                    ? fmt::format("plugin built, for CPython {}", unwind::known_pythons)
+                                                    : "plugin built"});
+        } else {
+            findings.push_back({plugin.subject,
+                                plugin.package != nullptr
+                                    ? "no plugin, since its headers were missing when fulcrum was built"
+                                    : "its plugin is missing",
+                                "Traces and experiments see it only as ordinary code.",
+                                plugin.package != nullptr
+                                    ? fmt::format("sudo apt-get install {}, and build fulcrum again", plugin.package)
+                                    : "install fulcrum again"});
+        }
+    }
+}
+
+std::vector<std::string> those_that_work(std::vector<std::string> events) {
+    std::erase_if(events, [](const std::string& name) {
+        try {
+            return collect::usable_events({name}).empty();
+        } catch (const Failure&) {
+            return true;
+        }
+    });
+    return events;
+}
+
+void examine_events(std::vector<Finding>& findings) {
+    const auto software = those_that_work(
+        {"task-clock", "page-faults", "minor-faults", "major-faults", "context-switches", "cpu-migrations"});
+    findings.push_back({"software events", fmt::format("{}", fmt::join(software, ", "))});
+    auto hardware =
+        those_that_work({"cycles", "instructions", "branches", "branch-misses", "cache-references", "cache-misses",
+                         "ref-cycles", "stalled-cycles-frontend", "stalled-cycles-backend"});
+    if (hardware.empty())
+        return findings.push_back({"hardware events", "none, as in most virtual machines",
+                                   "--events takes only software events.",
+                                   "run on the hardware, or have the hypervisor pass its counters through"});
+    std::ranges::copy(collect::event_tables(), std::back_inserter(hardware));
+    findings.push_back({"hardware events", fmt::format("{}", fmt::join(hardware, ", "))});
+}
+
+Finding examine_energy() {
+    if (collect::MachineReadings().read().contains(recording::Metric::energy)) return {"energy", "read from RAPL"};
+    const bool exists = std::filesystem::exists("/sys/class/powercap/intel-rapl:0");
+    return {"energy", exists ? "only root may read it" : "this machine has no RAPL counters",
+            "The metrics have no energy.",
+            exists ? "sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj"
+                   : "run on the hardware, after `sudo modprobe intel_rapl_msr`"};
+}
+
 Finding examine_debug_info() {
     const char* servers = std::getenv("DEBUGINFOD_URLS");
     if (servers != nullptr && *servers != '\0')
@@ -115,6 +186,9 @@ bool examine_machine(present::Page& page) {
     findings.push_back(examine_ticks(ticks));
     if (ticks.event) findings.insert(findings.end(), {examine_kernel_samples(), examine_locked_memory()});
     findings.insert(findings.end(), {examine_waits(), examine_quota(), examine_hyperthreads(), examine_debug_info()});
+    if (ticks.event) examine_events(findings);
+    findings.push_back(examine_energy());
+    if (usable) examine_plugins(collect::RuntimeLibrary().folder(), findings);
 
     page.line();
     for (const Finding& finding : findings) {

@@ -53,6 +53,11 @@ void ReadingArguments::declare_filter(CLI::App& command) {
     command.add_option("--process", common_.filter.processes, "Only this process, or those of this name")
         ->type_name("PID|NAME")
         ->allow_extra_args(false);
+    command.add_option("--rank", common_.filter.ranks, "Only these ranks, such as 0,3")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(whole_number_between(0, INT32_MAX, "ranks"));
     command.add_option("--file", common_.filter.files, "Coverage: only the sources whose paths match")
         ->type_name("REGEX")
         ->allow_extra_args(false);

@@ -31,6 +31,9 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
       drain_interval_(std::min(10 * millisecond, 20 * options.period)) {
     // Each time the collector wakes it may take a processor that an experiment needs.
     if (hooks != nullptr) drain_interval_ *= 2;
+    // Pauses would be in a causal run's figures.
+    if (!options.causal && !options.coverage)
+        metrics_.emplace(recorder, tasks_, options.pid == 0 && options.delay == 0);
     if (!ticks) return;
     server_.emplace(*ticks, options.samples() ? options.period : 0, hooks != nullptr, options.trace.has_value());
     if (options.trace) tracer_.emplace(recorder, *server_, *options.trace);
@@ -40,11 +43,19 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
                    coverage_ ? &*coverage_ : nullptr);
 }
 
+void Collector::count_events(const std::vector<EventCode>& codes, int pid, bool from_exec) {
+    // A ring holds a hundred or so of their samples.
+    if (!codes.empty()) drain_interval_ = std::min(drain_interval_, 2 * millisecond);
+    for (const EventCode& code : codes)
+        events_.emplace_back(recorder_, tasks_, unwinder_, code, events_.size() + 1).follow(pid, from_exec);
+}
+
 void Collector::work(int wake, Nanos until) {
     std::vector<pollfd> watched = {{wake, POLLIN, 0}};
     if (tracer_) watched.push_back({tracer_->doorbell(), POLLIN, 0});
     if (doorbell_) watched.push_back({doorbell_->descriptor(), POLLIN, 0});
     if (server_) server_->add_to_poll(watched);
+    if (hooks_ != nullptr) hooks_->add_to_poll(watched);
     const Nanos rest =
         saturating_sub(std::min({until, next_drain_, hooks_ != nullptr ? next_step_ : until}), read_clock());
     const timespec timeout = to_timespec(tracer_ && tracer_->is_busy() ? std::min(rest, busy_trace_interval) : rest);
@@ -57,6 +68,7 @@ void Collector::work(int wake, Nanos until) {
         drain(now);
         if (recorder_.takes_samples()) waits_.poll_if_due(now);
         if (now >= next_census_) take_census(now);
+        if (metrics_) metrics_->poll_if_due(now);
         // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
         const Nanos interval = outside_.in_use() ? std::min(drain_interval_, 4 * outside_period_) : drain_interval_;
         // At random, so that polls cannot fall in step with the program's rounds.
@@ -71,6 +83,7 @@ void Collector::work(int wake, Nanos until) {
     if (coverage_) coverage_->work(now);
     if (now >= next_flush_) {
         if (tracer_) tracer_->flush();
+        for (EventSampler& event : events_) event.write_count(now);
         recorder_.flush(now);
         next_flush_ = now + flush_interval;
     }
@@ -80,6 +93,7 @@ void Collector::drain(Nanos now) {
     if (rings_) rings_->drain();
     execs_.check(now);
     outside_.drain(now);
+    for (EventSampler& event : events_) event.drain(now);
 }
 
 void Collector::take_census(Nanos now) {
@@ -112,6 +126,8 @@ void Collector::finish(Nanos stopped) {
     drain(read_clock());
     if (tracer_) tracer_->finish(stopped);
     if (coverage_) coverage_->finish();
+    if (metrics_) metrics_->poll(stopped);
+    for (EventSampler& event : events_) event.write_count(stopped);
     if (recorder_.takes_samples()) waits_.poll_all();
     const Nanos now = read_clock();
     while (!tasks_.processes().empty()) tasks_.end_process(tasks_.processes().begin()->first, now);

@@ -1,11 +1,14 @@
 // Everything that watches one run, from its first process until the recording stops.
 #pragma once
 
+#include <list>
 #include <random>
 
 #include "collect/census.h"
 #include "collect/coverage/coverage_run.h"
 #include "collect/launch/ring_reader.h"
+#include "collect/metrics/event_sampler.h"
+#include "collect/metrics/metrics_poller.h"
 #include "collect/options.h"
 #include "collect/outside/wait_poller.h"
 #include "collect/trace/tracer.h"
@@ -22,6 +25,11 @@ public:
     ExecWatch& execs() { return execs_; }
     Tasks& tasks() { return tasks_; }
     OutsideSampler& outside() { return outside_; }
+
+    void count_events(const std::vector<EventCode>& codes, int pid, bool from_exec);
+    void take_final_usage(const rusage& usage) {
+        if (metrics_) metrics_->take_final_usage(usage);
+    }
 
     // Sleeps until `until` at the latest, or until `wake` is readable, and then does whatever is due.
     void work(int wake, Nanos until);
@@ -44,6 +52,8 @@ private:
     WaitPoller waits_;
     ExecWatch execs_;
     Census census_;
+    std::optional<MetricsPoller> metrics_;
+    std::list<EventSampler> events_;
     std::optional<SessionServer> server_;
     std::optional<Tracer> tracer_;
     std::optional<CoverageRun> coverage_;

@@ -71,6 +71,14 @@ Nanos kernel_tick() {
     return resolution.tv_nsec;
 }
 
+uint64_t clock_identity() {
+    std::error_code ignored;
+    std::string marks = read_line("/proc/sys/kernel/random/boot_id");
+    for (const char* space : {"/proc/self/ns/time", "/proc/self/ns/net"})
+        marks += std::filesystem::read_symlink(space, ignored);
+    return hash_bytes(marks.data(), marks.size());
+}
+
 bool has_scheduler_statistics() {
     const auto times = read_schedule(open_regular_file("/proc/thread-self/schedstat"));
     return times && times->slices != 0;

@@ -28,6 +28,8 @@ struct Refusal {
 Refusal explain_perf_refusal(int error);
 
 Nanos kernel_tick();
+// Differs between hosts, and between containers that may have clocks of their own.
+uint64_t clock_identity();
 bool has_scheduler_statistics();
 bool has_sibling_hyperthreads();
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "collect/job/launcher.h"
+#include "wire/session.h"
 #include "wire/tick_source.h"
 
 namespace fulcrum::collect {
@@ -29,6 +31,7 @@ struct CausalOptions {
     std::vector<std::string> excluded_files;
 
     std::vector<std::string> progress;
+    std::vector<std::string> progress_regions;
     std::vector<std::string> latency;
 
     std::vector<unsigned> speedups;
@@ -54,7 +57,8 @@ struct TraceOptions {
     bool memory = false;
     bool sample = false;
     bool stopped = false;
-    uint64_t last = 0;  // Bytes to keep, or 0 for all.
+    bool traces_python = true;  // In place of its interpreter.
+    uint64_t last = 0;          // Bytes to keep, or 0 for all.
 };
 
 struct CoverageOptions {
@@ -77,6 +81,8 @@ struct Options {
     Nanos delay = 0;
     std::optional<Nanos> duration;
     bool wait_children = false;
+    wire::PythonView python = wire::PythonView::on;
+    std::vector<std::string> events;
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.
     std::optional<CausalOptions> causal;
     std::optional<TraceOptions> trace;

@@ -43,20 +43,30 @@ std::string task_path(int pid, int tid, std::string_view file) {
     return fmt::format("/proc/{}/task/{}/{}", pid, tid, file);
 }
 
-std::optional<TaskStatus> read_status(int pid, int tid) {
-    const std::string text = read_file(task_path(pid, tid, "stat")).value_or("");
+static std::optional<TaskStatus> read_status_at(const std::string& path) {
+    const std::string text = read_file(path).value_or("");
     // The name may hold anything, parentheses too.
     const size_t open = text.find('(');
     const size_t close = text.rfind(')');
     if (open == std::string::npos || close == std::string::npos || close + 3 > text.size()) return std::nullopt;
     TaskStatus status = {text.substr(open + 1, close - open - 1), text[close + 2]};
     Fields fields(std::string_view(text).substr(close + 2));
-    fields.skip(17);
+    fields.skip(1);
+    status.parent = static_cast<int>(fields.number());
+    fields.skip(5);
+    for (uint64_t* total : {&status.minor_faults, &status.minor_faults, &status.major_faults, &status.major_faults})
+        *total += fields.number();
+    for (int part = 0; part < 4; ++part) status.processor_time += fields.number() * (second / sysconf(_SC_CLK_TCK));
+    fields.skip(2);
     status.threads = fields.number();
     fields.skip(1);
     status.start_time = fields.number();
     return status;
 }
+
+std::optional<TaskStatus> read_status(int pid, int tid) { return read_status_at(task_path(pid, tid, "stat")); }
+
+std::optional<TaskStatus> read_status(int pid) { return read_status_at(proc_path(pid, "stat")); }
 
 std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
     std::array<char, 96> buffer;
@@ -74,7 +84,8 @@ std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file) {
         fields.skip(1);
     } else {
         at.system_call = static_cast<long>(fields.number());
-        fields.skip(6);
+        at.first_argument = fields.number(16);
+        fields.skip(5);
     }
     at.stack_pointer = fields.number(16);
     at.program_counter = fields.number(16);

@@ -16,12 +16,19 @@ struct TaskStatus {
     char state = 0;
     size_t threads = 0;
     uint64_t start_time = 0;  // Tells a process from a later one with its pid.
+    int parent = 0;
+    // For a process, with those of the children that it has waited for.
+    uint64_t minor_faults = 0;
+    uint64_t major_faults = 0;
+    Nanos processor_time = 0;
 
     bool is_zombie() const { return state == 'Z' || state == 'X'; }
     // A main thread that has exited stays a zombie while others run.
     bool process_has_ended() const { return is_zombie() && threads <= 1; }
 };
 std::optional<TaskStatus> read_status(int pid, int tid);
+// With the totals of all its threads.
+std::optional<TaskStatus> read_status(int pid);
 
 struct Schedule {
     Nanos ran = 0;
@@ -34,6 +41,7 @@ struct BlockedAt {
     long system_call = -1;  // -1 outside one, as in a page fault.
     uint64_t stack_pointer = 0;
     uint64_t program_counter = 0;
+    uint64_t first_argument = 0;
 };
 // Empty for a thread that is running.
 std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file);

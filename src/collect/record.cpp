@@ -9,6 +9,7 @@
 #include "collect/coverage/coverage_choice.h"
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
+#include "collect/metrics/event_sampler.h"
 #include "collect/run.h"
 #include "collect/trace/function_choice.h"
 
@@ -29,7 +30,7 @@ Nanos period_of(const Options& options, wire::TickSource ticks) {
     return ticks == wire::TickSource::timer ? std::max(options.period, kernel_tick()) : options.period;
 }
 
-void write_start(Recorder& recorder, const Options& options, wire::TickSource ticks) {
+void write_start(Recorder& recorder, const Options& options, wire::TickSource ticks, const std::string& job) {
     utsname system = {};
     uname(&system);
     const Nanos realtime = read_clock(CLOCK_REALTIME) - (read_clock() - recorder.origin());
@@ -41,7 +42,9 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
                                              realtime,
                                              recorder.origin(),
                                              period_of(options, ticks),
-                                             static_cast<uint32_t>(options.pid)});
+                                             static_cast<uint32_t>(options.pid),
+                                             clock_identity(),
+                                             job});
     recorder.writer().flush();
 }
 
@@ -120,7 +123,7 @@ void finish_naming(const RunContext& context) {
 
 }  // namespace
 
-Outcome record(const Options& options, const ShowStatus& show_status) {
+Outcome record(const Options& options, const ShowStatus& show_status, HostRanks* ranks) {
     // Everything that can be refused is checked before an earlier recording is touched.
     std::optional<CausalMode> causal;
     if (options.causal) causal.emplace(*options.causal);
@@ -128,18 +131,24 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
     if (options.coverage) static_cast<void>(CoverageChoice(*options.coverage));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
+    const std::vector<EventCode> events = usable_events(options.events);
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
     const RuntimeLibrary runtime(causal    ? RuntimeLibrary::causal
                                  : is_wide ? RuntimeLibrary::wide
                                            : RuntimeLibrary::plain);
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
-    Signals signals;
+    Signals signals(ranks != nullptr ? ranks->place().launcher : 0);
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
-    const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr};
-    write_start(recorder, options, ticks.source);
+    const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr, ranks, events};
+    write_start(recorder, options, ticks.source, ranks != nullptr ? ranks->place().record.job : "");
+    if (ranks == nullptr && file_name(executable.path) == "srun")
+        recorder.warn(
+            "launcher",
+            "srun has its tasks started by a daemon, so they are not in this recording. Write `srun fulcrum ...`.",
+            true);
     options.samples() ? warn_about_machine(recorder, options, ticks) : recorder.ignore_samples();
-    if (causal) causal->attach(recorder);
+    if (causal) causal->attach(recorder, ranks);
     Ending ending;
     try {
         if (options.trace && options.trace->last != 0)
@@ -147,7 +156,7 @@ Outcome record(const Options& options, const ShowStatus& show_status) {
         if (options.pid != 0) {
             run_attached(context);
         } else {
-            const Launch launch = {executable, runtime.preload_path(), ticks.source};
+            const Launch launch = {executable, runtime.preload_path(), ticks.source, runtime.folder()};
             ending = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1);
         }
     } catch (const Failure&) {

@@ -1,6 +1,7 @@
 // The recording commands, from options to a finished file.
 #pragma once
 
+#include "collect/job/host_ranks.h"
 #include "collect/options.h"
 
 namespace fulcrum::collect {
@@ -12,6 +13,6 @@ struct Outcome {
 };
 
 // Throws CannotRun or Failure only if the program has not run.
-Outcome record(const Options& options, const ShowStatus& show_status);
+Outcome record(const Options& options, const ShowStatus& show_status, HostRanks* ranks = nullptr);
 
 }  // namespace fulcrum::collect

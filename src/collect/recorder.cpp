@@ -1,5 +1,7 @@
 #include "collect/recorder.h"
 
+#include <fmt/format.h>
+
 #include "base/clock.h"
 
 namespace fulcrum::collect {
@@ -35,8 +37,29 @@ Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
     return id;
 }
 
+Id Recorder::frame(const PythonFunction& function, uint32_t instruction) {
+    const uint32_t line = function.line_at(instruction);
+    Id& id = python_frames_[uint64_t{function.number} << 32 | line];
+    if (id != 0) return id;
+    const Module& module = modules_.python();
+    writer_.write(recording::Frame{{}, id = ++frame_count_, module.id, function.number, Label::none});
+    symbolizer_.run([this, &module, &function, id, line](CatalogWriter& catalog) {
+        const binary::SourceFunction source = function.source();
+        const binary::Place place = {&source, source.file, line};
+        catalog.keep_source(module, place);
+        writer_.write(recording::FramePlaces{{}, id, {catalog.define(&module, place)}});
+    });
+    return id;
+}
+
+std::string Recorder::name_after_code(std::string_view start, const Module* module, uint64_t address) {
+    return module != nullptr && !module->is_runtime
+               ? fmt::format("{} {}", start, symbolizer_.place_of(*module, address))
+               : std::string(start);
+}
+
 void Recorder::count_self_time(Id frame, Nanos weight) {
-    if (frame == 0) return;
+    if (frame >= module_of_frame_.size() || frame == 0) return;
     ModuleUse& use = module_uses_[module_of_frame_[frame]];
     use.self_time += weight;
     const bool matters = use.self_time >= std::max(10 * millisecond, processor_time_ / 100);
@@ -116,13 +139,24 @@ Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
     return node;
 }
 
+void Recorder::introduce(Track& track) {
+    if (track.record.id == 0) track.record.id = new_thread_id();
+    if (!std::exchange(track.written, true)) writer_.write(track.record);
+}
+
+void Recorder::sample_event(Track& track, const Stack& stack, Label leaf, Id event, Nanos time, uint64_t count) {
+    if (!in_window(time)) return;
+    introduce(track);
+    const Id node = intern(track, stack, leaf);
+    writer_.write(recording::EventSample{{}, track.record.id, node, event, saturating_sub(time, origin_), count});
+}
+
 void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::Activity activity, Nanos time,
                       Nanos weight, Nanos spread) {
     // A wait may have begun long before the window did.
     if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
     if (weight == 0 || !in_window(time) || !takes_samples_) return;
-    if (track.record.id == 0) track.record.id = new_thread_id();
-    if (!std::exchange(track.written, true)) writer_.write(track.record);
+    introduce(track);
     const Id node = intern(track, stack, leaf);
     writer_.write(recording::Sample{{},
                                     track.record.id,

@@ -65,10 +65,17 @@ public:
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
 
     recording::Id frame(const Module* module, uint64_t address, JitFrames& jit);
+    recording::Id frame(const PythonFunction& function, uint32_t instruction);
+    recording::Id label_frame(recording::Label label);
+    // `start` and the place of the code.
+    std::string name_after_code(std::string_view start, const Module* module, uint64_t address);
 
     // `leaf` goes on top of the stack. Either may be empty, but not both.
     void sample(Track& track, const Stack& stack, recording::Label leaf, recording::Activity activity, Nanos time,
                 Nanos weight, Nanos spread = 0);
+
+    void sample_event(Track& track, const Stack& stack, recording::Label leaf, recording::Id event, Nanos time,
+                      uint64_t count);
 
     // Only the first few warnings on one topic are kept, and each text only once.
     void warn(const std::string& topic, const std::string& text, bool explains_no_result = false);
@@ -91,9 +98,9 @@ private:
 
     // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
     Names::value_type& entry_for(Names& names, std::string_view text);
+    void introduce(Track& track);
     void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
-    recording::Id label_frame(recording::Label label);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);
 
     recording::Writer writer_;
@@ -109,6 +116,7 @@ private:
     recording::Id thread_count_ = 0;
     std::vector<ModuleUse> module_uses_;
     std::vector<recording::Id> module_of_frame_;
+    std::unordered_map<uint64_t, recording::Id> python_frames_;
     std::map<recording::Label, recording::Id> label_frames_;
     std::unordered_map<uint64_t, recording::Id> nodes_;
     uint32_t generation_ = 0;

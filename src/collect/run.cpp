@@ -94,13 +94,20 @@ void compare_with_kernel(Recorder& recorder, Nanos recorded, Nanos used) {
 }
 
 Program start_program(const RunContext& context, const Launch& launch, Collector& collector) {
-    const bool preload = launch.executable.kind == wire::ExecutableKind::preloadable;
-    const wire::Injection injection = {launch.preload_path.c_str(), collector.server().ticket()};
-    std::vector<char*> space(wire::injected_size(environ, injection) / sizeof(char*) + 1);
+    wire::Control& control = collector.server().session().control;
+    control.python = context.options.python;
+    launch.plugin_folder.copy(control.plugin_folder.data(), control.plugin_folder.size() - 1);
     Program program(launch.executable, context.options.command,
-                    preload ? wire::inject(environ, injection, space.data()) : environ, context.signals.inheritance());
+                    {launch.preload_path.c_str(), collector.server().ticket()}, context.signals.inheritance());
+    if (context.ranks != nullptr) {
+        HostRanks::leave_process_group();
+        recording::Rank rank = context.ranks->place().record;
+        rank.pid = program.pid();
+        context.recorder.writer().write(rank);
+    }
+    collector.count_events(context.events, program.pid(), true);
     const Nanos now = read_clock();
-    if (preload) {
+    if (launch.executable.kind == wire::ExecutableKind::preloadable) {
         collector.execs().expect({now, 0, 0, program.pid(), launch.executable.kind}, launch.executable.path);
     } else {
         collector.execs().follow_from_exec(program.pid(), launch.executable.kind, launch.executable.path, now);
@@ -119,13 +126,20 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session(), watch.start());
     program.release();
 
-    while (!program.ending() && !watch.expired()) watch.work(program.pid());
+    const wire::Ticket ticket = collector->server().whole_ticket();
+    const auto guests_run = [&] {
+        const std::optional<Ending> own = program.ending();
+        return context.ranks != nullptr &&
+               context.ranks->serve(ticket.socket_name.data(), own ? std::optional(own->status) : std::nullopt);
+    };
+    while ((guests_run() || !program.ending()) && !watch.expired()) watch.work(program.ending() ? 0 : program.pid());
     Nanos stopped = read_clock();
     const std::optional<Ending> ending = program.ending();
     if (ending) stopped = handle_survivors(context, *collector, watch, stopped);
     const bool whole = ending && options.delay == 0;
     if (context.hooks != nullptr)
         context.hooks->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
+    if (whole) collector->take_final_usage(ending->usage);
     watch.finish(stopped);
     if (ending && ending->signal == SIGTRAP && options.samples()) {
         context.recorder.warn("traps",
@@ -142,14 +156,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
 
     // Without a collector the runtime switches itself off, and the program runs on at full speed.
     collector.reset();
-    while (!program.ending()) {
-        pollfd signals = {context.signals.descriptor(), POLLIN, 0};
-        poll(&signals, 1, 250);
-        context.signals.relay(
-            program.pid(), [&](int pid) { return pid == program.pid(); }, read_clock());
-        context.recorder.writer().flush();
-    }
-    return program.ending().value_or(Ending{});
+    return context.signals.wait_for(program, [&] { guests_run(), context.recorder.writer().flush(); });
 }
 
 void run_attached(const RunContext& context) {
@@ -171,6 +178,7 @@ void run_attached(const RunContext& context) {
         throw Failure("cannot attach to process {}: {}. Launch the program under fulcrum instead, or allow it: {}", pid,
                       refusal.cause, refusal.fix);
     }
+    collector.count_events(context.events, pid, false);
     Watch watch(context, collector);
     const auto alive = [&] {
         return context.options.wait_children ? !collector.tasks().processes().empty()

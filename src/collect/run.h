@@ -2,6 +2,8 @@
 #pragma once
 
 #include "collect/experiment_hooks.h"
+#include "collect/job/host_ranks.h"
+#include "collect/metrics/pfm/event_codes.h"
 #include "collect/options.h"
 #include "collect/recorder.h"
 #include "collect/signals.h"
@@ -14,12 +16,15 @@ struct RunContext {
     Signals& signals;
     const ShowStatus& show_status;
     ExperimentHooks* hooks;
+    HostRanks* ranks;  // Null unless a launcher started fulcrum.
+    const std::vector<EventCode>& events;
 };
 
 struct Launch {
     Executable executable;
     std::string preload_path;
     wire::TickSource ticks;
+    std::string plugin_folder;
 };
 
 // Throws CannotRun or Failure only before the program has run.

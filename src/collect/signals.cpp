@@ -1,10 +1,13 @@
 #include "collect/signals.h"
 
+#include <poll.h>
 #include <sys/signalfd.h>
+
+#include "base/clock.h"
 
 namespace fulcrum::collect {
 
-Signals::Signals() {
+Signals::Signals(int launcher) : launcher_(launcher) {
     sigset_t handled;
     sigemptyset(&handled);
     // The last two become errors from write.
@@ -44,7 +47,9 @@ void Signals::relay(int program, const std::function<bool(int)>& in_run, Nanos n
         // The terminal signals the whole group, except that it hangs up on the session's leader alone.
         const bool leads_session = getsid(0) == getpid();
         const bool had_already = info.ssi_code == SI_KERNEL && !(signal == SIGHUP && leads_session);
-        if (program == 0 || (had_already && getpgid(program) == getpgrp())) continue;
+        if (program == 0 || (launcher_ != 0 && static_cast<int>(info.ssi_pid) == launcher_) ||
+            (had_already && getpgid(program) == getpgrp()))
+            continue;
         if (signal == SIGINT || signal == SIGQUIT) {
             // These are usually sent to the whole group, and many programs take a second one to mean "abort".
             held_signal_ = signal;
@@ -54,6 +59,17 @@ void Signals::relay(int program, const std::function<bool(int)>& in_run, Nanos n
         }
     }
     if (held_signal_ != 0 && program != 0 && now >= held_until_) kill(program, std::exchange(held_signal_, 0));
+}
+
+Ending Signals::wait_for(Program& program, const std::function<void()>& meanwhile) {
+    for (;;) {
+        if (const std::optional<Ending> ending = program.ending()) return *ending;
+        pollfd arrival = {descriptor(), POLLIN, 0};
+        poll(&arrival, 1, 250);
+        relay(
+            program.pid(), [&](int pid) { return pid == program.pid(); }, read_clock());
+        meanwhile();
+    }
 }
 
 }  // namespace fulcrum::collect

@@ -3,6 +3,7 @@
 
 #include "collect/outside/remote_code.h"
 #include "collect/recorder.h"
+#include "unwind/python.h"
 
 namespace fulcrum::collect {
 
@@ -53,6 +54,8 @@ struct Process {
     bool used_kernel = false;
     RemoteCode code;
     JitFrames jit;
+    std::optional<unwind::Python> python;
+    std::unordered_map<uint64_t, uint32_t> python_numbers;  // By identity.
     std::map<int, Thread> threads;
 };
 

@@ -35,7 +35,7 @@ void add_table(const std::string& name, const Json& rows, const Json& parent, Ta
 
 void find_tables(const std::string& prefix, const Json& object, Tables& tables) {
     for (const auto& [key, value] : object.items()) {
-        if (is_table(value) && key != "warnings" && key != "command")
+        if (is_table(value) && key != "warnings" && key != "command" && key != "missing_ranks")
             add_table(prefix + key, value, Json::object(), tables);
         if (value.is_object()) find_tables(prefix + key + ".", value, tables);
     }

@@ -84,6 +84,7 @@ std::string format_filter(const analysis::Filter& filter) {
     if (filter.to != UINT64_MAX) add("--to", fmt::format("{}", to_seconds(filter.to)));
     for (const std::string& thread : filter.threads) add("--thread", thread);
     for (const std::string& process : filter.processes) add("--process", process);
+    for (const uint32_t rank : filter.ranks) add("--rank", std::to_string(rank));
     for (const std::string& pattern : filter.files) add("--file", pattern);
     for (const std::string& pattern : filter.excluded_files) add("--exclude-file", pattern);
     return format_command(words);

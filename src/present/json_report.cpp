@@ -3,7 +3,10 @@
 #include "base/clock.h"
 #include "present/causal_json.h"
 #include "present/coverage/coverage_json.h"
+#include "present/job_json.h"
+#include "present/parallel_report.h"
 #include "present/trace_json.h"
+#include "present/usage_report.h"
 
 namespace fulcrum::present {
 
@@ -19,6 +22,9 @@ Json report_of(const analysis::Profile& profile) {
                   : profile.trace  ? trace_of(profile, *profile.trace)
                                    : samples_of(profile));
     if (profile.mode == "causal") report.update(experiments_of(profile));
+    if (profile.trace) report.update(parallel_of(*profile.trace));
+    if (profile.job) report.update(job_of(*profile.job));
+    report.update(usage_of(profile.usage));
     return report;
 }
 

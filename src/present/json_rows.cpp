@@ -67,6 +67,7 @@ Json threads_of(const Breakdown& breakdown, Measure measure, const Extend& exten
         rows.push_back(
             with_times({{"pid", thread.pid}, {"tid", thread.tid}, {"name", thread.name}, {"process", thread.process}},
                        thread.times, measure));
+        if (thread.rank) rows.back()["rank"] = *thread.rank;
         if (extend) extend(rows.back(), index);
     }
     return rows;

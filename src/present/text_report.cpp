@@ -9,7 +9,10 @@
 #include "present/causal_text.h"
 #include "present/coverage/coverage_text.h"
 #include "present/format.h"
+#include "present/job_text.h"
+#include "present/parallel_report.h"
 #include "present/trace_text.h"
+#include "present/usage_report.h"
 
 namespace fulcrum::present {
 namespace {
@@ -158,6 +161,9 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
     if (!profile.warnings.empty()) page.line();
     write_warnings(page, profile);
     write_ranking(page, profile, top);
+    if (profile.job && !profile.coverage) write_job(page, *profile.job, top);
+    if (profile.trace) write_parallel(page, *profile.trace, top);
+    write_events(page, profile.usage, top);
     if (profile.coverage) write_coverage(page, *profile.coverage, top);
     if (!profile.trace && !profile.coverage) write_samples(page, profile, top);
     if (profile.trace) write_trace(page, profile, *profile.trace, top);
@@ -166,13 +172,18 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
                                  profile.trace->sampled->samples));
         write_samples(page, *profile.trace->sampled, top);
     }
+    write_metrics(page, profile.usage);
     return page.text();
 }
 
 std::string text_summary(const Profile& profile, Screen screen, const std::string& path) {
     constexpr size_t shown = 3;
     Page page(screen);
-    page.paragraph("fulcrum: ", overview(profile));
+    const bool is_part = profile.job && profile.job->missing.empty() && profile.job->ranks.size() < profile.job->size;
+    page.paragraph(
+        "fulcrum: ",
+        (is_part ? fmt::format("in {} of the {} ranks, ", profile.job->ranks.size(), profile.job->size) : "") +
+            overview(profile));
     for (size_t i = 0; i < std::min(profile.causal.size(), shown); ++i)
         page.paragraph(fmt::format("  {}. ", i + 1), prediction(profile.causal[i]));
     std::vector<Row> rows;

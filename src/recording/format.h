@@ -8,6 +8,8 @@
 namespace fulcrum::recording {
 
 constexpr uint32_t format_version = 1;
+// Of a file that holds other recordings: after its header, each one's size in 8 bytes and then the recording.
+constexpr uint32_t bundle_version = 2;
 constexpr std::array<char, 8> magic = {'\x89', 'f', 'u', 'l', 'c', 'r', 'u', 'm'};
 
 struct FileHeader {

@@ -49,7 +49,8 @@ bool is_recording(const std::string& path) {
     return read_at(open_regular_file(path), 0, start.data(), start.size()) && start == magic;
 }
 
-Reader::Reader(std::string path) : path_(std::move(path)), file_(open_regular_file(path_)) {
+Reader::Reader(const Location& location)
+    : path_(location.path), file_(open_regular_file(path_)), start_(location.start) {
     if (!file_ && errno == ENOENT) {
         throw Failure("there is no recording at {}. Make one with `fulcrum sample -- PROGRAM`, or name another file.",
                       path_);
@@ -57,42 +58,64 @@ Reader::Reader(std::string path) : path_(std::move(path)), file_(open_regular_fi
     if (!file_ && errno == ESPIPE)
         throw Failure("{} is a pipe or a device. Save the recording to a file first.", path_);
     if (!file_) throw Failure("cannot read {}: {}.", path_, error_text());
-    size_ = lseek(file_.get(), 0, SEEK_END);
+    end_ = std::min<uint64_t>(lseek(file_.get(), 0, SEEK_END), location.end);
     FileHeader header = {};
-    const size_t present = std::min<uint64_t>(size_, sizeof header);
+    const size_t present = std::min<uint64_t>(saturating_sub(end_, start_), sizeof header);
     if (present == 0) throw Failure("{} is empty, so it is not a fulcrum recording. Record again.", path_);
-    if (!read_at(file_, 0, &header, present)) throw Failure("cannot read {}: {}.", path_, error_text());
+    if (!read_at(file_, start_, &header, present)) throw Failure("cannot read {}: {}.", path_, error_text());
     if (std::memcmp(header.magic.data(), magic.data(), std::min(present, magic.size())) != 0) {
-        throw Failure("{} is not a fulcrum recording. Name a file that `fulcrum sample`, `trace` or `causal` wrote.",
-                      path_);
+        throw Failure(
+            "{} is not a fulcrum recording. Name a file that `fulcrum sample`, `trace`, `causal` or `coverage` wrote.",
+            path_);
     }
     if (present < sizeof header) throw Failure("{} is truncated inside its header. Copy or record it again.", path_);
-    if (header.version > format_version) {
+    is_bundle_ = header.version == bundle_version && start_ == 0;
+    if (header.version > bundle_version) {
         throw Failure(
             "{} is in format {}, from a newer fulcrum; this one reads up to format {}. Upgrade fulcrum to open it.",
-            path_, header.version, format_version);
+            path_, header.version, bundle_version);
     }
 }
 
-void Reader::read(Stream stream, const std::function<void(AnyRecord&)>& take,
-                  const std::function<void(double)>& advanced) {
+// A part that was cut off is left out, and its ranks are then named as missing.
+std::vector<Location> Reader::parts() const {
+    if (!is_bundle_) return {{path_, start_, end_}};
+    std::vector<Location> found;
+    uint64_t size = 0;
+    for (uint64_t at = sizeof(FileHeader);
+         at + sizeof size + sizeof(FileHeader) < end_ && read_at(file_, at, &size, sizeof size); at = found.back().end)
+        found.push_back({path_, at + sizeof size, at + sizeof size + std::min(size, end_ - at - sizeof size)});
+    if (found.empty()) throw Failure("{} is truncated before its first recording. Copy or merge it again.", path_);
+    return found;
+}
+
+bool Reader::read_chunk(Stream stream, uint64_t& offset, const std::function<void(AnyRecord&)>& take) {
     ChunkHeader header = {};
-    std::string compressed;
-    for (uint64_t offset = sizeof(FileHeader); offset + sizeof header <= size_; offset += sizeof header + header.size) {
+    for (offset = std::max(offset, start_ + sizeof(FileHeader)); offset + sizeof header <= end_;) {
         bool sound = read_at(file_, offset, &header, sizeof header) && header.sound() && header.size <= largest_chunk;
-        if (sound && offset + sizeof header + header.size > size_) return;
-        if (sound && header.stream == static_cast<uint32_t>(stream)) {
-            compressed.resize(header.size);
+        if (sound && offset + sizeof header + header.size > end_) return false;
+        const bool is_wanted = sound && header.stream == static_cast<uint32_t>(stream);
+        if (is_wanted) {
+            std::string compressed(header.size, '\0');
             sound = read_at(file_, offset + sizeof header, compressed.data(), header.size) &&
                     decode_chunk(compressed, take);
-            if (advanced) advanced(static_cast<double>(offset) / static_cast<double>(size_));
         }
         if (!sound) {
             // Later passes stop here too, or their records would use definitions that were never read.
             damaged_ = true;
-            size_ = offset;
-            return;
+            end_ = offset;
+            return false;
         }
+        offset += sizeof header + header.size;
+        if (is_wanted) return true;
+    }
+    return false;
+}
+
+void Reader::read(Stream stream, const std::function<void(AnyRecord&)>& take,
+                  const std::function<void(double)>& advanced) {
+    for (uint64_t offset = 0; read_chunk(stream, offset, take);) {
+        if (advanced) advanced(static_cast<double>(offset - start_) / static_cast<double>(end_ - start_));
     }
 }
 

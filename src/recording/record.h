@@ -16,7 +16,7 @@ namespace fulcrum::recording {
 using Id = uint32_t;
 
 // Definitions are few and may come after the events that use them, so a reader takes them in a pass of their own.
-enum class Stream : uint8_t { definitions = 1, events = 2, trace = 3 };
+enum class Stream : uint8_t { definitions = 1, events = 2, trace = 3, messages = 4, metrics = 5 };
 
 template <unsigned Number, Stream InStream = Stream::definitions>
 struct Record {

@@ -4,10 +4,13 @@
 // Ids count from 1 within each kind, and 0 means none. Times are nanoseconds since the recording began.
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "recording/causal_records.h"
 #include "recording/coverage_records.h"
+#include "recording/job_records.h"
+#include "recording/metric_records.h"
 #include "recording/trace_records.h"
 
 namespace fulcrum::recording {
@@ -21,7 +24,9 @@ struct Start : Record<1> {
     Nanos monotonic = 0;
     Nanos period = 0;  // Between ticks, as far as the machine could keep to the request.
     uint32_t attached_pid = 0;
-    FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid)
+    uint64_t clock = 0;  // The same where `monotonic` is read from the same clock.
+    std::string job;     // The same in all the recordings that one launcher's ranks made. Otherwise empty.
+    FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid, clock, job)
 };
 
 // Totals so far, written with every flush.
@@ -90,7 +95,7 @@ struct Function : Record<9> {
 };
 
 // Frames that stand for something other than code.
-enum class Label : uint8_t { none, kernel, start_up, unsampled, ready, too_deep, unknown_callers, wait_not_seen };
+enum class Label : uint8_t { none, kernel, start_up, unsampled, ready, too_deep, unknown_callers, wait_not_seen, gil };
 
 struct Frame : Record<10> {
     Id id = 0;
@@ -116,6 +121,8 @@ struct Thread : Record<12> {
     std::string process_name;
     Id image = 0;  // In a trace, the same for the threads that share their memory.
     FULCRUM_FIELDS(id, pid, tid, name, process_name, image)
+
+    std::optional<uint32_t> rank = {};  // Not stored: a reader fills it in from Rank.
 };
 
 // Nodes are numbered in order from 1.
@@ -152,6 +159,7 @@ using AnyRecord =
     std::variant<Start, Checkpoint, End, Warning, Module, ModuleDetail, File, SourceText, Function, Frame, FramePlaces,
                  Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
                  CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable,
-                 SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied>;
+                 SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied, Rank,
+                 MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample>;
 
 }  // namespace fulcrum::recording

@@ -123,6 +123,30 @@ struct ImageEnded : Record<30, Stream::trace> {
     FULCRUM_FIELDS(image, by_exec)
 };
 
+// One run of an OpenMP parallel region.
+struct Team : Record<42, Stream::trace> {
+    Id thread = 0;
+    Id region = 0;  // Its frame.
+    Nanos end = 0;
+    Nanos duration = 0;
+    Nanos work = 0;  // Of all its threads, outside barriers.
+    Nanos most_work = 0;
+    uint32_t threads = 0;
+    uint32_t busiest = 0;
+    FULCRUM_FIELDS(thread, region, end, duration, work, most_work, threads, busiest)
+};
+
+struct KokkosUse : Record<43, Stream::trace> {
+    Id thread = 0;
+    wire::KokkosKind kind = wire::KokkosKind::section;
+    Id label = 0;  // Names.
+    Id space = 0;
+    Nanos end = 0;
+    Nanos duration = 0;
+    uint64_t bytes = 0;
+    FULCRUM_FIELDS(thread, kind, label, space, end, duration, bytes)
+};
+
 // The name of a static lock.
 struct Variable : Record<31> {
     Id image = 0;

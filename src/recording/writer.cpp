@@ -9,30 +9,10 @@
 #include <filesystem>
 
 #include "base/failure.h"
+#include "recording/file_names.h"
 #include "recording/format.h"
 
 namespace fulcrum::recording {
-namespace {
-
-// profile.fulcrum becomes profile.1.fulcrum, or the first number that is free.
-std::string keep_numbered(const std::filesystem::path& path) {
-    for (unsigned number = 1;; ++number) {
-        std::string name =
-            path.parent_path() / fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string());
-        // Claiming the name first stops two fulcrums from choosing the same one.
-        const Descriptor claim(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!claim && errno == EEXIST) continue;
-        if (claim && rename(path.c_str(), name.c_str()) == 0) return name;
-        const int error = errno;
-        if (claim) unlink(name.c_str());
-        if (error == ENOENT) return "";
-        throw Failure("cannot keep the earlier {} as {}: {}. Choose another place with -o.", path.string(), name,
-                      error_text(error));
-    }
-}
-
-}  // namespace
-
 Writer::Writer(std::string path) : path_(std::move(path)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
     struct stat status = {};
     if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -101,7 +81,7 @@ void Writer::discard() {
 // Definitions go first, so that a file cut anywhere defines all that its events use.
 void Writer::flush_locked() {
     append_chunk(Stream::definitions, buffer_of(Stream::definitions), FlightLog::Keep::always);
-    for (const Stream stream : {Stream::events, Stream::trace})
+    for (const Stream stream : {Stream::events, Stream::trace, Stream::messages, Stream::metrics})
         append_chunk(stream, buffer_of(stream), FlightLog::Keep::while_new);
     if (flight_log_ && flight_log_->is_due()) drop_old_events();
 }
@@ -116,7 +96,7 @@ void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep k
     if (content.empty()) return;
     // A busy thread fills a chunk of the trace every millisecond. Its times repeat only by chance, so short matches
     // cost time and save nothing.
-    const bool hurried = stream == Stream::trace;
+    const bool hurried = stream == Stream::trace || stream == Stream::messages;
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, hurried ? 1 : ZSTD_CLEVEL_DEFAULT);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_minMatch, hurried ? 7 : 0);
     compressed_.resize(std::max(compressed_.size(), sizeof(ChunkHeader) + ZSTD_compressBound(content.size())));

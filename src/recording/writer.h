@@ -27,7 +27,7 @@ public:
         std::string& buffer = buffer_of(R::stream);
         encode(buffer, R::number);
         encode(buffer, record);
-        if (buffer.size() >= chunk_size) flush_locked();
+        if (buffer.size() >= (R::stream == Stream::messages ? message_chunk_size : chunk_size)) flush_locked();
     }
 
     void flush();
@@ -46,6 +46,8 @@ public:
 
 private:
     static constexpr size_t chunk_size = 256 * size_t{1024};
+    // A reader holds one of these for every rank at once.
+    static constexpr size_t message_chunk_size = 8 * size_t{1024};
 
     std::string& buffer_of(Stream stream) { return buffers_[static_cast<size_t>(stream) - 1]; }
     void flush_locked();
@@ -61,7 +63,7 @@ private:
     Descriptor file_;
     std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
     mutable std::mutex mutex_;
-    std::array<std::string, 3> buffers_;
+    std::array<std::string, 5> buffers_;
     std::string compressed_;
     std::optional<FlightLog> flight_log_;
     int error_ = 0;

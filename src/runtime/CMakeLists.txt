@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S causal/*.cpp coverage/*.cpp trace/*.cpp trace/*.S wrap/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S causal/*.cpp coverage/*.cpp plugins/*.cpp trace/*.cpp trace/*.S wrap/*.cpp)
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
 # Probes save only the vector registers' lower parts, which is enough without AVX.

@@ -22,7 +22,7 @@ long (*read_processor)(unsigned*, unsigned*, void*) = [](unsigned* processor, un
 Nanos read(clockid_t clock) {
     timespec time = {};
     read_clock(clock, &time);
-    return time.tv_sec * second + time.tv_nsec;
+    return from_timespec(time);
 }
 
 }  // namespace

@@ -103,6 +103,7 @@ void after_fork_in_child() {
     if (inherited == nullptr) inherited = acquire_block();
     if (inherited != nullptr) inherited->parentage = parentage_for_child;
     begin_thread(inherited, Origin::started);
+    announce_inherited_python();
 }
 
 }  // namespace fulcrum::runtime

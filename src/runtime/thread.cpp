@@ -126,6 +126,7 @@ void begin_thread(ThreadBlock* block, Origin origin) {
     block->split = {};
     block->depth = 0;
     block->account = {};
+    block->python.codes = 0;
     block->space.reset(top_of_own_stack());
     raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
     this_thread.block = block;

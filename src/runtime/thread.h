@@ -5,6 +5,7 @@
 
 #include "runtime/causal/account.h"
 #include "runtime/live_space.h"
+#include "runtime/python_frames.h"
 #include "runtime/ticker.h"
 #include "runtime/trace/lifetime.h"
 #include "unwind/walker.h"
@@ -37,6 +38,7 @@ struct ThreadBlock {
     unwind::WalkEnd walk_end = unwind::WalkEnd::lost;
     uint8_t current_stack = 0;
     std::array<std::array<unwind::Frame, wire::max_frames>, 2> stacks;
+    PythonMemory python;
 
     stack_t signal_stack();
     // The tick handler's own stack ends where the block begins.

@@ -19,11 +19,9 @@ struct Interruption {
 };
 
 void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const ucontext_t& context) {
-    const unwind::Registers registers = registers_of(context);
-    if (!block.space.begin_walk(registers[unwind::stack_pointer], *block.ring)) block.depth = 0;
     const auto& previous = block.stacks[block.current_stack];
     auto& frames = block.stacks[block.current_stack ^ 1];
-    const unwind::Walk walk = unwind::walk(registers, block.space, rule_cache(), frames);
+    const unwind::Walk walk = walk_own_stack(block, registers_of(context), frames);
 
     size_t kept = 0;
     while (kept < std::min(walk.depth, block.depth) &&

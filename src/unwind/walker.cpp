@@ -131,7 +131,7 @@ private:
 
 }  // namespace
 
-Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> frames) {
+Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> frames, uint64_t* stack_pointers) {
     Stepper stepper(registers, space, cache);
     bool was_running = true;
     Code code;
@@ -140,6 +140,7 @@ Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> 
         const uint64_t address = registers[program_counter] - (was_running ? 0 : 1);
         if (address - code.start >= code.size) code = space.locate(address);
         frames[depth] = {address - code.bias, code.module};
+        if (stack_pointers != nullptr) stack_pointers[depth] = registers[stack_pointer];
         const Step step = stepper.step(code, address - code.bias, was_running);
         if (step == Step::outermost) return {depth + 1, WalkEnd::outermost};
         if (step == Step::lost) return {depth + 1, WalkEnd::lost};

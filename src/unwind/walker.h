@@ -23,7 +23,8 @@ struct Walk {
     WalkEnd end;
 };
 
-// Fills `frames`, innermost first.
-Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> frames);
+// Fills `frames`, innermost first, and if they are wanted the stack pointer in each.
+Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> frames,
+          uint64_t* stack_pointers = nullptr);
 
 }  // namespace fulcrum::unwind

@@ -22,6 +22,8 @@ constexpr timespec to_timespec(Nanos time) {
     return {static_cast<time_t>(time / second), static_cast<long>(time % second)};
 }
 
+constexpr Nanos from_timespec(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
+
 // FNV-1a. Never zero, so that zero can mean "none".
 inline uint64_t hash_bytes(const void* data, size_t size, uint64_t seed = 0xcbf29ce484222325) {
     for (size_t i = 0; i < size; ++i) seed = (seed ^ static_cast<const uint8_t*>(data)[i]) * 0x100000001b3;

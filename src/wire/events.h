@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "unwind/python.h"
 #include "wire/basics.h"
 #include "wire/executable.h"
 
@@ -22,11 +23,17 @@ enum class EventType : uint16_t {
     counted,
     frames_met,
     plan_wanted,
-    plan_failed
+    plan_failed,
+    warning,
+    rank,
+    region_met,
+    python_found,
+    python_code,
 };
 
 constexpr size_t max_frames = 1024;
 constexpr size_t max_modules = 128;
+constexpr size_t max_python_codes = 2048;
 constexpr size_t max_event_size = 12 * size_t{1024};
 
 using ThreadName = std::array<char, 16>;
@@ -114,6 +121,34 @@ struct PlanWanted {
 struct PlanFailed {
     static constexpr auto type = EventType::plan_failed;
     uint8_t cause;  // Trouble::Cause
+};
+
+// The rest of a sentence about the process follows.
+struct PluginWarning {
+    static constexpr auto type = EventType::warning;
+};
+
+struct RankKnown {
+    static constexpr auto type = EventType::rank;
+    uint32_t rank;
+    uint32_t ranks;
+};
+
+// The thread waits to learn which bracket, if any, is the region at this code. The start of its name follows.
+struct RegionMet {
+    static constexpr auto type = EventType::region_met;
+    unwind::Frame code;
+};
+
+struct PythonFound {
+    static constexpr auto type = EventType::python_found;
+    unwind::Python python;
+};
+
+// Says what `number` means in this ring's later Python frames. An unwind::PythonCode follows.
+struct PythonCodeSeen {
+    static constexpr auto type = EventType::python_code;
+    uint32_t number;
 };
 
 // Process `pid` is about to become, or was just started as, the program whose path follows.

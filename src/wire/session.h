@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <climits>
+
+#include "wire/causal/job_link.h"
 #include "wire/causal/ledger.h"
 #include "wire/causal/peers.h"
 #include "wire/causal/probes.h"
@@ -20,15 +23,19 @@ namespace fulcrum::wire {
 // A ring serves one thread at a time, so this bounds the threads alive at once, at four times the kernel's usual limit.
 constexpr size_t max_rings = 1 << 17;
 
+enum class PythonView : uint8_t { on, off, internals };
+
 struct Control {
     // A robust mutex that the collector holds while it records: the kernel clears its owner if the collector dies.
     pthread_mutex_t collector_present;
     TickSource tick_source;
     bool causal;
     bool coverage;
+    PythonView python;
     Nanos period;  // 0 for no ticks.
     size_t ring_stride;
     Nanos kernel_tick;
+    std::array<char, PATH_MAX> plugin_folder;
     // Set once io_uring is seen: its waits can be cut short by a processor-time timer.
     std::atomic<bool> avoid_timers;
     std::atomic<uint32_t> keys_issued;
@@ -50,6 +57,7 @@ struct Causal {
     ScopeMap scope;
     ProbeTable probes;
     Peers peers;
+    JobLink job;
 };
 
 struct Session {

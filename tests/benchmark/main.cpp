@@ -1,4 +1,4 @@
-// Measures the figures of docs/figures.md. Run it on an idle machine, with perf and uftrace installed.
+// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy and hpcc installed.
 //
 //   benchmark [PART]...
 #include <fmt/core.h>
@@ -75,7 +75,11 @@ int main(int argc, char** argv) try {
                                                                    {"trace_report", trace_report_cost},
                                                                    {"viewing", viewing},
                                                                    {"coverage_cost", coverage_cost},
-                                                                   {"coverage_agreement", coverage_agreement}};
+                                                                   {"coverage_agreement", coverage_agreement},
+                                                                   {"mpi_accuracy", mpi_accuracy},
+                                                                   {"mpi_cost", mpi_cost},
+                                                                   {"python_cost", python_cost},
+                                                                   {"many_ranks", many_ranks}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }

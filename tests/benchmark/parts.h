@@ -43,4 +43,9 @@ void viewing();
 void coverage_cost();
 void coverage_agreement();
 
+void mpi_accuracy();
+void mpi_cost();
+void python_cost();
+void many_ranks();
+
 }  // namespace fulcrum::testing

@@ -105,7 +105,7 @@ void trace_report_cost() {
     for (const long calls : {100'000'000L, 1'000'000'000L}) measure("one function", traced_calls(calls));
     const Path recording = fresh_path("python.fulcrum");
     must(
-        {fulcrum_path(), "trace", "--every-call", "-o", recording, "--", "/usr/bin/python3", "-c",
+        {fulcrum_path(), "trace", "--every-call", "--python", "off", "-o", recording, "--", "/usr/bin/python3", "-c",
          "import json, re\nfor i in range(250000): re.sub('[0-9]+', 'n', json.dumps({'a': [i, str(i)], 'b': i / 3}))"});
     measure("python3", recording);
 }

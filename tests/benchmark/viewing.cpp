@@ -31,7 +31,7 @@ void viewing() {
         "/usr/bin/python3", "-c",
         "import json, re\nfor i in range(23500): re.sub('[0-9]+', 'n', json.dumps({'a': [i, str(i)], 'b': i / 3}))"};
     const Path traced = fresh_path("calls.fulcrum");
-    must(Words{fulcrum_path(), "trace", "--every-call", "-o", traced, "--"} + python);
+    must(Words{fulcrum_path(), "trace", "--every-call", "--python", "off", "-o", traced, "--"} + python);
     measure_recording(traced, "calls", 2);
 
     const Path sampled = fresh_path("samples.fulcrum");

@@ -36,7 +36,7 @@ SEPARATE void generic(Number n) {
     if (sizeof n == 1) {
         sink = 1;  // one instance
     }
-    sink = static_cast<int>(n);  // every instance
+    sink = static_cast<uint8_t>(n);  // every instance
 }
 
 SEPARATE void chooses(int n) {

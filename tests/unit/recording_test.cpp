@@ -54,7 +54,8 @@ TEST(Codec, FieldsAndRecordsCanBeAdded) {
     writer.write(LaterWarning{{}, "kept"});
     writer.flush();
     Words texts;
-    Reader(path).read(Stream::definitions, [&](AnyRecord& record) { texts.push_back(std::get<Warning>(record).text); });
+    Reader({path}).read(Stream::definitions,
+                        [&](AnyRecord& record) { texts.push_back(std::get<Warning>(record).text); });
     EXPECT_EQ(texts, Words{"kept"});
 
     std::string bytes;
@@ -110,8 +111,9 @@ TEST(Recording, TotalsSurviveStacksBeingForgotten) {
     recorder.flush(0);
 
     int forgettings = 0;
-    Reader(path).read(Stream::events,
-                      [&](AnyRecord& record) { forgettings += std::holds_alternative<ForgetStacks>(record) ? 1 : 0; });
+    Reader({path}).read(Stream::events, [&](AnyRecord& record) {
+        forgettings += std::holds_alternative<ForgetStacks>(record) ? 1 : 0;
+    });
     EXPECT_GE(forgettings, 2);
     const analysis::Profile profile = analysis::analyse({{path}});
     ASSERT_EQ(profile.functions.size(), 2);

@@ -91,7 +91,7 @@ void Ranking::add(const Catalog& catalog, const std::string& path) {
     for (const auto& [id, target] : catalog.targets.all()) targets[id] = target_id(catalog, target, path);
     for (const auto& [id, function] : catalog.functions.all()) {
         // Another build may have another name, but it comes from the same source.
-        if (function.name == "main" && function.file != 0 && !catalog.targets.all().empty())
+        if (function.name == "main" && function.file != 0 && function.module != 0 && !catalog.targets.all().empty())
             check_build(catalog.files[function.file].path, catalog.modules[function.module], path);
     }
     if (catalog.start.period >= 2 * millisecond) experiments_.allow_for_coarse_ticks();

@@ -27,6 +27,9 @@ struct Symbols {
         uint32_t tid = 0;
         std::string name;
         std::string process;
+        std::optional<uint32_t> rank;
+
+        std::string process_title() const { return rank ? "rank " + std::to_string(*rank) + ": " + process : process; }
     };
     struct File {
         std::string path;
@@ -107,6 +110,22 @@ struct Note {
     std::optional<double> value;
 };
 
+struct Message {
+    uint32_t from = 0;  // Threads.
+    uint32_t to = 0;
+    Nanos sent = 0;
+    Nanos arrived = 0;
+    Nanos waited = 0;  // In the call that received it.
+    uint64_t bytes = 0;
+};
+
+// It holds until the next of its name.
+struct MetricReading {
+    std::string_view name;
+    Nanos time = 0;
+    double value = 0;
+};
+
 // Each thread's events of one kind come in order. Every call that is entered is left.
 class EventSink {
 public:
@@ -121,6 +140,9 @@ public:
     virtual void leave(const Call& /*call*/, Nanos /*spent*/) {}
     virtual void stretch(const Stretch& /*stretch*/) {}
     virtual void note(const Note& /*note*/) {}
+    virtual void metric(const MetricReading& /*reading*/) {}
+    // These come last.
+    virtual void message(const Message& /*message*/) {}
 };
 
 }  // namespace fulcrum::analysis

@@ -5,7 +5,9 @@
 #include <bit>
 
 #include "analysis/events/call_replay.h"
+#include "analysis/job/matching.h"
 #include "analysis/trace/lock_totals.h"
+#include "base/clock.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -38,6 +40,71 @@ void replay_samples(Source& source, SymbolIndex& index, Symbols& symbols, EventS
     forget();
 }
 
+// Curves that never leave zero are left out.
+void replay_metrics(Source& source, EventSink& sink) {
+    constexpr std::array<double, 5> scales = {1, 1e6, 1e9, 1e9, 1e6};
+    const Catalog& catalog = source.catalog();
+    const std::string owner = catalog.start.job.empty() || catalog.ranks.empty()
+                                  ? ""
+                                  : fmt::format("rank {} ", catalog.ranks.begin()->second.rank);
+    if (!owner.empty() && !source.filter().has_rank(catalog.ranks.begin()->second.rank)) return;
+    std::map<recording::Metric, uint64_t> totals;
+    std::set<recording::Metric> shown;
+    std::optional<Nanos> last;
+    source.read_metrics([&](const recording::Metrics& reading) {
+        const Nanos began = std::exchange(last, reading.time).value_or(reading.time);
+        for (const auto [metric, value] : reading.values) {
+            const MetricKind* kind = kind_of(metric);
+            const uint64_t growth = saturating_sub(value, std::exchange(totals[metric], value));
+            const Nanos time = is_level(metric) ? reading.time : began;
+            if (kind == nullptr || kind->curve == nullptr || !source.filter().has(time) ||
+                (is_of_machine(metric) && !source.placed().is_first_on_machine))
+                continue;
+            // The kernel counts some of them in hundredths of a second.
+            if (!is_level(metric) && reading.time < began + 10 * millisecond) continue;
+            const double figure = is_level(metric) ? static_cast<double>(value)
+                                                   : static_cast<double>(growth) / to_seconds(reading.time - began);
+            if (figure != 0) shown.insert(metric);
+            if (shown.contains(metric))
+                sink.metric({owner + kind->curve, time, std::round(100 * figure / scales[kind->unit]) / 100});
+        }
+    });
+}
+
+class MessageReplay final : private MpiListener {
+public:
+    MessageReplay(const Request& request, EventSink& sink)
+        : filter_(request.filter),
+          sink_(sink),
+          matching_(request.recordings()),
+          threads_(request.recordings().size()) {}
+
+    void add(size_t recording, const Source& source, SymbolIndex& index) {
+        matching_.add(recording, source.catalog());
+        for (const auto& [id, thread] : source.catalog().threads.all()) {
+            if (thread.rank && index.has_met(id) && source.has_thread(id)) threads_[recording][id] = index.thread(id);
+        }
+    }
+
+    void finish() { matching_.run(*this); }
+
+private:
+    void message(const MpiCall& send, const MpiCall& receive, uint64_t bytes) override {
+        const auto& senders = threads_[send.party->recording];
+        const auto& receivers = threads_[receive.party->recording];
+        const auto from = senders.find(send.party->thread);
+        const auto to = receivers.find(receive.party->thread);
+        if (from != senders.end() && to != receivers.end() && filter_.has(send.began) && filter_.has(receive.ended))
+            sink_.message({from->second, to->second, send.began, std::max(send.began, receive.ended),
+                           receive.ended - receive.began, bytes});
+    }
+
+    const Filter& filter_;
+    EventSink& sink_;
+    Matching matching_;
+    std::vector<std::unordered_map<Id, uint32_t>> threads_;
+};
+
 class TraceReplay {
 public:
     TraceReplay(const Source& source, SymbolIndex& index, EventSink& sink)
@@ -53,6 +120,8 @@ public:
 
     void take(const recording::CallBlock& block) { calls_.add(block); }
     void take(const recording::ImageEnded& /*ended*/) {}
+    void take(const recording::Team& /*team*/) {}
+    void take(const recording::KokkosUse& /*use*/) {}
 
     void take(const recording::ThreadEvent& event) {
         latest_ = std::max(latest_, event.time);
@@ -136,8 +205,9 @@ private:
 
 void replay(const Request& request, Symbols& symbols, EventSink& sink) {
     SymbolIndex index(symbols);
-    for (size_t i = 0; i < request.paths.size(); ++i) {
-        Source source(request.paths[i], request.filter, request.progress_in(i));
+    MessageReplay messages(request, sink);
+    for (size_t i = 0; i < request.recordings().size(); ++i) {
+        Source source(request.recordings()[i], request.filter, request.progress_in(i));
         index.begin_recording(source);
         TraceReplay trace(source, index, sink);
         source.read_trace([&](recording::AnyRecord& record) {
@@ -149,7 +219,10 @@ void replay(const Request& request, Symbols& symbols, EventSink& sink) {
         });
         trace.finish();
         replay_samples(source, index, symbols, sink);
+        replay_metrics(source, sink);
+        messages.add(i, source, index);
     }
+    messages.finish();
 }
 
 }  // namespace fulcrum::analysis

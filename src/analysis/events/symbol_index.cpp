@@ -30,7 +30,7 @@ uint32_t SymbolIndex::thread(recording::Id id) {
     // A thread has one id for each program that it has run, and another for a trace's samples.
     const auto [known, is_first] = tasks_.try_emplace({record.pid, record.tid, record.process_name}, entry->second);
     if (!is_first) return entry->second = known->second;
-    symbols_.threads.push_back({record.pid, record.tid, record.name, record.process_name});
+    symbols_.threads.push_back({record.pid, record.tid, record.name, record.process_name, record.rank});
     return entry->second;
 }
 

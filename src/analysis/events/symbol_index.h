@@ -13,6 +13,7 @@ public:
     void begin_recording(const Source& source);
 
     uint32_t thread(recording::Id id);
+    bool has_met(recording::Id thread) const { return threads_.contains(thread); }
     // Outermost first.
     const std::vector<uint32_t>& sampled_places(recording::Id frame);
 

@@ -100,9 +100,13 @@ void Timeline::stretch(const Stretch& stretch) {
                                       stretch.site != nullptr ? *stretch.site : CodePlace()});
     bars.stack(stretch.thread * bar_kinds + (stretch.kind == Stretch::Kind::hold ? holds : waits),
                {stretch.began, stretch.ended, label});
-    const Nanos waited = stretch.ended - stretch.began;
-    if (!stretch.waker || waited < shortest_woken_wait) return;
-    wakes.push_back({stretch.waker->thread, stretch.thread, stretch.waker->time, stretch.ended, waited});
+    if (stretch.waker)
+        add_arrow(
+            {stretch.waker->thread, stretch.thread, stretch.waker->time, stretch.ended, stretch.ended - stretch.began});
+}
+
+void Timeline::add_arrow(const Wake& wake) {
+    if (wake.waited >= shortest_woken_wait) wakes.push_back(wake);
     if (wakes.size() > most_wakes) keep_longest_waits();
 }
 

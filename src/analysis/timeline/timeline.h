@@ -43,6 +43,11 @@ public:
     void leave(const Call& call, Nanos spent) override;
     void stretch(const Stretch& stretch) override;
     void note(const Note& note) override;
+    // They are the counters of process 0.
+    void metric(const MetricReading& reading) override { counters.add(0, reading.name, reading.time, reading.value); }
+    void message(const Message& message) override {
+        add_arrow({message.from, message.to, message.sent, message.arrived, message.waited});
+    }
     void finish();
 
     Symbols symbols;
@@ -67,6 +72,7 @@ private:
     void bound_paths();
     uint32_t number_of(Label label);
     uint32_t keep(std::span<const Annotation> more);
+    void add_arrow(const Wake& wake);
     void keep_longest_waits();
 
     std::vector<Lane> lanes_;

@@ -53,4 +53,20 @@ CallBlock cut_to(const CallBlock& block, Nanos from, Nanos to) {
     return kept;
 }
 
+void retime(CallBlock& block, TimeMap map) {
+    Nanos time = std::exchange(block.time, map(block.time));
+    if (map.drift == 0) return;
+    recording::StepBuffer times;
+    times.make_room(block.times.size());
+    Nanos mapped = block.time;
+    for (recording::StepReader steps(block); steps.more();) {
+        ReadStep step = steps.next();
+        if (step.passed() != 0) step.time = map(time += step.passed()) - mapped + 1, mapped += step.passed();
+        times.make_room();
+        if (step.kind != Step::annotate) times.add(step.time);
+        if (step.kind == Step::resume) times.add(step.ran), times.add(step.since_began);
+    }
+    block.times = times.take();
+}
+
 }  // namespace fulcrum::analysis

@@ -112,6 +112,29 @@ struct Life {
     std::optional<size_t> joiner;
 };
 
+// All runs of one OpenMP parallel region.
+struct Parallel {
+    Tally runs;
+    uint32_t threads = 0;  // The most.
+    Nanos work = 0;        // Of all threads.
+    Nanos most_work = 0;   // Of each run's busiest thread.
+    Nanos mean_work = 0;
+    std::map<uint32_t, Nanos> excess_by_thread;
+
+    // What sharing the work out evenly would save.
+    Nanos imbalance() const { return saturating_sub(most_work, mean_work); }
+};
+
+struct KokkosUse {
+    Tally uses;
+    uint64_t bytes = 0;
+};
+
+struct KokkosSpace {
+    uint64_t in_use = 0;
+    uint64_t peak = 0;  // In any one recording.
+};
+
 struct Trace {
     uint64_t calls = 0;
     double probe_nanoseconds = 0;
@@ -124,6 +147,9 @@ struct Trace {
     std::map<std::string, Marks> marks;
     std::map<size_t, Life> lives;  // By thread.
     std::vector<Site> sites = {{}};
+    std::map<std::string, Parallel> parallel;
+    std::map<std::tuple<wire::KokkosKind, std::string, std::string>, KokkosUse> kokkos;  // By label and space.
+    std::map<std::string, KokkosSpace> kokkos_spaces;
 
     // Each only if it was recorded.
     std::optional<std::vector<Lock>> locks;

@@ -106,6 +106,34 @@ void TraceTotals::take(const recording::ImageEnded& ended) {
     if (trace_.memory) memory_.end_image(ended.image, ended.by_exec, *trace_.memory);
 }
 
+void TraceTotals::take(const recording::Team& team) {
+    if (!source_->has_thread(team.thread) || !source_->filter().has(team.end)) return;
+    Parallel& region = trace_.parallel[catalog_->callables[team.region].name];
+    const Nanos mean = team.work / std::max(team.threads, 1U);
+    region.runs.add(team.duration);
+    region.threads = std::max(region.threads, team.threads);
+    region.work += team.work;
+    region.most_work += team.most_work;
+    region.mean_work += mean;
+    region.excess_by_thread[team.busiest] += saturating_sub(team.most_work, mean);
+}
+
+void TraceTotals::take(const recording::KokkosUse& use) {
+    using wire::KokkosKind;
+    const std::string& space_name = catalog_->names[use.space].text;
+    const bool is_wanted = source_->has_thread(use.thread) && source_->filter().has(use.end);
+    if (use.kind == KokkosKind::allocation || use.kind == KokkosKind::release) {
+        KokkosSpace& space = trace_.kokkos_spaces[space_name];
+        space.in_use =
+            use.kind == KokkosKind::allocation ? space.in_use + use.bytes : saturating_sub(space.in_use, use.bytes);
+        if (is_wanted) space.peak = std::max(space.peak, space.in_use);
+    }
+    if (!is_wanted || use.kind == KokkosKind::release) return;
+    KokkosUse& row = trace_.kokkos[{use.kind, catalog_->names[use.label].text, space_name}];
+    row.uses.add(use.duration);
+    row.bytes += use.bytes;
+}
+
 void TraceTotals::add(Source& source) {
     const Catalog& catalog = source.catalog();
     source_ = &source;
@@ -117,6 +145,7 @@ void TraceTotals::add(Source& source) {
     trace_.dropped_before = std::max(trace_.dropped_before, catalog.trimmed_before);
     thread_rows_.clear();
     file_rows_.clear();
+    for (auto& [name, space] : trace_.kokkos_spaces) space.in_use = 0;
     latest_ = 0;
     calls_.begin_recording(catalog);
     regions_.begin_recording(catalog);

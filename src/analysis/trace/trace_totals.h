@@ -24,6 +24,8 @@ private:
     void take(const recording::Note& note);
     void take(const recording::ThreadEvent& event);
     void take(const recording::ImageEnded& ended);
+    void take(const recording::Team& team);
+    void take(const recording::KokkosUse& use);
     void add_file_use(const recording::Operation& operation, size_t site);
     void add_placement(const recording::Operation& operation, size_t site);
 

@@ -34,10 +34,26 @@ Symbolizer::Listener CausalMode::listener() {
     return [this](auto&&... arguments) { scope_.add_function_at(arguments...); };
 }
 
+void CausalMode::attach(Recorder& recorder, const HostRanks* ranks) {
+    recorder_ = &recorder;
+    if (ranks != nullptr) hosts_.emplace(JobParts{*ranks, recorder, scope_, times_, probes_});
+}
+
+void CausalMode::meet(const PythonFunction& function) {
+    recorder_->symbolizer().run([this, &function, &module = recorder_->modules().python()](CatalogWriter& catalog) {
+        scope_.add_python(module, function, catalog);
+    });
+}
+
+void CausalMode::add_to_poll(std::vector<pollfd>& watched) const {
+    if (hosts_) hosts_->add_to_poll(watched);
+}
+
 void CausalMode::begin_run(wire::Session& session, Nanos now) {
     shared_ = &session.causal;
     run_start_ = now;
     note_inherited_streams(shared_->peers);
+    if (hosts_) shared_->job.state = wire::JobLink::undecided;
     probes_.begin_run(session);
     progress_.begin_run(*shared_);
     progress_.update(now);
@@ -63,6 +79,13 @@ std::span<const uint8_t> CausalMode::plan_for(const Module& module, bool is_prog
 }
 
 Nanos CausalMode::step(Nanos now) {
+    if (hosts_) hosts_->step(*shared_, now);
+    const Nanos next = experiment(now);
+    if (hosts_) hosts_->share_experiment(*shared_);
+    return next;
+}
+
+Nanos CausalMode::experiment(Nanos now) {
     shared_->ledger.extend(now + ledger_lease);
     shared_->ledger.count_spans(now);
     scope_.publish(shared_->scope, false);
@@ -78,7 +101,7 @@ Nanos CausalMode::step(Nanos now) {
     }
     if (now < run_start_) return run_start_;
     if (!use_at_start_) use_at_start_ = processor_use();
-    if (whole_run_ || !pairs_) return UINT64_MAX;
+    if (whole_run_ || !pairs_ || (hosts_ && hosts_->follows())) return UINT64_MAX;
     planner_.set_elapsed(time_in_earlier_runs_ + now - run_start_);
     const Nanos next = pairs_->step(
         now, progress_in_earlier_runs_ + saturating_sub(now, std::max(progress_.first_visit(), run_start_)));
@@ -129,6 +152,7 @@ void CausalMode::end_run(Nanos now, bool whole) {
     whole_run_.reset();
     shared_->ledger.select({}, now);
     shared_->ledger.extend(0);
+    if (hosts_) hosts_->end_run(*shared_, saturating_sub(now, run_start_), progress_.any_in_any_run());
     shared_ = nullptr;
 }
 
@@ -148,6 +172,7 @@ std::string CausalMode::status() const {
 }
 
 void CausalMode::finish() {
+    if (hosts_ && hosts_->follows()) return;
     probes_.finish(*recorder_);
     warn_of_scope(*recorder_, scope_, times_, progress_.any_in_any_run());
     if (cut_by_window_) {

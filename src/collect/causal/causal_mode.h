@@ -1,6 +1,7 @@
 // Steers a causal recording through its runs: keeps the shared memory up to date, and has the experiments made.
 #pragma once
 
+#include "collect/causal/job/job_hosts.h"
 #include "collect/causal/pairs.h"
 #include "collect/causal/whole_runs.h"
 #include "collect/experiment_hooks.h"
@@ -14,11 +15,15 @@ public:
     explicit CausalMode(const CausalOptions& options);
 
     Symbolizer::Listener listener();
-    void attach(Recorder& recorder) { recorder_ = &recorder; }
+    // `ranks` is null unless a launcher started fulcrum.
+    void attach(Recorder& recorder, const HostRanks* ranks);
 
     void begin_run(wire::Session& session, Nanos now) override;
     void count(const wire::Counted& counted, std::span<const uint32_t> targets) override;
     std::span<const uint8_t> plan_for(const Module& module, bool is_program) override;
+    void meet(const PythonFunction& function) override;
+    uint32_t bracket_of_region(const std::string& name) const override { return probes_.bracket_of_region(name); }
+    void add_to_poll(std::vector<pollfd>& watched) const override;
     Nanos step(Nanos now) override;
     void end_run(Nanos now, bool whole) override;
     std::string status() const override;
@@ -28,6 +33,7 @@ public:
     void finish();
 
 private:
+    Nanos experiment(Nanos now);
     void judge_confidence(Nanos now);
     void write_totals();
 
@@ -39,6 +45,7 @@ private:
     ProgressWatch progress_;
     WholeRuns whole_runs_;
     Recorder* recorder_ = nullptr;
+    std::optional<JobHosts> hosts_;
     std::minstd_rand random_;
     uint32_t last_group_ = 0;
     Nanos progress_in_earlier_runs_ = 0;

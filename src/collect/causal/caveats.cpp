@@ -21,7 +21,7 @@ void warn_of_selection(Recorder& recorder, const Selection& selection, const Tar
         if (seen.contains(i)) continue;
         const std::string& name = selection.names()[i];
         const char* advice =
-            name.starts_with("--region") ? "It must be the whole name given to FULCRUM_REGION or FULCRUM_PUSH."
+            name.starts_with("--region") ? "It must be the whole name, as the regions of `fulcrum trace` have it."
             : name.starts_with("--module")
                 ? "It is matched against file names, such as libz.so.1."
                 : "It may be misspelt, excluded, without code, or too brief: see the report's functions and lines. "

@@ -42,20 +42,30 @@ bool can_take_long(const binary::CodeMap& map, const Part& part) {
 
 Probes::Probes(const CausalOptions& options, const Selection& selection)
     : selection_(selection),
-      regions_(options.regions.size()),
+
       brackets_functions_(!options.functions.empty() && options.by != Granularity::line),
-      surveys_(options.progress.empty() && options.latency.empty() && options.runs == 1),
+      surveys_(options.progress.empty() && options.latency.empty() && options.progress_regions.empty() &&
+               options.runs == 1),
       points_(options) {
-    for (const std::string& name : options.regions) {
+    const auto region = [&](const std::string& name) -> Bracket& {
         if (name.empty() || name.size() >= wire::Bracket().region_name.size())
             throw Failure("--region takes a name of 1 to {} bytes, as it stands in the source.",
                           wire::Bracket().region_name.size() - 1);
-        brackets_.push_back({name});
-    }
+        if (bracket_of_region(name) == 0) brackets_.push_back({name}), ++regions_;
+        return brackets_[bracket_of_region(name) - 1];
+    };
+    for (const std::string& name : options.regions) region(name).is_target = true;
+    for (const std::string& name : options.progress_regions) region(name).is_progress = true;
     for (size_t i = 0; i < points_.all().size() && points_.all()[i].is_latency; ++i)
         brackets_.push_back({points_.all()[i].text, {}, static_cast<uint8_t>(i + 1)});
     if (brackets_.size() > ProbeTable::most_brackets)
-        throw Failure("a run can have {} of --region and --latency together. Name fewer.", ProbeTable::most_brackets);
+        throw Failure("a run can have {} of --region, --progress-region and --latency together. Name fewer.",
+                      ProbeTable::most_brackets);
+}
+
+uint32_t Probes::bracket_of_region(const std::string& name) const {
+    const size_t index = std::ranges::find(brackets_, name, &Bracket::name) - brackets_.begin();
+    return index < regions_ ? index + 1 : 0;
 }
 
 void Probes::begin_run(wire::Session& session) {
@@ -73,7 +83,11 @@ void Probes::begin_run(wire::Session& session) {
         table.brackets[i].latency_point = bracket.latency_point;
         for (const uint32_t id : bracket.is_throttled ? bracket.ids : std::vector<uint32_t>()) throttle(session, id);
         if (i >= regions_) continue;
-        table.brackets[i].region_target = static_cast<uint32_t>(i + 1);
+        table.brackets[i].region_target = bracket.is_target ? static_cast<uint32_t>(i + 1) : 0;
+        wire::ProgressTable& progress = session.causal.progress;
+        if (const wire::ProgressPoint* point =
+                bracket.is_progress ? progress.find_or_add(bracket.name.c_str()) : nullptr)
+            table.brackets[i].progress_point = static_cast<uint8_t>(point - progress.points.data() + 1);
         std::ranges::copy(bracket.name, table.brackets[i].region_name.begin());
     }
 }
@@ -168,7 +182,8 @@ void Probes::note_outcome(const binary::CodeMap& map, const binary::PlanRequest&
 
 std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program, Recorder& recorder) {
     const auto [entry, added] = plans_.try_emplace(&module);
-    if (!added || module.is_runtime || module.path.starts_with("[")) return entry->second;
+    if (!added || module.is_runtime || is_launcher(file_name(module.path)) || module.path.starts_with("["))
+        return entry->second;
     auto file = module.file ? module.file->reopen() : nullptr;
     if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
         if (is_program && !points_.empty())

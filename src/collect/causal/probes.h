@@ -16,6 +16,8 @@ public:
     Probes(const CausalOptions& options, const Selection& selection);
 
     void begin_run(wire::Session& session);
+    // From 1, or 0.
+    uint32_t bracket_of_region(const std::string& name) const;
     std::span<const uint8_t> plan_for(const Module& module, bool is_program, Recorder& recorder);
     void step(Nanos now, const TargetTimes& times, bool has_progress, bool is_recording);
 
@@ -33,6 +35,8 @@ private:
         uint64_t entries = 0;
         uint64_t entries_in_run = 0;
         bool is_throttled = false;
+        bool is_target = false;
+        bool is_progress = false;
     };
     // What one module is to get.
     struct Wishes {
@@ -48,7 +52,7 @@ private:
     void note_outcome(const binary::CodeMap& map, const binary::PlanRequest& request, const binary::ModulePlan& plan);
 
     const Selection& selection_;
-    size_t regions_;
+    size_t regions_ = 0;
     bool brackets_functions_;
     bool surveys_;
     NamedPoints points_;

@@ -19,10 +19,42 @@ bool is_start_up(std::string_view name) {
 Scope::Scope(const CausalOptions& options)
     : selection_(options), by_(options.by), inclusive_(options.inclusive), has_modules_(!options.modules.empty()) {
     for (const std::string& name : options.regions) {
-        const auto id = static_cast<uint32_t>(targets_.size() + 1);
-        targets_.push_back(
-            {{{}, id, false, {}, TargetKind::region, name, 0, true}, name, {selection_.index_of_region(id - 1)}});
+        add_target({{{}, 0, false, {}, TargetKind::region, name, 0, true},
+                    name,
+                    {selection_.index_of_region(targets_.size())},
+                    {TargetKind::region, false, name}});
     }
+}
+
+// Adds to the one of the same name, if there is one.
+uint32_t Scope::add_target(Target target) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, added] = ids_.try_emplace(target.name.key(), static_cast<uint32_t>(targets_.size() + 1));
+    target.record.id = entry->second;
+    added ? targets_.push_back(std::move(target)) : targets_[entry->second - 1].selected_by.merge(target.selected_by);
+    return entry->second;
+}
+
+uint32_t Scope::id_of(const TargetName& name) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = ids_.find(name.key());
+    return found != ids_.end() ? found->second : 0;
+}
+
+uint32_t Scope::adopt(const TargetName& name, CatalogWriter& catalog) {
+    const binary::SourceFunction function = {name.name, name.file, name.line};
+    const bool is_code = name.kind == TargetKind::code;
+    return add_target({{{},
+                        0,
+                        name.is_function,
+                        is_code ? catalog.define(nullptr, {&function, name.file, name.line}) : recording::Place(),
+                        name.kind,
+                        is_code ? "" : name.name,
+                        0,
+                        inclusive_},
+                       name.name,
+                       {name.selected_by.begin(), name.selected_by.end()},
+                       name});
 }
 
 uint32_t Scope::define_target(const Module& module, CatalogWriter& catalog, const binary::Place& place,
@@ -31,20 +63,14 @@ uint32_t Scope::define_target(const Module& module, CatalogWriter& catalog, cons
     const bool wants_function = by_ == Granularity::function || (by_ == Granularity::unspecified && named_as_function);
     const bool is_function = wants_function || place.line == 0;
     const binary::Place start = {place.function, place.function->file, place.function->line};
-    const recording::Place defined = catalog.define(&module, is_function ? start : place);
-    // A line is one target however many functions are made from it.
-    const auto key = std::tuple(is_function, is_function ? defined.function : 0, defined.file, defined.line);
-    const std::lock_guard lock(mutex_);
-    const auto [entry, added] = ids_.try_emplace(key, static_cast<uint32_t>(targets_.size() + 1));
-    if (added) {
-        targets_.push_back({{{}, entry->second, is_function, defined, TargetKind::code, "", module.id, inclusive_},
-                            is_function ? short_name(place.function->name)
-                                        : fmt::format("{}:{}", file_name(std::string(place.file)), place.line),
-                            {},
-                            is_function && !wants_function ? file_name(module.path) : ""});
-    }
-    targets_[entry->second - 1].selected_by.insert(matches.begin(), matches.end());
-    return entry->second;
+    const binary::Place& own = is_function ? start : place;
+    return add_target(
+        {{{}, 0, is_function, catalog.define(&module, own), TargetKind::code, "", module.id, inclusive_},
+         is_function ? short_name(place.function->name)
+                     : fmt::format("{}:{}", file_name(std::string(place.file)), place.line),
+         {matches.begin(), matches.end()},
+         {TargetKind::code, is_function, place.function->name, file_name(module.path), std::string(own.file), own.line},
+         is_function && !wants_function ? file_name(module.path) : ""});
 }
 
 uint32_t Scope::link_to(const wire::ScopeLink& link) {
@@ -55,11 +81,16 @@ uint32_t Scope::link_to(const wire::ScopeLink& link) {
 }
 
 uint32_t Scope::link_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address) {
+    return link_of(module, catalog, source.places_at(address), mapped_[module.key].in_scope, source.has_lines());
+}
+
+uint32_t Scope::link_of(const Module& module, CatalogWriter& catalog, const std::vector<binary::Place>& places,
+                        bool module_in_scope, bool has_lines) {
     std::vector<wire::ScopeLink> found;
-    for (const binary::Place& place : source.places_at(address)) {
+    for (const binary::Place& place : places) {
         if (is_start_up(place.function->name)) break;
         const std::vector<size_t> matches = selection_.matches(place);
-        const bool in_scope = mapped_[module.key].in_scope && selection_.has_in_scope(place, source.has_lines());
+        const bool in_scope = module_in_scope && selection_.has_in_scope(place, has_lines);
         // A deep stack has more frames than a tick has room for targets.
         const bool is_wanted = in_scope && !(inclusive_ && !selection_.empty());
         if (is_wanted || !matches.empty())
@@ -80,14 +111,13 @@ Scope::Mapped& Scope::meet(const Module& module, binary::SourceMap& source) {
     const std::vector<size_t> matches = selection_.matches_module(module.path);
     if (matches.empty()) return entry->second;
 
-    std::unique_lock lock(mutex_);
-    const auto id = static_cast<uint32_t>(targets_.size() + 1);
     const std::string name = file_name(module.path);
-    targets_.push_back(
-        {{{}, id, false, {}, TargetKind::module, name, module.id, inclusive_}, name, {matches.begin(), matches.end()}});
-    lock.unlock();
+    const uint32_t id = add_target({{{}, 0, false, {}, TargetKind::module, name, module.id, inclusive_},
+                                    name,
+                                    {matches.begin(), matches.end()},
+                                    {TargetKind::module, false, name}});
     const uint32_t link = link_to({id, 0, false});
-    lock.lock();
+    const std::lock_guard lock(mutex_);
     ranges_.push_back({module.key, wire::ScopeMap::whole_module, 1, link});
     return entry->second;
 }
@@ -116,6 +146,20 @@ void Scope::add_function_at(const Module& module, binary::SourceMap& source, Cat
     }
     const std::lock_guard lock(mutex_);
     ranges_.insert(ranges_.end(), found.begin(), found.end());
+}
+
+// Each function stands in the map as a module of its own, whose addresses are its instructions.
+void Scope::add_python(const Module& module, const PythonFunction& function, CatalogWriter& catalog) {
+    if (!mapped_.try_emplace(function.key).second) return;
+    const binary::SourceFunction source = function.source();
+    for (size_t i = 0; i < function.lines.size(); ++i) {
+        const auto [start, line] = function.lines[i];
+        const uint32_t size = (i + 1 < function.lines.size() ? function.lines[i + 1].start : UINT32_MAX) - start;
+        const uint32_t link =
+            link_of(module, catalog, {{&source, source.file, line}}, selection_.has_in_scope(module.path, true), true);
+        const std::lock_guard lock(mutex_);
+        if (link != 0 && size != 0) ranges_.push_back({function.key, start, size, link});
+    }
 }
 
 void Scope::publish(wire::ScopeMap& map, bool is_new_map) {

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "binary/source_map.h"
+#include "collect/causal/job/messages.h"
 #include "collect/causal/selection.h"
 #include "collect/naming/catalog_writer.h"
 #include "wire/causal/scope_map.h"
@@ -14,8 +15,9 @@ class Scope {
 public:
     struct Target {
         recording::Target record;
-        std::string label;                      // Short enough for the status line.
-        std::set<size_t> selected_by = {};      // Indexes into the selection's names.
+        std::string label;                  // Short enough for the status line.
+        std::set<size_t> selected_by = {};  // Indexes into the selection's names.
+        TargetName name = {};
         std::string module_without_lines = {};  // Set if a line was wanted and there was only a function.
     };
 
@@ -27,6 +29,11 @@ public:
     // Maps the whole function around a sampled address, so that its other addresses are known before they are sampled.
     void add_function_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address);
 
+    void add_python(const Module& module, const PythonFunction& function, CatalogWriter& catalog);
+    // One that another host has met.
+    uint32_t adopt(const TargetName& name, CatalogWriter& catalog);
+    // 0 if it has not been met.
+    uint32_t id_of(const TargetName& name) const;
     void publish(wire::ScopeMap& map, bool is_new_map);
 
     std::optional<Target> target(uint32_t id) const;
@@ -43,6 +50,9 @@ private:
     uint32_t define_target(const Module& module, CatalogWriter& catalog, const binary::Place& place,
                            const std::vector<size_t>& matches);
     uint32_t link_to(const wire::ScopeLink& link);
+    uint32_t add_target(Target target);
+    uint32_t link_of(const Module& module, CatalogWriter& catalog, const std::vector<binary::Place>& places,
+                     bool module_in_scope, bool has_lines);
     uint32_t link_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address);
 
     Selection selection_;
@@ -51,11 +61,12 @@ private:
     bool has_modules_;
     // The symbolizer's alone.
     std::map<uint64_t, Mapped> mapped_;
-    std::map<std::tuple<bool, recording::Id, recording::Id, uint32_t>, uint32_t> ids_;
+
     std::map<std::tuple<uint32_t, uint32_t, bool>, uint32_t> link_numbers_;
 
     mutable std::mutex mutex_;
     std::vector<Target> targets_;
+    std::map<std::string, uint32_t> ids_;  // By key.
     std::vector<wire::ScopeLink> links_;
     std::vector<wire::ScopeRange> ranges_;
     size_t ranges_sorted_ = 0;

@@ -81,7 +81,8 @@ bool Selection::has_in_scope(const std::string& module_path, bool is_program) co
     if (excluded_modules_.any_matches(name)) return false;
     if (!scope_modules_.empty()) return scope_modules_.any_matches(name);
     // Someone who names a source should not have to know which of their libraries it is in.
-    return is_program || ((!scope_files_.empty() || !scope_functions_.empty()) && !is_system_library(module_path));
+    return (is_program && !is_launcher(name)) ||
+           ((!scope_files_.empty() || !scope_functions_.empty()) && !is_system_library(module_path));
 }
 
 bool Selection::has_in_scope(const binary::Place& place, bool module_has_lines) const {

@@ -32,10 +32,18 @@ void TargetTimes::count(const wire::Counted& counted, std::span<const uint32_t> 
     }
 }
 
+void TargetTimes::count_elsewhere(uint32_t target, Nanos running, Nanos waiting, Nanos now, recording::Writer& writer) {
+    count({now, running, waiting, 0}, {&target, 1}, writer);
+    if (!seen_.contains(target)) return;
+    seen_[target].elsewhere.time += running;
+    seen_[target].elsewhere.waiting += waiting;
+}
+
 void TargetTimes::write_totals(recording::Writer& writer) {
     for (auto& [id, seen] : seen_) {
         if (std::exchange(seen.written, seen.running + seen.waiting) != seen.running + seen.waiting)
-            writer.write(recording::TargetTime{{}, id, seen.running, seen.waiting});
+            writer.write(recording::TargetTime{
+                {}, id, seen.running - seen.elsewhere.time, seen.waiting - seen.elsewhere.waiting});
     }
 }
 

@@ -18,6 +18,7 @@ public:
         Nanos written = 0;
         recording::Presence in_phase = {};
         std::map<unsigned, Nanos> in_brackets = {};
+        recording::TargetTime elsewhere = {};  // The part that other hosts record.
 
         bool mostly_waits() const { return waiting > running; }
     };
@@ -26,6 +27,7 @@ public:
 
     void count(const wire::Counted& counted, std::span<const uint32_t> targets, recording::Writer& writer);
     void write_totals(recording::Writer& writer);
+    void count_elsewhere(uint32_t target, Nanos running, Nanos waiting, Nanos now, recording::Writer& writer);
 
     const std::map<uint32_t, Seen>& all() const { return seen_; }
     Nanos running() const { return running_; }

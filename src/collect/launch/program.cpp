@@ -47,9 +47,12 @@ Executable find_executable(const std::string& name) {
     return {path, wire::classify_executable(path)};
 }
 
-Program::Program(const Executable& executable, const std::vector<std::string>& command, char* const* environment,
-                 const Inheritance& inheritance)
+Program::Program(const Executable& executable, const std::vector<std::string>& command,
+                 const wire::Injection& injection, const Inheritance& inheritance)
     : name_(command.front()) {
+    std::vector<char*> space(wire::injected_size(environ, injection) / sizeof(char*) + 1);
+    char** environment =
+        executable.kind == wire::ExecutableKind::preloadable ? wire::inject(environ, injection, space.data()) : environ;
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -91,7 +94,7 @@ std::optional<Ending> Program::ending() {
     if (!ending_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
         const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         ending_ = {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
-                   to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime)};
+                   to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime), usage};
     }
     return ending_;
 }

@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "wire/basics.h"
+#include "wire/environment.h"
 #include "wire/executable.h"
 
 namespace fulcrum::collect {
@@ -37,12 +38,13 @@ struct Ending {
     int status = 0;  // As a shell gives it.
     int signal = 0;
     Nanos processor_time = 0;  // With that of the children that it waited for.
+    rusage usage = {};         // Likewise.
 };
 
 class Program {
 public:
     // The child waits until `release`.
-    Program(const Executable& executable, const std::vector<std::string>& command, char* const* environment,
+    Program(const Executable& executable, const std::vector<std::string>& command, const wire::Injection& injection,
             const Inheritance& inheritance);
 
     int pid() const { return pid_; }

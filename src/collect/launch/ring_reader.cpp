@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "collect/coverage/coverage_run.h"
+#include "collect/job/launcher.h"
 #include "collect/module_code.h"
 #include "collect/trace/tracer.h"
 
@@ -36,6 +37,7 @@ void RingReader::admit_processes() {
         }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
+        if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(place->record);
         if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;
@@ -100,7 +102,8 @@ bool RingReader::take(Process& process, RingState& ring, wire::EventType type, T
     };
     return as(wire::Sample{}) || as(wire::Counted{}) || as(wire::ThreadStart{}) || as(wire::ThreadRename{}) ||
            as(wire::ThreadEnd{}) || as(wire::ModuleSeen{}) || as(wire::Exec{}) || as(wire::ExecFailed{}) ||
-           as(wire::FramesMet{}) || as(wire::PlanWanted{}) || as(wire::PlanFailed{});
+           as(wire::FramesMet{}) || as(wire::PlanWanted{}) || as(wire::PlanFailed{}) || as(wire::PluginWarning{}) ||
+           as(wire::RankKnown{}) || as(wire::RegionMet{}) || as(wire::PythonFound{}) || as(wire::PythonCodeSeen{});
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {
@@ -160,8 +163,11 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ModuleSeen&
 recording::Id RingReader::frame_at(Process& process, const RingState& ring, Tail frames, size_t index) {
     unwind::Frame frame = {};
     std::memcpy(&frame, &frames[index * sizeof frame], sizeof frame);
-    return recorder_.frame(frame.module < ring.modules.size() ? ring.modules[frame.module] : nullptr, frame.address,
-                           process.jit);
+    if (frame.module != unwind::python_module)
+        return recorder_.frame(ring.module_of(frame), frame.address, process.jit);
+    const PythonFunction* function =
+        code_of(frame) < ring.python_functions.size() ? ring.python_functions[code_of(frame)] : nullptr;
+    return function != nullptr ? recorder_.frame(*function, instruction_of(frame)) : 0;
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::Sample& event, Tail frames) {

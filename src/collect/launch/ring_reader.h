@@ -35,6 +35,11 @@ private:
         int tid = 0;
         std::vector<const Module*> modules;
         wire::Ring* memory = nullptr;
+        std::vector<const PythonFunction*> python_functions = {};
+
+        const Module* module_of(unwind::Frame frame) const {
+            return frame.module < modules.size() ? modules[frame.module] : nullptr;
+        }
     };
     using Tail = std::span<const std::byte>;
 
@@ -53,6 +58,11 @@ private:
     bool take(Process& process, RingState& ring, const wire::FramesMet& event, Tail frames);
     bool take(Process& process, RingState& ring, const wire::PlanWanted& event, Tail path);
     bool take(Process& process, RingState& ring, const wire::PlanFailed& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::PluginWarning& event, Tail text);
+    bool take(Process& process, RingState& ring, const wire::RankKnown& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::RegionMet& event, Tail name);
+    static bool take(Process& process, RingState& ring, const wire::PythonFound& event, Tail tail);
+    bool take(Process& process, RingState& ring, const wire::PythonCodeSeen& event, Tail code);
     recording::Id frame_at(Process& process, const RingState& ring, Tail frames, size_t index);
 
     SessionServer& server_;

@@ -16,6 +16,8 @@ public:
     explicit RuntimeLibrary(Kind kind = plain);
 
     const std::string& path() const { return path_; }
+    // Which holds the plugins too.
+    std::string folder() const { return path_.substr(0, path_.rfind('/')); }
 
     // A path to it that LD_PRELOAD can hold.
     const std::string& preload_path() const { return preload_path_; }

@@ -37,6 +37,7 @@ public:
 
     wire::Session& session() { return *session_; }
     const char* ticket() const { return ticket_.socket_name.data(); }
+    const wire::Ticket& whole_ticket() const { return ticket_; }
 
     // Null if it cannot be mapped.
     wire::Ring* ring(size_t index);

@@ -62,7 +62,8 @@ void CatalogWriter::keep_source(const Module& module, const binary::Place& place
     for (uint32_t line = std::max(has_head ? place.function->line : place.line, context + 1) - context;
          line <= place.line + context; ++line) {
         if (!lines_kept_.emplace(file, line).second) continue;
-        const std::vector<std::string>& lines = lines_of(place.file, module.file->modified());
+        const std::vector<std::string>& lines =
+            lines_of(place.file, module.file ? module.file->modified() : UINT64_MAX);
         if (line <= lines.size()) writer_.write(recording::SourceText{{}, file, line, lines[line - 1]});
     }
 }

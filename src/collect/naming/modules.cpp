@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "wire/events.h"
 
 namespace fulcrum::collect {
@@ -31,7 +33,8 @@ std::unique_ptr<ElfFile> open_mapped(int pid, const Mapping& mapping) {
 
 }  // namespace
 
-Modules::Modules(recording::Writer& writer, const std::string& runtime_path) : writer_(writer) {
+Modules::Modules(recording::Writer& writer, const std::string& runtime_path)
+    : writer_(writer), runtime_folder_(std::filesystem::path(runtime_path).parent_path()) {
     if (const auto runtime = ElfFile::open(runtime_path))
         runtime_key_ = wire::module_key(runtime->build_id(), runtime_path);
 }
@@ -64,10 +67,30 @@ const Module* Modules::mapped(int pid, const Mapping& mapping) {
     return &add(key, without_deleted_mark(mapping.path), build_id, std::move(file));
 }
 
+const Module& Modules::python() {
+    const std::string name = "[python]";
+    const uint64_t key = wire::module_key({}, name);
+    return by_key_.contains(key) ? by_key_[key] : add(key, name, {}, nullptr);
+}
+
+const PythonFunction* Modules::python_function(std::span<const std::byte> bytes) {
+    std::optional<PythonFunction> parsed = PythonFunction::parse(bytes);
+    if (!parsed) return nullptr;
+    parsed->number = static_cast<uint32_t>(python_numbers_.size() + 1);
+    const auto [entry, added] = python_functions_.try_emplace(parsed->key, *parsed);
+    if (added) python_numbers_.push_back(&entry->second);
+    return &entry->second;
+}
+
 const Module& Modules::add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
                            std::unique_ptr<ElfFile> file) {
     Module& module = by_key_[key];
-    module = {static_cast<recording::Id>(by_key_.size()), key, path, key == runtime_key_, std::move(file), nullptr};
+    module = {static_cast<recording::Id>(by_key_.size()),
+              key,
+              path,
+              key == runtime_key_ || path.starts_with(runtime_folder_ + "/libfulcrum-"),
+              std::move(file),
+              nullptr};
     if (module.file) module.unwind_table = std::make_unique<binary::UnwindTable>(*module.file);
     if (!module.is_runtime) writer_.write(recording::Module{{}, module.id, path, binary::to_hex(build_id)});
     return module;

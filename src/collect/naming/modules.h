@@ -4,6 +4,7 @@
 #include <map>
 
 #include "binary/unwind_table.h"
+#include "collect/naming/python_code.h"
 #include "collect/proc.h"
 #include "recording/writer.h"
 
@@ -14,7 +15,7 @@ struct Module {
     recording::Id id = 0;
     uint64_t key = 0;
     std::string path;
-    bool is_runtime = false;
+    bool is_runtime = false;  // Or one of its plugins.
     // Both null if the file was gone or had been replaced.
     std::unique_ptr<binary::ElfFile> file;
     std::unique_ptr<binary::UnwindTable> unwind_table;
@@ -30,12 +31,23 @@ public:
     // Null for a mapping that is not of an ELF file.
     const Module* mapped(int pid, const Mapping& mapping);
 
+    // What all Python code counts as being in.
+    const Module& python();
+    // `bytes` is an unwind::PythonCode. Null if it makes no sense.
+    const PythonFunction* python_function(std::span<const std::byte> bytes);
+    const PythonFunction* python_function(uint32_t number) const {
+        return number - 1 < python_numbers_.size() ? python_numbers_[number - 1] : nullptr;
+    }
+
 private:
     const Module& add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
                       std::unique_ptr<binary::ElfFile> file);
 
     recording::Writer& writer_;
     uint64_t runtime_key_ = 0;
+    std::string runtime_folder_;
+    std::map<uint64_t, PythonFunction> python_functions_;
+    std::vector<const PythonFunction*> python_numbers_;
     std::map<uint64_t, Module> by_key_;
 };
 

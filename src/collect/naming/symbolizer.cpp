@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
+#include "base/short_name.h"
 #include "binary/debug_files.h"
 
 namespace fulcrum::collect {
@@ -17,6 +20,40 @@ void Symbolizer::request(const Request& request) {
     const std::lock_guard lock(mutex_);
     queue_.push_back(request);
     if (queue_.size() == 1) changed_.notify_all();
+}
+
+void Symbolizer::run(Task task) {
+    request({.task = [this, task = std::move(task)] { task(catalog_); }});
+}
+
+void Symbolizer::run_now(const Task& task) {
+    std::promise<void> done;
+    {
+        const std::lock_guard lock(mutex_);
+        if (stopping_) return;
+        queue_.insert(queue_.begin() + (queue_.empty() ? 0 : 1),
+                      Request{.task = [&] { task(catalog_), done.set_value(); }});
+    }
+    changed_.notify_all();
+    done.get_future().wait();
+}
+
+std::string Symbolizer::place_of(const Module& module, uint64_t address) {
+    std::string text = fmt::format("{}+{:#x}", file_name(module.path), address);
+    run_now([&](CatalogWriter& /*catalog*/) {
+        binary::SourceMap* map = source_map_of(module);
+        if (map == nullptr) return;
+        const auto* symbol = map->symbols().find(address);
+        const std::vector<binary::Place> places = map->places_at(address);
+        const bool is_entry = symbol != nullptr && symbol->range.start == address;
+        const binary::Place& place = is_entry ? places.back() : places.front();
+        if (place.line != 0) {
+            text = fmt::format("{}:{}", file_name(std::string(place.file)), place.line);
+        } else if (symbol != nullptr) {
+            text = fmt::format("{}+{:#x}", short_name(place.function->name), address - symbol->range.start);
+        }
+    });
+    return text;
 }
 
 size_t Symbolizer::wait(Nanos patience) {
@@ -45,7 +82,9 @@ void Symbolizer::work() {
         if (stopping_) return;
         const Request request = queue_.front();
         lock.unlock();
-        if (request.frame == 0) {
+        if (request.task) {
+            request.task();
+        } else if (request.frame == 0) {
             load_deferred_lines(*request.module);
         } else if (request.module != nullptr) {
             name_in_module(request);

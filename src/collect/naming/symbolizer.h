@@ -18,7 +18,8 @@ public:
         recording::Id frame = 0;
         const Module* module = nullptr;
         uint64_t address = 0;
-        int pid = 0;  // As the process sees it. For code in no module.
+        int pid = 0;                      // As the process sees it. For code in no module.
+        std::function<void()> task = {};  // In place of all that.
     };
 
     // Called on the symbolizer's thread for each new frame in a module.
@@ -31,6 +32,14 @@ public:
 
     // The module has time of its own, so its lines are worth reading whatever they cost.
     void request_lines(const Module& module) { request({0, &module}); }
+
+    // For other work with the catalog, which belongs to the symbolizer's thread.
+    using Task = std::function<void(CatalogWriter&)>;
+    void run(Task task);
+    // Ahead of the frames, and waits for it.
+    void run_now(const Task& task);
+    // "file:line", or without debug info the function and an offset. It waits too.
+    std::string place_of(const Module& module, uint64_t address);
 
     // Returns how many frames are still unnamed after at most `patience`.
     size_t wait(Nanos patience);

@@ -58,15 +58,7 @@ void OutsideSampler::take_sample(const perf_event_header& header, unwind::Cursor
     if (thread.sampler == Sampler::runtime) return;
     thread.sampler = Sampler::outside;
     in.fixed<Nanos>();
-    thread.stack = {};
-    const auto abi = in.fixed<uint64_t>();
-    if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
-        unwind::Registers registers;
-        for (const unsigned number : PerfRings::sampled_registers) registers.set(number, in.fixed<uint64_t>());
-        const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
-        const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
-        thread.stack = unwinder_.walk_copy(*process, tid, registers, {copy.data, filled});
-    }
+    thread.stack = unwinder_.walk_sample(*process, tid, in);
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     recorder_.sample(thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,
                      recording::Activity::running, time, period_);

@@ -9,7 +9,11 @@ namespace fulcrum::collect {
 class OutsideSampler {
 public:
     OutsideSampler(Recorder& recorder, Tasks& tasks, RemoteUnwinder& unwinder, Nanos period)
-        : recorder_(recorder), tasks_(tasks), unwinder_(unwinder), period_(period), rings_(period) {}
+        : recorder_(recorder),
+          tasks_(tasks),
+          unwinder_(unwinder),
+          period_(period),
+          rings_(PerfRings::processor_time(period)) {}
 
     // Each returns 0 or an error number. Threads that cannot be sampled still have their time counted.
     int follow_process(Process& process, bool from_exec);

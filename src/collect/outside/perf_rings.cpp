@@ -83,21 +83,30 @@ int PerfRings::open_rings() {
     return ENOMEM;
 }
 
+// With privilege, samples in the kernel come with the stack that called it.
+perf_event_attr PerfRings::processor_time(Nanos period) {
+    perf_event_attr event = software_event(PERF_COUNT_SW_TASK_CLOCK);
+    event.exclude_kernel = 0;
+    event.sample_period = period;
+    event.sample_stack_user = stack_copy_size;
+    event.mmap = event.comm = event.comm_exec = event.task = 1;
+    return event;
+}
+
 int PerfRings::follow(int tid, Follow how) {
     if (const int error = rings_.empty() ? open_rings() : 0) return error;
-    perf_event_attr event = software_event(PERF_COUNT_SW_TASK_CLOCK);
-    event.sample_period = period_;
-    event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    perf_event_attr event = event_;
+    event.size = PERF_ATTR_SIZE_VER5;
+    event.use_clockid = event.sample_id_all = 1;
+    event.clockid = CLOCK_MONOTONIC;
+    event.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     event.sample_regs_user = register_mask;
-    event.sample_stack_user = stack_copy_size;
-    event.sample_id_all = event.mmap = event.comm = event.comm_exec = event.task = 1;
+    event.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     event.inherit = how.descendants ? 1 : 0;
     event.disabled = event.enable_on_exec = how.from_exec ? 1 : 0;
     for (const Ring& ring : rings_) {
-        // With privilege, samples in the kernel come with the stack that called it.
-        event.exclude_kernel = user_mode_only_ ? 1 : 0;
         Descriptor opened = open_perf_event(event, tid, ring.processor);
-        if (!opened && errno == EACCES && !std::exchange(user_mode_only_, true)) return follow(tid, how);
+        if (!opened && errno == EACCES && event.exclude_kernel == 0) return event_.exclude_kernel = 1, follow(tid, how);
         if (!opened || ioctl(opened.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0) return errno;
         events_.push_back(std::move(opened));
     }
@@ -122,6 +131,20 @@ void PerfRings::drain(Nanos until,
         take(earliest->header, body, earliest->time);
         if (!earliest->peek()) readings.erase(earliest);
     }
+}
+
+// Each processor's event is enabled for all of the time, and runs for that processor's part of it.
+uint64_t PerfRings::count() const {
+    std::array<double, 3> sums = {};
+    for (const Descriptor& event : events_) {
+        std::array<uint64_t, 3> reading = {};
+        if (read(event.get(), reading.data(), sizeof reading) != sizeof reading) continue;
+        for (size_t i = 0; i < sums.size(); ++i) sums[i] += static_cast<double>(reading[i]);
+    }
+    const auto [value, enabled, running] = sums;
+    const bool took_turns = event_.type != PERF_TYPE_SOFTWARE && running != 0;
+    return static_cast<uint64_t>(
+        value * (took_turns ? std::max(1.0, enabled / static_cast<double>(rings_.size()) / running) : 1));
 }
 
 void PerfRings::close_finished_events() {

@@ -20,7 +20,9 @@ public:
         bool from_exec = false;
     };
 
-    explicit PerfRings(Nanos period) : period_(period) {}
+    // `event` says what to count, how often to sample it, and how much of the stack to copy.
+    explicit PerfRings(const perf_event_attr& event) : event_(event) {}
+    static perf_event_attr processor_time(Nanos period);
     ~PerfRings();
     PerfRings(const PerfRings&) = delete;
     PerfRings& operator=(const PerfRings&) = delete;
@@ -34,6 +36,8 @@ public:
                const std::function<void(const perf_event_header&, std::span<const std::byte> body, Nanos time)>& take);
 
     void close_finished_events();
+    // In all that it follows. Where counters had to take turns, scaled up to the whole time.
+    uint64_t count() const;
     bool in_use() const { return !events_.empty(); }
 
     // The registers of a sample, in the order in which the kernel writes them, by their DWARF numbers.
@@ -50,8 +54,7 @@ private:
 
     int open_rings();
 
-    Nanos period_;
-    bool user_mode_only_ = false;
+    perf_event_attr event_;
     std::vector<Ring> rings_;
     std::vector<Descriptor> events_;
 };

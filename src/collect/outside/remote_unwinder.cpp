@@ -1,7 +1,10 @@
 #include "collect/outside/remote_unwinder.h"
 
+#include <sys/syscall.h>
+
 #include "base/clock.h"
 #include "binary/frame_size_x86_64.h"
+#include "collect/outside/perf_rings.h"
 
 namespace fulcrum::collect {
 
@@ -84,18 +87,46 @@ private:
     std::vector<const Module*> seen_ = {nullptr};
 };
 
+class RemoteUnwinder::Codes final : public unwind::CodeNumbers {
+public:
+    Codes(Process& process, Space& space, Modules& modules) : process_(process), space_(space), modules_(modules) {}
+
+    uint32_t number_of(uint64_t code, uint64_t identity) override {
+        constexpr size_t most_remembered = 100'000;
+        if (process_.python_numbers.size() > most_remembered) process_.python_numbers.clear();
+        uint32_t& number = process_.python_numbers[identity];
+        unwind::PythonCode text;
+        if (number != 0 || !process_.python || !read_code(*process_.python, space_, code, true, text)) return number;
+        const PythonFunction* function =
+            modules_.python_function(std::as_bytes(std::span(&text, 1)).first(text.size()));
+        return number = function != nullptr ? function->number : 0;
+    }
+
+private:
+    Process& process_;
+    Space& space_;
+    Modules& modules_;
+};
+
 Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::Walk walk) {
     Stack stack = {{}, walk.end};
     for (size_t i = walk.depth; i-- > 0;) {
-        stack.frames.push_back(recorder_.frame(space.module(frames_[i].module), frames_[i].address, process.jit));
+        const unwind::Frame frame = frames_[i];
+        stack.frames.push_back(frame.module == unwind::python_module
+                                   ? recorder_.frame(*recorder_.modules().python_function(unwind::code_of(frame)),
+                                                     unwind::instruction_of(frame))
+                                   : recorder_.frame(space.module(frame.module), frame.address, process.jit));
     }
     return stack;
 }
 
-Stack RemoteUnwinder::walk_copy(Process& process, int tid, const unwind::Registers& registers,
-                                std::span<const uint8_t> copy) {
-    Space space(process, tid, recorder_.modules(), {copy.data(), copy.size(), registers[unwind::stack_pointer]},
-                Descriptor());
+Stack RemoteUnwinder::walk_sample(Process& process, int tid, unwind::Cursor in) {
+    if (in.fixed<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return {};
+    unwind::Registers registers;
+    for (const unsigned number : PerfRings::sampled_registers) registers.set(number, in.fixed<uint64_t>());
+    const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
+    const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
+    Space space(process, tid, recorder_.modules(), {copy.data, filled, registers[unwind::stack_pointer]}, Descriptor());
     return name_frames(process, space, unwind::walk(registers, space, *cache_, frames_));
 }
 
@@ -108,8 +139,20 @@ std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, int tid, con
     // Inside the system call instruction, which may be the last of its line.
     registers.set(unwind::program_counter, at.program_counter - (at.system_call >= 0 ? 1 : 0));
     Space space(process, tid, recorder_.modules(), {}, open_regular_file(proc_path(tid, "mem")));
-    const unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_);
-    return still_blocked() ? std::optional(name_frames(process, space, walk)) : std::nullopt;
+    std::array<uint64_t, wire::max_frames> stack_pointers;
+    unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_, stack_pointers.data());
+    bool wants_gil = false;
+    if (const uint64_t state = process.python ? find_thread_state(*process.python, space, tid) : 0) {
+        const std::vector<unwind::Frame> native(frames_.begin(), frames_.begin() + walk.depth);
+        Codes codes(process, space, recorder_.modules());
+        walk = weave(*process.python, space, state, {native, stack_pointers.data(), walk.end}, codes, frames_);
+        wants_gil =
+            at.system_call == SYS_futex && at.first_argument - process.python->runtime < process.python->runtime_size;
+    }
+    if (!still_blocked()) return std::nullopt;
+    Stack stack = name_frames(process, space, walk);
+    if (wants_gil) stack.frames.push_back(recorder_.label_frame(recording::Label::gil));
+    return stack;
 }
 
 }  // namespace fulcrum::collect

@@ -10,15 +10,15 @@ class RemoteUnwinder {
 public:
     explicit RemoteUnwinder(Recorder& recorder) : recorder_(recorder) {}
 
-    // `copy` begins at the stack pointer.
-    Stack walk_copy(Process& process, int tid, const unwind::Registers& registers, std::span<const uint8_t> copy);
-
+    // `in` stands at the registers of a sample from PerfRings.
+    Stack walk_sample(Process& process, int tid, unwind::Cursor in);
     // Empty if `still_blocked` says that the thread has run since `at` was read.
     std::optional<Stack> walk_blocked(Process& process, int tid, const BlockedAt& at,
                                       const std::function<bool()>& still_blocked);
 
 private:
     class Space;
+    class Codes;
 
     Stack name_frames(Process& process, const Space& space, unwind::Walk walk);
 

@@ -52,6 +52,7 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
                 break;
             ++function.calls;
             function.time += time - top->began - top->in_itself;
+            longest_.add(function.frame, top->began, time);
             if (top[-1].id == top->id) top[-1].in_itself += time - top->began;
             --top;
             *out.steps++ = static_cast<char>(Step::leave);
@@ -136,6 +137,27 @@ void CallStacks::leave_wrapper(uint64_t stack) {
     std::vector<OpenCall>& calls = current_->calls;
     if (!calls.empty() && calls.back().stack == stack) calls.back().state = OpenCall::running;
     leave(stack);
+}
+
+void CallStacks::enter_interpreted(recording::Id frame, bool is_new) {
+    std::vector<OpenCall>& calls = current_->calls;
+    const uint64_t stack = (calls.empty() ? usual_.high : calls.back().stack) - 1;
+    if (is_new) return push(stack, 0, frame, OpenCall::interpreted);
+    calls.push_back({stack, clock_.now, clock_.own_time(), lane_.spell(), 0, frame, 0, OpenCall::interpreted});
+    lane_.resume(frame, clock_.now, std::nullopt);
+}
+
+// One that began before tracing did has no call to end.
+void CallStacks::leave_interpreted(recording::Id frame) {
+    const std::vector<OpenCall>& calls = current_->calls;
+    const auto call =
+        std::find_if(calls.rbegin(), calls.rend(), [=](const OpenCall& open) { return open.frame == frame; });
+    if (call != calls.rend()) leave(call->stack);
+}
+
+recording::Id CallStacks::innermost_interpreted() const {
+    const std::vector<OpenCall>& calls = current_->calls;
+    return !calls.empty() && calls.back().state == OpenCall::interpreted ? calls.back().frame : 0;
 }
 
 void CallStacks::end_thread(Step how) {

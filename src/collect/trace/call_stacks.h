@@ -7,6 +7,7 @@
 
 #include "collect/trace/functions.h"
 #include "collect/trace/lane.h"
+#include "collect/trace/longest_call.h"
 #include "collect/trace/tick_clock.h"
 #include "wire/trace/events.h"
 
@@ -20,6 +21,7 @@ struct OpenCall {
         expecting,  // It has jumped to the traced function `expected`, whose entry should come next.
         watched,    // It has jumped away, and its caller's probe will tell the end.
         wrapped,
+        interpreted,  // It has no frame on the machine's stack, and stands just below its caller's.
     };
 
     uint64_t stack = 0;
@@ -80,6 +82,12 @@ public:
     void enter_library(uint32_t id, bool watched, uint64_t stack);
     void enter_wrapper(recording::Id frame, uint64_t stack);
     void leave_wrapper(uint64_t stack);
+    void enter_interpreted(recording::Id frame, bool is_new);
+    void leave_interpreted(recording::Id frame);
+    // 0 if there is none.
+    recording::Id innermost_interpreted() const;
+
+    LongestCall& longest() { return longest_; }
 
     // Before the clock moves on to any probe but the entry of `id` at `stack`.
     bool expects() const { return expects_; }
@@ -105,6 +113,7 @@ private:
             if (call.state == OpenCall::wrapped) listener_.wrapper_abandoned(call.stack);
             // A deep recursion of tiny calls must not seem to be of long ones.
             const Nanos duration = saturating_sub(clock_.now, call.began);
+            if (call.id != 0 || call.state == OpenCall::interpreted) longest_.add(call.frame, call.began, clock_.now);
             if (!calls.empty() && calls.back().id == call.id) calls.back().in_itself += duration;
             if (functions_.count(call.id, saturating_sub(duration, call.in_itself), clock_.now)) listener_.throttled();
         }
@@ -129,6 +138,7 @@ private:
     MachineStack* current_ = &own_;
     wire::StackBounds usual_;
     bool expects_ = false;
+    LongestCall longest_;
 };
 
 }  // namespace fulcrum::collect

@@ -4,6 +4,8 @@
 
 #include "base/source_paths.h"
 #include "binary/names.h"
+#include "collect/job/launcher.h"
+#include "unwind/python_layout.h"
 
 namespace fulcrum::collect {
 
@@ -26,10 +28,24 @@ bool FunctionChoice::selects(const Patterns& patterns, std::string_view text) {
     return selected;
 }
 
+bool FunctionChoice::gives_way_to_python(const std::string& path) const {
+    return options_.traces_python && unwind::is_known_python(file_name(path));
+}
+
+bool FunctionChoice::wants(const PythonFunction& function) {
+    const bool is_named = selects(functions_, function.name);
+    return is_named && selects(modules_, "[python]") && selects(files_, function.file) &&
+           !excluded_functions_.any_matches(function.name) && !excluded_modules_.any_matches("[python]") &&
+           !excluded_files_.any_matches(function.file);
+}
+
 std::string FunctionChoice::judge_module(const std::string& path, bool is_program) {
     const std::string name = file_name(path);
     if (!selects(modules_, name)) return "no --module matches it";
     if (excluded_modules_.any_matches(name)) return "--exclude-module matches it";
+    if (modules_.empty() && is_launcher(name)) return "it launches ranks, and --module selects it";
+    if (modules_.empty() && functions_.empty() && files_.empty() && gives_way_to_python(path))
+        return "Python's own calls are traced in its place, unless --python internals is given";
     if (!modules_.empty() || is_program) return "";
     // Someone who names a function should not have to know which of their libraries it is in.
     const bool searched = (!functions_.empty() || !files_.empty()) && !is_system_library(path);

@@ -5,6 +5,7 @@
 
 #include "base/patterns.h"
 #include "collect/module_code.h"
+#include "collect/naming/python_code.h"
 #include "collect/options.h"
 
 namespace fulcrum::collect {
@@ -17,6 +18,9 @@ public:
     // Each gives the reason for leaving it out, or "".
     std::string judge_module(const std::string& path, bool is_program);
     std::string judge_function(ModuleCode& code, const binary::Part& part);
+    bool wants(const PythonFunction& function);
+    // Whether it is an interpreter whose Python calls say more than its own.
+    bool gives_way_to_python(const std::string& path) const;
 
     // `reasons`, if given, gets what `judge_function` said of each part.
     binary::PlanRequest request_for(ModuleCode& code, std::vector<std::string>* reasons = nullptr);

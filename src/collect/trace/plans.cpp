@@ -19,6 +19,7 @@ const SharedPlan& Plans::of(const Module& module, bool is_program) {
 
 void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
     const bool selected = choice_.judge_module(module.path, is_program).empty();
+    has_python_ = has_python_ || choice_.gives_way_to_python(module.path);
     auto file = module.file ? module.file->reopen() : nullptr;
     if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
         if (selected) recorder_.warn(topic, fmt::format("{} is not traced, because {}.", module.path, why), true);
@@ -72,7 +73,7 @@ void Plans::finish() {
     const std::vector<std::string> complaints = choice_.complaints();
     for (const std::string& complaint : complaints)
         recorder_.warn("patterns that matched nothing", complaint, selected_ == 0);
-    if (selected_ == 0 && complaints.empty())
+    if (selected_ == 0 && complaints.empty() && !has_python_)
         recorder_.warn(
             topic, "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.", true);
     if (!loader_hooked_)

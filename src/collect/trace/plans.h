@@ -34,6 +34,7 @@ private:
     std::map<const Module*, SharedPlan> plans_;
     size_t selected_ = 0;
     bool loader_hooked_ = false;
+    bool has_python_ = false;
 };
 
 }  // namespace fulcrum::collect

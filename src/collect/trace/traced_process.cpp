@@ -21,12 +21,20 @@ recording::Id CallSites::id_of(std::vector<recording::Id> frames) {
     return entry->second;
 }
 
+recording::Id CallSites::mpi_context(recording::Id call, recording::Id site, recording::Id before) {
+    const auto [entry, added] =
+        mpi_contexts_.try_emplace({call, site, before}, static_cast<recording::Id>(mpi_contexts_.size() + 1));
+    if (added) writer_.write(recording::MpiContext{{}, entry->second, call, site, before});
+    return entry->second;
+}
+
 void TracedProcess::load(const wire::ModuleLoaded& event, const Module& module, const SharedPlan& plan) {
     modules_[event.start] = {event.end, event.bias, &module, &plan};
 }
 
 void TracedProcess::unload(uint64_t start) {
     modules_.erase(start);
+    region_names_.clear();
     sites_by_hash_.clear();
 }
 
@@ -60,6 +68,14 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
             frames.push_back(recorder_.frame(loaded->module, frame.address - loaded->bias, no_jit_));
     }
     return id = sites_.id_of(std::move(frames));
+}
+
+std::string_view TracedProcess::region_name(std::string_view start, uint64_t code) {
+    const Loaded* loaded = code != 0 ? loaded_at(code) : nullptr;
+    if (loaded == nullptr) return start;
+    std::string& whole = region_names_[std::hash<std::string_view>()(start) + code];
+    if (whole.empty()) whole = recorder_.name_after_code(start, loaded->module, code - loaded->bias);
+    return whole;
 }
 
 void TracedProcess::name_lock(uint64_t address) {

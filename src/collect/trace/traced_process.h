@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/trace/call_stacks.h"
+#include "collect/trace/mpi_lane.h"
 #include "collect/trace/plans.h"
 
 namespace fulcrum::collect {
@@ -11,10 +12,12 @@ class CallSites {
 public:
     explicit CallSites(recording::Writer& writer) : writer_(writer) {}
     recording::Id id_of(std::vector<recording::Id> frames);
+    recording::Id mpi_context(recording::Id call, recording::Id site, recording::Id before);
 
 private:
     recording::Writer& writer_;
     std::map<std::vector<recording::Id>, recording::Id> ids_;
+    std::map<std::array<recording::Id, 3>, recording::Id> mpi_contexts_;
 };
 
 class TracedThread;
@@ -35,6 +38,9 @@ public:
 
     // `addresses` are unwind::Frame, innermost first.
     recording::Id call_site(std::string_view addresses);
+    CallSites& sites() { return sites_; }
+    // A region's name, with the place of `code` unless that is 0.
+    std::string_view region_name(std::string_view start, uint64_t code);
 
     // Writes the name of a lock that has been waited for, if it is a variable of a module.
     void name_lock(uint64_t address);
@@ -49,6 +55,11 @@ public:
     Coroutines coroutines;
     bool is_replaced = false;
     bool has_recorded = false;
+    // Frames, by the numbers that the plugins give them.
+    std::unordered_map<uint32_t, recording::Id> mpi_calls;
+    std::unordered_map<uint32_t, recording::Id> python_functions;
+    MessageCounts messages;
+
     // By pthread_t, which a new thread may have as soon as the old one is joined.
     std::unordered_map<uint64_t, TracedThread*> running;
     std::unordered_map<uint64_t, recording::Id> last_ended;
@@ -71,6 +82,7 @@ private:
     std::unordered_map<uint64_t, recording::Id> files_;
     std::unordered_map<uint64_t, recording::Id> older_files_;
     std::set<uint64_t> named_locks_;
+    std::unordered_map<uint64_t, std::string> region_names_;
     JitFrames no_jit_;
 };
 

@@ -22,6 +22,7 @@ TracedThread::TracedThread(Recorder& recorder, TracedFunctions& functions, Trace
       calls_(call_lane_, clock_, functions, process.coroutines, event.stack,
              {[this](uint64_t stack) { finish_operation(stack, nullptr); }, std::move(throttled)}),
       regions_(recorder, region_lane_),
+      mpi_(recorder.writer(), record_.id, process.messages),
       handle_(event.handle) {
     if (process.name.empty()) process.name = record_.name;
     record_.process_name = process.name;
@@ -60,7 +61,8 @@ void TracedThread::rename(const wire::ThreadName& name) {
 }
 
 void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_view name, std::string_view site) {
-    if (wire::is_region(event.subject)) return regions_.push(name, event.subject == Subject::guarded_region);
+    if (wire::is_region(event.subject))
+        return regions_.push(process_.region_name(name, event.object), event.subject == Subject::guarded_region);
     const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
     calls_.enter_wrapper(frame, stack);
     operations_.push_back(
@@ -149,6 +151,7 @@ void TracedThread::end(Ending how) {
 void TracedThread::flush() {
     call_lane_.flush();
     region_lane_.flush();
+    mpi_.flush();
 }
 
 }  // namespace fulcrum::collect

@@ -15,6 +15,7 @@ public:
     uint32_t tid() const { return record_.tid; }
     ThreadClock& clock() { return clock_; }
     CallStacks& calls() { return calls_; }
+    MpiLane& mpi() { return mpi_; }
 
     // Whether events are written depends on --delay, and on the program's own starts and stops.
     bool is_on() const { return call_lane_.is_on(); }
@@ -55,6 +56,7 @@ private:
     Lane region_lane_;
     CallStacks calls_;
     Regions regions_;
+    MpiLane mpi_;
     uint64_t handle_;
     bool stopped_ = false;
     // The takings of the locks that it has, to tell of again whenever recording starts.

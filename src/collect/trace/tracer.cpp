@@ -14,6 +14,7 @@ Tracer::Tracer(Recorder& recorder, SessionServer& server, const TraceOptions& op
       plans_(recorder, server, choice_, functions_),
       sites_(recorder.writer()),
       clock_(recorder.origin()),
+      plugins_(recorder, clock_, choice_),
       handler_([this](SlotReader& from, const Event& event) { return take(from, event); }),
       doorbell_(control_.doorbell) {
     control_.enabled = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/launch/doorbell.h"
+#include "collect/trace/plugin_events.h"
 #include "collect/trace/slot_reader.h"
 
 namespace fulcrum::collect {
@@ -67,6 +68,7 @@ private:
     Plans plans_;
     CallSites sites_;
     TickClock clock_;
+    PluginEvents plugins_;
     SlotReader::Handler handler_;
     std::map<uint32_t, TracedProcess> processes_;
     std::map<size_t, SlotReader> readers_;  // By ring.

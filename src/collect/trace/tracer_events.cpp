@@ -36,6 +36,10 @@ bool Tracer::take(SlotReader& from, const Event& event) {
         return true;
     };
     if (!from.thread()) return as(wire::ThreadBegan{});
+    if (event.type >= wire::TraceEvent::mpi_named) {
+        be_on_stack_of(*from.thread(), event.stack);
+        return plugins_.take(from.process(), *from.thread(), event);
+    }
     return as(wire::Instant{}) || as(wire::Push{}) || as(wire::Pop{}) || as(wire::Note{}) || as(wire::StackSwitch{}) ||
            as(wire::FileNamed{}) || as(wire::ThreadBegan{}) || as(wire::ThreadNamed{}) || as(wire::ThreadEnded{}) ||
            as(wire::SignalStack{}) || as(wire::Leaving{}) || as(wire::ModuleLoaded{}) || as(wire::ModuleUnloaded{}) ||

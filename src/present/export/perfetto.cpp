@@ -74,16 +74,17 @@ public:
         if (!note.value)
             return write_event(note.time, track(note.thread, marks), event::instant,
                                [&](pbf_writer& fields) { fields.add_string(event::name, as_utf8(name)); });
-        const uint32_t process = process_track(note.thread);
-        const auto [entry, added] = counters_.try_emplace({process, name});
-        if (added) {
-            entry->second = describe(process, [&](pbf_writer& fields) {
-                fields.add_string(track::name, as_utf8(name));
-                fields.add_message(track::counter, std::string());
-            });
-        }
-        write_event(note.time, entry->second, event::counter,
-                    [&](pbf_writer& fields) { fields.add_double(event::double_counter_value, *note.value); });
+        write_counter(process_track(note.thread), name, note.time, *note.value);
+    }
+
+    void metric(const analysis::MetricReading& reading) override {
+        write_counter(0, std::string(reading.name), reading.time, reading.value);
+    }
+
+    void message(const analysis::Message& message) override {
+        ++flows_;
+        write_flow(message.sent, message.from, "sends", event::flow_ids, message.bytes);
+        write_flow(message.arrived, message.to, "receives", event::terminating_flow_ids, message.bytes);
     }
 
     analysis::Symbols symbols;
@@ -129,10 +130,23 @@ private:
         output_.write(fields.finish());
     }
 
-    void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field) {
+    void write_counter(uint32_t process, const std::string& name, Nanos time, double value) {
+        const auto [entry, added] = counters_.try_emplace({process, name});
+        if (added) {
+            entry->second = describe(process, [&](pbf_writer& fields) {
+                fields.add_string(track::name, as_utf8(name));
+                fields.add_message(track::counter, std::string());
+            });
+        }
+        write_event(time, entry->second, event::counter,
+                    [&](pbf_writer& fields) { fields.add_double(event::double_counter_value, value); });
+    }
+
+    void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field, std::optional<uint64_t> bytes = {}) {
         write_event(time, track(thread, marks), event::instant, [&](pbf_writer& fields) {
             fields.add_string(event::name, name);
             fields.add_fixed64(field, flows_);
+            if (bytes) annotate(fields, {"bytes", static_cast<int64_t>(*bytes)});
         });
     }
 
@@ -175,7 +189,7 @@ private:
         return entry->second = describe(0, [&](pbf_writer& fields) {
                    pbf_writer process(fields, track::process);
                    process.add_uint32(task::pid, known.pid);
-                   process.add_string(task::process_name, as_utf8(known.process));
+                   process.add_string(task::process_name, as_utf8(known.process_title()));
                });
     }
 

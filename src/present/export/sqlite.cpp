@@ -33,6 +33,10 @@ CREATE TABLE locks (thread_id INTEGER REFERENCES threads, holds INTEGER, kind TE
 CREATE TABLE io (thread_id INTEGER REFERENCES threads, call TEXT, path TEXT, start_ns INTEGER, end_ns INTEGER,
     bytes INTEGER, function TEXT, file TEXT, line INTEGER);
 CREATE TABLE notes (thread_id INTEGER REFERENCES threads, name TEXT, time_ns INTEGER, value REAL);
+CREATE TABLE ranks (thread_id INTEGER PRIMARY KEY REFERENCES threads, rank INTEGER);
+CREATE TABLE messages (from_id INTEGER REFERENCES threads, to_id INTEGER REFERENCES threads, sent_ns INTEGER,
+                       arrived_ns INTEGER, bytes INTEGER);
+CREATE TABLE metrics (name TEXT, time_ns INTEGER, value REAL);
 CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TEXT, line INTEGER, verdict TEXT,
     speedup INTEGER, gain REAL, low REAL, high REAL, experiments INTEGER);
 )";
@@ -82,6 +86,14 @@ public:
         database_.insert("notes", note.thread, note.name, note.time, note.value);
     }
 
+    void metric(const analysis::MetricReading& reading) override {
+        database_.insert("metrics", reading.name, reading.time, reading.value);
+    }
+
+    void message(const analysis::Message& one) override {
+        database_.insert("messages", one.from, one.to, one.sent, one.arrived, one.bytes);
+    }
+
     void write() {
         database_.run(schema);
         analysis::replay(job_.request, symbols_, *this);
@@ -95,6 +107,7 @@ private:
         for (size_t id = 0; id < symbols_.threads.size(); ++id) {
             const analysis::Symbols::Thread& thread = symbols_.threads[id];
             database_.insert("threads", id, thread.pid, thread.tid, thread.name, thread.process);
+            if (thread.rank) database_.insert("ranks", id, *thread.rank);
         }
         for (size_t id = 1; id < symbols_.functions.size(); ++id) {
             const analysis::Symbols::Function& function = symbols_.functions[id];

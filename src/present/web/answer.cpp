@@ -7,6 +7,7 @@
 #include "base/source_paths.h"
 #include "present/causal_text.h"
 #include "present/format.h"
+#include "present/job_text.h"
 
 namespace fulcrum::present {
 namespace {
@@ -97,6 +98,24 @@ void add_hot_code(const Breakdown& sampled, Nanos elapsed, Findings& findings) {
     if (!mostly_waits && sampled.wait_time > sampled.processor_time / 4) findings.push_back(longest_wait(sampled));
 }
 
+void add_imbalance(const Profile& profile, Findings& findings) {
+    if (profile.job && profile.job->mpi && !profile.job->mpi->lateness.empty()) {
+        const analysis::Mpi& mpi = *profile.job->mpi;
+        const analysis::Lateness& worst = mpi.lateness[0];
+        const analysis::CodePlace place = late_code(mpi, worst);
+        findings.push_back(
+            {fmt::format("Ranks lost {} in {}.", format_duration(worst.waits.time), describe(mpi, worst)), place.file,
+             place.line});
+    }
+    if (!profile.trace) return;
+    const auto& regions = profile.trace->parallel;
+    const auto worst =
+        std::ranges::max_element(regions, {}, [](const auto& entry) { return entry.second.imbalance(); });
+    if (worst != regions.end() && worst->second.imbalance() > profile.duration / 20)
+        findings.push_back({fmt::format("Sharing out the work of \"{}\" evenly would save up to {}.", worst->first,
+                                        format_duration(worst->second.imbalance()))});
+}
+
 void add_slow_calls(const Profile& profile, const analysis::Trace& trace, Findings& findings) {
     // A wrapper's time is that of a wait, which the locks explain better.
     const auto own_time = [](const analysis::Function& row) {
@@ -151,6 +170,7 @@ std::vector<Finding> answer_of(const Profile& profile) {
         add_gains(profile, findings);
         return findings;
     }
+    add_imbalance(profile, findings);
     profile.trace ? add_slow_calls(profile, *profile.trace, findings)
                   : add_hot_code(profile, profile.duration, findings);
     if (findings.empty())

@@ -84,7 +84,7 @@ void add_symbols(const Symbols& symbols, const Profile& profile, Json& tables) {
     Json& threads = tables["threads"] = Json::array();
     for (const Symbols::Thread& thread : symbols.threads)
         threads.push_back(
-            {{"pid", thread.pid}, {"tid", thread.tid}, {"name", thread.name}, {"process", thread.process}});
+            {{"pid", thread.pid}, {"tid", thread.tid}, {"name", thread.name}, {"process", thread.process_title()}});
 }
 
 Json tables_of(const Timeline& timeline, const Profile& profile) {
@@ -113,7 +113,8 @@ Json tables_of(const Timeline& timeline, const Profile& profile) {
             rows.push_back({point.time, point.last, point.least, point.most});
         tables["counters"].push_back({{"pid", key.first}, {"name", key.second}, {"points", std::move(rows)}});
     }
-    tables["report"] = profile.trace ? text_report(profile, {}, report_rows) : "";
+    tables["report"] =
+        profile.trace || profile.job || !profile.usage.events.empty() ? text_report(profile, {}, report_rows) : "";
     add_symbols(timeline.symbols, profile, tables);
     return tables;
 }

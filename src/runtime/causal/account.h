@@ -24,6 +24,7 @@ struct Account {
     // In the frame of the wrapper or probe that is keeping the account just now, which ticks leave to it. An address,
     // not a flag, since a jump or a cancellation may never come back.
     uint64_t kept_from = 0;
+    bool waits_in_library = false;  // Perhaps by spinning, which no faster code would shorten.
 
     uint32_t brackets = 0;  // That it is inside.
     std::array<Stay, wire::ProbeTable::most_brackets> stays;

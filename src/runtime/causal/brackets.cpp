@@ -43,6 +43,7 @@ void leave(ThreadBlock& block, unsigned bracket) {
     const Stay& stay = block.account.stays[bracket];
     if (wire::ProgressPoint* point = point_at(table().brackets[bracket].latency_point))
         end_request(*point, stay.began, stay.jumped);
+    if (wire::ProgressPoint* point = point_at(table().brackets[bracket].progress_point)) visit(*point);
 }
 
 // The code that it jumps to has no probes. Its end is seen only if the caller has one, and else the jump must serve.
@@ -104,7 +105,9 @@ void take_causal_probe(uint64_t /*unused*/, uint64_t /*unused*/, const uint64_t*
 void start_bracket(ThreadBlock& block) {
     Account& account = block.account;
     const unsigned selected = ledger().experiment().bracket;
-    if (selected == 0 || (account.brackets & bit_of(selected - 1)) == 0 || account.bracket_credited_until != 0) return;
+    if (selected == 0 || (account.brackets & bit_of(selected - 1)) == 0 || account.bracket_credited_until != 0 ||
+        account.waits_in_library)
+        return;
     const KeepingAccount keeping(account);
     account.bracket_credited_until = thread_processor_time();
     // The thread may block where no wrapper sees it, so each tick must renew the span.
@@ -132,8 +135,23 @@ void leave_brackets_below(ThreadBlock& block, uint64_t stack) {
 
 void add_region_targets(const Account& account, wire::Targets& found) {
     for (unsigned i = 0; i < std::min<size_t>(table().regions, ProbeTable::most_brackets); ++i) {
-        if ((account.brackets & bit_of(i)) != 0) found.add(table().brackets[i].region_target);
+        const uint32_t target = table().brackets[i].region_target;
+        if ((account.brackets & bit_of(i)) != 0 && target != 0) found.add(target);
     }
+}
+
+uint32_t open_regions() {
+    const ThreadBlock* block = experimenting_thread();
+    return block != nullptr ? block->account.brackets & ((uint64_t{1} << table().regions % 64) - 1) : 0;
+}
+
+void share_regions(uint32_t regions, bool enters) {
+    ThreadBlock* block = regions != 0 ? experimenting_thread() : nullptr;
+    if (block == nullptr) return;
+    const KeepingAccount keeping(block->account);
+    enters ? settle_debt() : stop_bracket(*block);
+    block->account.brackets = enters ? block->account.brackets | regions : block->account.brackets & ~regions;
+    start_bracket(*block);
 }
 
 void note_for_experiment(int kind, const char* name, const void* /*value*/) {

@@ -15,8 +15,15 @@ void leave_brackets_below(ThreadBlock& block, uint64_t stack);
 
 void add_region_targets(const Account& account, wire::Targets& found);
 
+// As bits. A team's threads do the work of the regions that the thread which began the team is in.
+uint32_t open_regions();
+void share_regions(uint32_t regions, bool enters);
+
 // What fulcrum.h calls in a causal run that names regions.
 void note_for_experiment(int kind, const char* name, const void* value);
+
+// The whole name of the region at `code`, if the run names it, and else "". The first time, the collector is asked.
+const char* region_at(const char* name, const void* code);
 
 // While one is alive, ticks leave the thread's account alone.
 class KeepingAccount {

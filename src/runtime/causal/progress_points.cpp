@@ -28,13 +28,13 @@ void visit(wire::ProgressPoint& point) {
     if (point.unstamped() >= flood || !recording()) return;
     settle_debt();
     const Nanos time = now();
-    point.stamp(time, process.causal->ledger.global(time));
+    point.stamp(time, ledger().global(time));
 }
 
 Nanos virtual_now() {
     settle_both();
     const Nanos time = now();
-    return time - process.causal->ledger.global(time);
+    return time - ledger().global(time);
 }
 
 Nanos begin_request(wire::ProgressPoint& point) {

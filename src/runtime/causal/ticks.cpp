@@ -22,7 +22,7 @@ void credit_tick(ThreadBlock& block, const CausalTick& tick, Nanos time) {
     const wire::Experiment experiment = ledger().experiment();
     const wire::Targets targets = targets_of(block, {block.stacks[block.current_stack].data(), block.depth});
     report_counted(block, targets, tick.shares.user + tick.shares.kernel_here, 0);
-    if (tick.shares.user != 0) {
+    if (tick.shares.user != 0 && !account.waits_in_library) {
         account.last_targets = targets;
         account.advanced_since_tick = 0;
     }
@@ -38,11 +38,13 @@ void credit_tick(ThreadBlock& block, const CausalTick& tick, Nanos time) {
 
 wire::Targets targets_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
     wire::Targets found;
+    if (block.account.waits_in_library) return found;
     add_region_targets(block.account, found);
     for (const unwind::Frame frame : stack) {
-        if (frame.module != 0 &&
-            !process.causal->scope.add_targets_at(block.space.module_key(frame.module), frame.address, found))
-            break;
+        const bool is_python = frame.module == unwind::python_module;
+        const uint64_t key = is_python ? block.python.keys[code_of(frame)] : block.space.module_key(frame.module);
+        const uint64_t address = is_python ? unwind::instruction_of(frame) : frame.address;
+        if (frame.module != 0 && !process.causal->scope.add_targets_at(key, address, found)) break;
     }
     return found;
 }

@@ -34,9 +34,9 @@ struct Caller {
 
 void walk_from(void* argument) {
     auto& [block, registers, targets] = *static_cast<Caller*>(argument);
-    if (!block.space.begin_walk(registers[unwind::stack_pointer], *block.ring)) block.depth = 0;
+
     auto& frames = block.stacks[block.current_stack ^ 1];
-    const size_t depth = unwind::walk(registers, block.space, rule_cache(), frames).depth;
+    const size_t depth = walk_own_stack(block, registers, frames).depth;
     targets = targets_of(block, {frames.data(), depth});
     // A thread that only waits has no ticks from which the collector could learn of its code.
     if (const Nanos time = now(); time > block.account.frames_sent_at + frames_interval) {

@@ -128,7 +128,7 @@ template <class Call, class TimedOut>
 auto waiting_until(const timespec* deadline, Call call, TimedOut timed_out) {
     if (process.causal == nullptr || deadline == nullptr) return call(deadline);
     // Another thread may change or free it during the wait.
-    Nanos until = deadline->tv_sec * second + deadline->tv_nsec;
+    Nanos until = from_timespec(*deadline);
     const auto again = [&](Nanos owed, auto& result) {
         const timespec later = to_timespec(until += owed);
         result = call(&later);

@@ -1,4 +1,5 @@
-// The function that fulcrum.h looks up for regions, annotations, counters, marks, start and stop.
+#include "runtime/trace/notes.h"
+
 #include "runtime/causal/brackets.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
@@ -27,10 +28,11 @@ void note(int kind, const char* name, const void* value) {
 
 }  // namespace
 
-FULCRUM_EXPORT(void*, fulcrum_trace_notes_v1, ()) {
-    if (process.causal != nullptr && process.causal->probes.regions != 0)
-        return reinterpret_cast<void*>(note_for_experiment);
-    return traces() ? reinterpret_cast<void*>(note) : nullptr;
+TakeNote taker_of_notes() {
+    if (process.causal != nullptr && process.causal->probes.regions != 0) return note_for_experiment;
+    return traces() ? note : nullptr;
 }
+
+FULCRUM_EXPORT(void*, fulcrum_trace_notes_v1, ()) { return reinterpret_cast<void*>(taker_of_notes()); }
 
 }  // namespace fulcrum::runtime

@@ -8,9 +8,16 @@ extern fulcrum::runtime::NextSymbol end_of_next_symbols[] asm("__stop_fulcrum_ne
 
 namespace fulcrum::runtime {
 
+LookUp next_dlsym() {
+    static constinit std::atomic<LookUp> next = nullptr;
+    if (const LookUp known = next.load(std::memory_order_relaxed)) return known;
+    const auto of_libc = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
+    return next = reinterpret_cast<LookUp>(of_libc(RTLD_NEXT, "dlsym"));
+}
+
 void* NextSymbol::resolve() {
     // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of an old version.
-    void* found = dlsym(RTLD_NEXT, name);
+    void* found = next_dlsym()(RTLD_NEXT, name);
     if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) found = dlvsym(RTLD_NEXT, name, version);
     address.store(found, std::memory_order_relaxed);
     return found;

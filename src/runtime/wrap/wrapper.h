@@ -33,6 +33,10 @@ struct Next<Result(Parameters...)> {
     }
 };
 
+// dlsym is wrapped too, and so cannot be found as the others are.
+using LookUp = void* (*)(void*, const char*);
+LookUp next_dlsym();
+
 // At start-up, so that no wrapper calls the loader later from a signal handler or a vfork child.
 void resolve_next_symbols();
 

@@ -16,7 +16,8 @@ struct ProbeRole {
 
 // Code of which a thread knows when it enters and leaves: a function with probes, or a region.
 struct Bracket {
-    uint8_t latency_point = 0;  // From 1.
+    uint8_t latency_point = 0;   // From 1.
+    uint8_t progress_point = 0;  // That each end of it visits.
     uint32_t region_target = 0;
     std::array<char, 256> region_name = {};
 };

@@ -23,6 +23,14 @@ enum class TraceEvent : uint8_t {
     file_named,
     note,
     calibrated,
+    mpi_named,
+    mpi_began,
+    mpi_effects,
+    mpi_ended,
+    team_ended,
+    kokkos_use,
+    python_named,
+    python_step,
 };
 
 constexpr unsigned event_size_bits = 13;
@@ -112,7 +120,7 @@ struct Calibrated {
 // Begins a region or a wrapped call. Its name follows, and then the addresses of its call site.
 struct Push {
     static constexpr auto type = TraceEvent::push;
-    uint64_t object;
+    uint64_t object;  // For a region, code that it is named after, if any.
     uint16_t name_size;
     Subject subject;
 };

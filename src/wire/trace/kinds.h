@@ -33,6 +33,36 @@ constexpr bool is_lock(Subject subject) { return subject >= Subject::mutex && su
 constexpr bool is_held(Subject subject) { return subject >= Subject::mutex && subject <= Subject::spin_lock; }
 constexpr bool is_file(Subject subject) { return subject >= Subject::file_read && subject <= Subject::file_other; }
 
+// What an MPI call did.
+enum class MpiKind : uint8_t {
+    send,
+    receive,
+    probe,  // Found the message that the channel's next receive will take.
+    put,
+    get,
+    file_read,
+    file_write,
+    polls,          // Earlier calls that found nothing. The amount is their number.
+    started,        // The collective that follows began this many ticks ago, in an earlier call.
+    synchronising,  // A collective that no rank leaves before all have come.
+    all_to_all,
+    from_root,
+    to_root,
+};
+
+constexpr bool is_collective(MpiKind kind) { return kind >= MpiKind::synchronising; }
+
+enum class KokkosKind : uint8_t {
+    section,
+    deep_copy,
+    allocation,
+    release,
+    parallel_for,
+    parallel_reduce,
+    parallel_scan,
+    fence
+};
+
 // fulcrum.h passes these too.
 enum class NoteKind : uint8_t {
     push,

@@ -1,4 +1,4 @@
-// Which tracks there are, in order: for each process its counters, then its threads.
+// Which tracks there are, in order: for each process its counters, then its threads, and last the metrics.
 import { timeKinds, type Recording } from "../../data/recording";
 import { getNumbers } from "../../model/state";
 import { barTrack } from "./bar_track";
@@ -8,6 +8,10 @@ import type { Track } from "./track";
 
 const rowsInSight = 24;
 const threadHeight = 26;
+
+function heading(title: string, threads: number[]): Track {
+  return { title, height: 22, threads, role: "process", draw: () => undefined, hit: () => undefined };
+}
 
 export class Layout {
   private readonly samples: ThreadSamples[];
@@ -27,14 +31,7 @@ export class Layout {
     const tracks = [...processes]
       .sort((a, b) => a[0] - b[0])
       .flatMap(([pid, own]): Track[] => [
-        {
-          title: `${threads[own[own.length - 1]].process} ${pid}`,
-          height: 22,
-          threads: own,
-          role: "process",
-          draw: () => undefined,
-          hit: () => undefined,
-        },
+        heading(`${threads[own[own.length - 1]].process} ${pid}`, own),
         ...counters
           .filter((counter) => counter.pid === pid)
           .map((counter) => counterTrack(counter, own, this.endOf(own))),
@@ -42,6 +39,13 @@ export class Layout {
           .sort((a, b) => threads[a].tid - threads[b].tid)
           .flatMap((thread) => this.threadTracks(thread, (threads.length === 1) !== toggled.includes(thread))),
       ]);
+    const metrics = counters.filter((counter) => counter.pid === 0);
+    const everyone = [...threads.keys()];
+    if (metrics.length > 0)
+      tracks.push(
+        heading("metrics", everyone),
+        ...metrics.map((counter) => counterTrack(counter, everyone, this.recording.end)),
+      );
     this.known = { toggled: String(toggled), tracks };
     return tracks;
   }

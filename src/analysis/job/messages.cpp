@@ -1,0 +1,104 @@
+#include "analysis/job/messages.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace fulcrum::analysis {
+
+Messages::Key Messages::key_of(const Party& party, const recording::MpiChannel& channel) {
+    const auto [from, to] =
+        channel.kind == wire::MpiKind::send ? std::pair(party.rank, channel.peer) : std::pair(channel.peer, party.rank);
+    return {uint64_t{from} << 32 | to, uint64_t{party.world} << 32 | channel.key};
+}
+
+void Messages::tidy(const Party& party, const recording::MpiChannel& channel) {
+    const auto line = lines_.find(key_of(party, channel));
+    if (line == lines_.end()) return;
+    if (line->second.sends.all.empty() && line->second.receives.all.empty()) return void(lines_.erase(line));
+    for (Halves* halves : {&line->second.sends, &line->second.receives}) {
+        if (halves->first < halves->all.size() / 2) continue;
+        halves->all = std::vector(halves->all.begin() + static_cast<ptrdiff_t>(std::exchange(halves->first, 0)),
+                                  halves->all.end());
+    }
+}
+
+Messages::Half* Messages::find(Halves& halves, uint32_t number) {
+    if (halves.all.empty() || halves.all.back().number < number) return nullptr;
+    auto at = halves.all.begin() + static_cast<ptrdiff_t>(halves.first);
+    if (at->number < number) at = std::ranges::lower_bound(at, halves.all.end(), number, {}, &Half::number);
+    while (at != halves.all.end() && at->number == number && at->is_done) ++at;
+    return at != halves.all.end() && at->number == number ? &*at : nullptr;
+}
+
+// Only a channel that several threads use comes out of order.
+void Messages::add(Halves& halves, const Half& half) {
+    if (halves.all.empty() || halves.all.back().number <= half.number) return halves.all.push_back(half);
+    halves.all.insert(std::ranges::upper_bound(halves.all.begin() + static_cast<ptrdiff_t>(halves.first),
+                                               halves.all.end(), half.number, {}, &Half::number),
+                      half);
+}
+
+// One that much later ones have overtaken has lost its other half, to a rank that was not recording then.
+void Messages::drop_front(Halves& halves, Nanos matched_at, bool of_receives) {
+    for (; halves.first < halves.all.size(); ++halves.first) {
+        const Half& front = halves.all[halves.first];
+        if (front.is_done) continue;
+        if (front.call.ended + 2 * second > matched_at) return;
+        if (of_receives) release(front.detail);
+    }
+    halves.all.clear();
+    halves.first = 0;
+}
+
+void Messages::pair(const Half& send, const Half& receive) {
+    if (!receive.is_probe) listener_.message(send.call, receive.call, send.detail);
+    Wait& wait = waits_[receive.detail];
+    if (send.call.began > wait.latest.began) wait.latest = send.call;
+    release(receive.detail);
+}
+
+void Messages::release(size_t index) {
+    Wait& wait = waits_[index];
+    if (--wait.unknown != 0) return;
+    if (const Nanos time = saturating_sub(std::min(wait.latest.began, wait.call.ended), wait.call.began))
+        listener_.waited(wait.call, wait.latest, time, false);
+    free_waits_.push_back(index);
+}
+
+void Messages::send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes) {
+    const Half own = {call, bytes, number};
+    while (Half* other = find(line.receives, number)) {
+        pair(own, *other);
+        other->is_done = true;
+        const bool is_taken = !other->is_probe;
+        drop_front(line.receives, other->call.ended, true);
+        if (is_taken) return;
+    }
+    add(line.sends, own);
+}
+
+void Messages::receive(Line& line, uint32_t number, const MpiCall& call, bool is_probe) {
+    if (current_wait_ == 0) {
+        if (free_waits_.empty()) free_waits_.push_back(waits_.size()), waits_.emplace_back();
+        current_wait_ = free_waits_.back();
+        free_waits_.pop_back();
+        waits_[current_wait_] = {call, {}, 1};
+    }
+    ++waits_[current_wait_].unknown;
+    const Half own = {call, current_wait_, number, is_probe};
+    Half* other = find(line.sends, number);
+    if (other == nullptr) return add(line.receives, own);
+    pair(*other, own);
+    other->is_done = !is_probe;
+    drop_front(line.sends, other->call.began, false);
+}
+
+void Messages::end_call() {
+    if (current_wait_ != 0) release(std::exchange(current_wait_, 0));
+}
+
+void Messages::finish() {
+    for (auto& [key, line] : lines_) drop_front(line.receives, UINT64_MAX, true);
+}
+
+}  // namespace fulcrum::analysis

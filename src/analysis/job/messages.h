@@ -1,0 +1,71 @@
+// Pairs sends with receives, in whichever order they are met.
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/job/mpi_listener.h"
+
+namespace fulcrum::analysis {
+
+class Messages {
+public:
+    struct Half {
+        MpiCall call;
+        uint64_t detail = 0;  // A send's bytes, or a receive's place in `waits_`.
+        uint32_t number = 0;
+        bool is_probe = false;
+        bool is_done = false;
+    };
+
+    // In order of number.
+    struct Halves {
+        std::vector<Half> all;
+        size_t first = 0;
+    };
+
+    // From one rank to another, on one channel.
+    struct Line {
+        Halves sends;
+        Halves receives;
+    };
+
+    explicit Messages(MpiListener& listener) : listener_(listener) {}
+
+    // It lasts until `tidy`.
+    Line& line_of(const Party& party, const recording::MpiChannel& channel) { return lines_[key_of(party, channel)]; }
+    void tidy(const Party& party, const recording::MpiChannel& channel);
+
+    void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes);
+    void receive(Line& line, uint32_t number, const MpiCall& call, bool is_probe);
+    void end_call();
+    void finish();
+
+private:
+    // A call that receives, until all of its senders are known.
+    struct Wait {
+        MpiCall call;
+        MpiCall latest;
+        uint32_t unknown = 0;
+    };
+
+    using Key = std::pair<uint64_t, uint64_t>;
+
+    struct KeyHash {
+        size_t operator()(const Key& key) const { return key.first * 0x9e3779b97f4a7c15 + key.second; }
+    };
+
+    static Key key_of(const Party& party, const recording::MpiChannel& channel);
+    static Half* find(Halves& halves, uint32_t number);
+    static void add(Halves& halves, const Half& half);
+    void drop_front(Halves& halves, Nanos matched_at, bool of_receives);
+    void pair(const Half& send, const Half& receive);
+    void release(size_t wait);
+
+    MpiListener& listener_;
+    std::unordered_map<Key, Line, KeyHash> lines_;
+    std::vector<Wait> waits_ = {{}};
+    std::vector<size_t> free_waits_;
+    size_t current_wait_ = 0;
+};
+
+}  // namespace fulcrum::analysis

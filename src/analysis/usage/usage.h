@@ -1,0 +1,36 @@
+// What a run used of the machine: metrics, and the perf events that were asked for.
+#pragma once
+
+#include <list>
+
+#include "analysis/breakdown.h"
+#include "recording/metric_records.h"
+
+namespace fulcrum::analysis {
+
+struct MetricKind {
+    enum Unit : uint8_t { count, bytes, nanoseconds, hertz, microjoules };
+
+    const char* key;    // In JSON.
+    const char* title;  // In the report.
+    const char* curve;  // On the timeline, where a total becomes a rate. Null if it has none.
+    Unit unit;
+};
+
+// Null for one from a later release.
+const MetricKind* kind_of(recording::Metric metric);
+
+struct EventCounts {
+    std::string name;
+    uint64_t count = 0;      // The kernel's own, for the whole run.
+    Breakdown sampled = {};  // Counts stand in place of processor time.
+    std::map<std::string, uint64_t> by_region = {};
+};
+
+struct Usage {
+    // Totals, the peaks of memory, and the mean of frequency.
+    std::map<recording::Metric, uint64_t> metrics;
+    std::list<EventCounts> events;
+};
+
+}  // namespace fulcrum::analysis

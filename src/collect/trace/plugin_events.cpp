@@ -1,0 +1,95 @@
+#include "collect/trace/plugin_events.h"
+
+#include <cstring>
+
+namespace fulcrum::collect {
+
+bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const SlotReader::Event& event) {
+    const Origin from = {process, thread, event};
+    const auto as = [&](auto fixed) {
+        if (event.type != fixed.type || event.bytes.size() < sizeof fixed) return false;
+        std::memcpy(&fixed, event.bytes.data(), sizeof fixed);
+        take(from, fixed, event.bytes.substr(sizeof fixed));
+        return true;
+    };
+    if (event.type == wire::TraceEvent::mpi_ended || event.type == wire::TraceEvent::mpi_effects)
+        return take_effects(from), true;
+    return as(wire::MpiBegan{}) || as(wire::PythonStep{}) || as(wire::TeamEnded{}) || as(wire::KokkosUse{}) ||
+           as(wire::MpiNamed{}) || as(wire::PythonNamed{});
+}
+
+void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::string_view name) {
+    from.process.mpi_calls[named.call] = recorder_.named_frame(recording::CallableKind::wrapper, name);
+}
+
+void PluginEvents::take(const Origin& from, const wire::MpiBegan& began, std::string_view site) {
+    CallStacks& calls = from.thread.calls();
+    CallSites& sites = from.process.sites();
+    const uint64_t caller = began.caller;
+    const recording::Id call = from.process.mpi_calls[began.call];
+    const recording::Id python = calls.innermost_interpreted();
+    if (caller != 0) site = {reinterpret_cast<const char*>(&caller), sizeof caller};
+    calls.enter_wrapper(call, from.event.stack);
+    from.thread.mpi().begin(sites.mpi_context(call, python != 0 ? sites.id_of({python}) : from.process.call_site(site),
+                                              calls.longest().begin_mpi_call(from.event.time)),
+                            from.event.time);
+}
+
+void PluginEvents::take_effects(const Origin& from) const {
+    wire::MpiEffect effect = {};
+    for (std::string_view rest = from.event.bytes; rest.size() >= sizeof effect; rest.remove_prefix(sizeof effect)) {
+        std::memcpy(&effect, rest.data(), sizeof effect);
+        if (effect.kind == wire::MpiKind::started) effect.amount = length_of(effect.amount);
+        if (effect.kind == wire::MpiKind::polls)
+            effect.communicator = from.process.sites().mpi_context(from.process.mpi_calls[effect.tag], 0, 0);
+        from.thread.mpi().add(effect);
+    }
+    if (from.event.type != wire::TraceEvent::mpi_ended) return;
+    from.thread.calls().leave_wrapper(from.event.stack);
+    from.thread.calls().longest().end_mpi_call(from.event.time);
+    from.thread.mpi().end(from.event.time, from.thread.is_on());
+}
+
+void PluginEvents::take(const Origin& from, const wire::TeamEnded& team, std::string_view /*rest*/) {
+    if (!from.thread.is_on()) return;
+    const recording::Id region =
+        recorder_.named_frame(recording::CallableKind::region, from.process.region_name("omp parallel", team.code));
+    recorder_.writer().write(recording::Team{{},
+                                             from.thread.id(),
+                                             region,
+                                             from.event.time,
+                                             length_of(team.elapsed),
+                                             length_of(team.work),
+                                             length_of(team.most_work),
+                                             team.threads,
+                                             team.busiest});
+}
+
+void PluginEvents::take(const Origin& from, const wire::KokkosUse& use, std::string_view names) {
+    if (!from.thread.is_on()) return;
+    const std::string_view label = names.substr(0, use.label_size);
+    recorder_.writer().write(recording::KokkosUse{{},
+                                                  from.thread.id(),
+                                                  use.kind,
+                                                  recorder_.name(label),
+                                                  recorder_.name(names.substr(label.size())),
+                                                  from.event.time,
+                                                  length_of(use.ticks),
+                                                  use.bytes});
+}
+
+void PluginEvents::take(const Origin& from, const wire::PythonNamed& named, std::string_view code) {
+    const PythonFunction* function = recorder_.modules().python_function(std::as_bytes(std::span(code)));
+    if (function != nullptr && choice_.wants(*function))
+        from.process.python_functions[named.number] = recorder_.frame(*function, 0);
+}
+
+void PluginEvents::take(const Origin& from, const wire::PythonStep& step, std::string_view /*rest*/) {
+    const auto known = from.process.python_functions.find(step.number);
+    if (known == from.process.python_functions.end()) return;
+    CallStacks& calls = from.thread.calls();
+    step.kind == wire::PythonStep::end ? calls.leave_interpreted(known->second)
+                                       : calls.enter_interpreted(known->second, step.kind == wire::PythonStep::call);
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,41 @@
+# A plugin does not link the library that it is for, and brings its own hidden copy of what it needs of the C++ library.
+add_compile_options(-O2 -fno-exceptions -fno-rtti -fno-sanitize=all -fvisibility=hidden -fvisibility-inlines-hidden)
+add_custom_target(fulcrum-plugins)
+
+function(fulcrum_plugin name)
+    add_library(fulcrum-${name} MODULE ${ARGN})
+    set_target_properties(fulcrum-${name} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
+        LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+    target_link_options(fulcrum-${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs LINKER:-z,now
+        LINKER:-z,nodelete LINKER:--gc-sections "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+    add_dependencies(fulcrum-plugins fulcrum-${name})
+    install(TARGETS fulcrum-${name} LIBRARY DESTINATION "${FULCRUM_RUNTIME_DIR}")
+endfunction()
+
+fulcrum_plugin(gomp openmp/gomp.cpp openmp/teams.cpp)
+fulcrum_plugin(kokkos kokkos/kokkos.cpp)
+fulcrum_plugin(python python/python.cpp ../unwind/python.cpp)
+
+file(GLOB llvm_headers /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
+find_path(FULCRUM_OMPT_HEADERS omp-tools.h PATHS ${llvm_headers})
+if(FULCRUM_OMPT_HEADERS)
+    fulcrum_plugin(ompt openmp/ompt.cpp openmp/teams.cpp)
+    # After the compiler's own, since the folder has Clang's stddef.h too.
+    target_compile_options(fulcrum-ompt PRIVATE -idirafter${FULCRUM_OMPT_HEADERS})
+endif()
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
+
+function(fulcrum_mpi_plugin name package)
+    pkg_check_modules(${package} QUIET ${package})
+    if(${package}_FOUND)
+        fulcrum_plugin(${name} ${mpi_sources})
+        target_include_directories(fulcrum-${name} SYSTEM PRIVATE ${${package}_INCLUDE_DIRS})
+        target_link_libraries(fulcrum-${name} PRIVATE tsl::robin_map)
+        target_compile_definitions(fulcrum-${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    endif()
+endfunction()
+
+fulcrum_mpi_plugin(openmpi ompi-c)
+fulcrum_mpi_plugin(mpich mpich)

@@ -1,0 +1,191 @@
+#include "plugins/mpi/call.h"
+
+#include <pthread.h>
+
+#include "plugins/mpi/handle_hash.h"
+#include "plugins/mpi/stamps.h"
+
+namespace fulcrum::plugins::mpi {
+
+struct ThreadCalls {
+    // An address and not a flag, since an error handler may jump out of the call.
+    uint64_t outer_frame = 0;
+    std::vector<MPI_Request> requests;
+    std::vector<MPI_Status> statuses;
+    std::vector<std::pair<Function*, uint64_t>> polls;  // That found nothing, since the last call.
+    wire::Moment first_poll;                            // Of those that follow each other closely.
+    int64_t last_poll = INT64_MIN / 2;
+    std::array<std::pair<const void*, bool>, 64> is_binding = {};
+};
+
+namespace {
+
+using wire::MpiKind;
+
+constexpr int64_t longest_gap_in_busy_wait = 10 * microsecond;
+
+constinit thread_local ThreadCalls* own_calls = nullptr;
+
+ThreadCalls& calls_of_thread() {
+    if (own_calls != nullptr) return *own_calls;
+    static const pthread_key_t key = [] {
+        pthread_key_t made = 0;
+        pthread_key_create(&made, [](void*) { delete std::exchange(own_calls, nullptr); });
+        return made;
+    }();
+    pthread_setspecific(key, own_calls = new ThreadCalls);
+    return *own_calls;
+}
+
+uint16_t number_of(Function& function) {
+    static std::atomic<uint16_t> last = 0;
+    if (const uint16_t known = function.number.load(std::memory_order_acquire)) return known;
+    const uint16_t number = ++last;
+    if (emit(wire::MpiNamed{number}, bytes_of_text(function.name))) function.number = number;
+    return number;
+}
+
+// Fortran's calls come through a library of MPI's, which says nothing of where the program was.
+bool is_in_binding(ThreadCalls& thread, const void* caller) {
+    auto& [known, answer] = thread.is_binding[HandleHash()(caller) % thread.is_binding.size()];
+    if (std::exchange(known, caller) != caller)
+        answer = std::string_view(host->path_of(caller)).find("/libmpi") != std::string_view::npos;
+    return answer;
+}
+
+}  // namespace
+
+uint64_t bytes_in(const MPI_Status& status) {
+    MPI_Count bytes = 0;
+    PMPI(Get_elements_x)(&status, MPI_BYTE, &bytes);
+    return std::max<MPI_Count>(bytes, 0);
+}
+
+bool Call::is_followed(const void* frame, bool initialises) {
+    return (is_initialised || initialises) && reinterpret_cast<uint64_t>(frame) >= calls_of_thread().outer_frame;
+}
+
+Call::Call(Function& function, const void* caller, const void* frame)
+    : function_(function), caller_(caller), frame_(reinterpret_cast<uint64_t>(frame)), thread_(*own_calls) {
+    thread_.outer_frame = frame_;
+}
+
+void Call::trace_beginning() {
+    const bool walks = is_in_binding(thread_, caller_);
+    const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number_of(function_)};
+    walks ? host->emit_with_callers(event.type, frame_, bytes_of(event))
+          : void(host->emit(event.type, frame_, {bytes_of(event)}));
+    for (const auto& [function, count] : thread_.polls) add({count, MpiKind::polls, 0, 0, number_of(*function)});
+    thread_.polls.clear();
+}
+
+void Call::begin() {
+    has_begun_ = true;
+    if (host->traces) return trace_beginning();
+    waiting_since_ = host->begin_waiting();
+    if (!hosts_are_linked()) return;
+    entered_ = host->moment();
+    if (entered_.real - std::exchange(thread_.last_poll, INT64_MIN / 2) < longest_gap_in_busy_wait)
+        entered_ = thread_.first_poll;
+}
+
+void Call::count_poll() {
+    if (host->traces) {
+        const auto known = std::ranges::find(thread_.polls, &function_, &std::pair<Function*, uint64_t>::first);
+        known != thread_.polls.end() ? void(++known->second) : void(thread_.polls.emplace_back(&function_, 1));
+    } else if (hosts_are_linked()) {
+        const wire::Moment now = host->moment();
+        if (now.real - std::exchange(thread_.last_poll, now.real) >= longest_gap_in_busy_wait) thread_.first_poll = now;
+    }
+}
+
+void Call::end() {
+    if (!has_begun_) {
+        count_poll();
+    } else if (host->traces) {
+        emit_effects(wire::TraceEvent::mpi_ended);
+    } else if (cause_.real != INT64_MIN) {
+        host->end_waiting_for(entered_, cause_);
+    } else {
+        if (hosts_are_linked() && entered_.real != INT64_MIN)
+            host->job->time_without_delays += std::max<int64_t>(host->moment().real - entered_.real, 0);
+        host->end_waiting(waiting_since_);
+    }
+    thread_.outer_frame = 0;
+}
+
+void Call::emit_effects(wire::TraceEvent type) {
+    host->emit(type, frame_, {std::as_bytes(std::span(effects_).first(std::exchange(effect_count_, 0)))});
+}
+
+void Call::add(const wire::MpiEffect& effect) {
+    if (!host->traces) return;
+    if (effect_count_ == effects_.size()) emit_effects(wire::TraceEvent::mpi_effects);
+    effects_[effect_count_++] = effect;
+}
+
+void Call::depends_on(wire::Moment cause) {
+    cause_ = {std::max(cause_.real, cause.real), std::max(cause_.virtual_time, cause.virtual_time)};
+}
+
+void Call::will_send(const Communicator* communicator, int peer, int tag) const {
+    if (!hosts_are_linked() || communicator == nullptr) return;
+    if (const auto rank = communicator->world_rank(peer))
+        send_stamp(*rank, wire::channel_of(communicator->key, tag), host->moment());
+}
+
+void Call::transferred(MpiKind kind, const Communicator* communicator, int peer, int tag, uint64_t bytes) {
+    const auto rank = communicator != nullptr ? communicator->world_rank(peer) : std::nullopt;
+    if (!rank) return;
+    add({bytes, kind, communicator->key, *rank, static_cast<uint32_t>(tag)});
+    if (!hosts_are_linked() || (kind != MpiKind::receive && kind != MpiKind::probe)) return;
+    if (const auto sent = receive_stamp(*rank, wire::channel_of(communicator->key, tag), kind == MpiKind::probe))
+        depends_on(*sent);
+}
+
+void Call::received(MpiKind kind, const Communicator* communicator, const MPI_Status& status) {
+    if (status.MPI_SOURCE >= 0) transferred(kind, communicator, status.MPI_SOURCE, status.MPI_TAG, bytes_in(status));
+}
+
+void Call::joined(MpiKind kind, Communicator* communicator, int root, uint64_t bytes, const MPI_Request* request) {
+    if (communicator == nullptr || communicator->is_inter || !communicator->is_in_world) return;
+    const uint32_t number = ++communicator->collectives;
+    const uint32_t world_root = communicator->world_rank(root).value_or(0);
+    if (request == nullptr) {
+        add({bytes, kind, communicator->key, world_root, number});
+        if (hosts_are_linked() && communicator->handle != MPI_COMM_NULL)
+            depends_on(share_stamps(communicator->handle, kind, root, entered_));
+    } else if (host->traces && communicator->peers.size() > 1) {
+        add_request(*request, {communicator->shared_from_this(), kind, false, true, false, static_cast<int>(world_root),
+                               static_cast<int>(number), bytes, wire::read_ticks()});
+    }
+}
+
+void Call::completed(MPI_Request request, const MPI_Status& status) {
+    const std::optional<Pending> pending = complete_request(request);
+    if (!pending) return;
+    const Communicator* communicator = pending->communicator.get();
+    if (wire::is_collective(pending->kind)) {
+        add({saturating_sub(wire::read_ticks(), pending->started), MpiKind::started, 0, 0, 0});
+        // It may have been under way for a moment when it was timed, so it proves nothing about clocks.
+        return add({pending->bytes, std::max(pending->kind, MpiKind::all_to_all), communicator->key,
+                    static_cast<uint32_t>(pending->peer), static_cast<uint32_t>(pending->tag)});
+    }
+    int is_cancelled = 0;
+    if (any_was_cancelled) PMPI(Test_cancelled)(&status, &is_cancelled);
+    if (is_cancelled != 0) return;
+    pending->has_status ? received(MpiKind::receive, communicator, status)
+                        : transferred(MpiKind::receive, communicator, pending->peer, pending->tag, pending->bytes);
+}
+
+std::span<const MPI_Request> Call::copy_of(const MPI_Request* requests, int count) {
+    thread_.requests.assign(requests, requests + (requests != nullptr ? std::max(count, 0) : 0));
+    return thread_.requests;
+}
+
+MPI_Status* Call::room_for_statuses(int count) {
+    thread_.statuses.resize(std::max<size_t>(thread_.statuses.size(), std::max(count, 1)));
+    return thread_.statuses.data();
+}
+
+}  // namespace fulcrum::plugins::mpi

@@ -1,0 +1,69 @@
+// One MPI call in progress. A trace is told what it did, and an experiment what it waited for.
+#pragma once
+
+#include <atomic>
+
+#include "plugins/mpi/requests.h"
+
+namespace fulcrum::plugins::mpi {
+
+struct Function {
+    const char* name;
+    std::atomic<uint16_t> number = 0;  // From 1, once the collector knows of it.
+};
+
+struct ThreadCalls;
+
+class Call {
+public:
+    static inline bool is_initialised = false;
+    static inline std::atomic<bool> any_was_cancelled = false;
+
+    // Not those that the library makes to itself.
+    static bool is_followed(const void* frame, bool initialises);
+
+    Call(Function& function, const void* caller, const void* frame);
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+
+    // A poll is begun only once it has found something.
+    void begin();
+    void end();
+
+    // Before the message leaves.
+    void will_send(const Communicator* communicator, int peer, int tag) const;
+
+    // `kind` is a send, a receive or a probe, or a put or a get.
+    void transferred(wire::MpiKind kind, const Communicator* communicator, int peer, int tag, uint64_t bytes);
+    void received(wire::MpiKind kind, const Communicator* communicator, const MPI_Status& status);
+    void used_file(wire::MpiKind kind, uint64_t bytes) { add({bytes, kind, 0, 0, 0}); }
+    // With a request, it has only begun.
+    void joined(wire::MpiKind kind, Communicator* communicator, int root, uint64_t bytes, const MPI_Request* request);
+    void completed(MPI_Request request, const MPI_Status& status);
+
+    // Both last until the call ends.
+    std::span<const MPI_Request> copy_of(const MPI_Request* requests, int count);
+    MPI_Status* room_for_statuses(int count);
+
+private:
+    void add(const wire::MpiEffect& effect);
+    void emit_effects(wire::TraceEvent type);
+    void trace_beginning();
+    void count_poll();
+    void depends_on(wire::Moment cause);
+
+    Function& function_;
+    const void* caller_;
+    uint64_t frame_;
+    ThreadCalls& thread_;
+    bool has_begun_ = false;
+    Nanos waiting_since_ = 0;
+    wire::Moment entered_;
+    wire::Moment cause_;
+    size_t effect_count_ = 0;
+    std::array<wire::MpiEffect, 16> effects_;
+};
+
+uint64_t bytes_in(const MPI_Status& status);
+
+}  // namespace fulcrum::plugins::mpi

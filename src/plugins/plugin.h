@@ -1,0 +1,66 @@
+// What every plugin starts from. Plugins may be called while the process exits, so nothing of theirs is ever destroyed.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "wire/plugins/events.h"
+#include "wire/plugins/host.h"
+#include "wire/trace/ticks_x86_64.h"
+
+#define FULCRUM_PLUGIN_EXPORT extern "C" [[gnu::visibility("default")]]
+
+// The library's own function, as its header declares it.
+#define FULCRUM_ORIGINAL(name) reinterpret_cast<decltype(&name)>(::fulcrum::plugins::symbol<#name>.address)
+
+namespace fulcrum::plugins {
+
+inline const wire::PluginHost* host = nullptr;
+
+template <class Event>
+wire::PluginHost::Bytes bytes_of(const Event& event) {
+    return std::as_bytes(std::span(&event, 1));
+}
+
+inline wire::PluginHost::Bytes bytes_of_text(std::string_view text) {
+    return std::as_bytes(std::span(text.substr(0, wire::longest_text)));
+}
+
+template <class Event, class... Rest>
+bool emit(const Event& event, Rest... rest) {
+    return host->emit(Event::type, 0, {bytes_of(event), rest...});
+}
+
+template <size_t Size>
+struct Text {
+    constexpr Text(const char (&text)[Size]) { std::copy_n(text, Size, letters); }
+    char letters[Size] = {};
+};
+
+// Something that the library defines. To mention one is to have it looked up at the start.
+struct Symbol {
+    explicit Symbol(const char* own_name) : name(own_name), next(std::exchange(first, this)) {}
+
+    static inline Symbol* first = nullptr;
+    const char* name;
+    Symbol* next;
+    void* address = nullptr;
+};
+
+template <Text Name>
+inline Symbol symbol(Name.letters);
+
+inline void start(const wire::PluginHost* own_host, wire::Library library) {
+    host = own_host;
+    for (Symbol* one = Symbol::first; one != nullptr; one = one->next) one->address = host->find(library, one->name);
+}
+
+// For a library whose header the plugin does without.
+template <Text Name, class Result = void, class... Arguments>
+Result call_library(Arguments... arguments) {
+    return reinterpret_cast<Result (*)(Arguments...)>(symbol<Name>.address)(arguments...);
+}
+
+}  // namespace fulcrum::plugins

@@ -1,0 +1,58 @@
+#include "runtime/causal/library_waits.h"
+
+#include "runtime/causal/brackets.h"
+#include "runtime/causal/delays.h"
+#include "runtime/clock.h"
+#include "runtime/process.h"
+#include "runtime/thread.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+void set_waiting(bool waits) {
+    if (this_thread.block != nullptr) this_thread.block->account.waits_in_library = waits;
+}
+
+// Until virtual time has caught up with `wanted`. The time is the host's own, and no delay.
+void hold_until(Nanos wanted, Nanos start) {
+    constexpr Nanos longest_hold = second;
+    for (Nanos time = start;
+         time - ledger().global(time) < wanted && time < start + longest_hold && ledger().in_force(time);)
+        time = now();
+}
+
+}  // namespace
+
+Nanos begin_library_wait() {
+    const Nanos began = begin_wait();
+    set_waiting(true);
+    return began;
+}
+
+void end_library_wait(Nanos began) {
+    set_waiting(false);
+    end_wait(began);
+}
+
+wire::Moment job_moment() {
+    const Nanos time = now();
+    const int64_t real = static_cast<int64_t>(time) + process.causal->job.to_job_clock.load(std::memory_order_relaxed);
+    return {real, real - static_cast<int64_t>(ledger().global(time))};
+}
+
+void end_wait_for_rank(wire::Moment entered, wire::Moment cause) {
+    ThreadBlock* block = experimenting_thread();
+    const Nanos time = now();
+    if (block != nullptr && ledger().in_force(time)) {
+        // The transfer began when both sides were ready, and takes as long on either clock.
+        const auto delay = static_cast<Nanos>(std::max<int64_t>(
+            0, std::max(entered.real, cause.real) - std::max(entered.virtual_time, cause.virtual_time)));
+        ledger().raise_global(delay, time);
+        hold_until(time - delay, time);
+        ledger().forgive_up_to(current_processor(), global_delay());
+    }
+    set_waiting(false);
+    if (block != nullptr) start_bracket(*block);
+}
+
+}  // namespace fulcrum::runtime

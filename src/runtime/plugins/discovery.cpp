@@ -1,0 +1,132 @@
+// Noticing the libraries that have plugins, at the moments when one may be loaded.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/plugins/dynamic_tables.h"
+#include "runtime/plugins/host.h"
+#include "runtime/process.h"
+#include "runtime/python_frames.h"
+#include "runtime/trace/spans.h"
+#include "runtime/wrap/wrapper.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+struct Known {
+    const char* mark;  // A function that only such a library defines.
+    void (*meet)(wire::Library);
+    bool was_met = false;
+};
+
+void meet_mpi(wire::Library library) {
+    PluginPath path;
+    if (!wants_plugins()) return;
+    if (find_symbol(library, "ompi_mpi_comm_world") != nullptr) {
+        start_plugin("openmpi", "Open MPI", library, path);
+    } else if (find_symbol(library, "MPIR_Dup_fn") != nullptr) {
+        start_plugin("mpich", "MPICH", library, path);
+    } else {
+        warn(
+            {"uses an MPI with the binary interface of neither Open MPI nor MPICH, so its messages are not followed."});
+    }
+}
+
+// LLVM's library has GCC's entry points too, and tells of them through OMPT.
+void meet_openmp(wire::Library library) {
+    PluginPath path;
+    if (wants_plugins() && find_symbol(library, "__kmpc_fork_call") == nullptr)
+        start_plugin("gomp", "GCC's OpenMP", library, path);
+}
+
+void meet_python(wire::Library library) {
+    PluginPath path;
+    if (process.control().python != wire::PythonView::off && adopt_python(library) && traces())
+        start_plugin("python", "Python", library, path);
+}
+
+constinit std::array<Known, 3> known = {
+    {{"PMPI_Init", meet_mpi}, {"GOMP_parallel", meet_openmp}, {python_mark, meet_python}}};
+
+// Before then libc may not be ready for dlopen, nor a sanitizer for its interceptors.
+constinit bool libraries_are_ready = false;
+constinit std::atomic<bool> is_looking = false;
+constinit uint64_t loads_seen = 0;
+
+// It never waits: the thread that is looking may want the loader's lock, and this one may have it.
+[[gnu::noinline]] void look_for_libraries() {
+    if (!libraries_are_ready || !recording() || process.control().coverage || is_looking.exchange(true)) return;
+    const int error = errno;
+    std::array<wire::Library, known.size()> found = {};
+    const uint64_t seen_before = loads_seen;
+    for_each_module([&](const dl_phdr_info& module) {
+        loads_seen = module.dlpi_adds;
+        for (size_t i = 0; i < known.size() && loads_seen != seen_before; ++i) {
+            if (!known[i].was_met && found[i] == nullptr) found[i] = DynamicTables(module).address_of(known[i].mark);
+        }
+        return loads_seen == seen_before;
+    });
+    for (size_t i = 0; i < known.size(); ++i) {
+        if (found[i] != nullptr && !std::exchange(known[i].was_met, true)) known[i].meet(found[i]);
+    }
+    errno = error;
+    is_looking = false;
+}
+
+// The program's own tool comes first.
+bool is_set(const char* variable) { return wire::find_variable(environ, variable) != nullptr; }
+
+// Kokkos loads the tool that one of two variables names. The answer never stands in the environment, which the program
+// and its children would see. Versions that know the newer name complain of the older.
+[[gnu::noinline]] char* kokkos_tool(std::string_view variable, const void* caller) {
+    constexpr const char* newer = "KOKKOS_TOOLS_LIBS";
+    constexpr const char* older = "KOKKOS_PROFILE_LIBRARY";
+    static constinit PluginPath path = {};
+    if ((variable != newer && variable != older) || !wants_plugins()) return nullptr;
+    const auto asker = DynamicTables::at(caller);
+    if (!asker || !asker->has_text("kokkosp_") || (variable == older && asker->has_text(newer))) return nullptr;
+    if (is_set(newer) || is_set(older))
+        return warn({"has a Kokkos tool of its own, so its kernels are not named. Unset ",
+                     is_set(newer) ? newer : older, "."}),
+               nullptr;
+    return start_plugin("kokkos", "Kokkos", nullptr, path) != nullptr ? path.data() : nullptr;
+}
+
+}  // namespace
+
+// Whoever loads a library looks something up in it next. This ends in a jump, since dlsym goes by its caller.
+FULCRUM_EXPORT(void*, dlsym, (void* handle, const char* name)) {
+    look_for_libraries();
+    return next_dlsym()(handle, name);
+}
+
+using Procedure = void (*)();
+FULCRUM_WRAP(int, __libc_start_main,
+             (Procedure main, int count, char** words, Procedure init, Procedure fini, Procedure loader_fini,
+              void* stack_end)) {
+    libraries_are_ready = true;
+    look_for_libraries();
+    return next___libc_start_main(main, count, words, init, fini, loader_fini, stack_end);
+}
+
+FULCRUM_WRAP(char*, getenv, (const char* name)) {
+    char* tool = name[0] == 'K' ? kokkos_tool(name, __builtin_return_address(0)) : nullptr;
+    return tool != nullptr ? tool : next_getenv(name);
+}
+
+// An OpenMP runtime that has OMPT calls this as it starts.
+FULCRUM_EXPORT(void*, ompt_start_tool, (unsigned version, const char* runtime)) {
+    using Start = void* (*)(unsigned, const char*);
+    const auto next = reinterpret_cast<Start>(dlsym(RTLD_NEXT, "ompt_start_tool"));
+    void* other = next != nullptr ? next(version, runtime) : nullptr;
+    if (!wants_plugins()) return other;
+    if (other != nullptr || is_set("OMP_TOOL_LIBRARIES"))
+        return warn({"has an OpenMP tool of its own, so its parallel regions are not named."}), other;
+    PluginPath path;
+    void* plugin = start_plugin("ompt", "OpenMP", nullptr, path);
+    return plugin != nullptr ? reinterpret_cast<Start>(dlsym(plugin, "fulcrum_start_ompt"))(version, runtime) : nullptr;
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,55 @@
+// A loaded module's symbols and relocations, where the loader keeps them.
+#pragma once
+
+#include <link.h>
+
+#include <optional>
+#include <span>
+
+#include "wire/plugins/host.h"
+
+namespace fulcrum::runtime {
+
+class DynamicTables {
+public:
+    explicit DynamicTables(const dl_phdr_info& module);
+    static std::optional<DynamicTables> at(const void* address);
+
+    const char* path() const { return path_; }
+    bool holds(uint64_t address) const;
+    // Null unless the module defines it.
+    Elf64_Sym* symbol(const char* name) const;
+    void* address_of(const char* name) const;
+    bool has_text(std::string_view text) const;
+
+    uint64_t bias() const { return bias_; }
+    std::span<const Elf64_Rela> relocations(bool of_calls) const { return of_calls ? calls_ : others_; }
+    // Whatever the page's protection.
+    void overwrite(uint64_t& word, uint64_t value) const;
+
+private:
+    const char* path_;
+    uint64_t bias_;
+    std::span<const Elf64_Phdr> segments_;
+    Elf64_Sym* symbols_ = nullptr;
+    const char* strings_ = nullptr;
+    const uint32_t* gnu_hash_ = nullptr;
+    const uint32_t* old_hash_ = nullptr;
+    std::span<const Elf64_Rela> calls_;
+    std::span<const Elf64_Rela> others_;
+};
+
+// `visit` runs under a lock of the loader's, and returns whether to stop.
+template <class Visit>
+void for_each_module(Visit visit) {
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* data) { return (*static_cast<Visit*>(data))(*module) ? 1 : 0; }, &visit);
+}
+
+// A variable that the program has copied is in use there, and not in its library.
+void* find_symbol(wire::Library library, const char* name);
+
+// Changes the library's own table, which later bindings read, and every binding that has been made.
+void redirect(wire::Library library, std::span<const wire::Redirection> functions);
+
+}  // namespace fulcrum::runtime

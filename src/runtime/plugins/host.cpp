@@ -1,0 +1,113 @@
+#include "runtime/plugins/host.h"
+
+#include <dlfcn.h>
+
+#include "runtime/causal/brackets.h"
+#include "runtime/causal/library_waits.h"
+#include "runtime/plugins/dynamic_tables.h"
+#include "runtime/process.h"
+#include "runtime/python_frames.h"
+#include "runtime/thread.h"
+#include "runtime/trace/call_site.h"
+#include "runtime/trace/notes.h"
+#include "runtime/trace/spans.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+using wire::NoteKind;
+
+constinit wire::PluginHost host = {};
+
+// Returns the length, which leaves room for the closing null.
+size_t join(std::span<char> into, size_t length, std::initializer_list<const char*> parts) {
+    for (const char* part : parts) {
+        while (*part != '\0' && length + 1 < into.size()) into[length++] = *part++;
+    }
+    into[length] = '\0';
+    return length;
+}
+
+template <class Event>
+void tell(const Event& event, const void* tail = nullptr, size_t size = 0) {
+    ThreadBlock* block = recording() ? enabled_thread() : nullptr;
+    const InternalScope internal;
+    if (block != nullptr) block->ring->write(event, tail, size);
+}
+
+const char* path_of(const void* code) {
+    dl_find_object found;
+    return _dl_find_object(const_cast<void*>(code), &found) == 0 ? found.dlfo_link_map->l_name : "";
+}
+
+void begin_region(const char* name, const void* code) {
+    if (traces()) return push(wire::Subject::guarded_region, name, as_object(code));
+    if (process.causal->probes.regions == 0) return;
+    note_for_experiment(static_cast<int>(NoteKind::push_guarded), code != nullptr ? region_at(name, code) : name,
+                        nullptr);
+}
+
+void end_region() {
+    if (host.note != nullptr) host.note(static_cast<int>(NoteKind::pop_guarded), nullptr, nullptr);
+}
+
+void emit_with_callers(wire::TraceEvent type, uint64_t stack, EventPart event) {
+    if (!has_room()) return;
+    const uint64_t began = wire::read_ticks();
+    const CallSite site;
+    emit_pause_since(began);
+    emit_parts(type, stack, {event, site.part()});
+}
+
+void fill_in_host() {
+    host = {.traces = traces(),
+            .traces_locks = traces_locks(),
+            .process_key = &process.key,
+            .find = find_symbol,
+            .redirect = redirect,
+            .path_of = path_of,
+            .python = &adopted_python(),
+            .warn = [](const char* text) { warn({text}); },
+            .tell_rank =
+                [](uint32_t rank, uint32_t ranks) {
+                    tell(wire::RankKnown{rank, ranks});
+                },
+            .begin_region = begin_region,
+            .end_region = end_region,
+            .note = taker_of_notes(),
+            .emit = emit_parts,
+            .emit_with_callers = emit_with_callers,
+            .begin_waiting = begin_library_wait,
+            .end_waiting = end_library_wait,
+            .open_regions = open_regions,
+            .share_regions = share_regions,
+            .job = traces() ? nullptr : &process.causal->job,
+            .moment = job_moment,
+            .end_waiting_for = end_wait_for_rank};
+}
+
+}  // namespace
+
+bool wants_plugins() { return recording() && (traces() || process.causal != nullptr); }
+
+void* start_plugin(const char* name, const char* subject, wire::Library library, PluginPath& path) {
+    join(path, join(path, 0, {process.control().plugin_folder.data()}), {"/libfulcrum-", name, ".so"});
+    void* plugin = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
+    void* start = plugin != nullptr ? dlsym(plugin, wire::start_plugin_symbol) : nullptr;
+    if (start == nullptr) {
+        const char* why = dlerror();
+        warn({"uses ", subject, ", but the plugin for that did not load (", why != nullptr ? why : "no reason given",
+              "), so it is seen only as ordinary code. `fulcrum doctor` has the remedy."});
+        return nullptr;
+    }
+    if (host.find == nullptr) fill_in_host();
+    reinterpret_cast<wire::StartPlugin>(start)(&host, library);
+    return plugin;
+}
+
+void warn(std::initializer_list<const char*> parts) {
+    std::array<char, wire::longest_text> text;
+    tell(wire::PluginWarning{}, text.data(), join(text, 0, parts));
+}
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,163 @@
+#include "unwind/python.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "wire/basics.h"
+
+namespace fulcrum::unwind {
+namespace {
+
+// The same in every version.
+constexpr uint64_t object_type = 8;
+constexpr uint64_t object_length = 16;
+constexpr uint64_t bytes_content = 32;
+constexpr uint64_t string_state = 32;
+
+// The lists may change while they are read, and so may have no end.
+constexpr size_t most_links = 1 << 14;
+
+// 0 where there is no memory.
+uint64_t word_at(Space& space, uint64_t address) {
+    uint64_t value = 0;
+    return address >= page_size && space.read(address, value) ? value : 0;
+}
+
+// Reads whole words, which never reach into another page.
+uint64_t number_at(Space& space, uint64_t address, unsigned bytes) {
+    return word_at(space, address & ~uint64_t{7}) >> address % 8 * 8 & ((uint64_t{1} << bytes * 8) - 1);
+}
+
+// Returns the size of its UTF-8.
+size_t read_string(const PythonLayout& layout, Space& space, uint64_t string, std::span<char> into) {
+    const uint64_t state = number_at(space, string + string_state, 1);
+    const unsigned width = state >> 2 & 7;
+    const bool is_compact = (state >> 5 & 1) != 0;
+    const bool is_ascii = (state >> 6 & 1) != 0;
+    if (!is_compact || width == 0 || width > 4) return 0;
+    const uint64_t start = string + (layout.minor_version == 11 ? is_ascii ? 48 : 72 : is_ascii ? 40 : 56);
+    size_t size = 0;
+    for (uint64_t i = 0, length = word_at(space, string + object_length); i < length && size + 4 <= into.size(); ++i) {
+        const uint64_t letter = number_at(space, start + i * width, width);
+        const unsigned more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
+        into[size++] = static_cast<char>((more != 0 ? 0xff80 >> more : 0) | letter >> 6 * more);
+        for (unsigned left = more; left-- > 0;) into[size++] = static_cast<char>(0x80 | (letter >> 6 * left & 0x3f));
+    }
+    return size;
+}
+
+class Weaver {
+public:
+    Weaver(const Python& python, Space& space, const NativeStack& native, CodeNumbers& numbers, std::span<Frame> into)
+        : python_(python), layout_(python.layout), space_(space), native_(native), numbers_(numbers), into_(into) {}
+
+    // Each call of the interpreter's loop runs a group of frames, and keeps a mark of it on the native stack.
+    Walk weave(uint64_t thread_state) {
+        constexpr uint64_t first_owner_of_marks = 3;
+        const bool marks_are_frames = layout_.minor_version != 11;
+        uint64_t mark = word_at(space_, thread_state + layout_.thread_frame);
+        uint64_t frame = layout_.minor_version >= 13 ? mark : word_at(space_, mark + (marks_are_frames ? 0 : 8));
+        for (size_t links = 0; frame != 0 && links < most_links && depth_ < into_.size(); ++links) {
+            // In 3.11 the same byte is `is_entry`.
+            const uint64_t owner = number_at(space_, frame + layout_.frame_owner, 1);
+            const bool ends_group = owner >= (marks_are_frames ? first_owner_of_marks : 1);
+            if (!(marks_are_frames && ends_group)) add_python(frame);
+            if (ends_group) end_group(marks_are_frames ? frame : std::exchange(mark, word_at(space_, mark + 16)));
+            frame = word_at(space_, frame + layout_.frame_previous);
+        }
+        add_native_below(UINT64_MAX);
+        return {depth_, depth_ == into_.size() ? WalkEnd::too_deep : native_.end};
+    }
+
+private:
+    void add_python(uint64_t frame) {
+        constexpr uint64_t tag_bits = 3;
+        const uint64_t code = word_at(space_, frame + layout_.frame_code) & ~tag_bits;
+        const uint64_t instruction = word_at(space_, frame + layout_.frame_instruction);
+        const uint64_t identity = identity_of(python_, space_, code);
+        const uint64_t number = identity != 0 ? numbers_.number_of(code, identity) : 0;
+        if (number == 0) return;
+        const uint64_t index = saturating_sub(instruction, code + layout_.code_instructions) / sizeof(uint16_t);
+        into_[depth_++] = {number << instruction_bits | std::min<uint64_t>(index, (1 << instruction_bits) - 1),
+                           python_module};
+        if (python_.hides_own_code && hidden_ == python_module) hidden_ = space_.locate(python_.own_code).module;
+    }
+
+    void end_group(uint64_t mark) {
+        const size_t group_end = depth_;
+        if (group_end == group_start_) return;
+        add_native_below(mark);
+        std::rotate(into_.data() + group_start_, into_.data() + group_end, into_.data() + depth_);
+        group_start_ = depth_;
+    }
+
+    void add_native_below(uint64_t mark) {
+        for (; taken_ < native_.frames.size() && depth_ < into_.size(); ++taken_) {
+            const uint64_t top = taken_ + 1 < native_.frames.size() ? native_.stack_pointers[taken_ + 1] : UINT64_MAX;
+            if (top > mark) return;
+            if (native_.frames[taken_].module != hidden_) into_[depth_++] = native_.frames[taken_];
+        }
+    }
+
+    const Python& python_;
+    const PythonLayout& layout_;
+    Space& space_;
+    const NativeStack& native_;
+    CodeNumbers& numbers_;
+    std::span<Frame> into_;
+    size_t depth_ = 0;
+    size_t group_start_ = 0;
+    size_t taken_ = 0;
+    uint16_t hidden_ = python_module;
+};
+
+}  // namespace
+
+uint64_t PythonCode::key() const { return hash_bytes(this, size()); }
+
+uint64_t identity_of(const Python& python, Space& space, uint64_t code) {
+    if (word_at(space, code + object_type) != python.code_type) return 0;
+    const PythonLayout& layout = python.layout;
+    uint64_t identity = code + number_at(space, code + layout.code_first_line, 4);
+    for (const uint16_t field : {layout.code_name, layout.code_file, layout.code_lines})
+        identity = (identity ^ identity >> 29) * 0x9e3779b97f4a7c15 + word_at(space, code + field);
+    return identity * 0x9e3779b97f4a7c15 | 1;
+}
+
+bool read_code(const Python& python, Space& space, uint64_t code, bool with_lines, PythonCode& into) {
+    constexpr size_t longest_string = 1024;
+    const PythonLayout& layout = python.layout;
+    const std::span<char> text = into.text;
+    into.first_line = static_cast<uint32_t>(number_at(space, code + layout.code_first_line, 4));
+    into.name_size = read_string(layout, space, word_at(space, code + layout.code_name), text.first(longest_string));
+    into.file_size = read_string(layout, space, word_at(space, code + layout.code_file),
+                                 text.subspan(into.name_size, longest_string));
+    const std::span<char> rest = text.subspan(into.name_size + into.file_size);
+    const uint64_t lines = word_at(space, code + layout.code_lines);
+    into.lines_size = with_lines ? std::min<uint64_t>(word_at(space, lines + object_length), rest.size()) : 0;
+    for (size_t i = 0; i < into.lines_size; ++i)
+        rest[i] = static_cast<char>(number_at(space, lines + bytes_content + i, 1));
+    return into.name_size != 0;
+}
+
+uint64_t find_thread_state(const Python& python, Space& space, uint64_t tid) {
+    const PythonLayout& layout = python.layout;
+    uint64_t interpreter = word_at(space, python.runtime + layout.runtime_interpreters);
+    uint64_t found = 0;
+    for (size_t links = 0; interpreter != 0 && links < most_links; ++links) {
+        uint64_t thread = word_at(space, interpreter + layout.interpreter_threads);
+        // The newest come first, and have their creator's id until they start.
+        for (; thread != 0 && links < most_links; thread = word_at(space, thread + layout.thread_next), ++links) {
+            if (word_at(space, thread + layout.thread_id) == tid) found = thread;
+        }
+        interpreter = word_at(space, interpreter + layout.interpreter_next);
+    }
+    return found;
+}
+
+Walk weave(const Python& python, Space& space, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
+           std::span<Frame> into) {
+    return Weaver(python, space, native, numbers, into).weave(thread_state);
+}
+
+}  // namespace fulcrum::unwind

@@ -1,0 +1,70 @@
+// Weaves a thread's Python frames into its native stack. Safe in a signal handler: it only reads, and through a Space.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "unwind/python_layout.h"
+#include "unwind/walker.h"
+
+namespace fulcrum::unwind {
+
+// One process's interpreter.
+struct Python {
+    PythonLayout layout;
+    uint64_t runtime;  // _PyRuntime, which holds the GIL.
+    uint64_t runtime_size;
+    uint64_t code_type;  // PyCode_Type
+    uint64_t own_code;   // Any address in the interpreter's machine code.
+    bool hides_own_code;
+};
+
+// A Frame of this module has a code object's number in its address, and below that an instruction's index.
+constexpr uint16_t python_module = UINT16_MAX;
+constexpr unsigned instruction_bits = 24;
+inline uint32_t code_of(Frame frame) { return frame.address >> instruction_bits; }
+inline uint32_t instruction_of(Frame frame) { return frame.address % (1 << instruction_bits); }
+
+// What a code object says of itself. Only its first `size()` bytes are in use.
+struct PythonCode {
+    uint32_t first_line = 0;
+    uint16_t name_size = 0;
+    uint16_t file_size = 0;
+    uint32_t lines_size = 0;
+    std::array<char, 10 * size_t{1024}> text;
+
+    size_t size() const { return offsetof(PythonCode, text) + name_size + file_size + lines_size; }
+    std::string_view name() const { return {text.data(), name_size}; }
+    std::string_view file() const { return {text.data() + name_size, file_size}; }
+    std::string_view lines() const { return {text.data() + name_size + file_size, lines_size}; }
+    // The same for the same code in every process.
+    uint64_t key() const;
+};
+
+// 0 if `code` is no code object. A later one at the same address has another, unless it is much the same.
+uint64_t identity_of(const Python& python, Space& space, uint64_t code);
+bool read_code(const Python& python, Space& space, uint64_t code, bool with_lines, PythonCode& into);
+
+// 0 if the thread runs no Python.
+uint64_t find_thread_state(const Python& python, Space& space, uint64_t tid);
+
+class CodeNumbers {
+public:
+    // From 1, or 0 to leave the frame out.
+    virtual uint32_t number_of(uint64_t code, uint64_t identity) = 0;
+
+protected:
+    ~CodeNumbers() = default;
+};
+
+struct NativeStack {
+    std::span<const Frame> frames;
+    const uint64_t* stack_pointers;
+    WalkEnd end;
+};
+
+Walk weave(const Python& python, Space& space, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
+           std::span<Frame> into);
+
+}  // namespace fulcrum::unwind

@@ -1,0 +1,67 @@
+// What the runtime offers to a plugin. Both come from one build, so this has no versions.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+
+#include "unwind/python.h"
+#include "wire/causal/job_link.h"
+#include "wire/trace/events.h"
+
+namespace fulcrum::wire {
+
+// Any address inside a loaded library.
+using Library = const void*;
+
+struct Redirection {
+    const char* name;
+    void* wrapper;
+};
+
+struct PluginHost {
+    using Bytes = std::span<const std::byte>;
+
+    bool traces;  // Otherwise the run is causal.
+    bool traces_locks;
+    const uint32_t* process_key;  // Changes in a forked child, which the collector has been told nothing about.
+
+    // Null if the library does not define it.
+    void* (*find)(Library library, const char* name);
+    // Leads every use of the library's functions to the wrappers, in modules that are loaded now or later.
+    void (*redirect)(Library library, std::span<const Redirection> functions);
+    // Of the module that holds `code`, or "" for the program.
+    const char* (*path_of)(const void* code);
+    const unwind::Python* python;
+    // The rest of a sentence that begins with the process's name.
+    void (*warn)(const char* text);
+    void (*tell_rank)(uint32_t rank, uint32_t ranks);
+
+    // Regions nest. One with `code` has that place in the source added to its name.
+    void (*begin_region)(const char* name, const void* code);
+    void (*end_region)();
+    // As fulcrum.h calls it. Null if the run has no use for it.
+    void (*note)(int kind, const char* name, const void* value);
+
+    // Only when tracing.
+    bool (*emit)(TraceEvent type, uint64_t stack, std::initializer_list<Bytes> parts);
+    // The frames of the calling thread follow `event`.
+    void (*emit_with_callers)(TraceEvent type, uint64_t stack, Bytes event);
+
+    // Only in a causal run. Between these two the thread waits for another of the run, perhaps by spinning, and its
+    // time counts for no target. The first returns what the second takes.
+    Nanos (*begin_waiting)();
+    void (*end_waiting)(Nanos began);
+    // The named regions that the thread is in, and what lets the threads of its team be in them too.
+    uint32_t (*open_regions)();
+    void (*share_regions)(uint32_t regions, bool enters);
+    JobLink* job;
+    Moment (*moment)();
+    // In place of `end_waiting`, for a wait that began at `entered` and that something sent at `cause` ended.
+    void (*end_waiting_for)(Moment entered, Moment cause);
+};
+
+// Every plugin exports this. `library` is the one that it is for.
+using StartPlugin = void (*)(const PluginHost* host, Library library);
+constexpr const char* start_plugin_symbol = "fulcrum_start_plugin";
+
+}  // namespace fulcrum::wire

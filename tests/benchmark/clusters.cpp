@@ -1,0 +1,133 @@
+#include "support/clusters.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "parts.h"
+#include "recording/file_names.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "support/tracing.h"
+#include "wire/plugins/events.h"
+
+namespace fulcrum::testing {
+namespace {
+
+double printed_by(const Words& command) { return std::stod(must(command)); }
+
+// A copy of one rank of a ring, as another rank of a larger ring with 16 ranks to a host.
+void copy_as_rank(const Path& original, const Path& common, uint32_t rank, uint32_t ranks) {
+    using namespace recording;
+    Reader reader({original});
+    Writer writer(path_of_rank(common, rank));
+    const auto rewrite = [&]<class Kind>(Kind& record) {
+        if constexpr (std::is_same_v<Kind, Start>) record.clock = rank / 16, record.monotonic += rank;
+        if constexpr (std::is_same_v<Kind, Rank>) record.rank = rank, record.ranks = ranks;
+        if constexpr (std::is_same_v<Kind, Rank> || std::is_same_v<Kind, Thread>) record.pid += rank % 16 * 100'000;
+        if constexpr (std::is_same_v<Kind, MpiBlock>) {
+            for (MpiChannel& channel : record.channels) {
+                if (wire::is_collective(channel.kind)) channel.key += ranks - 2;
+                if (channel.kind <= wire::MpiKind::receive)
+                    channel.peer = (rank + (channel.kind == wire::MpiKind::send ? 1 : ranks - 1)) % ranks;
+            }
+        }
+        writer.write(record);
+    };
+    for (const Stream stream : {Stream::definitions, Stream::trace, Stream::messages, Stream::metrics})
+        reader.read(stream, [&](AnyRecord& record) { std::visit(rewrite, record); });
+    writer.flush();
+}
+
+}  // namespace
+
+// The truth is the same job with half of a stage's work really removed.
+void mpi_accuracy() {
+    const Path program = build_with_mpi("openmpi", "stages_mpi.cpp");
+    for (const auto& [name, launcher] :
+         {std::pair("one host", mpirun("openmpi")), std::pair("two hosts", on_two_hosts())}) {
+        for (const auto& [stage, shares] : {std::pair<std::string, Words>("uneven", {"0.5"}),
+                                            {"even", {"1", "0.5"}},
+                                            {"prepare", {"1", "1", "0.5"}}}) {
+            const Words brief = launcher + Words{program, "100"};
+            std::vector<double> truths(5);
+            for (double& truth : truths) truth = 100 * (1 - printed_by(brief + shares) / printed_by(brief));
+            fmt::print("{:<10} {:<8} real {:5.1f}", name, stage, median(truths));
+            for (const char* by : {"function", "line"}) {
+                Path recording;
+                launch_ranks(launcher, {"causal", "--function", "^" + stage + "$", "--by", by, "--speedups", "50"},
+                             {program, "600"}, recording);
+                const Gain found = report({recording}).gain(stage);
+                fmt::print("  by {} {:5.1f} ({:.1f} to {:.1f})", by, found.gain, found.low, found.high);
+            }
+            fmt::print("\n");
+        }
+    }
+}
+
+// With one rank the collector has a processor to itself.
+void mpi_cost() {
+    for (const char* mpi : {"openmpi", "mpich"}) {
+        for (const int ranks : {1, 2}) {
+            const Words program = {build_with_mpi(mpi, "messages.cpp"), "ring", "500000"};
+            std::vector<double> added(7);
+            for (double& time : added)
+                time = printed_by(recording_with({"trace"}) + mpirun(mpi, ranks) + program) -
+                       printed_by(mpirun(mpi, ranks) + program);
+            fmt::print("{:<8} {} ranks: {:.0f} ns more for each call\n", mpi, ranks, 1e9 * median(added));
+        }
+    }
+    must({"sh", "-c",
+          "sed -e '6s/^[0-9]*/3000/' -e '11s/^[0-9]*/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt > hpccinf.txt"});
+    const Words hpcc = mpirun("openmpi") + Words{"hpcc"};
+    fmt::print("hpcc takes {:.1f} s, and {:.1f}% longer traced\n", run(hpcc).seconds,
+               slowdown_by(recording_with({"trace"}), hpcc, 5));
+}
+
+void python_cost() {
+    const Words program = python_program(pythons()[0], {"rounds", "250"});
+    const auto slowdown = [&](const char* name, const Words& profiler) {
+        std::vector<double> slowdowns(15);
+        double before = printed_by(program);
+        for (double& one : slowdowns) {
+            const double profiled = printed_by(Words(program.begin(), program.begin() + 3) + profiler +
+                                               Words(program.begin() + 3, program.end()));
+            const double after = printed_by(program);
+            one = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
+        }
+        fmt::print("{:<24} {:.1f}% slower\n", name, median(slowdowns));
+    };
+    slowdown("fulcrum at 397 Hz", recording_with({"sample"}));
+    const Words py_spy = {"sh", "-c", "py-spy record --output /dev/null \"$@\" | grep '^[0-9]'", "sh"};
+    slowdown("py-spy at 100 Hz", py_spy + Words{"--"});
+    slowdown("py-spy --native, 397 Hz", py_spy + Words{"--native", "--rate", "397", "--"});
+}
+
+void many_ranks() {
+    const auto record = [](long rounds) {
+        Path common;
+        launch_ranks(mpirun("openmpi"), {"trace"},
+                     {build_with_mpi("openmpi", "messages.cpp"), "ring", std::to_string(rounds)}, common);
+        return Path(recording::path_of_rank(common, 0));
+    };
+    const Path original = record(std::lround(50'000 * 1e6 / static_cast<double>(file_size(record(50'000)))));
+    for (const uint32_t ranks : {250, 500, 1000}) {
+        const Path common = fresh_path("ring.fulcrum");
+        const Path merged = fresh_path("merged.fulcrum");
+        for (uint32_t rank = 0; rank < ranks; ++rank) copy_as_rank(original, common, rank, ranks);
+        const double merging = run({fulcrum_path(), "merge", common, "-o", merged}).seconds;
+        Command reporting({fulcrum_path(), "report", "--json", merged});
+        const long peak = peak_kilobytes_until_end(reporting);
+        const Result result = reporting.finish();
+        const Fields found = fields_of(result.out);
+        fmt::print(
+            "{} ranks, {} MB, {:.0f} calls, {:.0f} messages matched: merged in {:.1f} s, reported in {:.1f} s and {} "
+            "MB\n",
+            ranks, file_size(merged) / 1'000'000, found["calls"], found["mpi/matched_messages"], merging,
+            result.seconds, peak / 1000);
+        std::filesystem::remove(merged);
+        for (const std::string& path : recording::paths_of_ranks(common)) std::filesystem::remove(path);
+    }
+}
+
+}  // namespace fulcrum::testing

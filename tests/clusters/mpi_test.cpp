@@ -1,0 +1,117 @@
+#include <gtest/gtest.h>
+
+#include "support/clusters.h"
+#include "support/expect.h"
+#include "support/tracing.h"
+
+namespace fulcrum::testing {
+namespace {
+
+class Mpi : public ::testing::TestWithParam<std::string> {
+protected:
+    static Traced traced(const Words& arguments, const std::string& level = "-O2") {
+        return trace({}, mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp", level)} + arguments);
+    }
+
+    static Fields call(const TraceReport& report, const std::string& name) {
+        return report.find("mpi/calls", "name", name);
+    }
+};
+
+TEST_P(Mpi, CountsAndMatchesEveryKindOfMessage) {
+    for (const char* level : {"-O0", "-O2"}) {
+        const Traced run = traced({"point_to_point"}, level);
+        EXPECT_EQ(run.out, "2\n");
+        EXPECT_EQ(run.warnings(), "");
+        EXPECT_EQ(run["mpi/matched_messages"], 22);
+        ASSERT_EQ(run.list("ranks").size(), 2);
+        for (const Fields& rank : run.list("ranks")) {
+            EXPECT_EQ(rank["sent_messages"], 11);
+            EXPECT_EQ(rank["received_messages"], 11);
+            EXPECT_EQ(rank["sent_bytes"], 1'048'796);
+            EXPECT_EQ(rank["received_bytes"], 1'048'796);
+        }
+        for (const Fields& pair : run.list("mpi/matrix")) EXPECT_EQ(pair["from"] + pair["to"], 1);
+        EXPECT_EQ(call(run, "MPI_Test")["calls"] - call(run, "MPI_Test")["empty_polls"], 2);
+    }
+}
+
+TEST_P(Mpi, BlamesTheCodeThatWasLateForACollective) {
+    const Traced run = traced({"collectives"});
+    EXPECT_EQ(call(run, "MPI_Bcast")["bytes"], 80);
+    EXPECT_EQ(call(run, "MPI_Gatherv")["bytes"], 32);
+    EXPECT_EQ(call(run, "MPI_Alltoall")["bytes"], 64);
+    for (const auto& [name, late] : {std::pair("MPI_Allreduce", 1), std::pair("MPI_Wait", 0)}) {
+        const Fields wait = run.find("mpi/waits", "call", name);
+        EXPECT_EQ(wait.text("kind"), "collective");
+        EXPECT_GT(wait["seconds"], 0.08);
+        EXPECT_EQ(wait["late_rank"], late);
+        EXPECT_EQ(wait.text("late_function"), "dawdle");
+    }
+    EXPECT_EQ(run.find("mpi/waits", "call", "MPI_Allreduce")["line"], line_marked("messages.cpp", "collective"));
+}
+
+TEST_P(Mpi, FollowsWindowsAndFiles) {
+    const Traced run = traced({"windows_and_files"});
+    EXPECT_EQ(run.find("mpi/matrix", "from", "0")["bytes"], 100);
+    EXPECT_EQ(run.find("mpi/matrix", "from", "1")["bytes"], 40);
+    EXPECT_EQ(call(run, "MPI_File_write_at_all")["bytes"], 800);
+    EXPECT_EQ(call(run, "MPI_File_read_at")["bytes"], 400);
+    EXPECT_EQ(call(run, "MPI_Allreduce")["calls"], 0) << "the library's own calls are not the program's";
+}
+
+TEST_P(Mpi, FollowsSeveralThreadsOfARank) {
+    const Traced run = traced({"threads"});
+    EXPECT_EQ(run["mpi/messages"], 4000);
+    EXPECT_EQ(run["mpi/matched_messages"], 4000);
+}
+
+TEST_P(Mpi, FollowsFortran) {
+    const Traced run = trace({}, mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.f90")});
+    EXPECT_EQ(run["mpi/matched_messages"], 20);
+    EXPECT_EQ(run["mpi/bytes"], 1600);
+    EXPECT_EQ(run.text("mpi/waits/0/call"), "MPI_Recv");
+    EXPECT_TRUE(mentions(run.text("mpi/waits/0/file"), "messages.f90"));
+}
+
+TEST_P(Mpi, ShowsImbalanceAndLateSendersFromEachRanksOwnRecording) {
+    Path recording;
+    const Result result =
+        launch_ranks(mpirun(GetParam()), {"trace"}, {build_with_mpi(GetParam(), "stages_mpi.cpp"), "50"}, recording);
+    EXPECT_EQ(result.status, 0);
+    EXPECT_TRUE(mentions(result.err, "fulcrum report " + recording.string()));
+    const TraceReport job = trace_report({recording});
+    EXPECT_EQ(job.warnings(), "");
+    EXPECT_NEAR(job["imbalance"], 15, 8);
+    EXPECT_EQ(job.text("mpi/waits/0/kind"), "late_sender");
+    EXPECT_EQ(job["mpi/waits/0/line"], line_marked("stages_mpi.cpp", "waits"));
+    EXPECT_EQ(job.text("mpi/waits/0/late_function"), "uneven");
+    EXPECT_EQ(job["mpi/waits/0/late_rank"], 1);
+    EXPECT_EQ(trace_report({recording, "--rank", "1"}).function("prepare")["calls"], 0);
+    EXPECT_EQ(trace_report({recording, "--rank", "0"}).function("prepare")["calls"], 50);
+    EXPECT_TRUE(mentions(must({fulcrum_path(), "report", recording}), "Communication matrix"));
+}
+
+TEST_P(Mpi, LosesNothingWhenARankIsKilled) {
+    Path recording;
+    EXPECT_NE(launch_ranks(mpirun(GetParam()), {"trace"}, {build_with_mpi(GetParam(), "messages.cpp"), "killed", "100"},
+                           recording)
+                  .status,
+              0);
+    ASSERT_TRUE(eventually([&] { return trace_report({recording}).text("complete") == "true"; }));
+    EXPECT_EQ(trace_report({recording})["mpi/matched_messages"], 200);
+}
+
+TEST_P(Mpi, SamplesTellWorkFromWaiting) {
+    Path recording;
+    launch_ranks(mpirun(GetParam()), {"sample"}, {build_with_mpi(GetParam(), "stages_mpi.cpp"), "100"}, recording);
+    const TraceReport job = trace_report({recording});
+    EXPECT_NEAR(job["ranks/0/working_seconds"] / job["ranks/1/working_seconds"], 0.7, 0.15);
+    EXPECT_GT(job["ranks/0/mpi_seconds"], job["ranks/1/mpi_seconds"]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Libraries, Mpi, ::testing::Values("openmpi", "mpich"),
+                         [](const auto& one) { return one.param; });
+
+}  // namespace
+}  // namespace fulcrum::testing

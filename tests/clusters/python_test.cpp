@@ -1,0 +1,100 @@
+#include <gtest/gtest.h>
+
+#include "support/clusters.h"
+#include "support/expect.h"
+#include "support/tracing.h"
+
+namespace fulcrum::testing {
+namespace {
+
+bool is_called_by(const Row& function, const std::string& caller) {
+    return std::ranges::count(function.callers, caller) != 0;
+}
+
+TEST(Python, SamplesHavePythonAndNativeFramesInOneStack) {
+    for (const Path& python : pythons()) {
+        SCOPED_TRACE(python);
+        const Report found = profile({"sample", "--frequency", "1000"}, python_program(python, {"mixed", "30"})).report;
+        const Row longer = found.function("longer");
+        EXPECT_EQ(longer.module, "[python]");
+        EXPECT_NEAR(longer.total / (longer.total + found.function("shorter").total), 0.75, 0.13);
+        EXPECT_TRUE(is_called_by(longer, "mixed.<locals>.<lambda>"));
+        EXPECT_GT(found.function("deflate").total, 0.7 * found.function("größe").total);
+        EXPECT_GT(found.function("größe").total, 0.05);
+        EXPECT_NEAR(found.function("sleeps").wait, 0.3, 0.1);
+        EXPECT_GT(found.share("mixed"), 0.6);
+        const auto in_loop = [&](const Row& line) { return line.file == longer.file && line.line == longer.line + 3; };
+        EXPECT_NE(std::ranges::find_if(found.lines, in_loop), found.lines.end());
+    }
+}
+
+TEST(Python, ShowsWaitingForTheGil) {
+    for (const Path& python : pythons()) {
+        const Report found = profile({"sample"}, python_program(python, {"threads", "60"})).report;
+        EXPECT_GT(found.function("[waiting for the GIL]").wait, 0.5 * found.function("longer").total) << python;
+        EXPECT_GT(found.function("longer").wait, 0.5 * found.function("longer").total) << python;
+    }
+}
+
+TEST(Python, TracesCallsAndRegions) {
+    for (const Path& python : pythons()) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({}, Words{"env", "PYTHONDEVMODE=1"} + python_program(python, {"calls"}));
+        EXPECT_EQ(run.status, 0) << run.err;
+        EXPECT_EQ(run.out, "30000 None None\n");
+        EXPECT_EQ(run.function("recurses")["calls"], 30'001);
+        EXPECT_EQ(run.function("fails")["calls"], 3);
+        EXPECT_EQ(run.function("counts")["calls"], 1);
+        EXPECT_EQ(run.function("counts").text("callers/0/name"), "calls");
+        EXPECT_EQ(run.region("counting")["slowest/0/annotations/size"], 7);
+        EXPECT_GT(run.region("naps")["total_seconds"], 0.009);
+        EXPECT_EQ(run["counters/0/last"], 10);
+    }
+}
+
+TEST(Python, TraceOptionsChooseAmongItsFunctions) {
+    const Traced run = trace({"--function", "^(longer|shorter)$", "--exclude-function", "shorter"},
+                             python_program(pythons()[0], {"rounds", "3"}));
+    EXPECT_EQ(run["calls"], 3);
+    EXPECT_EQ(run.warnings(), "");
+    EXPECT_EQ(trace({"--python", "off"}, {pythons()[0], "-c", "pass"}).function("Py_BytesMain")["calls"], 1);
+}
+
+TEST(Python, TracesThreadsAndProcesses) {
+    for (const Path& python : pythons()) {
+        for (const char* name : {"threads", "processes"})
+            EXPECT_EQ(trace({}, python_program(python, {name, "3"})).function("longer")["calls"], 6) << python << name;
+    }
+    EXPECT_GT(profile({"sample"}, python_program(pythons()[0], {"processes", "60"})).report.share("longer"), 0.5);
+}
+
+TEST(Python, FunctionsAndRegionsAreTargets) {
+    const Report found = profile({"causal", "--function", "^shorter$", "--region", "first", "--speedups", "50"},
+                                 python_program(pythons()[0], {"rounds", "500"}))
+                             .report;
+    EXPECT_NEAR(found.gain("first").gain, 37, 12) << found.warnings;
+    EXPECT_NEAR(found.gain("shorter").gain, 12, 12);
+    EXPECT_GT(found.gain("shorter").experiments, 0);
+}
+
+TEST(Python, FollowsMpi4py) {
+    const Traced run = trace({}, mpirun("openmpi") + python_program(pythons()[0], {"ranks", "10"}));
+    EXPECT_EQ(run["mpi/bytes"], 1000);
+    EXPECT_EQ(run.text("mpi/waits/0/function"), "ranks");
+    EXPECT_EQ(run.text("mpi/waits/0/late_function"), "longer");
+}
+
+TEST(Python, TheModuleDoesNothingAlone) {
+    EXPECT_EQ(must(python_program(pythons()[0], {"calls"})), "30000 None None\n");
+}
+
+TEST(Python, AnUnknownVersionGetsNativeFramesAndAWarning) {
+    const Path old = fulcrum_path().parent_path().parent_path() / "pythons/3.10/bin/python3";
+    if (!std::filesystem::exists(old)) GTEST_SKIP() << "scripts/set-up could not install Python 3.10";
+    const Report found = profile({"sample"}, python_program(old, {"rounds", "20"})).report;
+    EXPECT_TRUE(mentions(found.warnings, "only its native frames"));
+    EXPECT_GT(found.share("_PyEval_EvalFrameDefault"), 0.5);
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
