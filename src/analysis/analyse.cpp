@@ -89,6 +89,7 @@ Profile sum(const Request& request) {
             add_warnings(
                 profile,
                 {path + " is the same recording as an earlier one, so it counts twice and intervals are too narrow."});
+        if (!catalog.ranks.empty()) job.begin();
         ranking.add(catalog, path);
         check_filter(request.filter, catalog.start.mode == "coverage");
         if (catalog.start.mode == "coverage") (covered ? *covered : covered.emplace()).add(source);
@@ -101,7 +102,7 @@ Profile sum(const Request& request) {
 
         add_run(profile, source);
         check.add(source);
-        job.add(i, source);
+
         usage.add(source);
         durations[source.placed().job] = std::max(durations[source.placed().job], source.duration());
         const std::vector<std::string> gaps = gaps_in_recording(source.reader(), catalog, coverage);

@@ -35,6 +35,10 @@ public:
     static constexpr size_t capacity = 64 * size_t{1024};
 
     void add(uint64_t number) { next_ = put_number(next_, number); }
+    void append(const StepBuffer& other) {
+        for (const char* byte = other.bytes_.data(); byte != other.next_; ++byte) *next_++ = *byte;
+    }
+    void clear() { next_ = bytes_.data(); }
 
     // Starts small, since most threads say little.
     void make_room(size_t numbers = 4) {

@@ -78,7 +78,7 @@ void mpi_cost() {
         }
     }
     must({"sh", "-c",
-          "sed -e '6s/^[0-9]*/3000/' -e '11s/^[0-9]*/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt > hpccinf.txt"});
+          "sed -e '6s/^[0-9]*/2000/' -e '11s/^[0-9]*/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt > hpccinf.txt"});
     const Words hpcc = mpirun("openmpi") + Words{"hpcc"};
     fmt::print("hpcc takes {:.1f} s, and {:.1f}% longer traced\n", run(hpcc).seconds,
                slowdown_by(recording_with({"trace"}), hpcc, 5));
@@ -110,8 +110,11 @@ void many_ranks() {
                      {build_with_mpi("openmpi", "messages.cpp"), "ring", std::to_string(rounds)}, common);
         return Path(recording::path_of_rank(common, 0));
     };
-    const Path original = record(std::lround(50'000 * 1e6 / static_cast<double>(file_size(record(50'000)))));
-    for (const uint32_t ranks : {250, 500, 1000}) {
+    Path original;
+    for (long rounds = 50'000, step = 0; step < 3; ++step)
+        rounds =
+            std::lround(static_cast<double>(rounds) * 1e6 / static_cast<double>(file_size(original = record(rounds))));
+    for (const uint32_t ranks : {250, 1000}) {
         const Path common = fresh_path("ring.fulcrum");
         const Path merged = fresh_path("merged.fulcrum");
         for (uint32_t rank = 0; rank < ranks; ++rank) copy_as_rank(original, common, rank, ranks);

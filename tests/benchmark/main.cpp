@@ -61,6 +61,7 @@ long peak_kilobytes_until_end(const Command& command) {
 
 int main(int argc, char** argv) try {
     using namespace fulcrum::testing;
+    static_cast<void>(setvbuf(stdout, nullptr, _IOLBF, 0));
     const std::vector<std::pair<std::string, void (*)()>> parts = {{"overhead", overhead},
                                                                    {"launch", launch},
                                                                    {"accuracy", accuracy},

@@ -14,6 +14,11 @@ public:
     // Clocks are numbered from 0, and the first of a job keeps its time.
     void set_clock(size_t recording, uint32_t clock) { clock_of_[recording] = clock; }
 
+    bool wants_messages(const Party& one, const Party& other) const override {
+        return clock_of_[one.recording] != clock_of_[other.recording];
+    }
+    // They only help where messages are few.
+    bool wants_collective(uint32_t number) const override { return number < 256 || number % 16 == 0; }
     void message(const MpiCall& send, const MpiCall& receive, uint64_t bytes) override;
     void collective(wire::MpiKind kind, std::span<const Arrival> arrivals) override;
 

@@ -13,9 +13,13 @@ void Collectives::join(const recording::MpiChannel& channel, uint32_t number, co
         (channel.key + (uint64_t{arrival.call.party->world} << 32 | number) * 0xff51afd7ed558ccd) * 0x9e3779b97f4a7c15;
     auto entry = open_.try_emplace(key, Gathering{channel.kind, channel.peer}).first;
     Gathering& gathering = entry.value();
+    const size_t size = channel.key % (1 << wire::MpiEffect::size_bits);
+    if (gathering.arrivals.empty() && !spare_.empty()) gathering.arrivals = std::move(spare_.back()), spare_.pop_back();
     gathering.arrivals.push_back(arrival);
-    if (gathering.arrivals.size() < channel.key % (1 << wire::MpiEffect::size_bits)) return;
+    if (gathering.arrivals.size() < size) return;
     judge(gathering);
+    gathering.arrivals.clear();
+    spare_.push_back(std::move(gathering.arrivals));
     open_.erase(entry);
 }
 

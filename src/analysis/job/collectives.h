@@ -31,6 +31,7 @@ private:
     MpiListener& listener_;
     tsl::robin_map<uint64_t, Gathering, Identity> open_;
     Nanos expired_at_ = 0;
+    std::vector<std::vector<Arrival>> spare_;
 };
 
 }  // namespace fulcrum::analysis

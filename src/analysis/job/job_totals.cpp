@@ -92,8 +92,12 @@ void JobTotals::waited(const MpiCall& call, const MpiCall& late, Nanos time, boo
     row.by_late_rank[late.party->rank] += time;
 }
 
-void JobTotals::finish_mpi(Profile& profile) {
+void JobTotals::read() {
+    for (size_t i = 0; i < recordings_.size(); ++i) add(i, Source(request_.recordings()[i], request_.filter, {}));
     matching_.run(*this);
+}
+
+void JobTotals::finish_mpi(Profile& profile) {
     for (const Recording& recording : recordings_) {
         // Of a rank's threads, the one that called MPI for longest stands for it.
         std::map<RankUse*, const ThreadUse*> longest;
@@ -151,7 +155,8 @@ void JobTotals::name_missing_ranks(Profile& profile) {
 }
 
 void JobTotals::finish(Profile& profile) {
-    if (worlds_.empty()) return;
+    if (!reading_.valid()) return;
+    reading_.get();
     name_missing_ranks(profile);
     if (!mpi_.places.empty()) finish_mpi(profile);
     for (const Thread& thread : job_.mpi ? std::vector<Thread>() : profile.threads) {

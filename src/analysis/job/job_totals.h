@@ -3,6 +3,8 @@
 
 #include <tsl/robin_map.h>
 
+#include <future>
+
 #include "analysis/analyse.h"
 #include "analysis/job/matching.h"
 #include "analysis/source.h"
@@ -18,7 +20,10 @@ public:
           sites_(site_list_),
           recordings_(request.recordings().size()) {}
 
-    void add(size_t recording, const Source& source);
+    // Reads the recordings by itself, on another thread.
+    void begin() {
+        if (!reading_.valid()) reading_ = std::async(std::launch::async | std::launch::deferred, [this] { read(); });
+    }
     // Wants the profile's threads.
     void finish(Profile& profile);
 
@@ -45,6 +50,8 @@ private:
         size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
     };
 
+    void read();
+    void add(size_t recording, const Source& source);
     void add_contexts(Recording& recording, const Catalog& catalog);
     const Context& context_of(const MpiCall& call, uint64_t id) const;
     ThreadUse& thread_of(const MpiCall& call) { return recordings_[call.party->recording].threads[call.party->thread]; }
@@ -70,6 +77,7 @@ private:
     std::map<std::tuple<std::string, size_t, CodePlace>, uint32_t> places_;
     tsl::robin_map<uint64_t, Traffic, PairHash> matrix_;
     tsl::robin_map<uint64_t, Lateness, PairHash> lateness_;
+    std::future<void> reading_;  // Last, so that it ends before the rest goes.
 };
 
 }  // namespace fulcrum::analysis

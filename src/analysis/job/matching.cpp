@@ -32,13 +32,17 @@ private:
 
 class BlockReader {
 public:
-    explicit BlockReader(MpiListener& listener) : listener_(listener), messages_(listener), collectives_(listener) {}
+    BlockReader(MpiListener& listener, const std::map<std::pair<uint32_t, uint32_t>, Party>& ranks)
+        : listener_(listener), ranks_(ranks), messages_(listener), collectives_(listener) {}
 
     void read(const recording::MpiBlock& block, const Party& party, TimeMap map) {
         channels_.clear();
-        for (const recording::MpiChannel& channel : block.channels)
-            channels_.push_back(
-                {channel, channel.kind <= MpiKind::probe ? &messages_.line_of(party, channel) : nullptr});
+        for (const recording::MpiChannel& channel : block.channels) {
+            // Halves of messages with a missing rank would pile up.
+            const auto peer = channel.kind <= MpiKind::probe ? ranks_.find({party.world, channel.peer}) : ranks_.end();
+            const bool is_wanted = peer != ranks_.end() && listener_.wants_messages(party, peer->second);
+            channels_.push_back({channel, is_wanted ? &messages_.line_of(party, channel) : nullptr});
+        }
         Nanos time = block.time;
         for (recording::NumberReader in(block.calls); in.more();) {
             MpiCall call = {0, 0, &party, static_cast<recording::Id>(in.next())};
@@ -77,17 +81,18 @@ private:
             const MpiKind kind = channel.record.kind;
             channel.number += step;
             listener_.effect(call, channel.record, amount);
-            if (kind == MpiKind::send) messages_.send(*channel.line, channel.number, call, amount);
-            if (kind == MpiKind::receive || kind == MpiKind::probe)
-                messages_.receive(*channel.line, channel.number, call, kind == MpiKind::probe);
+            if (channel.line != nullptr)
+                kind == MpiKind::send ? messages_.send(*channel.line, channel.number, call, amount)
+                                      : messages_.receive(*channel.line, channel.number, call, kind == MpiKind::probe);
             if (kind == MpiKind::started) arrived = std::min(call.began, saturating_sub(call.ended, amount));
-            if (wire::is_collective(kind))
+            if (wire::is_collective(kind) && listener_.wants_collective(channel.number))
                 collectives_.join(channel.record, channel.number, {call, std::exchange(arrived, call.began)});
         }
         messages_.end_call();
     }
 
     MpiListener& listener_;
+    const std::map<std::pair<uint32_t, uint32_t>, Party>& ranks_;
     Messages messages_;
     Collectives collectives_;
     std::vector<Channel> channels_;
@@ -102,7 +107,8 @@ void Matching::add(size_t recording, const Catalog& catalog) {
         if (rank == catalog.ranks.end() || id > catalog.threads.all().size()) continue;
         const uint32_t world =
             worlds_.try_emplace({recordings_[recording].job, rank->second.job}, worlds_.size()).first->second;
-        parties_[recording][id] = {static_cast<uint32_t>(recording), id, world, rank->second.rank};
+        ranks_[{world, rank->second.rank}] =
+            parties_[recording][id] = {static_cast<uint32_t>(recording), id, world, rank->second.rank};
     }
 }
 
@@ -117,7 +123,7 @@ void Matching::run(MpiListener& listener, bool is_aligned) {
     for (size_t i = 0; i < queues.size(); ++i) {
         if (!parties_[i].empty()) queue_up(i);
     }
-    BlockReader reader(listener);
+    BlockReader reader(listener, ranks_);
     while (!turns.empty()) {
         const auto [time, index] = turns.top();
         turns.pop();

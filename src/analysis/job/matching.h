@@ -21,6 +21,7 @@ private:
     const std::vector<Placed>& recordings_;
     std::vector<std::unordered_map<recording::Id, Party>> parties_;
     std::map<std::pair<size_t, std::string>, uint32_t> worlds_;
+    std::map<std::pair<uint32_t, uint32_t>, Party> ranks_;  // By world and rank, any one of its threads.
 };
 
 }  // namespace fulcrum::analysis

@@ -93,10 +93,6 @@ void Messages::receive(Line& line, uint32_t number, const MpiCall& call, bool is
     drop_front(line.sends, other->call.began, false);
 }
 
-void Messages::end_call() {
-    if (current_wait_ != 0) release(std::exchange(current_wait_, 0));
-}
-
 void Messages::finish() {
     for (auto& [key, line] : lines_) drop_front(line.receives, UINT64_MAX, true);
 }

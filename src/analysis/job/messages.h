@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/job/mpi_listener.h"
 
@@ -37,7 +38,9 @@ public:
 
     void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes);
     void receive(Line& line, uint32_t number, const MpiCall& call, bool is_probe);
-    void end_call();
+    void end_call() {
+        if (current_wait_ != 0) release(std::exchange(current_wait_, 0));
+    }
     void finish();
 
 private:

@@ -31,6 +31,9 @@ class MpiListener {
 public:
     virtual ~MpiListener() = default;
 
+    virtual bool wants_messages(const Party& /*one*/, const Party& /*other*/) const { return true; }
+    virtual bool wants_collective(uint32_t /*number*/) const { return true; }
+
     virtual void call(const MpiCall& /*call*/) {}
     virtual void effect(const MpiCall& /*call*/, const recording::MpiChannel& /*channel*/, uint64_t /*amount*/) {}
     virtual void message(const MpiCall& /*send*/, const MpiCall& /*receive*/, uint64_t /*bytes*/) {}

@@ -100,7 +100,7 @@ public:
 
 private:
     void push(uint64_t stack, uint32_t id, recording::Id frame, OpenCall::State state = OpenCall::running) {
-        current_->calls.push_back({stack, clock_.now, clock_.own_time(), lane_.spell(), id, frame, 0, state});
+        current_->calls.emplace_back() = {stack, clock_.now, clock_.own_time(), lane_.spell(), id, frame, 0, state};
         lane_.enter(frame);
     }
 

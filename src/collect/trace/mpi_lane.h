@@ -25,18 +25,13 @@ public:
     MpiLane(recording::Writer& writer, recording::Id thread, MessageCounts& counts)
         : writer_(writer), counts_(counts), block_{{}, thread} {}
 
-    void begin(recording::Id context, Nanos time);
+    // `is_wanted`: the thread is recording.
+    void begin(recording::Id context, Nanos time, bool is_wanted);
     void add(const wire::MpiEffect& effect);
-    void end(Nanos time, bool is_wanted);
+    void end(Nanos time);
     void flush();
 
 private:
-    struct Effect {
-        recording::MpiChannel channel;
-        uint64_t amount;
-        uint32_t number;
-    };
-
     struct InBlock {
         uint32_t index;
         uint32_t last_number;
@@ -46,7 +41,8 @@ private:
     MessageCounts& counts_;
     recording::Id context_ = 0;
     Nanos began_ = 0;
-    std::vector<Effect> effects_;
+    uint32_t effect_count_ = 0;
+    recording::StepBuffer effects_;
     recording::MpiBlock block_;
     recording::StepBuffer calls_;
     tsl::robin_map<recording::MpiChannel, InBlock, MpiChannelHash> channels_;

@@ -23,16 +23,26 @@ void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::st
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiBegan& began, std::string_view site) {
+    constexpr size_t remembered = 256;
+    TracedProcess& process = from.process;
     CallStacks& calls = from.thread.calls();
-    CallSites& sites = from.process.sites();
-    const uint64_t caller = began.caller;
-    const recording::Id call = from.process.mpi_calls[began.call];
+    if (process.only_mpi_thread != from.thread.id())
+        process.only_mpi_thread = process.only_mpi_thread == 0 ? from.thread.id() : UINT32_MAX;
+    const uint64_t caller = began.caller != 0 ? began.caller : std::hash<std::string_view>()(site);
+    const uint32_t number = began.call;
+    const recording::Id before = calls.longest().begin_mpi_call(from.event.time);
     const recording::Id python = calls.innermost_interpreted();
-    if (caller != 0) site = {reinterpret_cast<const char*>(&caller), sizeof caller};
-    calls.enter_wrapper(call, from.event.stack);
-    from.thread.mpi().begin(sites.mpi_context(call, python != 0 ? sites.id_of({python}) : from.process.call_site(site),
-                                              calls.longest().begin_mpi_call(from.event.time)),
-                            from.event.time);
+    process.recent_mpi_callers.resize(remembered);
+    TracedProcess::MpiCaller& known = process.recent_mpi_callers[(caller + before + python) % remembered];
+    if (const auto key = std::tuple(caller, number, before, python); known.key != key) {
+        if (began.caller != 0) site = {reinterpret_cast<const char*>(&caller), sizeof caller};
+        const recording::Id call = process.mpi_calls[number];
+        known = {key, call,
+                 process.sites().mpi_context(
+                     call, python != 0 ? process.sites().id_of({python}) : process.call_site(site), before)};
+    }
+    calls.enter_wrapper(known.call, from.event.stack);
+    from.thread.mpi().begin(known.context, from.event.time, from.thread.is_on());
 }
 
 void PluginEvents::take_effects(const Origin& from) const {
@@ -47,7 +57,7 @@ void PluginEvents::take_effects(const Origin& from) const {
     if (from.event.type != wire::TraceEvent::mpi_ended) return;
     from.thread.calls().leave_wrapper(from.event.stack);
     from.thread.calls().longest().end_mpi_call(from.event.time);
-    from.thread.mpi().end(from.event.time, from.thread.is_on());
+    from.thread.mpi().end(from.event.time);
 }
 
 void PluginEvents::take(const Origin& from, const wire::TeamEnded& team, std::string_view /*rest*/) {

@@ -1,5 +1,6 @@
 #include "collect/trace/slot_reader.h"
 
+#include <cstring>
 #include <numeric>
 
 namespace fulcrum::collect {
@@ -12,17 +13,22 @@ constexpr uint64_t longest_burst = 512;
 
 }  // namespace
 
-bool SlotReader::is_ordered(Probe probe, uint64_t stack) const {
-    if (probe == Probe::event) return true;
+bool SlotReader::is_ordered(uint32_t word, uint64_t stack) const {
+    const Probe probe = wire::probe_of(word);
+    const auto type = static_cast<wire::TraceEvent>(wire::id_of(word) >> wire::event_size_bits);
+    // Messages are numbered by process, so their order matters only between its threads.
+    const bool is_of_mpi = type >= wire::TraceEvent::mpi_began && type <= wire::TraceEvent::mpi_ended;
+    if (probe == Probe::event && !(is_of_mpi && thread_ && process_.only_mpi_thread == thread_->id())) return true;
+    if (probe == Probe::event) return !thread_->calls().is_current(stack);
     if (probe == Probe::return_address || probe >= Probe::calibration || !thread_) return false;
     return !thread_->calls().is_current(stack);
 }
 
 void SlotReader::take_piece(const Slot& slot) {
     // Pieces are left over when a signal handler jumps out from among them.
-    constexpr size_t most_left_over = 1 << 16;
-    if (pieces_.size() > 2 * most_left_over) pieces_.erase(0, most_left_over);
-    pieces_.append(reinterpret_cast<const char*>(&slot), Slot::piece_size);
+    constexpr ptrdiff_t most_left_over = 1 << 13;
+    if (std::ssize(pieces_) > 2 * most_left_over) pieces_.erase(pieces_.begin(), pieces_.begin() + most_left_over);
+    std::memcpy(pieces_.emplace_back().data(), &slot, Slot::piece_size);
 }
 
 std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
@@ -40,10 +46,16 @@ std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
             position_ += taken;
             if (taken != 0) continue;
         }
+        if (probe == Probe::piece) {
+            take_piece(place);
+            place.word = 0;
+            ++position_;
+            continue;
+        }
         const Slot slot = place;
-        const Nanos time = probe != Probe::piece ? clock_.scale().time_of(slot.ticks()) : 0;
+        const Nanos time = clock_.scale().time_of(slot.ticks());
         const uint64_t stack = slot.stack() + wire::pushed_of(slot.word);
-        const bool is_later = time > bounds.all || (time > bounds.ordered && is_ordered(probe, stack));
+        const bool is_later = time > bounds.all || (time > bounds.ordered && is_ordered(slot.word, stack));
         // A time far ahead is not one that a probe wrote.
         if (is_later && time < static_cast<Nanos>(clock_.scale().time) + 60 * second) {
             stopped_at = time;
@@ -54,7 +66,7 @@ std::optional<Nanos> SlotReader::read(const Bounds& bounds) {
         if (is_later) {
             ++senseless_;
         } else {
-            probe == Probe::piece ? take_piece(slot) : take(slot, stack, time, bounds.window_start);
+            take(slot, stack, time, bounds.window_start);
         }
     }
     ring_.read.store(released_ = position_, std::memory_order_release);
@@ -76,7 +88,7 @@ void SlotReader::take(const Slot& slot, uint64_t stack, Nanos time, Nanos window
     thread_->reach(time, window_start);
     clock.overhead += clock.probe_cost;
     if (probe == Probe::event) return take_event(id, stack, clock.now);
-    if (is_ordered(probe, stack)) calls.switch_to(stack);
+    if (is_ordered(slot.word, stack)) calls.switch_to(stack);
     switch (probe) {
         case Probe::entry: return calls.enter(id, stack);
         case Probe::exit: return calls.leave(stack);
@@ -98,10 +110,11 @@ void SlotReader::take(const Slot& slot, uint64_t stack, Nanos time, Nanos window
 
 void SlotReader::take_event(uint32_t id, uint64_t stack, Nanos time) {
     const size_t size = id % (1U << wire::event_size_bits);
-    const size_t padded = (size + Slot::piece_size - 1) / Slot::piece_size * Slot::piece_size;
-    const size_t start = saturating_sub(pieces_.size(), padded);
+    const size_t count = (size + Slot::piece_size - 1) / Slot::piece_size;
+    const size_t start = saturating_sub(pieces_.size(), count);
     const auto type = static_cast<wire::TraceEvent>(id >> wire::event_size_bits);
-    if (padded > pieces_.size() || !handler_(*this, {type, time, stack, std::string_view(pieces_).substr(start, size)}))
+    if (count > pieces_.size() ||
+        !handler_(*this, {type, time, stack, {reinterpret_cast<const char*>(pieces_.data() + start), size}}))
         ++senseless_;
     pieces_.resize(start);
 }

@@ -51,7 +51,7 @@ public:
 private:
     wire::Slot& slot_at(uint64_t position) { return ring_.slots[position % wire::TraceRing::capacity]; }
     bool is_filled(uint64_t position) { return __atomic_load_n(&slot_at(position).word, __ATOMIC_ACQUIRE) != 0; }
-    bool is_ordered(wire::Probe probe, uint64_t stack) const;
+    bool is_ordered(uint32_t word, uint64_t stack) const;
     void take(const wire::Slot& slot, uint64_t stack, Nanos time, Nanos window_start);
     void take_piece(const wire::Slot& slot);
     void take_event(uint32_t id, uint64_t stack, Nanos time);
@@ -65,7 +65,7 @@ private:
     uint64_t position_ = 0;
     uint64_t released_ = 0;
     uint64_t senseless_ = 0;
-    std::string pieces_;
+    std::vector<std::array<char, wire::Slot::piece_size>> pieces_;
     uint64_t return_address_ = 0;
     std::vector<uint64_t> calibration_;
     std::pair<uint64_t, Nanos> hole_ = {UINT64_MAX, 0};  // Where, and since when.

@@ -35,6 +35,7 @@ void TracedProcess::load(const wire::ModuleLoaded& event, const Module& module, 
 void TracedProcess::unload(uint64_t start) {
     modules_.erase(start);
     region_names_.clear();
+    recent_mpi_callers.clear();
     sites_by_hash_.clear();
 }
 

@@ -59,6 +59,15 @@ public:
     std::unordered_map<uint32_t, recording::Id> mpi_calls;
     std::unordered_map<uint32_t, recording::Id> python_functions;
     MessageCounts messages;
+    recording::Id only_mpi_thread = 0;  // Not a thread's once a second has called.
+
+    struct MpiCaller {
+        std::tuple<uint64_t, uint32_t, recording::Id, recording::Id>
+            key;  // Its address, the call, what came before, and any Python function.
+        recording::Id call = 0;
+        recording::Id context = 0;
+    };
+    std::vector<MpiCaller> recent_mpi_callers;
 
     // By pthread_t, which a new thread may have as soon as the old one is joined.
     std::unordered_map<uint64_t, TracedThread*> running;

@@ -72,7 +72,8 @@ Call::Call(Function& function, const void* caller, const void* frame)
 
 void Call::trace_beginning() {
     const bool walks = is_in_binding(thread_, caller_);
-    const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number_of(function_)};
+    const uint32_t number = number_of(function_);
+    const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number};
     walks ? host->emit_with_callers(event.type, frame_, bytes_of(event))
           : void(host->emit(event.type, frame_, {bytes_of(event)}));
     for (const auto& [function, count] : thread_.polls) add({count, MpiKind::polls, 0, 0, number_of(*function)});

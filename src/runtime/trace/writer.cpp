@@ -143,13 +143,18 @@ bool emit_parts(wire::TraceEvent type, uint64_t stack, std::initializer_list<Eve
     Slot piece = {0, 0, wire::probe_word(wire::Probe::piece)};
     uint32_t size = 0;
     for (EventPart part : parts) {
+        for (; size % Slot::piece_size == 0 && part.size() >= Slot::piece_size;
+             part = part.subspan(Slot::piece_size), size += Slot::piece_size) {
+            uint64_t first = 0;
+            uint32_t rest = 0;
+            __builtin_memcpy(&first, part.data(), sizeof first);
+            __builtin_memcpy(&rest, part.data() + sizeof first, sizeof rest);
+            put(writer, {first, rest, piece.word});
+        }
         while (!part.empty()) {
             const size_t filled = size % Slot::piece_size;
             const size_t taken = std::min(part.size(), Slot::piece_size - filled);
-            auto* into = reinterpret_cast<std::byte*>(&piece) + filled;
-            // A copy of constant size is two instructions.
-            taken == Slot::piece_size ? std::memcpy(into, part.data(), Slot::piece_size)
-                                      : std::memcpy(into, part.data(), taken);
+            std::memcpy(reinterpret_cast<std::byte*>(&piece) + filled, part.data(), taken);
             part = part.subspan(taken);
             if ((size += taken) % Slot::piece_size == 0) put(writer, piece);
         }
