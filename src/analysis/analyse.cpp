@@ -140,8 +140,8 @@ Profile analyse(const Request& request) {
 std::string merge(const Request& request, const std::string& path) {
     std::vector<recording::Location> parts;
     std::vector<recording::Start> starts;
-    for (const Placed& placed : request.recordings()) {
-        recording::Reader reader(parts.emplace_back(placed.location));
+    for (const recording::Location& location : locate_recordings(request.paths)) {
+        recording::Reader reader(parts.emplace_back(location));
         starts.push_back(Catalog(reader).start);
         if (starts.back().mode != starts.front().mode)
             throw Failure("{} is a {} recording and {} a {} one. Merge them one mode at a time.", parts.front().path,

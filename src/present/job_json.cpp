@@ -14,12 +14,13 @@ void add_place(Json& row, const std::string& prefix, const analysis::CodePlace& 
 
 Json waits_of(const analysis::Mpi& mpi) {
     constexpr size_t most = 1000;
+    constexpr std::array kinds = {"late_sender", "late_receiver", "collective"};
     Json rows = Json::array();
     for (const analysis::Lateness& lateness : std::span(mpi.lateness).first(std::min(mpi.lateness.size(), most))) {
         const analysis::MpiPlace& waited = mpi.places[lateness.waited_in];
         const auto worst =
             std::ranges::max_element(lateness.by_late_rank, {}, [](const auto& entry) { return entry.second; });
-        Json& row = rows.emplace_back(Json{{"kind", lateness.at_collective ? "collective" : "late_sender"},
+        Json& row = rows.emplace_back(Json{{"kind", kinds[static_cast<size_t>(lateness.kind)]},
                                            {"seconds", to_seconds(lateness.waits.time)},
                                            {"waits", lateness.waits.count},
                                            {"call", waited.call}});
@@ -63,8 +64,9 @@ Json job_of(const analysis::Job& job) {
                                             {"working_seconds", to_seconds(use.working)},
                                             {"mpi_seconds", to_seconds(use.in_mpi)}});
         if (!job.mpi) continue;
-        row.update({{"late_sender_seconds", to_seconds(use.lost_to_senders)},
-                    {"collective_wait_seconds", to_seconds(use.lost_at_collectives)},
+        row.update({{"late_sender_seconds", to_seconds(use.lost_to(analysis::WaitKind::late_sender))},
+                    {"late_receiver_seconds", to_seconds(use.lost_to(analysis::WaitKind::late_receiver))},
+                    {"collective_wait_seconds", to_seconds(use.lost_to(analysis::WaitKind::collective))},
                     {"caused_wait_seconds", to_seconds(use.made_others_wait)},
                     {"sent_messages", use.sent.messages},
                     {"sent_bytes", use.sent.bytes},

@@ -11,6 +11,7 @@ using analysis::Job;
 using analysis::Lateness;
 using analysis::Mpi;
 using analysis::RankUse;
+using analysis::WaitKind;
 
 std::string call_and_site(const analysis::MpiPlace& place) {
     return place.site.places.empty() ? place.call
@@ -27,15 +28,20 @@ void write_ranks(Page& page, const Job& job, size_t top) {
     }
     std::vector<Column> columns = {{"rank", true}, {"working", true}, {"in MPI", true}};
     if (job.mpi)
-        columns.insert(columns.end(),
-                       {{"late senders", true}, {"collectives", true}, {"held up others", true}, {"sent", true, true}});
+        columns.insert(columns.end(), {{"late senders", true},
+                                       {"late receivers", true, true},
+                                       {"collectives", true},
+                                       {"held up others", true},
+                                       {"sent", true, true}});
     columns.push_back({"host"});
     std::vector<Row> rows;
     for (const auto& [rank, use] : shown) {
         Row& row = rows.emplace_back(Row{std::to_string(rank), format_time(use.working), format_time(use.in_mpi)});
         if (job.mpi)
-            row.insert(row.end(), {format_time(use.lost_to_senders), format_time(use.lost_at_collectives),
-                                   format_time(use.made_others_wait), format_bytes(use.sent.bytes)});
+            row.insert(row.end(), {format_time(use.lost_to(WaitKind::late_sender)),
+                                   format_time(use.lost_to(WaitKind::late_receiver)),
+                                   format_time(use.lost_to(WaitKind::collective)), format_time(use.made_others_wait),
+                                   format_bytes(use.sent.bytes)});
         row.push_back(use.host);
     }
     page.heading(job.ranks.size() > top
@@ -110,7 +116,8 @@ void write_job(Page& page, const Job& job, size_t top) {
     if (job.ranks.size() > 1) write_ranks(page, job, top);
     if (!job.mpi) return;
     const Mpi& mpi = *job.mpi;
-    if (!mpi.lateness.empty()) page.heading("Time lost to late senders and at collectives, over all ranks");
+    if (!mpi.lateness.empty())
+        page.heading("Time lost to late senders, to late receivers and at collectives, over all ranks");
     for (size_t i = 0; i < std::min(mpi.lateness.size(), (top + 1) / 2); ++i)
         page.paragraph(fmt::format("{:>11}  in ", format_duration(mpi.lateness[i].waits.time)),
                        describe(mpi, mpi.lateness[i]));

@@ -79,9 +79,12 @@ void mpi_cost() {
     }
     must({"sh", "-c",
           "sed -e '6s/^[0-9]*/2000/' -e '11s/^[0-9]*/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt > hpccinf.txt"});
-    const Words hpcc = mpirun("openmpi") + Words{"hpcc"};
-    fmt::print("hpcc takes {:.1f} s, and {:.1f}% longer traced\n", run(hpcc).seconds,
-               slowdown_by(recording_with({"trace"}), hpcc, 5));
+    must({"sh", "-c", "sed 's/^run.*/run 6000/' /usr/share/lammps/examples/melt/in.melt > in.melt"});
+    for (const Words& program : {Words{"hpcc"}, Words{"lmp", "-in", "in.melt", "-log", "none"}}) {
+        const Words job = mpirun("openmpi") + program;
+        fmt::print("{} takes {:.1f} s, and {:.1f}% longer traced\n", program[0], run(job).seconds,
+                   slowdown_by(recording_with({"trace"}), job, 5));
+    }
 }
 
 void python_cost() {

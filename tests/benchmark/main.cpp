@@ -1,4 +1,5 @@
-// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy and hpcc installed.
+// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy, LAMMPS and hpcc
+// installed.
 //
 //   benchmark [PART]...
 #include <fmt/core.h>

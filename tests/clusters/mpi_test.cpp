@@ -36,7 +36,7 @@ TEST_P(Mpi, CountsAndMatchesEveryKindOfMessage) {
     }
 }
 
-TEST_P(Mpi, BlamesTheCodeThatWasLateForACollective) {
+TEST_P(Mpi, BlamesTheCodeThatWasLate) {
     const Traced run = traced({"collectives"});
     EXPECT_EQ(call(run, "MPI_Bcast")["bytes"], 80);
     EXPECT_EQ(call(run, "MPI_Gatherv")["bytes"], 32);
@@ -48,6 +48,8 @@ TEST_P(Mpi, BlamesTheCodeThatWasLateForACollective) {
         EXPECT_EQ(wait["late_rank"], late);
         EXPECT_EQ(wait.text("late_function"), "dawdle");
     }
+    EXPECT_GT(run.find("mpi/waits", "kind", "late_receiver")["seconds"], 0.08);
+    EXPECT_EQ(run.find("mpi/waits", "kind", "late_receiver").text("late_function"), "dawdle");
     EXPECT_EQ(run.find("mpi/waits", "call", "MPI_Allreduce")["line"], line_marked("messages.cpp", "collective"));
 }
 

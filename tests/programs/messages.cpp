@@ -77,6 +77,10 @@ void collectives() {
     if (rank == 0) dawdle();
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 0) return void(MPI_Ssend(out.data(), 1000, MPI_INT, 1, 0, MPI_COMM_WORLD));
+    dawdle();
+    MPI_Irecv(in.data(), 1000, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 void windows_and_files() {

@@ -49,7 +49,7 @@ void Collectives::judge(const Gathering& gathering) {
     for (const Arrival& one : all) {
         const Nanos time = saturating_sub(std::min(cause->time, one.call.ended), one.call.began);
         if (time != 0 && (gathering.kind != MpiKind::to_root || is_root(one)))
-            listener_.waited(one.call, cause->call, time, true);
+            listener_.waited(one.call, cause->call, time, WaitKind::collective);
     }
 }
 

@@ -1,11 +1,14 @@
 // What the recordings say of a job's ranks.
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "analysis/trace/trace.h"
 
 namespace fulcrum::analysis {
+
+enum class WaitKind : uint8_t { late_sender, late_receiver, collective };
 
 struct Traffic {
     uint64_t messages = 0;
@@ -23,9 +26,10 @@ struct RankUse {
     // Only in a trace.
     Traffic sent;
     Traffic received;
-    Nanos lost_to_senders = 0;
-    Nanos lost_at_collectives = 0;
+    std::array<Nanos, 3> lost = {};  // By WaitKind.
     Nanos made_others_wait = 0;
+
+    Nanos lost_to(WaitKind kind) const { return lost[static_cast<size_t>(kind)]; }
 };
 
 struct MpiUse {
@@ -44,7 +48,7 @@ struct MpiPlace {
 struct Lateness {
     size_t waited_in = 0;
     size_t late_for = 0;
-    bool at_collective = false;
+    WaitKind kind = WaitKind::late_sender;
     Tally waits;
     std::map<uint32_t, Nanos> by_late_rank;
 };

@@ -78,15 +78,15 @@ void JobTotals::message(const MpiCall& send, const MpiCall& receive, uint64_t /*
     mpi_.earliest_arrival = std::max(mpi_.earliest_arrival, saturating_sub(send.began, receive.ended));
 }
 
-void JobTotals::waited(const MpiCall& call, const MpiCall& late, Nanos time, bool at_collective) {
+void JobTotals::waited(const MpiCall& call, const MpiCall& late, Nanos time, WaitKind kind) {
     if (!is_wanted(call)) return;
     RankUse& rank = *thread_of(call).rank;
-    (at_collective ? rank.lost_at_collectives : rank.lost_to_senders) += time;
+    rank.lost[static_cast<size_t>(kind)] += time;
     if (RankUse* culprit = thread_of(late).rank) culprit->made_others_wait += time;
     const uint64_t own = context_of(call, call.context).place;
     const uint64_t other = context_of(late, late.context).place;
     Lateness& row =
-        lateness_.try_emplace(own << 32 | other << 1 | (at_collective ? 1 : 0), Lateness{own, other, at_collective})
+        lateness_.try_emplace(own << 32 | other << 2 | static_cast<uint8_t>(kind), Lateness{own, other, kind})
             .first.value();
     row.waits.add(time);
     row.by_late_rank[late.party->rank] += time;
@@ -115,12 +115,12 @@ void JobTotals::finish_mpi(Profile& profile) {
     std::erase_if(mpi_.calls, [](const auto& entry) { return entry.second.calls.count == 0; });
     for (const auto& [pair, traffic] : matrix_) mpi_.matrix[{pair >> 32, pair}] = traffic;
     // What the waiting rank did before does not tell two waits apart.
-    std::map<std::tuple<std::string, Site, size_t, bool>, Lateness> merged;
+    std::map<std::tuple<std::string, Site, size_t, WaitKind>, Lateness> merged;
     for (const auto& [key, row] : lateness_) {
         const MpiPlace& place = mpi_.places[row.waited_in];
         Lateness& sum = merged
-                            .try_emplace({place.call, place.site, row.late_for, row.at_collective},
-                                         Lateness{row.waited_in, row.late_for, row.at_collective})
+                            .try_emplace({place.call, place.site, row.late_for, row.kind},
+                                         Lateness{row.waited_in, row.late_for, row.kind})
                             .first->second;
         sum.waits = {sum.waits.count + row.waits.count, sum.waits.time + row.waits.time};
         for (const auto& [rank, time] : row.by_late_rank) sum.by_late_rank[rank] += time;

@@ -60,7 +60,7 @@ private:
     void call(const MpiCall& call) override;
     void effect(const MpiCall& call, const recording::MpiChannel& channel, uint64_t amount) override;
     void message(const MpiCall& send, const MpiCall& receive, uint64_t bytes) override;
-    void waited(const MpiCall& call, const MpiCall& late, Nanos time, bool at_collective) override;
+    void waited(const MpiCall& call, const MpiCall& late, Nanos time, WaitKind kind) override;
 
     void finish_mpi(Profile& profile);
     void name_missing_ranks(Profile& profile);

@@ -72,7 +72,8 @@ private:
 
     void read_effects(const MpiCall& call, recording::NumberReader& in) {
         Nanos arrived = call.began;
-        for (uint64_t left = in.next(); left != 0 && in.more(); --left) {
+        const uint64_t count = in.next();
+        for (uint64_t left = count; left != 0 && in.more(); --left) {
             const uint64_t index = in.next();
             const uint64_t amount = in.next();
             const auto step = static_cast<uint32_t>(in.next());
@@ -82,11 +83,13 @@ private:
             channel.number += step;
             listener_.effect(call, channel.record, amount);
             if (channel.line != nullptr)
-                kind == MpiKind::send ? messages_.send(*channel.line, channel.number, call, amount)
-                                      : messages_.receive(*channel.line, channel.number, call, kind == MpiKind::probe);
-            if (kind == MpiKind::started) arrived = std::min(call.began, saturating_sub(call.ended, amount));
+                kind == MpiKind::send
+                    ? messages_.send(*channel.line, channel.number, call, amount, count == 1)
+                    : messages_.receive(*channel.line, channel.number, call, arrived, kind == MpiKind::probe);
+
             if (wire::is_collective(kind) && listener_.wants_collective(channel.number))
-                collectives_.join(channel.record, channel.number, {call, std::exchange(arrived, call.began)});
+                collectives_.join(channel.record, channel.number, {call, arrived});
+            arrived = kind == MpiKind::started ? std::min(call.began, saturating_sub(call.ended, amount)) : call.began;
         }
         messages_.end_call();
     }

@@ -52,6 +52,8 @@ void Messages::drop_front(Halves& halves, Nanos matched_at, bool of_receives) {
 
 void Messages::pair(const Half& send, const Half& receive) {
     if (!receive.is_probe) listener_.message(send.call, receive.call, send.detail);
+    if (!receive.is_probe && receive.moment > send.call.began && receive.moment < send.moment)
+        listener_.waited(send.call, receive.call, receive.moment - send.call.began, WaitKind::late_receiver);
     Wait& wait = waits_[receive.detail];
     if (send.call.began > wait.latest.began) wait.latest = send.call;
     release(receive.detail);
@@ -61,12 +63,12 @@ void Messages::release(size_t index) {
     Wait& wait = waits_[index];
     if (--wait.unknown != 0) return;
     if (const Nanos time = saturating_sub(std::min(wait.latest.began, wait.call.ended), wait.call.began))
-        listener_.waited(wait.call, wait.latest, time, false);
+        listener_.waited(wait.call, wait.latest, time, WaitKind::late_sender);
     free_waits_.push_back(index);
 }
 
-void Messages::send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes) {
-    const Half own = {call, bytes, number};
+void Messages::send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes, bool is_alone) {
+    const Half own = {call, bytes, is_alone ? call.ended : 0, number};
     while (Half* other = find(line.receives, number)) {
         pair(own, *other);
         other->is_done = true;
@@ -77,7 +79,7 @@ void Messages::send(Line& line, uint32_t number, const MpiCall& call, uint64_t b
     add(line.sends, own);
 }
 
-void Messages::receive(Line& line, uint32_t number, const MpiCall& call, bool is_probe) {
+void Messages::receive(Line& line, uint32_t number, const MpiCall& call, Nanos posted, bool is_probe) {
     if (current_wait_ == 0) {
         if (free_waits_.empty()) free_waits_.push_back(waits_.size()), waits_.emplace_back();
         current_wait_ = free_waits_.back();
@@ -85,7 +87,7 @@ void Messages::receive(Line& line, uint32_t number, const MpiCall& call, bool is
         waits_[current_wait_] = {call, {}, 1};
     }
     ++waits_[current_wait_].unknown;
-    const Half own = {call, current_wait_, number, is_probe};
+    const Half own = {call, current_wait_, posted, number, is_probe};
     Half* other = find(line.sends, number);
     if (other == nullptr) return add(line.receives, own);
     pair(*other, own);

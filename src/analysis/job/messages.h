@@ -13,6 +13,8 @@ public:
     struct Half {
         MpiCall call;
         uint64_t detail = 0;  // A send's bytes, or a receive's place in `waits_`.
+        // When a receive was posted. For a send, until when its call may have been waiting for just that.
+        Nanos moment = 0;
         uint32_t number = 0;
         bool is_probe = false;
         bool is_done = false;
@@ -36,8 +38,9 @@ public:
     Line& line_of(const Party& party, const recording::MpiChannel& channel) { return lines_[key_of(party, channel)]; }
     void tidy(const Party& party, const recording::MpiChannel& channel);
 
-    void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes);
-    void receive(Line& line, uint32_t number, const MpiCall& call, bool is_probe);
+    // `is_alone`: the call did nothing else.
+    void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes, bool is_alone);
+    void receive(Line& line, uint32_t number, const MpiCall& call, Nanos posted, bool is_probe);
     void end_call() {
         if (current_wait_ != 0) release(std::exchange(current_wait_, 0));
     }

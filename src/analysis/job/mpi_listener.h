@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "analysis/job/job.h"
 #include "recording/job_records.h"
 
 namespace fulcrum::analysis {
@@ -39,7 +40,7 @@ public:
     virtual void message(const MpiCall& /*send*/, const MpiCall& /*receive*/, uint64_t /*bytes*/) {}
     virtual void collective(wire::MpiKind /*kind*/, std::span<const Arrival> /*arrivals*/) {}
     // Once for each call that waited, with the last of those that it waited for.
-    virtual void waited(const MpiCall& /*call*/, const MpiCall& /*late*/, Nanos /*time*/, bool /*at_collective*/) {}
+    virtual void waited(const MpiCall& /*call*/, const MpiCall& /*late*/, Nanos /*time*/, WaitKind /*kind*/) {}
 };
 
 }  // namespace fulcrum::analysis

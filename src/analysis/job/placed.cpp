@@ -116,15 +116,21 @@ private:
 
 }  // namespace
 
-std::vector<Placed> place_recordings(const std::vector<std::string>& paths) {
-    std::vector<Placed> all;
+std::vector<Location> locate_recordings(const std::vector<std::string>& paths) {
+    std::vector<Location> all;
     for (const std::string& path : paths) {
         std::error_code ignored;
         for (const std::string& file :
              std::filesystem::exists(path, ignored) ? std::vector{path} : files_of_newest_job(path)) {
-            for (Location& part : recording::Reader({file}).parts()) all.push_back({std::move(part)});
+            for (Location& part : recording::Reader({file}).parts()) all.push_back(std::move(part));
         }
     }
+    return all;
+}
+
+std::vector<Placed> place_recordings(const std::vector<std::string>& paths) {
+    std::vector<Placed> all;
+    for (Location& location : locate_recordings(paths)) all.push_back({std::move(location)});
     if (all.size() == 1) return all;
     Placer placer(all);
     for (size_t i = 0; i < all.size(); ++i) placer.add(i);

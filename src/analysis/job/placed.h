@@ -29,6 +29,7 @@ struct Placed {
 };
 
 // Opens bundles, and takes a name with no file for its ranks' files. Throws Failure.
+std::vector<recording::Location> locate_recordings(const std::vector<std::string>& paths);
 std::vector<Placed> place_recordings(const std::vector<std::string>& paths);
 
 }  // namespace fulcrum::analysis

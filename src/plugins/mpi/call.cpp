@@ -61,13 +61,12 @@ uint64_t bytes_in(const MPI_Status& status) {
     return std::max<MPI_Count>(bytes, 0);
 }
 
-bool Call::is_followed(const void* frame, bool initialises) {
-    return (is_initialised || initialises) && reinterpret_cast<uint64_t>(frame) >= calls_of_thread().outer_frame;
-}
-
-Call::Call(Function& function, const void* caller, const void* frame)
-    : function_(function), caller_(caller), frame_(reinterpret_cast<uint64_t>(frame)), thread_(*own_calls) {
-    thread_.outer_frame = frame_;
+ThreadCalls* Call::enter(const void* frame, bool initialises) {
+    if (!is_initialised && !initialises) return nullptr;
+    ThreadCalls& thread = calls_of_thread();
+    if (reinterpret_cast<uint64_t>(frame) < thread.outer_frame) return nullptr;
+    thread.outer_frame = reinterpret_cast<uint64_t>(frame);
+    return &thread;
 }
 
 void Call::trace_beginning() {
@@ -175,16 +174,20 @@ void Call::completed(MPI_Request request, const MPI_Status& status) {
     int is_cancelled = 0;
     if (any_was_cancelled) PMPI(Test_cancelled)(&status, &is_cancelled);
     if (is_cancelled != 0) return;
+    // Only a message of some size keeps its sender waiting for the receive to be posted.
+    constexpr uint64_t smallest_that_waits = 1024;
+    if (pending->started != 0 && status.MPI_SOURCE >= 0 && bytes_in(status) >= smallest_that_waits)
+        add({saturating_sub(wire::read_ticks(), pending->started), MpiKind::started, 0, 0, 0});
     pending->has_status ? received(MpiKind::receive, communicator, status)
                         : transferred(MpiKind::receive, communicator, pending->peer, pending->tag, pending->bytes);
 }
 
-std::span<const MPI_Request> Call::copy_of(const MPI_Request* requests, int count) {
+std::span<const MPI_Request> Call::copy_of_many(const MPI_Request* requests, int count) {
     thread_.requests.assign(requests, requests + (requests != nullptr ? std::max(count, 0) : 0));
     return thread_.requests;
 }
 
-MPI_Status* Call::room_for_statuses(int count) {
+MPI_Status* Call::room_for_many(int count) {
     thread_.statuses.resize(std::max<size_t>(thread_.statuses.size(), std::max(count, 1)));
     return thread_.statuses.data();
 }

@@ -19,10 +19,11 @@ public:
     static inline bool is_initialised = false;
     static inline std::atomic<bool> any_was_cancelled = false;
 
-    // Not those that the library makes to itself.
-    static bool is_followed(const void* frame, bool initialises);
+    // Null for a call that is not followed, such as one that the library makes to itself.
+    static ThreadCalls* enter(const void* frame, bool initialises);
 
-    Call(Function& function, const void* caller, const void* frame);
+    Call(ThreadCalls& thread, Function& function, const void* caller, const void* frame)
+        : function_(function), caller_(caller), frame_(reinterpret_cast<uint64_t>(frame)), thread_(thread) {}
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
@@ -42,10 +43,15 @@ public:
     void completed(MPI_Request request, const MPI_Status& status);
 
     // Both last until the call ends.
-    std::span<const MPI_Request> copy_of(const MPI_Request* requests, int count);
-    MPI_Status* room_for_statuses(int count);
+    std::span<const MPI_Request> copy_of(const MPI_Request* requests, int count) {
+        return count == 1 && requests != nullptr ? std::span(&(one_request_ = *requests), 1)
+                                                 : copy_of_many(requests, count);
+    }
+    MPI_Status* room_for_statuses(int count) { return count <= 1 ? &one_status_ : room_for_many(count); }
 
 private:
+    std::span<const MPI_Request> copy_of_many(const MPI_Request* requests, int count);
+    MPI_Status* room_for_many(int count);
     void add(const wire::MpiEffect& effect);
     void emit_effects(wire::TraceEvent type);
     void trace_beginning();
@@ -60,6 +66,8 @@ private:
     Nanos waiting_since_ = 0;
     wire::Moment entered_;
     wire::Moment cause_;
+    MPI_Request one_request_;
+    MPI_Status one_status_;
     size_t effect_count_ = 0;
     std::array<wire::MpiEffect, 16> effects_;
 };

@@ -148,6 +148,8 @@ struct Posts : Role {
             pending.has_status = peer == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
             pending.bytes = size_of(std::get<Count>(arguments), std::get<Count + 1>(arguments));
         }
+        if (Kind == MpiKind::receive && !IsPersistent && host->traces && Count == none)
+            pending.started = wire::read_ticks();
         add_request(*std::get<Peer + 3>(arguments), std::move(pending));
     }
 };

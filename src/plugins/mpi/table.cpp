@@ -16,8 +16,9 @@ struct Wrapper<Name, int(Parameters...), Roles...> {
 
     static int run(Parameters... given) {
         const auto next = reinterpret_cast<int (*)(Parameters...)>(symbol<Name>.address);
-        if (!Call::is_followed(__builtin_frame_address(0), (Roles::initialises || ...))) return next(given...);
-        Call call(function, __builtin_return_address(0), __builtin_frame_address(0));
+        ThreadCalls* thread = Call::enter(__builtin_frame_address(0), (Roles::initialises || ...));
+        if (thread == nullptr) return next(given...);
+        Call call(*thread, function, __builtin_return_address(0), __builtin_frame_address(0));
         return follow(call, next, {given...}, Roles()...);
     }
 

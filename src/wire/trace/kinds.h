@@ -43,7 +43,7 @@ enum class MpiKind : uint8_t {
     file_read,
     file_write,
     polls,          // Earlier calls that found nothing. The amount is their number.
-    started,        // The collective that follows began this many ticks ago, in an earlier call.
+    started,        // The collective or receive that follows began this long ago, in an earlier call.
     synchronising,  // A collective that no rank leaves before all have come.
     all_to_all,
     from_root,
