@@ -13,7 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
 # A folder is one process, so that its tests share the programs that they compile.
-foreach(folder unit sample trace causal coverage clusters reading programs_unchanged command_line)
+foreach(folder unit sample trace causal coverage clusters devices reading programs_unchanged command_line)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
@@ -21,6 +21,7 @@ foreach(folder unit sample trace causal coverage clusters reading programs_uncha
     set_tests_properties(${folder} PROPERTIES RUN_SERIAL TRUE TIMEOUT 600)
 endforeach()
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
+target_compile_definitions(devices_tests PRIVATE FULCRUM_CUDA_HEADERS="${FULCRUM_CUDA_TOOLKIT}/include")
 
 foreach(name page readers)
     add_test(NAME web_${name} COMMAND node "${PROJECT_SOURCE_DIR}/web/test/${name}.test.js")
@@ -35,6 +36,7 @@ target_link_libraries(benchmark PRIVATE test-support fulcrum-recording)
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 add_library(test-programs OBJECT EXCLUDE_FROM_ALL ${programs})
 target_include_directories(test-programs PRIVATE ../include)
-target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos)
+target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos
+    $<$<TARGET_EXISTS:fulcrum-cuda>:${FULCRUM_CUDA_TOOLKIT}/include>)
 target_compile_definitions(test-programs PRIVATE OMPI_SKIP_MPICXX)
 set_source_files_properties(programs/teams.cpp PROPERTIES COMPILE_OPTIONS -fopenmp)

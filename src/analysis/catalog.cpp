@@ -42,6 +42,7 @@ struct Filer {
     void operator()(rec::OtherLoad& /*record*/) { catalog.had_other_load = true; }
     void operator()(rec::Rank& record) { catalog.ranks[record.pid] = record; }
     void operator()(rec::MpiContext& record) { keep(catalog.mpi_contexts, record.id, record); }
+    void operator()(rec::DeviceQueue& record) { keep(catalog.queues, record.id, record); }
     void operator()(rec::Event& record) { catalog.events[record.id] = record; }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
@@ -72,6 +73,9 @@ void Catalog::renumber(const std::map<uint32_t, uint32_t>& pids) {
         if (!pids.contains(thread.pid)) continue;
         if (thread.tid == thread.pid) threads.edit(id).tid = pids.at(thread.pid);
         threads.edit(id).pid = pids.at(thread.pid);
+    }
+    for (const auto& [id, queue] : queues.all()) {
+        if (pids.contains(queue.pid)) queues.edit(id).pid = pids.at(queue.pid);
     }
     for (const auto& [old, fresh] : pids) {
         if (const auto rank = ranks.extract(old)) ranks[fresh] = rank.mapped();

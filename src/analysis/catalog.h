@@ -63,6 +63,7 @@ struct Catalog {
 
     std::map<uint32_t, recording::Rank> ranks;  // By pid.
     ById<recording::MpiContext> mpi_contexts;
+    ById<recording::DeviceQueue> queues;
     std::map<recording::Id, recording::Event> events;
 };
 

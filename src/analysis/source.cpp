@@ -91,6 +91,8 @@ void Source::read_trace(const Take& take) {
             }
         } else if (const auto* note = std::get_if<recording::Note>(&record)) {
             if (!has_thread(note->thread) || !filter_.has(note->time)) return;
+        } else if (const auto* work = std::get_if<recording::DeviceWork>(&record)) {
+            if (!has_thread(work->thread) || !filter_.has(work->time)) return;
         } else if (const auto* event = std::get_if<recording::ThreadEvent>(&record)) {
             note_stretch(event->time, event->time);
         }

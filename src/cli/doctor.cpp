@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
+#include "collect/metrics/device_gauges.h"
 #include "collect/metrics/event_sampler.h"
 #include "collect/metrics/machine_readings.h"
 #include "unwind/python_layout.h"
@@ -97,18 +98,25 @@ void examine_plugins(const std::string& folder, std::vector<Finding>& findings) 
         const char* name;
         const char* subject;
         const char* package;  // That has the headers which it needs, if any.
+        const char* note = "";
     };
     for (const Plugin plugin : {Plugin{"openmpi", "Open MPI", "libopenmpi-dev"},
                                 {"mpich", "MPICH", "libmpich-dev"},
                                 {"ompt", "LLVM's OpenMP", "libomp-dev"},
                                 {"gomp", "GCC's OpenMP", nullptr},
                                 {"kokkos", "Kokkos", nullptr},
-                                {"python", "Python", nullptr}}) {
+                                {"python", "Python", nullptr},
+                                {"opencl", "OpenCL", "opencl-c-headers", "; has run only on PoCL, never on a real GPU"},
+                                {"cuda", "CUDA", "nvidia-cuda-toolkit", "; has never run on a real GPU"},
+                                {"hip", "HIP", "libamdhip64-dev", "; has never run on a real GPU"},
+                                {"nccl", "NCCL and RCCL", nullptr, "; has never run on a real GPU"},
+                                {"nvtx", "NVTX", nullptr},
+                                {"roctx", "ROCTx", nullptr, "; has never run with AMD's own library"}}) {
         const bool is_python = plugin.name == std::string_view("python");
         if (std::filesystem::exists(fmt::format("{}/libfulcrum-{}.so", folder, plugin.name))) {
             findings.push_back({plugin.subject, is_python
                                                     ? fmt::format("plugin built, for CPython {}", unwind::known_pythons)
-                                                    : "plugin built"});
+                                                    : std::string("plugin built") + plugin.note});
         } else {
             findings.push_back({plugin.subject,
                                 plugin.package != nullptr
@@ -146,6 +154,13 @@ void examine_events(std::vector<Finding>& findings) {
                                    "run on the hardware, or have the hypervisor pass its counters through"});
     std::ranges::copy(collect::event_tables(), std::back_inserter(hardware));
     findings.push_back({"hardware events", fmt::format("{}", fmt::join(hardware, ", "))});
+}
+
+Finding examine_gpus() {
+    std::set<std::string> names;
+    for (const recording::DeviceReading& reading : collect::DeviceGauges().read()) names.insert(reading.device);
+    return {"GPUs",
+            names.empty() ? "no driver of NVIDIA's or AMD's answers" : fmt::format("{}", fmt::join(names, "; "))};
 }
 
 Finding examine_energy() {
@@ -188,6 +203,7 @@ bool examine_machine(present::Page& page) {
     findings.insert(findings.end(), {examine_waits(), examine_quota(), examine_hyperthreads(), examine_debug_info()});
     if (ticks.event) examine_events(findings);
     findings.push_back(examine_energy());
+    findings.push_back(examine_gpus());
     if (usable) examine_plugins(collect::RuntimeLibrary().folder(), findings);
 
     page.line();

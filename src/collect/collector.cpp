@@ -68,6 +68,7 @@ void Collector::work(int wake, Nanos until) {
         drain(now);
         if (recorder_.takes_samples()) waits_.poll_if_due(now);
         if (now >= next_census_) take_census(now);
+        if (metrics_ && tracer_ && tracer_->has_met_device()) metrics_->watch_devices();
         if (metrics_) metrics_->poll_if_due(now);
         // The smallest ring of the kernel's holds seven copied stacks, and one of ours fifteen of the deepest.
         const Nanos interval = outside_.in_use() ? std::min(drain_interval_, 4 * outside_period_) : drain_interval_;

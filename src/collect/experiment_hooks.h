@@ -18,6 +18,7 @@ public:
     // The module's patch plan, which may be empty. It stays in place for good.
     virtual std::span<const uint8_t> plan_for(const Module& module, bool is_program) = 0;
     virtual void meet(const PythonFunction& function) = 0;
+    virtual void meet_kernel(const std::string& symbol) = 0;
     // From 1, or 0 if the options do not name it.
     virtual uint32_t bracket_of_region(const std::string& name) const = 0;
     // What else should lead to a step.

@@ -61,6 +61,7 @@ public:
     bool takes_samples() const { return takes_samples_; }
 
     recording::Id new_thread_id() { return ++thread_count_; }
+    recording::Id new_queue_id() { return ++queue_count_; }
     recording::Id name(std::string_view text);
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
 
@@ -114,6 +115,7 @@ private:
 
     recording::Id frame_count_ = 0;
     recording::Id thread_count_ = 0;
+    recording::Id queue_count_ = 0;
     std::vector<ModuleUse> module_uses_;
     std::vector<recording::Id> module_of_frame_;
     std::unordered_map<uint64_t, recording::Id> python_frames_;

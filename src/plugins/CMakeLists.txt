@@ -25,6 +25,26 @@ if(FULCRUM_OMPT_HEADERS)
     target_compile_options(fulcrum-ompt PRIVATE -idirafter${FULCRUM_OMPT_HEADERS})
 endif()
 
+fulcrum_plugin(nvtx devices/nvtx/nvtx.cpp devices/ranges.cpp)
+fulcrum_plugin(roctx devices/roctx/roctx.cpp devices/ranges.cpp)
+fulcrum_plugin(nccl devices/nccl/nccl.cpp devices/activity.cpp)
+
+function(fulcrum_device_plugin name header)
+    find_path(FULCRUM_${name}_HEADERS ${header} PATHS ${ARGN} PATH_SUFFIXES include)
+    if(FULCRUM_${name}_HEADERS)
+        fulcrum_plugin(${name} devices/${name}/${name}.cpp devices/activity.cpp)
+        target_include_directories(fulcrum-${name} SYSTEM PRIVATE ${FULCRUM_${name}_HEADERS})
+    endif()
+endfunction()
+
+fulcrum_device_plugin(opencl CL/cl.h)
+fulcrum_device_plugin(hip hip/hip_runtime_api.h $ENV{ROCM_PATH} /opt/rocm)
+find_path(FULCRUM_CUDA_TOOLKIT include/cuda.h PATHS $ENV{CUDA_HOME} /usr/local/cuda /usr)
+fulcrum_device_plugin(cuda cupti.h ${FULCRUM_CUDA_TOOLKIT} ${FULCRUM_CUDA_TOOLKIT}/extras/CUPTI)
+if(TARGET fulcrum-cuda)
+    target_include_directories(fulcrum-cuda SYSTEM PRIVATE ${FULCRUM_CUDA_TOOLKIT}/include)
+endif()
+
 file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
 
 function(fulcrum_mpi_plugin name package)

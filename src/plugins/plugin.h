@@ -33,6 +33,20 @@ bool emit(const Event& event, Rest... rest) {
     return host->emit(Event::type, 0, {bytes_of(event), rest...});
 }
 
+inline void note(wire::NoteKind kind, const char* name) {
+    if (host->note != nullptr) host->note(static_cast<int>(kind), name, nullptr);
+}
+
+inline void push_with_callers(wire::Push push, std::string_view name, uint64_t stack) {
+    struct {
+        wire::Push fixed;
+        std::array<char, 96> name;
+    } event;
+    event.fixed = push;
+    event.fixed.name_size = name.copy(event.name.data(), event.name.size());
+    host->emit_with_callers(push.type, stack, bytes_of(event).first(sizeof push + event.fixed.name_size));
+}
+
 template <size_t Size>
 struct Text {
     constexpr Text(const char (&text)[Size]) { std::copy_n(text, Size, letters); }
@@ -55,6 +69,11 @@ inline Symbol symbol(Name.letters);
 inline void start(const wire::PluginHost* own_host, wire::Library library) {
     host = own_host;
     for (Symbol* one = Symbol::first; one != nullptr; one = one->next) one->address = host->find(library, one->name);
+}
+
+template <class Function>
+wire::Redirection redirection(const char* name, Function* wrapper) {
+    return {name, reinterpret_cast<void*>(wrapper)};
 }
 
 // For a library whose header the plugin does without.

@@ -14,6 +14,7 @@ Json seconds_or_null(double nanoseconds) { return nanoseconds != 0 ? Json(nanose
 
 const char* by_of(const Opportunity& found) {
     if (found.kind == recording::TargetKind::code) return found.is_function ? "function" : "line";
+    if (found.kind == recording::TargetKind::kernel) return "kernel";
     return found.kind == recording::TargetKind::region ? "region" : "module";
 }
 

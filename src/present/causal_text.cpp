@@ -28,7 +28,7 @@ std::string unit_of(const Opportunity& opportunity) {
 
 std::string subject_of(const Opportunity& opportunity) {
     std::string name = name_of(opportunity);
-    if (opportunity.kind == TargetKind::region) return name;
+    if (opportunity.kind == TargetKind::region || opportunity.kind == TargetKind::kernel) return name;
     if (opportunity.is_wait()) return (opportunity.is_function ? "the waits in " : "the wait at ") + name;
     if (opportunity.inclusive) return name + ", with its callees,";
     return opportunity.with_callees > opportunity.processor_time * 3 / 2 + 10 * millisecond
@@ -108,10 +108,12 @@ void write_opportunity(Page& page, const Opportunity& opportunity, size_t rank, 
     const bool is_line = opportunity.kind == TargetKind::code && !opportunity.is_function;
     const std::string where =
         is_line ? short_name(opportunity.function) : format_place(opportunity.file, opportunity.line);
-    page.line(fmt::format("{}{} of the processor time{}{}{}", indent,
-                          format_share(opportunity.processor_time, processor_time),
-                          opportunity.is_wait() ? " and " + format_time(opportunity.outside_waits) + " of waiting" : "",
-                          where.empty() ? "" : ", in ", where));
+    page.line(fmt::format(
+        "{}{} of the processor time{}{}{}", indent, format_share(opportunity.processor_time, processor_time),
+        opportunity.is_wait() ? " and " + format_time(opportunity.outside_waits) +
+                                    (opportunity.kind == TargetKind::kernel ? " on the device" : " of waiting")
+                              : "",
+        where.empty() ? "" : ", in ", where));
     if (is_line && !opportunity.source.empty()) page.line(indent + trimmed(opportunity.source));
     for (const CurvePoint& point : curve.points) {
         page.line(fmt::format("{}{:>3}% less  {} {:>6.1f}%  {:<14} {} {}", indent, point.speedup, plot.bar(point),
@@ -138,7 +140,9 @@ void write_overview(Page& page, const std::vector<const Opportunity*>& ranking, 
         const CurvePoint& point = ranking[i]->curve.head();
         if (i >= most && ranking[i] != hottest) continue;
         rows.push_back({std::to_string(i + 1),
-                        ranking[i]->is_wait() ? "wait" : format_share(ranking[i]->processor_time, processor_time),
+                        ranking[i]->kind == TargetKind::kernel ? "device"
+                        : ranking[i]->is_wait()                ? "wait"
+                                                : format_share(ranking[i]->processor_time, processor_time),
                         fmt::format("{}%", point.speedup), fmt::format("{:.1f}%", point.gain), interval_of(point),
                         name_of(*ranking[i]), verdict_of(*ranking[i])});
     }
@@ -169,6 +173,7 @@ void write_baseline(Page& page, const analysis::Profile& profile, const Opportun
 }  // namespace
 
 std::string name_of(const Opportunity& opportunity) {
+    if (opportunity.kind == TargetKind::kernel) return "kernel " + short_name(opportunity.function);
     if (opportunity.kind == TargetKind::region) return "region \"" + opportunity.function + "\"";
     const bool is_line = opportunity.kind == TargetKind::code && !opportunity.is_function;
     return is_line ? format_place(opportunity.file, opportunity.line) : short_name(opportunity.function);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "present/causal_json.h"
 #include "present/coverage/coverage_json.h"
+#include "present/device_report.h"
 #include "present/job_json.h"
 #include "present/parallel_report.h"
 #include "present/trace_json.h"
@@ -23,6 +24,7 @@ Json report_of(const analysis::Profile& profile) {
                                    : samples_of(profile));
     if (profile.mode == "causal") report.update(experiments_of(profile));
     if (profile.trace) report.update(parallel_of(*profile.trace));
+    if (profile.trace) report.update(devices_of(*profile.trace));
     if (profile.job) report.update(job_of(*profile.job));
     report.update(usage_of(profile.usage));
     return report;

@@ -8,6 +8,7 @@
 #include "present/call_tree_text.h"
 #include "present/causal_text.h"
 #include "present/coverage/coverage_text.h"
+#include "present/device_report.h"
 #include "present/format.h"
 #include "present/job_text.h"
 #include "present/parallel_report.h"
@@ -162,6 +163,7 @@ std::string text_report(const Profile& profile, Screen screen, size_t top) {
     write_warnings(page, profile);
     write_ranking(page, profile, top);
     if (profile.job && !profile.coverage) write_job(page, *profile.job, top);
+    if (profile.trace) write_devices(page, *profile.trace, top);
     if (profile.trace) write_parallel(page, *profile.trace, top);
     write_events(page, profile.usage, top);
     if (profile.coverage) write_coverage(page, *profile.coverage, top);
@@ -194,7 +196,11 @@ std::string text_summary(const Profile& profile, Screen screen, const std::strin
             {format_share(function.times.self, profile.processor_time), short_name(function.name), home_of(function)});
     }
     page.table({{"", true}, {""}, {""}}, rows);
-    if (profile.trace) write_hottest_calls(page, profile, shown);
+    if (profile.trace) {
+        write_hottest_calls(page, profile, shown);
+        for (const auto& [name, device] : profile.trace->devices.all)
+            page.paragraph("", judge_device(*profile.trace, name, device).first);
+    }
     if (profile.coverage) write_most_missed(page, *profile.coverage, shown);
     write_warnings(page, profile);
     const std::string argument = path.starts_with("-") ? "./" + path : path;

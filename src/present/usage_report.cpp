@@ -20,6 +20,10 @@ double in_usual_units(uint64_t value, MetricKind::Unit unit) {
                                                                            : 1);
 }
 
+double figure_of(recording::Gauge gauge, const analysis::GaugeReadings& all) {
+    return analysis::kind_of(gauge)->is_peak ? all.most : all.sum / static_cast<double>(all.count);
+}
+
 std::string format_metric(uint64_t value, MetricKind::Unit unit) {
     switch (unit) {
         case MetricKind::bytes: return format_bytes(value);
@@ -96,6 +100,13 @@ void write_metrics(Page& page, const analysis::Usage& usage) {
         if (value != 0 && !is_repeat)
             rows[is_of_machine(metric) ? 1 : 0].push_back({format_metric(value, kind.unit), kind.title});
     }
+    for (const auto& [device, gauges] : usage.gauges) {
+        for (const auto& [gauge, all] : gauges) {
+            const analysis::GaugeKind& kind = *analysis::kind_of(gauge);
+            rows[1].push_back({fmt::format("{:.0f} {}", figure_of(gauge, all), kind.curve),
+                               fmt::format("{} of {}", kind.is_peak ? "peak" : "mean", device)});
+        }
+    }
     for (size_t i = 0; i < rows.size(); ++i) {
         if (rows[i].empty()) continue;
         page.heading(i == 0 ? "Used by the run's processes" : "Used by the whole machine meanwhile");
@@ -109,6 +120,10 @@ Json usage_of(const analysis::Usage& usage) {
         const MetricKind& kind = *analysis::kind_of(metric);
         const bool is_whole = kind.unit != MetricKind::nanoseconds && kind.unit != MetricKind::microjoules;
         report["metrics"][kind.key] = is_whole ? Json(value) : Json(in_usual_units(value, kind.unit));
+    }
+    for (const auto& [device, gauges] : usage.gauges) {
+        Json& row = report["gpus"].emplace_back(Json{{"name", device}});
+        for (const auto& [gauge, all] : gauges) row[analysis::kind_of(gauge)->key] = figure_of(gauge, all);
     }
     for (const EventCounts& event : usage.events) report["events"].push_back(event_of(event));
     return report;

@@ -21,7 +21,7 @@ struct ProgressPoint : Record<16> {
 };
 
 // Lines and functions are `code`, and have a place. The others have a name.
-enum class TargetKind : uint8_t { code, region, module };
+enum class TargetKind : uint8_t { code, region, module, kernel };
 
 struct Target : Record<17> {
     Id id = 0;

@@ -39,11 +39,21 @@ struct MetricValue {
     FULCRUM_FIELDS(metric, value)
 };
 
+enum class Gauge : uint8_t { busy_percent, memory_bytes, milliwatts, millidegrees };
+
+struct DeviceReading {
+    std::string device;
+    Gauge gauge = Gauge::busy_percent;
+    uint64_t value = 0;
+    FULCRUM_FIELDS(device, gauge, value)
+};
+
 // What the machine does not offer is left out.
 struct Metrics : Record<44, Stream::metrics> {
     Nanos time = 0;
     std::vector<MetricValue> values;
-    FULCRUM_FIELDS(time, values)
+    std::vector<DeviceReading> devices = {};
+    FULCRUM_FIELDS(time, values, devices)
 };
 
 // A later record with the same id replaces it.

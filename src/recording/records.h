@@ -160,6 +160,6 @@ using AnyRecord =
                  Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
                  CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable,
                  SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied, Rank,
-                 MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample>;
+                 MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample, DeviceQueue, DeviceWork>;
 
 }  // namespace fulcrum::recording

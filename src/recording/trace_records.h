@@ -147,6 +147,29 @@ struct KokkosUse : Record<43, Stream::trace> {
     FULCRUM_FIELDS(thread, kind, label, space, end, duration, bytes)
 };
 
+struct DeviceQueue : Record<47> {
+    Id id = 0;
+    uint32_t pid = 0;
+    std::string device;
+    uint32_t ordinal = 0;  // among the queues of its process
+    FULCRUM_FIELDS(id, pid, device, ordinal)
+};
+
+// These come when the device's library tells of them, which may be long after their end, and out of order.
+struct DeviceWork : Record<48, Stream::trace> {
+    Id queue = 0;
+    wire::DeviceKind kind = wire::DeviceKind::kernel;
+    Id name = 0;
+    Nanos time = 0;
+    Nanos duration = 0;
+    uint64_t bytes = 0;
+    // Of the call that launched it, if that is known.
+    Id thread = 0;
+    Id site = 0;
+    Nanos delay = 0;  // From its beginning to `time`.
+    FULCRUM_FIELDS(queue, kind, name, time, duration, bytes, thread, site, delay)
+};
+
 // The name of a static lock.
 struct Variable : Record<31> {
     Id image = 0;

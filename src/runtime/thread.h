@@ -24,6 +24,7 @@ struct ThreadBlock {
     void* routine = nullptr;
     void* argument = nullptr;
     bool blocks_tick_signal = false;
+    bool is_outside = false;
     Parentage parentage;
 
     Ticker ticker;
@@ -48,6 +49,7 @@ struct ThreadBlock {
 struct Thread {
     ThreadState state;
     uint8_t exit_rounds;
+    bool is_outside;  // It works or waits for a device, and takes no part in experiments.
     ThreadBlock* block;
 };
 

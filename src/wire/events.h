@@ -29,6 +29,7 @@ enum class EventType : uint16_t {
     region_met,
     python_found,
     python_code,
+    kernel_met,
 };
 
 constexpr size_t max_frames = 1024;
@@ -138,6 +139,11 @@ struct RankKnown {
 struct RegionMet {
     static constexpr auto type = EventType::region_met;
     unwind::Frame code;
+};
+
+// In a causal run. The name follows, and its hash stands for it in the scope map.
+struct KernelMet {
+    static constexpr auto type = EventType::kernel_met;
 };
 
 struct PythonFound {

@@ -1,5 +1,5 @@
-// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy, LAMMPS and hpcc
-// installed.
+// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy, LAMMPS, hpcc and
+// clpeak installed.
 //
 //   benchmark [PART]...
 #include <fmt/core.h>
@@ -81,7 +81,9 @@ int main(int argc, char** argv) try {
                                                                    {"mpi_accuracy", mpi_accuracy},
                                                                    {"mpi_cost", mpi_cost},
                                                                    {"python_cost", python_cost},
-                                                                   {"many_ranks", many_ranks}};
+                                                                   {"many_ranks", many_ranks},
+                                                                   {"device_accuracy", device_accuracy},
+                                                                   {"device_cost", device_cost}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }

@@ -48,4 +48,7 @@ void mpi_cost();
 void python_cost();
 void many_ranks();
 
+void device_accuracy();
+void device_cost();
+
 }  // namespace fulcrum::testing

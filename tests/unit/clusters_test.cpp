@@ -5,6 +5,7 @@
 
 #include "analysis/job/clocks.h"
 #include "analysis/job/messages.h"
+#include "collect/metrics/device_gauges.h"
 #include "collect/metrics/machine_readings.h"
 #include "collect/naming/python_code.h"
 #include "support/command.h"
@@ -114,6 +115,21 @@ TEST(MachineReadings, EnergyIsOfPackagesAndSurvivesWrapping) {
     EXPECT_EQ(machine.read()[recording::Metric::energy], 0);
     zone(0, "package-0", "50"), zone(1, "psys", "500"), zone(2, "package-1", "30");
     EXPECT_EQ(machine.read()[recording::Metric::energy], 170);
+}
+
+TEST(DeviceGauges, ReadAmdgpusFiles) {
+    const Path root = fresh_path("root");
+    const Path card = root / "sys/class/drm/card1/device";
+    std::filesystem::create_directories(card / "hwmon/hwmon4");
+    write_file(card / "gpu_busy_percent", "37\n");
+    write_file(card / "mem_info_vram_used", "4096\n");
+    write_file(card / "hwmon/hwmon4/power1_input", "120000000\n");
+    write_file(card / "hwmon/hwmon4/temp1_input", "54000\n");
+    std::vector<uint64_t> values;
+    for (const recording::DeviceReading& reading : collect::DeviceGauges(root).read()) {
+        if (reading.device == "AMD card 1") values.push_back(reading.value);
+    }
+    EXPECT_EQ(values, (std::vector<uint64_t>{37, 4096, 120'000, 54'000}));
 }
 
 }  // namespace

@@ -117,6 +117,7 @@ struct Message {
     Nanos arrived = 0;
     Nanos waited = 0;  // In the call that received it.
     uint64_t bytes = 0;
+    bool is_launch = false;  // Then `to` is a device's queue.
 };
 
 // It holds until the next of its name.
@@ -141,7 +142,6 @@ public:
     virtual void stretch(const Stretch& /*stretch*/) {}
     virtual void note(const Note& /*note*/) {}
     virtual void metric(const MetricReading& /*reading*/) {}
-    // These come last.
     virtual void message(const Message& /*message*/) {}
 };
 

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "analysis/events/call_replay.h"
+#include "analysis/events/device_replay.h"
 #include "analysis/job/matching.h"
 #include "analysis/trace/lock_totals.h"
 #include "base/clock.h"
@@ -53,6 +54,12 @@ void replay_metrics(Source& source, EventSink& sink) {
     std::optional<Nanos> last;
     source.read_metrics([&](const recording::Metrics& reading) {
         const Nanos began = std::exchange(last, reading.time).value_or(reading.time);
+        for (const recording::DeviceReading& gauge : reading.devices) {
+            const GaugeKind* kind = kind_of(gauge.gauge);
+            if (kind != nullptr && source.placed().is_first_on_machine && source.filter().has(reading.time))
+                sink.metric({fmt::format("{}{}: {}", owner, kind->curve, gauge.device), reading.time,
+                             std::round(static_cast<double>(gauge.value) / kind->per_unit)});
+        }
         for (const auto [metric, value] : reading.values) {
             const MetricKind* kind = kind_of(metric);
             const uint64_t growth = saturating_sub(value, std::exchange(totals[metric], value));
@@ -107,12 +114,13 @@ private:
 
 class TraceReplay {
 public:
-    TraceReplay(const Source& source, SymbolIndex& index, EventSink& sink)
+    TraceReplay(const Source& source, SymbolIndex& index, Symbols& symbols, EventSink& sink)
         : source_(source),
           catalog_(source.catalog()),
           index_(index),
           sink_(sink),
           calls_(catalog_, index, sink),
+          devices_(catalog_, index, symbols, sink),
           sites_(site_list_),
           locks_(source.filter(), [this](const LockSpan& span) { take_span(span); }) {
         sites_.begin_recording(catalog_);
@@ -122,6 +130,7 @@ public:
     void take(const recording::ImageEnded& /*ended*/) {}
     void take(const recording::Team& /*team*/) {}
     void take(const recording::KokkosUse& /*use*/) {}
+    void take(const recording::DeviceWork& work) { devices_.add(work); }
 
     void take(const recording::ThreadEvent& event) {
         latest_ = std::max(latest_, event.time);
@@ -165,6 +174,7 @@ public:
 
     void finish() {
         calls_.finish();
+        devices_.finish();
         std::vector<Lock> unused;
         locks_.end_recording(catalog_, latest_, unused);
     }
@@ -194,6 +204,7 @@ private:
     SymbolIndex& index_;
     EventSink& sink_;
     CallReplay calls_;
+    DeviceReplay devices_;
     std::vector<Site> site_list_ = {{}};
     Sites sites_;
     LockTotals locks_;
@@ -209,7 +220,7 @@ void replay(const Request& request, Symbols& symbols, EventSink& sink) {
     for (size_t i = 0; i < request.recordings().size(); ++i) {
         Source source(request.recordings()[i], request.filter, request.progress_in(i));
         index.begin_recording(source);
-        TraceReplay trace(source, index, sink);
+        TraceReplay trace(source, index, symbols, sink);
         source.read_trace([&](recording::AnyRecord& record) {
             std::visit(
                 [&]<class Record>(const Record& known) {

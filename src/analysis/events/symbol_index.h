@@ -14,6 +14,7 @@ public:
 
     uint32_t thread(recording::Id id);
     bool has_met(recording::Id thread) const { return threads_.contains(thread); }
+    uint32_t function(const Function& function);
     // Outermost first.
     const std::vector<uint32_t>& sampled_places(recording::Id frame);
 
@@ -28,7 +29,7 @@ public:
 private:
     Callee define_callee(uint64_t frame);
     uint32_t file(const std::string& path);
-    uint32_t function(const Function& function);
+
     uint32_t place(Symbols::Place place);
 
     Symbols& symbols_;

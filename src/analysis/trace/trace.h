@@ -2,19 +2,11 @@
 #pragma once
 
 #include "analysis/breakdown.h"
+#include "analysis/devices/devices.h"
+#include "analysis/tally.h"
 #include "wire/trace/kinds.h"
 
 namespace fulcrum::analysis {
-
-struct CodePlace {
-    std::string function;
-    std::string file;
-    uint32_t line = 0;
-
-    bool operator<(const CodePlace& other) const {
-        return std::tie(function, file, line) < std::tie(other.function, other.file, other.line);
-    }
-};
 
 // The innermost of the user's own lines on a stack, or of any if it has none, and then those that called it.
 struct Site {
@@ -24,13 +16,6 @@ struct Site {
     bool operator<(const Site& other) const {
         return std::lexicographical_compare(places.begin(), places.end(), other.places.begin(), other.places.end());
     }
-};
-
-struct Tally {
-    uint64_t count = 0;
-    Nanos time = 0;
-
-    void add(Nanos more) { ++count, time += more; }
 };
 
 // A lock, or anything else on which threads wait for each other.
@@ -150,6 +135,7 @@ struct Trace {
     std::map<std::string, Parallel> parallel;
     std::map<std::tuple<wire::KokkosKind, std::string, std::string>, KokkosUse> kokkos;  // By label and space.
     std::map<std::string, KokkosSpace> kokkos_spaces;
+    Devices devices;
 
     // Each only if it was recorded.
     std::optional<std::vector<Lock>> locks;

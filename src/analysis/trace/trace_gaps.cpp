@@ -66,7 +66,7 @@ std::vector<std::string> gaps_in_trace(const Profile& profile, const Trace& trac
     }
     const auto is_wrapper = [](const Function& one) { return one.module == "[wrapped]"; };
     if (std::ranges::all_of(profile.functions, is_wrapper) && trace.regions.functions.empty() &&
-        !(profile.job && profile.job->mpi) && !emptiness_explained) {
+        trace.devices.calls.empty() && !(profile.job && profile.job->mpi) && !emptiness_explained) {
         warnings.emplace_back(
             "No traced function was called while recording. By default only the program's own are traced, and "
             "none that was inlined; --module adds libraries, and `fulcrum trace --list` shows what is covered.");

@@ -10,7 +10,8 @@ TraceTotals::TraceTotals(Profile& profile, const Filter& filter)
       calls_(profile),
       regions_(trace_.regions),
       sites_(trace_.sites),
-      locks_(filter) {}
+      locks_(filter),
+      devices_(trace_.devices, sites_) {}
 
 size_t TraceTotals::thread_row(recording::Id thread) {
     const auto [entry, added] = thread_rows_.try_emplace(thread);
@@ -61,6 +62,7 @@ void TraceTotals::take(const recording::Operation& operation) {
                    source_->has_thread(operation.thread)};
     if (wire::is_lock(operation.subject)) return locks_.add(operation, actor);
     actor.is_selected = actor.is_selected && source_->filter().has(operation.end);
+    if (wire::is_of_device(operation.subject) && actor.is_selected) devices_.add_call(operation, actor.site);
     if (wire::is_file(operation.subject) && trace_.files && actor.is_selected) add_file_use(operation, actor.site);
     if (operation.subject == Subject::allocation && trace_.memory) memory_.add(operation, actor, *trace_.memory);
     if (operation.subject == Subject::placement && trace_.memory && actor.is_selected)
@@ -150,6 +152,7 @@ void TraceTotals::add(Source& source) {
     calls_.begin_recording(catalog);
     regions_.begin_recording(catalog);
     sites_.begin_recording(catalog);
+    devices_.begin_recording(source);
     const auto take_any = [&](recording::AnyRecord& record) {
         std::visit(
             [&]<class Record>(const Record& known) {
@@ -161,6 +164,7 @@ void TraceTotals::add(Source& source) {
     for (const recording::Throttled& throttled : catalog.throttled) calls_.mark_throttled(throttled.frame);
     calls_.end_recording();
     regions_.end_recording();
+    devices_.end_recording();
     if (trace_.locks) locks_.end_recording(catalog, latest_, *trace_.locks);
     if (trace_.memory) memory_.end_recording(*trace_.memory);
 }

@@ -1,6 +1,7 @@
 // Reads the trace stream, and hands each record to what adds it up.
 #pragma once
 
+#include "analysis/devices/device_totals.h"
 #include "analysis/profile.h"
 #include "analysis/source.h"
 #include "analysis/trace/call_totals.h"
@@ -26,6 +27,7 @@ private:
     void take(const recording::ImageEnded& ended);
     void take(const recording::Team& team);
     void take(const recording::KokkosUse& use);
+    void take(const recording::DeviceWork& work) { devices_.add(work); }
     void add_file_use(const recording::Operation& operation, size_t site);
     void add_placement(const recording::Operation& operation, size_t site);
 
@@ -35,6 +37,7 @@ private:
     CallTotals regions_;
     Sites sites_;
     LockTotals locks_;
+    DeviceTotals devices_;
     MemoryTotals memory_;
     std::map<std::tuple<std::string_view, std::string_view, size_t>, size_t> file_rows_;
 

@@ -26,4 +26,12 @@ const MetricKind* kind_of(recording::Metric metric) {
     return static_cast<size_t>(metric) < kinds.size() ? &kinds[static_cast<size_t>(metric)] : nullptr;
 }
 
+const GaugeKind* kind_of(recording::Gauge gauge) {
+    static constexpr std::array<GaugeKind, 4> kinds = {{{"mean_busy_percent", "% busy", 1, false},
+                                                        {"peak_memory_megabytes", "MB", 1e6, true},
+                                                        {"mean_watts", "watts", 1e3, false},
+                                                        {"peak_celsius", "Celsius", 1e3, true}}};
+    return static_cast<size_t>(gauge) < kinds.size() ? &kinds[static_cast<size_t>(gauge)] : nullptr;
+}
+
 }  // namespace fulcrum::analysis

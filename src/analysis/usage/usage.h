@@ -20,6 +20,21 @@ struct MetricKind {
 // Null for one from a later release.
 const MetricKind* kind_of(recording::Metric metric);
 
+struct GaugeKind {
+    const char* key;
+    const char* curve;
+    double per_unit;  // Of the curve.
+    bool is_peak;     // Otherwise its mean is what matters.
+};
+
+const GaugeKind* kind_of(recording::Gauge gauge);
+
+struct GaugeReadings {
+    uint64_t count = 0;
+    double sum = 0;
+    double most = 0;
+};
+
 struct EventCounts {
     std::string name;
     uint64_t count = 0;      // The kernel's own, for the whole run.
@@ -31,6 +46,7 @@ struct Usage {
     // Totals, the peaks of memory, and the mean of frequency.
     std::map<recording::Metric, uint64_t> metrics;
     std::list<EventCounts> events;
+    std::map<std::string, std::map<recording::Gauge, GaugeReadings>> gauges;  // By device.
 };
 
 }  // namespace fulcrum::analysis

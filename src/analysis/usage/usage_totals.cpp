@@ -66,6 +66,13 @@ void UsageTotals::add_metrics(Source& source) {
     std::map<Metric, uint64_t> before;
     std::map<Metric, uint64_t> most;
     source.read_metrics([&](const recording::Metrics& reading) {
+        for (const recording::DeviceReading& gauge : reading.devices) {
+            const GaugeKind* kind = kind_of(gauge.gauge);
+            if (kind == nullptr || !source.filter().has(reading.time)) continue;
+            GaugeReadings& all = usage_.gauges[gauge.device][gauge.gauge];
+            const double value = static_cast<double>(gauge.value) / kind->per_unit;
+            all = {all.count + 1, all.sum + value, std::max(all.most, value)};
+        }
         for (const auto [metric, value] : reading.values) {
             if (reading.time < source.filter().from && !is_level(metric)) before[metric] = value;
             if (!source.filter().has(reading.time) || kind_of(metric) == nullptr ||

@@ -45,6 +45,10 @@ void CausalMode::meet(const PythonFunction& function) {
     });
 }
 
+void CausalMode::meet_kernel(const std::string& symbol) {
+    recorder_->symbolizer().run([this, symbol](CatalogWriter& /*catalog*/) { scope_.add_kernel(symbol); });
+}
+
 void CausalMode::add_to_poll(std::vector<pollfd>& watched) const {
     if (hosts_) hosts_->add_to_poll(watched);
 }

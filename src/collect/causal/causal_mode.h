@@ -22,6 +22,7 @@ public:
     void count(const wire::Counted& counted, std::span<const uint32_t> targets) override;
     std::span<const uint8_t> plan_for(const Module& module, bool is_program) override;
     void meet(const PythonFunction& function) override;
+    void meet_kernel(const std::string& symbol) override;
     uint32_t bracket_of_region(const std::string& name) const override { return probes_.bracket_of_region(name); }
     void add_to_poll(std::vector<pollfd>& watched) const override;
     Nanos step(Nanos now) override;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/short_name.h"
+#include "binary/names.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -160,6 +161,22 @@ void Scope::add_python(const Module& module, const PythonFunction& function, Cat
         const std::lock_guard lock(mutex_);
         if (link != 0 && size != 0) ranges_.push_back({function.key, start, size, link});
     }
+}
+
+void Scope::add_kernel(const std::string& symbol) {
+    const uint64_t key = hash_bytes(symbol.data(), symbol.size());
+    const binary::SourceFunction function = {binary::source_name(symbol.c_str()), "", 0};
+    const std::vector<size_t> matches = selection_.matches({&function});
+    if (!mapped_.try_emplace(key).second ||
+        (matches.empty() && !selection_.has_in_scope(binary::Place{&function}, false)))
+        return;
+    const uint32_t id = add_target({{{}, 0, false, {}, TargetKind::kernel, function.name, 0, false},
+                                    short_name(function.name),
+                                    {matches.begin(), matches.end()},
+                                    {TargetKind::kernel, false, function.name}});
+    const uint32_t link = link_to({id, 0, true});
+    const std::lock_guard lock(mutex_);
+    ranges_.push_back({key, 0, 1, link});
 }
 
 void Scope::publish(wire::ScopeMap& map, bool is_new_map) {

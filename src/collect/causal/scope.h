@@ -30,6 +30,7 @@ public:
     void add_function_at(const Module& module, binary::SourceMap& source, CatalogWriter& catalog, uint64_t address);
 
     void add_python(const Module& module, const PythonFunction& function, CatalogWriter& catalog);
+    void add_kernel(const std::string& symbol);
     // One that another host has met.
     uint32_t adopt(const TargetName& name, CatalogWriter& catalog);
     // 0 if it has not been met.

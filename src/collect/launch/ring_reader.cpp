@@ -103,7 +103,8 @@ bool RingReader::take(Process& process, RingState& ring, wire::EventType type, T
     return as(wire::Sample{}) || as(wire::Counted{}) || as(wire::ThreadStart{}) || as(wire::ThreadRename{}) ||
            as(wire::ThreadEnd{}) || as(wire::ModuleSeen{}) || as(wire::Exec{}) || as(wire::ExecFailed{}) ||
            as(wire::FramesMet{}) || as(wire::PlanWanted{}) || as(wire::PlanFailed{}) || as(wire::PluginWarning{}) ||
-           as(wire::RankKnown{}) || as(wire::RegionMet{}) || as(wire::PythonFound{}) || as(wire::PythonCodeSeen{});
+           as(wire::RankKnown{}) || as(wire::RegionMet{}) || as(wire::PythonFound{}) || as(wire::PythonCodeSeen{}) ||
+           as(wire::KernelMet{});
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {

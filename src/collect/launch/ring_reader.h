@@ -63,6 +63,7 @@ private:
     bool take(Process& process, RingState& ring, const wire::RegionMet& event, Tail name);
     static bool take(Process& process, RingState& ring, const wire::PythonFound& event, Tail tail);
     bool take(Process& process, RingState& ring, const wire::PythonCodeSeen& event, Tail code);
+    bool take(Process& process, RingState& ring, const wire::KernelMet& event, Tail name);
     recording::Id frame_at(Process& process, const RingState& ring, Tail frames, size_t index);
 
     SessionServer& server_;

@@ -50,4 +50,9 @@ bool RingReader::take(Process& /*process*/, RingState& ring, const wire::PythonC
     return true;
 }
 
+bool RingReader::take(Process& /*process*/, RingState& /*ring*/, const wire::KernelMet& /*event*/, Tail name) {
+    if (hooks_ != nullptr) hooks_->meet_kernel(std::string(as_text(name)));
+    return hooks_ != nullptr;
+}
+
 }  // namespace fulcrum::collect

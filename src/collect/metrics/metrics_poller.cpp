@@ -51,6 +51,7 @@ void MetricsPoller::poll(Nanos now) {
     for (const auto& [metric, value] : highest_) found[metric] = value;
     recording::Metrics record = {{}, saturating_sub(now, recorder_.origin())};
     for (const auto& [metric, value] : found) record.values.push_back({metric, value - first_[metric]});
+    if (devices_) record.devices = devices_->read();
     recorder_.writer().write(record);
 }
 

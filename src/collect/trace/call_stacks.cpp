@@ -141,7 +141,7 @@ void CallStacks::leave_wrapper(uint64_t stack) {
 
 void CallStacks::enter_interpreted(recording::Id frame, bool is_new) {
     std::vector<OpenCall>& calls = current_->calls;
-    const uint64_t stack = (calls.empty() ? usual_.high : calls.back().stack) - 1;
+    const uint64_t stack = just_below_top();
     if (is_new) return push(stack, 0, frame, OpenCall::interpreted);
     calls.push_back({stack, clock_.now, clock_.own_time(), lane_.spell(), 0, frame, 0, OpenCall::interpreted});
     lane_.resume(frame, clock_.now, std::nullopt);

@@ -82,6 +82,10 @@ public:
     void enter_library(uint32_t id, bool watched, uint64_t stack);
     void enter_wrapper(recording::Id frame, uint64_t stack);
     void leave_wrapper(uint64_t stack);
+    // For a call that does not say where it stands.
+    uint64_t just_below_top() const {
+        return (current_->calls.empty() ? usual_.high : current_->calls.back().stack) - 1;
+    }
     void enter_interpreted(recording::Id frame, bool is_new);
     void leave_interpreted(recording::Id frame);
     // 0 if there is none.

@@ -9,6 +9,17 @@
 
 namespace fulcrum::collect {
 
+namespace {
+
+// nvcc links it into the program.
+bool is_of_cuda_runtime(const char* symbol) {
+    const std::string_view name = symbol != nullptr ? symbol : "";
+    return name.starts_with("libcudart_static_") || name.starts_with("__cuda") ||
+           (name.starts_with("cuda") && name.size() > 4 && std::isupper(name[4]) != 0);
+}
+
+}  // namespace
+
 FunctionChoice::FunctionChoice(const TraceOptions& options)
     : options_(options),
       functions_("--function", options.functions),
@@ -53,6 +64,8 @@ std::string FunctionChoice::judge_module(const std::string& path, bool is_progra
 }
 
 std::string FunctionChoice::judge_function(ModuleCode& code, const binary::Part& part) {
+    if (functions_.empty() && is_of_cuda_runtime(part.symbol))
+        return "it is of CUDA's runtime, whose calls CUPTI tells of";
     if (!functions_.empty() || !excluded_functions_.empty()) {
         const std::string name = code.name_of(part);
         const bool selected = selects(functions_, name);

@@ -25,6 +25,9 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
         if (selected) recorder_.warn(topic, fmt::format("{} is not traced, because {}.", module.path, why), true);
         return;
     }
+    if (selected && with_kernels_.empty() &&
+        (file->section(".nv_fatbin") != nullptr || file->section(".hip_fatbin") != nullptr))
+        with_kernels_ = file_name(module.path);
     ModuleCode code(std::move(file), module.path, selected);
     const std::vector<binary::Part>& parts = code.map().parts();
     binary::PlanRequest request =

@@ -20,6 +20,9 @@ public:
 
     const SharedPlan& of(const Module& module, bool is_program);
 
+    // The first that was traced and has code for a GPU, or "".
+    const std::string& module_with_kernels() const { return with_kernels_; }
+
     // Says what was asked for and not traced.
     void finish();
 
@@ -35,6 +38,7 @@ private:
     size_t selected_ = 0;
     bool loader_hooked_ = false;
     bool has_python_ = false;
+    std::string with_kernels_;
 };
 
 }  // namespace fulcrum::collect

@@ -14,8 +14,8 @@ bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const Slot
     };
     if (event.type == wire::TraceEvent::mpi_ended || event.type == wire::TraceEvent::mpi_effects)
         return take_effects(from), true;
-    return as(wire::MpiBegan{}) || as(wire::PythonStep{}) || as(wire::TeamEnded{}) || as(wire::KokkosUse{}) ||
-           as(wire::MpiNamed{}) || as(wire::PythonNamed{});
+    return as(wire::MpiBegan{}) || as(wire::PythonStep{}) || as(wire::DeviceWork{}) || as(wire::DeviceNamed{}) ||
+           as(wire::TeamEnded{}) || as(wire::KokkosUse{}) || as(wire::MpiNamed{}) || as(wire::PythonNamed{});
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::string_view name) {
@@ -100,6 +100,15 @@ void PluginEvents::take(const Origin& from, const wire::PythonStep& step, std::s
     CallStacks& calls = from.thread.calls();
     step.kind == wire::PythonStep::end ? calls.leave_interpreted(known->second)
                                        : calls.enter_interpreted(known->second, step.kind == wire::PythonStep::call);
+}
+
+void PluginEvents::take(const Origin& from, const wire::DeviceNamed& device, std::string_view name) {
+    from.process.devices.name_device(device, name);
+    has_met_device_ = true;
+}
+
+void PluginEvents::take(const Origin& from, const wire::DeviceWork& work, std::string_view name) {
+    from.process.devices.finished(work, name, from.thread.is_on());
 }
 
 }  // namespace fulcrum::collect

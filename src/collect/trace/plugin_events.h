@@ -15,6 +15,8 @@ public:
     // False for one that makes no sense.
     bool take(TracedProcess& process, TracedThread& thread, const SlotReader::Event& event);
 
+    bool has_met_device() const { return has_met_device_; }
+
 private:
     struct Origin {
         TracedProcess& process;
@@ -30,6 +32,9 @@ private:
     void take(const Origin& from, const wire::PythonNamed& named, std::string_view code);
     static void take(const Origin& from, const wire::PythonStep& step, std::string_view rest);
 
+    void take(const Origin& from, const wire::DeviceNamed& device, std::string_view name);
+    static void take(const Origin& from, const wire::DeviceWork& work, std::string_view name);
+
     Nanos length_of(uint64_t ticks) const {
         return static_cast<Nanos>(static_cast<double>(ticks % wire::low_48_bits) * clock_.nanoseconds_per_tick());
     }
@@ -37,6 +42,7 @@ private:
     Recorder& recorder_;
     const TickClock& clock_;
     FunctionChoice& choice_;
+    bool has_met_device_ = false;
 };
 
 }  // namespace fulcrum::collect

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/trace/call_stacks.h"
+#include "collect/trace/device_log.h"
 #include "collect/trace/mpi_lane.h"
 #include "collect/trace/plans.h"
 
@@ -25,7 +26,7 @@ class TracedThread;
 class TracedProcess {
 public:
     TracedProcess(Recorder& recorder, CallSites& sites, int pid, uint32_t own_key)
-        : key(own_key), recorder_(recorder), sites_(sites), pid_(pid) {}
+        : key(own_key), devices(recorder, pid), recorder_(recorder), sites_(sites), pid_(pid) {}
 
     int pid() const { return pid_; }
 
@@ -49,6 +50,7 @@ public:
     recording::Id file_named(uint64_t object) const;
 
     const uint32_t key;
+    DeviceLog devices;
     std::string name;
     bool stopped = false;
     std::optional<Nanos> left_at;

@@ -64,13 +64,25 @@ void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_vie
     if (wire::is_region(event.subject))
         return regions_.push(process_.region_name(name, event.object), event.subject == Subject::guarded_region);
     const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
+    const bool is_of_device = wire::is_of_device(event.subject);
+    const recording::Id python = calls_.innermost_interpreted();
+    const recording::Id site_id =
+        is_of_device && python != 0 ? process_.sites().id_of({python}) : process_.call_site(site);
+    if (is_of_device) stack = calls_.just_below_top();
+    if (is_of_device && event.object != 0) process_.devices.launched(event.object, id(), site_id, clock_.now, is_on());
     calls_.enter_wrapper(frame, stack);
     operations_.push_back(
-        {stack, clock_, {{}, id(), event.subject, false, event.object, 0, 0, 0, process_.call_site(site), frame}});
+        {stack, clock_, {{}, id(), event.subject, false, is_of_device ? 0 : event.object, 0, 0, 0, site_id, frame}});
 }
 
 void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view name) {
     if (wire::is_region(event.subject)) return regions_.pop(name, event.subject == Subject::guarded_region);
+    if (wire::is_of_device(event.subject)) {
+        const auto open = std::find_if(operations_.rbegin(), operations_.rend(),
+                                       [&](const Pending& one) { return one.operation.subject == event.subject; });
+        if (open == operations_.rend()) return;
+        stack = open->stack;
+    }
     calls_.leave_wrapper(stack);
     finish_operation(stack, &event);
 }

@@ -109,6 +109,11 @@ void Tracer::finish(Nanos stopped) {
         reader.thread().reset();
     }
     plans_.finish();
+    if (!plans_.module_with_kernels().empty() && !has_met_device())
+        recorder_.warn("devices",
+                       plans_.module_with_kernels() +
+                           " has kernels for a GPU, but no device was started, so only host code is in the trace. If "
+                           "it should have used one, the driver may be missing or too old: see `fulcrum doctor`.");
     if (begins_stopped_ && !anyone_started_)
         recorder_.warn("starts",
                        "With --stopped nothing is recorded until FULCRUM_START(), which the program never called.",

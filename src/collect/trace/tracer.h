@@ -20,6 +20,7 @@ public:
 
     // Whether the rings are filling so fast that they are better polled than waited for.
     bool is_busy() const { return busy_; }
+    bool has_met_device() const { return plugins_.has_met_device(); }
 
     void flush();
 

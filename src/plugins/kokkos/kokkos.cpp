@@ -54,10 +54,6 @@ void end() {
     host->end_region();
 }
 
-void note(wire::NoteKind kind, const char* name) {
-    if (host->note != nullptr) host->note(static_cast<int>(kind), name, nullptr);
-}
-
 // Sections need not nest, which the regions of a trace must.
 void switch_section(uint32_t number, bool starts) {
     const std::lock_guard lock(sections_mutex);

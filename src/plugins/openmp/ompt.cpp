@@ -1,8 +1,6 @@
 // The tool interface of OpenMP 5, which LLVM's and Intel's runtimes have.
 #include <omp-tools.h>
 
-#include <cstring>
-
 #include "plugins/openmp/teams.h"
 
 namespace fulcrum::plugins::openmp {
@@ -141,12 +139,7 @@ void on_acquire(ompt_mutex_t kind, unsigned /*hint*/, unsigned /*implementation*
                                                                : "omp lock";
     host->begin_region(name.data(), call_before(code));
     events.acquiring_at = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    if (!host->traces_locks) return;
-    const wire::Push push = {lock, static_cast<uint16_t>(name.size()), wire::Subject::mutex};
-    std::array<std::byte, sizeof push + 16> event = {};
-    std::memcpy(event.data(), &push, sizeof push);
-    std::memcpy(&event[sizeof push], name.data(), name.size());
-    host->emit_with_callers(push.type, events.acquiring_at, std::span(event).first(sizeof push + name.size()));
+    if (host->traces_locks) push_with_callers({lock, 0, wire::Subject::mutex}, name, events.acquiring_at);
 }
 
 void on_acquired(ompt_mutex_t /*kind*/, ompt_wait_id_t /*lock*/, const void* /*code*/) { end_acquiring(true); }

@@ -83,8 +83,10 @@ public:
 
     void message(const analysis::Message& message) override {
         ++flows_;
-        write_flow(message.sent, message.from, "sends", event::flow_ids, message.bytes);
-        write_flow(message.arrived, message.to, "receives", event::terminating_flow_ids, message.bytes);
+        write_flow(message.sent, message.from, message.is_launch ? "launches" : "sends", event::flow_ids,
+                   message.bytes);
+        write_flow(message.arrived, message.to, message.is_launch ? "runs" : "receives", event::terminating_flow_ids,
+                   message.bytes);
     }
 
     analysis::Symbols symbols;

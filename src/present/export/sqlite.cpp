@@ -36,6 +36,8 @@ CREATE TABLE notes (thread_id INTEGER REFERENCES threads, name TEXT, time_ns INT
 CREATE TABLE ranks (thread_id INTEGER PRIMARY KEY REFERENCES threads, rank INTEGER);
 CREATE TABLE messages (from_id INTEGER REFERENCES threads, to_id INTEGER REFERENCES threads, sent_ns INTEGER,
                        arrived_ns INTEGER, bytes INTEGER);
+CREATE TABLE launches (thread_id INTEGER REFERENCES threads, queue_id INTEGER REFERENCES threads, launch_ns INTEGER,
+                       start_ns INTEGER, bytes INTEGER);
 CREATE TABLE metrics (name TEXT, time_ns INTEGER, value REAL);
 CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TEXT, line INTEGER, verdict TEXT,
     speedup INTEGER, gain REAL, low REAL, high REAL, experiments INTEGER);
@@ -91,7 +93,7 @@ public:
     }
 
     void message(const analysis::Message& one) override {
-        database_.insert("messages", one.from, one.to, one.sent, one.arrived, one.bytes);
+        database_.insert(one.is_launch ? "launches" : "messages", one.from, one.to, one.sent, one.arrived, one.bytes);
     }
 
     void write() {

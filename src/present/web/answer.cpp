@@ -6,6 +6,7 @@
 
 #include "base/source_paths.h"
 #include "present/causal_text.h"
+#include "present/device_report.h"
 #include "present/format.h"
 #include "present/job_text.h"
 
@@ -21,7 +22,7 @@ using Findings = std::vector<Finding>;
 
 std::string title_of(const Opportunity& found) {
     const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
-    return (found.is_wait() ? "the wait in " : "") + name_of(found) +
+    return (found.is_wait() && found.kind != recording::TargetKind::kernel ? "the wait in " : "") + name_of(found) +
            (is_line ? " in " + short_name(found.function) : "");
 }
 
@@ -98,7 +99,7 @@ void add_hot_code(const Breakdown& sampled, Nanos elapsed, Findings& findings) {
     if (!mostly_waits && sampled.wait_time > sampled.processor_time / 4) findings.push_back(longest_wait(sampled));
 }
 
-void add_imbalance(const Profile& profile, Findings& findings) {
+void add_holdups(const Profile& profile, Findings& findings) {
     if (profile.job && profile.job->mpi && !profile.job->mpi->lateness.empty()) {
         const analysis::Mpi& mpi = *profile.job->mpi;
         const analysis::Lateness& worst = mpi.lateness[0];
@@ -108,6 +109,10 @@ void add_imbalance(const Profile& profile, Findings& findings) {
              place.line});
     }
     if (!profile.trace) return;
+    for (const auto& [name, device] : profile.trace->devices.all) {
+        const auto [text, place] = judge_device(*profile.trace, name, device);
+        findings.push_back({text, place.file, place.line});
+    }
     const auto& regions = profile.trace->parallel;
     const auto worst =
         std::ranges::max_element(regions, {}, [](const auto& entry) { return entry.second.imbalance(); });
@@ -170,7 +175,7 @@ std::vector<Finding> answer_of(const Profile& profile) {
         add_gains(profile, findings);
         return findings;
     }
-    add_imbalance(profile, findings);
+    add_holdups(profile, findings);
     profile.trace ? add_slow_calls(profile, *profile.trace, findings)
                   : add_hot_code(profile, profile.duration, findings);
     if (findings.empty())

@@ -80,7 +80,7 @@ void settle(ThreadBlock& block, bool forgives_idleness) {
 
 }  // namespace
 
-ThreadBlock* experimenting_thread() { return recording() ? enabled_thread() : nullptr; }
+ThreadBlock* experimenting_thread() { return recording() && !this_thread.is_outside ? enabled_thread() : nullptr; }
 
 Nanos global_delay() { return ledger().global(ledger().has_spans() ? now() : 0); }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/causal/brackets.h"
 #include "runtime/causal/delays.h"
+#include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
@@ -40,7 +41,7 @@ wire::Moment job_moment() {
     return {real, real - static_cast<int64_t>(ledger().global(time))};
 }
 
-void end_wait_for_rank(wire::Moment entered, wire::Moment cause) {
+void end_wait_for(wire::Moment entered, wire::Moment cause) {
     ThreadBlock* block = experimenting_thread();
     const Nanos time = now();
     if (block != nullptr && ledger().in_force(time)) {
@@ -53,6 +54,22 @@ void end_wait_for_rank(wire::Moment entered, wire::Moment cause) {
     }
     set_waiting(false);
     if (block != nullptr) start_bracket(*block);
+}
+
+unsigned count_kernel(std::string_view name, Nanos duration) {
+    static constinit std::array<std::atomic<uint64_t>, 1024> told = {};
+    ThreadBlock* block = recording() ? enabled_thread() : nullptr;
+    if (block == nullptr) return 0;
+    const uint64_t key = hash_bytes(name.data(), name.size());
+    wire::Targets targets;
+    process.causal->scope.add_targets_at(key, 0, targets);
+    const InternalScope internal;
+    if (targets.all().empty() && told[key % told.size()].exchange(key) != key)
+        block->ring->write(wire::KernelMet{}, name.data(), name.size());
+    if (!targets.all().empty())
+        block->ring->write(wire::Counted{now(), 0, duration, 0}, targets.all().data(), targets.all().size_bytes());
+    const wire::Experiment experiment = ledger().experiment();
+    return targets.has(experiment.target) ? experiment.percent : 0;
 }
 
 }  // namespace fulcrum::runtime

@@ -1,5 +1,8 @@
-// Waits inside MPI and OpenMP, which plugins tell of. docs/causal-method.md explains how delays cross between hosts.
+// Waits inside MPI, OpenMP and device libraries, which plugins tell of. docs/causal-method.md explains how delays cross
+// between hosts.
 #pragma once
+
+#include <string_view>
 
 #include "wire/causal/job_link.h"
 
@@ -10,6 +13,8 @@ void end_library_wait(Nanos began);
 
 wire::Moment job_moment();
 // Sets the thread's virtual time to what it would be if `cause` had come at its own virtual time.
-void end_wait_for_rank(wire::Moment entered, wire::Moment cause);
+void end_wait_for(wire::Moment entered, wire::Moment cause);
+
+unsigned count_kernel(std::string_view name, Nanos duration);
 
 }  // namespace fulcrum::runtime

@@ -58,6 +58,7 @@ void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
     constexpr uint64_t deepest_wrapper = 1024;
     Account& account = block.account;
     remove_throttled_probes();
+    if (this_thread.is_outside) return;
     if (account.kept_from - tick.stack_pointer < deepest_wrapper) return stamp_progress();
     account.kept_from = 0;
 

@@ -47,8 +47,20 @@ void meet_python(wire::Library library) {
         start_plugin("python", "Python", library, path);
 }
 
-constinit std::array<Known, 3> known = {
-    {{"PMPI_Init", meet_mpi}, {"GOMP_parallel", meet_openmp}, {python_mark, meet_python}}};
+void meet_plainly(const char* name, const char* subject, wire::Library library) {
+    PluginPath path;
+    if (wants_plugins()) start_plugin(name, subject, library, path);
+}
+
+constinit std::array<Known, 7> known = {{
+    {"PMPI_Init", meet_mpi},
+    {"GOMP_parallel", meet_openmp},
+    {python_mark, meet_python},
+    {"clEnqueueNDRangeKernel", [](wire::Library library) { meet_plainly("opencl", "OpenCL", library); }},
+    {"hipModuleLaunchKernel", [](wire::Library library) { meet_plainly("hip", "HIP", library); }},
+    {"roctxRangePushA", [](wire::Library library) { meet_plainly("roctx", "ROCTx", library); }},
+    {"ncclAllReduce", [](wire::Library library) { meet_plainly("nccl", "NCCL or RCCL", library); }},
+}};
 
 // Before then libc may not be ready for dlopen, nor a sanitizer for its interceptors.
 constinit bool libraries_are_ready = false;
@@ -94,6 +106,20 @@ bool is_set(const char* variable) { return wire::find_variable(environ, variable
     return start_plugin("kokkos", "Kokkos", nullptr, path) != nullptr ? path.data() : nullptr;
 }
 
+// CUDA's driver and NVTX's header each load the library that a variable names, as Kokkos does.
+[[gnu::noinline]] char* nvidia_tool(std::string_view variable) {
+    static constinit std::array<PluginPath, 2> paths = {};
+    const bool is_cuda = variable == "CUDA_INJECTION64_PATH";
+    if ((!is_cuda && variable != "NVTX_INJECTION64_PATH") || !wants_plugins()) return nullptr;
+    if (is_set(variable.data()))
+        return warn({"has another profiler, which ", variable.data(),
+                     " names, so only its host code is profiled. Unset that."}),
+               nullptr;
+    PluginPath& path = paths[is_cuda ? 0 : 1];
+    return start_plugin(is_cuda ? "cuda" : "nvtx", is_cuda ? "CUDA" : "NVTX", nullptr, path) != nullptr ? path.data()
+                                                                                                        : nullptr;
+}
+
 }  // namespace
 
 // Whoever loads a library looks something up in it next. This ends in a jump, since dlsym goes by its caller.
@@ -112,7 +138,9 @@ FULCRUM_WRAP(int, __libc_start_main,
 }
 
 FULCRUM_WRAP(char*, getenv, (const char* name)) {
-    char* tool = name[0] == 'K' ? kokkos_tool(name, __builtin_return_address(0)) : nullptr;
+    char* tool = name[0] == 'K'                     ? kokkos_tool(name, __builtin_return_address(0))
+                 : name[0] == 'C' || name[0] == 'N' ? nvidia_tool(name)
+                                                    : nullptr;
     return tool != nullptr ? tool : next_getenv(name);
 }
 

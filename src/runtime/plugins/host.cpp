@@ -83,7 +83,9 @@ void fill_in_host() {
             .share_regions = share_regions,
             .job = traces() ? nullptr : &process.causal->job,
             .moment = job_moment,
-            .end_waiting_for = end_wait_for_rank};
+            .end_waiting_for = end_wait_for,
+            .set_outside = [](bool is_outside) { this_thread.is_outside = is_outside; },
+            .count_kernel = count_kernel};
 }
 
 }  // namespace

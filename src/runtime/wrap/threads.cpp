@@ -23,6 +23,7 @@ Result run_thread(void* handed_over) {
     auto* block = static_cast<ThreadBlock*>(handed_over);
     auto* routine = reinterpret_cast<Result (*)(void*)>(block->routine);
     void* argument = take_argument(*block);
+    this_thread.is_outside = block->is_outside;
     begin_thread(block, Origin::started);
     if (process.causal != nullptr) forgive_start();
     // A tail call, so that the program's backtraces have no frame of ours.
@@ -37,6 +38,7 @@ int create_thread(const char* name, const pthread_attr_t* attributes, Result (*r
     if (block == nullptr) return create(routine, argument);
     block->routine = reinterpret_cast<void*>(routine);
     block->argument = argument;
+    block->is_outside = this_thread.is_outside;
     block->blocks_tick_signal = program_blocks_tick();
     block->parentage = Parentage::of_thread(attributes);
     // Until the thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.

@@ -70,4 +70,30 @@ struct PythonStep {
     uint32_t unused = 0;
 };
 
+enum class Backend : uint8_t { opencl, cuda, hip };
+
+// The name follows.
+struct DeviceNamed {
+    static constexpr auto type = TraceEvent::device_named;
+    uint16_t device;
+    Backend backend;
+};
+
+// Something that a device has finished. Its name follows.
+struct DeviceWork {
+    static constexpr auto type = TraceEvent::device_work;
+    Nanos began = 0;  // On the host's clock.
+    Nanos ended = 0;
+    uint64_t bytes = 0;
+    uint32_t launch = 0;
+    uint32_t queue = 0;
+    uint16_t device = 0;
+    Backend backend = Backend::opencl;
+    DeviceKind kind = DeviceKind::kernel;
+};
+
+constexpr uint64_t launch_object(Backend backend, uint32_t launch) {
+    return launch != 0 ? uint64_t{launch} << 8 | static_cast<uint8_t>(backend) : 0;
+}
+
 }  // namespace fulcrum::wire

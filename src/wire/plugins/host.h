@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <span>
+#include <string_view>
 
 #include "unwind/python.h"
 #include "wire/causal/job_link.h"
@@ -58,6 +59,11 @@ struct PluginHost {
     Moment (*moment)();
     // In place of `end_waiting`, for a wait that began at `entered` and that something sent at `cause` ended.
     void (*end_waiting_for)(Moment entered, Moment cause);
+    // While it is set the thread is a part of a device, and so are the threads that it starts: no experiment pauses
+    // them.
+    void (*set_outside)(bool is_outside);
+    // Counts a kernel's time for its target. Returns the percentage that the experiment takes off it.
+    unsigned (*count_kernel)(std::string_view name, Nanos duration);
 };
 
 // Every plugin exports this. `library` is the one that it is for.

@@ -31,6 +31,8 @@ enum class TraceEvent : uint8_t {
     kokkos_use,
     python_named,
     python_step,
+    device_named,
+    device_work,
 };
 
 constexpr unsigned event_size_bits = 13;

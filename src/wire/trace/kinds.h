@@ -26,12 +26,22 @@ enum class Subject : uint8_t {
     file_other,
     allocation,
     placement,
+    device_call,  // Its object is the number of the launch that it makes, if any.
+    device_wait,
 };
 
 constexpr bool is_region(Subject subject) { return subject <= Subject::guarded_region; }
 constexpr bool is_lock(Subject subject) { return subject >= Subject::mutex && subject <= Subject::futex; }
 constexpr bool is_held(Subject subject) { return subject >= Subject::mutex && subject <= Subject::spin_lock; }
 constexpr bool is_file(Subject subject) { return subject >= Subject::file_read && subject <= Subject::file_other; }
+
+constexpr bool is_of_device(Subject subject) {
+    return subject == Subject::device_call || subject == Subject::device_wait;
+}
+
+enum class DeviceKind : uint8_t { kernel, to_device, to_host, on_device, some_copy, fill, other };
+
+constexpr bool is_copy(DeviceKind kind) { return kind >= DeviceKind::to_device && kind <= DeviceKind::fill; }
 
 // What an MPI call did.
 enum class MpiKind : uint8_t {

@@ -12,7 +12,7 @@ export interface CurvePoint {
 export interface Opportunity {
   progress_point: string;
   kind: "throughput" | "latency" | "end_to_end";
-  by: "line" | "function" | "region" | "module";
+  by: "line" | "function" | "region" | "module" | "kernel";
   function: string;
   file: string;
   line: number;

@@ -1,0 +1,107 @@
+#include "plugins/devices/activity.h"
+
+#include <map>
+#include <mutex>
+
+namespace fulcrum::plugins::devices {
+namespace {
+
+using wire::Moment;
+
+struct OpenCall {
+    unsigned depth = 0;
+    Effect effect = Effect::none;
+    Nanos waiting_since = 0;
+    Moment entered;
+};
+
+constinit thread_local OpenCall open_call;
+
+// No experiment can pause a device. So each queue keeps its own virtual time, and whoever waits for it takes that on.
+class VirtualQueues {
+public:
+    void launched(uint32_t launch, Moment moment) {
+        const std::lock_guard lock(mutex_);
+        launches_[launch % launches_.size()] = {launch, moment};
+    }
+
+    void finished(const wire::DeviceWork& work, unsigned percent) {
+        const std::lock_guard lock(mutex_);
+        const auto [launch, launched] = launches_[work.launch % launches_.size()];
+        Moment& queue = ends_[work.queue];
+        const Moment ready = latest_of(queue, launch == work.launch ? launched : host->moment());
+        const int64_t began = static_cast<int64_t>(work.began) + host->job->to_job_clock;
+        const auto duration = static_cast<int64_t>(work.ended - work.began);
+        if (began + duration / 2 < last_.real && work.queue != last_queue_ && !std::exchange(has_warned_, true))
+            host->warn(
+                "has work in several of a device's queues at once. Experiments take the queues to be independent, and "
+                "a wait to be for all of them, so gains that pass through the device may be wrong.");
+        queue = {began + duration, began - (ready.real - ready.virtual_time) + duration - duration * percent / 100};
+        last_ = queue;
+        last_queue_ = work.queue;
+        unawaited_ = latest_of(unawaited_, queue);
+        constexpr size_t most_queues = 4096;
+        if (ends_.size() > most_queues) ends_.erase(ends_.begin());
+    }
+
+    Moment take_latest_end() {
+        const std::lock_guard lock(mutex_);
+        return std::exchange(unawaited_, {});
+    }
+
+private:
+    static Moment latest_of(Moment a, Moment b) {
+        return {std::max(a.real, b.real), std::max(a.virtual_time, b.virtual_time)};
+    }
+
+    std::mutex mutex_;
+    std::array<std::pair<uint32_t, Moment>, 1 << 14> launches_;
+    std::map<uint32_t, Moment> ends_;
+    Moment last_;
+    uint32_t last_queue_ = 0;
+    Moment unawaited_;
+    bool has_warned_ = false;
+};
+
+VirtualQueues& virtual_queues() {
+    static auto& queues = *new VirtualQueues;
+    return queues;
+}
+
+wire::Subject subject_of(Effect effect) {
+    return effect == Effect::waits ? wire::Subject::device_wait : wire::Subject::device_call;
+}
+
+}  // namespace
+
+bool is_in_call() { return open_call.depth != 0; }
+
+void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t launch) {
+    OpenCall& call = open_call;
+    if (call.depth++ != 0) return;
+    call.effect = effect;
+    if (host->traces) return push_with_callers({wire::launch_object(backend, launch), 0, subject_of(effect)}, name, 0);
+    if (launch == 0 && effect == Effect::none) return;
+    call.waiting_since = host->begin_waiting();
+    call.entered = host->moment();
+    if (launch != 0) virtual_queues().launched(launch, call.entered);
+    effect == Effect::none ? host->end_waiting(call.waiting_since) : host->set_outside(true);
+}
+
+void end_call(uint64_t bytes, bool failed) {
+    OpenCall& call = open_call;
+    if (call.depth == 0 || --call.depth != 0) return;
+    if (host->traces) return void(emit(wire::Pop{bytes, 0, subject_of(call.effect), failed}));
+    if (call.effect == Effect::none) return;
+    host->set_outside(false);
+    host->end_waiting_for(call.entered, call.effect == Effect::waits ? virtual_queues().take_latest_end() : Moment());
+}
+
+void report(const wire::DeviceWork& work, std::string_view name) {
+    name = name.substr(0, wire::longest_text);
+    if (host->traces) return void(emit(work, bytes_of_text(name)));
+    virtual_queues().finished(work,
+                              work.kind == DeviceKind::kernel ? host->count_kernel(name, work.ended - work.began) : 0);
+}
+
+}  // namespace fulcrum::plugins::devices

@@ -1,0 +1,49 @@
+// The one model of a device: calls on the host, and the work that they put into its queues.
+#pragma once
+
+#include <ctime>
+
+#include "plugins/plugin.h"
+
+namespace fulcrum::plugins::devices {
+
+using wire::DeviceKind;
+
+enum class Effect : uint8_t {
+    none,
+    waits,     // For the device.
+    prepares,  // It may start the device's own threads.
+};
+
+// They nest, and only the outermost counts. `launch` is 0 unless the call may put work into a queue.
+bool is_in_call();
+void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t launch = 0);
+void end_call(uint64_t bytes = 0, bool failed = false);
+
+// Before the call that waited for it ends.
+void report(const wire::DeviceWork& work, std::string_view name);
+
+inline Nanos host_time() {
+    timespec time = {};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return from_timespec(time);
+}
+
+// From a device's clock to the host's. It moves only as far as it must, so it follows a drift too.
+class DeviceClock {
+public:
+    // The device's `time` lies between these two of the host's.
+    void bound(uint64_t time, Nanos earliest, Nanos latest) {
+        if (!std::exchange(is_set_, true) || static_cast<int64_t>(time + offset_ - earliest) < 0)
+            offset_ = earliest - time;
+        if (static_cast<int64_t>(time + offset_ - latest) > 0) offset_ = latest - time;
+    }
+
+    Nanos on_host(uint64_t time) const { return time + offset_; }
+
+private:
+    uint64_t offset_ = 0;
+    bool is_set_ = false;
+};
+
+}  // namespace fulcrum::plugins::devices

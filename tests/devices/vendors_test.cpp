@@ -1,0 +1,94 @@
+#include <gtest/gtest.h>
+
+#include "support/expect.h"
+#include "support/tracing.h"
+
+namespace fulcrum::testing {
+namespace {
+
+// No GPU is needed here: stand-ins play the vendors' libraries, with the vendors' own headers.
+
+const Path cuda_headers = FULCRUM_CUDA_HEADERS;
+
+#define REQUIRE_CUDA() \
+    if (!std::filesystem::exists(cuda_headers / "cupti.h")) GTEST_SKIP() << "there is no CUDA toolkit"
+
+Path rocm() { return build("rocm_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC"}); }
+
+Traced trace_cuda(const Words& variables = {}) {
+    const Path library = build("cuda_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers});
+    for (const char* name : {"libcupti.so.13", "libnvidia-ml.so.1"})
+        must({"ln", "-sf", library, library.parent_path() / name});
+    return trace({}, {build("cuda_calls.cpp", {"g++", "-O2", "-g"}, {library})},
+                 Words{"env", "LD_LIBRARY_PATH=" + library.parent_path().string()} + variables + Words{fulcrum_path()});
+}
+
+void expect_ranges_to_be_regions(const Path& program) {
+    const Traced run = trace({}, {program, "5"});
+    EXPECT_EQ(run.out, must({program, "5"}));
+    EXPECT_EQ(run.warnings(), "");
+    for (const char* name : {"round", "größer", "second"}) EXPECT_EQ(run.region(name)["calls"], 5) << name;
+    EXPECT_EQ(run.find("marks", "name", "done")["count"], 5);
+    const Report found =
+        profile({"causal", "--region", "größer", "--progress-region", "round", "--speedups", "50"}, {program, "200"})
+            .report;
+    EXPECT_NEAR(found.gain("größer").gain, 30, 9) << found.warnings;
+}
+
+TEST(Ranges, OfNvtxAreRegions) {
+    REQUIRE_CUDA();
+    expect_ranges_to_be_regions(build("ranges.cpp", {"g++", "-O2", "-g", "-DWITH_NVTX", "-isystem", cuda_headers}));
+}
+
+TEST(Ranges, OfRoctxAreRegions) { expect_ranges_to_be_regions(build("ranges.cpp", {"g++", "-O2", "-g"}, {rocm()})); }
+
+TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
+    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {rocm()});
+    const Traced run = trace({}, {program});
+    EXPECT_EQ(run.out, must({program}));
+    const Fields kernel = run.find("kernels", "name", "relax");
+    EXPECT_EQ(kernel["count"], 40);
+    EXPECT_NEAR(kernel["seconds"], 0.08, 0.0016);
+    EXPECT_EQ(kernel["line"], line_marked("hip_calls.cpp", "launch"));
+    EXPECT_EQ(run.find("copies", "name", "copy to device")["bytes"], 160'000);
+    EXPECT_EQ(run.text("devices/0/name"), "HIP device 0, stand-in");
+    EXPECT_EQ(run.text("devices/0/idle_during/0/function"), "prepares");
+    EXPECT_EQ(run.find("device_calls", "name", "ncclAllReduce")["bytes"], 4000);
+}
+
+TEST(Hip, WithNoDeviceTheProgramFailsAsItDoesAlone) {
+    if (std::filesystem::exists("/dev/kfd")) GTEST_SKIP() << "this machine has an AMD GPU";
+    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {"-lamdhip64"});
+    const Traced traced = trace({}, {program});
+    EXPECT_EQ(traced.out, run({program}).out);
+    EXPECT_EQ(traced.function("prepares")["calls"], 40);
+    EXPECT_TRUE(mentions(traced.warnings(), "finds no device"));
+}
+
+TEST(Cuda, DecodesCuptisRecords) {
+    REQUIRE_CUDA();
+    const Traced run = trace_cuda();
+    const Fields kernel = run.find("kernels", "name", "relax");
+    EXPECT_EQ(kernel["count"], 100);
+    EXPECT_NEAR(kernel["seconds"], 0.2, 1e-9);
+    EXPECT_EQ(kernel["line"], line_marked("cuda_calls.cpp", "rounds"));
+    EXPECT_NEAR(run.find("copies", "name", "copy to host")["bytes_per_second"], 1e10, 1);
+    EXPECT_EQ(run.find("copies", "name", "fill")["bytes"], 6400);
+    EXPECT_EQ(run.list("device_calls").size(), 4);
+    EXPECT_EQ(run["gpus/0/mean_watts"], 250);
+}
+
+TEST(Cuda, SaysWhyItCannotProfileAndStillTracesTheHost) {
+    REQUIRE_CUDA();
+    for (const auto& [refusal, cause] :
+         {std::pair("39", "another profiler holds CUPTI"), std::pair("14", "no newer than the driver's")}) {
+        const Traced run = trace_cuda({std::string("REFUSAL=") + refusal});
+        EXPECT_EQ(run.out, "done\n");
+        EXPECT_EQ(run.list("warnings").size(), 1);
+        EXPECT_TRUE(mentions(run.warnings(), cause));
+        EXPECT_EQ(run.function("main")["calls"], 1);
+    }
+}
+
+}  // namespace
+}  // namespace fulcrum::testing

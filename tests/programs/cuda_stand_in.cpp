@@ -1,0 +1,136 @@
+// Stands in for CUDA's driver, CUPTI and NVML, with the newest structures of CUPTI's own header. `run_rounds` plays a
+// program whose kernels take 2 ms. With REFUSAL set, subscribing fails with that error.
+#if __has_include(<cupti.h>)
+#include <cupti.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+#include "work.h"
+
+#if CUPTI_API_VERSION >= 130000
+using Kernel = CUpti_ActivityKernel10;
+using Copy = CUpti_ActivityMemcpy6;
+#else
+using Kernel = CUpti_ActivityKernel9;
+using Copy = CUpti_ActivityMemcpy5;
+#endif
+
+// Every record takes the same room here.
+union Record {
+    Kernel kernel;
+    Copy copy;
+    CUpti_ActivityMemset4 fill;
+};
+
+static CUpti_CallbackFunc callback;
+static CUpti_TimestampCallbackFunc time_now = [] { return uint64_t{0}; };
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static auto& records = *new std::vector<Record>;
+static uint32_t correlation;
+
+// A call of the runtime makes one of the driver.
+template <class Body>
+void call(const char* name, Body body) {
+    const int success = 0;
+    CUpti_CallbackData data = {};
+    data.functionReturnValue = const_cast<int*>(&success);
+    data.correlationId = ++correlation;
+    const auto tell = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain) {
+        data.callbackSite = site;
+        data.functionName = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? name : "cuSomething";
+        if (callback != nullptr) callback(nullptr, domain, 0, &data);
+    };
+    tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_RUNTIME_API), tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_DRIVER_API);
+    body();
+    tell(CUPTI_API_EXIT, CUPTI_CB_DOMAIN_DRIVER_API), tell(CUPTI_API_EXIT, CUPTI_CB_DOMAIN_RUNTIME_API);
+}
+
+template <class Part>
+Part& add_record(Part Record::*part, CUpti_ActivityKind kind, uint64_t length) {
+    Part& record = records.emplace_back(Record{}).*part;
+    record.kind = kind;
+    record.start = time_now() + 5000;
+    record.end = record.start + length;
+    record.correlationId = correlation;
+    record.streamId = 7;
+    return record;
+}
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+void run_rounds(int rounds) {
+    if (const char* tool = std::getenv("CUDA_INJECTION64_PATH"))
+        reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
+    for (int round = 0; round < rounds; ++round) {
+        call("cudaLaunchKernel", [] {
+            add_record(&Record::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 2'000'000).name = "_Z5relaxPfi";
+        });
+        call("cudaGetLastError", [] {});
+        call("cudaDeviceSynchronize", [] { usleep(2010); });
+        call("cudaMemsetAsync", [] { add_record(&Record::fill, CUPTI_ACTIVITY_KIND_MEMSET, 1000).bytes = 64; });
+        call("cudaMemcpy", [] {
+            Copy& copy = add_record(&Record::copy, CUPTI_ACTIVITY_KIND_MEMCPY, 100'000);
+            copy.bytes = 1'000'000;
+            copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+            usleep(110);
+        });
+    }
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc function, void* /*own*/) {
+    if (const char* refusal = std::getenv("REFUSAL"))
+        return static_cast<CUptiResult>(std::strtol(refusal, nullptr, 10));
+    return callback = function, CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+    return request_buffer = request, complete_buffer = complete, CUPTI_SUCCESS;
+}
+
+// The last comes first, since CUPTI promises no order.
+CUptiResult cuptiActivityFlushAll(uint32_t /*flags*/) {
+    uint8_t* buffer = nullptr;
+    size_t size = 0;
+    size_t most = 0;
+    request_buffer(&buffer, &size, &most);
+    std::copy(records.rbegin(), records.rend(), reinterpret_cast<Record*>(buffer));
+    complete_buffer(nullptr, 0, buffer, size, std::exchange(records, {}).size() * sizeof(Record));
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t filled, CUpti_Activity** record) {
+    uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + sizeof(Record);
+    *record = reinterpret_cast<CUpti_Activity*>(next);
+    return next < buffer + filled ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc function) {
+    return time_now = function, CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/, size_t* count) {
+    return *count = 0, CUPTI_SUCCESS;
+}
+CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** name) {
+    return *name = "CUPTI_ERROR_NOT_COMPATIBLE", CUPTI_SUCCESS;
+}
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityFlushPeriod(uint32_t /*milliseconds*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiEnableDomain(uint32_t /*on*/, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain /*domain*/) {
+    return CUPTI_SUCCESS;
+}
+
+int nvmlInit_v2() { return 0; }
+int nvmlDeviceGetCount_v2(unsigned* count) { return *count = 1, 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned /*index*/, void** device) { return *device = &correlation, 0; }
+int nvmlDeviceGetName(void* /*device*/, char* name, unsigned size) { return std::snprintf(name, size, "stand-in"), 0; }
+int nvmlDeviceGetPowerUsage(void* /*device*/, unsigned* milliwatts) { return *milliwatts = 250'000, 0; }
+}
+// NOLINTEND(readability-identifier-naming)
+#endif

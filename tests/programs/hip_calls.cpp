@@ -1,0 +1,30 @@
+// HIP's host calls, for rocm_stand_in.cpp or for a real runtime that has no device. Prints the errors that it meets.
+#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
+#include <hip/hip_runtime_api.h>
+
+#include <array>
+
+#include "work.h"
+
+extern "C" [[gnu::weak]] int ncclAllReduce(const void*, void*, size_t, int, int, void*, hipStream_t);
+
+SEPARATE void prepares() { WORK_FOR(0.004); }
+
+int main() {
+    const char* kernel = "_Z5relaxPfi";
+    std::array<char, 4000> cells = {};
+    int errors = 0;
+    for (int round = 0; round < 40; ++round) {
+        prepares();
+        errors += hipMemcpy(cells.data(), cells.data(), cells.size(), hipMemcpyHostToDevice) != hipSuccess ? 1 : 0;
+        static_cast<void>(hipLaunchKernel(kernel, 1, 1, nullptr, 0, nullptr));  // launch
+        errors += hipGetLastError() != hipSuccess ? 1 : 0;
+        errors += hipDeviceSynchronize() != hipSuccess ? 1 : 0;
+    }
+    constexpr int type_of_double = 8;
+    if (ncclAllReduce != nullptr) ncclAllReduce(cells.data(), cells.data(), 500, type_of_double, 0, nullptr, nullptr);
+    static_cast<void>(hipLaunchKernel(kernel, 0, 1, nullptr, 0, nullptr));
+    std::printf("%d %d\n", errors, hipGetLastError());
+    static_cast<void>(hipStreamBeginCapture(nullptr, hipStreamCaptureModeGlobal));
+    std::printf("%d\n", hipLaunchKernel(kernel, 1, 1, nullptr, 0, nullptr));
+}

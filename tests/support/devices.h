@@ -1,0 +1,15 @@
+#pragma once
+
+#include "support/profiling.h"
+
+namespace fulcrum::testing {
+
+// On PoCL, with one thread for the device, so that the host has a processor to itself.
+inline Words offload(const Words& arguments, const std::string& threads = "1") {
+    return Words{"env", "POCL_MAX_PTHREAD_COUNT=" + threads, "POCL_CACHE_DIR=" + (scratch() / "pocl").string(),
+                 "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd",
+                 build("offload.cpp", {"g++", "-O2", "-g"}, {"-lOpenCL"})} +
+           arguments;
+}
+
+}  // namespace fulcrum::testing
