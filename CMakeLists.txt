@@ -3,6 +3,7 @@ project(fulcrum VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(FULCRUM_BUILD_TESTS "Build the tests and the benchmark, which need GoogleTest" OFF)
 option(FULCRUM_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+option(FULCRUM_UNITY_BUILD "Compile the sources of a folder as one unit, which is faster" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -20,6 +21,16 @@ set(FULCRUM_RUNTIME_DIR lib/fulcrum)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FULCRUM_WARNINGS_AS_ERRORS}>:-Werror>)
 include_directories(src)
+
+function(fulcrum_unite_folders target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(GET folder FILENAME group)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+    endforeach()
+endfunction()
 
 add_subdirectory(web)
 add_subdirectory(src)

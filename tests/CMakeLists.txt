@@ -2,7 +2,9 @@ find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(test-support STATIC support/clusters.cpp support/command.cpp support/covering.cpp support/profiling.cpp support/tracing.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test-support STATIC ${sources})
+fulcrum_unite_folders(test-support)
 target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC fulcrum-base PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(test-support PRIVATE
@@ -16,6 +18,7 @@ add_compile_options(-O0)
 foreach(folder unit sample trace causal coverage clusters devices reading programs_unchanged command_line)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
+    fulcrum_unite_folders(${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
     add_test(NAME ${folder} COMMAND ${folder}_tests)
     set_tests_properties(${folder} PROPERTIES RUN_SERIAL TRUE TIMEOUT 600)
@@ -30,6 +33,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS benchmark/*.cpp)
 add_executable(benchmark ${sources})
+fulcrum_unite_folders(benchmark)
 target_link_libraries(benchmark PRIVATE test-support fulcrum-recording)
 
 # The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.

@@ -8,6 +8,8 @@
 
 extern "C" [[gnu::weak]] int ncclAllReduce(const void*, void*, size_t, int, int, void*, hipStream_t);
 
+extern "C" [[gnu::weak]] hipError_t hipExtGetLastError();  // NOLINT(readability-identifier-naming)
+
 SEPARATE void prepares() { WORK_FOR(0.004); }
 
 int main() {
@@ -18,6 +20,7 @@ int main() {
         prepares();
         errors += hipMemcpy(cells.data(), cells.data(), cells.size(), hipMemcpyHostToDevice) != hipSuccess ? 1 : 0;
         static_cast<void>(hipLaunchKernel(kernel, 1, 1, nullptr, 0, nullptr));  // launch
+        if (hipExtGetLastError != nullptr) errors += hipExtGetLastError() != hipSuccess ? 1 : 0;
         errors += hipGetLastError() != hipSuccess ? 1 : 0;
         errors += hipDeviceSynchronize() != hipSuccess ? 1 : 0;
     }

@@ -13,6 +13,7 @@ struct ihipEvent_t {  // NOLINT(readability-identifier-naming)
 
 static double busy_until;
 static hipError_t last_error;
+static hipError_t last_result;
 static bool is_capturing;
 static int depth;
 
@@ -20,27 +21,30 @@ static double occupy(double seconds) {
     return busy_until = std::max(busy_until, seconds_on(CLOCK_MONOTONIC)) + seconds;
 }
 
-// Before ROCm 7 every call sets it, also one that succeeds.
-static hipError_t returns(hipError_t result = hipSuccess) { return last_error = result; }
+// As since ROCm 7: an error stays until it is fetched, and the result of the very last call is kept apart.
+static hipError_t returns(hipError_t result = hipSuccess) {
+    if (result != hipSuccess && result != hipErrorNotReady) last_error = result;
+    return last_result = result;
+}
 
 // NOLINTBEGIN(readability-identifier-naming, misc-unused-parameters)
 extern "C" {
 hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
-hipError_t hipPeekAtLastError() { return last_error; }
+hipError_t hipPeekAtLastError() { return returns(last_error); }
+hipError_t hipExtGetLastError() { return std::exchange(last_result, hipSuccess); }
 hipError_t hipGetDevice(int* device) { return *device = 0, returns(); }
 hipError_t hipDeviceGetName(char* name, int size, hipDevice_t /*device*/) {
     return std::snprintf(name, size, "stand-in"), returns();
 }
-hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned /*flags*/) {
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
+    if (flags != hipEventDefault) return returns(hipErrorInvalidValue);
     return *event = new ihipEvent_t, returns();
 }
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t /*stream*/) {
     return event->time = occupy(0), returns(is_capturing ? hipErrorCapturedEvent : hipSuccess);
 }
-hipError_t hipEventQuery(hipEvent_t event) {
-    return returns(event->time <= seconds_on(CLOCK_MONOTONIC) ? hipSuccess : hipErrorNotReady);
-}
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t from, hipEvent_t to) {
+    if (std::max(from->time, to->time) > seconds_on(CLOCK_MONOTONIC)) return returns(hipErrorNotReady);
     return *milliseconds = static_cast<float>(1000 * (to->time - from->time)), returns();
 }
 hipError_t hipStreamBeginCapture(hipStream_t /*stream*/, hipStreamCaptureMode /*mode*/) {

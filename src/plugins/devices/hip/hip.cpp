@@ -5,7 +5,9 @@
 #define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
 #endif
 #include <hip/hip_runtime_api.h>
+#include <unistd.h>
 
+#include <cmath>
 #include <tuple>
 
 #include "plugins/devices/pending.h"
@@ -29,20 +31,32 @@ using EventPair = std::array<hipEvent_t, 2>;
 
 constinit std::mutex devices_mutex;
 auto& known_devices = *new std::map<int, Device>;
-auto& stream_numbers = *new std::map<std::pair<int, hipStream_t>, uint32_t>;
+auto& stream_numbers = *new std::map<std::tuple<int, hipStream_t, pid_t>, uint32_t>;
 
 // The plugin's own errors must not be the ones that the program finds. One of the program's is left in place.
+// Libraries also ask how the very last call went, so that is one which succeeds.
 class KeepingLastError {
 public:
     ~KeepingLastError() {
+        int number = 0;
         if (before_ == hipSuccess) static_cast<void>(HIP(GetLastError)());
+        static_cast<void>(HIP(GetDevice)(&number));
     }
-
-    bool is_clear() const { return before_ == hipSuccess; }
 
 private:
     hipError_t before_ = HIP(PeekAtLastError)();
 };
+
+void warn_once(std::atomic<bool>& has_warned, const char* text) {
+    if (!has_warned.exchange(true)) host->warn(text);
+}
+
+// The runtime's own timing needs no fence, which would flush the device's caches. Older ones lack the flag.
+bool create_event(hipEvent_t& event) {
+    constexpr unsigned without_system_fence = 0x20000000;
+    return HIP(EventCreateWithFlags)(&event, without_system_fence) == hipSuccess ||
+           HIP(EventCreateWithFlags)(&event, hipEventDefault) == hipSuccess;
+}
 
 Device& device_numbered(int number) {
     const auto [entry, added] = known_devices.try_emplace(number);
@@ -59,24 +73,37 @@ bool begin_timing(Launched<EventPair>& item, hipStream_t stream) {
     hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
     if (HIP(GetDevice)(&number) != hipSuccess) {
         static std::atomic<bool> has_warned = false;
-        if (!has_warned.exchange(true))
-            host->warn(
-                "uses HIP, which finds no device, so only its host code is profiled. The amdgpu driver may be missing, "
-                "or this user may not open /dev/kfd.");
+        warn_once(
+            has_warned,
+            "uses HIP, which finds no device, so only its host code is profiled. The amdgpu driver may be missing, "
+            "or this user may not open /dev/kfd.");
         return false;
     }
     if (HIP(StreamIsCapturing)(stream, &capture) != hipSuccess || capture != hipStreamCaptureStatusNone) return false;
+    // An event belongs to the current device, and changing that would change the program.
+    if (symbol<"hipGetStreamDeviceId">.address != nullptr &&
+        call_library<"hipGetStreamDeviceId", int>(stream) != number) {
+        static std::atomic<bool> has_warned = false;
+        warn_once(has_warned,
+                  "gives HIP work for a stream of another device than the current one. That work is not timed.");
+        return false;
+    }
+    const pid_t owner = stream == hipStreamPerThread ? gettid() : 0;
     const std::lock_guard lock(devices_mutex);
     Device& device = device_numbered(number);
     item.work.device = number;
-    item.work.queue = stream_numbers.try_emplace({number, stream}, stream_numbers.size() + 1).first->second;
+    item.work.queue = stream_numbers.try_emplace({number, stream, owner}, stream_numbers.size() + 1).first->second;
     for (hipEvent_t& event : item.events) {
-        if (device.spare_events.empty() && HIP(EventCreateWithFlags)(&event, hipEventDefault) != hipSuccess)
-            return false;
+        if (device.spare_events.empty() && !create_event(event)) return false;
         if (event == nullptr) event = device.spare_events.back(), device.spare_events.pop_back();
     }
     item.called = host_time();
     return HIP(EventRecord)(item.events[0], stream) == hipSuccess;
+}
+
+bool end_timing(const Launched<EventPair>& item, hipStream_t stream) {
+    const KeepingLastError keeping;
+    return HIP(EventRecord)(item.events[1], stream) == hipSuccess;
 }
 
 int64_t time_between(hipEvent_t from, hipEvent_t to) {
@@ -92,16 +119,18 @@ void give_back(const Launched<EventPair>& item) {
     }
 }
 
+// hipEventQuery would end a capture that is under way in another stream.
 bool finish_item(Launched<EventPair>& item) {
     const KeepingLastError keeping;
-    const hipError_t status = keeping.is_clear() ? HIP(EventQuery)(item.events[1]) : hipErrorNotReady;
+    float elapsed = 0;
+    const hipError_t status = HIP(EventElapsedTime)(&elapsed, item.events[0], item.events[1]);
     if (status != hipSuccess) return status != hipErrorNotReady;
     {
         const std::lock_guard lock(devices_mutex);
         Device& device = known_devices[item.work.device];
         const uint64_t began =
             device.anchor_time + (device.anchor != nullptr ? time_between(device.anchor, item.events[0]) : 0);
-        const Nanos duration = std::max<int64_t>(time_between(item.events[0], item.events[1]), 0);
+        const Nanos duration = std::llround(std::max<double>(elapsed, 0) * millisecond);
         device.clock.bound(began, item.called, std::max(item.called, host_time() - duration));
         item.work.began = device.clock.on_host(began);
         item.work.ended = item.work.began + duration;
@@ -157,31 +186,35 @@ struct Wrapping<Name, hipError_t(Parameters...)> {
         return result;
     }
 
-    // Numbers are the places of its parameters, from 0. A copy with no stream waits for its end.
+    // Numbers are the places of its parameters, from 0. A copy with no stream waits for its end, unless it stays on the
+    // device.
     template <DeviceKind Kind, int Stream, int Size = absent, int Direction = absent, int Rows = absent,
               bool Waits = Stream == absent&& Kind != DeviceKind::fill>
     static hipError_t timed(Parameters... given) {
         if (is_in_call()) return call_library<Name, hipError_t>(given...);
         const std::tuple arguments = {given...};
         hipStream_t stream = argument_at<Stream>(arguments, hipStream_t());
+        const auto legacy = reinterpret_cast<hipStream_t>(1);  // NOLINT(performance-no-int-to-ptr)
+        if (stream == legacy) stream = nullptr;
         if (is_per_thread && stream == nullptr) stream = hipStreamPerThread;
         const uint64_t bytes = argument_at<Size>(arguments, 0) * argument_at<Rows>(arguments, 1);
         Launched<EventPair> item = {
             {0, 0, bytes, Items::next_launch(), 0, 0, hip, kind_of(argument_at<Direction>(arguments, Kind))}};
-        begin_call(Name.letters, Waits ? Effect::waits : Effect::none, hip, item.work.launch);
+        const bool waits = Waits && (Stream != absent || item.work.kind != DeviceKind::on_device);
+        begin_call(Name.letters, waits ? Effect::waits : Effect::none, hip, item.work.launch);
         const bool is_timed = begin_timing(item, stream);
         const auto result = call_library<Name, hipError_t>(given...);
-        if (const KeepingLastError keeping;
-            is_timed && result == hipSuccess && HIP(EventRecord)(item.events[1], stream) == hipSuccess) {
+        if (!is_timed || result != hipSuccess || !end_timing(item, stream)) {
+            give_back(item);
+        } else {
             if constexpr (Kind == DeviceKind::kernel) {
+                const KeepingLastError keeping;
                 const char* name = kernel_name(std::get<0>(arguments), stream);
                 item.name = name != nullptr ? name : "?";
             }
-            const bool collects = Waits || item.work.launch % 16 == 0;
+            const bool collects = waits || item.work.launch % 16 == 0;
             Items::add(std::move(item));
             if (collects) Items::collect();
-        } else {
-            give_back(item);
         }
         end_call(bytes, result != hipSuccess);
         return result;
@@ -201,6 +234,8 @@ using Allocate = hipError_t(void**, size_t);
 using AllocateWithFlags = hipError_t(void**, size_t, unsigned);
 using LaunchTogether = hipError_t(const void*, dim3, dim3, void**, unsigned, hipStream_t);
 using Launch = hipError_t(const void*, dim3, dim3, void**, size_t, hipStream_t);
+using LaunchFromModuleTogether = hipError_t(hipFunction_t, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                            unsigned, hipStream_t, void**);
 using CopySymbol = hipError_t(const void*, const void*, size_t, size_t, hipMemcpyKind);
 using CopySymbolAsync = hipError_t(const void*, const void*, size_t, size_t, hipMemcpyKind, hipStream_t);
 
@@ -220,52 +255,68 @@ FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host
     start(own_host, library);
     if (HIP(StreamIsCapturing) == nullptr || HIP(KernelNameRefByPtr) == nullptr)
         return host->warn("uses a HIP that is too old, so only its host code is profiled. Use ROCm 5 or later.");
-    host->redirect(library, std::array{
-                                redirection("hipDeviceReset", reset_device),
-                                FULCRUM_CALL(hipDeviceSynchronize, waits),
-                                FULCRUM_CALL(hipStreamSynchronize, waits),
-                                FULCRUM_CALL(hipEventSynchronize, waits),
-                                FULCRUM_CALL(hipFree, waits),
-                                FULCRUM_CALL(hipStreamDestroy, waits),
-                                FULCRUM_CALL(hipHostFree, none),
-                                FULCRUM_CALL(hipStreamCreate, none),
-                                FULCRUM_CALL(hipStreamCreateWithFlags, none),
-                                FULCRUM_CALL(hipStreamWaitEvent, none),
-                                FULCRUM_CALL(hipModuleLoad, none),
-                                FULCRUM_CALL(hipModuleLoadData, none),
-                                FULCRUM_CALL_AS(hipStreamSynchronize_spt, decltype(hipStreamSynchronize), waits),
-                                FULCRUM_CALL_AS(hipMalloc, Allocate, none),
-                                FULCRUM_CALL_AS(hipHostMalloc, AllocateWithFlags, none),
-                                FULCRUM_CALL_AS(hipMallocManaged, AllocateWithFlags, none),
-                                FULCRUM_WORK_AS(hipLaunchKernel, Launch, kernel, 5),
-                                FULCRUM_WORK_AS(hipLaunchKernel_spt, Launch, kernel, 5),
-                                FULCRUM_WORK_AS(hipLaunchCooperativeKernel, LaunchTogether, kernel, 5),
-                                FULCRUM_WORK_AS(hipMemcpy_spt, decltype(hipMemcpy), some_copy, absent, 2, 3),
-                                FULCRUM_WORK_AS(hipMemcpyAsync_spt, decltype(hipMemcpyAsync), some_copy, 4, 2, 3),
-                                FULCRUM_WORK_AS(hipMemcpyToSymbol, CopySymbol, some_copy, absent, 2, 4),
-                                FULCRUM_WORK_AS(hipMemcpyFromSymbol, CopySymbol, some_copy, absent, 2, 4),
-                                FULCRUM_WORK_AS(hipMemcpyToSymbolAsync, CopySymbolAsync, some_copy, 5, 2, 4),
-                                FULCRUM_WORK_AS(hipMemcpyFromSymbolAsync, CopySymbolAsync, some_copy, 5, 2, 4),
-                                FULCRUM_WORK_AS(hipExtModuleLaunchKernel, LaunchFromModule, kernel, 8),
-                                FULCRUM_WORK(hipExtLaunchKernel, kernel, 5),
-                                FULCRUM_WORK(hipModuleLaunchKernel, kernel, 8),
-                                FULCRUM_WORK(hipGraphLaunch, kernel, 1),
-                                FULCRUM_WORK(hipMemcpy, some_copy, absent, 2, 3),
-                                FULCRUM_WORK(hipMemcpyAsync, some_copy, 4, 2, 3),
-                                FULCRUM_WORK(hipMemcpyWithStream, some_copy, 4, 2, 3, absent, true),
-                                FULCRUM_WORK(hipMemcpy2D, some_copy, absent, 4, 6, 5),
-                                FULCRUM_WORK(hipMemcpy2DAsync, some_copy, 7, 4, 6, 5),
-                                FULCRUM_WORK(hipMemcpyHtoD, to_device, absent, 2),
-                                FULCRUM_WORK(hipMemcpyHtoDAsync, to_device, 3, 2),
-                                FULCRUM_WORK(hipMemcpyDtoH, to_host, absent, 2),
-                                FULCRUM_WORK(hipMemcpyDtoHAsync, to_host, 3, 2),
-                                FULCRUM_WORK(hipMemcpyDtoD, on_device, absent, 2),
-                                FULCRUM_WORK(hipMemcpyDtoDAsync, on_device, 3, 2),
-                                FULCRUM_WORK(hipMemcpyPeer, on_device, absent, 4),
-                                FULCRUM_WORK(hipMemcpyPeerAsync, on_device, 5, 4),
-                                FULCRUM_WORK(hipMemset, fill, absent, 2),
-                                FULCRUM_WORK(hipMemsetAsync, fill, 3, 2),
-                            });
+    host->redirect(
+        library,
+        std::array{
+            redirection("hipDeviceReset", reset_device),
+            FULCRUM_CALL(hipDeviceSynchronize, waits),
+            FULCRUM_CALL(hipStreamSynchronize, waits),
+            FULCRUM_CALL(hipEventSynchronize, waits),
+            FULCRUM_CALL(hipFree, waits),
+            FULCRUM_CALL(hipStreamDestroy, waits),
+            FULCRUM_CALL(hipHostFree, none),
+            FULCRUM_CALL(hipStreamCreate, none),
+            FULCRUM_CALL(hipStreamCreateWithFlags, none),
+            FULCRUM_CALL(hipStreamWaitEvent, none),
+            FULCRUM_CALL(hipModuleLoad, none),
+            FULCRUM_CALL(hipModuleLoadData, none),
+            FULCRUM_CALL_AS(hipStreamSynchronize_spt, decltype(hipStreamSynchronize), waits),
+            FULCRUM_CALL_AS(hipMalloc, Allocate, none),
+            FULCRUM_CALL_AS(hipHostMalloc, AllocateWithFlags, none),
+            FULCRUM_CALL_AS(hipMallocManaged, AllocateWithFlags, none),
+            FULCRUM_WORK_AS(hipLaunchKernel, Launch, kernel, 5),
+            FULCRUM_WORK_AS(hipLaunchKernel_spt, Launch, kernel, 5),
+            FULCRUM_WORK_AS(hipLaunchCooperativeKernel, LaunchTogether, kernel, 5),
+            FULCRUM_WORK_AS(hipMemcpy_spt, decltype(hipMemcpy), some_copy, absent, 2, 3),
+            FULCRUM_WORK_AS(hipMemcpyAsync_spt, decltype(hipMemcpyAsync), some_copy, 4, 2, 3),
+            FULCRUM_WORK_AS(hipMemcpyToSymbol, CopySymbol, some_copy, absent, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyFromSymbol, CopySymbol, some_copy, absent, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyToSymbolAsync, CopySymbolAsync, some_copy, 5, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyFromSymbolAsync, CopySymbolAsync, some_copy, 5, 2, 4),
+            FULCRUM_WORK_AS(hipExtModuleLaunchKernel, LaunchFromModule, kernel, 8),
+            FULCRUM_WORK_AS(
+                _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j,
+                LaunchFromModule, kernel, 8),
+            FULCRUM_WORK_AS(hipModuleLaunchCooperativeKernel, LaunchFromModuleTogether, kernel, 8),
+            FULCRUM_WORK_AS(hipLaunchCooperativeKernel_spt, LaunchTogether, kernel, 5),
+            FULCRUM_WORK_AS(hipGraphLaunch_spt, decltype(hipGraphLaunch), kernel, 1),
+            FULCRUM_WORK_AS(hipMemset_spt, decltype(hipMemset), fill, absent, 2),
+            FULCRUM_WORK_AS(hipMemsetAsync_spt, decltype(hipMemsetAsync), fill, 3, 2),
+            FULCRUM_WORK_AS(hipMemcpy2D_spt, decltype(hipMemcpy2D), some_copy, absent, 4, 6, 5),
+            FULCRUM_WORK_AS(hipMemcpy2DAsync_spt, decltype(hipMemcpy2DAsync), some_copy, 7, 4, 6, 5),
+            FULCRUM_WORK_AS(hipMemcpyToSymbol_spt, CopySymbol, some_copy, absent, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyFromSymbol_spt, CopySymbol, some_copy, absent, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyToSymbolAsync_spt, CopySymbolAsync, some_copy, 5, 2, 4),
+            FULCRUM_WORK_AS(hipMemcpyFromSymbolAsync_spt, CopySymbolAsync, some_copy, 5, 2, 4),
+            FULCRUM_WORK(hipExtLaunchKernel, kernel, 5),
+            FULCRUM_WORK(hipModuleLaunchKernel, kernel, 8),
+            FULCRUM_WORK(hipGraphLaunch, kernel, 1),
+            FULCRUM_WORK(hipMemcpy, some_copy, absent, 2, 3),
+            FULCRUM_WORK(hipMemcpyAsync, some_copy, 4, 2, 3),
+            FULCRUM_WORK(hipMemcpyWithStream, some_copy, 4, 2, 3, absent, true),
+            FULCRUM_WORK(hipMemcpy2D, some_copy, absent, 4, 6, 5),
+            FULCRUM_WORK(hipMemcpy2DAsync, some_copy, 7, 4, 6, 5),
+            FULCRUM_WORK(hipMemcpyHtoD, to_device, absent, 2),
+            FULCRUM_WORK(hipMemcpyHtoDAsync, to_device, 3, 2),
+            FULCRUM_WORK(hipMemcpyDtoH, to_host, absent, 2),
+            FULCRUM_WORK(hipMemcpyDtoHAsync, to_host, 3, 2),
+            FULCRUM_WORK(hipMemcpyDtoD, on_device, absent, 2),
+            FULCRUM_WORK(hipMemcpyDtoDAsync, on_device, 3, 2),
+            FULCRUM_WORK(hipMemcpyPeer, on_device, absent, 4),
+            FULCRUM_WORK(hipMemcpyPeerAsync, on_device, 5, 4),
+            FULCRUM_WORK(hipMemset, fill, absent, 2),
+            FULCRUM_WORK(hipMemsetAsync, fill, 3, 2),
+        });
 }
 
 }  // namespace fulcrum::plugins::devices
