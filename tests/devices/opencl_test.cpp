@@ -8,6 +8,8 @@ namespace fulcrum::testing {
 namespace {
 
 TEST(OpenCl, CountsAndTimesKernelsAndCopies) {
+    // The first run fills the cache, for which PoCL starts a linker.
+    must(offload({"counted", "1"}));
     const Traced run = trace({}, offload({"counted", "40"}));
     const Fields kernel = run.find("kernels", "name", "spin");
     EXPECT_EQ(kernel["count"], 40);

@@ -20,6 +20,10 @@ TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
                                            "pthread_attr_getstacksize",
                                            "dlsym",
                                            "dlvsym",
+                                           "dlopen",
+                                           "dlerror",
+                                           "dl_iterate_phdr",
+                                           "stdout",
                                            "getauxval",
                                            "pthread_key_create",
                                            "pthread_setspecific"};
@@ -39,8 +43,8 @@ TEST(RuntimeLibrary, ExportsOnlyWrappersAndWhatHeadersLookUp) {
         must({"nm", "--dynamic", "--defined-only", "--without-symbol-versions", runtime_path()}));
     size_t count = 0;
     for (std::string address, kind, name; exports >> address >> kind >> name; ++count) {
-        const bool offered =
-            name.starts_with("fulcrum_progress_") || name.starts_with("fulcrum_trace_") || name.starts_with("_coz_");
+        const bool offered = name.starts_with("fulcrum_progress_") || name.starts_with("fulcrum_trace_") ||
+                             name.starts_with("_coz_") || name == "ompt_start_tool";
         const bool wrapped =
             libc.find(" " + name + "\n") != std::string::npos && !name.starts_with("mem") && !name.starts_with("str");
         EXPECT_TRUE(offered || wrapped || name.starts_with("GLIBC_")) << name;

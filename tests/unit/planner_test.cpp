@@ -57,7 +57,7 @@ public:
 private:
     collect::CausalOptions options() const {
         collect::CausalOptions made;
-        made.regions.resize(code_.size(), "region");
+        for (size_t i = 0; i < code_.size(); ++i) made.regions.push_back("region " + std::to_string(i));
         return made;
     }
 

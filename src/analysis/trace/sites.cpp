@@ -41,6 +41,9 @@ Site Sites::reduce(const recording::CallSite& stack) const {
             (is_users ? users : others).push_back(found);
         }
     }
+    // Below code that has lines, code that has none is most likely a vendor's library.
+    if (const auto own = std::ranges::find_if(users, &CodePlace::line); own != users.end())
+        users.erase(users.begin(), own);
     return {users.empty() ? others : users, !users.empty()};
 }
 

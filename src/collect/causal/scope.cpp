@@ -19,10 +19,11 @@ bool is_start_up(std::string_view name) {
 
 Scope::Scope(const CausalOptions& options)
     : selection_(options), by_(options.by), inclusive_(options.inclusive), has_modules_(!options.modules.empty()) {
-    for (const std::string& name : options.regions) {
+    for (size_t index = 0; index < options.regions.size(); ++index) {
+        const std::string& name = options.regions[index];
         add_target({{{}, 0, false, {}, TargetKind::region, name, 0, true},
                     name,
-                    {selection_.index_of_region(targets_.size())},
+                    {selection_.index_of_region(index)},
                     {TargetKind::region, false, name}});
     }
 }
