@@ -15,6 +15,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 # Relative to the folder above bin/, in the build tree and once installed alike.
 set(FULCRUM_RUNTIME_DIR lib/fulcrum)
@@ -38,6 +39,7 @@ add_subdirectory(examples)
 install(FILES include/fulcrum.h DESTINATION include)
 configure_file(python/fulcrum.py "${FULCRUM_RUNTIME_DIR}/python/fulcrum.py" COPYONLY)
 install(FILES python/fulcrum.py DESTINATION "${FULCRUM_RUNTIME_DIR}/python")
+add_subdirectory(packaging)
 
 if(FULCRUM_BUILD_TESTS)
     enable_testing()

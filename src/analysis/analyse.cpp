@@ -5,6 +5,7 @@
 #include "analysis/coverage/coverage_merge.h"
 #include "analysis/coverage/coverage_totals.h"
 #include "analysis/coverage/shares.h"
+#include "analysis/coz/coz_import.h"
 #include "analysis/filter_check.h"
 #include "analysis/gaps.h"
 #include "analysis/job/job_totals.h"
@@ -132,12 +133,19 @@ Profile sum(const Request& request) {
 }  // namespace
 
 Profile analyse(const Request& request) {
+    if (std::ranges::any_of(request.paths, is_coz_profile)) {
+        if (request.filter.narrows())
+            throw Failure("a profile of Coz's has no times or threads to filter by. Leave the filters out.");
+        return import_coz(request.paths);
+    }
     Profile profile = sum(request);
     if (profile.coverage) work_out_shares(*profile.coverage, request.filter, profile.warnings);
     return profile;
 }
 
 std::string merge(const Request& request, const std::string& path) {
+    if (std::ranges::any_of(request.paths, is_coz_profile))
+        throw Failure("profiles of Coz's are text, so `cat` merges them. `fulcrum report` also takes several.");
     std::vector<recording::Location> parts;
     std::vector<recording::Start> starts;
     for (const recording::Location& location : locate_recordings(request.paths)) {

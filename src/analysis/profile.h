@@ -29,6 +29,8 @@ struct Profile : Breakdown {
     std::vector<ProgressPoint> progress_points;
     std::vector<Opportunity> causal;      // Best first.
     std::vector<Suggestion> suggestions;  // For a program that has no progress point.
+    // Set for a profile of Coz's, which has no threads, stacks or events.
+    std::optional<uint64_t> imported_experiments;
     std::optional<Trace> trace;
     std::optional<CodeCoverage> coverage;
     std::optional<Job> job;

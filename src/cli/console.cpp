@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "base/failure.h"
-#include "cli/arguments.h"
+#include "cli/request.h"
 #include "present/page.h"
 
 namespace fulcrum::cli {

@@ -98,6 +98,9 @@ int run(const ExportOptions& options) {
     if (profile.coverage && !is_coverage)
         throw Failure("{} holds times, which coverage has none of. Use lcov or cobertura, or `fulcrum report --json`.",
                       options.format);
+    if (profile.imported_experiments && options.format != "coz")
+        throw Failure("{} holds stacks or events, which a profile of Coz's has none of. Use `fulcrum report --json`.",
+                      options.format);
     repeat_warnings(profile);
     present::StatusLine status;
     show_progress(request, status, "writing");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analyse.h"
-#include "cli/arguments.h"
+#include "cli/request.h"
 
 namespace fulcrum::cli {
 

@@ -64,6 +64,16 @@ std::optional<unsigned> flattening_of(const std::vector<CurvePoint>& points) {
 
 }  // namespace
 
+void judge(Curve& curve, bool is_sparse) {
+    const auto distance = [&](const CurvePoint& point) {
+        return std::pair(is_sparse && verdict_of(point) == Verdict::not_enough_data,
+                         std::abs(static_cast<int>(point.speedup) - 50));
+    };
+    curve.headline = std::ranges::min_element(curve.points, {}, distance) - curve.points.begin();
+    curve.verdict = verdict_of(curve.head());
+    curve.flattens_at = flattening_of(curve.points);
+}
+
 double Experiments::Pair::weight() const { return weight_of(std::min(baseline.seconds, experiment.seconds)); }
 
 void Experiments::add_baseline(const Phase& baseline) {
@@ -263,10 +273,8 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
         point.gain = 0;
         point.low = point.has_interval() ? std::clamp(point.low, -point.high, 0.0) : 0;
     }
-    const auto distance = [](const CurvePoint& point) { return std::abs(static_cast<int>(point.speedup) - 50); };
-    curve.headline = std::ranges::min_element(curve.points, {}, distance) - curve.points.begin();
-    curve.verdict = cannot_gain ? Verdict::paced : verdict_of(curve.head());
-    curve.flattens_at = flattening_of(curve.points);
+    judge(curve, false);
+    if (cannot_gain) curve.verdict = Verdict::paced;
     return curve;
 }
 

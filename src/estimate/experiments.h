@@ -9,6 +9,9 @@
 
 namespace fulcrum::estimate {
 
+// Fills in what follows from a curve's points. If each has few experiments, one that is settled is its headline.
+void judge(Curve& curve, bool is_sparse);
+
 class Experiments {
 public:
     // Baselines come in order of time, and each before its pairs.

@@ -15,6 +15,7 @@ endfunction()
 
 fulcrum_plugin(gomp openmp/gomp.cpp openmp/teams.cpp)
 fulcrum_plugin(kokkos kokkos/kokkos.cpp)
+fulcrum_plugin(user-api user_api/user_api.cpp)
 fulcrum_plugin(python python/python.cpp ../unwind/python.cpp)
 
 file(GLOB llvm_headers /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)

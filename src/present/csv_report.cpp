@@ -58,6 +58,8 @@ std::string cell_of(const Json& value) {
 
 }  // namespace
 
+std::string csv_cell(const std::string& text) { return cell_of(text); }
+
 std::string csv_report(const analysis::Profile& profile, const std::string& table) {
     Tables tables;
     find_tables("", report_of(profile), tables);

@@ -135,6 +135,10 @@ void write_samples(Page& page, const Breakdown& profile, size_t top) {
 }  // namespace
 
 std::string overview(const Profile& profile) {
+    if (profile.imported_experiments)
+        return fmt::format("{} from a profile of Coz's, in {}",
+                           counted(*profile.imported_experiments, "experiment", "experiments"),
+                           time_or_zero(profile.duration));
     std::set<uint32_t> pids;
     std::set<uint32_t> tids;
     for (const analysis::Thread& thread : profile.threads) {

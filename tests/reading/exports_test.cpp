@@ -46,7 +46,7 @@ TEST(Exports, PerfettoHasTracksSlicesFlowsCountersAndSamples) {
     const ptrdiff_t begins = count_of(packets, "\n    9: 1\n");
     EXPECT_GE(begins, traced_relay()["calls"] + 10);
     EXPECT_EQ(count_of(packets, "\n    9: 2\n"), begins);
-    EXPECT_EQ(count_of(packets, "\n    44: "), 10);
+    EXPECT_GT(count_of(packets, "\n    44: "), 10) << "ten laps, and the metrics";
     EXPECT_GE(count_of(packets, "\n    47: "), 1);
     EXPECT_EQ(count_of(packets, "\n    48: "), count_of(packets, "\n    47: "));
     EXPECT_GE(count_of(packets, "\n  66 \\{"), traced_relay()["sampled/samples"]);

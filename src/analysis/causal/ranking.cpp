@@ -24,15 +24,6 @@ Nanos time_with_callees(const Profile& profile, const Opportunity& found) {
     return time;
 }
 
-// Until the interval leaves out either zero or a gain that is worth having.
-Nanos time_to_settle(const CurvePoint& point, Nanos recorded) {
-    const double wanted = std::max(point.gain, CurvePoint::negligible - point.gain);
-    // With few pairs, much of the margin is doubt about the spread.
-    const double margin = point.margin() * 2 / estimate::t_quantile(point.experiments + 1);
-    const double factor = point.has_interval() ? std::pow(margin / wanted, 2) : 5;
-    return from_seconds(to_seconds(recorded) * std::clamp(factor, 2.0, 1000.0));
-}
-
 bool crowds_a_thread_that_never_waits(const Profile& profile) {
     const auto works = [&](const Thread& thread) { return thread.times.self > profile.duration / 10; };
     const auto never_waits = [&](const Thread& thread) {
@@ -43,6 +34,14 @@ bool crowds_a_thread_that_never_waits(const Profile& profile) {
 }
 
 }  // namespace
+
+Nanos time_to_settle(const CurvePoint& point, Nanos recorded) {
+    const double wanted = std::max(point.gain, CurvePoint::negligible - point.gain);
+    // With few pairs, much of the margin is doubt about the spread.
+    const double margin = point.margin() * 2 / estimate::t_quantile(point.experiments + 1);
+    const double factor = point.has_interval() ? std::pow(margin / wanted, 2) : 5;
+    return from_seconds(to_seconds(recorded) * std::clamp(factor, 2.0, 1000.0));
+}
 
 Id Ranking::point_id(const recording::ProgressPoint& point) {
     auto known = std::ranges::find_if(

@@ -7,6 +7,9 @@
 
 namespace fulcrum::analysis {
 
+// Until the interval leaves out either zero or a gain that is worth having.
+Nanos time_to_settle(const estimate::CurvePoint& point, Nanos recorded);
+
 class Ranking {
 public:
     // Throws Failure for a recording of another build.

@@ -38,16 +38,4 @@ std::string CodeCoverage::root() const {
     return common.substr(0, common.rfind('/') + 1);
 }
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    std::vector<std::string_view> lines;
-    while (!text.empty()) {
-        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
-        text.remove_prefix(lines.back().size());
-        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-    }
-    return lines;
-}
-
 }  // namespace fulcrum::analysis

@@ -95,7 +95,4 @@ struct CodeCoverage {
     const Share& headline() const { return shares.lines.total != 0 ? shares.lines : shares.functions; }
 };
 
-// As a compiler numbers them.
-std::vector<std::string_view> lines_of(std::string_view text);
-
 }  // namespace fulcrum::analysis

@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "base/text.h"
+
 namespace fulcrum::analysis {
 namespace {
 

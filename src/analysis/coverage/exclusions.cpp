@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/coverage/code_coverage.h"
+#include "base/text.h"
 
 namespace fulcrum::analysis {
 

@@ -50,7 +50,7 @@ const Clocks::Flights& Clocks::flights(uint32_t from, uint32_t to) const {
 }
 
 double Clocks::shortfall(const Flights& flights, TimeMap sender, TimeMap receiver) {
-    double most = -INFINITY;
+    double most = -HUGE_VAL;
     for (const Flight flight : flights.points)
         most = std::max(most, sender.exact(flight.sent) - receiver.exact(flight.sent + flight.length));
     return most;

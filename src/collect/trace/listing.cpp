@@ -61,7 +61,8 @@ ListedModule list_module(const std::string& path, bool is_program, FunctionChoic
         if (part.is_cold && (part.owner != index || part.symbol == nullptr || binary::is_named_cold(part.symbol)))
             continue;
         listed.functions.push_back({code.name_of(part), code.size_of(part),
-                                    reasons[index].empty() ? describe(plan.obstacles[index]) : reasons[index]});
+                                    reasons[index].empty() ? describe(plan.obstacles[index]) : reasons[index],
+                                    part.range.start});
     }
     return listed;
 }

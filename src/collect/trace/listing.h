@@ -9,6 +9,7 @@ struct ListedFunction {
     std::string name;
     uint64_t size = 0;
     std::string reason;  // Why it is not traced, or "".
+    uint64_t address = 0;
 };
 
 struct ListedModule {

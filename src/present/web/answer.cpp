@@ -23,7 +23,7 @@ using Findings = std::vector<Finding>;
 std::string title_of(const Opportunity& found) {
     const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
     return (found.is_wait() && found.kind != recording::TargetKind::kernel ? "the wait in " : "") + name_of(found) +
-           (is_line ? " in " + short_name(found.function) : "");
+           (is_line && !found.function.empty() ? " in " + short_name(found.function) : "");
 }
 
 void add_gains(const Profile& profile, Findings& findings) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/short_name.h"
+#include "base/text.h"
 #include "present/coverage/coverage_text.h"
 #include "present/format.h"
 #include "present/web/html.h"
@@ -23,7 +24,7 @@ Json numbers_of(const analysis::Shares& shares) {
 Json file_row(const CoveredFile& file) {
     Json branches = Json::array();
     for (const auto& [line, branch] : file.branches) branches.push_back({line, branch.taken, branch.not_taken});
-    return {{"path", file.path},       {"shares", numbers_of(file.shares)}, {"text", analysis::lines_of(file.text)},
+    return {{"path", file.path},       {"shares", numbers_of(file.shares)}, {"text", lines_of(file.text)},
             {"lines", file.lines},     {"branches", std::move(branches)},   {"excluded", file.excluded},
             {"changed", Json::array()}};
 }

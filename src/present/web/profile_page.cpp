@@ -169,7 +169,7 @@ void add_bars(const Timeline& timeline, Detail& detail) {
 
 void write_profile_page(const analysis::Request& request, const Profile& profile, Output& output) {
     Timeline timeline(profile.trace.has_value());
-    analysis::replay(request, timeline.symbols, timeline);
+    if (!profile.imported_experiments) analysis::replay(request, timeline.symbols, timeline);
     timeline.finish();
     Detail detail(tables_of(timeline, profile));
     add_paths(timeline, detail);

@@ -52,7 +52,7 @@ void meet_plainly(const char* name, const char* subject, wire::Library library) 
     if (wants_plugins()) start_plugin(name, subject, library, path);
 }
 
-constinit std::array<Known, 7> known = {{
+constinit std::array<Known, 9> known = {{
     {"PMPI_Init", meet_mpi},
     {"GOMP_parallel", meet_openmp},
     {python_mark, meet_python},
@@ -60,6 +60,10 @@ constinit std::array<Known, 7> known = {{
     {"hipModuleLaunchKernel", [](wire::Library library) { meet_plainly("hip", "HIP", library); }},
     {"roctxRangePushA", [](wire::Library library) { meet_plainly("roctx", "ROCTx", library); }},
     {"ncclAllReduce", [](wire::Library library) { meet_plainly("nccl", "NCCL or RCCL", library); }},
+    {"rocprofsys_user_configure",
+     [](wire::Library library) { meet_plainly("user-api", "rocprof-sys's user library", library); }},
+    {"omnitrace_user_configure",
+     [](wire::Library library) { meet_plainly("user-api", "Omnitrace's user library", library); }},
 }};
 
 // Before then libc may not be ready for dlopen, nor a sanitizer for its interceptors.

@@ -1,7 +1,6 @@
-#include "cli/arguments.h"
+#include "cli/options/recording_arguments.h"
 
 #include "base/clock.h"
-#include "cli/reading_arguments.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -9,76 +8,6 @@ namespace {
 // Not round numbers, so that ticks do not fall in step with the program's own timers.
 constexpr double sample_frequency = 397;
 constexpr double causal_frequency = 1999;
-
-struct Recording {
-    collect::Options options;
-    double frequency;
-    double delay = 0;
-    double duration = 0;
-    std::string ticks = "auto";
-    std::string by;
-    std::string python = "on";
-
-    CLI::App* declare(CLI::App& app, const std::string& name, const std::string& purpose) {
-        constexpr double a_year = 365 * 24 * 3600;
-        CLI::App* command = app.add_subcommand(name, purpose);
-        command->positionals_at_end();
-        command->add_option("-o,--output", options.output, "Where to record. An earlier file there is kept, numbered")
-            ->type_name("REC")
-            ->capture_default_str();
-        command->add_option("--frequency", frequency, "Ticks for each second of a thread's processor time")
-            ->type_name("HZ")
-            ->check(number_between(1, 20'000, "Hz"))
-            ->capture_default_str();
-        command->add_option("--delay", delay, "Leave out this much of the start")
-            ->type_name("SECONDS")
-            ->check(number_between(0, a_year, "seconds"));
-        command->add_option("--duration", duration, "Stop recording after this long. The program runs on")
-            ->type_name("SECONDS")
-            ->check(number_between(0.001, a_year, "seconds"));
-        command->add_flag("--wait-children", options.wait_children, "Record until every process of the run has ended");
-        command->add_option("--ticks", ticks, "How threads are interrupted")
-            ->type_name("")
-            ->check(CLI::IsMember({"auto", "perf-async", "timer"}));
-        command->add_option("program", options.command, "After --, the program and its arguments")
-            ->type_name("PROGRAM");
-        return command;
-    }
-
-    void declare_python(CLI::App& command) {
-        command.add_option("--python", python, "Show Python's frames, and with `internals` its interpreter's too")
-            ->type_name("")
-            ->check(CLI::IsMember({"on", "off", "internals"}));
-    }
-
-    void declare_events(CLI::App& command) {
-        command
-            .add_option("--events", options.events,
-                        "Count and sample these perf events, such as page-faults,cycles:period=1000000")
-            ->type_name("LIST")
-            ->delimiter(',')
-            ->allow_extra_args(false);
-    }
-
-    collect::Options finish(const std::vector<std::string>& after_dashes) {
-        options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
-        if (options.command.empty() && options.pid == 0)
-            throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
-        if (!options.command.empty() && options.pid != 0)
-            throw CLI::ValidationError("give --pid or a program, not both");
-        options.period = from_seconds(1 / frequency);
-        options.delay = from_seconds(delay);
-        if (duration != 0) options.duration = from_seconds(duration);
-        if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_async;
-        options.python = python == "on"    ? wire::PythonView::on
-                         : python == "off" ? wire::PythonView::off
-                                           : wire::PythonView::internals;
-        if (options.trace) options.trace->traces_python = python == "on";
-        if (options.causal && !by.empty())
-            options.causal->by = by == "line" ? collect::Granularity::line : collect::Granularity::function;
-        return options;
-    }
-};
 
 void declare_patterns(CLI::App& command, const char* name, std::vector<std::string>& into, const char* purpose) {
     command.add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
@@ -122,7 +51,8 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
         ->check(whole_number_between(0, 100, "percent"));
     command->add_option("--runs", options.runs, "Run this many times. Without progress points, whole runs are measured")
         ->type_name("N")
-        ->check(whole_number_between(1, 100'000, "runs"));
+        ->check(whole_number_between(1, 100'000, "runs"))
+        ->capture_default_str();
     return command;
 }
 
@@ -196,64 +126,89 @@ CLI::App* declare_coverage(CLI::App& app, Recording& recording) {
 
 }  // namespace
 
-Request parse_arguments(int argc, char** argv) {
-    CLI::App app("fulcrum tells what to optimise in a parallel program, and what you will gain.", "fulcrum");
-    app.set_version_flag("--version", "fulcrum " FULCRUM_VERSION);
-    app.require_subcommand(0, 1);
+CLI::App* Recording::declare(CLI::App& app, const std::string& name, const std::string& purpose) {
+    constexpr double a_year = 365 * 24 * 3600;
+    CLI::App* command = app.add_subcommand(name, purpose);
+    command->positionals_at_end();
+    command->add_option("-o,--output", options.output, "Where to record. An earlier file there is kept, numbered")
+        ->type_name("REC")
+        ->capture_default_str();
+    command->add_option("--frequency", frequency, "Ticks for each second of a thread's processor time")
+        ->type_name("HZ")
+        ->check(number_between(1, 20'000, "Hz"))
+        ->capture_default_str();
+    command->add_option("--delay", delay, "Leave out this much of the start")
+        ->type_name("SECONDS")
+        ->check(number_between(0, a_year, "seconds"));
+    command->add_option("--duration", duration, "Stop recording after this long. The program runs on")
+        ->type_name("SECONDS")
+        ->check(number_between(0.001, a_year, "seconds"));
+    command->add_flag("--wait-children", options.wait_children, "Record until every process of the run has ended");
+    command->add_option("--ticks", ticks, "How threads are interrupted")
+        ->type_name("")
+        ->check(CLI::IsMember({"auto", "perf-async", "timer"}))
+        ->capture_default_str();
+    command->add_option("program", options.command, "After --, the program and its arguments")->type_name("PROGRAM");
+    return command;
+}
 
-    Recording sample = {{}, sample_frequency};
-    CLI::App* sample_command = sample.declare(app, "sample", "Find where a program's time goes");
-    sample_command->add_option("--pid", sample.options.pid, "Attach to this running process, until Ctrl-C")
+void Recording::declare_python(CLI::App& command) {
+    command.add_option("--python", python, "Show Python's frames, and with `internals` its interpreter's too")
+        ->type_name("")
+        ->check(CLI::IsMember({"on", "off", "internals"}))
+        ->capture_default_str();
+}
+
+void Recording::declare_events(CLI::App& command) {
+    command
+        .add_option("--events", options.events,
+                    "Count and sample these perf events, such as page-faults,cycles:period=1000000")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+}
+
+collect::Options Recording::finish() {
+    if (options.command.empty() && options.pid == 0)
+        throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
+    if (!options.command.empty() && options.pid != 0) throw CLI::ValidationError("give --pid or a program, not both");
+    options.period = from_seconds(1 / frequency);
+    options.delay = from_seconds(delay);
+    if (duration != 0) options.duration = from_seconds(duration);
+    if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_async;
+    options.python = python == "on"    ? wire::PythonView::on
+                     : python == "off" ? wire::PythonView::off
+                                       : wire::PythonView::internals;
+    if (options.trace) options.trace->traces_python = python == "on";
+    if (options.causal && !by.empty())
+        options.causal->by = by == "line" ? collect::Granularity::line : collect::Granularity::function;
+    return options;
+}
+
+RecordingArguments::RecordingArguments(CLI::App& app)
+    : sample_{sample_frequency}, trace_{sample_frequency}, causal_{causal_frequency}, coverage_{sample_frequency} {
+    CLI::App* sample = sample_.declare(app, "sample", "Find where a program's time goes");
+    sample->add_option("--pid", sample_.options.pid, "Attach to this running process, until Ctrl-C")
         ->type_name("PID")
         ->check(whole_number_between(1, INT32_MAX, "process ids"));
-    Recording trace = {{}, sample_frequency};
-    bool list = false;
-    CLI::App* trace_command = declare_trace(app, trace, list);
-    Recording causal = {{}, causal_frequency};
-    CLI::App* causal_command = declare_causal(app, causal);
+    CLI::App* trace = declare_trace(app, trace_, lists_);
+    CLI::App* causal = declare_causal(app, causal_);
+    sample_.declare_python(*sample);
+    trace_.declare_python(*trace);
+    causal_.declare_python(*causal);
+    sample_.declare_events(*sample);
+    trace_.declare_events(*trace);
+    declare_coverage(app, coverage_);
+}
 
-    sample.declare_python(*sample_command);
-    trace.declare_python(*trace_command);
-    causal.declare_python(*causal_command);
-    sample.declare_events(*sample_command);
-    trace.declare_events(*trace_command);
-    Recording coverage = {{}, sample_frequency};
-    CLI::App* coverage_command = declare_coverage(app, coverage);
-    ReadingArguments reading(app);
-    const CLI::App* doctor_command = app.add_subcommand("doctor", "Say what this machine allows, and how to get more");
-
-    // What follows "--" is the program's, and CLI11 must not read lists or options into it.
-    const std::string name = argc > 1 ? argv[1] : "";
-    const bool records = name == "sample" || name == "trace" || name == "causal" || name == "coverage";
-    char** const dashes = records ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
-    const std::vector<std::string> after_dashes(dashes == argv + argc ? dashes : dashes + 1, argv + argc);
-    try {
-        if (!name.empty() && name[0] != '-' &&
-            app.get_subcommands([&](CLI::App* command) { return command->get_name() == name; }).empty()) {
-            throw CLI::ValidationError(
-                "there is no command " + name +
-                "; there are sample, trace, causal, coverage, report, view, export, diff, merge and doctor");
-        }
-        app.parse(static_cast<int>(dashes - argv), argv);
-        if (sample_command->parsed()) return sample.finish(after_dashes);
-        if (trace_command->parsed()) {
-            const collect::Options options = trace.finish(after_dashes);
-            return list ? Request(ListOptions{options.command.front(), options.trace.value_or(collect::TraceOptions{})})
-                        : options;
-        }
-        if (causal_command->parsed()) return causal.finish(after_dashes);
-        if (coverage_command->parsed()) return coverage.finish(after_dashes);
-        if (const std::optional<Request> request = reading.finish()) return *request;
-    } catch (const CLI::Success& success) {
-        return Finished{app.exit(success)};
-    } catch (const CLI::ParseError& error) {
-        const std::string known = app.get_subcommands().empty() ? "" : " " + name;
-        std::cerr << fmt::format("fulcrum: {}\nSee `fulcrum{} --help`.\n", error.what(), known);
-        return Finished{records ? failed_before_program : misused};
-    }
-    if (doctor_command->parsed()) return DoctorOptions{};
-    std::cerr << app.help();
-    return Finished{misused};
+Request RecordingArguments::finish(const std::string& command, const Words& after_dashes) {
+    Recording& chosen = command == "sample"   ? sample_
+                        : command == "trace"  ? trace_
+                        : command == "causal" ? causal_
+                                              : coverage_;
+    chosen.options.command.insert(chosen.options.command.end(), after_dashes.begin(), after_dashes.end());
+    const collect::Options options = chosen.finish();
+    return lists_ && options.trace ? Request(ListOptions{options.command.front(), *options.trace}) : options;
 }
 
 }  // namespace fulcrum::cli

@@ -1,4 +1,4 @@
-#include "cli/reading_arguments.h"
+#include "cli/options/reading_arguments.h"
 
 #include "base/clock.h"
 
@@ -128,10 +128,10 @@ ReadingArguments::ReadingArguments(CLI::App& app)
     for (CLI::App* command : {report_command_, view_command_, export_command_, diff_command_}) declare_filter(*command);
 }
 
-std::optional<Request> ReadingArguments::finish() {
+std::optional<Request> ReadingArguments::finish(const std::string& default_recording) {
     if (common_.filter.from >= common_.filter.to) throw CLI::ValidationError("--to must be later than --from");
-    if (common_.paths.empty()) common_.paths = {collect::Options().output};
-    if (time_ && export_command_->parsed() && export_.format != "folded" && export_.format != "pprof")
+    if (common_.paths.empty()) common_.paths = {default_recording};
+    if (export_command_->count("--time") != 0 && export_.format != "folded" && export_.format != "pprof")
         throw CLI::ValidationError("--time is only for folded and pprof. The other formats hold all that they can");
     export_.time = diff_.time = time_;
     const auto with_common = [&](auto options) {

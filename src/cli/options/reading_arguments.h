@@ -1,8 +1,8 @@
 // The options of the commands that read recordings.
 #pragma once
 
-#include "cli/arguments.h"
-#include "cli/validators.h"
+#include "cli/options/validators.h"
+#include "cli/request.h"
 
 namespace fulcrum::cli {
 
@@ -11,7 +11,7 @@ public:
     explicit ReadingArguments(CLI::App& app);
 
     // None if the command was another. Throws CLI::ValidationError.
-    std::optional<Request> finish();
+    std::optional<Request> finish(const std::string& default_recording);
 
 private:
     CLI::App* declare(CLI::App& app, const char* name, const char* purpose, bool sums);

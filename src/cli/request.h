@@ -1,4 +1,4 @@
-// From the command line to a request for one command.
+// What one command is asked to do.
 #pragma once
 
 #include <variant>
@@ -66,7 +66,5 @@ struct Finished {
 
 using Request = std::variant<collect::Options, ListOptions, ReportOptions, ViewOptions, ExportOptions, DiffOptions,
                              MergeOptions, DoctorOptions, Finished>;
-
-Request parse_arguments(int argc, char** argv);
 
 }  // namespace fulcrum::cli

@@ -1,0 +1,53 @@
+include(CMakePackageConfigHelpers)
+set(TARGET fulcrum::fulcrum)
+configure_file(header-config.cmake.in files/lib/cmake/fulcrum/fulcrum-config.cmake @ONLY)
+write_basic_package_version_file(files/lib/cmake/fulcrum/fulcrum-config-version.cmake
+    COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+configure_file(fulcrum.pc.in files/share/pkgconfig/fulcrum.pc @ONLY)
+
+# The program writes these itself, from its options.
+function(fulcrum_printed path)
+    set(file "${CMAKE_CURRENT_BINARY_DIR}/files/share/${path}")
+    cmake_path(GET file PARENT_PATH folder)
+    file(MAKE_DIRECTORY "${folder}")
+    add_custom_command(OUTPUT "${file}" COMMAND fulcrum ${ARGN} > "${file}" DEPENDS fulcrum VERBATIM)
+    set(printed ${printed} "${file}" PARENT_SCOPE)
+endfunction()
+
+fulcrum_printed(man/man1/fulcrum.1 manual)
+foreach(command sample trace causal coverage report view export diff merge doctor config compat completion manual)
+    fulcrum_printed(man/man1/fulcrum-${command}.1 manual ${command})
+endforeach()
+fulcrum_printed(bash-completion/completions/fulcrum completion bash)
+fulcrum_printed(zsh/vendor-completions/_fulcrum completion zsh)
+fulcrum_printed(fish/vendor_completions.d/fulcrum.fish completion fish)
+add_custom_target(fulcrum-manuals ALL DEPENDS ${printed})
+
+install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/files/" DESTINATION .)
+install(DIRECTORY ../docs DESTINATION share/doc/fulcrum)
+install(FILES ../README.md ../LICENSE DESTINATION share/doc/fulcrum)
+
+set(CPACK_PACKAGE_CONTACT "The fulcrum project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler that predicts what optimising a parallel program would gain")
+set(CPACK_PACKAGE_FILE_NAME fulcrum-${PROJECT_VERSION})
+set(CPACK_COMPONENTS_ALL main compat)
+set(CPACK_STRIP_FILES bin/fulcrum)
+set(CPACK_VERBATIM_VARIABLES ON)
+
+# The two archives unpack into one folder.
+set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+set(CPACK_ARCHIVE_MAIN_FILE_NAME fulcrum-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_ARCHIVE_COMPAT_FILE_NAME fulcrum-compat-${PROJECT_VERSION}-linux-x86_64)
+
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME fulcrum)
+set(CPACK_DEBIAN_MAIN_DESCRIPTION "It samples, traces, covers and experiments on binaries as they are.")
+set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "libdebuginfod1, fulcrum-compat")
+set(CPACK_DEBIAN_COMPAT_PACKAGE_NAME fulcrum-compat)
+set(CPACK_DEBIAN_COMPAT_DESCRIPTION "The commands, headers and libraries of rocprof-sys, Omnitrace and Coz, for fulcrum.")
+set(CPACK_DEBIAN_COMPAT_PACKAGE_DEPENDS "fulcrum (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_COMPAT_PACKAGE_CONFLICTS coz-profiler)
+include(CPack)

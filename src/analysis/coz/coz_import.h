@@ -1,0 +1,14 @@
+// Makes a causal profile of what Coz wrote.
+#pragma once
+
+#include "analysis/coz/coz_file.h"
+#include "analysis/profile.h"
+
+namespace fulcrum::analysis {
+
+Profile profile_of(const CozProfile& coz);
+
+// Throws Failure.
+Profile import_coz(const std::vector<std::string>& paths);
+
+}  // namespace fulcrum::analysis

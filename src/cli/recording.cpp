@@ -1,0 +1,92 @@
+#include "cli/recording.h"
+
+#include <filesystem>
+#include <iostream>
+
+#include "cli/console.h"
+#include "cli/listing_text.h"
+#include "cli/reading.h"
+#include "collect/launch/program.h"
+#include "collect/record.h"
+#include "present/status_line.h"
+#include "present/text_report.h"
+#include "recording/file_names.h"
+
+namespace fulcrum::cli {
+namespace {
+
+// Of a job, only the collector of rank 0 has more to say than what went wrong.
+void summarise(const std::string& path, const collect::Outcome& outcome, const collect::HostRanks* ranks) {
+    if (outcome.write_error != 0) {
+        say(
+            fmt::format("writing {} failed ({}), so the recording stops there. The program ran on to its end. Make "
+                        "room, or choose another place with -o.",
+                        path, error_text(outcome.write_error)));
+    }
+    if (ranks != nullptr && !ranks->has_first_rank()) return;
+    if (!outcome.earlier_kept_as.empty()) say("the earlier " + path + " is now " + outcome.earlier_kept_as);
+    try {
+        if (std::filesystem::is_other(path)) return;
+        std::cerr << present::text_summary(cli::analyse({{path}, {}, false, ranks != nullptr}),
+                                           present::Screen::of(STDERR_FILENO),
+                                           ranks != nullptr ? ranks->common_output() : path);
+    } catch (const std::exception& error) {
+        say(error.what());
+    }
+}
+
+// The common name must have no file, so that it stands for the ranks' own.
+std::string output_of_rank(const std::string& common, uint32_t rank) {
+    if (std::filesystem::is_other(common) || std::filesystem::is_directory(common)) return common;
+    if (rank == 0 && std::filesystem::exists(common))
+        say("the earlier " + common + " is now " + recording::keep_numbered(common));
+    return recording::path_of_rank(common, rank);
+}
+
+}  // namespace
+
+int run(const collect::Options& given, const compat::Recorded& recorded) {
+    collect::Options options = given;
+    std::optional<collect::HostRanks> host;
+    collect::HostRanks* ranks = nullptr;
+    collect::Outcome outcome;
+    try {
+        if (const auto place = given.pid == 0 ? collect::rank_of(getpid()) : std::nullopt) {
+            ranks = &host.emplace(*place, given);
+            options.output = output_of_rank(given.output, place->record.rank);
+            if (const std::optional<int> status = ranks->part_ways()) return *status;
+        }
+        present::StatusLine status;
+        outcome = collect::record(
+            options,
+            [&](const std::string& text) {
+                if (ranks == nullptr) status.show(text);
+            },
+            ranks);
+    } catch (const collect::CannotRun& failure) {
+        say(failure.what());
+        return failure.exit_status;
+    } catch (const std::exception& error) {
+        say(error.what());
+        return failed_before_program;
+    }
+    summarise(options.output, outcome, ranks);
+    if (recorded) recorded({options.output, ranks != nullptr});
+    return outcome.exit_status;
+}
+
+int run(const ListOptions& options) {
+    present::Page page(present::Screen::of(STDOUT_FILENO));
+    try {
+        write_listing(page, collect::list_functions(options.program, options.trace));
+    } catch (const collect::CannotRun& failure) {
+        say(failure.what());
+        return failure.exit_status;
+    } catch (const Failure& failure) {
+        say(failure.what());
+        return failed_before_program;
+    }
+    return print(page.text());
+}
+
+}  // namespace fulcrum::cli

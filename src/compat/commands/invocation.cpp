@@ -1,0 +1,141 @@
+#include "compat/commands/invocation.h"
+
+#include <regex>
+
+#include "base/failure.h"
+#include "collect/launch/runtime_library.h"
+#include "compat/commands/launcher.h"
+#include "compat/settings/catalogue.h"
+#include "present/format.h"
+
+namespace fulcrum::compat {
+
+void Invocation::read_words(const Words& words, std::span<const Flag> known, std::string_view separator) {
+    const auto parting = std::ranges::find(words, separator);
+    const bool is_all_command =
+        parting == words.end() && !separator.empty() && !words.empty() && !words[0].starts_with("-");
+    const Words own(words.begin(), is_all_command ? words.begin() : parting);
+    command = is_all_command ? words : Words(parting == words.end() ? parting : parting + 1, words.end());
+    if (!command.empty()) tag = tag_of(command[0]);
+    const auto asks = [&](const char* flag) { return std::ranges::count(own, flag) != 0; };
+    if (asks("--version")) throw Answered{host.print(fmt::format("{} (fulcrum {})\n", name_, FULCRUM_VERSION))};
+    if (asks("--help") || asks("-h") || asks("-?"))
+        throw Answered{host.print(fmt::format(
+            "Usage: {} [FLAG...]{}\n\nThis is fulcrum, which translates these flags, shown with the settings that they "
+            "stand for.\nIt names whatever has no equivalent. docs/migration.md has the details.\n\n{}",
+            name_, separator.empty() ? "" : fmt::format(" {} PROGRAM [ARG...]", separator), describe_flags(known)))};
+    flags = parse_flags(own, known);
+    offer_flags(flags, settings);
+}
+
+void Invocation::read_variables(std::string_view prefix) {
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const std::string name(text.substr(0, text.find('=')));
+        if (name.starts_with(prefix))
+            settings.offer(setting_name(name), {std::string(stripped(variable(name).value_or("")))}, name);
+    }
+}
+
+void Invocation::read_variables() {
+    read_variables(product.prefix);
+    for (const Product& other : products) read_variables(other.prefix);
+}
+
+void Invocation::require_command() const {
+    if (command.empty())
+        throw Failure("no program to run: end the command with {} PROGRAM [ARG...]",
+                      name_.starts_with("coz") ? "---" : "--");
+}
+
+std::optional<Words> Invocation::open_launcher() {
+    // It may follow mpirun, env or the like.
+    for (std::string& word : command) {
+        if (std::optional<Launcher> launcher = read_launcher(word)) {
+            tag = tag_of(std::exchange(word, launcher->program));
+            return launcher->flags;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string Invocation::launch_time() {
+    std::array<char, 256> text = {};
+    tm local = {};
+    return {text.data(),
+            strftime(text.data(), text.size(), settings.text("TIME_FORMAT").c_str(), localtime_r(&began_, &local))};
+}
+
+Placeholders Invocation::placeholders() { return {command, tag, rank, launch_time()}; }
+
+FileNames Invocation::file_names() {
+    std::string folder = settings.text("OUTPUT_PATH");
+    if (folder.empty()) folder = fmt::format("{}-%tag%-output", product.key);
+    if (settings.truth("TIME_OUTPUT")) folder += "/%launch_time%";
+    std::string prefix = settings.text("OUTPUT_PREFIX");
+    if (!prefix.empty() && std::isalnum(static_cast<unsigned char>(prefix.back())) != 0) prefix += '-';
+    // Other ranks would overwrite the first one's files.
+    const bool needs_id = settings.truth("USE_PID") || (rank && rank->record.rank != 0);
+    const Placeholders known = placeholders();
+    return {known.fill(folder, settings), known.fill(prefix, settings), needs_id ? own_id() : ""};
+}
+
+std::string Invocation::recording_path(FileNames names, const std::string& name) const {
+    if (rank) names.id.clear();
+    return is_rehearsal ? "" : names.path_of(name + ".fulcrum");
+}
+
+void Invocation::say(const std::string& text) const {
+    if (!rank || rank->record.rank == 0) host.say(text);
+}
+
+void Invocation::explain(const Words& arguments) const {
+    for (const std::string& warning : settings.warnings()) warn(warning);
+    say("the same as: fulcrum " + present::format_command(arguments));
+}
+
+int Invocation::run(const Words& arguments) const {
+    explain(arguments);
+    return host.run(arguments, {});
+}
+
+int Invocation::record(Words arguments, const Finish& finish) const {
+    if (!command.empty()) arguments.emplace_back("--");
+    arguments.insert(arguments.end(), lead.begin(), lead.end());
+    arguments.insert(arguments.end(), command.begin(), command.end());
+    explain(arguments);
+    offer_user_libraries();
+    bool has_failed = false;
+    const int status = host.run(arguments, [&](const Recording& recording) {
+        try {
+            const analysis::Request request = {{recording.path}, {}, false, recording.is_rank};
+            finish(request, analysis::analyse(request));
+        } catch (const std::exception& error) {
+            host.say(fmt::format("{} The recording {} is whole.", error.what(), recording.path));
+            has_failed = true;
+        }
+    });
+    return status == 0 && has_failed ? 1 : status;
+}
+
+void add_option(Words& arguments, const char* option, const Words& values) {
+    for (const std::string& value : values) arguments.insert(arguments.end(), {option, value});
+}
+
+void add_option(Words& arguments, const char* option, double value) {
+    if (value != 0) add_option(arguments, option, {fmt::format("{}", value)});
+}
+
+std::string quoted_pattern(const std::string& text) {
+    static const std::regex special(R"([.^$|()\[\]{}*+?\\])");
+    return std::regex_replace(text, special, R"(\$&)");
+}
+
+std::filesystem::path private_folder() { return std::filesystem::path(collect::RuntimeLibrary().folder()) / "compat"; }
+
+void offer_user_libraries() {
+    const std::string libraries = variable("LD_LIBRARY_PATH").value_or("");
+    setenv("LD_LIBRARY_PATH", (libraries + (libraries.empty() ? "" : ":") + private_folder().string()).c_str(), 1);
+}
+
+}  // namespace fulcrum::compat

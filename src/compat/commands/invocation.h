@@ -1,0 +1,81 @@
+// One use of a replaced command. Its methods may throw Failure.
+#pragma once
+
+#include <unistd.h>
+
+#include "analysis/analyse.h"
+#include "compat/compat.h"
+#include "compat/results/file_names.h"
+#include "compat/settings/config_files.h"
+#include "compat/settings/flags.h"
+#include "compat/settings/placeholders.h"
+
+namespace fulcrum::compat {
+
+// Thrown once --help or --version has been answered.
+struct Answered {
+    int status;
+};
+
+class Invocation {
+public:
+    Invocation(const Product& own_product, std::string name, const Host& own_host)
+        : product(own_product), host(own_host), name_(std::move(name)) {}
+
+    // The words after `separator` become `command`.
+    void read_words(const Words& words, std::span<const Flag> known, std::string_view separator = "--");
+    // Each of these gives way to what was read before it.
+    void read_variables(std::string_view prefix);
+    void read_variables();
+    void read_config_files() { offer_config_files(product, settings); }
+
+    void require_command() const;
+    // Puts its program in the place of a launcher from `instrument -o`. Returns the flags that it was made with.
+    std::optional<Words> open_launcher();
+
+    Placeholders placeholders();
+    FileNames file_names();
+    std::string own_id() const { return std::to_string(rank ? rank->record.rank : getpid()); }
+    // Ranks share one name, which then stands for all their recordings.
+    std::string recording_path(FileNames names, const std::string& name) const;
+
+    // Of a job, only the first rank speaks.
+    void say(const std::string& text) const;
+    void warn(const std::string& text) const { say("warning: " + text); }
+    // Says what had no effect, and which command of fulcrum's does the same.
+    void explain(const Words& arguments) const;
+    int run(const Words& arguments) const;
+    // Adds the program, runs it, and gives `finish` the result. Returns the program's status.
+    using Finish = std::function<void(const analysis::Request&, const analysis::Profile&)>;
+    int record(Words arguments, const Finish& finish) const;
+
+    const Product& product;
+    const Host& host;
+    const std::optional<collect::RankPlace> rank = collect::rank_of(getpid());
+    Settings settings;
+    std::vector<GivenFlag> flags;
+    Words command;
+    Words lead;  // What runs the command, and is no part of its placeholders.
+    std::string tag;
+    bool is_rehearsal = false;  // Nothing will be run.
+
+private:
+    std::string launch_time();
+
+    std::string name_;
+    time_t began_ = time(nullptr);
+};
+
+// Once for each value.
+void add_option(Words& arguments, const char* option, const Words& values);
+// Unless it is 0.
+void add_option(Words& arguments, const char* option, double value);
+
+// A regular expression that matches just this text.
+std::string quoted_pattern(const std::string& text);
+// Where the user libraries and the Python packages are.
+std::filesystem::path private_folder();
+// Last on the program's search path, so that they serve only where its own copy has gone.
+void offer_user_libraries();
+
+}  // namespace fulcrum::compat
