@@ -37,21 +37,28 @@ function(fulcrum_library folder)
     fulcrum_unite_folders(fulcrum-${folder})
 endfunction()
 
+# Those that are more than headers, in one place so that the tarball can link them in another way.
+add_library(fulcrum-outside INTERFACE)
+target_link_libraries(fulcrum-outside INTERFACE fmt::fmt Threads::Threads PkgConfig::ELFUTILS PkgConfig::COMPRESSION
+    pugixml::pugixml SQLite::SQLite3 ${IBERTY} ${ZYDIS} ${PFM} ${DIGESTS} resolv ${CMAKE_DL_LIBS})
+# The same either way, so that a compiler cache serves both.
+target_compile_definitions(fulcrum-outside INTERFACE FMT_SHARED)
+
 add_library(fulcrum-shared STATIC ${FULCRUM_SHARED_SOURCES})
-fulcrum_library(base fmt::fmt Threads::Threads PkgConfig::COMPRESSION)
-fulcrum_library(recording fulcrum-base PkgConfig::COMPRESSION)
-fulcrum_library(binary fulcrum-base fulcrum-shared PkgConfig::ELFUTILS PkgConfig::COMPRESSION ${IBERTY} ${ZYDIS} ${CMAKE_DL_LIBS})
+fulcrum_library(base fulcrum-outside)
+fulcrum_library(recording fulcrum-base)
+fulcrum_library(binary fulcrum-base fulcrum-shared)
 fulcrum_library(estimate fulcrum-recording)
-fulcrum_library(collect fulcrum-binary fulcrum-estimate tsl::robin_map ${PFM})
+fulcrum_library(collect fulcrum-binary fulcrum-estimate tsl::robin_map)
 target_compile_definitions(fulcrum-collect PUBLIC
     FULCRUM_VERSION="${PROJECT_VERSION}" FULCRUM_RUNTIME_DIR="${FULCRUM_RUNTIME_DIR}")
 fulcrum_library(analysis fulcrum-estimate tsl::robin_map nlohmann_json::nlohmann_json)
 target_include_directories(fulcrum-analysis SYSTEM PRIVATE ${DTL})
-fulcrum_library(present fulcrum-analysis fulcrum-page pugixml::pugixml SQLite::SQLite3 resolv)
+fulcrum_library(present fulcrum-analysis fulcrum-page)
 target_include_directories(fulcrum-present SYSTEM PRIVATE ${PROTOZERO})
 fulcrum_library(settings fulcrum-base)
 target_include_directories(fulcrum-settings SYSTEM PRIVATE ${TOML})
-fulcrum_library(compat fulcrum-collect fulcrum-present ${DIGESTS})
+fulcrum_library(compat fulcrum-collect fulcrum-present)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fulcrum ${command_sources})

@@ -7,14 +7,14 @@
 #include <array>
 #include <filesystem>
 
+#include "base/text.h"
+
 namespace fulcrum::cli {
 
 std::string browser_command() {
-    const auto variable = [](const char* name) {
-        return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
-    };
-    std::string program = variable("BROWSER").substr(0, variable("BROWSER").find(':'));
-    if (program.empty() && !(variable("DISPLAY") + variable("WAYLAND_DISPLAY")).empty()) program = "xdg-open";
+    std::string program = variable("BROWSER").value_or("").substr(0, variable("BROWSER").value_or("").find(':'));
+    if (program.empty() && !(variable("DISPLAY").value_or("") + variable("WAYLAND_DISPLAY").value_or("")).empty())
+        program = "xdg-open";
     return program;
 }
 

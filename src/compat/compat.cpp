@@ -42,6 +42,7 @@ int run(const std::string& name, const Words& words, const Host& host) try {
     for (const Product& product : products) {
         for (const auto& [ending, command] : endings) {
             if (name != product.command + std::string(ending)) continue;
+            offer_user_libraries();
             Invocation call(product, name, host);
             return command(call, words);
         }

@@ -1,13 +1,17 @@
 // What every plugin starts from. Plugins may be called while the process exits, so nothing of theirs is ever destroyed.
 #pragma once
 
+#include <linux/futex.h>
+
 #include <algorithm>
+#include <atomic>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "wire/plugins/events.h"
 #include "wire/plugins/host.h"
+#include "wire/syscall_x86_64.h"
 #include "wire/trace/ticks_x86_64.h"
 
 #define FULCRUM_PLUGIN_EXPORT extern "C" [[gnu::visibility("default")]]
@@ -18,6 +22,28 @@
 namespace fulcrum::plugins {
 
 inline const wire::PluginHost* host = nullptr;
+
+// The runtime would take a pthread mutex for one of the program's.
+class Mutex {
+public:
+    void lock() {
+        if (uint32_t seen = free; state_.compare_exchange_strong(seen, taken, std::memory_order_acquire)) return;
+        while (state_.exchange(wanted, std::memory_order_acquire) != free)
+            raw_syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, wanted, nullptr);
+    }
+
+    void unlock() {
+        if (state_.exchange(free, std::memory_order_release) == wanted)
+            raw_syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+    }
+
+private:
+    static constexpr uint32_t free = 0;
+    static constexpr uint32_t taken = 1;
+    static constexpr uint32_t wanted = 2;
+
+    std::atomic<uint32_t> state_ = free;
+};
 
 template <class Event>
 wire::PluginHost::Bytes bytes_of(const Event& event) {

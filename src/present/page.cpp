@@ -10,6 +10,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "base/text.h"
 #include "wire/basics.h"
 
 namespace fulcrum::present {
@@ -56,11 +57,6 @@ std::string cut(const std::string& text, size_t width) {
     return kept.append(mark).append(line);
 }
 
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 void drop_spare_columns(std::vector<Column>& columns, std::vector<Row>& rows, std::vector<size_t>& widths,
                         size_t available) {
     constexpr size_t legible = 26;
@@ -96,10 +92,11 @@ Screen Screen::of(int descriptor) {
     if (isatty(descriptor) == 0) return {};
     winsize size = {};
     ioctl(descriptor, TIOCGWINSZ, &size);
-    std::string locale = variable("LC_ALL");
-    if (locale.empty()) locale = variable("LC_CTYPE");
-    if (locale.empty()) locale = variable("LANG");
-    return {size.ws_col != 0 ? size.ws_col : size_t{80}, variable("NO_COLOR").empty() && variable("TERM") != "dumb",
+    std::string locale = variable("LC_ALL").value_or("");
+    if (locale.empty()) locale = variable("LC_CTYPE").value_or("");
+    if (locale.empty()) locale = variable("LANG").value_or("");
+    return {size.ws_col != 0 ? size.ws_col : size_t{80},
+            variable("NO_COLOR").value_or("").empty() && variable("TERM").value_or("") != "dumb",
             locale.ends_with("UTF-8") || locale.ends_with("utf8")};
 }
 

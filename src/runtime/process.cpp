@@ -54,11 +54,12 @@ bool prepare() {
 }
 
 // Linked with `-z initfirst`, so this runs before any other library's constructor can start a thread or use time.
-// libc has not set `environ` yet, but the loader passes the array that it will point to.
+// libc has not set `environ` yet, but the loader passes the array that it will point to. Before glibc 2.34 libpthread
+// has that place, and this runs after the other libraries' constructors.
 [[gnu::constructor]] void initialize(int /*argc*/, char** /*argv*/, char** environment) {
     advance(Phase::init);
     resolve_next_symbols();
-    if (!take_variables(environment) || !prepare()) return advance(Phase::disabled);
+    if (!take_variables(environ != nullptr ? environ : environment) || !prepare()) return advance(Phase::disabled);
     *process.owns_rings = true;
     advance(Phase::active);
     ThreadBlock* block = acquire_block();

@@ -5,17 +5,13 @@
 #include <filesystem>
 
 #include "base/failure.h"
+#include "base/text.h"
 #include "settings/setting.h"
 
 namespace fulcrum::settings {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 void add_variables(const Words& commands, std::vector<Setting>& all) {
     constexpr std::string_view prefix = "FULCRUM_";
@@ -49,13 +45,14 @@ void add_project_file(Found& found) {
 }
 
 void add_files(Found& found) {
-    if (const std::string named = variable("FULCRUM_CONFIG"); !named.empty()) {
+    if (const std::string named = variable("FULCRUM_CONFIG").value_or(""); !named.empty()) {
         if (named != "/dev/null") found.files.push_back(named);
         return;
     }
     add_project_file(found);
-    const std::string folder = variable("XDG_CONFIG_HOME");
-    const std::string own = (folder.empty() ? variable("HOME") + "/.config" : folder) + "/fulcrum/fulcrum.toml";
+    const std::string folder = variable("XDG_CONFIG_HOME").value_or("");
+    const std::string own =
+        (folder.empty() ? variable("HOME").value_or("") + "/.config" : folder) + "/fulcrum/fulcrum.toml";
     if (access(own.c_str(), F_OK) == 0) found.files.push_back(own);
 }
 

@@ -83,7 +83,9 @@ int main(int argc, char** argv) try {
                                                                    {"python_cost", python_cost},
                                                                    {"many_ranks", many_ranks},
                                                                    {"device_accuracy", device_accuracy},
-                                                                   {"device_cost", device_cost}};
+                                                                   {"device_cost", device_cost},
+                                                                   {"soak", soaking},
+                                                                   {"kills", killing}};
     for (const auto& [name, measure] : parts) {
         if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
     }

@@ -51,4 +51,7 @@ void many_ranks();
 void device_accuracy();
 void device_cost();
 
+void soaking();
+void killing();
+
 }  // namespace fulcrum::testing

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <fstream>
 
@@ -95,6 +96,11 @@ Result Command::finish(double patience) {
 
 Result run(const Words& words) { return Command(words).finish(); }
 
+Result run_in(const Path& folder, const Words& words) {
+    std::filesystem::create_directories(folder);
+    return run(Words{"env", "--chdir", folder} + words);
+}
+
 std::string must(const Words& words) {
     const Result result = run(words);
     if (result.status != 0)
@@ -115,7 +121,7 @@ const Path& scratch() {
 }
 
 Path fresh_path(const std::string& name) {
-    static int count = 0;
+    static std::atomic<int> count = 0;
     return scratch() / fmt::format("{}-{}", ++count, name);
 }
 

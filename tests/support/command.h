@@ -42,6 +42,8 @@ private:
 };
 
 Result run(const Words& words);
+// In a folder of its own, with variables given as NAME=VALUE before the command.
+Result run_in(const Path& folder, const Words& words);
 
 // Throws if the command fails. Returns its output.
 std::string must(const Words& words);

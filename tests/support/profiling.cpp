@@ -63,11 +63,14 @@ int line_marked(const std::string& program, const std::string& mark) {
     throw Failure("{} has no line marked {}", program, mark);
 }
 
+Path build_folder() { return FULCRUM_BUILD_DIR; }
+
 Path install(const std::string& folder_name) {
     const Path first = fresh_path("prefix");
     // The folder's own script, since `cmake --install` would also write a manifest into the build tree.
-    must({FULCRUM_CMAKE, "-DCMAKE_INSTALL_PREFIX=" + first.string(), "-P",
-          Path(FULCRUM_BUILD_DIR) / "src/cmake_install.cmake"});
+    for (const char* component : {"main", "compat"})
+        must({FULCRUM_CMAKE, "-DCMAKE_INSTALL_PREFIX=" + first.string(),
+              std::string("-DCMAKE_INSTALL_COMPONENT=") + component, "-P", build_folder() / "src/cmake_install.cmake"});
     const Path moved = fresh_path(folder_name);
     std::filesystem::rename(first, moved);
     return moved / "bin/fulcrum";

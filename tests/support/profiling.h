@@ -8,6 +8,7 @@
 namespace fulcrum::testing {
 
 const Path& fulcrum_path();
+Path build_folder();
 Path source_path(const std::string& program);
 
 // `compiler` is the command and its flags. The result is kept for the rest of the test process.

@@ -3,7 +3,6 @@
 #include <deque>
 #include <memory>
 #include <random>
-#include <thread>
 
 #include "runtime/time_split.h"
 #include "wire/causal/ledger.h"
@@ -36,21 +35,6 @@ TEST(Ring, DeliversInOrderWhatItAcceptsAndCountsTheRest) {
     }
     EXPECT_GT(refused, 0);
     EXPECT_EQ(ring->take_lost(), refused);
-}
-
-TEST(Ring, WorksBetweenThreads) {
-    const auto ring = std::make_unique<Ring>();
-    constexpr int count = 200'000;
-    const std::jthread writer([&] {
-        for (int i = 0; i < count;) i += ring->write(ExecFailed{i}) ? 1 : 0;
-    });
-    int mismatches = 0;
-    for (int next = 0; next < count;) {
-        ring->drain([&](EventType, Bytes bytes) {
-            mismatches += std::memcmp(bytes.data(), &next, sizeof next) != 0 ? 1 : 0, ++next;
-        });
-    }
-    EXPECT_EQ(mismatches, 0);
 }
 
 TEST(Ring, ReaderSurvivesAnyContent) {

@@ -79,6 +79,7 @@ void LockTotals::end_hold(State& state, size_t index, Nanos end) {
 }
 
 void LockTotals::give(State& state, const Operation& operation, const Actor& actor) {
+    if (state.overtaken.erase(actor.thread) != 0) return;
     auto hold = std::ranges::find(state.holds, actor.thread, &Hold::thread);
     // A spin lock or a plain mutex may be let go by another thread.
     if (hold == state.holds.end() && state.holds.size() == 1 && !state.holds[0].reads) hold = state.holds.begin();
@@ -125,6 +126,15 @@ bool LockTotals::blame(State& state, const Operation& operation, Nanos began, Na
 }
 
 void LockTotals::take_held(State& state, const Operation& operation, const Actor& actor) {
+    // Whoever had it has died, has let go unseen, or tells of that only afterwards, as OpenMP's runtime does.
+    const bool takes_over = !operation.failed && operation.subject != Subject::read_lock &&
+                            std::ranges::count(state.holds, actor.thread, &Hold::thread) == 0;
+    while (takes_over && !state.holds.empty()) {
+        state.last_giving = {state.holds[0].thread, state.holds[0].site, operation.end};
+        state.overtaken.insert(state.holds[0].thread);
+        end_hold(state, 0, operation.end);
+    }
+    state.overtaken.erase(actor.thread);
     const std::optional<Giving>& giving = state.last_giving;
     const auto signalled = signalled_at_.extract(actor.thread);
     const Nanos began = signalled ? signalled.mapped() : saturating_sub(operation.end, operation.duration);
@@ -142,8 +152,7 @@ void LockTotals::take_held(State& state, const Operation& operation, const Actor
     state.row.uses += counts(actor, operation.end) ? 1 : 0;
     const auto own = std::ranges::find(state.holds, actor.thread, &Hold::thread);
     if (own != state.holds.end()) return static_cast<void>(++own->depth);
-    // Whoever had it must have died, or let go unseen.
-    while (operation.subject != Subject::read_lock && !state.holds.empty()) end_hold(state, 0, began);
+
     if (state.holds.empty()) state.held_since = operation.end;
     state.holds.push_back({actor.thread, actor.site, operation.end, operation.subject == Subject::read_lock});
     state.holds.back().is_selected = actor.is_selected;

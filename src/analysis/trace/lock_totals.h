@@ -4,6 +4,8 @@
 // program beyond its own call.
 #pragma once
 
+#include <set>
+
 #include "analysis/filter.h"
 #include "analysis/trace/sites.h"
 
@@ -60,6 +62,7 @@ private:
         Nanos held_since = 0;
         std::vector<Hold> recent;  // Ended, oldest first.
         std::optional<Giving> last_giving;
+        std::set<size_t> overtaken;            // Threads whose holds ended before they said so.
         std::vector<size_t> arrived;           // At a barrier, in this round.
         std::map<size_t, Giving> released_by;  // Those of the last round that have yet to leave.
     };

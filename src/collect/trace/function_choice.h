@@ -27,6 +27,8 @@ public:
 
     // Sentences about patterns that have selected nothing so far.
     std::vector<std::string> complaints() const;
+    // As when only regions, locks and messages are of interest.
+    bool wants_none() const { return options_.excluded_modules == std::vector<std::string>{"."}; }
 
 private:
     bool selects(const Patterns& patterns, std::string_view text);

@@ -76,7 +76,7 @@ void Plans::finish() {
     const std::vector<std::string> complaints = choice_.complaints();
     for (const std::string& complaint : complaints)
         recorder_.warn("patterns that matched nothing", complaint, selected_ == 0);
-    if (selected_ == 0 && complaints.empty() && !has_python_)
+    if (selected_ == 0 && complaints.empty() && !has_python_ && !choice_.wants_none())
         recorder_.warn(
             topic, "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.", true);
     if (!loader_hooked_)

@@ -104,7 +104,6 @@ int Invocation::record(Words arguments, const Finish& finish) const {
     arguments.insert(arguments.end(), lead.begin(), lead.end());
     arguments.insert(arguments.end(), command.begin(), command.end());
     explain(arguments);
-    offer_user_libraries();
     bool has_failed = false;
     const int status = host.run(arguments, [&](const Recording& recording) {
         try {

@@ -187,7 +187,7 @@ int profile_program(Invocation& call, Functions functions) {
     for (std::string& word : call.lead) words.push_back(word.data());
     for (std::string& word : call.command) words.push_back(word.data());
     words.push_back(nullptr);
-    offer_user_libraries();
+
     execvp(words[0], words.data());
     throw collect::CannotRun(call.command[0], errno);
 }

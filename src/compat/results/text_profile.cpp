@@ -50,6 +50,8 @@ public:
         return entry->second;
     }
 
+    bool has_child(size_t parent, uint32_t subject) const { return index_.contains(parent << 32 | subject); }
+
     std::vector<Node> nodes = {{}};
 
 private:
@@ -61,14 +63,18 @@ public:
     explicit PathTotals(ProfileStyle style) : style_(style) {}
 
     void enter(const analysis::Call& call, Nanos /*spent*/) override {
-        std::vector<size_t>& open = lanes_[call.lane()];
-        const size_t parent = open.empty() || style_.is_flat ? root_of(calls, call.thread) : open.back();
-        open.push_back(style_.is_flat || open.size() < deepest_row ? calls.child_of(parent, call.function) : 0);
+        std::vector<Open>& open = lanes_[call.lane()];
+        const size_t parent = open.empty() || style_.is_flat ? root_of(calls, call.thread) : open.back().node;
+        // One that began before the trace did is only the setting for the rest.
+        const bool has_row =
+            (style_.is_flat || open.size() < deepest_row) && (call.is_new || calls.has_child(parent, call.function));
+        open.push_back({has_row ? calls.child_of(parent, call.function) : parent, has_row});
     }
 
     void leave(const analysis::Call& call, Nanos /*spent*/) override {
-        std::vector<size_t>& open = lanes_[call.lane()];
-        calls.nodes[open.back()].totals.add(to_seconds(call.total), to_seconds(call.self), call.is_new);
+        std::vector<Open>& open = lanes_[call.lane()];
+        if (open.back().has_row)
+            calls.nodes[open.back().node].totals.add(to_seconds(call.total), to_seconds(call.self), call.is_new);
         open.pop_back();
     }
 
@@ -86,6 +92,11 @@ public:
     double running_time = 0;
 
 private:
+    struct Open {
+        size_t node;
+        bool has_row;
+    };
+
     size_t root_of(PathTree& tree, uint32_t thread) const { return tree.child_of(0, style_.sums_threads ? 0 : thread); }
 
     void add_sample(PathTree& tree, const analysis::Sample& sample) {
@@ -100,7 +111,7 @@ private:
     }
 
     ProfileStyle style_;
-    std::unordered_map<uint32_t, std::vector<size_t>> lanes_;
+    std::unordered_map<uint32_t, std::vector<Open>> lanes_;
     std::vector<uint32_t> places_;
 };
 

@@ -54,7 +54,7 @@ private:
         return {std::max(a.real, b.real), std::max(a.virtual_time, b.virtual_time)};
     }
 
-    std::mutex mutex_;
+    Mutex mutex_;
     std::array<std::pair<uint32_t, Moment>, 1 << 14> launches_;
     std::map<uint32_t, Moment> ends_;
     Moment last_;

@@ -46,7 +46,7 @@ public:
 private:
     static inline std::atomic<uint32_t> last_launch = 0;
     static inline uint32_t owner = 0;
-    static inline constinit std::mutex mutex;
+    static inline constinit Mutex mutex;
     static inline auto& by_queue = *new std::map<uint32_t, std::deque<Launched<Events>>>;
 };
 

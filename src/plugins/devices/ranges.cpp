@@ -7,7 +7,7 @@
 namespace fulcrum::plugins::devices {
 namespace {
 
-constinit std::mutex ranges_mutex;
+constinit Mutex ranges_mutex;
 auto& open_ranges = *new std::unordered_map<uint64_t, std::string>;
 
 }  // namespace

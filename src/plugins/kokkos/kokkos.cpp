@@ -27,7 +27,7 @@ struct Use {
 };
 
 constinit thread_local std::vector<Use>* open_uses = nullptr;
-constinit std::mutex sections_mutex;
+constinit Mutex sections_mutex;
 auto& sections = *new std::vector<Use>;
 
 void tell(const Use& use) {

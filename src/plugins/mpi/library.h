@@ -31,8 +31,8 @@ public:
     TablesLock& operator=(const TablesLock&) = delete;
 
 private:
-    static std::mutex& mutex() {
-        static constinit std::mutex shared;
+    static Mutex& mutex() {
+        static constinit Mutex shared;
         return shared;
     }
 };

@@ -33,7 +33,7 @@ struct Memberships {
 };
 
 constinit thread_local Memberships memberships;
-constinit std::mutex spare_mutex;
+constinit Mutex spare_mutex;
 auto& spare_teams = *new std::vector<Team*>;
 
 Team* take_team() {

@@ -1,13 +1,13 @@
 #include "runtime/coverage/live_code_x86_64.h"
 
 #include <linux/membarrier.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <atomic>
 #include <cstring>
 
+#include "runtime/old_libc.h"
 #include "wire/basics.h"
 #include "wire/syscall_x86_64.h"
 
@@ -25,7 +25,7 @@ struct {
 
 // Makes every processor that runs this process drop the instructions that it has fetched.
 void synchronise_processors() {
-    if (__libc_single_threaded == 0) raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+    if (may_have_threads()) raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
 }
 
 void write_pair(uint8_t* code, uint8_t first, uint8_t then) {
@@ -51,7 +51,7 @@ bool write_within_word(uint64_t address, std::span<const uint8_t> bytes) {
 // A jump to itself holds other threads at the instruction while the rest of it changes.
 bool replace_instruction(uint64_t address, std::span<const uint8_t> bytes) {
     if (write_within_word(address, bytes)) return true;
-    if (__libc_single_threaded == 0 && (!can_synchronise || (address + 1) % cache_line == 0)) return false;
+    if (may_have_threads() && (!can_synchronise || (address + 1) % cache_line == 0)) return false;
     auto* code = reinterpret_cast<uint8_t*>(address);
     halfway.size = bytes.size();
     std::memcpy(halfway.bytes.data(), bytes.data(), bytes.size());

@@ -1,7 +1,5 @@
 #include "runtime/trace/patches.h"
 
-#include <sys/single_threaded.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -9,6 +7,7 @@
 #include "runtime/coverage/live_code_x86_64.h"
 #include "runtime/coverage/removal.h"
 #include "runtime/memory.h"
+#include "runtime/old_libc.h"
 #include "runtime/process.h"
 #include "runtime/trace/processor_x86_64.h"
 #include "unwind/eh_frame.h"
@@ -55,7 +54,7 @@ void add_at(uint64_t address, T amount) {
 // A jump that straddles two words stays if there may be other threads, and leads to a trampoline that skips its probe.
 void write_code(uint64_t address, const wire::Removal& removal) {
     const std::span bytes(removal.bytes.data(), removal.size);
-    if (!write_within_word(address, bytes) && __libc_single_threaded != 0)
+    if (!write_within_word(address, bytes) && !may_have_threads())
         std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
 }
 

@@ -25,10 +25,7 @@ static_assert(offsetof(Writer, limit) == 8 && offsetof(Writer, slots) == 16 && o
 constinit Writer no_writer = {};
 
 void put(Writer& writer, Slot slot) {
-    Slot& place = writer.slots[fetch_add_for_signals(writer.cursor, sizeof slot) % ring_bytes / sizeof slot];
-    place.stack_and_ticks = slot.stack_and_ticks;
-    place.low_ticks = slot.low_ticks;
-    __atomic_store_n(&place.word, slot.word, __ATOMIC_RELEASE);
+    slot.publish_in(writer.slots[fetch_add_for_signals(writer.cursor, sizeof slot) % ring_bytes / sizeof slot]);
 }
 
 // libc blocks its own cancellation signal only until a new thread is ready for its routine, which will be ours.

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "runtime/old_libc.h"
 #include "runtime/trace/modules.h"
 #include "runtime/trace/processor_x86_64.h"
 #include "runtime/trace/spans.h"
@@ -49,9 +50,13 @@ FULCRUM_WRAP(int, setcontext, (const ucontext_t* context)) {
 // libgcc asks this for unwind tables, so a signal handler can unwind through a trampoline.
 FULCRUM_WRAP(int, _dl_find_object, (void* address, dl_find_object* found)) {
     const std::optional<PatchedCode> code = patched_code_at(as_object(address));
-    if (!code) return next__dl_find_object(address, found);
+    void* const next = next__dl_find_object.symbol.get();
+    const auto find = next != reinterpret_cast<void*>(missing_function)
+                          ? reinterpret_cast<decltype(&find_in_link_maps)>(next)
+                          : find_in_link_maps;
+    if (!code) return find(address, found);
     // It passes for a part of the runtime.
-    if (next__dl_find_object(&process, found) != 0) return -1;
+    if (find(&process, found) != 0) return -1;
     found->dlfo_map_start = reinterpret_cast<void*>(code->start);
     found->dlfo_map_end = reinterpret_cast<void*>(code->end);
     found->dlfo_eh_frame = reinterpret_cast<void*>(code->unwind_header);

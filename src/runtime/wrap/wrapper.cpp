@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
+#include <utility>
+
 // The linker marks the ends of the section in which FULCRUM_NEXT puts each symbol.
 extern fulcrum::runtime::NextSymbol first_next_symbol[] asm("__start_fulcrum_next");
 extern fulcrum::runtime::NextSymbol end_of_next_symbols[] asm("__stop_fulcrum_next");
@@ -11,20 +14,31 @@ namespace fulcrum::runtime {
 LookUp next_dlsym() {
     static constinit std::atomic<LookUp> next = nullptr;
     if (const LookUp known = next.load(std::memory_order_relaxed)) return known;
-    const auto of_libc = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
+    const auto of_libc = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
     return next = reinterpret_cast<LookUp>(of_libc(RTLD_NEXT, "dlsym"));
 }
 
+long missing_function() { return errno = ENOSYS, -1; }
+
 void* NextSymbol::resolve() {
+    // Before glibc 2.34 dlsym calls calloc, whose wrapper may come here. It gets by with no memory.
+    static constinit thread_local bool is_resolving = false;
+    if (std::exchange(is_resolving, true)) return reinterpret_cast<void*>(+[]() -> void* { return nullptr; });
     // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of an old version.
     void* found = next_dlsym()(RTLD_NEXT, name);
-    if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) found = dlvsym(RTLD_NEXT, name, version);
+    if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+        if (void* newer = dlvsym(RTLD_NEXT, name, version)) found = newer;
+    }
+    if (found == nullptr) found = reinterpret_cast<void*>(missing_function);
+    is_resolving = false;
     address.store(found, std::memory_order_relaxed);
     return found;
 }
 
 void resolve_next_symbols() {
     for (NextSymbol* symbol = first_next_symbol; symbol != end_of_next_symbols; ++symbol) symbol->get();
+    // The program must not find an error of ours.
+    dlerror();
 }
 
 }  // namespace fulcrum::runtime

@@ -37,6 +37,9 @@ struct Next<Result(Parameters...)> {
 using LookUp = void* (*)(void*, const char*);
 LookUp next_dlsym();
 
+// What follows a wrapper whose function an older libc lacks.
+long missing_function();
+
 // At start-up, so that no wrapper calls the loader later from a signal handler or a vfork child.
 void resolve_next_symbols();
 

@@ -56,6 +56,12 @@ struct Slot {
     }
     uint64_t stack() const { return stack_and_ticks & low_48_bits; }
     uint64_t ticks() const { return stack_and_ticks >> 48 << 32 | low_ticks; }
+
+    void publish_in(Slot& place) const {
+        place.stack_and_ticks = stack_and_ticks;
+        place.low_ticks = low_ticks;
+        __atomic_store_n(&place.word, word, __ATOMIC_RELEASE);
+    }
 };
 
 struct TraceRing {

@@ -16,6 +16,11 @@ FOLDER = Path(__file__).resolve().parents[2]
 _NO_BINDING = 1
 # The GIL is kept, so that a mark never changes which thread runs.
 _library = ctypes.PyDLL(str(FOLDER / f"lib{COMMAND}-user.so"))
+# Looked up now, so that no trace shows it being done.
+_functions = {
+    name: getattr(_library, f"{PREFIX}_user_{name}")
+    for name in ("start_trace", "stop_trace", "start_thread_trace", "stop_thread_trace", "push_region", "pop_region")
+}
 
 
 @functools.lru_cache(maxsize=None)
@@ -24,7 +29,7 @@ def warn(text: str) -> None:
 
 
 def call(function: str, *labels: str) -> int:
-    status: int = getattr(_library, f"{PREFIX}_user_{function}")(*(one.encode("utf-8", "replace") for one in labels))
+    status: int = _functions[function](*(one.encode("utf-8", "replace") for one in labels))
     if status == _NO_BINDING:
         warn(f"{PREFIX} records nothing by itself. Run the script with `{COMMAND}-python -b -- SCRIPT`.")
     return status

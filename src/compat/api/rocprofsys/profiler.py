@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from .library import COMMAND, PREFIX, Scope, call, warn
+from .library import COMMAND, FOLDER, PREFIX, Scope, call, warn
 
 
 class _Config:
@@ -33,6 +34,7 @@ class _Config:
 class _State:
     # Without the launcher the whole run is traced already, and must stay so.
     open_profiles = 1
+    was_launched = False
     is_initialized = False
     is_finalized = False
 
@@ -47,6 +49,7 @@ _thread = _ThreadState()
 
 def begin_stopped() -> None:
     _State.open_profiles = 0
+    _State.was_launched = True
 
 
 def initialize(*_arguments: object) -> None:
@@ -73,6 +76,8 @@ class Profiler(Scope):
         initialize()
 
     def start(self) -> None:
+        if not _State.was_launched and os.environ.get("LD_LIBRARY_PATH", "").endswith(str(FOLDER)):
+            warn(f"Python's calls are traced only in a script that `{COMMAND}-python` runs.")
         _State.open_profiles += 1
         call("start_trace")
 

@@ -29,7 +29,7 @@ struct Device {
 
 using EventPair = std::array<hipEvent_t, 2>;
 
-constinit std::mutex devices_mutex;
+constinit Mutex devices_mutex;
 auto& known_devices = *new std::map<int, Device>;
 auto& stream_numbers = *new std::map<std::tuple<int, hipStream_t, pid_t>, uint32_t>;
 

@@ -42,7 +42,7 @@ std::string text_of(const Attributes* attributes) {
 }
 
 constinit std::atomic<uint64_t> last_range = 0;
-constinit std::mutex strings_mutex;
+constinit Mutex strings_mutex;
 auto& registered_strings = *new std::set<std::string>;
 
 // Domains are not told apart.

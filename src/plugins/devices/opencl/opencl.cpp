@@ -22,7 +22,7 @@ struct Queue {
     std::vector<cl_queue_properties> properties = {};  // As the program gave them.
 };
 
-constinit std::mutex queues_mutex;
+constinit Mutex queues_mutex;
 auto& queues = *new std::map<cl_command_queue, Queue>;
 auto& known_devices = *new std::vector<cl_device_id>;
 auto& clocks = *new std::map<uint16_t, DeviceClock>;

@@ -1,0 +1,31 @@
+# Links against the glibc in FULCRUM_SYSROOT, and statically against all else, for the tarball. Compiling is as usual.
+add_link_options("--sysroot=${FULCRUM_SYSROOT}" "-B${FULCRUM_SYSROOT}/usr/lib64" "-L${FULCRUM_SYSROOT}/usr/lib64"
+    "LINKER:-rpath-link,${FULCRUM_SYSROOT}/lib64" -static-libstdc++ -static-libgcc)
+foreach(language C CXX)
+    string(APPEND CMAKE_${language}_STANDARD_LIBRARIES " -Wl,--as-needed -ldl -lpthread")
+endforeach()
+
+add_library(fulcrum-old-libc OBJECT packaging/portable/old_libc.cpp)
+set_target_properties(fulcrum-old-libc PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(fulcrum-fmt STATIC packaging/portable/fmt_parts.cpp)
+
+# Called once all targets exist.
+function(fulcrum_link_portably)
+    foreach(name dw elf lzma bz2 zstd z pugixml sqlite3 pfm md)
+        find_library(FULCRUM_STATIC_${name} lib${name}.a REQUIRED)
+        list(APPEND archives "${FULCRUM_STATIC_${name}}")
+    endforeach()
+    set_property(TARGET fulcrum-outside PROPERTY INTERFACE_LINK_LIBRARIES fulcrum-fmt ${archives} ${IBERTY} ${ZYDIS} resolv)
+    get_directory_property(plugins DIRECTORY src/plugins BUILDSYSTEM_TARGETS)
+    list(REMOVE_ITEM plugins fulcrum-plugins)
+    foreach(target fulcrum ${plugins})
+        target_link_libraries(${target} PRIVATE fulcrum-old-libc)
+    endforeach()
+
+    # Debian's Zydis is only shared, and needs nothing new of libc.
+    set_target_properties(fulcrum PROPERTIES INSTALL_RPATH "$ORIGIN/../${FULCRUM_RUNTIME_DIR}")
+    target_link_options(fulcrum PRIVATE LINKER:--disable-new-dtags LINKER:--exclude-libs,ALL)
+    cmake_path(GET ZYDIS PARENT_PATH folder)
+    file(GLOB shared "${folder}/libZydis.so.*")
+    install(FILES ${shared} DESTINATION "${FULCRUM_RUNTIME_DIR}")
+endfunction()

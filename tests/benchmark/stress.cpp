@@ -1,0 +1,36 @@
+#include "support/stress.h"
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "benchmark/parts.h"
+
+namespace fulcrum::testing {
+
+// The four run side by side, which is no easier for any of them.
+void soaking() {
+    build("churn.cpp");
+    std::vector<std::future<Soaked>> runs;
+    for (const Words& mode : stressed_modes()) {
+        runs.push_back(std::async(std::launch::async, soak, mode, 600, 1000));
+        std::this_thread::sleep_for(std::chrono::seconds(5));
+    }
+    for (std::future<Soaked>& one : runs) {
+        const Soaked soaked = one.get();
+        fmt::print("soak {}: {} steps, {} counted, {} events lost; KiB by fifths, collector {}, program {}\n{}",
+                   soaked.report.mode, soaked.steps, soaked.counted, soaked.report.lost_events,
+                   fmt::join(soaked.collector_memory, " "), fmt::join(soaked.program_memory, " "),
+                   soaked.report.warnings);
+    }
+}
+
+void killing() {
+    for (const bool kills_fulcrum : {false, true}) {
+        const Words troubles = kill_at_random(kills_fulcrum, 100);
+        fmt::print("100 kills of {}: {} troubles\n{}\n", kills_fulcrum ? "fulcrum" : "the program", troubles.size(),
+                   fmt::join(troubles, "\n"));
+    }
+}
+
+}  // namespace fulcrum::testing
