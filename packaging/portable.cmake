@@ -18,7 +18,7 @@ function(fulcrum_link_portably)
     set_property(TARGET fulcrum-outside PROPERTY INTERFACE_LINK_LIBRARIES fulcrum-fmt ${archives} ${IBERTY} ${ZYDIS} resolv)
     get_directory_property(plugins DIRECTORY src/plugins BUILDSYSTEM_TARGETS)
     list(REMOVE_ITEM plugins fulcrum-plugins)
-    foreach(target fulcrum ${plugins})
+    foreach(target fulcrum log-digest ${plugins})
         target_link_libraries(${target} PRIVATE fulcrum-old-libc)
     endforeach()
 

@@ -39,7 +39,8 @@ target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 
 add_executable(races_tests races/shared_memory_test.cpp ../src/collect/trace/slot_reader.cpp)
 target_compile_options(races_tests PRIVATE -O1 -g -fsanitize=thread)
-target_link_libraries(races_tests PRIVATE fulcrum-collect GTest::gtest_main -fsanitize=thread)
+# The instrumented reader comes before the library's copy.
+target_link_libraries(races_tests PRIVATE fulcrum-collect GTest::gtest_main -fsanitize=thread -Wl,-z,muldefs)
 # The sanitizer cannot cope with the wide address randomisation of newer kernels.
 add_test(NAME races COMMAND setarch -R $<TARGET_FILE:races_tests>)
 

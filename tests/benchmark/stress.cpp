@@ -19,9 +19,9 @@ void soaking() {
     for (std::future<Soaked>& one : runs) {
         const Soaked soaked = one.get();
         fmt::print("soak {}: {} steps, {} counted, {} events lost; KiB by fifths, collector {}, program {}\n{}",
-                   soaked.report.mode, soaked.steps, soaked.counted, soaked.report.lost_events,
+                   soaked.report.text("mode"), soaked.steps, soaked.counted, soaked.report.text("lost_events"),
                    fmt::join(soaked.collector_memory, " "), fmt::join(soaked.program_memory, " "),
-                   soaked.report.warnings);
+                   TraceReport{soaked.report}.warnings());
     }
 }
 

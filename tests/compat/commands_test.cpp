@@ -45,7 +45,7 @@ TEST(Run, NamesEachThingThatItIgnoresOnce) {
     for (const char* name : {"OMNITRACE_PERFETTO_BACKEND", "-G has", "--odd", "-I rocprofiler", ".rocprof-sys.cfg:1",
                              "nearest name is USE_SAMPLING", "USE_OMPT"})
         EXPECT_EQ(count_of(result.err, name), 1) << name << "\n" << result.err;
-    EXPECT_EQ(count_of(result.err, "warning"), 6) << result.err;
+    EXPECT_EQ(count_of(result.err, "ignored"), 6) << result.err;
     EXPECT_TRUE(mentions(job.run({"ROCPROFSYS_PROFILE=maybe", "rocprof-sys-run", "--", "true"}).err,
                          "ROCPROFSYS_PROFILE is \"maybe\", and must be on or off"));
 }

@@ -9,13 +9,12 @@
 namespace fulcrum::testing {
 
 void fuzz_settings(Input input) {
-    settings::values_of_variable(std::string(input));
+    settings::values_of_variable(std::string(input.substr(input.find('=') + 1)));
     settings::parse_file(input, "fulcrum.toml");
 }
 
 Words settings_seeds() {
-    return {"# a\noutput = 'x'\r\n[Trace]\nlocks = true\nfunction = [\"a\", 'b']\ncausal.runs = 3\ndelay = 1.5\n",
-            R"(["a", "b"])"};
+    return {"# a\noutput = 'x'\r\n[Trace]\nlocks = true\nfunction = [\"a\", 'b']\ndelay = 1.5\n"};
 }
 
 // The first byte chooses the form. Each value then serves as flags, and as a name with placeholders.

@@ -10,8 +10,8 @@ namespace {
 TEST(Stress, NothingIsLostAmongManyThreadsAndForks) {
     for (const Words& mode : stressed_modes()) {
         const Soaked soaked = soak(mode, 2, 300);
-        EXPECT_TRUE(soaked.report.complete) << mode[0];
-        EXPECT_EQ(soaked.report.lost_events, 0) << mode[0];
+        EXPECT_EQ(soaked.report.text("complete"), "true") << mode[0];
+        EXPECT_EQ(soaked.report.text("lost_events"), "0") << mode[0];
         EXPECT_EQ(soaked.counted, mode[0] == "sample" ? 0 : soaked.steps) << mode[0];
     }
 }

@@ -31,7 +31,7 @@ TEST(Races, TraceRingKeepsItsOrder) {
     const auto control = std::make_unique<TraceControl>();
     collect::Recorder recorder("/dev/null", "", nullptr);
     const collect::TracedFunctions functions(recorder, *control, false);
-    collect::CallSites sites(recorder);
+    collect::CallSites sites(recorder.writer());
     collect::TracedProcess process(recorder, sites, getpid(), 1);
     const collect::TickClock clock(read_clock());
     constexpr uint64_t count = 2 * TraceRing::capacity;

@@ -57,7 +57,7 @@ const Path& built_clone() {
         const Result built = Command({"cmake", "--build", made / "build", "--parallel",
                                       std::to_string(std::thread::hardware_concurrency())})
                                  .finish(500);
-        if (built.status != 0) throw std::runtime_error(built.out + built.err);
+        if (built.status != 0) throw std::runtime_error(built.out.substr(built.out.size() * 9 / 10) + built.err);
         return made;
     }();
     return clone;

@@ -56,8 +56,8 @@ Soaked soak(const Words& mode, int seconds, int threads) {
     const Result result = command.finish();
     if (result.status != 0 || !result.out.starts_with("steps ")) throw std::runtime_error(result.out + result.err);
     soaked.steps = std::stol(result.out.substr(6));
-    soaked.report = report({recording});
-    const Fields all = fields_of(must({fulcrum_path(), "report", "--json", recording}));
+
+    const Fields& all = soaked.report = fields_of(must({fulcrum_path(), "report", "--json", recording}));
     soaked.counted = static_cast<long>(mode[0] == "causal" ? all.find("progress_points", "name", "step")["visits"]
                                                            : all.find("functions", "name", "step")["calls"]);
     return soaked;

@@ -1,7 +1,7 @@
 // Long runs and sudden ends, for the tests and at full size for the benchmark.
 #pragma once
 
-#include "support/profiling.h"
+#include "support/tracing.h"
 
 namespace fulcrum::testing {
 
@@ -11,7 +11,7 @@ const std::vector<Words>& stressed_modes();
 struct Soaked {
     long steps = 0;    // As the program counted them.
     long counted = 0;  // As the recording has them. Samples count none.
-    Report report;
+    Fields report;
     // The resident kilobytes of the collector and of the program, at each fifth of the run.
     std::vector<long> collector_memory;
     std::vector<long> program_memory;

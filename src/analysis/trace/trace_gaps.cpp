@@ -65,7 +65,7 @@ std::vector<std::string> gaps_in_trace(const Profile& profile, const Trace& trac
                         module));
     }
     const auto is_wrapper = [](const Function& one) { return one.module == "[wrapped]"; };
-    if (std::ranges::all_of(profile.functions, is_wrapper) && trace.regions.functions.empty() &&
+    if (std::ranges::all_of(profile.functions, is_wrapper) && trace.regions.functions.empty() && !trace.sampled &&
         trace.devices.calls.empty() && !(profile.job && profile.job->mpi) && !emptiness_explained) {
         warnings.emplace_back(
             "No traced function was called while recording. By default only the program's own are traced, and "

@@ -29,7 +29,7 @@ TEST_P(Mutations, AreReadOrRefusedWithAReason) {
     const Words seeds = GetParam().seeds();
     std::mt19937 random(1);
     int accepted = 0;
-    for (size_t round = 0; round < 150; ++round) {
+    for (size_t round = 0; round < 300; ++round) {
         try {
             GetParam().run(mutated(seeds[round % seeds.size()], random));
             ++accepted;
