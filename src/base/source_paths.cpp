@@ -19,6 +19,12 @@ bool is_system_source(std::string_view path) {
 }
 
 bool is_system_library(std::string_view path) {
+    // A GPU's runtime is installed anywhere, as with Python's packages.
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    for (const char* vendors : {"libcupti.", "libcuda.", "libcudart.", "libamdhip64."}) {
+        if (name.starts_with(vendors)) return true;
+    }
+
     return path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/usr/lib/") ||
            path.starts_with("/usr/lib64/");
 }

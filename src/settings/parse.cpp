@@ -75,7 +75,7 @@ std::vector<Setting> parse_file(std::string_view text, const std::string& path) 
                       error.description());
     }
     // What is for one command overrides what is for any.
-    std::ranges::stable_partition(all, [](const Setting& one) { return !one.command.empty(); });
+    std::stable_partition(all.begin(), all.end(), [](const Setting& one) { return !one.command.empty(); });
     return all;
 }
 

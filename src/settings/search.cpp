@@ -28,7 +28,7 @@ void add_variables(const Words& commands, std::vector<Setting>& all) {
         if (command != commands.end()) setting.command = *command, setting.key.erase(0, command->size() + 1);
         all.push_back(std::move(setting));
     }
-    std::ranges::stable_partition(all, [](const Setting& one) { return !one.command.empty(); });
+    std::stable_partition(all.begin(), all.end(), [](const Setting& one) { return !one.command.empty(); });
 }
 
 // Anyone can leave a file in /tmp, and a setting can name a file to write.

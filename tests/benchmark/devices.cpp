@@ -26,8 +26,9 @@ void device_accuracy() {
 // A launch's cost is the launching thread's processor time, against a queue that has profiling on.
 void device_cost() {
     std::vector<double> added(7);
-    const Words launches = offload({"flood", "100000", "0"});
-    for (double& time : added) time = std::stod(must(recording_with({"trace"}) + launches)) - std::stod(must(launches));
+    const Words launches = offload({"flood", "100000"});
+    for (double& time : added)
+        time = std::stod(must(recording_with({"trace"}) + launches)) - std::stod(must(launches + Words{"0"}));
     fmt::print("a launch costs {:.2f} us more\n", 1e6 * median(added));
     for (const char* count : {"1000000", "2000000"}) {
         const Path recording = fresh_path("flood.fulcrum");

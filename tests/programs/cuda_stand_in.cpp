@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "work.h"
+#include <map>
+#include <string>
 
 #if CUPTI_API_VERSION >= 130000
 using Kernel = CUpti_ActivityKernel10;
@@ -43,7 +45,8 @@ void call(const char* name, Body body) {
     const auto tell = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain) {
         data.callbackSite = site;
         data.functionName = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? name : "cuSomething";
-        if (callback != nullptr) callback(nullptr, domain, 0, &data);
+        static std::map<std::string, CUpti_CallbackId> ids;
+if (callback != nullptr) callback(nullptr, domain, ids.try_emplace(data.functionName, ids.size()).first->second, &data);
     };
     tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_RUNTIME_API), tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_DRIVER_API);
     body();

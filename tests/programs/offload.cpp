@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "work.h"
@@ -116,13 +117,22 @@ void looks_around() {
 }
 
 // Prints the seconds for each. With a kernel's share of 0, the queue has profiling on by itself.
+// With a share of 0 the program times each launch itself, which is what the interface costs.
 void flood() {
     cl_command_queue queue = new_queue(shares[0] == 0 ? CL_QUEUE_PROFILING_ENABLE : 0);
     launch(queue, 0), clFinish(queue);
     const double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    std::vector<cl_event> events;
     for (long round = 1; round < rounds; ++round) {
-        launch(queue, 0);
-        if (round % 200 == 0) clFinish(queue);
+        launch(queue, 0, shares[0] == 0 ? &events.emplace_back() : nullptr);
+        if (round % 200 != 0) continue;
+        clFinish(queue);
+        for (cl_event event : std::exchange(events, {})) {
+            cl_ulong time = 0;
+            for (const cl_profiling_info moment : {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END})
+                clGetEventProfilingInfo(event, moment, sizeof time, &time, nullptr);
+            clReleaseEvent(event);
+        }
     }
     clFinish(queue);
     std::printf("%.9f\n", (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start) / static_cast<double>(rounds));

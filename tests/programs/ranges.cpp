@@ -5,6 +5,7 @@
 
 #ifdef WITH_NVTX
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 static int round_of_ranges() {
     static nvtxDomainHandle_t domain = nvtxDomainCreateA("own");
@@ -14,7 +15,8 @@ static int round_of_ranges() {
     const nvtxRangeId_t round = nvtxRangeStartA("round");
     nvtxDomainRangePushEx(domain, &inner);
     WORK(6);
-    nvtxDomainRangePop(domain);
+    static int rounds = 0;
+    ++rounds % 2 == 0 ? nvtxDomainRangePop(domain) : nvtxRangePopPayload(domain, nullptr, 0);
     const int depth = nvtxRangePushA("second");
     WORK(4);
     nvtxMarkA("done");

@@ -24,7 +24,7 @@ void expect_every_mode(const Words& fulcrum, const Path& folder, const Path& pro
         const Path recording = folder / (mode[0] + ".fulcrum");
         const Result result = run(fulcrum + mode + Words{"-o", recording, "--", program, "1", "4"});
         EXPECT_TRUE(result.out.starts_with("steps ")) << result.out << result.err;
-        EXPECT_EQ(run(fulcrum + Words{"view", "--no-open", recording}).status, 0);
+        EXPECT_EQ(run(fulcrum + Words{"view", "--no-open", "-o", folder / "page.html", recording}).status, 0);
         return std::pair(fields_of(must(fulcrum + Words{"report", "--json", recording})), last_number(result.out));
     };
     EXPECT_GT(recorded({"sample", "--frequency", "5000"}).first.find("functions", "name", "main")["total_seconds"], 0);

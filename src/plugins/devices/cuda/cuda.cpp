@@ -84,6 +84,7 @@ struct Api {
     bool launches = false;
     Effect effect = Effect::none;
 
+    Api() = default;
     explicit Api(std::string_view name) {
         const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
         const bool copies = has("Memcpy") && !has("Node");
@@ -95,6 +96,18 @@ struct Api {
     }
 };
 
+Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    struct alignas(4) Known {
+        Api api;
+        bool is_set = false;
+    };
+    static constinit std::array<std::atomic<Known>, 4096> known = {};
+    const size_t index = 2 * size_t{id} + (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0);
+    if (index >= known.size()) return Api(name);
+    if (!known[index].load(std::memory_order_relaxed).is_set) known[index] = {Api(name), true};
+    return known[index].load(std::memory_order_relaxed).api;
+}
+
 // CUPTI hands over only full buffers by itself, and a process that is killed loses the rest.
 bool is_time_to_flush() {
     static std::atomic<Nanos> last = 0;
@@ -102,12 +115,12 @@ bool is_time_to_flush() {
     return time - last > 250 * millisecond && (last = time, true);
 }
 
-void on_callback(void* /*own*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
+void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     const bool enters = call.callbackSite == CUPTI_API_ENTER;
     // The call that started the driver has no entry.
     if (enters ? callbacks_open++ != 0 : callbacks_open == 0 || --callbacks_open != 0) return;
-    const Api api(call.functionName);
+    const Api api = api_of(domain, id, call.functionName);
     if (!api.is_worth_tracing) return;
     if (enters) return begin_call(call.functionName, api.effect, cuda, api.launches ? call.correlationId : 0);
     if (api.effect == Effect::waits && (!host->traces || is_time_to_flush())) CUPTI(ActivityFlushAll)(0);

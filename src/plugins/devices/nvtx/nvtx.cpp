@@ -26,6 +26,22 @@ struct Callbacks {
     int (*table_of)(int module, Slot** slots, unsigned* count);
 };
 
+// As in nvtxExtTypes.h.
+struct Extension {
+    struct Segment {
+        size_t id;
+        size_t count;
+        void** slots;
+    };
+
+    uint16_t version;
+    uint16_t size;
+    uint16_t module;
+    uint16_t compatibility;
+    size_t count;
+    Segment* segments;
+};
+
 // What NVTX returns with no tool.
 constexpr int depth_not_tracked = -2;
 
@@ -101,6 +117,22 @@ FULCRUM_PLUGIN_EXPORT int InitializeInjectionNvtx2(const void* (*table_of)(uint3
          Full::push, Narrow::push, Wide::push, Full::pop);
     fill(*callbacks, with_domains, InDomain::mark, InDomain::begin, InDomain::end, InDomain::push, InDomain::pop,
          nullptr, nullptr, nullptr, nullptr, Taking<const char*, void*>::keep, Taking<const wchar_t*, void*>::keep);
+    return 1;
+}
+
+// NCCL begins a range in the usual way and ends it with a payload. Payloads are not read, so such a start has no name.
+FULCRUM_PLUGIN_EXPORT int InitializeInjectionNvtxExtension(const Extension* extension) {
+    constexpr uint16_t payloads = 2;
+    constexpr size_t first_slot = 3;
+    static constexpr const char* name = "[range with a payload]";
+    using Plain = Taking<const char*>;
+    const std::array functions = {reinterpret_cast<void*>(+[] { return Plain::push(name); }),
+                                  reinterpret_cast<void*>(Plain::pop),
+                                  reinterpret_cast<void*>(+[] { return Plain::begin(name); }),
+                                  reinterpret_cast<void*>(Taking<const char*, void*>::end)};
+    if (extension->module == payloads && extension->count != 0 &&
+        extension->segments->count >= first_slot + functions.size())
+        std::ranges::copy(functions, extension->segments->slots + first_slot);
     return 1;
 }
 
