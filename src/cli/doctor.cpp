@@ -106,11 +106,12 @@ void examine_plugins(const std::string& folder, std::vector<Finding>& findings) 
                                 {"gomp", "GCC's OpenMP", nullptr},
                                 {"kokkos", "Kokkos", nullptr},
                                 {"python", "Python", nullptr},
-                                {"opencl", "OpenCL", "opencl-c-headers", "; has run only on PoCL, never on a real GPU"},
-                                {"cuda", "CUDA", "nvidia-cuda-toolkit", "; has never run on a real GPU"},
+                                {"opencl", "OpenCL", "opencl-c-headers", "; has run on an NVIDIA H200"},
+                                {"cuda", "CUDA", "nvidia-cuda-toolkit", "; has run on an NVIDIA H200"},
                                 {"hip", "HIP", "libamdhip64-dev", "; has never run on a real GPU"},
-                                {"nccl", "NCCL and RCCL", nullptr, "; has never run on a real GPU"},
+                                {"nccl", "NCCL and RCCL", nullptr, "; NCCL has run on one GPU, and RCCL never"},
                                 {"nvtx", "NVTX", nullptr},
+                                {"user-api", "rocprof-sys API", nullptr},
                                 {"roctx", "ROCTx", nullptr, "; has never run with AMD's own library"}}) {
         const bool is_python = plugin.name == std::string_view("python");
         if (std::filesystem::exists(fmt::format("{}/libfulcrum-{}.so", folder, plugin.name))) {

@@ -120,6 +120,24 @@ TEST(Commands, RecordingsOfFormatOneStillOpen) {
     EXPECT_GT(traced["sampled/samples"], 0);
 }
 
+TEST(Commands, BundlesOfFormatTwoStillOpen) {
+    const TraceReport job = trace_report({stored("ranks-format-2.fulcrum")});
+    EXPECT_EQ(job.text("complete"), "true");
+    EXPECT_EQ(job.list("ranks").size(), 2);
+    EXPECT_EQ(job.function("MPI_Allreduce")["calls"], 6);
+}
+
+// An NVIDIA H200 made these, in scripts/gpu-checks.
+TEST(Commands, RecordingsOfARealGpuStillOpen) {
+    for (const auto& [name, seconds] :
+         {std::pair{"cuda-format-1.fulcrum", 0.4505}, {"opencl-format-1.fulcrum", 1.352}}) {
+        const TraceReport traced = trace_report({stored(name)});
+        EXPECT_EQ(traced["kernels/0/count"], 50);
+        EXPECT_NEAR(traced["kernels/0/seconds"], seconds, 0.001);
+        EXPECT_EQ(traced["copies/0/bytes"] + traced["copies/1/bytes"], (50 << 20) + 50'000);
+    }
+}
+
 TEST(Commands, ReportIsPlainWhenPipedAndFitsATerminal) {
     const Path recording = stored("causal-format-1.fulcrum");
     const std::string piped = must({fulcrum_path(), "report", recording});

@@ -1,5 +1,7 @@
 // libFuzzer's way in. Its last argument is the corpus, a folder that has the name of a target, and gets its seeds.
 // To run one input again, name the target in FUZZ_TARGET.
+#include <algorithm>
+
 #include "base/failure.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
