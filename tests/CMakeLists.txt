@@ -55,8 +55,8 @@ fulcrum_unite_folders(benchmark)
 target_link_libraries(benchmark PRIVATE test-support fulcrum-recording)
 add_dependencies(benchmark fulcrum)
 
-# The tests compile these themselves, in many ways. This target only gives clang-tidy their flags.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+# The tests compile these themselves, in many ways, as the tarball does its own. This target only gives clang-tidy their flags.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp ../packaging/portable/*.cpp)
 add_library(test-programs OBJECT EXCLUDE_FROM_ALL ${programs})
 target_include_directories(test-programs PRIVATE ../include)
 target_include_directories(test-programs SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/src/compat/api/public/include")

@@ -1,9 +1,8 @@
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "base/failure.h"
 #include "settings/setting.h"
+#include "settings/toml_library.h"
 
 namespace fulcrum::settings {
 namespace {

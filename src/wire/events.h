@@ -12,6 +12,14 @@
 
 namespace fulcrum::wire {
 
+// A bool for which any byte is valid, since the program may have written over it.
+struct Truth {
+    constexpr Truth(bool value = false) : byte(value ? 1 : 0) {}
+    constexpr operator bool() const { return byte != 0; }
+
+    uint8_t byte;
+};
+
 enum class EventType : uint16_t {
     thread_start,
     thread_name,
@@ -47,8 +55,8 @@ struct ThreadStart {
     Nanos time;
     Nanos processor_time;  // Used before the runtime could tick: exec and the loader, or clone.
     int32_t tid;
-    bool adopted;  // Was already running for an unknown time.
-    bool ticking;
+    Truth adopted;  // Was already running for an unknown time.
+    Truth ticking;
     ThreadName name;
 };
 
@@ -93,7 +101,7 @@ struct Sample {
 
     uint16_t kept_frames;  // Outermost frames shared with the previous stack.
     uint8_t walk_end;      // unwind::WalkEnd
-    bool switches_often;
+    Truth switches_often;
 };
 
 // Time that counts for the causal targets whose ids follow.
@@ -114,7 +122,7 @@ struct FramesMet {
 struct PlanWanted {
     static constexpr auto type = EventType::plan_wanted;
     uint64_t mapped_address;
-    bool is_program;
+    Truth is_program;
     uint8_t build_id_size;
     std::array<uint8_t, 32> build_id;
 };

@@ -50,6 +50,8 @@ TEST(Settings, MistakesGetTheirPlaceAndTheNearestName) {
         mentions(misspelt.err, "fulcrum.toml:3: there is no setting frequncy in [sample]. The nearest is frequency."));
     EXPECT_TRUE(mentions(with_settings("frequency = 0\n", {"sample", "--", "true"}).err, "fulcrum.toml:1: frequency"));
     EXPECT_TRUE(mentions(with_settings("\nfrequency = [\n", {"config"}).err, "fulcrum.toml:"));
+    for (const char* malformed : {"é = 1", "[\n", "[ ]"})
+        EXPECT_TRUE(mentions(with_settings(malformed, {"config"}).err, "fulcrum.toml:1")) << malformed;
     EXPECT_TRUE(mentions(with_settings(std::string(70'000, '\n'), {"config"}).err, "64"));
     EXPECT_TRUE(mentions(with_settings("", {"config"}, {"FULCRUM_FREQUNCY=1"}).err, "nearest is FULCRUM_FREQUENCY"));
 }

@@ -73,7 +73,7 @@ void fuzz_rings(Input input) {
         recorder.symbolizer().stop();
         recorder.flush(read_clock());
     }
-    read_in_every_way(path);
+    read_and_present(path);
 }
 
 Words ring_seeds() {

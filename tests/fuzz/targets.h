@@ -65,7 +65,7 @@ inline std::string as_part(unsigned kind, const std::string& bytes) {
 
 // The path of a file in memory, which holds these bytes until the next call.
 std::string file_holding(Input bytes);
-// Through every report, page and export that applies.
-void read_in_every_way(const std::string& path);
+// As a report, a page or an export, which its size chooses.
+void read_and_present(const std::string& path);
 
 }  // namespace fulcrum::testing

@@ -42,7 +42,7 @@ Words config_seeds() {
         "x<a><settings><MODE><value>trace</value></MODE></settings></a>"};
 }
 
-void fuzz_coz(Input input) { read_in_every_way(file_holding(input)); }
+void fuzz_coz(Input input) { read_and_present(file_holding(input)); }
 
 Words coz_seeds() {
     std::string text = "startup\ttime=1\n";

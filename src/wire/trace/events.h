@@ -57,7 +57,7 @@ struct ThreadBegan {
     int32_t creator_pid;
     int32_t creator_tid;
     Birth birth;
-    bool process_stopped;  // Which a forked child inherits.
+    Truth process_stopped;  // Which a forked child inherits.
     ThreadName name;
 };
 
@@ -96,8 +96,8 @@ struct ModuleLoaded {
     uint64_t bias;
     uint64_t start;
     uint64_t end;
-    bool is_program;
-    bool wants_plan;
+    Truth is_program;
+    Truth wants_plan;
     uint8_t build_id_size;
     std::array<uint8_t, 32> build_id;
 };
@@ -133,7 +133,7 @@ struct Pop {
     uint64_t amount;
     uint64_t object;  // If it was not known at the push.
     Subject subject;
-    bool failed;
+    Truth failed;
 };
 
 // Something that takes no time worth knowing. The addresses of its call site follow.
@@ -142,7 +142,7 @@ struct Instant {
     uint64_t object;
     uint64_t amount;
     Subject subject;
-    bool gives;
+    Truth gives;
 };
 
 // The path follows.
