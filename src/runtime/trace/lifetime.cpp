@@ -61,7 +61,7 @@ void begin_tracing_thread(ThreadBlock& block, uint64_t stack_top) {
                          stack_top};
     attach_writer(*block.writer, wire::trace_ring_after(*block.ring));
     emit(wire::ThreadBegan{tracing.stack, as_object(__builtin_thread_pointer()), own_tid(), parent.pid, parent.tid,
-                           parent.birth, process.trace_stopped, block.name},
+                           parent.birth, process.trace_stopped.load(), block.name},
          0, parent.birth == wire::Birth::exec ? text_part(process.program_path.data()) : EventPart());
     trace_signal_stack();
     if (parent.birth == wire::Birth::fork) announce_inherited_modules();
