@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "present/format.h"
 
 namespace fulcrum::present {
@@ -114,7 +115,7 @@ void write_opportunity(Page& page, const Opportunity& opportunity, size_t rank, 
                                     (opportunity.kind == TargetKind::kernel ? " on the device" : " of waiting")
                               : "",
         where.empty() ? "" : ", in ", where));
-    if (is_line && !opportunity.source.empty()) page.line(indent + trimmed(opportunity.source));
+    if (is_line && !opportunity.source.empty()) page.line(indent + std::string(stripped(opportunity.source)));
     for (const CurvePoint& point : curve.points) {
         page.line(fmt::format("{}{:>3}% less  {} {:>6.1f}%  {:<14} {} {}", indent, point.speedup, plot.bar(point),
                               point.gain, interval_of(point), point.experiments,

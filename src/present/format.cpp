@@ -95,10 +95,6 @@ std::string as_utf8(std::string_view text) {
     return Json::parse(dump(text)).get<std::string>();
 }
 
-std::string trimmed(const std::string& source) {
-    return source.substr(std::min(source.find_first_not_of(" \t"), source.size()));
-}
-
 std::string format_command(const std::vector<std::string>& words) {
     const auto is_plain = [](unsigned char letter) {
         return std::isalnum(letter) != 0 || letter >= 0x80 ||

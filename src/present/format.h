@@ -27,7 +27,7 @@ std::string format_place(const std::string& file, uint32_t line);
 std::string format_site(const analysis::CodePlace& place);
 // As it would be typed, or "" if it lets everything through.
 std::string format_filter(const analysis::Filter& filter);
-std::string trimmed(const std::string& source);
+
 // With bytes that are not UTF-8 replaced.
 std::string as_utf8(std::string_view text);
 

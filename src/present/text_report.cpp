@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/text.h"
 #include "present/call_tree_text.h"
 #include "present/causal_text.h"
 #include "present/coverage/coverage_text.h"
@@ -60,7 +61,7 @@ void write_lines(Page& page, const Breakdown& profile, size_t top) {
         if (!own_lines && time_of(line) < profile.processor_time / 200) break;
         rows.push_back({format_share(time_of(line), profile.processor_time),
                         format_share(line.times.total, profile.processor_time), format_place(line.file, line.line),
-                        short_name(profile.functions[line.function].name), trimmed(line.source)});
+                        short_name(profile.functions[line.function].name), std::string(stripped(line.source))});
     }
     if (rows.empty()) return;
     page.heading(own_lines ? "Hottest lines, with the library code that they call" : "Hottest lines");

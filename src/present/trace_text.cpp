@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "present/call_tree_text.h"
 #include "present/format.h"
 #include "present/resource_text.h"
@@ -22,9 +23,9 @@ constexpr auto by_self_time = [](const Function& function) {
 
 // A region has no module, and its name is the user's own text.
 std::string name_of(const Function& function) {
-    return !function.module.empty()         ? short_name(function.name)
-           : trimmed(function.name).empty() ? "(no name)"
-                                            : function.name;
+    return !function.module.empty()          ? short_name(function.name)
+           : stripped(function.name).empty() ? "(no name)"
+                                             : function.name;
 }
 
 std::string marked_name(const Function& function) { return (function.is_partial() ? "*" : "") + name_of(function); }

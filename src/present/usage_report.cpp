@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/short_name.h"
+#include "base/text.h"
 #include "present/format.h"
 
 namespace fulcrum::present {
@@ -50,8 +51,8 @@ void write_event(Page& page, const EventCounts& event, size_t top) {
     for (const size_t index : analysis::top_ranked(
              sampled.lines, [](const auto& line) { return line.own; }, (top + 1) / 2)) {
         const analysis::Line& line = sampled.lines[index];
-        rows.push_back(
-            {share(line.own), format_count(line.own), format_place(line.file, line.line), trimmed(line.source)});
+        rows.push_back({share(line.own), format_count(line.own), format_place(line.file, line.line),
+                        std::string(stripped(line.source))});
     }
     if (!rows.empty()) page.table({{"own", true}, {"count", true}, {"line"}, {"source"}}, std::exchange(rows, {}));
     const std::vector<std::pair<std::string, uint64_t>> regions(event.by_region.begin(), event.by_region.end());

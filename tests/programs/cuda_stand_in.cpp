@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "work.h"
-#include <map>
-#include <string>
 
 #if CUPTI_API_VERSION >= 130000
 using Kernel = CUpti_ActivityKernel10;
@@ -46,7 +46,8 @@ void call(const char* name, Body body) {
         data.callbackSite = site;
         data.functionName = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? name : "cuSomething";
         static std::map<std::string, CUpti_CallbackId> ids;
-if (callback != nullptr) callback(nullptr, domain, ids.try_emplace(data.functionName, ids.size()).first->second, &data);
+        if (callback != nullptr)
+            callback(nullptr, domain, ids.try_emplace(data.functionName, ids.size()).first->second, &data);
     };
     tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_RUNTIME_API), tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_DRIVER_API);
     body();

@@ -4,6 +4,7 @@
 #include <tsl/robin_map.h>
 
 #include "analysis/job/matching.h"
+#include "analysis/job/pair_hash.h"
 
 namespace fulcrum::analysis {
 
@@ -38,10 +39,6 @@ private:
 
         void add(Flight flight);
         void reduce();
-    };
-
-    struct PairHash {
-        size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
     };
 
     void add(const MpiCall& before, const MpiCall& after);

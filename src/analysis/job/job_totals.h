@@ -7,6 +7,7 @@
 
 #include "analysis/analyse.h"
 #include "analysis/job/matching.h"
+#include "analysis/job/pair_hash.h"
 #include "analysis/source.h"
 #include "analysis/trace/sites.h"
 
@@ -44,10 +45,6 @@ private:
     struct Recording {
         std::vector<Context> contexts;
         std::vector<ThreadUse> threads;
-    };
-
-    struct PairHash {
-        size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
     };
 
     void read();

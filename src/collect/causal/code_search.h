@@ -20,7 +20,6 @@ public:
     // Debug info is read only for code that may be the user's own.
     CodeSearch(const Module& module, bool is_program);
 
-    bool has_local_symbols() const { return symbols().has_local_symbols(); }
     bool has_lines() const { return source_ && source_->has_lines(); }
 
     // Those that can be called, and whose symbols contain `part`.

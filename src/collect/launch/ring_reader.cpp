@@ -35,6 +35,12 @@ void RingReader::admit_processes() {
             execs_.arrived(arrival.pid, now);
             return execs_.expect({now + 1, 0, 0, arrival.pid, wire::ExecutableKind::traced}, program_of(arrival.pid));
         }
+        if (arrival.has_left) {
+            recorder_.count_lost(1);
+            recorder_.warn("processes that did not join",
+                           "A program was not profiled: it was killed as it started, or fulcrum was held up for 2 s "
+                           "and it went on alone. A slow disk under the recording can do that.");
+        }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
         if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(place->record);

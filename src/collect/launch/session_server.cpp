@@ -147,8 +147,8 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
         return true;
     }
     ++arrivals_;
-    const Arrival arrival = {peer.pid, hello.pid, hello.key != 0 ? hello.key : ++session_->control.keys_issued,
-                             hello.key == 0, hello.key == 0 && is_traced(peer.pid)};
+    Arrival arrival = {peer.pid, hello.pid, hello.key != 0 ? hello.key : ++session_->control.keys_issued,
+                       hello.key == 0, hello.key == 0 && is_traced(peer.pid)};
     if (arrival.after_exec && !arrival.traced) {
         wire::WelcomeMessage message;
         message.welcome = {arrival.key, segment_, size_for_program_, wire::session_file_size(stride_)};
@@ -157,7 +157,7 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
         const int number = memory_.get();
         std::memcpy(CMSG_DATA(attachment), &number, sizeof number);
         if (!memory_) message.header.msg_controllen = 0;
-        sendmsg(connection.get(), &message.header, MSG_NOSIGNAL);
+        arrival.has_left = sendmsg(connection.get(), &message.header, MSG_NOSIGNAL) < 0;
     }
     arrived(arrival);
     return true;

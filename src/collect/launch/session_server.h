@@ -17,7 +17,8 @@ struct Arrival {
     int pid_inside;
     uint32_t key;
     bool after_exec;
-    bool traced;  // Then it was turned away.
+    bool traced;            // Then it was turned away.
+    bool has_left = false;  // Before it could be answered.
 };
 
 // The first ring that some bytes take, and how many.

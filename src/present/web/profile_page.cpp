@@ -5,6 +5,7 @@
 #include "analysis/events/replay.h"
 #include "analysis/timeline/timeline.h"
 #include "base/source_paths.h"
+#include "base/text.h"
 #include "present/causal_json.h"
 #include "present/causal_text.h"
 #include "present/format.h"
@@ -31,7 +32,7 @@ Json summary_of(const Profile& profile) {
         causal[i].update({{"label", name_of(found)},
                           {"prediction", prediction(found)},
                           {"verdict_text", verdict_of(found)},
-                          {"source", trimmed(found.source)}});
+                          {"source", std::string(stripped(found.source))}});
     }
     return {{"page", "profile"},
             {"mode", profile.mode},

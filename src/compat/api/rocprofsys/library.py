@@ -23,7 +23,7 @@ _functions = {
 }
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def warn(text: str) -> None:
     print(f"fulcrum: warning: {text}", file=sys.stderr)
 
