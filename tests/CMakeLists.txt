@@ -21,8 +21,10 @@ foreach(folder unit sample trace causal coverage clusters devices reading progra
     target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
     add_dependencies(${folder}_tests fulcrum-manuals log-digest)
     add_test(NAME ${folder} COMMAND ${folder}_tests)
-    set_tests_properties(${folder} PROPERTIES RUN_SERIAL TRUE TIMEOUT 600)
+    set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endforeach()
+# These go by time, and need the machine to themselves.
+set_tests_properties(sample trace causal clusters devices reading command_line compat PROPERTIES RUN_SERIAL TRUE)
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
 target_compile_definitions(devices_tests PRIVATE FULCRUM_CUDA_HEADERS="${FULCRUM_CUDA_TOOLKIT}/include")
 target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GENERATOR}")
@@ -63,4 +65,4 @@ target_include_directories(test-programs SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/s
 target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos
     $<$<TARGET_EXISTS:fulcrum-cuda>:${FULCRUM_CUDA_TOOLKIT}/include>)
 target_compile_definitions(test-programs PRIVATE OMPI_SKIP_MPICXX)
-set_source_files_properties(programs/teams.cpp PROPERTIES COMPILE_OPTIONS -fopenmp)
+set_source_files_properties(programs/teams.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;-idirafter${FULCRUM_OMPT_HEADERS}")

@@ -11,7 +11,7 @@
 
 namespace fulcrum::cli {
 
-const std::string& not_a_recording(const std::string& path) {
+std::string not_a_recording(const std::string& path) {
     if (recording::is_recording(path))
         throw Failure("{} is a recording, and would be lost. Name another file with -o.", path);
     return path;

@@ -6,7 +6,7 @@
 namespace fulcrum::cli {
 
 // A slip of the hand must not cost a run.
-const std::string& not_a_recording(const std::string& path);
+std::string not_a_recording(const std::string& path);
 std::string page_named_after(const std::string& recording);
 void finish_page(Output& output, bool opens);
 

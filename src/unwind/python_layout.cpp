@@ -7,11 +7,11 @@
 namespace fulcrum::unwind {
 namespace {
 
-using Row = std::array<uint16_t, sizeof(PythonLayout) / sizeof(uint16_t)>;
+using Offsets = std::array<uint16_t, sizeof(PythonLayout) / sizeof(uint16_t)>;
 
 // From each version's internal headers, by offsetof. From 3.13 on, _PyRuntime begins with a table of offsets, and these
 // say where in that table each one stands.
-constexpr std::array<Row, 5> rows = {{
+constexpr std::array<Offsets, 5> rows = {{
     {40, 0, 16, 8, 160, 56, 48, 32, 56, 68, 112, 128, 136, 72, 184, 11},
     {40, 0, 72, 8, 144, 56, 8, 0, 56, 70, 112, 128, 136, 68, 192, 12},
     {40, 64, 72, 168, 200, 184, 232, 240, 248, 264, 280, 296, 304, 312, 344, 13},
@@ -23,14 +23,14 @@ constexpr std::array<Row, 5> rows = {{
 
 bool is_known_python(std::string_view file_name) {
     return file_name.size() == 10 && file_name.starts_with("python3.1") &&
-           std::ranges::count(rows, file_name[9] - '0' + 10, [](const Row& row) { return row.back(); }) != 0;
+           std::ranges::count(rows, file_name[9] - '0' + 10, [](const Offsets& row) { return row.back(); }) != 0;
 }
 
 std::optional<PythonLayout> python_layout(uint64_t version, const void* runtime) {
     constexpr uint64_t final_release = 0xf;
     constexpr uint64_t release_candidate = 0xc;
     const uint64_t level = version >> 4 & 0xf;
-    for (Row row : rows) {
+    for (Offsets row : rows) {
         // Layouts change until the first release candidate.
         if (version >> 16 != (3U << 8 | row.back()) || (level != final_release && level != release_candidate)) continue;
         if (row.back() < 13) return std::bit_cast<PythonLayout>(row);

@@ -60,7 +60,7 @@ extern "C" [[gnu::noinline]] void never() { sink = 0; }
 int main(int count, char** words) {
     if (count < 3) return use_table(), 0;
     if (count > 9) never();
-    for (int round = 0; round < std::atoi(words[2]); ++round) {
+    for (int round = 0; round < std::strtol(words[2], nullptr, 10); ++round) {
         float ratio = 0.5;
         std::string kind = "warm";
         std::array<API(annotation_t), 4> values = {{{"round", CONSTANT(INT32), &round},

@@ -34,7 +34,7 @@ void ping_pong() {
 SEPARATE void wander(uint64_t path, int depth) {
     if (depth == 0) {
         WORK(0.3);
-    } else if (path % 2 == 0) {
+    } else if (path % 2 == 0) {  // NOLINT(bugprone-branch-clone): two call sites
         wander(path / 2, depth - 1);
         asm volatile("nop");
     } else {

@@ -60,6 +60,7 @@ TEST(Races, LedgerLosesNoCreditAndNoVisit) {
     constexpr unsigned processors = 4;
     constexpr Nanos rounds = 5000;
     std::vector<std::jthread> threads;
+    threads.reserve(processors);
     for (unsigned processor = 0; processor < processors; ++processor) {
         threads.emplace_back([&, processor] {
             for (Nanos round = 0; round < rounds; ++round) {

@@ -32,8 +32,8 @@ std::vector<Path> pythons() {
 }
 
 Words python_program(const Path& python, const Words& arguments) {
-    return Words{"env", "PYTHONPATH=" FULCRUM_BUILD_DIR "/lib/fulcrum/python", "PYTHONDONTWRITEBYTECODE=1", python,
-                 source_path("interpreted.py")} +
+    return Words{"env", "PYTHONPATH=" + (build_folder() / "lib/fulcrum/python").string(), "PYTHONDONTWRITEBYTECODE=1",
+                 python, source_path("interpreted.py")} +
            arguments;
 }
 

@@ -65,8 +65,10 @@ TimeMap Clocks::fit(uint32_t clock, uint32_t known, TimeMap known_map) const {
     double drift = 0;
     if (room(0) < 0) {
         double low = -most_drift;
-        for (double width = 2 * most_drift; width > 1e-12; width *= 2.0 / 3) {
+        double width = 2 * most_drift;
+        while (width > 1e-12) {
             if (room(low + width / 3) < room(low + width * 2 / 3)) low += width / 3;
+            width *= 2.0 / 3;
         }
         drift = low;
     }

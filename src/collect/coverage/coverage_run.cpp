@@ -119,6 +119,7 @@ SharedRings CoverageRun::cover(const Module& module, CoverageChoice::Interest in
 void CoverageRun::report_gaps(const Module& module, const binary::CoveragePlan& plan,
                               const binary::SourceLayout& layout) {
     std::vector<std::string> gaps;
+    gaps.reserve(plan.skipped.size());
     for (const auto& [name, obstacle] : plan.skipped)
         gaps.push_back(fmt::format("{} ({})", short_name(name), describe(obstacle)));
     for (const binary::CountedLine& line : plan.counts.unmeasured_lines)

@@ -103,6 +103,7 @@ private:
         const size_t root = root_of(tree, sample.thread);
         const double weight = to_seconds(sample.weight);
         std::vector<size_t> path;
+        path.reserve(places_.size());
         for (const uint32_t place : places_)
             path.push_back(
                 tree.child_of(style_.is_flat || path.empty() ? root : path.back(), symbols.places[place].function));

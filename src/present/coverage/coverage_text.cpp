@@ -167,6 +167,7 @@ std::string change_text(const analysis::CoverageChange& change, Screen screen) {
                      });
     }
     std::vector<Row> rows;
+    rows.reserve(change.functions.size());
     for (const CoveredFunction* function : change.functions)
         rows.push_back({function->calls != 0 ? "covered" : "missed", short_name(function->name), function->module});
     if (rows.empty()) return page.text();

@@ -102,7 +102,8 @@ void* DynamicTables::address_of(const char* name) const {
 bool DynamicTables::has_text(std::string_view text) const {
     return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
         const std::string_view bytes(reinterpret_cast<const char*>(bias_ + segment.p_vaddr), segment.p_filesz);
-        return segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 && !std::ranges::search(bytes, text).empty();
+        return segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
+               std::search(bytes.begin(), bytes.end(), text.begin(), text.end()) != bytes.end();
     });
 }
 
