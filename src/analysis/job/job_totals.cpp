@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/frames.h"
+#include "base/failure.h"
 
 namespace fulcrum::analysis {
 
@@ -23,11 +24,13 @@ void JobTotals::add_contexts(Recording& recording, const Catalog& catalog) {
 }
 
 void JobTotals::add(size_t index, const Source& source) {
-    constexpr uint32_t most_ranks = 1 << 24;
+    constexpr uint32_t most_ranks = 1 << 20;
     const Catalog& catalog = source.catalog();
     for (const auto& [pid, rank] : catalog.ranks) {
         auto& [size, seen] = worlds_[{source.placed().job, rank.job}];
-        size = std::max(size, std::min(rank.ranks, most_ranks));
+        if (rank.ranks > most_ranks)
+            throw Failure("the recording is of a job with {} ranks, and the most is {}.", rank.ranks, most_ranks);
+        size = std::max(size, rank.ranks);
         seen.insert(rank.rank);
         if (request_.filter.has_rank(rank.rank)) job_.ranks.try_emplace(rank.rank, RankUse{catalog.start.host, pid});
     }

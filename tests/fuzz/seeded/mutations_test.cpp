@@ -1,4 +1,4 @@
-// A quick, repeatable pass over the fuzz targets. scripts/fuzz is the thorough one.
+// A quick, repeatable pass over the fuzz targets. --gtest_random_seed=N gives another, and scripts/fuzz a guided one.
 #include <gtest/gtest.h>
 
 #include <random>
@@ -27,7 +27,7 @@ class Mutations : public ::testing::TestWithParam<FuzzTarget> {};
 
 TEST_P(Mutations, AreReadOrRefusedWithAReason) {
     const Words seeds = GetParam().seeds();
-    std::mt19937 random(1);
+    std::mt19937 random(GTEST_FLAG_GET(random_seed));
     int accepted = 0;
     for (size_t round = 0; round < 300; ++round) {
         try {
