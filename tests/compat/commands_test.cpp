@@ -67,6 +67,10 @@ TEST(Run, ReadsConfigFilesInEveryForm) {
     }
     job.run({"ROCPROFSYS_OUTPUT_PATH=wins", "rocprof-sys-run", "-c", "made.cfg", "--", "true"});
     job.file("wins/perfetto-trace.proto");
+    EXPECT_TRUE(mentions(job.run({"rocprof-sys-sample", "-c", "made.cfg", "--sampling-wait", "2",
+                                  "--sampling-cputime-freq", "90", "--", "true"})
+                             .err,
+                         "--frequency 90 --delay 2"));
     write_file(job.folder / "bad.cfg", "\nTRACE ON\n");
     EXPECT_TRUE(
         mentions(job.run({"rocprof-sys-run", "-c", "bad.cfg", "--", "true"}).err, "bad.cfg:2: expected NAME = VALUE"));
@@ -101,6 +105,18 @@ TEST(Instrument, WritesALauncherThatTracesTheChosenFunctions) {
     }
     EXPECT_TRUE(mentions(job.run({"rocprof-sys-instrument", "-o", annotated(), "--", annotated()}).err,
                          "is the program itself"));
+}
+
+TEST(Instrument, LaunchersAreNotConfusedWithAnythingElse) {
+    const Job job;
+    job.run({"cp", annotated(), "my.solver"});
+    job.run({"rocprof-sys-instrument", "-o", "a.inst", "-MR", "^annotated\\.cpp$", "--", "./my.solver"});
+    EXPECT_TRUE(mentions(
+        job.run({"rocprof-sys-run", "-P", "--profile-format", "console", "--", "env", "./a.inst", "rounds", "1"}).out,
+        "heavy"));
+    EXPECT_EQ(job.run({"rocprof-sys-run", "--", "echo", "./a.inst"}).out, "./a.inst\n");
+    job.run({"mv", "a.inst", "my.solver"});
+    EXPECT_TRUE(mentions(job.run({"./my.solver"}).err, "Build that program again"));
 }
 
 TEST(Instrument, CoverageHasExactCounts) {

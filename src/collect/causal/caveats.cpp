@@ -14,6 +14,13 @@ bool is_language_runtime(const std::string& name) {
         [&](const char* start) { return name.starts_with(start); });
 }
 
+// Nothing counts for a target until the scope is known, which takes a moment.
+const char* hint_of_length(const Recorder& recorder) {
+    return recorder.processor_time() < 200 * millisecond
+               ? " First try a longer run: this one may simply have been too short."
+               : "";
+}
+
 void warn_of_selection(Recorder& recorder, const Selection& selection, const TargetTimes& times, bool has_points) {
     std::set<size_t> seen;
     for (const auto& [id, one] : times.all()) seen.insert(one.target.selected_by.begin(), one.target.selected_by.end());
@@ -26,9 +33,10 @@ void warn_of_selection(Recorder& recorder, const Selection& selection, const Tar
                 ? "It is matched against file names, such as libz.so.1."
                 : "It may be misspelt, excluded, without code, or too brief: see the report's functions and lines. "
                   "Time in the program's own functions that it calls counts for it only with --inclusive.";
-        recorder.warn("names that matched nothing",
-                      fmt::format("No sample counted for {}, so it was not tried. {}", name, advice),
-                      seen.empty() && has_points);
+        recorder.warn(
+            "names that matched nothing",
+            fmt::format("No sample counted for {}, so it was not tried. {}{}", name, advice, hint_of_length(recorder)),
+            seen.empty() && has_points);
     }
 }
 
@@ -38,10 +46,12 @@ void warn_of_scope(Recorder& recorder, const Scope& scope, const TargetTimes& ti
     const Selection& selection = scope.selection();
     warn_of_selection(recorder, selection, times, has_points);
     if (selection.empty() && selection.narrows_scope() && times.all().empty())
-        recorder.warn("scope",
-                      "No sample was in scope, so nothing was tried. Check the --scope and --exclude options against "
-                      "the report's functions.",
-                      has_points);
+        recorder.warn(
+            "scope",
+            std::string("No sample was in scope, so nothing was tried. Check the --scope and --exclude options against "
+                        "the report's functions.") +
+                hint_of_length(recorder),
+            has_points);
     std::map<std::string, Nanos> time_without_lines;
     for (const auto& [id, seen] : times.all()) time_without_lines[seen.target.module_without_lines] += seen.running;
     for (const auto& [module, time] : time_without_lines) {

@@ -56,9 +56,20 @@ void offer_embedded_settings(Settings& settings) {
     }
 }
 
-bool is_library(const std::string& name) {
-    static const std::regex library(R"(\.so\b|^\^?lib)");
-    return std::regex_search(name, library);
+// To rocprof-sys a module is a source file, or a binary that has no debug info.
+bool names_binary(const Invocation& call, const std::string& pattern) {
+    static const std::regex library(R"(\.so\b|^\^?lib[^.]*$)");
+    const bool is_python = !call.lead.empty();
+    return !is_python && (std::regex_search(pattern, library) || replaced(replaced(replaced(pattern, "^", ""), "$", ""),
+                                                                          "\\", "") == file_name(call.command[0]));
+}
+
+// Sources go by their whole paths here.
+void add_modules(Invocation& call, const char* flag, Words& binaries, Words& sources) {
+    for (const std::string& one : call.settings.words(flag)) {
+        names_binary(call, one) ? binaries.push_back(one)
+                                : sources.push_back(one.starts_with("^") ? "(^|/)" + one.substr(1) : one);
+    }
 }
 
 void print_list(Invocation& call, const collect::Listing& listing, const std::string& kind) {
@@ -111,7 +122,7 @@ void write_output(Invocation& call, const fs::path& program, const fs::path& out
     if (fs::exists(output) && fs::equivalent(output, program))
         throw Failure("{} is the program itself, which a launcher needs. Name another output.", output.string());
     const std::string path = FileNames().path_at(output);
-    if (program.filename().string().find(".so") != std::string::npos) {
+    if (std::regex_search(program.filename().string(), std::regex(R"(\.so(\.\d+)*$)"))) {
         fs::copy_file(program, path, fs::copy_options::overwrite_existing);
         return call.warn(fmt::format("{} is an unchanged copy. To trace a library, instrument its program with -MI {}.",
                                      path, program.filename().string()));
@@ -137,15 +148,12 @@ void adopt_launcher(Invocation& call, const Words& flags) {
     offer_embedded_settings(call.settings);
 }
 
-// To rocprof-sys a module is a source file, or a library that has no debug info.
 collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage) {
     Settings& settings = call.settings;
     collect::TraceOptions chosen;
     chosen.excluded_functions = settings.words("--function-exclude");
-    for (const std::string& one : settings.words("--module-exclude"))
-        (is_library(one) ? chosen.excluded_modules : chosen.excluded_files).push_back(one);
-    for (const std::string& one : settings.words("--module-restrict"))
-        (is_library(one) ? chosen.modules : chosen.files).push_back(one);
+    add_modules(call, "--module-exclude", chosen.excluded_modules, chosen.excluded_files);
+    add_modules(call, "--module-restrict", chosen.modules, chosen.files);
     // All that is not excluded is taken, so to include something only undoes the limits on size.
     bool includes = false;
     for (const char* flag : {"--function-include", "--module-include", "--caller-include"})
@@ -153,7 +161,8 @@ collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage) {
     if (is_coverage) return chosen;
 
     const bool is_restricted = !chosen.modules.empty();
-    std::ranges::copy_if(settings.words("--module-include"), std::back_inserter(chosen.modules), is_library);
+    Words taken_anyway;
+    add_modules(call, "--module-include", chosen.modules, taken_anyway);
     if (!is_restricted && !chosen.modules.empty())
         chosen.modules.push_back("^" + quoted_pattern(file_name(call.command[0])) + "$");
     chosen.functions = settings.words("--function-restrict");

@@ -1,8 +1,10 @@
 #include "compat/commands/invocation.h"
 
 #include <regex>
+#include <set>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "collect/launch/runtime_library.h"
 #include "compat/commands/launcher.h"
 #include "compat/settings/catalogue.h"
@@ -49,12 +51,19 @@ void Invocation::require_command() const {
 }
 
 std::optional<Words> Invocation::open_launcher() {
-    // It may follow mpirun, env or the like.
-    for (std::string& word : command) {
-        if (std::optional<Launcher> launcher = read_launcher(word)) {
-            tag = tag_of(std::exchange(word, launcher->program));
-            return launcher->flags;
-        }
+    static const std::set<std::string> wrappers = {"env", "nice", "numactl", "taskset", "time", "timeout"};
+    const std::string first = file_name(command[0]);
+    const bool is_wrapped = collect::is_launcher(first) || wrappers.contains(first) || settings.has("--launcher");
+    for (std::string& word : std::span(command).first(is_wrapped ? command.size() : 1)) {
+        const std::optional<Launcher> launcher = read_launcher(word);
+        if (!launcher) continue;
+        if (read_launcher(launcher->program))
+            throw Failure(
+                "{} is a launcher that stands in the place of the program which it runs. Build that program again, and "
+                "keep the two apart.",
+                launcher->program);
+        tag = tag_of(std::exchange(word, launcher->program));
+        return launcher->flags;
     }
     return std::nullopt;
 }

@@ -26,10 +26,20 @@ void add_choice(Words& arguments, const collect::TraceOptions& chosen) {
 void add_window(Words& arguments, Settings& settings, bool is_for_samples) {
     for (const auto& [option, name] :
          {std::pair<const char*, std::string>{"--delay", "_DELAY"}, {"--duration", "_DURATION"}}) {
-        const std::string leader = is_for_samples && !settings.has("TRACE" + name) ? "SAMPLING" + name : "TRACE" + name;
+        const std::string leader =
+            is_for_samples && settings.number("TRACE" + name) == 0 ? "SAMPLING" + name : "TRACE" + name;
         add_option(arguments, option, settings.number(leader));
         if (settings.peek("SAMPLING" + name) == settings.peek(leader)) settings.words("SAMPLING" + name);
     }
+}
+
+// There is one rate, for running and waiting alike.
+void add_frequency(Words& arguments, Settings& settings) {
+    for (const char* name : {"SAMPLING_CPUTIME_FREQ", "SAMPLING_REALTIME_FREQ"}) {
+        if (settings.has(name) && number_in(settings.peek(name).empty() ? "" : settings.peek(name)[0]) > 0)
+            return add_option(arguments, "--frequency", settings.number(name));
+    }
+    add_option(arguments, "--frequency", settings.number("SAMPLING_FREQ"));
 }
 
 // The replaced tools go on without a counter that the machine lacks.
@@ -146,9 +156,13 @@ Translation translate_trace(Invocation& call, Functions functions, bool only_sam
         add_trace_switches(arguments, settings, functions == Functions::python);
         if (samples) arguments.emplace_back("--sample");
     }
-    if (samples) add_option(arguments, "--frequency", settings.number("SAMPLING_FREQ"));
+    if (samples) add_frequency(arguments, settings);
     add_window(arguments, settings, only_samples || attaches);
     add_events(arguments, call);
+    if (functions == Functions::none && !samples)
+        call.say(
+            fmt::format("no functions are traced, as with {0}-run. {0}-instrument traces them, and -S takes samples.",
+                        call.product.command));
     return {arguments, files};
 }
 

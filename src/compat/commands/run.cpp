@@ -50,7 +50,7 @@ void spread(Settings& settings, const std::string& flag, const Words& names) {
     if (values.size() > names.size() && !names.back().ends_with("TIDS"))
         throw Failure("{} takes at most {} values. The program goes after --.", settings.origin_of(flag), names.size());
     for (size_t i = 0; i < std::min(values.size(), names.size()); ++i)
-        settings.offer(names[i], {values[i]}, settings.origin_of(flag));
+        settings.offer(names[i], {values[i]}, fmt::format("the value {} of {}", values[i], settings.origin_of(flag)));
 }
 
 void offer_backends(Settings& settings, const std::string& flag, const char* truth) {
@@ -86,6 +86,10 @@ void offer_compound_flags(Settings& settings) {
         settings.offer("USE_SAMPLING", {truth_in(settings.text("--sample")).value_or(true) ? "on" : "off"});
     if (settings.has("--profile-format")) {
         const Words formats = settings.list("--profile-format", ",");
+        for (const std::string& one : formats) {
+            if (one != "text" && one != "json" && one != "console")
+                throw Failure("--profile-format takes text, json and console, and not {}.", one);
+        }
         settings.offer("PROFILE", {});
         for (const auto& [format, name] :
              {std::pair{"text", "TEXT_OUTPUT"}, {"json", "JSON_OUTPUT"}, {"console", "COUT_OUTPUT"}})
