@@ -23,6 +23,10 @@ foreach(folder unit sample trace causal coverage clusters devices reading progra
     add_test(NAME ${folder} COMMAND ${folder}_tests)
     set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endforeach()
+# The longest runs in two halves, side by side.
+add_test(NAME programs_unchanged_rest COMMAND programs_unchanged_tests)
+set_tests_properties(programs_unchanged PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0" COST 2)
+set_tests_properties(programs_unchanged_rest PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1" COST 1 TIMEOUT 600)
 # These go by time, and need the machine to themselves.
 set_tests_properties(sample trace causal clusters devices reading command_line compat PROPERTIES RUN_SERIAL TRUE)
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)

@@ -29,7 +29,10 @@ std::set<Path> shared_files() {
     std::set<Path> found;
     for (const char* folder : {"/dev/shm", "/tmp"}) {
         for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-            if (entry.path().string().find("fulcrum") != std::string::npos) found.insert(entry.path());
+            // Other tests may be running, each in a scratch folder.
+            const std::string name = entry.path().filename();
+            if (name.find("fulcrum") != std::string::npos && !name.starts_with("fulcrum-test-"))
+                found.insert(entry.path());
         }
     }
     return found;
