@@ -15,7 +15,7 @@ concept Number = std::is_unsigned_v<T> || std::is_enum_v<T>;
 
 template <class T>
 concept Structure = requires(T value) {
-    value.fields();
+    value.with_fields([](auto&...) {});
 };
 
 template <Number T>
@@ -42,7 +42,7 @@ void encode(std::string& out, const std::vector<T>& list) {
 template <Structure T>
 void encode(std::string& out, const T& structure) {
     const size_t start = out.size();
-    std::apply([&](const auto&... field) { (encode(out, field), ...); }, structure.fields());
+    structure.with_fields([&](const auto&... field) { (encode(out, field), ...); });
     std::string length;
     encode(length, out.size() - start);
     out.insert(start, length);
@@ -96,8 +96,7 @@ template <Structure T>
 bool decode(std::string_view& in, T& structure) {
     std::string_view body;
     return decode(in, body) &&
-           std::apply([&](auto&... field) { return ((body.empty() || decode(body, field)) && ...); },
-                      structure.fields());
+           structure.with_fields([&](auto&... field) { return ((body.empty() || decode(body, field)) && ...); });
 }
 
 }  // namespace fulcrum::recording

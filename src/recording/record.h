@@ -2,14 +2,14 @@
 #pragma once
 
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "wire/basics.h"
 
-#define FULCRUM_FIELDS(...)                         \
-    auto fields() { return std::tie(__VA_ARGS__); } \
-    auto fields() const { return std::tie(__VA_ARGS__); }
+// Templates, so that only the few files that encode or decode pay to compile them.
+#define FULCRUM_FIELDS(...)                                       \
+    auto with_fields(auto action) { return action(__VA_ARGS__); } \
+    auto with_fields(auto action) const { return action(__VA_ARGS__); }
 
 namespace fulcrum::recording {
 

@@ -141,7 +141,7 @@ TEST(Causal, EmptyAnswerComesWithItsCause) {
     EXPECT_TRUE(mentions(profile({"causal"}, {build(source), "in_turn", "1"}).report.warnings, "too short"));
 
     const std::string misspelt =
-        profile({"causal", "--line", "absent.cpp:3"}, {build(source), "in_turn", "20"}).report.warnings;
+        profile({"causal", "--line", "absent.cpp:3"}, {build(source), "in_turn", "80"}).report.warnings;
     EXPECT_TRUE(mentions(misspelt, "No sample counted for --line absent.cpp:3"));
     EXPECT_FALSE(mentions(misspelt, "too short"));
 

@@ -49,7 +49,7 @@ class Latency : public ::testing::TestWithParam<Words> {};
 
 TEST_P(Latency, IsPredictedAcrossThreadsWhereThroughputIsPaced) {
     const Profiled run = profile({"causal", "--function", "^serve$", "--speedups", "50"},
-                                 {build("queue.cpp", GetParam()), "steady", "900", "2.5", "1"});
+                                 {build("queue.cpp", GetParam()), "steady", "700", "4", "1"});
     const Gain latency = run.report.gain_in("request", "latency", "serve");
     EXPECT_NEAR(latency.gain, 45, 25);
     EXPECT_LT(run.report.gain_in("request", "throughput", "serve").gain, 10);

@@ -34,6 +34,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static auto& records = *new std::vector<Record>;
 static uint32_t correlation;
+static std::map<std::string, CUpti_CallbackId> ids;
 
 // A call of the runtime makes one of the driver.
 template <class Body>
@@ -45,7 +46,6 @@ void call(const char* name, Body body) {
     const auto tell = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain) {
         data.callbackSite = site;
         data.functionName = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? name : "cuSomething";
-        static std::map<std::string, CUpti_CallbackId> ids;
         if (callback != nullptr)
             callback(nullptr, domain, ids.try_emplace(data.functionName, ids.size()).first->second, &data);
     };
