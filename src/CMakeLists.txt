@@ -34,7 +34,7 @@ function(fulcrum_library folder)
     list(FILTER sources EXCLUDE REGEX "/compat/api/")
     add_library(fulcrum-${folder} STATIC ${sources})
     target_link_libraries(fulcrum-${folder} PUBLIC ${ARGN})
-    fulcrum_unite_folders(fulcrum-${folder})
+    fulcrum_unite(fulcrum-${folder})
 endfunction()
 
 # Those that are more than headers, in one place so that the tarball can link them in another way.
@@ -62,7 +62,7 @@ fulcrum_library(compat fulcrum-collect fulcrum-present)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fulcrum ${command_sources})
-fulcrum_unite_folders(fulcrum)
+fulcrum_unite(fulcrum)
 target_link_libraries(fulcrum PRIVATE fulcrum-compat fulcrum-settings CLI11::CLI11)
 add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal fulcrum-plugins)
 install(TARGETS fulcrum RUNTIME DESTINATION bin)

@@ -11,12 +11,13 @@ namespace fulcrum::binary {
 namespace {
 
 // Bounds the damage from references that go in a circle.
-constexpr int deepest = 32;
+constexpr int deepest_name = 32;
 
 Dwarf_Die follow(Dwarf_Die die, unsigned reference) {
     Dwarf_Attribute attribute;
     Dwarf_Die next;
-    for (int i = 0; i < deepest && dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &next) != nullptr; ++i)
+    for (int i = 0; i < deepest_name && dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &next) != nullptr;
+         ++i)
         die = next;
     return die;
 }
@@ -67,7 +68,7 @@ std::vector<Dwarf_Die> DieNames::scopes_around(Dwarf_Die die) {
 std::string DieNames::qualified_name(Dwarf_Die die, int depth) {
     die = first_declaration_of(die);
     const char* own = dwarf_diename(&die);
-    if (own == nullptr || depth > deepest) return "";
+    if (own == nullptr || depth > deepest_name) return "";
     std::string prefix;
     for (Dwarf_Die& scope : scopes_around(die)) {
         if (dwarf_tag(&scope) == DW_TAG_subprogram) {

@@ -4,6 +4,7 @@ add_custom_target(fulcrum-plugins)
 
 function(fulcrum_plugin name)
     add_library(fulcrum-${name} MODULE ${ARGN})
+    fulcrum_unite(fulcrum-${name})
     set_target_properties(fulcrum-${name} PROPERTIES
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
         LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -12,7 +12,7 @@ using analysis::Change;
 using analysis::Comparison;
 using analysis::FunctionChange;
 
-const char* verdict_of(const Change& change) {
+const char* change_verdict(const Change& change) {
     return !change.is_real() ? "noise" : change.after > change.before ? "slower" : "faster";
 }
 
@@ -39,7 +39,7 @@ Json json_of(const Change& change) {
             {"new_seconds", to_seconds(change.after)},
             {"change_percent", percent ? Json(*percent) : Json()},
             {"noise_seconds", to_seconds(change.noise)},
-            {"verdict", verdict_of(change)}};
+            {"verdict", change_verdict(change)}};
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ std::string diff_text(const Comparison& comparison, Screen screen, size_t top) {
         if (row.self.before + row.self.after == 0) break;
         rows.push_back(
             {format_duration(row.self.before), format_duration(row.self.after), signed_difference(row.self),
-             signed_percent(row.self), format_duration(row.self.noise), verdict_of(row.self), short_name(row.name),
+             signed_percent(row.self), format_duration(row.self.noise), change_verdict(row.self), short_name(row.name),
              has_calls ? fmt::format("{} to {}", format_count(row.calls_before), format_count(row.calls_after)) : ""});
     }
     if (rows.empty()) return page.text();

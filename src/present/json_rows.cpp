@@ -11,7 +11,7 @@ constexpr auto by_cost = [](const auto& row) {
     return std::tuple(row.times.self, row.times.total, row.times.wait, row.times.calls);
 };
 
-Json lines_of(const Breakdown& breakdown) {
+Json line_rows(const Breakdown& breakdown) {
     Json rows = Json::array();
     for (const size_t index : analysis::ranked(breakdown.lines, by_cost)) {
         const analysis::Line& line = breakdown.lines[index];
@@ -99,7 +99,7 @@ Json call_tree_of(const Breakdown& breakdown, Measure measure) {
 Json samples_of(const Breakdown& breakdown) {
     return {{"samples", breakdown.samples},
             {"functions", functions_of(breakdown, Measure::samples)},
-            {"lines", lines_of(breakdown)},
+            {"lines", line_rows(breakdown)},
             {"threads", threads_of(breakdown, Measure::samples)},
             {"call_tree", call_tree_of(breakdown, Measure::samples)}};
 }

@@ -22,13 +22,13 @@ constexpr auto by_self_time = [](const Function& function) {
 };
 
 // A region has no module, and its name is the user's own text.
-std::string name_of(const Function& function) {
+std::string shown_name(const Function& function) {
     return !function.module.empty()          ? short_name(function.name)
            : stripped(function.name).empty() ? "(no name)"
                                              : function.name;
 }
 
-std::string marked_name(const Function& function) { return (function.is_partial() ? "*" : "") + name_of(function); }
+std::string marked_name(const Function& function) { return (function.is_partial() ? "*" : "") + shown_name(function); }
 
 void write_durations(Page& page, const Breakdown& rows, const std::string& title, bool of_regions, size_t top) {
     std::vector<Row> table;
@@ -88,7 +88,7 @@ void write_slowest(Page& page, const Profile& profile, const Breakdown& rows, bo
         const auto& [function, call] = calls[index];
         table.push_back({format_duration(call->duration), format_duration(function->durations.median),
                          fmt::format("{:.6f} s", to_seconds(call->began)), format_thread(profile.threads[call->thread]),
-                         name_of(*function), text_of(call->annotations)});
+                         shown_name(*function), text_of(call->annotations)});
     }
     if (table.empty()) return;
     page.heading(of_regions ? "Slowest regions" : "Slowest calls, against their function's median");

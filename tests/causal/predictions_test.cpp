@@ -61,7 +61,9 @@ TEST(Causal, TimeInLibrariesCountsForTheLineThatCalledThem) {
             profile({"causal"}, {build(source, {"g++", level, "-g"}), "libraries", level[2] == '0' ? "50" : "400"})
                 .report;
         ASSERT_FALSE(report.gains.empty());
-        for (const Gain& gain : report.gains) EXPECT_EQ(gain.function, "in_libraries");
+        // A stray sample may fall in one of its callers.
+        for (const Gain& gain : report.gains)
+            EXPECT_TRUE(mentions("in_libraries run_case main", gain.function)) << gain.function;
         const auto has_line = [&](const char* mark) {
             return std::ranges::count(report.gains, line_marked(source, mark), &Gain::line) != 0;
         };

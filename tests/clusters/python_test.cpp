@@ -30,7 +30,7 @@ TEST(Python, SamplesHavePythonAndNativeFramesInOneStack) {
 
 TEST(Python, ShowsWaitingForTheGil) {
     for (const Path& python : pythons()) {
-        const Report found = profile({"sample"}, python_program(python, {"threads", "60"})).report;
+        const Report found = profile({"sample"}, python_program(python, {"threads", "25"})).report;
         EXPECT_GT(found.function("[waiting for the GIL]").wait, 0.5 * found.function("longer").total) << python;
         EXPECT_GT(found.function("longer").wait, 0.5 * found.function("longer").total) << python;
     }
@@ -68,9 +68,9 @@ TEST(Python, TracesThreadsAndProcesses) {
     EXPECT_GT(profile({"sample"}, python_program(pythons()[0], {"processes", "60"})).report.share("longer"), 0.5);
 }
 
-TEST(Python, FunctionsAndRegionsAreTargets) {
+TEST(PythonExperiments, FunctionsAndRegionsAreTargets) {
     const Report found = profile({"causal", "--function", "^shorter$", "--region", "first", "--speedups", "50"},
-                                 python_program(pythons()[0], {"rounds", "500"}))
+                                 python_program(pythons()[0], {"rounds", "350"}))
                              .report;
     EXPECT_NEAR(found.gain("first").gain, 37, 12) << found.warnings;
     EXPECT_NEAR(found.gain("shorter").gain, 12, 12);

@@ -1,11 +1,19 @@
+#include <map>
+
 #include "support/covering.h"
 #include "support/expect.h"
 
 namespace fulcrum::testing {
 namespace {
 
+const Result& run_alone(const Words& command) {
+    static std::map<Words, Result> known;
+    const auto found = known.find(command);
+    return found != known.end() ? found->second : known[command] = run(command);
+}
+
 void expect_unchanged(const Words& program, const Words& mode, const Words& prefix = {}) {
-    const Result alone = run(prefix + program);
+    const Result& alone = run_alone(prefix + program);
     const Profiled profiled = profile(mode, program, prefix + Words{fulcrum_path()});
     EXPECT_EQ(profiled.out, alone.out);
     EXPECT_EQ(profiled.status, alone.status) << profiled.err;
@@ -15,7 +23,7 @@ void expect_unchanged(const Words& program, const Words& mode, const Words& pref
 }
 
 void expect_unchanged_by_coverage(const Words& program, const Words& options, const Words& prefix = {}) {
-    const Result alone = run(prefix + program);
+    const Result& alone = run_alone(prefix + program);
     const Covered covered = cover(options, program, prefix + Words{fulcrum_path()});
     EXPECT_EQ(covered.out, alone.out);
     EXPECT_EQ(covered.status, alone.status) << covered.err;
@@ -27,7 +35,7 @@ class Habits : public ::testing::TestWithParam<const char*> {};
 TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
     for (const Words& compiler : {Words{"g++", "-O2", "-g"}, Words{"clang++", "-O0", "-g"}}) {
         const Words program = {build("habits.cpp", compiler), GetParam()};
-        ASSERT_FALSE(mentions(run(program).out, "no such case"));
+        ASSERT_FALSE(mentions(run_alone(program).out, "no such case"));
         expect_unchanged(program, {"sample", "--frequency", "4000"});
         expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
         expect_unchanged(program, {"trace", "--library-calls", "--locks", "--io"});
@@ -67,14 +75,14 @@ TEST(Unchanged, SanitizerBuilds) {
             const Path program = build("habits.cpp", {compiler, "-O1", "-g", sanitizer});
             // Older sanitizers cannot cope with the wide address randomisation of newer kernels.
             const Words fixed_layout = {"setarch", "-R"};
-            ASSERT_EQ(run(fixed_layout + Words{program, "waits"}).status, 0);
+            ASSERT_EQ(run_alone(fixed_layout + Words{program, "waits"}).status, 0);
             expect_unchanged({program, "waits"}, {"sample"}, fixed_layout);
             expect_unchanged({program, "waits"}, {"causal"}, fixed_layout);
             // clang's check of function types puts data in each prologue, so there `busy` is skipped.
             const Profiled traced = profile({"trace", "--locks", "--io", "--memory"}, {program, "waits"},
                                             fixed_layout + Words{fulcrum_path()});
             EXPECT_EQ(traced.status, 0) << traced.err;
-            EXPECT_EQ(traced.out, run(fixed_layout + Words{program, "waits"}).out);
+            EXPECT_EQ(traced.out, run_alone(fixed_layout + Words{program, "waits"}).out);
             EXPECT_GT(traced.report.processor_time(), 0);
         }
     }
@@ -84,7 +92,7 @@ TEST(Unchanged, ProgramsOwnPreloadIsKept) {
     const Words preload = {"env", "ASAN_OPTIONS=detect_leaks=0",
                            "LD_PRELOAD=" + build("own_preload.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC"}).string()};
     const Words program = preload + Words{build("habits.cpp"), "descriptors"};
-    ASSERT_TRUE(mentions(run(program).out, "the preload saw a thread"));
+    ASSERT_TRUE(mentions(run_alone(program).out, "the preload saw a thread"));
     expect_unchanged(program, {"sample"});
     EXPECT_NEAR(profile({"sample"}, program).report.function("preload_start_up").total, 0.1, 0.03);
     EXPECT_TRUE(mentions(profile({"sample"}, {"env"}, {"env", "LD_PRELOAD=libz.so.1", fulcrum_path()}).out,

@@ -6,7 +6,7 @@ namespace {
 constexpr uint32_t nowhere = FunctionBody::none;
 constexpr uint32_t furthest_back = 8;
 constexpr uint32_t longest_donor = 20;
-constexpr unsigned deepest = 2;
+constexpr unsigned most_borrowings = 2;
 
 // In rough proportion to what each costs a call, and to how likely it is to fail.
 constexpr unsigned cost_of_straddling = 1;
@@ -176,7 +176,7 @@ bool Windows::redirect(uint32_t branch, unsigned depth) {
     if (!body_[branch].can_move()) return false;
     uint32_t hop = 0;
     if (body_[branch].field_size != 4 && (hop = find_hop(body_[branch].end())) == 0) {
-        if (depth < deepest && cover(branch, depth + 1)) return true;
+        if (depth < most_borrowings && cover(branch, depth + 1)) return true;
         if ((hop = make_or_borrow_hop(body_[branch].end())) == 0) return false;
     }
     state_.detours.push_back({branch, hop});

@@ -13,10 +13,10 @@
 namespace fulcrum::collect {
 namespace {
 
-constexpr size_t most_named = 3;
+constexpr size_t most_listed = 3;
 
 std::string first_few(std::vector<std::string> names) {
-    const size_t more = saturating_sub(names.size(), most_named);
+    const size_t more = saturating_sub(names.size(), most_listed);
     names.resize(names.size() - more);
     return fmt::format("{}{}", fmt::join(names, ", "), more != 0 ? fmt::format(" and {} more", more) : "");
 }

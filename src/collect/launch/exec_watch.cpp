@@ -8,7 +8,7 @@ namespace {
 
 using wire::ExecutableKind;
 
-constexpr const char* topic = "programs that ran without fulcrum's runtime";
+constexpr const char* without_runtime = "programs that ran without fulcrum's runtime";
 // Long enough for an exec to fail, and for a loader to reach the runtime.
 constexpr Nanos time_to_fail = 3 * millisecond;
 constexpr Nanos time_to_load = 2 * second;
@@ -54,13 +54,14 @@ void ExecWatch::check(Nanos now) {
             return false;
         if (exec.kind == ExecutableKind::other_profiler) {
             recorder_.warn(
-                topic,
+                without_runtime,
                 fmt::format("{} is not in this recording: another fulcrum inside the run profiled it.", program.path));
         } else if (ended) {
-            recorder_.warn(topic, fmt::format("{} {}, and {}.", program.path, why_no_runtime(exec.kind),
-                                              options_.trace      ? "was not traced"
-                                              : options_.coverage ? "was not covered"
-                                                                  : "ended before it could be sampled from outside"));
+            recorder_.warn(without_runtime,
+                           fmt::format("{} {}, and {}.", program.path, why_no_runtime(exec.kind),
+                                       options_.trace      ? "was not traced"
+                                       : options_.coverage ? "was not covered"
+                                                           : "ended before it could be sampled from outside"));
         } else {
             sample_from_outside(program, false, now);
         }
@@ -102,7 +103,7 @@ void ExecWatch::sample_from_outside(const Expected& program, bool from_exec, Nan
         outcome = fmt::format("It cannot be sampled from outside either, because {}. To allow it: {}", refusal.cause,
                               refusal.fix);
     }
-    recorder_.warn(topic, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome),
+    recorder_.warn(without_runtime, fmt::format("{} {}. {}", program.path, why_no_runtime(program.exec.kind), outcome),
                    from_exec && (options_.causal || options_.trace || options_.coverage || error != 0));
 }
 

@@ -7,7 +7,7 @@
 namespace fulcrum::collect {
 namespace {
 
-constexpr const char* topic = "modules that were not traced";
+constexpr const char* untraced = "modules that were not traced";
 
 }  // namespace
 
@@ -22,7 +22,7 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
     has_python_ = has_python_ || choice_.gives_way_to_python(module.path);
     auto file = module.file ? module.file->reopen() : nullptr;
     if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
-        if (selected) recorder_.warn(topic, fmt::format("{} is not traced, because {}.", module.path, why), true);
+        if (selected) recorder_.warn(untraced, fmt::format("{} is not traced, because {}.", module.path, why), true);
         return;
     }
     if (selected && with_kernels_.empty() &&
@@ -43,7 +43,8 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
                            : std::nullopt;
     if (!rings) {
         return recorder_.warn(
-            topic, fmt::format("{} is not traced, for lack of shared memory. Raise `ulimit -v`.", module.path), true);
+            untraced, fmt::format("{} is not traced, for lack of shared memory. Raise `ulimit -v`.", module.path),
+            true);
     }
     for (const binary::Part& part : parts) functions_.add_code(module, part.range, binary::is_split_off(part.symbol));
     for (const char* symbol : plan.imports) functions_.add_import(symbol);
@@ -77,10 +78,11 @@ void Plans::finish() {
     for (const std::string& complaint : complaints)
         recorder_.warn("patterns that matched nothing", complaint, selected_ == 0);
     if (selected_ == 0 && complaints.empty() && !has_python_ && !choice_.wants_none())
-        recorder_.warn(
-            topic, "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.", true);
+        recorder_.warn(untraced,
+                       "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.",
+                       true);
     if (!loader_hooked_)
-        recorder_.warn(topic, "The loader could not be hooked, so libraries from dlopen are not traced.");
+        recorder_.warn(untraced, "The loader could not be hooked, so libraries from dlopen are not traced.");
 }
 
 }  // namespace fulcrum::collect

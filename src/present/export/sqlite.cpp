@@ -43,9 +43,9 @@ CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TE
     speedup INTEGER, gain REAL, low REAL, high REAL, experiments INTEGER);
 )";
 
-class Tables : public analysis::EventSink {
+class TableWriter : public analysis::EventSink {
 public:
-    explicit Tables(const Export& job) : job_(job), database_(job.output.draft_path(), job.output.path()) {}
+    explicit TableWriter(const Export& job) : job_(job), database_(job.output.draft_path(), job.output.path()) {}
 
     void sample(const analysis::Sample& sample) override {
         for (; stacks_written_ < symbols_.stacks.size(); ++stacks_written_) {
@@ -148,7 +148,7 @@ private:
 void export_sqlite(const Export& job) {
     if (job.output.draft_path().empty())
         throw Failure("a database cannot go to a pipe or a device. Name a file with -o.");
-    Tables(job).write();
+    TableWriter(job).write();
 }
 
 }  // namespace fulcrum::present
