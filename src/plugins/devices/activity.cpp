@@ -64,8 +64,8 @@ private:
 };
 
 VirtualQueues& virtual_queues() {
-    static auto& queues = *new VirtualQueues;
-    return queues;
+    static auto& all = *new VirtualQueues;
+    return all;
 }
 
 wire::Subject subject_of(Effect effect) {
