@@ -8,7 +8,7 @@ set(FULCRUM_SYSROOT "" CACHE PATH "An older glibc to link against, for the tarba
 set(FULCRUM_CACHE "" CACHE PATH "A folder for ccache, so that a second build tree costs only its linking")
 
 if(FULCRUM_CACHE)
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1 "CCACHE_DIR=${FULCRUM_CACHE}" "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" ccache)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_DIR=${FULCRUM_CACHE}" "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" ccache)
 endif()
 
 if(NOT CMAKE_BUILD_TYPE)

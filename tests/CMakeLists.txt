@@ -13,12 +13,20 @@ target_compile_definitions(test-support PRIVATE
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
+set(timed sample trace causal clusters devices reading command_line compat)
+add_library(timed-main STATIC support/timed/main.cpp)
+target_link_libraries(timed-main PUBLIC test-support GTest::gtest)
+
 # A folder is one process, so that its tests share the programs that they compile.
 foreach(folder unit sample trace causal coverage clusters devices reading programs_unchanged command_line compat shipping)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     add_executable(${folder}_tests ${sources})
     fulcrum_unite(${folder}_tests)
-    target_link_libraries(${folder}_tests PRIVATE test-support GTest::gtest_main)
+    set(main GTest::gtest_main)
+    if(folder IN_LIST timed)
+        set(main timed-main)
+    endif()
+    target_link_libraries(${folder}_tests PRIVATE test-support ${main})
     add_dependencies(${folder}_tests fulcrum-manuals log-digest)
     add_test(NAME ${folder} COMMAND ${folder}_tests)
     set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
@@ -30,9 +38,9 @@ set_tests_properties(programs_unchanged_rest PROPERTIES ENVIRONMENT "GTEST_TOTAL
 add_test(NAME python COMMAND clusters_tests --gtest_filter=Python.*)
 set_tests_properties(clusters PROPERTIES ENVIRONMENT "GTEST_FILTER=-Python.*")
 # These go by time, and need the processors whenever they want them.
-set_tests_properties(sample trace python causal clusters devices reading command_line compat PROPERTIES RUN_SERIAL TRUE)
+set_tests_properties(${timed} python PROPERTIES RUN_SERIAL TRUE)
 # These compare speeds, which even work of idle priority would disturb.
-set_tests_properties(causal clusters devices reading PROPERTIES LABELS speeds)
+set_tests_properties(sample causal clusters devices reading PROPERTIES LABELS speeds)
 target_link_libraries(unit_tests PRIVATE fulcrum-collect fulcrum-analysis)
 target_compile_definitions(devices_tests PRIVATE FULCRUM_CUDA_HEADERS="${FULCRUM_CUDA_TOOLKIT}/include")
 target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GENERATOR}")

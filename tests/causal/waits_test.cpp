@@ -48,8 +48,10 @@ TEST(Causal, FindsAWaitForTheDiskUnguided) {
 class Latency : public ::testing::TestWithParam<Words> {};
 
 TEST_P(Latency, IsPredictedAcrossThreadsWhereThroughputIsPaced) {
+    // Unoptimised work takes up to three times as long, and requests must not queue.
+    const char* share = GetParam()[1] == "-O0" ? "0.4" : "1";
     const Profiled run = profile({"causal", "--function", "^serve$", "--speedups", "50"},
-                                 {build("queue.cpp", GetParam()), "steady", "700", "4", "1"});
+                                 {build("queue.cpp", GetParam()), "steady", "800", "3", share});
     const Gain latency = run.report.gain_in("request", "latency", "serve");
     EXPECT_NEAR(latency.gain, 45, 25);
     EXPECT_LT(run.report.gain_in("request", "throughput", "serve").gain, 10);
@@ -73,7 +75,7 @@ class Paced : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(Paced, IsPromisedNoThroughput) {
     const Profiled run = profile({"causal", "--line", "queue.cpp:" + std::to_string(line_marked("queue.cpp", "serve"))},
-                                 {build("queue.cpp"), GetParam(), "600", "4", "2"});
+                                 {build("queue.cpp"), GetParam(), "600", "4", "1"});
     const Gain throughput = run.report.gain_in("request", "throughput", "serve");
     EXPECT_EQ(throughput.verdict, "paced");
     EXPECT_EQ(throughput.gain, 0);

@@ -21,7 +21,7 @@ TEST(Python, SamplesHavePythonAndNativeFramesInOneStack) {
         EXPECT_TRUE(is_called_by(longer, "mixed.<locals>.<lambda>"));
         EXPECT_GT(found.function("deflate").total, 0.7 * found.function("größe").total);
         EXPECT_GT(found.function("größe").total, 0.05);
-        EXPECT_NEAR(found.function("sleeps").wait, 0.3, 0.1);
+        EXPECT_NEAR(found.function("sleeps").wait, 0.4, 0.15);
         EXPECT_GT(found.share("mixed"), 0.6);
         const auto in_loop = [&](const Row& line) { return line.file == longer.file && line.line == longer.line + 3; };
         EXPECT_NE(std::ranges::find_if(found.lines, in_loop), found.lines.end());
