@@ -97,9 +97,11 @@ ProcessorUse processor_use() {
         size_t processor = 0;
         if (line[3] == ' ' || !(fields >> processor) || !CPU_ISSET(processor, &allowed)) continue;
         // user, nice, system, idle, iowait, irq, softirq, steal
+        uint64_t ticks = 0;
         for (const bool is_idle : {false, false, false, true, true, false, false, false}) {
-            if (uint64_t ticks = 0; fields >> ticks) (is_idle ? use.idle : use.busy) += ticks * unit;
+            if (fields >> ticks) (is_idle ? use.idle : use.busy) += ticks * unit;
         }
+        if (fields) use.stolen += ticks * unit;
     }
     return use;
 }

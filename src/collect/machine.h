@@ -37,6 +37,7 @@ bool has_sibling_hyperthreads();
 struct ProcessorUse {
     Nanos busy = 0;
     Nanos idle = 0;
+    Nanos stolen = 0;  // That part of the busy time.
 };
 ProcessorUse processor_use();
 

@@ -153,6 +153,15 @@ TEST(Causal, EmptyAnswerComesWithItsCause) {
     EXPECT_FALSE(mentions(sealed, "FULCRUM_PROGRESS"));
 }
 
+TEST(Causal, WarnsOfTimeThatAHypervisorTook) {
+    if (run({"unshare", "-Urm", "true"}).status != 0) GTEST_SKIP() << "user namespaces are refused on this machine";
+    const Path totals = fresh_path("stat");
+    write_file(totals, "cpu0 0 0 0 0 0 0 0 0\n");
+    const Words faked = {"unshare", "-Urm", "sh", "-c", R"(mount --bind "$0" /proc/stat && exec "$@")", totals};
+    const Words program = {"sh", "-c", R"(sleep 0.6; echo cpu0 45 0 0 0 0 0 0 15 > "$0")", totals};
+    EXPECT_TRUE(mentions(profile({"causal"}, program, faked + Words{fulcrum_path()}).report.warnings, "took 25%"));
+}
+
 TEST(Causal, ExampleGainsNothingFromItsHottestFunction) {
     if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two processors";
     const Profiled run = profile({"causal", "--by", "function"},

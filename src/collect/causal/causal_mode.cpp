@@ -144,6 +144,7 @@ void CausalMode::end_run(Nanos now, bool whole) {
         const ProcessorUse after = processor_use();
         use_.busy += saturating_sub(after.busy, before->busy);
         use_.idle += saturating_sub(after.idle, before->idle);
+        use_.stolen += saturating_sub(after.stolen, before->stolen);
         time_spun_ += shared_->ledger.time_spun(get_nprocs_conf());
     }
     if (shared_->progress.overflowed) {

@@ -88,6 +88,12 @@ void warn_of_machine(Recorder& recorder, ProcessorUse use, Nanos spun, Nanos ela
                       "Pauses spin, which slows a thread on the other hyperthread of the same core. To rule that out, "
                       "give the program one hyperthread of each core with taskset.");
     }
+    if (elapsed >= second / 2 && use.stolen > std::max(use.busy, elapsed) / 25) {
+        recorder.warn("machine",
+                      fmt::format("The hypervisor took {:.0f}% of the processors' busy time away, so a gain may lie "
+                                  "outside its interval. Profile for longer, or on a quieter host.",
+                                  100 * to_seconds(use.stolen) / to_seconds(use.busy)));
+    }
     // Ticks and the kernel's work for the program are in none of the known parts.
     const Nanos known = recorder.processor_time() + spun;
     const Nanos others = saturating_sub(use.busy, known + known / 8 + read_clock(CLOCK_PROCESS_CPUTIME_ID));
