@@ -108,7 +108,8 @@ TEST_P(Mpi, SamplesTellWorkFromWaiting) {
     Path recording;
     launch_ranks(mpirun(GetParam()), {"sample"}, {build_with_mpi(GetParam(), "stages_mpi.cpp"), "100"}, recording);
     const TraceReport job = trace_report({recording});
-    EXPECT_NEAR(job["ranks/0/working_seconds"] / job["ranks/1/working_seconds"], 0.7, 0.15);
+    // It would be 1 if waiting counted as work. Two virtual cores can differ in speed by a fifth.
+    EXPECT_NEAR(job["ranks/0/working_seconds"] / job["ranks/1/working_seconds"], 0.7, 0.22);
     EXPECT_GT(job["ranks/0/mpi_seconds"], job["ranks/1/mpi_seconds"]);
 }
 

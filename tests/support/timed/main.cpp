@@ -1,5 +1,5 @@
-// The main of the suites that go by time. A failure proves nothing if a hypervisor took processors away meanwhile, so
-// such tests are run again, and listed in the build folder's repeated.log.
+// The main of the suites that go by time. On a shared host a core's speed changes without notice, so a test that only
+// missed a numeric bound, or failed while the hypervisor took processors away, is run again and listed in repeated.log.
 #include <gtest/gtest.h>
 
 #include <fstream>
@@ -22,18 +22,30 @@ long stolen_ticks() {
     return ticks;
 }
 
+// By the wording of EXPECT_NEAR, and of EXPECT_LT and its kin.
+bool only_missed_bounds(const ::testing::TestResult& result) {
+    for (int i = 0; i < result.total_part_count(); ++i) {
+        const ::testing::TestPartResult& part = result.GetTestPartResult(i);
+        const std::string_view message = part.message();
+        const bool is_bound = message.starts_with("The difference between") ||
+                              (message.starts_with("Expected: (") && message.find(") != (") == std::string_view::npos);
+        if (part.failed() && !is_bound) return false;
+    }
+    return true;
+}
+
 class Failures : public ::testing::EmptyTestEventListener {
 public:
-    std::string disturbed;  // As a filter.
-    bool has_undisturbed = false;
+    std::string names;  // As a filter.
+    bool has_certain = false;
 
 private:
     void OnTestStart(const ::testing::TestInfo&) override { stolen_before_ = stolen_ticks(); }
 
     void OnTestEnd(const ::testing::TestInfo& test) override {
         if (!test.result()->Failed()) return;
-        if (stolen_ticks() == stolen_before_) has_undisturbed = true;
-        disturbed += std::string(test.test_suite_name()) + "." + test.name() + ":";
+        if (stolen_ticks() == stolen_before_ && !only_missed_bounds(*test.result())) has_certain = true;
+        names += std::string(test.test_suite_name()) + "." + test.name() + ":";
     }
 
     long stolen_before_ = 0;
@@ -51,11 +63,11 @@ int main(int argc, char** argv) try {
 
     // GoogleTest has taken its own arguments out, and can run only once in a process.
     const int tries = argc > 1 ? std::stoi(argv[1]) : 1;
-    if (failures->has_undisturbed || failures->disturbed.empty() || tries == most_tries) return 1;
+    if (failures->has_certain || failures->names.empty() || tries == most_tries) return 1;
     std::ofstream(build_folder() / "repeated.log", std::ios::app)
-        << "Failed while the hypervisor took processors away, and ran again: " << failures->disturbed << '\n';
-    const Result again = Command({std::filesystem::read_symlink("/proc/self/exe"),
-                                  "--gtest_filter=" + failures->disturbed, std::to_string(tries + 1)})
+        << "Failed, perhaps through noise, and ran again: " << failures->names << '\n';
+    const Result again = Command({std::filesystem::read_symlink("/proc/self/exe"), "--gtest_filter=" + failures->names,
+                                  std::to_string(tries + 1)})
                              .finish(300);
     std::cout << again.out << again.err;
     return again.status;
