@@ -158,7 +158,7 @@ TEST(Causal, WarnsOfTimeThatAHypervisorTook) {
     const Path totals = fresh_path("stat");
     write_file(totals, "cpu0 0 0 0 0 0 0 0 0\n");
     const Words faked = {"unshare", "-Urm", "sh", "-c", R"(mount --bind "$0" /proc/stat && exec "$@")", totals};
-    const Words program = {"sh", "-c", R"("$1" in_turn 150; sleep 0.5; echo cpu0 90 0 0 0 0 0 0 30 > "$0")", totals,
+    const Words program = {"sh", "-c", R"("$1" in_turn 300; echo cpu0 300 0 0 0 0 0 0 100 > "$0")", totals,
                            build(source)};
     EXPECT_TRUE(mentions(profile({"causal"}, program, faked + Words{fulcrum_path()}).report.warnings, "took 25%"));
 }
