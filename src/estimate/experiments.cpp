@@ -105,7 +105,7 @@ void Experiments::add_pair(const Phase& baseline, const Phase& experiment) {
                 checks_[{measure, experiment.check}].push_back(pair);
                 continue;
             }
-            Series& series = series_[measure][experiment.target];
+            Series& series = series_[measure][experiment.target][is_latency && experiment.spared_arrivals];
             series.by_speedup[experiment.percent].push_back(pair);
             series.timed_by_probes += experiment.timed_by_probes ? 1 : 0;
             if (!is_latency) continue;
@@ -225,7 +225,10 @@ double Experiments::share_of_run(Measure measure, Id target, const std::vector<c
 
 std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) const {
     if (!series_.contains(measure) || !series_.at(measure).contains(target)) return std::nullopt;
-    const Series& series = series_.at(measure).at(target);
+    const bool on_schedule = measure.is_latency && follows_clock(measure.point, target);
+    // Pauses bunch the requests that come by the clock, so pairs from before that was known serve only as a stopgap.
+    const BothSeries& both = series_.at(measure).at(target);
+    const Series& series = both[both[on_schedule].by_speedup.empty() != on_schedule];
     std::vector<Weighted> sightings;
     for (const auto& [speedup, pairs] : series.by_speedup) {
         for (const Pair& pair : pairs)
@@ -235,7 +238,6 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
     constexpr double frequent = 8;
     const bool is_frequent = weighted_median(sightings) >= frequent;
 
-    const bool on_schedule = measure.is_latency && follows_clock(measure.point, target);
     Curve curve;
     std::vector<const Pair*> all_kept;
     for (const auto& [speedup, pairs] : series.by_speedup) {
@@ -260,7 +262,7 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
         if (point.has_interval()) point.low *= curve.share_of_run, point.high *= curve.share_of_run;
         point.gain *= curve.share_of_run;
         if (!cannot_gain) continue;
-        point.high = point.speedup * std::max(0.01, paced.to_running.high());
+        point.high = point.speedup * std::max(0.01, paced.most_response());
         point.gain = 0;
         point.low = -point.high;
     }
@@ -276,13 +278,19 @@ bool Experiments::is_paced_for(Id point, Id target) const {
     const auto all = series_.find({point, false});
     if (checked.is_paced() || all == series_.end() || !all->second.contains(target)) return checked.is_paced();
     std::vector<Weighted> slopes;
-    for (const auto& [speedup, pairs] : all->second.at(target).by_speedup) {
-        for (const Pair& pair : speedup != 0 ? pairs : std::vector<Pair>())
+    for (const auto& [speedup, pairs] : all->second.at(target).front().by_speedup) {
+        if (speedup == 0) continue;
+        for (const Pair& pair : pairs)
             slopes.push_back(
                 {(1 - pair.experiment.time / pair.baseline.time) * 100 / speedup, pair.weight() * speedup * speedup});
     }
     const Estimate slope = robust_mean(slopes);
     return slope.margin && checked.to_running.is_nil_beside(slope.mean - *slope.margin);
+}
+
+bool Experiments::is_paced(Id point) const {
+    return pacing(point).is_paced() ||
+           std::ranges::any_of(targets({point, false}), [&](Id target) { return is_paced_for(point, target); });
 }
 
 bool Experiments::follows_clock(Id point, Id target) const {

@@ -1,6 +1,7 @@
 // From phases to curves: each experiment is compared with its own baseline, and intervals come from the pairs' spread.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "estimate/gain.h"
@@ -25,6 +26,8 @@ public:
     std::optional<Curve> curve(Measure measure, recording::Id target, bool waits) const;
 
     Pacing pacing(recording::Id point) const;
+    // By the checks alone, or because they rule out the gain that some target seems to have.
+    bool is_paced(recording::Id point) const;
     // Whether the point keeps its pace, however that target or any wait is paused.
     bool follows_clock(recording::Id point, recording::Id target) const;
     Cost cost(Measure measure) const;
@@ -55,6 +58,8 @@ private:
         std::map<unsigned, Histogram> latencies_on_schedule;
         size_t timed_by_probes = 0;
     };
+    // Of the pairs that paused the arrivals of requests, and of those that spared them.
+    using BothSeries = std::array<Series, 2>;
     struct Baselines {
         std::vector<Reading> readings;
         Histogram latencies;
@@ -73,7 +78,7 @@ private:
     Response response_to(recording::Id point, wire::Check check) const;
 
     std::map<Measure, Baselines> baselines_;
-    std::map<Measure, std::map<recording::Id, Series>> series_;
+    std::map<Measure, std::map<recording::Id, BothSeries>> series_;
     std::map<std::pair<Measure, wire::Check>, std::vector<Pair>> checks_;
 };
 

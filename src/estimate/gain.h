@@ -78,6 +78,7 @@ struct Response {
 
     double low() const { return mean - margin; }
     double high() const { return mean + margin; }
+    bool may_be_nil() const { return low() < 0.03; }
     // It is surely less than `other`, and nearer to nothing. That denies a gain, so a few pairs must be twice as sure.
     bool is_nil_beside(double other) const {
         const double most = std::max(mean, 0.0) + (pairs < 8 ? 2 : 1) * margin;
@@ -90,11 +91,17 @@ struct Pacing {
     Response to_everything;  // With outside waits paused too.
 
     // Slower code leaves the pace as it is, so faster code will too.
-    bool is_paced() const { return to_running.is_nil_beside(0.3) && to_running.low() < 0.03; }
-    bool may_be_paced() const { return to_running.pairs != 0 && to_running.mean < 0.4 && to_running.low() < 0.03; }
+    bool is_paced() const { return to_running.may_be_nil() && (to_running.is_nil_beside(0.3) || keeps_time()); }
+    bool may_be_paced() const { return to_running.pairs != 0 && to_running.mean < 0.4 && to_running.may_be_nil(); }
+    // Pausing everything shows in full or not at all, which tells through more noise than the other check does.
+    bool keeps_time() const {
+        return to_everything.pairs >= CurvePoint::fewest_pairs && to_everything.may_be_nil() &&
+               to_everything.high() < 0.6;
+    }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }
     bool ignores_waits() const { return to_everything.pairs == 0 || to_everything.mean < 0.5; }
+    double most_response() const { return std::min(to_running.high(), to_everything.high()); }
     bool escapes_pauses() const { return to_everything.pairs >= 3 && to_everything.high() < 0.85; }
 };
 

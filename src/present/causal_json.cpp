@@ -84,7 +84,7 @@ Json experiments_of(const analysis::Profile& profile) {
                                           {"interval_seconds", seconds_or_null(point.interval)},
                                           {"latency_seconds", seconds_or_null(point.latency)},
                                           {"percentiles", std::move(percentiles)},
-                                          {"paced", point.pacing.is_paced()},
+                                          {"paced", point.is_paced},
                                           {"profiler_cost", cost_of(point.cost)},
                                           {"profiler_latency_cost", cost_of(point.latency_cost)}});
     }

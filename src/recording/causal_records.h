@@ -86,7 +86,9 @@ struct Phase : Record<18> {
     // running time that other programs or a hypervisor took.
     uint32_t credit_error = 0;
     uint32_t displaced = 0;
-    FULCRUM_FIELDS(group, target, percent, points, check, timed_by_probes, length, present, credit_error, displaced)
+    bool spared_arrivals = false;  // The waits between requests were not lengthened.
+    FULCRUM_FIELDS(group, target, percent, points, check, timed_by_probes, length, present, credit_error, displaced,
+                   spared_arrivals)
 
     bool is_baseline() const { return target == 0 && check == wire::Check::none; }
 };

@@ -55,6 +55,7 @@ struct Machine::Thread final : wire::AccountHost {
     bool is_open = false;
     wire::Account account;
     Nanos waited = 0;
+    bool begins_requests = false;
 };
 
 namespace {
@@ -100,6 +101,8 @@ double Machine::take_pace() {
     return static_cast<double>(time) / static_cast<double>(std::exchange(visits_, 0));
 }
 
+double Machine::latency() const { return static_cast<double>(in_flight_) / static_cast<double>(requests_); }
+
 bool Machine::keeps_accounts() const {
     return profiler_ != nullptr && profiler_->shared().ledger.experiment().check != wire::Check::dark;
 }
@@ -143,7 +146,7 @@ void Machine::plan(Thread& thread, const Operation& operation, uint64_t site) {
     }
     if (operation.kind == Operation::read_disk || operation.kind == Operation::spin_barrier)
         return steps.push_back({Step::act, operation});
-    if (operation.kind == Operation::visit)
+    if (operation.kind >= Operation::visit)
         return hand_over(site, Doing::code), steps.push_back({Step::act, operation});
     if (keeps_accounts() && hardware_.hand_over_cost != 0)
         steps.push_back({Step::compute, work(hardware_.hand_over_cost)});
@@ -188,11 +191,14 @@ bool Machine::take_step(Thread& thread) {
 }
 
 bool Machine::act(Thread& thread, const Operation& operation) {
+    const auto mean = static_cast<double>(operation.length);
+    const Nanos length =
+        operation.is_random ? static_cast<Nanos>(mean * std::exponential_distribution<>()(random_)) : operation.length;
     switch (operation.kind) {
         case Operation::read_disk: ++thread.used.disk_reads; [[fallthrough]];
-        case Operation::sleep: return block(thread), wake(thread, now_ + operation.length), false;
+        case Operation::sleep: return block(thread), wake(thread, now_ + length), false;
         case Operation::sleep_until_due:
-            thread.due += operation.length;
+            thread.due += length;
             return thread.due <= now_ || (block(thread), wake(thread, thread.due), false);
         case Operation::post: {
             Semaphore& semaphore = semaphores_[operation.object];
@@ -212,12 +218,29 @@ bool Machine::act(Thread& thread, const Operation& operation) {
         case Operation::spin_barrier:
             thread.spins_until = (spin_arrivals_++ / threads_.size() + 1) * threads_.size();
             return thread.steps.push_front({Step::spin}), true;
-        default:
-            ++visits_;
-            last_visit_ = now_;
-            if (point_ != nullptr) ++point_->visits, point_->stamp(now_, profiler_->shared().ledger.global(now_));
-            return true;
+        default: return count_progress(thread, operation.kind), true;
     }
+}
+
+void Machine::count_progress(Thread& thread, Operation::Kind kind) {
+    if (kind == Operation::begin_request) {
+        thread.begins_requests = true;
+        request_starts_.push_back(now_);
+    } else {
+        ++visits_;
+        last_visit_ = now_;
+    }
+    if (kind == Operation::end_request) {
+        ++requests_;
+        in_flight_ += now_ - request_starts_.front();
+        request_starts_.pop_front();
+    }
+    if (point_ == nullptr) return;
+    const Nanos delay = profiler_->shared().ledger.global(now_);
+    if (kind == Operation::begin_request) point_->begin_request(now_ - delay);
+    if (kind == Operation::end_request) point_->end_request(now_ - delay);
+    if (kind == Operation::visit) ++point_->visits;
+    point_->stamp(now_, delay);
 }
 
 void Machine::take_tick(Thread& thread) {
@@ -236,7 +259,7 @@ void Machine::take_tick(Thread& thread) {
 void Machine::count_sleep(Thread& thread, uint32_t target, Nanos length) {
     const wire::Targets targets = targets_of(target);
     profiler_->count(wire::Counted{now_, 0, length, 0}, targets);
-    thread.account.waited_outside(&targets, length);
+    thread.account.waited_outside(thread.begins_requests, &targets, length);
 }
 
 void Machine::occupy(Thread& thread, Nanos length) {

@@ -46,6 +46,8 @@ public:
 
     // Nanoseconds from one visit to the next, on average since the last call.
     double take_pace();
+    // Nanoseconds from a request's begin to its end, on average since the start.
+    double latency() const;
 
 private:
     struct Step;
@@ -64,6 +66,7 @@ private:
     // Returns false if the thread is now busy or off its processor.
     bool take_step(Thread& thread);
     bool act(Thread& thread, const Operation& operation);
+    void count_progress(Thread& thread, Operation::Kind kind);
     void take_tick(Thread& thread);
     void count_sleep(Thread& thread, uint32_t target, Nanos length);
     bool keeps_accounts() const;
@@ -94,6 +97,9 @@ private:
     uint64_t visits_ = 0;
     Nanos last_visit_ = start;
     Nanos paced_from_ = start;
+    std::deque<Nanos> request_starts_;
+    uint64_t requests_ = 0;
+    Nanos in_flight_ = 0;
 };
 
 }  // namespace fulcrum::simulator

@@ -140,6 +140,44 @@ TEST(Simulated, UnguidedRunFindsWhatSetsThePace) {
     EXPECT_NEAR(outcome.curve(1).flattens_at.value(), 50, 10);
 }
 
+struct Arrivals {
+    const char* name;
+    Operation gap;
+};
+
+std::ostream& operator<<(std::ostream& out, const Arrivals& arrivals) { return out << arrivals.name; }
+
+class Queue : public ::testing::TestWithParam<Arrivals> {};
+
+// One server takes a millisecond for each request. It keeps up, so nothing can raise its throughput.
+TEST_P(Queue, LatencyGainIsThatOfARealChange) {
+    const Program program = {
+        {{at_random(GetParam().gap), begin_request(), post(0)}, {wait(0), work(ms, 1), end_request()}}, {0}};
+    const double truth = true_latency_gain(program, {}, 1, 300 * second);
+    constexpr int runs = 40;
+    double mean = 0;
+    int held = 0;
+    int promised_throughput = 0;
+    for (uint32_t seed = 1; seed <= runs; ++seed) {
+        const Outcome outcome = profile(program, {.seed = seed}, {.length = 15 * second});
+        const estimate::CurvePoint point = outcome.latency_point(1);
+        mean += point.gain / runs;
+        held += point.low <= truth && truth <= point.high ? 1 : 0;
+        promised_throughput += outcome.curve(1).verdict == Verdict::gain ? 1 : 0;
+    }
+    EXPECT_NEAR(mean, truth, 1.5);
+    EXPECT_GE(held, runs - 4);
+    EXPECT_LE(promised_throughput, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Simulated, Queue,
+                         ::testing::Values(Arrivals{"SleepsAtLowLoad", sleep(3300 * us)},
+                                           Arrivals{"SleepsAtHighLoad", sleep(1400 * us)},
+                                           Arrivals{"ByTheClockAtLeastLoad", sleep_until_due(10 * ms)},
+                                           Arrivals{"ByTheClockAtLowLoad", sleep_until_due(3300 * us)},
+                                           Arrivals{"ByTheClockAtHighLoad", sleep_until_due(1400 * us)}),
+                         [](const auto& test) { return test.param.name; });
+
 struct Noisy {
     const char* name;
     Program program;

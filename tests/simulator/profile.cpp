@@ -103,4 +103,13 @@ double true_gain(const Program& program, const Hardware& hardware, uint32_t targ
            (1 - pace_alone(program.faster(target, percent), hardware, length) / pace_alone(program, hardware, length));
 }
 
+double true_latency_gain(const Program& program, const Hardware& hardware, uint32_t target, Nanos length) {
+    const auto latency_alone = [&](const Program& version) {
+        Machine machine(version, hardware, nullptr);
+        machine.run_until(Machine::start + length);
+        return machine.latency();
+    };
+    return 100 * (1 - latency_alone(program.faster(target, 50)) / latency_alone(program));
+}
+
 }  // namespace fulcrum::simulator

@@ -10,6 +10,7 @@ namespace fulcrum::simulator {
 
 // The program's one progress point.
 constexpr estimate::Measure rounds = {recording::whole_run_id + 1, false};
+constexpr estimate::Measure request_latency = {rounds.point, true};
 
 struct Plan {
     std::vector<uint32_t> targets = {1};  // To try. None leaves the choice, and the speed-ups, to the planner.
@@ -27,6 +28,9 @@ struct Outcome {
         return experiments.curve(rounds, target, waits.contains(target)).value();
     }
     estimate::CurvePoint point(uint32_t target) const { return curve(target).head(); }
+    estimate::CurvePoint latency_point(uint32_t target) const {
+        return experiments.curve(request_latency, target, waits.contains(target)).value().head();
+    }
 };
 
 Outcome profile(const Program& program, const Hardware& hardware, const Plan& plan = {});
@@ -34,5 +38,6 @@ Outcome profile(const Program& program, const Hardware& hardware, const Plan& pl
 // In percent, from runs of `length` with no profiler.
 double true_gain(const Program& program, const Hardware& hardware, uint32_t target, unsigned percent = 50,
                  Nanos length = second);
+double true_latency_gain(const Program& program, const Hardware& hardware, uint32_t target, Nanos length);
 
 }  // namespace fulcrum::simulator

@@ -18,12 +18,15 @@ struct Operation {
         barrier,
         spin_barrier,  // No wrapper sees it.
         visit,
+        begin_request,
+        end_request,
     };
 
     Kind kind;
     Nanos length = 0;
-    uint32_t target = 0;  // From 1. The code that works or sleeps.
-    size_t object = 0;    // The semaphore.
+    uint32_t target = 0;     // From 1. The code that works or sleeps.
+    size_t object = 0;       // The semaphore.
+    bool is_random = false;  // Its length is exponential, with that mean.
 };
 
 inline Operation work(Nanos length, uint32_t target = 0) { return {Operation::work, length, target}; }
@@ -36,6 +39,9 @@ inline Operation wait(size_t semaphore) { return {Operation::wait, 0, 0, semapho
 inline Operation barrier() { return {Operation::barrier}; }
 inline Operation spin_barrier() { return {Operation::spin_barrier}; }
 inline Operation visit() { return {Operation::visit}; }
+inline Operation begin_request() { return {Operation::begin_request}; }
+inline Operation end_request() { return {Operation::end_request}; }
+inline Operation at_random(Operation sleep) { return sleep.is_random = true, sleep; }
 
 using Script = std::vector<Operation>;
 

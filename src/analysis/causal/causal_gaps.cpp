@@ -41,21 +41,17 @@ std::string why_no_experiments(const Profile& profile) {
         steady.empty() ? "" : fmt::format(" These were called at a steady rate: {}.", fmt::join(steady, ", ")));
 }
 
-void add_pacing(const Profile& profile, const ProgressPoint& point, Warnings& warnings) {
+void add_pacing(const ProgressPoint& point, Warnings& warnings) {
     const estimate::Pacing& pacing = point.pacing;
-    const bool is_paced =
-        pacing.is_paced() || std::ranges::any_of(profile.causal, [&](const Opportunity& found) {
-            return found.progress_point == point.name && found.curve.verdict == estimate::Verdict::paced;
-        });
     const char* instead = point.latency != 0
                               ? "Go by its latency."
                               : "Measure latency instead, with --latency FUNCTION or FULCRUM_BEGIN and FULCRUM_END.";
-    if (is_paced && pacing.ignores_waits()) {
+    if (point.is_paced && pacing.ignores_waits()) {
         warnings.push_back(
             fmt::format("\"{}\" is paced from outside, by a timer or a fixed rate of requests, so nothing can raise "
                         "its throughput. {}",
                         point.name, instead));
-    } else if (is_paced) {
+    } else if (point.is_paced) {
         warnings.push_back(
             fmt::format("\"{}\" is paced by sleeps or other waits on the outside world, so faster code cannot raise "
                         "its throughput. {}",
@@ -97,7 +93,7 @@ Warnings gaps_in_experiments(const Profile& profile, const Circumstances& known)
     for (const ProgressPoint& point : profile.progress_points) {
         add_unpaired_requests(point, warnings);
         if (profile.causal.empty()) continue;
-        add_pacing(profile, point, warnings);
+        add_pacing(point, warnings);
         if (std::ranges::count(profile.causal, point.name, &Opportunity::progress_point) == 0)
             warnings.push_back(
                 point.visits == 0

@@ -42,6 +42,7 @@ struct ProgressPoint {
     // What the profiler added to each of those two.
     estimate::Cost cost = {};
     estimate::Cost latency_cost = {};
+    bool is_paced = false;
 };
 
 struct Suggestion {

@@ -137,6 +137,7 @@ void Ranking::finish(Profile& profile) {
         point.pacing = experiments_.pacing(id);
         point.cost = experiments_.cost({id, false});
         point.latency_cost = experiments_.cost({id, true});
+        point.is_paced = experiments_.is_paced(id);
     }
     std::ranges::sort(profile.progress_points, {}, &ProgressPoint::name);
     for (const estimate::Measure measure : experiments_.measures()) {

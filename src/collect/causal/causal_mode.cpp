@@ -151,7 +151,7 @@ void CausalMode::end_run(Nanos now, bool whole) {
                             .points = {{recording::whole_run_id, marks}},
                             .timed_by_probes = times_.is_inside_brackets(whole_run_->target),
                             .credit_error = recording::thousandths(whole_run_error_),
-                            .displaced = static_cast<uint32_t>(wire::scaled(1000, used.displaced, used.ran))},
+                            .displaced = used.displaced_since({})},
                            last_group_, recorder_->writer());
         judge_confidence(now);
     }

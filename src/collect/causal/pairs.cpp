@@ -50,7 +50,7 @@ void Pairs::begin_group(Nanos now, Nanos so_far) {
     const bool is_first = random_() % 2 == 0;
     if (experiment) is_first ? planned_.push_front({*experiment}) : planned_.push_back({*experiment});
     // Pauses can leave a backlog, which would pass for a fast baseline, so a check that has them comes last.
-    if (check) is_first || check->percent != 0 ? planned_.push_back({*check}) : planned_.push_front({*check});
+    if (check) is_first || check->pauses_all() ? planned_.push_back({*check}) : planned_.push_front({*check});
     baseline_.reset();
     before_baseline_.reset();
     ++parts_.last_group;
@@ -65,7 +65,7 @@ void Pairs::begin_phase(Nanos now) {
     delay_at_start_ = parts_.shared.ledger.global(now);
     use_at_start_ = parts_.shared.ledger.use(parts_.processors);
     in_flight_at_start_ = parts_.progress.in_flight();
-    phase_.emplace(parts_.progress, now, length_, experiment.check != wire::Check::none && experiment.percent != 0);
+    phase_.emplace(parts_.progress, now, length_, experiment.pauses_all());
 }
 
 void Pairs::end_phase(Nanos now) {
@@ -83,11 +83,11 @@ void Pairs::end_phase(Nanos now) {
                                      saturating_sub(now - began_, ledger.global(now) - delay_at_start_),
                                      parts_.times.presence(experiment.target),
                                      recording::thousandths(share_error_),
-                                     static_cast<uint32_t>(wire::scaled(1000, use.displaced - use_at_start_.displaced,
-                                                                        use.ran - use_at_start_.ran))};
+                                     use.displaced_since(use_at_start_),
+                                     experiment.spares_arrivals};
     if (!record.points.empty()) parts_.write(record);
     if (planned_.empty()) ledger.select({}, now);
-    if (experiment.check != wire::Check::none && experiment.percent != 0) rests_until_ = now + 4 * length_;
+    if (experiment.pauses_all()) rests_until_ = now + 4 * length_;
     if (!is_baseline) return baseline_ ? parts_.planner.add_pair(*baseline_, record) : void(before_baseline_ = record);
     parts_.planner.add_baseline(baseline_.emplace(record));
     if (before_baseline_) parts_.planner.add_pair(record, *before_baseline_);

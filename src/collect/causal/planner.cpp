@@ -112,9 +112,12 @@ Check Planner::check_due(recording::Id point) const {
     const estimate::Response& running = pacing.to_running;
     const estimate::Response& everything = pacing.to_everything;
     const bool is_known = running.low() > 0.4 || (running.pairs >= 4 && (running.margin < 0.1 || pacing.is_paced()));
-    const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
     const bool waits_are_known =
-        everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.5 || everything.high() < 0.5);
+        everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.5 || pacing.keeps_time());
+    // Which of their pairs count depends on whether such requests come by the clock, so that is asked first.
+    if (has_random_requests(point) && !waits_are_known) return Check::pause_everything;
+    if (pacing.is_fixed() && pacing.keeps_time()) return Check::none;
+    const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
     if (waits_matter && !waits_are_known && (is_known || everything.pairs + 1 < running.pairs))
         return Check::pause_everything;
     return is_known ? Check::none : Check::pause_running;
@@ -136,12 +139,12 @@ std::optional<wire::Experiment> Planner::choose(Nanos since) {
     if (untried != 0 && groups_ % 3 == 2) best = untried;
     if (best == 0) return std::nullopt;
     Candidate& candidate = candidates_[best];
-    const auto is_on_schedule = [&](const auto& entry) {
-        return entry.first.is_latency && experiments_.follows_clock(entry.first.point, best);
+    const auto is_on_schedule = [&](Measure measure) {
+        return measure.is_latency && experiments_.follows_clock(measure.point, best);
     };
     const wire::Experiment chosen = {
         best, static_cast<uint8_t>(next_speedup(candidate, untried != 0)), Check::none,
-        !times_.all().at(best).mostly_waits() && std::ranges::any_of(candidate.curves, is_on_schedule)};
+        !times_.all().at(best).mostly_waits() && std::ranges::any_of(experiments_.measures(), is_on_schedule)};
     ++candidate.tries;
     return chosen;
 }

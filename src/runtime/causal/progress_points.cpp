@@ -42,18 +42,16 @@ Nanos virtual_now(Site site) {
 Nanos begin_request(wire::ProgressPoint& point, Site site) {
     const Nanos time = virtual_now(site);
     if (this_thread.block != nullptr) this_thread.block->causal.begins_requests = true;
-    point.begins.fetch_add(1, std::memory_order_relaxed);
-    point.in_flight.begin(time);
+    point.begin_request(time);
     stamp(point);
     return time;
 }
 
 void end_request(wire::ProgressPoint& point, Site site, Nanos began, Nanos ended) {
     if (ended == 0) ended = virtual_now(site);
-    point.in_flight.end(ended);
     if (began != 0)
         point.latencies[wire::LatencyBuckets::of(saturating_sub(ended, began))].fetch_add(1, std::memory_order_relaxed);
-    point.visits.fetch_add(1, std::memory_order_relaxed);
+    point.end_request(ended);
     stamp(point);
 }
 

@@ -73,8 +73,9 @@ bool TimedCall::world_ended_wait(bool timed_out) const {
 [[gnu::noinline]] void TimedCall::count_outside_wait(Nanos length) {
     was_outside_ = true;
     Participant& thread = block_->causal;
+    const bool is_for_request = thread.begins_requests && waker_ != Waker::disk;
     if (length < wait_per_look && (thread.unlooked_waits += length) < wait_per_look)
-        return thread.account.waited_outside();
+        return thread.account.waited_outside(is_for_request);
     const Nanos weight = length < wait_per_look ? wait_per_look : length;
     if (length < wait_per_look) thread.unlooked_waits -= wait_per_look;
     wire::Targets targets;
@@ -82,7 +83,7 @@ bool TimedCall::world_ended_wait(bool timed_out) const {
     const InternalScope internal;
     find_targets(*block_, targets);
     report_counted(*block_, targets, 0, weight);
-    thread.account.waited_outside(&targets, weight);
+    thread.account.waited_outside(is_for_request, &targets, weight);
 }
 
 // The account stays kept until `finish`.
@@ -99,10 +100,7 @@ Nanos TimedCall::end() {
 [[gnu::flatten, gnu::hot]] void TimedCall::returned(bool timed_out, bool received) {
     const Nanos waited = end();
     if (received && waker_ == Waker::world && block_ != nullptr) note_world_met();
-    if (waited == 0 || !world_ended_wait(timed_out)) return;
-    count_outside_wait(waited);
-    if (ledger().experiment().spares_arrivals && block_->causal.begins_requests && waker_ != Waker::disk)
-        block_->causal.account.excuse();
+    if (waited != 0 && world_ended_wait(timed_out)) count_outside_wait(waited);
 }
 
 void TimedCall::opened(int descriptor) {

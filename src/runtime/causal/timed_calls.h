@@ -94,18 +94,23 @@ auto transferring(int descriptor, Call call, Site site = FULCRUM_SITE) {
     return process.causal == nullptr ? call() : timing(Waker::run, descriptor, call, never, never, never, site);
 }
 
-// `call` takes how much longer to wait, or null for the program's own timeout.
+// For `timing`, where `call` takes a length of time.
 template <class Call>
-int polling(Call call, Site site = FULCRUM_SITE) {
-    if (process.causal == nullptr) return call(nullptr);
-    const auto again = [&](Nanos owed, int& result) {
+auto again_for(Call call) {
+    return [=](Nanos owed, auto& result) {
         const timespec more = to_timespec(owed);
         result = call(&more);
         return true;
     };
+}
+
+// `call` takes how much longer to wait, or null for the program's own timeout.
+template <class Call>
+int polling(Call call, Site site = FULCRUM_SITE) {
+    if (process.causal == nullptr) return call(nullptr);
     return timing(
-        Waker::either, TimedCall::no_descriptor, [&] { return call(nullptr); }, finds_nothing, again, fails_with_signal,
-        site);
+        Waker::either, TimedCall::no_descriptor, [&] { return call(nullptr); }, finds_nothing, again_for(call),
+        fails_with_signal, site);
 }
 
 // `call` takes milliseconds.
@@ -127,13 +132,8 @@ int polling_for(int timeout, Call call, Site site = FULCRUM_SITE) {
 // `call` takes a length of time.
 template <class Call, class TimedOut>
 auto waiting_for(const timespec* length, Call call, TimedOut timed_out, Site site = FULCRUM_SITE) {
-    const auto again = [=](Nanos owed, auto& result) {
-        const timespec more = to_timespec(owed);
-        result = call(&more);
-        return true;
-    };
     return timing(
-        Waker::run, TimedCall::no_descriptor, [=] { return call(length); }, timed_out, again, never, site);
+        Waker::run, TimedCall::no_descriptor, [=] { return call(length); }, timed_out, again_for(call), never, site);
 }
 
 // `call` takes a deadline, on any clock.

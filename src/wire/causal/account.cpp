@@ -145,10 +145,10 @@ bool Account::take_tick(const Targets& targets, Nanos weight, bool is_polling) {
     return true;
 }
 
-[[gnu::noinline]] void Account::waited_outside(const Targets* look, Nanos weight) {
+[[gnu::noinline]] void Account::waited_outside(bool is_for_request, const Targets* look, Nanos weight) {
     const Route route = {start_, Route::outside};
     if (look != nullptr) host_->report({role_, route, weight, piece_.waited}, *look);
-    if (experiment_.check == Check::pause_running) return excuse();
+    if (experiment_.check == Check::pause_running || (is_for_request && experiment_.spares_arrivals)) return excuse();
     const std::optional<Share> known = weight == piece_.waited ? std::nullopt : share_of(route);
     const Nanos selected = known ? known->of(piece_.waited) : look && look->has(experiment_.target) ? weight : 0;
     // A wait that began in an earlier phase is credited only for this one.

@@ -41,7 +41,7 @@ public:
 
     // The wait in that piece was not ended by the run, so no other thread has paused for it. `look` is what the wait
     // counts for, if that was looked up, and `weight` how much of such waits the look stands for.
-    void waited_outside(const Targets* look = nullptr, Nanos weight = 0);
+    void waited_outside(bool is_for_request = false, const Targets* look = nullptr, Nanos weight = 0);
     bool has_waited_outside() const { return own_delay_.has_value(); }
     // What the thread must go on waiting for, off the processor.
     Nanos owed_alone();
@@ -57,7 +57,6 @@ public:
     void begin_segment(uint64_t site, Doing doing);
     void carry_on();
 
-    Doing doing() const { return doing_; }
     uint32_t id() const { return id_; }
     uint64_t role() const { return role_; }
     // As of the last step.

@@ -17,7 +17,7 @@ namespace fulcrum::wire {
 // Recordings keep these numbers.
 enum class Check : uint8_t { none, pause_running, pause_everything, dark };
 
-// A baseline keeps its pair's target, so that the runtime does the same work in both.
+// A baseline keeps its pair's target, so that the same probes fire in both.
 struct alignas(8) Experiment {
     uint32_t target = 0;
     uint8_t percent = 0;
@@ -25,7 +25,7 @@ struct alignas(8) Experiment {
     // Requests come by the clock, so lengthening the waits between them would only bunch them.
     bool spares_arrivals = false;
 
-    bool is_set() const { return target != 0 || check != Check::none; }
+    bool pauses_all() const { return check != Check::none && percent != 0; }
     Experiment baseline() const { return {target}; }
 };
 
@@ -70,11 +70,11 @@ public:
     void renew(Nanos now) {
         deadline_.store(now + lease, relaxed);
         for (auto& slot : forecasts_) {
-            if (Forecast old = slot.load(relaxed); old && old.ended_before(now - std::min(now, lease)))
+            if (Forecast old = slot.load(relaxed); old && old.ended_before(saturating_sub(now, lease)))
                 slot.compare_exchange_strong(old, {}, relaxed);
         }
         const Experiment current = experiment();
-        if (current.check == Check::none || current.percent == 0) return;
+        if (!current.pauses_all()) return;
         const Nanos delay = global(now);
         raise(delay, now);
         forecasts_[0].store(Forecast(now, delay, current.percent, lease, false), relaxed);
@@ -139,6 +139,11 @@ public:
         Nanos ran = 0;
         Nanos displaced = 0;
         Nanos spun = 0;
+
+        // In thousandths of the running time.
+        uint32_t displaced_since(const Use& earlier) const {
+            return static_cast<uint32_t>(scaled(1000, displaced - earlier.displaced, ran - earlier.ran));
+        }
     };
     Use use(unsigned processors) const {
         Use total;

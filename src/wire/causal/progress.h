@@ -37,6 +37,10 @@ public:
     std::array<char, 240> name;
     std::array<std::atomic<uint32_t>, LatencyBuckets::count> latencies;
 
+    // In virtual time.
+    void begin_request(Nanos time) { begins.fetch_add(1, relaxed), in_flight.begin(time); }
+    void end_request(Nanos time) { in_flight.end(time), visits.fetch_add(1, relaxed); }
+
     // The collector wants no more than one stamp in this time.
     void space_stamps(Nanos gap) { gap_.store(gap, relaxed); }
 
