@@ -294,7 +294,10 @@ bool Experiments::is_paced(Id point) const {
 }
 
 bool Experiments::follows_clock(Id point, Id target) const {
-    return is_paced_for(point, target) && pacing(point).ignores_waits();
+    // Sparing requests that only sleep between them does no harm, so this asks for less than denying a gain does.
+    const Pacing checked = pacing(point);
+    const bool seems_to = checked.to_everything.pairs >= CurvePoint::fewest_pairs && checked.to_everything.high() < 1;
+    return checked.ignores_waits() && (seems_to || is_paced_for(point, target));
 }
 
 Response Experiments::response_to(Id point, wire::Check check) const {
@@ -310,8 +313,11 @@ Response Experiments::response_to(Id point, wire::Check check) const {
         displaced += pair.displaced / static_cast<double>(found->second.size());
     }
     const Estimate change = robust_mean(changes, prior_for(spread_of({point, false}), changes.size()));
-    // A thread that waits for its turn on a processor may lose nothing by a pause.
-    return {change.mean / stretch, change.margin.value_or(1) / stretch + displaced, changes.size()};
+    const double noise = change.margin.value_or(1) / stretch;
+    // A thread that waits for its turn on a processor may lose nothing by a pause. But only a clock keeps the pace
+    // steady beside other load while waits are lengthened too.
+    const double doubt = check == wire::Check::pause_everything ? std::min(displaced, 3 * noise) : displaced;
+    return {change.mean / stretch, noise + doubt, changes.size()};
 }
 
 Cost Experiments::cost(Measure measure) const {

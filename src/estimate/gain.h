@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -95,8 +96,8 @@ struct Pacing {
     bool may_be_paced() const { return to_running.pairs != 0 && to_running.mean < 0.4 && to_running.may_be_nil(); }
     // Pausing everything shows in full or not at all, which tells through more noise than the other check does.
     bool keeps_time() const {
-        return to_everything.pairs >= CurvePoint::fewest_pairs && to_everything.may_be_nil() &&
-               to_everything.high() < 0.6;
+        return to_everything.may_be_nil() && to_everything.is_nil_beside(0.85) &&
+               std::abs(to_everything.mean) + to_everything.margin < 0.6;
     }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }

@@ -9,8 +9,7 @@
 #include "collect/causal/class_shares.h"
 #include "collect/causal/schedule.h"
 #include "estimate/error_model.h"
-#include "wire/causal/ledger.h"
-#include "wire/causal/stopwatch.h"
+#include "wire/causal/account.h"
 
 namespace fulcrum {
 namespace {
@@ -65,11 +64,12 @@ TEST(Ledger, PausesEndWithoutTheCollector) {
     EXPECT_EQ(ledger->global(start + 2 * second), ledger->global(start + 3 * second));
 }
 
-struct MadeUpClocks final : wire::ThreadClocks {
+struct MadeUpClocks final : wire::AccountHost {
     Nanos now() override { return time; }
     unsigned processor() override { return 0; }
     Nanos processor_time() override { return ++readings, used; }
     Usage usage() override { return totals; }
+    void report(const wire::Sighting& /*sighting*/, const wire::Targets& /*targets*/) override {}
 
     Nanos pass(Nanos running, Nanos off = 0) { return used += running, time += running + off, running + off; }
 
@@ -130,6 +130,27 @@ TEST(Stopwatch, TellsWhyCodeWasOffItsProcessor) {
     EXPECT_FALSE(blocked.waited_for_disk);
     ++clocks.totals.blocks, ++clocks.totals.disk_reads;
     EXPECT_TRUE(piece(false).waited_for_disk);
+}
+
+TEST(Account, TimeThatAnotherProgramTakesIsSharedLikeTheTurnBeforeIt) {
+    constexpr uint32_t target = 7;
+    const auto ledger = std::make_unique<wire::Ledger>();
+    const auto shares = std::make_unique<wire::ShareTable>();
+    shares->publish(target, std::array{wire::ShareTable::Entry{wire::any_role, {100, 200}, {wire::Share::whole}}});
+    MadeUpClocks clocks;
+    ledger->select({target, 50}, clocks.time);
+    wire::Account account;
+    account.open(clocks, *ledger, *shares, 1, 1, millisecond);
+    account.begin_segment(100, wire::Doing::code);
+    clocks.pass(3 * millisecond);
+    account.end_segment(200);
+    account.enter_credit();
+    EXPECT_EQ(account.delay(), 1500 * microsecond);
+    account.begin_segment(200, wire::Doing::code);
+    clocks.pass(millisecond, 8 * millisecond);
+    account.end_segment(100);
+    account.enter_credit();
+    EXPECT_EQ(account.delay(), (3 + 6) * millisecond / 2);
 }
 
 class Sightings : public ::testing::Test {

@@ -112,10 +112,11 @@ Check Planner::check_due(recording::Id point) const {
     const estimate::Response& running = pacing.to_running;
     const estimate::Response& everything = pacing.to_everything;
     const bool is_known = running.low() > 0.4 || (running.pairs >= 4 && (running.margin < 0.1 || pacing.is_paced()));
-    const bool waits_are_known =
-        everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.5 || pacing.keeps_time());
-    // Which of their pairs count depends on whether such requests come by the clock, so that is asked first.
-    if (has_random_requests(point) && !waits_are_known) return Check::pause_everything;
+    const bool waits_are_known = everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.5 ||
+                                                           (everything.pairs >= 6 && pacing.keeps_time()));
+    // That check tells of a clock soonest, and which pairs of random requests count depends on it.
+    const bool may_follow_clock = has_random_requests(point) || (running.pairs >= 2 && pacing.may_be_paced());
+    if (may_follow_clock && !waits_are_known) return Check::pause_everything;
     if (pacing.is_fixed() && pacing.keeps_time()) return Check::none;
     const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
     if (waits_matter && !waits_are_known && (is_known || everything.pairs + 1 < running.pairs))

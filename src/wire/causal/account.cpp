@@ -51,7 +51,10 @@ void Account::measure(bool is_tick) {
         processor_->forecast.store({}, relaxed);
     }
     const Experiment before = std::exchange(experiment_, ledger_->experiment());
-    if (experiment_.target != before.target || before.percent == 0) reckoned_ = selected_time(Route::anywhere);
+    if (experiment_.target != before.target || before.percent == 0) {
+        reckoned_ = selected_time(Route::anywhere);
+        lately_ran_ = lately_selected_ = 0;
+    }
 
     const Nanos began = std::exchange(since_, now);
     const Nanos elapsed = saturating_sub(now, began);
@@ -73,7 +76,7 @@ void Account::measure(bool is_tick) {
     }
     add(processor_->ran, piece_.ran);
     add(processor_->displaced, piece_.displaced);
-    ran_ += piece_.ran;
+    ran_ += piece_.ran - piece_.displaced;
     if (!is_tail_ && ran_ > head_length * period_) split_off_head();
 }
 
@@ -128,13 +131,11 @@ bool Account::take_tick(const Targets& targets, Nanos weight, bool is_polling) {
         return false;
     }
     measure(true);
-    // A tick is weighed in processor time, and the segment with the time that other programs took from it.
-    const Nanos own = piece_.ran - piece_.displaced;
-    weight += scaled(piece_.displaced, std::min(weight, own), own);
     ticks_since_poll_ = is_polling ? 0 : std::min(ticks_since_poll_ + 1, poll_memory);
     // Ticks only sample the waits, so their time is kept for a while to even that out.
-    polled_ =
-        ticks_since_poll_ < poll_memory ? std::min(polled_ + (is_polling ? weight : 0), 2 * head_length * period_) : 0;
+    polled_ = ticks_since_poll_ < poll_memory
+                  ? std::min(polled_ + (is_polling ? weight + piece_.displaced : 0), 2 * head_length * period_)
+                  : 0;
     if (const size_t index = tick_count_; index < ticks_.size()) {
         ticks_[index] = {targets, weight};
         tick_count_ = index + 1;
@@ -194,6 +195,18 @@ void Account::excuse() {
     forgive_up_to(ledger_->global(since_), UINT64_MAX);
 }
 
+// Time that other programs take is the price of the thread's last turn, wherever in its code that turn ends. It often
+// ends just after a hand-over, whose reading of the processor's clock lets the scheduler in.
+int64_t Account::selected_while_displaced() {
+    lately_ran_ += piece_.ran - piece_.displaced;
+    lately_selected_ += selected_;
+    const auto selected =
+        static_cast<Nanos>(std::clamp<int64_t>(lately_selected_, 0, static_cast<int64_t>(lately_ran_)));
+    const Nanos share = piece_.displaced != 0 ? scaled(piece_.displaced, selected, lately_ran_) : 0;
+    if (lately_ran_ > head_length * period_) lately_ran_ /= 2, lately_selected_ /= 2;
+    return static_cast<int64_t>(share);
+}
+
 void Account::enter_credit() {
     if (std::exchange(has_slept_, false)) {
         since_ = host_->now();
@@ -215,6 +228,7 @@ void Account::enter_credit() {
     } else if (has_moved_) {
         forgive_after_move(ledger_->global_at(since_ - piece_.ran, since_));
     }
+    selected_ += selected_while_displaced();
     const int64_t credit = std::exchange(selected_, 0) * std::min<int64_t>(experiment_.percent, 100) / 100;
     if (credit != 0 && ledger_->in_force(since_)) {
         const auto before = static_cast<int64_t>(processor_->delay.load(relaxed));

@@ -79,6 +79,7 @@ private:
     void reckon(uint64_t end);
     void report_ticks(uint64_t end, Nanos length);
     int64_t selected_time(uint64_t end) const;
+    int64_t selected_while_displaced();
     void forgive_up_to(Nanos level, Nanos idle);
     void forgive_after_move(Nanos level);
     Nanos idle_time() const;
@@ -108,6 +109,9 @@ private:
     Forecast forecast_;
     uint32_t ticks_since_poll_ = poll_memory;
     Nanos polled_ = 0;  // Idle time that has not been set against any debt yet.
+    // Its processor time over the last few ticks, and the selected code's part of that.
+    Nanos lately_ran_ = 0;
+    int64_t lately_selected_ = 0;
 
     // The segment so far. Once it has outlasted its head, it starts again at each tick.
     Doing doing_ = Doing::code;
