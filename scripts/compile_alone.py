@@ -1,0 +1,114 @@
+"""Checks that every source and header compiles alone, which a unity build does not show.
+
+    compile_alone.py COMPILE_COMMANDS
+
+Parsing every file's headers anew would take ten minutes. So a file starts from the dearest header that it includes
+anyway, precompiled. That gives it nothing which it does not ask for, and that header has been checked in its turn.
+"""
+
+from __future__ import annotations
+
+import functools
+import graphlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# The tests compile their programs themselves, each alone.
+PROGRAMS = ROOT / "tests/programs"
+DEAR_LIBRARIES = ("CLI/", "fmt/", "gtest/", "nlohmann/", "algorithm", "filesystem", "functional", "regex", "string")
+
+
+def flags_of(commands: list[dict[str, str]]) -> list[str]:
+    """One set for all, since a precompiled header serves only the flags that it was made with."""
+    found: dict[tuple[str, ...], None] = {}
+    for entry in commands:
+        words = shlex.split(entry["command"])
+        for word, following in zip(words, words[1:], strict=False):
+            if word == "-isystem":
+                found[word, following] = None
+            elif word.startswith(("-I", "-idirafter", "-DFULCRUM_", "-DOMPI_")):
+                found[(word,)] = None
+    return [word for flag in found for word in flag]
+
+
+@functools.cache
+def includes(file: str) -> frozenset[str]:
+    """The project's headers and the dear libraries that a file is sure to get, as they are written after #include."""
+    if file.startswith("<"):
+        return frozenset()
+    path = Path(file.strip('"'))
+    # What comes after a macro or a condition may depend on it.
+    text = re.split(r"^#\s*(?:if|define)", path.read_text(), maxsplit=1, flags=re.MULTILINE)[0]
+    found: set[str] = set()
+    for bracket, name in re.findall(r'^#include (["<])(.+?)[">]', text, re.MULTILINE):
+        if bracket == "<" and name.startswith(DEAR_LIBRARIES):
+            found.add(f"<{name}>")
+        for folder in (path.parent, ROOT / "src", ROOT / "tests") if bracket == '"' else ():
+            if (folder / name).exists():
+                found |= {f'"{folder / name}"'} | includes(f'"{folder / name}"')
+                break
+    return frozenset(found)
+
+
+class Checker:
+    def __init__(self, flags: list[str], folder: Path, shared: set[str]) -> None:
+        self.command = ["clang++-22", "-std=c++20", "-w", "-fpch-instantiate-templates", *flags]
+        self.folder = folder
+        self.shared = shared
+        # For each precompiled header: the seconds that it saves, and its file.
+        self.saved: dict[str, tuple[float, str]] = {}
+
+    def check(self, file: str) -> str:
+        """Returns the compiler's complaints."""
+        seconds, base = max((self.saved[name] for name in includes(file) if name in self.saved), default=(0.0, ""))
+        stub = self.folder / re.sub(r"[^\w.]", "-", file)
+        stub.write_text(f"#include {file}\n")
+        words = self.command + (["-include-pch", base] if base else [])
+        words += ["-xc++-header", "-o", f"{stub}.pch"] if file in self.shared else ["-xc++", "-fsyntax-only"]
+        # dtl has an error in a function that is never used, which Clang reports unless it reads only what is.
+        if file.startswith('"') and "<dtl/" in Path(file.strip('"')).read_text():
+            words = [*self.command, "-fdelayed-template-parsing", "-xc++", "-fsyntax-only"]
+        start = time.monotonic()
+        result = subprocess.run([*words, str(stub)], capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            return f"{file} does not compile alone:\n{result.stderr}"
+        if file in self.shared:
+            self.saved[file] = (seconds + time.monotonic() - start, f"{stub}.pch")
+        return ""
+
+
+def main() -> int:
+    commands = json.loads(Path(sys.argv[1]).read_text())
+    commands = [entry for entry in commands if PROGRAMS not in Path(entry["file"]).parents]
+    paths = {Path(entry["file"]).resolve() for entry in commands if entry["file"].endswith(".cpp")}
+    paths |= {path for part in ("src", "include", "tests") for path in (ROOT / part).rglob("*.h")}
+    if not any("plugins/mpi/" in entry["file"] for entry in commands):
+        paths -= set((ROOT / "src/plugins/mpi").iterdir())
+    graph = {f'"{path}"': includes(f'"{path}"') for path in sorted(paths)}
+
+    order = graphlib.TopologicalSorter(graph)
+    order.prepare()
+    complaints = ""
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        checker = Checker(flags_of(commands), Path(folder), set().union(*graph.values()))
+        running: dict[Future[str], str] = {}
+        while order.is_active():
+            running |= {pool.submit(checker.check, file): file for file in order.get_ready()}
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                complaints += done.result()
+                order.done(running.pop(done))
+    print(complaints or f"All {len(graph)} sources and headers compile alone.")
+    return 1 if complaints else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
