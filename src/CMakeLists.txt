@@ -65,4 +65,8 @@ add_executable(fulcrum ${command_sources})
 fulcrum_unite(fulcrum)
 target_link_libraries(fulcrum PRIVATE fulcrum-compat fulcrum-settings CLI11::CLI11)
 add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal fulcrum-plugins)
+# They only read options and write small files, and fully optimised they would be a sixth of the build.
+foreach(target fulcrum fulcrum-compat fulcrum-settings)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endforeach()
 install(TARGETS fulcrum RUNTIME DESTINATION bin)

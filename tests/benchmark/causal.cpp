@@ -22,11 +22,11 @@ void count_null_intervals(const char* situation, const Words& options) {
     std::vector<double> widths;
     for (int run = 0; run < runs; ++run) {
         const Gain found = profile(options, {build("structures.cpp"), "background", "600"}).report.gain("second");
-        holding += found.experiments != 0 && found.low <= 0 && found.high >= 0 ? 1 : 0;
+        holding += found.low <= 0 && found.high >= 0 ? 1 : 0;
         widths.push_back(found.high - found.low);
     }
-    fmt::print("{:<32} {} of {} intervals hold zero; the median is {:.1f} points wide\n", situation, holding, runs,
-               median(widths));
+    fmt::print("{:<32} of {} intervals, {} hold zero; the median is {:.1f} points wide\n", situation, runs,
+               at_least(holding, 90), median(widths));
 }
 
 }  // namespace
@@ -49,8 +49,8 @@ void accuracy() {
         }
     }
     const double sum = std::accumulate(errors.begin(), errors.end(), 0.0);
-    fmt::print("mean error {:.1f} points, worst {:.1f}\n", sum / static_cast<double>(errors.size()),
-               std::ranges::max(errors));
+    fmt::print("mean error {}, worst {}\n", at_most(sum / static_cast<double>(errors.size()), 2),
+               at_most(std::ranges::max(errors), 5));
 }
 
 void no_effect() {
@@ -79,8 +79,10 @@ void latency() {
         for (const char* by : {"line", "function"}) {
             const Gain found = profile(halving("serve") + Words{"--by", by}, lasting(20))
                                    .report.gain_in("request", "latency", "serve");
-            fmt::print("{:<15} at {:.0f}% load by {:<8} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})\n", arrivals,
-                       100 * load, by, median(truths), found.gain, found.low, found.high);
+            fmt::print(
+                "{:<15} at {:.0f}% load by {:<8} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})  off by {}\n",
+                arrivals, 100 * load, by, median(truths), found.gain, found.low, found.high,
+                at_most(std::abs(found.gain - median(truths)), 5));
         }
     }
 }
@@ -97,7 +99,7 @@ void baseline_cost() {
             const double after = number_from(program);
             slowdown = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
         }
-        fmt::print("{:<10} baselines are {:.1f}% slower\n", arrangement, median(slowdowns));
+        fmt::print("{:<10} baselines are slower by {}\n", arrangement, at_most(median(slowdowns), 5, "%"));
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "parts.h"
+#include "benchmark/parts.h"
 #include "recording/file_names.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -58,7 +58,8 @@ void mpi_accuracy() {
                 launch_ranks(launcher, {"causal", "--function", "^" + stage + "$", "--by", by, "--speedups", "50"},
                              {program, "600"}, recording);
                 const Gain found = report({recording}).gain(stage);
-                fmt::print("  by {} {:5.1f} ({:.1f} to {:.1f})", by, found.gain, found.low, found.high);
+                fmt::print("  by {} {:5.1f} ({:.1f} to {:.1f}), off by {}", by, found.gain, found.low, found.high,
+                           at_most(std::abs(found.gain - median(truths)), 5));
             }
             fmt::print("\n");
         }
@@ -74,7 +75,8 @@ void mpi_cost() {
             for (double& time : added)
                 time = printed_by(recording_with({"trace"}) + mpirun(mpi, ranks) + program) -
                        printed_by(mpirun(mpi, ranks) + program);
-            fmt::print("{:<8} {} ranks: {:.0f} ns more for each call\n", mpi, ranks, 1e9 * median(added));
+            fmt::print("{:<8} {} ranks: a call takes longer by {}\n", mpi, ranks,
+                       at_most(1e9 * median(added), 150, " ns"));
         }
     }
     must({"sh", "-c",
@@ -82,14 +84,14 @@ void mpi_cost() {
     must({"sh", "-c", "sed 's/^run.*/run 6000/' /usr/share/lammps/examples/melt/in.melt > in.melt"});
     for (const Words& program : {Words{"hpcc"}, Words{"lmp", "-in", "in.melt", "-log", "none"}}) {
         const Words job = mpirun("openmpi") + program;
-        fmt::print("{} takes {:.1f} s, and {:.1f}% longer traced\n", program[0], run(job).seconds,
-                   slowdown_by(recording_with({"trace"}), job, 5));
+        fmt::print("{} takes {:.1f} s, and traced is slower by {}\n", program[0], run(job).seconds,
+                   at_most(slowdown_by(recording_with({"trace"}), job, 5), 3, "%"));
     }
 }
 
 void python_cost() {
     const Words program = python_program(pythons()[0], {"rounds", "250"});
-    const auto slowdown = [&](const char* name, const Words& profiler) {
+    const auto slowdown = [&](const Words& profiler) {
         std::vector<double> slowdowns(15);
         double before = printed_by(program);
         for (double& one : slowdowns) {
@@ -98,12 +100,13 @@ void python_cost() {
             const double after = printed_by(program);
             one = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
         }
-        fmt::print("{:<24} {:.1f}% slower\n", name, median(slowdowns));
+        return median(slowdowns);
     };
-    slowdown("fulcrum at 397 Hz", recording_with({"sample"}));
+    fmt::print("fulcrum at 397 Hz: slower by {}\n", at_most(slowdown(recording_with({"sample"})), 3, "%"));
     const Words py_spy = {"sh", "-c", "py-spy record --output /dev/null \"$@\" | grep '^[0-9]'", "sh"};
-    slowdown("py-spy at 100 Hz", py_spy + Words{"--"});
-    slowdown("py-spy --native, 397 Hz", py_spy + Words{"--native", "--rate", "397", "--"});
+    fmt::print("py-spy at 100 Hz: slower by {:.1f}%\n", slowdown(py_spy + Words{"--"}));
+    fmt::print("py-spy --native at 397 Hz: slower by {:.1f}%\n",
+               slowdown(py_spy + Words{"--native", "--rate", "397", "--"}));
 }
 
 void many_ranks() {
@@ -123,14 +126,13 @@ void many_ranks() {
         for (uint32_t rank = 0; rank < ranks; ++rank) copy_as_rank(original, common, rank, ranks);
         const double merging = run({fulcrum_path(), "merge", common, "-o", merged}).seconds;
         Command reporting({fulcrum_path(), "report", "--json", merged});
-        const long peak = peak_kilobytes_until_end(reporting);
+        const double peak = peak_megabytes_until_end(reporting);
         const Result result = reporting.finish();
         const Fields found = fields_of(result.out);
         fmt::print(
-            "{} ranks, {} MB, {:.0f} calls, {:.0f} messages matched: merged in {:.1f} s, reported in {:.1f} s and {} "
-            "MB\n",
+            "{} ranks, {} MB, {:.0f} calls, {:.0f} messages matched: merged in {:.1f} s, and reported by {} in {}\n",
             ranks, file_size(merged) / 1'000'000, found["calls"], found["mpi/matched_messages"], merging,
-            result.seconds, peak / 1000);
+            at_most(merging + result.seconds, 30, " s"), at_most(peak, 1000, " MB"));
         std::filesystem::remove(merged);
         for (const std::string& path : recording::paths_of_ranks(common)) std::filesystem::remove(path);
     }

@@ -49,9 +49,12 @@ void compare_lines(const CoverageReport& truth, const CoverageReport& found) {
         if (++verdicts[verdict] <= 20 && verdict != std::string("the same"))
             fmt::print("  {}:{} {}\n", place.first, place.second, verdict);
     }
-    for (const auto& [verdict, count] : verdicts)
-        fmt::print("-O0: {:.2f}% of gcov's {} lines are {}\n", 100.0 * count / static_cast<double>(truth.lines.size()),
-                   truth.lines.size(), verdict);
+    for (const auto& [verdict, count] : verdicts) {
+        const double share = 100.0 * count / static_cast<double>(truth.lines.size());
+        fmt::print("-O0: {} of gcov's {} lines are {}\n",
+                   verdict == "the same" ? at_least(share, 98, "%") : fmt::format("{:.2f}%", share), truth.lines.size(),
+                   verdict);
+    }
 }
 
 // The instances of a template go together, since only gcov has their symbols.
@@ -70,7 +73,8 @@ void compare_functions(const CoverageReport& truth, const CoverageReport& found)
         ++present;
         if (ours.at(place) == 0) ++missed, fmt::print("  {}:{} missed\n", place.first, place.second);
     }
-    fmt::print("-O2: of {} functions that gcov saw run and that are in the binary, {} are missed\n", present, missed);
+    fmt::print("-O2: of {} functions that gcov saw run and that are in the binary, {} are missed\n", present,
+               at_most(missed, 0));
 }
 
 }  // namespace
@@ -82,9 +86,10 @@ void coverage_cost() {
             const auto rounds = static_cast<long>(5 * 200 / run({program, work, "200"}).seconds);
             const Words command = {program, work, std::to_string(rounds)};
             const double alone = run(command).seconds;
-            fmt::print("{} {:<9} takes {:.1f} s, {:.1f}% longer covered, and {:.1f} times as long with --counts\n",
-                       level, work, alone, slowdown_by(recording_with({"coverage"}), command, 5),
-                       run(recording_with({"coverage", "--counts"}) + command).seconds / alone);
+            fmt::print(
+                "{} {:<9} takes {:.1f} s, covered is slower by {}, and takes {:.1f} times as long with --counts\n",
+                level, work, alone, at_most(slowdown_by(recording_with({"coverage"}), command, 5), 2, "%"),
+                run(recording_with({"coverage", "--counts"}) + command).seconds / alone);
         }
     }
     const Path wide = program_of(75'000);
@@ -92,8 +97,8 @@ void coverage_cost() {
     std::vector<double> times(5);
     for (double& time : times) time = run(recording_with({"coverage"}) + Words{wide}).seconds;
     must({fulcrum_path(), "coverage", "-o", recording, "--", wide});
-    fmt::print("{:.0f} blocks are set up and written in {:.2f} s\n",
-               25 * coverage_report({recording}).totals["blocks_total"], median(times));
+    fmt::print("{:.0f} blocks are set up and written in {}\n", 25 * coverage_report({recording}).totals["blocks_total"],
+               at_most(median(times), 2, " s"));
 }
 
 void coverage_agreement() {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "parts.h"
+#include <cmath>
+
+#include "benchmark/parts.h"
 
 namespace fulcrum::testing {
 
@@ -18,8 +20,8 @@ void device_accuracy() {
         const Gain found =
             profile({"causal", "--function", "^" + stage + "$", "--speedups", "50"}, offload({"overlapped", "500"}))
                 .report.gain(stage);
-        fmt::print("{:<7} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})\n", stage, median(truths), found.gain,
-                   found.low, found.high);
+        fmt::print("{:<7} real {:5.1f}  predicted {:5.1f} ({:.1f} to {:.1f})  off by {}\n", stage, median(truths),
+                   found.gain, found.low, found.high, at_most(std::abs(found.gain - median(truths)), 5));
     }
 }
 
@@ -29,20 +31,20 @@ void device_cost() {
     const Words launches = offload({"flood", "100000"});
     for (double& time : added)
         time = std::stod(must(recording_with({"trace"}) + launches)) - std::stod(must(launches + Words{"0"}));
-    fmt::print("a launch costs {:.2f} us more\n", 1e6 * median(added));
+    fmt::print("a launch takes longer by {}\n", at_most(1e6 * median(added), 2, " us"));
     for (const char* count : {"1000000", "2000000"}) {
         const Path recording = fresh_path("flood.fulcrum");
         Command tracing(Words{fulcrum_path(), "trace", "-o", recording, "--"} + offload({"flood", count}));
-        const long collector = peak_kilobytes_until_end(tracing);
+        const double collector = peak_megabytes_until_end(tracing);
         tracing.finish();
         Command reporting({fulcrum_path(), "report", recording});
-        fmt::print("{} launches: {} MB to record, {} MB to report\n", count, collector / 1000,
-                   peak_kilobytes_until_end(reporting) / 1000);
+        fmt::print("{} launches: {} to record, {} to report\n", count, at_most(collector, 200, " MB"),
+                   at_most(peak_megabytes_until_end(reporting), 500, " MB"));
     }
     const Words clpeak = {"clpeak", "--compute-sp", "--kernel-latency"};
     must(clpeak);
-    fmt::print("clpeak takes {:.1f} s, and {:.1f}% longer traced\n", run(clpeak).seconds,
-               slowdown_by(recording_with({"trace"}), clpeak, 3));
+    fmt::print("clpeak takes {:.1f} s, and traced is slower by {}\n", run(clpeak).seconds,
+               at_most(slowdown_by(recording_with({"trace"}), clpeak, 3), 3, "%"));
 }
 
 }  // namespace fulcrum::testing

@@ -1,5 +1,4 @@
-// Measures the figures of docs/figures.md. Run it on an idle machine, with perf, uftrace, py-spy, LAMMPS, hpcc,
-// clpeak, pigz, Redis, nginx and wrk installed.
+// Measures the figures of docs/figures.md, and prints each beside its target. scripts/benchmark installs what it needs.
 //
 //   benchmark [PART]...
 #include <fmt/core.h>
@@ -9,6 +8,24 @@
 #include "benchmark/parts.h"
 
 namespace fulcrum::testing {
+namespace {
+
+int missed_targets = 0;
+
+std::string beside_target(double figure, const char* unit, const char* side, double target, bool is_met) {
+    missed_targets += is_met ? 0 : 1;
+    return fmt::format("{:.4g}{} [at {} {:.4g}: {}]", figure, unit, side, target, is_met ? "met" : "MISSED");
+}
+
+}  // namespace
+
+std::string at_most(double figure, double target, const char* unit) {
+    return beside_target(figure, unit, "most", target, figure <= target);
+}
+
+std::string at_least(double figure, double target, const char* unit) {
+    return beside_target(figure, unit, "least", target, figure >= target);
+}
 
 Path program_of(int functions) {
     constexpr int copies = 25;
@@ -40,16 +57,16 @@ double slowdown_by(const Words& profiler, const Words& command, size_t runs) {
     return median(slowdowns);
 }
 
-long peak_kilobytes(const Command& command) {
+double peak_megabytes(const Command& command) {
     const std::string status = contents(fmt::format("/proc/{}/status", command.pid()));
     const size_t at = status.find("VmHWM:");
-    return at != std::string::npos ? std::stol(status.substr(at + 6)) : 0;
+    return at != std::string::npos ? std::stod(status.substr(at + 6)) / 1024 : 0;
 }
 
-long peak_kilobytes_until_end(const Command& command) {
-    long peak = 0;
+double peak_megabytes_until_end(const Command& command) {
+    double peak = 0;
     const auto has_ended = [&] {
-        const long seen = peak_kilobytes(command);
+        const double seen = peak_megabytes(command);
         peak = std::max(peak, seen);
         return seen == 0;
     };
@@ -66,6 +83,7 @@ int main(int argc, char** argv) try {
     const std::vector<std::pair<std::string, void (*)()>> parts = {{"overhead", overhead},
                                                                    {"launch", launch},
                                                                    {"accuracy", accuracy},
+                                                                   {"shapes", shapes},
                                                                    {"real_programs", real_programs},
                                                                    {"no_effect", no_effect},
                                                                    {"latency", latency},
@@ -87,10 +105,26 @@ int main(int argc, char** argv) try {
                                                                    {"device_cost", device_cost},
                                                                    {"soak", soaking},
                                                                    {"kills", killing}};
-    for (const auto& [name, measure] : parts) {
-        if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) measure();
+    const Words wanted(argv + 1, argv + argc);
+    std::string names;
+    for (const auto& [name, measure] : parts) names += " " + name;
+    for (const std::string& name : wanted) {
+        if (std::ranges::count(parts, name, [](const auto& part) { return part.first; }) == 0)
+            throw std::runtime_error(fmt::format("There is no part named {}. These are:{}\n", name, names));
     }
-    return 0;
+    int broken_parts = 0;
+    for (const auto& [name, measure] : parts) {
+        if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
+        fmt::print("\n== {}\n", name);
+        try {
+            measure();
+        } catch (const std::exception& error) {
+            ++broken_parts;
+            fmt::print("This part did not finish: {}\n", error.what());
+        }
+    }
+    fmt::print("\nTargets missed: {}. Parts that did not finish: {}.\n", missed_targets, broken_parts);
+    return broken_parts != 0 ? 1 : 0;
 } catch (const std::exception& error) {
     static_cast<void>(std::fputs(error.what(), stderr));
     return 1;

@@ -12,6 +12,10 @@ inline double median(std::vector<double> values) {
     return values[values.size() / 2];
 }
 
+// A figure beside its target, as in "1.2% [at most 2: met]".
+std::string at_most(double figure, double target, const char* unit = "");
+std::string at_least(double figure, double target, const char* unit = "");
+
 inline Words recording_with(const Words& mode) { return Words{fulcrum_path()} + mode + Words{"-o", "/dev/null", "--"}; }
 
 // Each function has a loop, a branch and a call, and every tenth a jump table.
@@ -21,8 +25,8 @@ Path program_of(int functions);
 double slowdown_by(const Words& profiler, const Words& command, size_t runs);
 
 // 0 once it has ended.
-long peak_kilobytes(const Command& command);
-long peak_kilobytes_until_end(const Command& command);
+double peak_megabytes(const Command& command);
+double peak_megabytes_until_end(const Command& command);
 
 void overhead();
 void launch();
@@ -30,6 +34,7 @@ void large_program();
 void long_run();
 
 void accuracy();
+void shapes();
 void real_programs();
 void no_effect();
 void latency();

@@ -99,15 +99,16 @@ void real_programs() {
             const Report report = profile(options, command_of(program, 8), launcher).report;
             const Gain found = report.gain_in("call", "throughput", "added_work");
             errors[refuses_perf].push_back(std::abs(found.gain - truth.gain));
-            fmt::print("  {} {:5.1f} ({:.1f} to {:.1f}), baselines {:+.1f}%",
+            fmt::print("  {} {:5.1f} ({:.1f} to {:.1f}), baselines {}",
                        refuses_perf != 0 ? "without perf" : "predicted", found.gain, found.low, found.high,
-                       100 * (report.points.at(0).interval / truth.seconds_per_call - 1));
+                       at_most(100 * (report.points.at(0).interval / truth.seconds_per_call - 1), 5, "%"));
         }
         fmt::print("\n");
     }
-    for (const std::vector<double>& all : errors)
-        fmt::print("mean error {:.1f} points, worst {:.1f}\n",
-                   std::reduce(all.begin(), all.end()) / static_cast<double>(all.size()), std::ranges::max(all));
+    for (const auto& [all, mean, worst] : {std::tuple(errors[0], 3, 4), {errors[1], 4, 8}})
+        fmt::print("mean error {}, worst {}\n",
+                   at_most(std::reduce(all.begin(), all.end()) / static_cast<double>(all.size()), mean),
+                   at_most(std::ranges::max(all), worst));
 }
 
 }  // namespace fulcrum::testing

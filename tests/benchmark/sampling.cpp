@@ -31,8 +31,11 @@ void overhead() {
                 slowdowns[name].push_back(100 * (2 * profiled / (std::exchange(before, after) + after) - 1));
             }
         }
-        for (const auto& [name, prefix] : profilers)
-            fmt::print("{:<10} {:<30} {:5.1f}% slower\n", load, name, median(slowdowns[name]));
+        for (const auto& [name, prefix] : profilers) {
+            const double slowdown = median(slowdowns[name]);
+            fmt::print("{:<10} {:<30} slower by {}\n", load, name,
+                       name == profilers[0].first ? at_most(slowdown, 2, "%") : fmt::format("{:.1f}%", slowdown));
+        }
     }
 }
 
@@ -47,7 +50,8 @@ void launch() {
     std::vector<double> added(9);
     for (double& value : added)
         value = time_to_main({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--"}) - time_to_main({});
-    fmt::print("launch adds {:.0f} ms, and at most {:.0f}\n", median(added), std::ranges::max(added));
+    fmt::print("launch adds {}, and in the worst case {:.0f}\n", at_most(median(added), 50, " ms"),
+               std::ranges::max(added));
 }
 
 void large_program() {
@@ -60,10 +64,10 @@ void large_program() {
     for (const char* compression : {"none", "zlib"}) {
         must({"objcopy", fmt::format("--compress-debug-sections={}", compression), program});
         Command fulcrum({fulcrum_path(), "sample", "-o", fresh_path("run.fulcrum"), "--", program});
-        const long peak = peak_kilobytes_until_end(fulcrum);
+        const double peak = peak_megabytes_until_end(fulcrum);
         fulcrum.finish();
-        fmt::print("on a program of {} MB, compression {}, the collector peaked at {} MB\n", megabytes, compression,
-                   peak / 1024);
+        fmt::print("on a program of {} MB, compression {}, the collector peaked at {}\n", megabytes, compression,
+                   at_most(peak, 200, " MB"));
     }
 }
 
@@ -73,7 +77,8 @@ void long_run() {
     Command fulcrum(recording_with({"sample", "--frequency", "2000"}) + Words{build("loads.cpp"), "wander", stop});
     for (int seconds = 20; seconds <= 80; seconds += 20) {
         must({"sleep", "20"});
-        fmt::print("after {} s the collector has peaked at {} MB\n", seconds, peak_kilobytes(fulcrum) / 1024);
+        fmt::print("after {} s the collector has peaked at {}\n", seconds,
+                   at_most(peak_megabytes(fulcrum), 200, " MB"));
     }
     write_file(stop, "");
     fulcrum.finish();

@@ -19,7 +19,7 @@ void soaking() {
     for (std::future<Soaked>& one : runs) {
         const Soaked soaked = one.get();
         fmt::print("soak {}: {} steps, {} counted, {} events lost; KiB by fifths, collector {}, program {}\n{}",
-                   soaked.report.text("mode"), soaked.steps, soaked.counted, soaked.report.text("lost_events"),
+                   soaked.report.text("mode"), soaked.steps, soaked.counted, at_most(soaked.report["lost_events"], 0),
                    fmt::join(soaked.collector_memory, " "), fmt::join(soaked.program_memory, " "),
                    TraceReport{soaked.report}.warnings());
     }
@@ -28,8 +28,8 @@ void soaking() {
 void killing() {
     for (const bool kills_fulcrum : {false, true}) {
         const Words troubles = kill_at_random(kills_fulcrum, 100);
-        fmt::print("100 kills of {}: {} troubles\n{}\n", kills_fulcrum ? "fulcrum" : "the program", troubles.size(),
-                   fmt::join(troubles, "\n"));
+        fmt::print("100 kills of {}: {} troubles\n{}\n", kills_fulcrum ? "fulcrum" : "the program",
+                   at_most(static_cast<double>(troubles.size()), 0), fmt::join(troubles, "\n"));
     }
 }
 

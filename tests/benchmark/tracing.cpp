@@ -37,13 +37,16 @@ void call_cost() {
             costs["theirs"].push_back(std::stod(must(theirs + calling(calls, threads))) - alone);
         }
         const TraceReport report = trace_report({scratch() / "cost.fulcrum"});
+        const double bytes = static_cast<double>(std::filesystem::file_size(scratch() / "cost.fulcrum")) /
+                             static_cast<double>(calls * threads);
+        const double theirs_each = median(costs["theirs"]);
+        const double clocks = median(costs["clock"]);
         fmt::print(
-            "{} threads: {:.0f} ns a call, uftrace {:.0f}, two clock reads {:.0f}; {:.2f} bytes a call, {:.0f} calls, "
-            "{:.0f} lost\n",
-            threads, median(costs["ours"]), median(costs["theirs"]), median(costs["clock"]),
-            static_cast<double>(std::filesystem::file_size(scratch() / "cost.fulcrum")) /
-                static_cast<double>(calls * threads),
-            report.function("leaf")["calls"], report["lost_events"]);
+            "{} threads: uftrace {:.0f} ns a call, two clock reads {:.0f}, fulcrum {}; {} a call, {:.0f} calls, {} "
+            "lost\n",
+            threads, theirs_each, clocks,
+            at_most(median(costs["ours"]), std::min(1.5 * clocks, theirs_each / 4), " ns"), at_most(bytes, 3, " bytes"),
+            report.function("leaf")["calls"], at_most(report["lost_events"], 0));
     }
 }
 
@@ -71,8 +74,8 @@ void patching() {
         std::vector<double> added(5);
         for (double& time : added)
             time = run(recording_with({"trace", "--module", module}) + command).seconds - run(command).seconds;
-        fmt::print("{:<12} {:.0f} functions, {:.2f}% of those of 32 bytes traced; the start takes {:.2f} s longer\n",
-                   module, all, 100 * traced / large, median(added));
+        fmt::print("{:<12} {:.0f} functions, {} of those of 32 bytes traced; the start is later by {}\n", module, all,
+                   at_least(100 * traced / large, 99, "%"), at_most(median(added), 2, " s"));
     }
 }
 
@@ -89,17 +92,19 @@ void trace_overhead() {
              {"libsqlite3", {"sqlite3", ":memory:", query}},
              {"^fulcrum$", {fulcrum_path(), "report", traced_calls(100'000'000)}}}) {
         const Words traced = {fulcrum_path(), "trace", "--module", module, "-o", fresh_path("run.fulcrum"), "--"};
-        fmt::print("{:<12} takes {:.1f} s, and {:.1f}% longer traced\n", module, run(command).seconds,
-                   slowdown_by(traced, command, 11));
+        fmt::print("{:<12} takes {:.1f} s, and traced is slower by {}\n", module, run(command).seconds,
+                   at_most(slowdown_by(traced, command, 11), 15, "%"));
     }
 }
 
 void trace_report_cost() {
     const auto measure = [](const std::string& what, const Path& recording) {
         Command report({fulcrum_path(), "report", recording});
-        const long peak = peak_kilobytes_until_end(report);
-        fmt::print("{}: {:.2f} s and {} MB for {:.0f} calls\n", what, report.finish().seconds, peak / 1024,
-                   trace_report({recording})["calls"]);
+        const double peak = peak_megabytes_until_end(report);
+        const double seconds = report.finish().seconds;
+        const double calls = trace_report({recording})["calls"];
+        fmt::print("{}: {} and {} for {:.0f} calls\n", what, at_most(seconds, 5 * calls / 1e8, " s"),
+                   at_most(peak, 500, " MB"), calls);
         std::filesystem::remove(recording);
     };
     for (const long calls : {100'000'000L, 1'000'000'000L}) measure("one function", traced_calls(calls));

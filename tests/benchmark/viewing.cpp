@@ -12,16 +12,22 @@ void measure_recording(const Path& recording, const char* unit, double events_ea
     const Path output = fresh_path("written.html");
     const auto measure = [&](const std::string& what, const Words& words) {
         Command command(Words{fulcrum_path()} + words + Words{recording, "-o", output});
-        const long peak = peak_kilobytes_until_end(command);
+        const double peak = peak_megabytes_until_end(command);
         const double seconds = command.finish().seconds;
-        fmt::print("  {:<10} {:5.2f} s, {:5.1f} million events a second, {:6.1f} MB, in {} MB of memory\n", what,
-                   seconds, count * events_each / seconds / 1e6,
-                   static_cast<double>(std::filesystem::file_size(output)) / 1e6, peak / 1024);
+        const double rate = count * events_each / seconds / 1e6;
+        const double megabytes = static_cast<double>(std::filesystem::file_size(output)) / 1e6;
+        fmt::print("  {:<10} {:5.2f} s, {:5.1f} million events a second, {:6.1f} MB, in {:.0f} MB of memory\n", what,
+                   seconds, rate, megabytes, peak);
+        if (what == "perfetto") fmt::print("    {}\n", at_least(rate, 5, " million a second"));
+        if (what == "page") fmt::print("    {}, {}\n", at_most(seconds, 5, " s"), at_most(megabytes, 25, " MB"));
     };
     for (const char* format : {"perfetto", "pprof", "folded", "speedscope", "sqlite"})
         measure(format, {"export", "--format", format});
     measure("page", {"view", "--no-open"});
-    fmt::print("  {}", must({"node", source_path("../../web/test/measure.js"), output}));
+    const Fields page = fields_of(must({"node", source_path("../../web/test/measure.js"), output}));
+    fmt::print("  first view {}, timeline {:.0f} ms, a zoom {:.0f} ms and at worst {}\n",
+               at_most(page["first_view"], 2000, " ms"), page["timeline"], page["median_zoom"],
+               at_most(page["worst_zoom"], 50, " ms"));
 }
 
 }  // namespace

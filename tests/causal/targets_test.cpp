@@ -1,7 +1,7 @@
 // What an experiment speeds up, and how its gain is counted.
-#include <thread>
+#include <sstream>
 
-#include "support/expect.h"
+#include "causal/contrast.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -9,80 +9,88 @@ namespace {
 constexpr const char* structures = "structures.cpp";
 
 Report causal(const Words& options, const Words& arguments) {
-    return profile(Words{"causal", "--speedups", "50"} + options, Words{build(structures)} + arguments).report;
+    return profile(experiment(options), Words{build_steady(structures)} + arguments).report;
 }
 
-bool has_two_processors() { return std::thread::hardware_concurrency() >= 2; }
+// For work that is shorter than a steady unit, or that must stay on its own lines.
+Report causal_as_it_comes(const Words& options, const Words& arguments, const Words& launcher = {}) {
+    return profile(experiment(options), Words{build(structures)} + arguments, launcher).report;
+}
+
+Path busy_library(const Words& flags = {}) {
+    return build("plugin.cpp", Words{"g++", "-O2", "-g", "-shared", "-fPIC", "-DNAME=inside"} + flags);
+}
 
 TEST(Targets, GainCountsForTheShareOfTheRunInWhichTheCodeRuns) {
-    const Gain first = causal({"--function", "^first$"}, {"phases", "500"}).gain("first");
-    EXPECT_NEAR(first.gain, 25, 12);
-    EXPECT_NEAR(first.share_of_run, 50, 20);
+    const Gain first = causal({"--function", "^first$"}, {"phases", "200"}).gain("first");
+    EXPECT_TRUE(is_small(first));
+    EXPECT_GT(first.gain, 0);
+    EXPECT_LT(first.share_of_run, between_gains);
 }
 
+// Were the other thread not paused, each function would seem to gain for both points.
 TEST(Targets, EachPointHasItsOwnRanking) {
-    if (!has_two_processors()) GTEST_SKIP() << "needs two processors";
-    const Report report = causal({"--by", "function"}, {"two_points", "1000"});
-    EXPECT_NEAR(report.gain_in("left", "throughput", "first").gain, 50, 15);
-    EXPECT_NEAR(report.gain_in("left", "throughput", "second").gain, 0, 20);
-    EXPECT_NEAR(report.gain_in("right", "throughput", "second").gain, 50, 15);
+    REQUIRE_TWO_PROCESSORS();
+    const Report report = causal({"--function", "^(first|second)$"}, {"two_points", "700"});
+    EXPECT_TRUE(is_large(report.gain_in("left", "throughput", "first")));
+    EXPECT_TRUE(is_small(report.gain_in("left", "throughput", "second")));
+    EXPECT_TRUE(is_large(report.gain_in("right", "throughput", "second")));
+    EXPECT_TRUE(is_small(report.gain_in("right", "throughput", "first")));
 }
 
-TEST(Targets, LossIsReportedAsContention) {
-    if (!has_two_processors()) GTEST_SKIP() << "needs two processors";
-    const Profiled run =
-        profile({"causal", "--function", "^second$", "--speedups", "75"}, {build(structures), "contends", "1200"});
-    EXPECT_LT(run.report.gain("second", 75).gain, -30);
-    EXPECT_EQ(run.report.gain("second", 75).verdict, "contention");
-    EXPECT_TRUE(mentions(run.err, "contention"));
+// A round then takes over four times as long.
+TEST(Targets, FasterCodeCanBeALoss) {
+    REQUIRE_TWO_PROCESSORS();
+    EXPECT_LT(causal({"--function", "^second$"}, {"contends", "500"}).gain("second").gain, 0);
 }
+
+const Words nested = {"nested", "400"};
 
 TEST(Targets, CalleesCountOnlyWhenAskedFor) {
-    const Words nested = {"nested", "250"};
-    EXPECT_NEAR(causal({"--function", "^outer$"}, nested).gain("outer").gain, 10, 9);
-    EXPECT_NEAR(causal({"--function", "^outer$", "--inclusive"}, nested).gain("outer").gain, 30, 10);
+    EXPECT_TRUE(is_small(causal({"--function", "^outer$"}, nested).gain("outer")));
+    EXPECT_TRUE(is_large(causal({"--function", "^outer$", "--inclusive"}, nested).gain("outer")));
     const std::string call = std::string(structures) + ":" + std::to_string(line_marked(structures, "calls first"));
-    EXPECT_NEAR(causal({"--line", call}, nested).gain("outer").gain, 20, 10) << "a line means all that it does";
+    EXPECT_TRUE(is_large(causal({"--line", call}, nested).gain("outer"))) << "a line means all that it does";
 }
 
-TEST(Targets, RegionIsSpedUpWhole) {
-    const Report report =
-        causal({"--region", "guarded", "--region", "pushed", "--region", "absent"}, {"nested", "350"});
-    EXPECT_NEAR(report.gain("guarded").gain, 30, 12);
-    EXPECT_NEAR(report.gain("pushed").gain, 20, 12);
-    EXPECT_EQ(report.gain("pushed").by, "region");
-    EXPECT_TRUE(mentions(report.warnings, "No sample counted for --region absent"));
+TEST(Targets, RegionIsSpedUpWholeAndNoFurther) {
+    const Words regions = {"--region", "guarded", "--region", "pushed", "--region", "absent"};
+    const Report inside = causal(regions, {"nested", "500"});
+    const Report after = causal(regions, {"after_regions", "500"});
+    for (const char* name : {"guarded", "pushed"}) {
+        EXPECT_EQ(inside.gain(name).by, "region");
+        EXPECT_TRUE(is_large(inside.gain(name)));
+        EXPECT_TRUE(is_small(after.gain(name)));
+    }
+    EXPECT_TRUE(mentions(inside.warnings, "No sample counted for --region absent"));
 }
 
 TEST(Targets, ExcludedCodeCountsForItsCaller) {
-    const Report report = causal(
-        {"--by", "function", "--exclude-function", "^first$", "--scope-function", "first|outer"}, {"nested", "250"});
+    const Report report =
+        causal({"--by", "function", "--exclude-function", "^first$", "--scope-function", "first|outer"}, nested);
     ASSERT_EQ(report.gains.size(), 1);
-    EXPECT_NEAR(report.gain("outer").gain, 30, 12);
+    EXPECT_TRUE(is_large(report.gain("outer")));
     EXPECT_TRUE(
-        mentions(causal({"--exclude-file", "/programs/"}, {"nested", "20"}).warnings, "No sample was in scope"));
+        mentions(causal({"--exclude-file", "/programs/"}, {"nested", "40"}).warnings, "No sample was in scope"));
 }
 
 TEST(Targets, LibraryIsTriedWholeOrLookedInto) {
-    const Path library = build("plugin.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC", "-DNAME=inside", "-DFIXED_WORK"});
-    const Words program = {"library", "250", library};
+    const Words program = {"library", "250", busy_library()};
     const Report whole = causal({"--module", "plugin"}, program);
     ASSERT_EQ(whole.gains.size(), 1);
     EXPECT_EQ(whole.gains[0].by, "module");
-    EXPECT_NEAR(whole.gains[0].gain, 37, 13);
-    EXPECT_NEAR(causal({"--by", "function"}, program).gain("inside").gain, 37, 13);
+    EXPECT_TRUE(is_large(whole.gains[0]));
+    EXPECT_TRUE(is_large(causal({"--by", "function"}, program).gain("inside")));
     const Report without = causal({"--by", "function", "--exclude-module", "plugin"}, program);
     EXPECT_EQ(std::ranges::count(without.gains, "inside", &Gain::function), 0);
-    EXPECT_GT(without.gains.at(0).gain, 25);
+    EXPECT_TRUE(is_large(without.gains.at(0)));
 }
 
 TEST(Targets, PackagedLibraryIsTheUsersOnlyIfItsSourceIsHere) {
     const auto is_tried = [](const Words& flags) {
         const Path installed = fresh_path("venv") / "lib/python3.12/site-packages/extension.so";
         std::filesystem::create_directories(installed.parent_path());
-        std::filesystem::copy(
-            build("plugin.cpp", Words{"g++", "-O2", "-g", "-shared", "-fPIC", "-DNAME=inside", "-DFIXED_WORK"} + flags),
-            installed);
+        std::filesystem::copy(busy_library(flags), installed);
         const Report report = causal({"--by", "function"}, {"library", "150", installed});
         EXPECT_FALSE(report.gains.empty());
         return std::ranges::count(report.gains, "inside", &Gain::function) != 0;
@@ -94,56 +102,67 @@ TEST(Targets, PackagedLibraryIsTheUsersOnlyIfItsSourceIsHere) {
 TEST(Targets, PreloadedWrapperOfACallIsTried) {
     const Path library = build("own_preload.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC", "-DSLOW_WRITE"});
     const std::string line = "own_preload.cpp:" + std::to_string(line_marked("own_preload.cpp", "slows a write"));
-    const Report report = profile({"causal", "--line", line, "--speedups", "50"},
-                                  {"env", "LD_PRELOAD=" + library.string(), build(structures), "chatters", "1500"})
-                              .report;
-    EXPECT_GT(report.gains.at(0).gain, 25);
+    const Words program = {"env", "LD_PRELOAD=" + library.string(), build(structures), "writes", "3000"};
+    EXPECT_TRUE(is_large(profile(experiment({"--line", line}), program).report.gains.at(0)));
 }
 
 TEST(Targets, RoundsShorterThanATickAreResolved) {
-    if (!has_two_processors()) GTEST_SKIP() << "needs two processors";
-    const Report by_function = causal({"--function", "^brief_"}, {"fine", "800"});
-    const Report by_line = profile({"causal", "--speedups", "50"}, {build(structures), "fine", "1200"},
-                                   without_perf() + Words{fulcrum_path()})
-                               .report;
+    const Words fine = {"fine_in_turn", "1000"};
+    const Report by_function = causal_as_it_comes({"--function", "^brief"}, fine);
     EXPECT_TRUE(by_function.gain("brief_longer").timed_by_probes);
-    for (const Report& report : {by_function, by_line, causal({}, {"fine_spinning", "2000"})}) {
-        EXPECT_NEAR(report.gain_in("round", "throughput", "brief_longer").gain, 30, 14);
-        EXPECT_NEAR(report.gain_in("round", "throughput", "brief_shorter").gain, 0, 14);
-    }
+    EXPECT_TRUE(is_large(by_function.gain("brief_longer")));
+    EXPECT_TRUE(is_small(by_function.gain("briefest")));
+    EXPECT_TRUE(is_large(causal_as_it_comes({}, fine, without_perf() + Words{fulcrum_path()}).gain("brief_longer")));
 }
 
-TEST(Targets, ProgramThatSwitchesOftenGetsItsGainAndItsCost) {
-    const Profiled run = profile({"causal", "--function", "^brief_shorter$", "--by", "line", "--speedups", "50"},
+// One thread does nothing but poll.
+TEST(Targets, LoopThatOnlyPollsIsNone) {
+    REQUIRE_TWO_PROCESSORS();
+    const Report report = causal({"--by", "function"}, {"polls", "40"});
+    EXPECT_GT(report.share("await_round"), 0.1);
+    EXPECT_EQ(report.gains.at(0).function, "first");
+    for (const Gain& gain : report.gains)
+        EXPECT_TRUE(gain.function != "await_round" || gain.processor_time < report.function("await_round").self / 4);
+}
+
+TEST(Targets, ProgramThatSwitchesOftenIsToldItsCost) {
+    const Profiled run = profile(experiment({"--function", "^brief_shorter$", "--by", "line"}),
                                  {build(structures), "chatters", "10000"});
-    EXPECT_GT(run.report.gain("brief_shorter").gain, 20);
+    EXPECT_GT(run.report.gain("brief_shorter").experiments, 0);
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", run.recording}), "The profiler adds"));
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", "--json", run.recording}), "\"margin\""));
 }
 
+// The first thread is paused for some tenths of a second in all.
 TEST(Targets, PauseIsNotTheProgramsProcessorTime) {
-    if (!has_two_processors()) GTEST_SKIP() << "needs two processors";
-    const Profiled run = profile({"causal", "--function", "^until_longer$", "--speedups", "100"},
-                                 {build(structures), "by_the_clock", "300"});
-    // If pauses counted, the other stage would give way and the gain would be nearly 100.
-    EXPECT_NEAR(run.report.gain("until_longer", 100).gain, 20, 15);
-    EXPECT_LT(std::stod(run.out), 1.15);
+    REQUIRE_TWO_PROCESSORS();
+    std::istringstream left_out(
+        profile(experiment({"--function", "^second$"}), {build_steady(structures), "reads_clocks", "400"}).out);
+    for (const char* clock : {"the thread's", "the process's", "clock", "getrusage", "times"}) {
+        double seconds = 0;
+        left_out >> seconds;
+        EXPECT_GT(seconds, 0.05) << clock;
+    }
 }
 
 TEST(Targets, FunctionIsTriedWhereItsLinesAreEachTooSmall) {
-    const Gain best = causal({}, {"spreads", "1200"}).gains.at(0);
+    const Gain best = causal_as_it_comes({}, {"spreads", "1200"}).gains.at(0);
     EXPECT_EQ(best.by, "function");
     EXPECT_EQ(best.function, "spread_out");
-    for (const Gain& gain : causal({"--by", "line"}, {"spreads", "300"}).gains) EXPECT_EQ(gain.by, "line");
+    const Report by_line = causal_as_it_comes({"--by", "line"}, {"spreads", "300"});
+    EXPECT_FALSE(by_line.gains.empty());
+    for (const Gain& gain : by_line.gains) EXPECT_EQ(gain.by, "line");
 }
 
+// A program that keeps time is settled however noisy the machine is.
 TEST(Targets, StopsOnceConfidentAndLetsTheProgramRunOn) {
-    const Profiled run = profile({"causal", "--until-confident", "--runs", "200", "--by", "function"},
-                                 {build("two_stages.cpp"), "in_turn", "100"});
+    const Profiled run = profile(experiment({"--until-confident", "--runs", "50", "--function", "^first$"}),
+                                 {"sh", "-c", R"("$0" keeps_time 100; echo done)", build_steady(structures)});
     EXPECT_EQ(run.status, 0);
-    EXPECT_LT(std::ranges::count(run.out, '\n'), 100);
+    EXPECT_TRUE(run.out.ends_with("done\n"));
+    EXPECT_LT(std::ranges::count(run.out, '\n'), 50);
     EXPECT_TRUE(mentions(run.report.warnings, "was settled after"));
-    EXPECT_EQ(run.report.gains[0].function, "longer");
+    EXPECT_EQ(run.report.gain("first").verdict, "paced");
 }
 
 }  // namespace

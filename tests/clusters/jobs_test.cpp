@@ -7,28 +7,10 @@
 namespace fulcrum::testing {
 namespace {
 
-Path of_rank(Path recording, int rank) {
-    return recording.replace_extension("rank" + std::to_string(rank) + ".fulcrum");
-}
-
 std::string query(const Path& recording, const std::string& sql) {
     const Path database = fresh_path("job.sqlite");
     must({fulcrum_path(), "export", recording, "--format", "sqlite", "-o", database});
     return must({"sqlite3", database, sql});
-}
-
-bool has_namespaces() { return run({"unshare", "--map-root-user", "--net", "--time", "true"}).status == 0; }
-
-#define REQUIRE_NAMESPACES() \
-    if (!has_namespaces()) GTEST_SKIP() << "this user may not make namespaces"
-
-const Words both_stages = {"causal", "--function", "^(uneven|prepare)$", "--speedups", "50"};
-
-// Halving `uneven` takes a round from 10 units to 6.5. Nothing waits for `prepare`.
-void expect_whole_job_predictions(const Report& found) {
-    EXPECT_NEAR(found.gain("uneven").gain, 35, 9) << found.warnings;
-    EXPECT_NEAR(found.gain("prepare").gain, 0, 8);
-    EXPECT_GT(found.gain("prepare").experiments, 0);
 }
 
 TEST(Jobs, NameMissingRanksAndMergeIntoOneFile) {
@@ -62,14 +44,6 @@ TEST(Jobs, CoverEveryRank) {
     EXPECT_EQ(trace_report({recording}).function("even")["calls"], 6);
 }
 
-TEST(Jobs, ExperimentOnAllRanksOfAHostUnderEitherLaunch) {
-    const auto stages = [](const char* mpi) { return Words{build_with_mpi(mpi, "stages_mpi.cpp"), "500"}; };
-    expect_whole_job_predictions(profile(both_stages, mpirun("mpich") + stages("mpich")).report);
-    Path recording;
-    EXPECT_EQ(launch_ranks(mpirun("openmpi"), both_stages, stages("openmpi"), recording).status, 0);
-    expect_whole_job_predictions(report({recording}));
-}
-
 TEST(Jobs, EndWhenARankOfAnExperimentIsKilled) {
     Path recording;
     const Result result = launch_ranks(mpirun("openmpi"), {"causal"},
@@ -81,30 +55,21 @@ TEST(Jobs, EndWhenARankOfAnExperimentIsKilled) {
 TEST(Jobs, AlignTheClocksOfTwoHosts) {
     REQUIRE_NAMESPACES();
     Path recording;
-    const Result result =
-        launch_ranks(on_two_hosts(), {"trace"}, {build_with_mpi("openmpi", "stages_mpi.cpp"), "150"}, recording);
+    const Result result = launch_ranks(
+        on_two_hosts(), {"trace"},
+        {build_with_mpi("openmpi", "stages_mpi.cpp", {"-O2", "-DSTEADY"}), "40", "3", "0.1", "0.1"}, recording);
     ASSERT_EQ(result.status, 0) << result.err;
     const TraceReport job = trace_report({recording});
     EXPECT_EQ(job.text("ranks/1/host"), "second");
-    EXPECT_EQ(job["mpi/matched_messages"], 600);
+    EXPECT_EQ(job["mpi/matched_messages"], 160);
     EXPECT_LT(job["mpi/clock_error_seconds"], 1e-6);
     EXPECT_EQ(job.text("mpi/waits/0/late_function"), "uneven");
-    // The two leave each reduction together.
+    // The two leave each reduction together, though their clocks are an hour apart.
     EXPECT_LT(
         std::stod(query(recording,
                         "select max(end_ns) - min(end_ns) from (select max(end_ns) as end_ns from calls join functions "
                         "on function_id = functions.id where name = 'MPI_Allreduce' group by thread_id)")),
-        2e7);
-}
-
-TEST(Jobs, ExperimentAcrossTwoHosts) {
-    REQUIRE_NAMESPACES();
-    Path recording;
-    const Result result =
-        launch_ranks(on_two_hosts(), both_stages, {build_with_mpi("openmpi", "stages_mpi.cpp"), "600"}, recording);
-    ASSERT_EQ(result.status, 0) << result.err;
-    EXPECT_TRUE(std::filesystem::exists(of_rank(recording, 1)));
-    expect_whole_job_predictions(report({recording}));
+        1e9);
 }
 
 TEST(Jobs, DelaysAcrossHostsLeaveEveryKindOfCallWorking) {

@@ -10,7 +10,12 @@ namespace {
 class Mpi : public ::testing::TestWithParam<std::string> {
 protected:
     static Traced traced(const Words& arguments, const std::string& level = "-O2") {
-        return trace({}, mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp", level)} + arguments);
+        return trace({}, mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp", {level})} + arguments);
+    }
+
+    // The last rank works for 21 ms in each round, and the first for 6.5.
+    static Words lopsided(const std::string& rounds) {
+        return {build_with_mpi(GetParam(), "stages_mpi.cpp", {"-O2", "-DSTEADY"}), rounds, "3", "0.1", "0.1"};
     }
 
     static Fields call(const TraceReport& report, const std::string& name) {
@@ -59,7 +64,7 @@ TEST_P(Mpi, FollowsWindowsAndFiles) {
     EXPECT_EQ(run.find("mpi/matrix", "from", "1")["bytes"], 40);
     EXPECT_EQ(call(run, "MPI_File_write_at_all")["bytes"], 800);
     EXPECT_EQ(call(run, "MPI_File_read_at")["bytes"], 400);
-    EXPECT_EQ(call(run, "MPI_Allreduce")["calls"], 0) << "the library's own calls are not the program's";
+    EXPECT_FALSE(run.has_item("mpi/calls", "name", "MPI_Allreduce")) << "the library's own calls are not the program's";
 }
 
 TEST_P(Mpi, FollowsSeveralThreadsOfARank) {
@@ -78,19 +83,19 @@ TEST_P(Mpi, FollowsFortran) {
 
 TEST_P(Mpi, ShowsImbalanceAndLateSendersFromEachRanksOwnRecording) {
     Path recording;
-    const Result result =
-        launch_ranks(mpirun(GetParam()), {"trace"}, {build_with_mpi(GetParam(), "stages_mpi.cpp"), "50"}, recording);
+    const Result result = launch_ranks(mpirun(GetParam()), {"trace"}, lopsided("20"), recording);
     EXPECT_EQ(result.status, 0);
     EXPECT_TRUE(mentions(result.err, "fulcrum report " + recording.string()));
     const TraceReport job = trace_report({recording});
     EXPECT_EQ(job.warnings(), "");
-    EXPECT_NEAR(job["imbalance"], 15, 8);
+    EXPECT_GT(job["ranks/1/working_seconds"], 20 * 0.021);
+    EXPECT_GT(job["imbalance"], 0);
     EXPECT_EQ(job.text("mpi/waits/0/kind"), "late_sender");
     EXPECT_EQ(job["mpi/waits/0/line"], line_marked("stages_mpi.cpp", "waits"));
     EXPECT_EQ(job.text("mpi/waits/0/late_function"), "uneven");
     EXPECT_EQ(job["mpi/waits/0/late_rank"], 1);
-    EXPECT_EQ(trace_report({recording, "--rank", "1"}).function("prepare")["calls"], 0);
-    EXPECT_EQ(trace_report({recording, "--rank", "0"}).function("prepare")["calls"], 50);
+    EXPECT_FALSE(trace_report({recording, "--rank", "1"}).has_function("prepare"));
+    EXPECT_EQ(trace_report({recording, "--rank", "0"}).function("prepare")["calls"], 20);
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", recording}), "Communication matrix"));
 }
 
@@ -106,10 +111,11 @@ TEST_P(Mpi, LosesNothingWhenARankIsKilled) {
 
 TEST_P(Mpi, SamplesTellWorkFromWaiting) {
     Path recording;
-    launch_ranks(mpirun(GetParam()), {"sample"}, {build_with_mpi(GetParam(), "stages_mpi.cpp"), "100"}, recording);
+    launch_ranks(mpirun(GetParam()), {"sample"}, lopsided("30"), recording);
     const TraceReport job = trace_report({recording});
-    // It would be 1 if waiting counted as work. Two virtual cores can differ in speed by a fifth.
-    EXPECT_NEAR(job["ranks/0/working_seconds"] / job["ranks/1/working_seconds"], 0.7, 0.22);
+    // The rest of the first rank's time goes on spinning.
+    EXPECT_NEAR(job["ranks/0/working_seconds"], 30 * 0.0065, 0.1);
+    EXPECT_NEAR(job["ranks/1/working_seconds"], 30 * 0.0215, 0.1);
     EXPECT_GT(job["ranks/0/mpi_seconds"], job["ranks/1/mpi_seconds"]);
 }
 

@@ -100,13 +100,13 @@ TEST(Commands, RecordingsOfFormatOneStillOpen) {
 
     const Report causal = report({stored("causal-format-1.fulcrum")});
     EXPECT_TRUE(causal.complete);
-    EXPECT_NEAR(causal.gain("longer").gain, 33, 3);
-    EXPECT_NEAR(causal.gain("shorter").gain, 0, 3);
+    EXPECT_NEAR(causal.gain("longer", 50).gain, 33, 3);
+    EXPECT_NEAR(causal.gain("shorter", 50).gain, 0, 3);
 
     const Report requests = report({stored("latency-format-1.fulcrum")});
-    EXPECT_NEAR(requests.gain_in("request", "latency", "serve").gain, 48, 1);
-    EXPECT_EQ(requests.gain_in("request", "latency", "serve").percentiles.size(), 2);
-    EXPECT_EQ(requests.gain_in("request", "throughput", "serve").verdict, "paced");
+    EXPECT_NEAR(requests.gain_in("request", "latency", "serve", 50).gain, 48, 1);
+    EXPECT_EQ(requests.gain_in("request", "latency", "serve", 50).percentiles.size(), 2);
+    EXPECT_EQ(requests.gain_in("request", "throughput", "serve", 50).verdict, "paced");
 
     const TraceReport traced = trace_report({stored("trace-format-1.fulcrum")});
     EXPECT_EQ(traced.text("complete"), "true");

@@ -133,9 +133,9 @@ TEST(Causal, ResultsAccumulateAndOpenAgain) {
     const Words program = {"--", annotated(), "rounds", "900"};
     EXPECT_EQ(job.run(Words{"rocprof-sys-causal", "-F", "heavy", "-s", "0,50"} + program).status, 3);
     const Report first = report({job.file(".*/causal/experiments.fulcrum")});
-    EXPECT_NEAR(report({job.file(".*/causal/experiments.coz")}).gain_in("inner", "latency", "heavy").gain,
-                first.gain_in("inner", "latency", "heavy").gain, 0.5);
-    EXPECT_GT(first.gain_in("round", "throughput", "heavy").experiments, 0);
+    EXPECT_NEAR(report({job.file(".*/causal/experiments.coz")}).gain_in("inner", "latency", "heavy", 50).gain,
+                first.gain_in("inner", "latency", "heavy", 50).gain, 0.5);
+    EXPECT_GT(first.gain_in("round", "throughput", "heavy", 50).experiments, 0);
     const std::string line = std::to_string(line_marked("annotated.cpp", "heavy line"));
     EXPECT_TRUE(mentions(
         job.run(Words{"rocprof-sys-causal", "-m", "line", "-S", "annotated\\.cpp:(" + line + ")", "-s", "50"} + program)
@@ -158,8 +158,8 @@ TEST(Coz, RunsAndPlots) {
                   .status,
               3);
     EXPECT_TRUE(contents(job.file("profile.jsonl")).starts_with(R"({"type":"startup")"));
-    EXPECT_TRUE(
-        mentions(job.run({"coz", "plot", "--text"}).out, "if " + line + " took 50% less time, each \"coz round\""));
+    const std::string plotted = job.run({"coz", "plot", "--text"}).out;
+    for (const std::string& part : Words{line, "\"coz round\""}) EXPECT_TRUE(mentions(plotted, part));
     EXPECT_TRUE(mentions(job.run({"coz", "plot", "--no-browser", "-p", "80"}).err, "-p has no equivalent"));
     EXPECT_TRUE(mentions(contents(job.file("profile.html")), "<html"));
 }

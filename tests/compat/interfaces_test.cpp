@@ -14,7 +14,7 @@ TEST(UserLibrary, RegionsAndAnnotationsReachATrace) {
         EXPECT_EQ(run.region("step").text("slowest/0/annotations/round"), "0");
         EXPECT_EQ(run.region("step")["slowest/0/annotations/ratio"], 0.5);
         EXPECT_EQ(run.region("step").text("slowest/0/annotations/kind"), "warm");
-        EXPECT_EQ(run.region("unseen")["calls"], 0);
+        EXPECT_FALSE(run.has_region("unseen"));
     }
 }
 
@@ -67,8 +67,8 @@ TEST(PythonPackage, MarksChooseWhatIsTraced) {
         EXPECT_EQ(result.status, 4);
         const TraceReport traced = trace_report({job.file("rocprofsys-annotated-output/.*fulcrum")});
         EXPECT_EQ(traced.function("inside")["calls"], 2);
-        EXPECT_EQ(traced.function("outside")["calls"], only_marked ? 0 : 1);
-        EXPECT_EQ(traced.function("hidden")["calls"], 0);
+        EXPECT_EQ(traced.has_function("outside"), !only_marked);
+        EXPECT_FALSE(traced.has_function("hidden"));
         EXPECT_EQ(traced.region("part")["calls"], 2);
         EXPECT_EQ(
             count_of(job.run({packages, "python3", source_path("annotated.py")}).err, "records nothing by itself"), 1);

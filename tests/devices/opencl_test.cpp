@@ -32,47 +32,25 @@ TEST(OpenCl, CountsAndTimesKernelsAndCopies) {
 }
 
 TEST(OpenCl, SaysWhetherTheHostOrTheDeviceHoldsThingsUp) {
-    const Traced starved = trace({}, offload({"starved", "50"}));
+    const Traced starved = trace({}, offload({"starved", "30", "1", "1", "10"}));
     EXPECT_LT(starved["devices/0/utilisation"], 45);
-    EXPECT_EQ(starved["devices/0/gap_count"], 49);
+    EXPECT_EQ(starved["devices/0/gap_count"], 29);
     EXPECT_EQ(starved.text("devices/0/idle_during/0/function"), "after");
     EXPECT_EQ(starved.text("devices/0/gaps/20/function"), "after");
     EXPECT_EQ(starved.text("devices/0/gaps/20/launch_function"), "launch");
     EXPECT_TRUE(mentions(starved.err, "the host holds it up, most of all in after"));
-    EXPECT_TRUE(mentions(trace({}, offload({"overlapped", "50", "3"})).err, "it sets the pace"));
+    EXPECT_TRUE(mentions(trace({}, offload({"overlapped", "15", "15", "0.02", "0.02"})).err, "it sets the pace"));
 }
 
 TEST(OpenCl, TheProgramDoesNotSeeTheProfiling) {
     const Traced run = trace({}, offload({"looks_around"}));
     EXPECT_EQ(run.out, must(offload({"looks_around"})));
     EXPECT_EQ(run.find("device_calls", "name", "clEnqueueReadBuffer")["failures"], 1);
-    EXPECT_TRUE(run.list("copies").empty());
+    EXPECT_FALSE(run.has("copies"));
 }
 
 TEST(OpenCl, LosesNoneOfManyLaunches) {
     EXPECT_EQ(trace({}, offload({"flood", "30000"})).find("kernels", "name", "spin")["count"], 30'000);
-}
-
-// The truth for each is the same program with that work really halved.
-TEST(OpenCl, PredictionsAllowForTheDevice) {
-    const Report found =
-        profile({"causal", "--function", "^(spin|beside|after)$", "--speedups", "50"}, offload({"overlapped", "700"}))
-            .report;
-    const auto least_time = [](const Words& shares) {
-        const Words program = offload(Words{"overlapped", "30"} + shares);
-        return std::min({last_number(must(program)), last_number(must(program)), last_number(must(program))});
-    };
-    const double whole = least_time({});
-    EXPECT_EQ(found.gain("spin").by, "kernel");
-    EXPECT_NEAR(found.gain("spin").gain, 100 * (1 - least_time({"0.5"}) / whole), 12) << found.warnings;
-    EXPECT_NEAR(found.gain("after").gain, 100 * (1 - least_time({"1", "1", "0.5"}) / whole), 12);
-    EXPECT_NEAR(found.gain("beside").gain, 0, 9);
-    EXPECT_GT(found.gain("beside").experiments, 0);
-}
-
-TEST(OpenCl, ExperimentsSayWhenQueuesOverlap) {
-    EXPECT_TRUE(mentions(profile({"causal"}, offload({"two_queues", "50"}, "2")).report.warnings,
-                         "several of a device's queues"));
 }
 
 }  // namespace

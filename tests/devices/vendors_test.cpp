@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "support/devices.h"
 #include "support/expect.h"
 #include "support/tracing.h"
 
@@ -8,15 +9,8 @@ namespace {
 
 // No GPU is needed here: stand-ins play the vendors' libraries, with the vendors' own headers.
 
-const Path cuda_headers = FULCRUM_CUDA_HEADERS;
-
-#define REQUIRE_CUDA() \
-    if (!std::filesystem::exists(cuda_headers / "cupti.h")) GTEST_SKIP() << "there is no CUDA toolkit"
-
-Path rocm() { return build("rocm_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC"}); }
-
 Traced trace_cuda(const Words& variables = {}) {
-    const Path library = build("cuda_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers});
+    const Path library = build("cuda_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers()});
     for (const char* name : {"libcupti.so.13", "libnvidia-ml.so.1"})
         must({"ln", "-sf", library, library.parent_path() / name});
     return trace({}, {build("cuda_calls.cpp", {"g++", "-O2", "-g"}, {library})},
@@ -29,18 +23,14 @@ void expect_ranges_to_be_regions(const Path& program) {
     EXPECT_EQ(run.warnings(), "");
     for (const char* name : {"round", "größer", "second"}) EXPECT_EQ(run.region(name)["calls"], 5) << name;
     EXPECT_EQ(run.find("marks", "name", "done")["count"], 5);
-    const Report found =
-        profile({"causal", "--region", "größer", "--progress-region", "round", "--speedups", "50"}, {program, "200"})
-            .report;
-    EXPECT_NEAR(found.gain("größer").gain, 30, 9) << found.warnings;
 }
 
 TEST(Ranges, OfNvtxAreRegions) {
     REQUIRE_CUDA();
-    expect_ranges_to_be_regions(build("ranges.cpp", {"g++", "-O2", "-g", "-DWITH_NVTX", "-isystem", cuda_headers}));
+    expect_ranges_to_be_regions(ranges_of_nvtx());
 }
 
-TEST(Ranges, OfRoctxAreRegions) { expect_ranges_to_be_regions(build("ranges.cpp", {"g++", "-O2", "-g"}, {rocm()})); }
+TEST(Ranges, OfRoctxAreRegions) { expect_ranges_to_be_regions(ranges_of_roctx()); }
 
 TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
     const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {rocm()});
@@ -57,7 +47,7 @@ TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
 }
 
 TEST(Hip, WithNoDeviceTheProgramFailsAsItDoesAlone) {
-    if (std::filesystem::exists("/dev/kfd")) GTEST_SKIP() << "this machine has an AMD GPU";
+    REQUIRE_HARDWARE(!std::filesystem::exists("/dev/kfd"), "it takes a machine with no AMD GPU");
     const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {"-lamdhip64"});
     const Traced traced = trace({}, {program});
     EXPECT_EQ(traced.out, run({program}).out);

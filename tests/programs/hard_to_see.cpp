@@ -169,6 +169,12 @@ void until_told() {
     std::puts("finished");
 }
 
+// The first is over 0.2 s after the start, and the second begins at 1 s.
+SEPARATE void early_work() {
+    for (const double until = seconds_on(CLOCK_MONOTONIC) + 0.2; seconds_on(CLOCK_MONOTONIC) < until;) WORK(0.1);
+}
+SEPARATE void late_work() { WORK_FOR(0.1); }
+
 int main(int argc, char** argv) {
     arguments = argv;
     const int status = run_case(argc, argv,
@@ -189,7 +195,7 @@ int main(int argc, char** argv) {
                                  {"raw_clone", raw_clone},
                                  {"raw_mask", blocked_behind_libc},
                                  {"many_threads", many_live_threads},
-
+                                 {"early_and_late", [] { early_work(), usleep(800'000), late_work(); }},
                                  {"until_told", until_told}});
     std::printf("%f\n", seconds_on(CLOCK_PROCESS_CPUTIME_ID));
     return status;

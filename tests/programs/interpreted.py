@@ -108,6 +108,13 @@ def rounds():
     print(time.monotonic() - start)
 
 
+def lopsided():
+    for _ in range(ROUNDS):
+        with fulcrum.region("first"):
+            longer()
+        fulcrum.visit("round")
+
+
 def ranks():
     from mpi4py import MPI
 

@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
         Kokkos::parallel_reduce(
             "norm", 4,
             [=](int i, double& part) {
-                WORK(1);
+                WORK(0.03);
                 part += cells(i);
             },
             sum);

@@ -1,5 +1,5 @@
-// In each round one thread waits for about 4 ms and then works for 3, while another works for 4. So halving the wait
-// saves a quarter or so, and halving the other thread's work nothing.
+// In each round one thread waits for about 4 ms, while another works and is waited for by nothing. So a shorter wait
+// gains in full, and quicker work nothing.
 //
 //   outside_waits WAIT ROUNDS [PLACE [PIPE]]
 #include <arpa/inet.h>
@@ -10,12 +10,13 @@
 #include <semaphore.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <condition_variable>
 #include <csignal>
+#include <fstream>
 #include <future>
 #include <thread>
 
@@ -28,31 +29,16 @@ static const char* place;
 static const char* named_pipe;
 static int descriptor;
 
-// How many steps take a millisecond. Work that watched a clock would pace the program.
-template <class Step>
-double steps_per_millisecond(Step step) {
-    double least = 1;
-    for (int i = 0; i < 20; ++i) {
-        const double start = seconds_on(CLOCK_MONOTONIC);
-        step();
-        least = std::min(least, seconds_on(CLOCK_MONOTONIC) - start);
-    }
-    return 0.001 / least;
-}
-static const double units = steps_per_millisecond([] { WORK(0.5); }) / 2;
-static double reads = 1;
-
-SEPARATE void after_waiting() { WORK(3 * units); }
-SEPARATE void meanwhile() { WORK(4 * units); }
+SEPARATE void meanwhile() { WORK(4); }
 
 static void beside_work(void (*wait)()) {
-    static pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, nullptr, 2);
-    const std::jthread other([] {
-        for (long i = 0; i < rounds; ++i) meanwhile(), pthread_barrier_wait(&barrier);
+    keep_to_processor(0);
+    const std::jthread other([](const std::stop_token& stop) {
+        keep_to_processor(1);
+        while (!stop.stop_requested()) meanwhile();
     });
     for (long i = 0; i < rounds; ++i) {
-        wait(), after_waiting(), pthread_barrier_wait(&barrier);
+        wait();
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
@@ -101,7 +87,7 @@ SEPARATE void wait_in_select() {
 
 SEPARATE void wait_in_kernel() {
     static char zeros[1 << 22];
-    for (long left = std::lround(reads); left > 0; --left) {
+    for (int i = 0; i < 20; ++i) {
         if (read(descriptor, zeros, sizeof zeros) <= 0) std::abort();
     }
 }
@@ -140,7 +126,6 @@ void asks_peer() {
 
 static void reads_zeros() {
     descriptor = open("/dev/zero", O_RDONLY);
-    reads = 4 * steps_per_millisecond(wait_in_kernel);
     beside_work(wait_in_kernel);
 }
 
@@ -153,7 +138,7 @@ static void syncs() {
     }
 }
 
-// As in a queue of timers, a deadline is moved during its wait. Prints whether every wait kept to the old one.
+// As in a queue of timers, a deadline is moved during its wait. Prints how many waits kept to the old one.
 static void moves_deadlines() {
     static timespec until;
     static sem_t never_posted;
@@ -169,9 +154,14 @@ static void moves_deadlines() {
         const double start = seconds_on(CLOCK_REALTIME);
         const auto end = static_cast<long>((start + 0.06) * 1e9);
         until = {end / 1'000'000'000, end % 1'000'000'000};
-        const std::jthread mover([] { usleep(30'000), until.tv_sec += 2; });
+        const std::jthread mover([](const std::stop_token& stop) {
+            // Not before the kernel has read it.
+            for (long call = 0; !stop.stop_requested() && call != SYS_futex; usleep(1000))
+                std::ifstream("/proc/self/task/" + std::to_string(getpid()) + "/syscall") >> call;
+            until.tv_sec += 4;
+        });
         sem_timedwait(&never_posted, &until);
-        kept += seconds_on(CLOCK_REALTIME) < start + 1.5 ? 1 : 0;
+        kept += seconds_on(CLOCK_REALTIME) < start + 4 ? 1 : 0;
     }
     std::printf("%d\n", kept);
 }

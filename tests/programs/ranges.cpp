@@ -1,4 +1,4 @@
-// Rounds of two ranges, of NVTX or of ROCTx, of which the first has three fifths of the time.
+// Rounds of two ranges, of NVTX or of ROCTx, of which the first has nearly all of the time.
 #include <cstdlib>
 
 #include "work.h"
@@ -18,7 +18,7 @@ static int round_of_ranges() {
     static int rounds = 0;
     ++rounds % 2 == 0 ? nvtxDomainRangePop(domain) : nvtxRangePopPayload(domain, nullptr, 0);
     const int depth = nvtxRangePushA("second");
-    WORK(4);
+    WORK(0.1);
     nvtxMarkA("done");
     nvtxRangePop();
     nvtxRangeEnd(round);
@@ -39,7 +39,7 @@ static int round_of_ranges() {
     WORK(6);
     roctxRangePop();
     const int depth = roctxRangePushA("second");
-    WORK(4);
+    WORK(0.1);
     roctxMarkA("done");
     roctxRangePop();
     roctxRangeStop(round);

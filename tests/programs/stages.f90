@@ -1,4 +1,4 @@
-! Each step is three parts in `advect` and one in `diffuse`.
+! Nearly all of each step is in `advect`.
 module model
 contains
   subroutine advect(total)
@@ -13,7 +13,7 @@ end module
 subroutine diffuse(total)
   real(8), intent(inout) :: total
   integer :: i
-  do i = 1, 150000
+  do i = 1, 5000
     total = sqrt(total + i)
   end do
 end subroutine

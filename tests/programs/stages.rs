@@ -1,4 +1,4 @@
-// Two threads meet after each round, so halving `longer` saves a third and halving `shorter` nothing.
+// Two threads meet after each round, nearly all of which is spent in `longer`.
 use std::sync::{Arc, Barrier};
 
 macro_rules! stage {
@@ -12,11 +12,11 @@ macro_rules! stage {
         }
     };
 }
-stage!(longer, 1_800_000);
-stage!(shorter, 1_200_000);
+stage!(longer, 18_000_000);
+stage!(shorter, 100_000);
 
 fn rounds(barrier: &Barrier, stage: fn(u64) -> u64) -> u64 {
-    (0..500).fold(1, |state, _| {
+    (0..60).fold(1, |state, _| {
         let next = stage(state);
         barrier.wait();
         next

@@ -2,13 +2,16 @@
 //
 //   structures CASE ROUNDS [LIBRARY]
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fulcrum.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/times.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <thread>
@@ -22,21 +25,24 @@ SEPARATE void first() { WORK(2); }
 SEPARATE void second() { WORK(2); }
 
 SEPARATE void outer() {
-    WORK(1);
+    WORK(0.1);
     first();  // calls first
     KEEP_FRAME();
 }
 
+// `first` has the first fifth of the run.
 static void phases() {
-    for (long i = 0; i < 2 * rounds; ++i) {
+    for (long i = 0; i < 5 * rounds; ++i) {
         i < rounds ? first() : second();
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
 
 static void two_points() {
-    const std::jthread other([] {
-        for (long i = 0; i < rounds; ++i) {
+    keep_to_processor(0);
+    const std::jthread other([](const std::stop_token& stop) {
+        keep_to_processor(1);
+        while (!stop.stop_requested()) {
             second();
             FULCRUM_PROGRESS_NAMED("right");
         }
@@ -49,7 +55,9 @@ static void two_points() {
 
 // Nothing waits for `second`.
 static void background() {
+    keep_to_processor(0);
     const std::jthread other([](const std::stop_token& stop) {
+        keep_to_processor(1);
         while (!stop.stop_requested()) second();
     });
     for (long i = 0; i < rounds; ++i) {
@@ -58,16 +66,29 @@ static void background() {
     }
 }
 
-// Of a round's five units, `outer` has one of its own and three in all.
+// Nearly all of a round is in `outer`, and little of that is its own.
 static void nested() {
     for (long i = 0; i < rounds; ++i) {
+        FULCRUM_PUSH("pushed");
         {
             FULCRUM_REGION("guarded");
             outer();
         }
-        FULCRUM_PUSH("pushed");
-        second();
         FULCRUM_POP("pushed");
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+// Nearly all of a round comes after the regions.
+static void after_regions() {
+    for (long i = 0; i < rounds; ++i) {
+        FULCRUM_PUSH("pushed");
+        {
+            FULCRUM_REGION("guarded");
+            WORK(0.1);
+        }
+        FULCRUM_POP("pushed");
+        second();
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
@@ -76,7 +97,6 @@ static void in_library() {
     auto* enter = reinterpret_cast<void (*)(double)>(dlsym(dlopen(library, RTLD_NOW), "enter"));
     for (long i = 0; i < rounds; ++i) {
         enter(0.003);
-        WORK(1);
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
@@ -96,7 +116,9 @@ static void contends() {
         ++serving;
         turn.notify_all();
     };
+    keep_to_processor(0);
     const std::jthread other([&](const std::stop_token& stop) {
+        keep_to_processor(1);
         while (!stop.stop_requested()) second(), second(), holding(4);
     });
     for (long i = 0; i < 4 * rounds; ++i) {
@@ -109,6 +131,7 @@ SEPARATE void brief_longer() {
     WORK(0.18);  // brief
 }
 SEPARATE void brief_shorter() { WORK(0.12); }
+SEPARATE void briefest() { WORK(0.009); }
 
 // Rounds are shorter than a tick.
 static void fine() {
@@ -138,31 +161,69 @@ static void fine_spinning() {
     }
 }
 
-SEPARATE void until_longer() { WORK_FOR(0.005); }
-SEPARATE void until_shorter() { WORK_FOR(0.004); }
-
-// Each stage works until its processor clock says stop. Prints how much more time the clocks show than that work took.
-static void by_the_clock() {
-    static pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, nullptr, 2);
-    const double before = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-    std::jthread other([] {
-        for (long i = 0; i < rounds; ++i) until_longer(), pthread_barrier_wait(&barrier);
-    });
-    for (long i = 0; i < rounds; ++i) {
-        until_shorter(), pthread_barrier_wait(&barrier);
+// One thread, which hands over after each stage. The longer has nineteen twentieths of the time.
+static void fine_in_turn() {
+    sem_t unawaited;
+    sem_init(&unawaited, 0, 0);
+    for (long i = 0; i < 10 * rounds; ++i) {
+        brief_longer(), sem_post(&unawaited);
+        briefest();
         FULCRUM_PROGRESS_NAMED("round");
     }
-    other.join();
-    const double worked = 0.009 * static_cast<double>(rounds);
+}
+
+static std::atomic<long> rounds_done;
+
+SEPARATE void await_round(long round) {
+    while (rounds_done <= round) {
+    }
+}
+
+static void polls() {
+    keep_to_processor(0);
+    const std::jthread other([] {
+        keep_to_processor(1);
+        for (long i = 0; i < 10 * rounds; ++i) await_round(i);
+    });
+    for (; rounds_done < 10 * rounds; ++rounds_done) {
+        first();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+static void keeps_time() {
+    auto due = std::chrono::steady_clock::now();
+    for (long i = 0; i < rounds; ++i) {
+        std::this_thread::sleep_until(due += std::chrono::milliseconds(15));
+        first();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
+static void writes() {
+    const int sink = open("/dev/null", O_WRONLY);
+    for (long i = 0; i < rounds && write(sink, "", 1) == 1; ++i) FULCRUM_PROGRESS_NAMED("round");
+}
+
+static double kernels_count(clockid_t clock) {
+    timespec time = {};
+    syscall(SYS_clock_gettime, clock, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+// Prints how much each of libc's clocks of processor time has left out.
+static void reads_clocks() {
+    background();
     rusage usage = {};
     getrusage(RUSAGE_SELF, &usage);
-    const double used = static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                        static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-    std::printf("%f\n",
-                (std::max({seconds_on(CLOCK_PROCESS_CPUTIME_ID), static_cast<double>(clock()) / CLOCKS_PER_SEC, used}) -
-                 before) /
-                    worked);
+    tms ticks = {};
+    times(&ticks);
+    std::printf("%f\n", kernels_count(CLOCK_THREAD_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID));
+    for (const double shown : {seconds_on(CLOCK_PROCESS_CPUTIME_ID), static_cast<double>(clock()) / CLOCKS_PER_SEC,
+                               static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                                   static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
+                               static_cast<double>(ticks.tms_utime + ticks.tms_stime) / 100})
+        std::printf("%f\n", kernels_count(CLOCK_PROCESS_CPUTIME_ID) - shown);
 }
 
 // Requests and replies of some microseconds each.
@@ -210,7 +271,12 @@ int main(int argc, char** argv) {
                      {"library", in_library},
                      {"contends", contends},
                      {"fine_spinning", fine_spinning},
-                     {"by_the_clock", by_the_clock},
+                     {"fine_in_turn", fine_in_turn},
+                     {"after_regions", after_regions},
+                     {"polls", polls},
+                     {"keeps_time", keeps_time},
+                     {"writes", writes},
+                     {"reads_clocks", reads_clocks},
                      {"chatters", chatters},
                      {"spreads", spreads},
                      {"fine", fine}});

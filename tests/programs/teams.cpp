@@ -7,9 +7,9 @@
 
 static long rounds;
 
-SEPARATE void heavy() { WORK(6); }
+SEPARATE void heavy() { WORK(60); }
 
-SEPARATE void light() { WORK(2); }
+SEPARATE void light() { WORK(1); }
 
 void two_regions() {
     for (long round = 0; round < rounds; ++round) {
@@ -20,7 +20,7 @@ void two_regions() {
             KEEP_FRAME();
         }
 #pragma omp parallel for num_threads(2) schedule(dynamic)  // even
-        for (int i = 0; i < 32; ++i) WORK(0.25);           // loop
+        for (int i = 0; i < 32; ++i) WORK(0.05);           // loop
     }
 }
 

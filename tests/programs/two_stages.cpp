@@ -38,7 +38,9 @@ SEPARATE void shorter() {
 
 template <class Meet>
 void side_by_side(Meet meet) {
+    keep_to_processor(0);
     const std::jthread other([&] {
+        keep_to_processor(1);
         for (long i = 0; i < rounds; ++i) longer(), meet();
     });
     for (long i = 0; i < rounds; ++i) {
@@ -64,7 +66,9 @@ void spinning() {
 void in_two_processes() {
     int ends[2] = {};
     socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    keep_to_processor(0);
     const bool is_child = fork() == 0;
+    if (is_child) keep_to_processor(1);
     const int end = ends[is_child ? 1 : 0];
     char byte = 0;
     for (long i = 0; i < rounds; ++i) {

@@ -1,6 +1,6 @@
-// A program with no progress point of its own. A request is 3 units in `parse` and 1 in `reply`.
+// A program with no progress point of its own. Nearly all of a request is in `parse`.
 //
-//   unmarked CASE REQUESTS [SOCKET]
+//   unmarked CASE REQUESTS [PARSE_UNITS [SOCKET]]
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -11,12 +11,13 @@
 #include "work.h"
 
 static long requests;
+static double parse_units = 3;
 static sockaddr_un address = {AF_UNIX, {}};
 static volatile long finished;
 
-SEPARATE void parse() { WORK(3); }
-SEPARATE void reply() { WORK(1); }
-SEPARATE void between() { WORK(2); }
+SEPARATE void parse() { WORK(parse_units); }
+SEPARATE void reply() { WORK(0.1); }
+SEPARATE void between() { WORK(0.1); }
 
 namespace server {
 // Optimised, it ends by jumping to `reply`.
@@ -34,7 +35,7 @@ SEPARATE void doze() {
 }
 
 SEPARATE void give_up() {
-    parse();
+    reply();
     throw std::runtime_error("refused");
 }
 
@@ -54,11 +55,11 @@ static void in_turn() {
 static void ends_oddly() {
     for (long i = 0; i < requests; ++i) {
         doze();
-        between();
+        parse();
         try {
             give_up();
         } catch (const std::runtime_error&) {
-            between();
+            parse();
         }
     }
 }
@@ -103,7 +104,8 @@ static void makes_load() {
 
 int main(int argc, char** argv) {
     requests = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
-    if (argc > 3) std::strncpy(address.sun_path, argv[3], sizeof address.sun_path - 1);
+    if (argc > 3) parse_units = std::strtod(argv[3], nullptr);
+    if (argc > 4) std::strncpy(address.sun_path, argv[4], sizeof address.sun_path - 1);
     return run_case(argc, argv,
                     {{"in_turn", in_turn},
                      {"ends_oddly", ends_oddly},

@@ -8,7 +8,7 @@ TEST(Filters, ThreadsAreChosenByNameOrId) {
     const Path& recording = sampled_relay().recording;
     const Report second = report({recording, "--thread", "second"});
     ASSERT_EQ(second.threads.size(), 1);
-    EXPECT_EQ(second.function("early_step").total, 0);
+    EXPECT_FALSE(second.has_function("early_step"));
     EXPECT_EQ(second.function("late_step").total, sampled_relay().report.function("late_step").total);
 
     const Fields first = trace_report({recording}).find("threads", "name", "first");
@@ -23,7 +23,7 @@ TEST(Filters, TwoSidesOfAMomentAddUpToTheWhole) {
     const TraceReport before = trace_report({whole.recording, "--to", moment});
     const TraceReport after = trace_report({whole.recording, "--from", moment});
     EXPECT_EQ(before.function("early_step")["calls"], 10);
-    EXPECT_EQ(before.function("late_step")["calls"], 0);
+    EXPECT_FALSE(before.has_function("late_step"));
     EXPECT_EQ(after.function("late_step")["calls"], 10);
     EXPECT_EQ(before["calls"] + after["calls"], whole["calls"]);
     EXPECT_NEAR(before.function("main")["total_seconds"] + after.function("main")["total_seconds"],
@@ -49,8 +49,8 @@ TEST(Filters, WaitIsStillBlamedOnAThreadThatIsLeftOut) {
 
 TEST(Filters, WindowKeepsOnlyItsOwnExperiments) {
     const Report part = report({stored_causal(), "--to", "1.5"});
-    EXPECT_GT(part.gain("longer").experiments, 0);
-    EXPECT_LT(part.gain("longer").experiments, report({stored_causal()}).gain("longer").experiments);
+    EXPECT_GT(part.gain("longer", 50).experiments, 0);
+    EXPECT_LT(part.gain("longer", 50).experiments, report({stored_causal()}).gain("longer", 50).experiments);
     EXPECT_TRUE(mentions(part.warnings, "between --from and --to"));
 }
 
@@ -77,7 +77,7 @@ TEST(Csv, TablesAreReadBackByAnotherProgram) {
     EXPECT_EQ(import(traced_relay().recording, "locks.wakes", "SELECT waits FROM t WHERE of_name = 'baton'"), "1\n");
     EXPECT_EQ(std::stod(import(stored_causal(), "causal.curve",
                                "SELECT gain FROM t WHERE of_function = 'longer' AND speedup = '50'")),
-              report({stored_causal()}).gain("longer").gain);
+              report({stored_causal()}).gain("longer", 50).gain);
 }
 
 }  // namespace

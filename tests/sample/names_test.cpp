@@ -47,7 +47,7 @@ TEST(Names, DebugFileIsFoundByLink) {
     EXPECT_GT(stripped.sample().function("shop::tidy").total, 0.05);
 
     write_file(stripped.debug_file, contents(stripped.debug_file) + "changed");
-    EXPECT_EQ(stripped.sample().function("shop::tidy").total, 0) << "the checksum no longer matches";
+    EXPECT_FALSE(stripped.sample().has_function("shop::tidy")) << "the checksum no longer matches";
 }
 
 TEST(Names, DebugFileIsFoundByBuildId) {

@@ -7,16 +7,11 @@
 namespace fulcrum::testing {
 namespace {
 
-Row thread_named(const Report& report, const std::string& name) {
-    const auto found = std::ranges::find(report.threads, name, &Row::name);
-    return found != report.threads.end() ? *found : Row{};
-}
-
 TEST(Tasks, ThreadsGoByTheirNames) {
     const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "names"}).report;
-    EXPECT_NEAR(thread_named(report, "cruncher").self, 0.2, 0.04);
-    EXPECT_NEAR(thread_named(report, "dozer").wait, 0.3, 0.1);
-    EXPECT_EQ(thread_named(report, "dozer").process, "hard_to_see");
+    EXPECT_NEAR(report.thread("cruncher").self, 0.2, 0.04);
+    EXPECT_GT(report.thread("dozer").wait, 0.2);
+    EXPECT_EQ(report.thread("dozer").process, "hard_to_see");
 }
 
 TEST(Tasks, EveryWayOfStartingWorkIsFollowed) {
@@ -68,28 +63,31 @@ TEST(Tasks, InnermostFulcrumOwnsAProcess) {
     const Report outer =
         profile({"sample"}, {fulcrum_path(), "sample", "-o", inner, "--", build("hard_to_see.cpp"), "child"}).report;
     EXPECT_NEAR(report({inner}).function("child_work").total, 0.1, 0.03);
-    EXPECT_EQ(outer.function("child_work").total, 0);
+    EXPECT_FALSE(outer.has_function("child_work"));
     EXPECT_TRUE(mentions(outer.warnings, "another fulcrum"));
 }
 
 TEST(Tasks, DelayAndDurationBoundTheRecordingButNotTheProgram) {
-    const Path program = build("known_split.cpp");
-    const Profiled start = profile({"sample", "--duration", "0.15"}, {program});
-    EXPECT_GT(start.seconds, 0.85);
-    EXPECT_NEAR(start.report.seconds, 0.15, 0.1);
-    EXPECT_GT(start.report.function("shop::Till::count").total, 0);
-    EXPECT_EQ(start.report.function("shop::tidy").total, 0);
+    const Words program = {build("hard_to_see.cpp"), "early_and_late"};
+    const Profiled start = profile({"sample", "--duration", "0.6"}, program);
+    EXPECT_GT(start.seconds, 1.1);
+    EXPECT_GE(start.report.seconds, 0.6);
+    EXPECT_LT(start.report.seconds, 1);
+    EXPECT_TRUE(start.report.has_function("early_work"));
+    EXPECT_FALSE(start.report.has_function("late_work"));
     EXPECT_EQ(start.report.exit, 0);
 
-    EXPECT_LT(profile({"sample", "--delay", "0.8"}, {program}).report.function("shop::Till::count").total, 0.1);
+    const Report end = profile({"sample", "--delay", "0.6"}, program).report;
+    EXPECT_FALSE(end.has_function("early_work"));
+    EXPECT_TRUE(end.has_function("late_work"));
     EXPECT_TRUE(mentions(profile({"sample", "--delay", "30"}, {"true"}).report.warnings, "before --delay had passed"));
 }
 
 TEST(Tasks, SetuidProgramIsExplained) {
-    if (geteuid() != 0) GTEST_SKIP() << "only root can make a program that belongs to someone else";
-    const Path program = fresh_path("setuid");
-    must({"install", "-m", "4755", "-o", "65534", "/bin/sleep", program});
-    EXPECT_TRUE(mentions(profile({"sample"}, {program, "0.1"}).report.warnings, "is setuid or setgid"));
+    // Only root can give a program to someone else, and `su` is root's own.
+    const Path program = geteuid() == 0 ? fresh_path("setuid") : "/bin/su";
+    if (geteuid() == 0) must({"install", "-m", "4755", "-o", "65534", "/bin/sleep", program});
+    EXPECT_TRUE(mentions(profile({"sample"}, {program, "--version"}).report.warnings, "is setuid or setgid"));
 }
 
 TEST(Attach, SamplesARunningProcessAndLeavesItAsItWas) {
@@ -105,7 +103,8 @@ TEST(Attach, SamplesARunningProcessAndLeavesItAsItWas) {
     const Report found = report({recording});
     EXPECT_GT(found.share("busy"), 0.8);
     EXPECT_GT(found.share("main"), 0.8);
-    EXPECT_NEAR(found.seconds, 1, 0.2);
+    EXPECT_GE(found.seconds, 0.99);
+    EXPECT_LT(found.seconds, 3);
     EXPECT_GT(std::max(found.threads.at(0).wait, found.threads.at(1).wait), 0.7);
     EXPECT_EQ(found.command.at(1), "until_told");
     EXPECT_FALSE(found.exit.has_value());

@@ -98,7 +98,7 @@ TEST(Packages, CloneInstallsForAnOrdinaryUser) {
 }
 
 TEST(Packages, TarballNeedsOnlyTheOldGlibc) {
-    if (!fs::exists(old_sysroot())) GTEST_SKIP() << "scripts/set-up could not install glibc 2.28";
+    REQUIRE(fs::exists(old_sysroot()), "scripts/set-up could not install glibc 2.28");
     const Path packages = fresh_path("tarballs");
     must({"cpack", "--config", built_clone() / "build/CPackConfig.cmake", "-G", "TGZ", "-B", packages});
     const Path home = home_with_space();
@@ -116,7 +116,7 @@ TEST(Packages, TarballNeedsOnlyTheOldGlibc) {
     EXPECT_TRUE(mentions(needs, "GLIBC_2.28"));
 
     // The old loader and libraries take the place of this machine's, in a mount namespace.
-    if (run({"unshare", "-Urm", "true"}).status != 0) GTEST_SKIP() << "user namespaces are refused on this machine";
+    REQUIRE_NAMESPACES();
     const Words on_old_glibc = {"unshare",
                                 "-Urm",
                                 "sh",

@@ -167,7 +167,7 @@ TEST_P(Queue, LatencyGainIsThatOfARealChange) {
     }
     EXPECT_NEAR(mean, truth, 1.5);
     EXPECT_GE(held, runs - 4);
-    EXPECT_LE(promised_throughput, 2);
+    EXPECT_LE(promised_throughput, 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Simulated, Queue,

@@ -2,8 +2,8 @@
 
 namespace fulcrum::testing {
 
-Path build_with_mpi(const std::string& mpi, const std::string& program, const std::string& level) {
-    return build(program, {(program.ends_with(".f90") ? "mpif90." : "mpicxx.") + mpi, level, "-g"});
+Path build_with_mpi(const std::string& mpi, const std::string& program, const Words& flags) {
+    return build(program, Words{(program.ends_with(".f90") ? "mpif90." : "mpicxx.") + mpi, "-g"} + flags);
 }
 
 Words mpirun(const std::string& mpi, int ranks) {
@@ -22,11 +22,28 @@ Result launch_ranks(const Words& launcher, const Words& mode, const Words& progr
     return run(launcher + Words{fulcrum_path()} + mode + Words{"-o", recording, "--"} + program);
 }
 
+Path of_rank(Path recording, int rank) {
+    return recording.replace_extension("rank" + std::to_string(rank) + ".fulcrum");
+}
+
+Path teams(const std::string& compiler, const std::string& level) {
+    return build_steady("teams.cpp", {compiler, level, "-g", "-fopenmp"});
+}
+
+std::string construct_named(const std::string& construct, const std::string& mark) {
+    return "omp " + construct + " teams.cpp:" + std::to_string(line_marked("teams.cpp", mark));
+}
+
+Path kokkos_kernels() {
+    return build("kernels.cpp", {"g++", "-O2", "-g", "-isystem", "/usr/include/trilinos"}, {"-ltrilinos_kokkoscore"});
+}
+
+Path installed_python(const std::string& version) { return build_folder() / "pythons" / version / "bin/python3"; }
+
 std::vector<Path> pythons() {
     std::vector<Path> found = {"/usr/bin/python3"};
-    for (const char* version : {"3.12", "3.13", "3.14", "3.15"}) {
-        const Path python = Path(FULCRUM_BUILD_DIR) / "pythons" / version / "bin/python3";
-        if (std::filesystem::exists(python)) found.push_back(python);
+    for (const std::string& version : newer_pythons) {
+        if (std::filesystem::exists(installed_python(version))) found.push_back(installed_python(version));
     }
     return found;
 }

@@ -27,7 +27,7 @@ struct CoverageReport {
 
     // Empty if there is no such function.
     std::optional<uint64_t> calls(const std::string& name) const;
-    bool ran(const std::string& name) const { return calls(name).value_or(0) != 0; }
+    bool ran(const std::string& name) const { return calls(name).value() != 0; }
     // Of the line that `line_marked` finds. Empty if it has no code.
     std::optional<uint64_t> at(const std::string& program, const std::string& mark) const;
 };

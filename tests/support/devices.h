@@ -12,4 +12,12 @@ inline Words offload(const Words& arguments, const std::string& threads = "1") {
            arguments;
 }
 
+// Plays ROCm's libraries.
+inline Path rocm() { return build("rocm_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC"}); }
+
+inline Path ranges_of_roctx() { return build("ranges.cpp", {"g++", "-O2", "-g"}, {rocm()}); }
+inline Path ranges_of_nvtx() {
+    return build("ranges.cpp", {"g++", "-O2", "-g", "-DWITH_NVTX", "-isystem", cuda_headers()});
+}
+
 }  // namespace fulcrum::testing

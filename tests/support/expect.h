@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "support/profiling.h"
+#include "support/needs.h"
 
 namespace fulcrum::testing {
 
@@ -19,6 +19,3 @@ inline double last_number(const std::string& output) {
 }
 
 }  // namespace fulcrum::testing
-
-#define REQUIRE_PERF() \
-    if (!perf_is_allowed()) GTEST_SKIP() << "perf_event_open is refused on this machine"

@@ -13,6 +13,8 @@ namespace {
 
 using nlohmann::json;
 
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
 std::vector<Row> rows_of(const json& list) {
     std::vector<Row> rows;
     for (const json& item : list) {
@@ -23,12 +25,27 @@ std::vector<Row> rows_of(const json& list) {
                         item.value("line", 0),
                         item.at("self_seconds"),
                         item.at("total_seconds"),
-                        item.value("wait_seconds", 0.0),
+                        item.value("wait_seconds", missing),
                         {}});
         for (const json& caller : item.value("callers", json::array()))
             rows.back().callers.push_back(caller.at("name"));
     }
     return rows;
+}
+
+template <class Item, class Test>
+Item only(const std::vector<Item>& items, Test is_wanted, const std::string& what, const std::string& warnings) {
+    if (const auto count = std::ranges::count_if(items, is_wanted); count != 1)
+        throw Failure("the report has {} of {}. The warnings: {}", count, what, warnings);
+    return *std::ranges::find_if(items, is_wanted);
+}
+
+// Suites and runs share their object files. A cached one names the folder of its first build, where split debug info
+// would then be sought.
+bool is_cached(const Path& source, const Words& compiler) {
+    const auto bars = [](const std::string& flag) { return flag == "-c" || flag.starts_with("-gsplit"); };
+    return !std::string_view(FULCRUM_CACHE).empty() && source.extension() == ".cpp" &&
+           std::ranges::none_of(compiler, bars);
 }
 
 }  // namespace
@@ -47,11 +64,23 @@ Path build(const std::string& program, const Words& compiler, const Words& libra
     const Path folder = fresh_path("build");
     std::filesystem::create_directory(folder);
     const Path source = source_path(program);
-    Words flags = {source, "-o", folder / source.stem()};
+    Words flags = {"-o", folder / source.stem()};
     if (source.extension() == ".cpp") flags.emplace_back("-std=c++20");
     if (source.extension() != ".rs") flags = flags + Words{"-pthread", "-I", Path(FULCRUM_SOURCE_DIR) / "include"};
-    must(Words{"env", "-C", folder} + compiler + flags + libraries);
+    const Words in_folder = {"env", "-C", folder};
+    Path input = source;
+    if (is_cached(source, compiler)) {
+        flags[1] = input = "program.o";
+        must(in_folder + Words{"CCACHE_DIR=" FULCRUM_CACHE, "CCACHE_NOHASHDIR=1", "ccache"} + compiler + flags +
+             Words{"-c", source});
+        flags[1] = folder / source.stem();
+    }
+    must(in_folder + compiler + Words{input} + flags + libraries);
     return binary = folder / source.stem();
+}
+
+Path build_steady(const std::string& program, const Words& compiler, const Words& libraries) {
+    return build(program, compiler + Words{"-DSTEADY"}, libraries);
 }
 
 int line_marked(const std::string& program, const std::string& mark) {
@@ -64,6 +93,8 @@ int line_marked(const std::string& program, const std::string& mark) {
 }
 
 Path build_folder() { return FULCRUM_BUILD_DIR; }
+
+Path cuda_headers() { return FULCRUM_CUDA_HEADERS; }
 
 Path install(const std::string& folder_name) {
     const Path first = fresh_path("prefix");
@@ -90,7 +121,12 @@ double Report::processor_time() const {
     return sum;
 }
 
+bool Report::has_function(const std::string& name) const {
+    return std::ranges::count(functions, name, &Row::name) != 0;
+}
+
 Row Report::function(const std::string& name) const {
+    if (!has_function(name)) throw Failure("the report has no function {}. The warnings: {}", name, warnings);
     Row sum;
     for (const Row& row : functions) {
         if (row.name != name) continue;
@@ -103,19 +139,31 @@ Row Report::function(const std::string& name) const {
     return sum;
 }
 
-Gain Report::gain(const std::string& function, int speedup) const {
-    for (const Gain& found : gains) {
-        if (found.function == function && found.speedup == speedup) return found;
-    }
-    return {};
+Row Report::thread(const std::string& name) const {
+    return only(
+        threads, [&](const Row& row) { return row.name == name; }, "the thread " + name, warnings);
 }
 
-Gain Report::gain_in(const std::string& point, const std::string& kind, const std::string& function) const {
-    for (const Gain& found : gains) {
-        if (found.point == point && found.kind == kind && found.function == function && found.speedup == 50)
-            return found;
-    }
-    throw Failure("no {} gain of {} for {}. The warnings: {}", kind, function, point, warnings);
+Point Report::point(const std::string& name) const {
+    return only(
+        points, [&](const Point& one) { return one.name == name; }, "the point " + name, warnings);
+}
+
+Gain Report::gain(const std::string& function, std::optional<int> speedup) const {
+    const auto best = std::ranges::find_if(gains, [&](const Gain& one) { return one.function == function; });
+    // A curve has several speed-ups, and a function may have several lines.
+    const auto is_wanted = [&](const Gain& one) {
+        return one.function == function && one.line == best->line && one.speedup == speedup.value_or(one.speedup);
+    };
+    return only(gains, is_wanted, "the gain of " + function, warnings);
+}
+
+Gain Report::gain_in(const std::string& point, const std::string& kind, const std::string& function,
+                     std::optional<int> speedup) const {
+    Report narrowed = {.warnings = warnings};
+    std::ranges::copy_if(gains, std::back_inserter(narrowed.gains),
+                         [&](const Gain& one) { return one.point == point && one.kind == kind; });
+    return narrowed.gain(function, speedup);
 }
 
 Report report(const Words& recordings) {
@@ -129,18 +177,19 @@ Report report(const Words& recordings) {
     result.threads = rows_of(parsed.at("threads"));
     for (const json& row : parsed.value("causal", json::array())) {
         for (const json& point : row.at("curve")) {
-            Gain& gain = result.gains.emplace_back(
-                Gain{row.at("progress_point"), row.at("kind"), row.at("function"), row.at("line"), point.at("speedup"),
-                     point.at("gain"), point.at("low"), point.at("high"), point.at("experiments"), row.at("by"),
-                     row.at("verdict"), row.at("timed_by") == "probes", row.at("share_of_run")});
+            Gain& gain = result.gains.emplace_back(Gain{row.at("progress_point"), row.at("kind"), row.at("function"),
+                                                        row.at("line"), point.at("speedup"), point.at("gain"),
+                                                        point.at("low"), point.at("high"), point.at("experiments"),
+                                                        row.at("by"), row.at("verdict"), row.at("timed_by") == "probes",
+                                                        row.at("share_of_run"), row.at("processor_seconds")});
             for (const json& one : point.value("percentiles", json::array()))
                 gain.percentiles.emplace_back(one.at("seconds"), one.at("predicted_seconds"));
         }
     }
-    const auto or_zero = [](const json& value) { return value.is_null() ? 0 : value.get<double>(); };
+    const auto or_missing = [](const json& value) { return value.is_null() ? missing : value.get<double>(); };
     for (const json& point : parsed.value("progress_points", json::array()))
-        result.points.push_back({point.at("name"), point.at("visits"), or_zero(point.at("interval_seconds")),
-                                 or_zero(point.at("latency_seconds"))});
+        result.points.push_back({point.at("name"), point.at("visits"), or_missing(point.at("interval_seconds")),
+                                 or_missing(point.at("latency_seconds"))});
     for (const json& one : parsed.value("suggested_points", json::array()))
         result.suggested.push_back(one.at("function"));
     return result;

@@ -9,10 +9,15 @@ namespace fulcrum::testing {
 
 const Path& fulcrum_path();
 Path build_folder();
+Path cuda_headers();
 Path source_path(const std::string& program);
 
 // `compiler` is the command and its flags. The result is kept for the rest of the test process.
 Path build(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"}, const Words& libraries = {});
+
+// The same with STEADY defined, which work.h explains.
+Path build_steady(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"},
+                  const Words& libraries = {});
 
 // The number of the line of `program` that ends in the comment "// `mark`".
 int line_marked(const std::string& program, const std::string& mark);
@@ -25,6 +30,7 @@ Words as_ordinary_user();
 Words without_perf();
 bool perf_is_allowed();
 
+// A figure that the report does not give is NaN, with which every comparison fails.
 struct Row {
     std::string name;
     std::string module;
@@ -51,7 +57,7 @@ struct Gain {
     std::string verdict;
     bool timed_by_probes = false;
     double share_of_run = 0;
-
+    double processor_time = 0;
     std::vector<std::pair<double, double>> percentiles;  // As they are, and as predicted.
 };
 
@@ -79,14 +85,19 @@ struct Report {
     Words suggested;
 
     double processor_time() const;
-    // All rows of that name added up.
+    bool has_function(const std::string& name) const;
+
+    // Each of these throws if there is none. The first adds up all the rows of that name.
     Row function(const std::string& name) const;
+    Row thread(const std::string& name) const;
+    Point point(const std::string& name) const;
+    // At `speedup`, or else at the only one that was tried.
+    Gain gain(const std::string& function, std::optional<int> speedup = {}) const;
+    Gain gain_in(const std::string& point, const std::string& kind, const std::string& function,
+                 std::optional<int> speedup = {}) const;
+
     // The function's total time as a share of all processor time.
     double share(const std::string& name) const { return function(name).total / processor_time(); }
-    // With no experiments if there is none.
-    Gain gain(const std::string& function, int speedup = 50) const;
-    // At a speed-up of 50%. Throws if there is none.
-    Gain gain_in(const std::string& point, const std::string& kind, const std::string& function) const;
 };
 
 Report report(const Words& recordings);

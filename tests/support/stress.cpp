@@ -61,6 +61,7 @@ Soaked soak(const Words& mode, int seconds, int threads) {
     soaked.steps = std::stol(result.out.substr(6));
 
     const Fields& all = soaked.report = fields_of(must({fulcrum_path(), "report", "--json", recording}));
+    if (mode[0] == "sample") return soaked;
     soaked.counted = static_cast<long>(mode[0] == "causal" ? all.find("progress_points", "name", "step")["visits"]
                                                            : all.find("functions", "name", "step")["calls"]);
     return soaked;

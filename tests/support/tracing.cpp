@@ -2,11 +2,29 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/failure.h"
 
 namespace fulcrum::testing {
 
+bool Fields::has(const std::string& key) const {
+    const auto child = values.lower_bound(key + "/");
+    return values.contains(key) || (child != values.end() && child->first.starts_with(key + "/"));
+}
+
+std::string Fields::text(const std::string& key) const {
+    if (!values.contains(key)) throw Failure("the JSON has no {}", key);
+    return values.at(key);
+}
+
+double Fields::operator[](const std::string& key) const {
+    if (text(key) == "null") throw Failure("{} is null", key);
+    return std::stod(text(key));
+}
+
 std::vector<Fields> Fields::list(const std::string& key) const {
+    if (!has(key)) throw Failure("the JSON has no list {}", key);
     std::vector<Fields> items;
     const std::string prefix = key + "/";
     for (auto next = values.lower_bound(prefix); next != values.end() && next->first.starts_with(prefix); ++next) {
@@ -23,7 +41,11 @@ Fields Fields::find(const std::string& key, const std::string& field, const std:
     for (const Fields& item : list(key)) {
         if (item.text(field) == value) return item;
     }
-    return {};
+    throw Failure("none of the {} has the {} {}", key, field, value);
+}
+
+bool Fields::has_item(const std::string& key, const std::string& field, const std::string& value) const {
+    return std::ranges::any_of(list(key), [&](const Fields& item) { return item.text(field) == value; });
 }
 
 std::string TraceReport::warnings() const {
@@ -36,7 +58,7 @@ std::map<std::string, double> TraceReport::paths() const {
     std::map<std::string, double> calls;
     std::vector<std::string> path_of;
     for (const Fields& node : list("call_tree")) {
-        std::string path = node.text("parent").empty() ? "" : path_of.at(static_cast<size_t>(node["parent"]));
+        std::string path = node.text("parent") == "null" ? "" : path_of.at(static_cast<size_t>(node["parent"]));
         if (const std::string name = node.text("name");
             name.starts_with("t::") && name.find("::", 3) == std::string::npos) {
             path += (path.empty() ? "" : " ") + name.substr(3);
@@ -50,10 +72,8 @@ std::map<std::string, double> TraceReport::paths() const {
 Fields fields_of(const std::string& json) {
     Fields report;
     const auto flat = nlohmann::json::parse(json).flatten();
-    for (const auto& [pointer, value] : flat.items()) {
-        if (!value.is_null())
-            report.values[pointer.substr(1)] = value.is_string() ? value.get<std::string>() : value.dump();
-    }
+    for (const auto& [pointer, value] : flat.items())
+        report.values[pointer.substr(1)] = value.is_string() ? value.get<std::string>() : value.dump();
     return report;
 }
 

@@ -23,7 +23,7 @@ protected:
 // A frame that ended late would take in a sleep of 0.1 s.
 void expect_brief(const Traced& traced, const std::string& function) {
     EXPECT_GT(traced.function(function)["calls"], 0) << function;
-    EXPECT_LT(traced.function(function)["total_seconds"], 0.09) << function;
+    EXPECT_LT(traced.function(function)["total_seconds"], traced["seconds"] - 0.099) << function;
 }
 
 TEST_P(Nesting, CallsAndRecursion) {

@@ -76,7 +76,7 @@ TEST(Options, LibrariesThatComeAndGoAreTraced) {
         EXPECT_EQ(traced.function("first_work")["calls"], 3);
         EXPECT_EQ(traced.function("second_work")["calls"], 3);
     }
-    EXPECT_EQ(trace({}, command).function("enter")["calls"], 0);
+    EXPECT_FALSE(trace({}, command).has_function("enter"));
 }
 
 TEST(Options, LibraryCalls) {
@@ -158,7 +158,7 @@ TEST(Options, LastKeepsTheNewest) {
     const Traced traced = trace_case({"--every-call", "--last", "256K", "--sample"}, "long");
     EXPECT_LE(std::filesystem::file_size(traced.recording), 256 * 1024);
     EXPECT_EQ(traced.text("complete"), "true");
-    EXPECT_EQ(traced.function("t::plain")["calls"], 0);
+    EXPECT_FALSE(traced.has_function("t::plain"));
     EXPECT_EQ(traced.function("t::after")["calls"], 1);
     EXPECT_EQ(traced.function("t::leaf").text("callers/0/name"), "t::tiny_calls");
     EXPECT_LT(traced.function("main")["total_seconds"], traced["seconds"] * 0.9);

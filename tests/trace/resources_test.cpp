@@ -28,7 +28,7 @@ TEST_P(Resources, RegionsWithAnnotationsCountersAndMarks) {
     EXPECT_EQ(request.text("slowest/0/annotations/who"), "user \"3\"");
     EXPECT_GE(traced.region("phase")["total_seconds"], request["total_seconds"]);
     EXPECT_EQ(traced.region("thrown through")["timed_calls"], 1);
-    EXPECT_LT(traced.region("thrown through")["total_seconds"], 0.19);
+    EXPECT_LT(traced.region("thrown through")["total_seconds"], traced["seconds"] - 0.399);
     EXPECT_EQ(traced["counters/0/max"], 8);
     EXPECT_EQ(traced["counters/0/mean"], 4);
     EXPECT_EQ(traced["marks/0/count"], 5);
@@ -41,12 +41,12 @@ TEST_P(Resources, RegionsWithAnnotationsCountersAndMarks) {
 TEST_P(Resources, StartAndStop) {
     const Traced traced = trace_case({"--function", "^(before|while|after|in)_|starts_and_stops$"}, "stops");
     EXPECT_EQ(traced.function("before_stop")["calls"], 1);
-    EXPECT_EQ(traced.function("while_stopped")["calls"], 0);
+    EXPECT_FALSE(traced.has_function("while_stopped"));
     EXPECT_EQ(traced.function("after_start")["calls"], 2);
     EXPECT_EQ(traced.function("in_other_thread")["calls"], 3);
     EXPECT_LT(traced.function("starts_and_stops")["total_seconds"], traced["seconds"] - 0.29);
     const Traced stopped = trace_case({"--stopped", "--function", "^(before|after)_"}, "stops");
-    EXPECT_EQ(stopped.function("before_stop")["calls"], 0);
+    EXPECT_FALSE(stopped.has_function("before_stop"));
     EXPECT_EQ(stopped.function("after_start")["calls"], 2);
 }
 
@@ -149,8 +149,7 @@ TEST(Trace, ThreadsAndSamples) {
     EXPECT_GE(traced.function("pthread_join")["total_seconds"], 0.2);
     EXPECT_NEAR(traced.find("sampled/functions", "name", "busy")["total_seconds"], 0.3, 0.06);
     const Traced plain = trace({}, {build("resources.cpp"), "threads"});
-    for (const char* key : {"sampled/samples", "functions/0/wait_seconds", "memory/bytes"})
-        EXPECT_EQ(plain.text(key), "") << key;
+    for (const char* key : {"sampled", "functions/0/wait_seconds", "memory"}) EXPECT_FALSE(plain.has(key)) << key;
 }
 
 TEST(Trace, HeaderIsCleanAndHarmlessEverywhere) {
@@ -170,7 +169,7 @@ TEST(Trace, HeaderIsCleanAndHarmlessEverywhere) {
         const int expected = compiler.back() == "-DFULCRUM_DISABLE" ? 0 : 1;
         EXPECT_EQ(run({"./marks"}).status, expected);
         EXPECT_EQ(profile({"sample"}, {"./marks"}).status, expected);
-        EXPECT_EQ(trace({}, {"./marks"}).region("r")["calls"], compiler.back() == "-static" ? 0 : expected);
+        EXPECT_EQ(trace({}, {"./marks"}).has_region("r"), compiler.back() != "-static" && expected == 1);
     }
 }
 

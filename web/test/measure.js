@@ -1,4 +1,4 @@
-// Prints how quickly a page shows and zooms, for the benchmark.
+// Prints how quickly a page shows and zooms, in milliseconds, for the benchmark.
 /* global requestAnimationFrame, document, KeyboardEvent, dispatchEvent */
 import { launch, open } from "./support.js";
 
@@ -21,7 +21,5 @@ const redraws = await page.evaluate(async () => {
   }
   return times.sort((a, b) => a - b);
 });
-console.log(
-  `first view after ${first.toFixed(0)} ms, timeline after ${whole.toFixed(0)} ms; a zoom takes ${redraws[25].toFixed(0)} ms, and at most ${redraws[49].toFixed(0)}`,
-);
+console.log(JSON.stringify({ first_view: first, timeline: whole, median_zoom: redraws[25], worst_zoom: redraws[49] }));
 await browser.close();

@@ -53,12 +53,12 @@ async function drag(page, selector, from, to) {
     .map((time) => String(time / 1e9));
 }
 
-// Moves down the timeline until the pointer is on something that says `text`.
-async function pointAt(page, across, text) {
+// Moves down the middle of the timeline until the pointer is on something that says `text`.
+async function pointAt(page, text) {
   const { x, y, width, height } = await page.locator(".tracks").boundingBox();
   for (let down = 30; down < height; down += 9) {
-    await page.mouse.move(x + across * width, y + down);
-    if (await page.getByRole("tooltip").filter({ hasText: text }).isVisible()) return [x + across * width, y + down];
+    await page.mouse.move(x + width / 2, y + down);
+    if (await page.getByRole("tooltip").filter({ hasText: text }).isVisible()) return [x + width / 2, y + down];
   }
   assert.fail(`nothing says ${text}`);
 }
@@ -153,16 +153,16 @@ pageTest(
     await page.keyboard.press("Enter");
     await page.keyboard.press("Enter");
     await shows(page, ".status", "number = 1");
-    await page.keyboard.press("Escape");
-    await pointAt(page, 0.57, /late_step[\d.]+ ms from/).then((spot) => page.mouse.click(...spot));
+    // The search has put that lap in the middle.
+    await pointAt(page, /late_step[\d.]+ ms from/).then((spot) => page.mouse.click(...spot));
     await page.getByRole("link", { name: "Select its time" }).click();
+    await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
+    await pointAt(page, "laps = 1");
+    await page.getByRole("searchbox").fill("");
     await press(page, "Functions");
     assert.equal(await rowOf(page, "late_step").locator("td").nth(2).innerText(), "1");
 
     await page.keyboard.press("Escape");
-    await press(page, "Timeline");
-    await page.locator(".tracks").evaluate((tracks) => tracks.scrollTo(0, 0));
-    await pointAt(page, 0.57, "laps = 1");
     await press(page, "Report");
     await shows(page, "pre", "Most contended locks");
     await press(page, "Timeline");

@@ -12,7 +12,9 @@ TEST(Stress, NothingIsLostAmongManyThreadsAndForks) {
         const Soaked soaked = soak(mode, 2, 300);
         EXPECT_EQ(soaked.report.text("complete"), "true") << mode[0];
         EXPECT_EQ(soaked.report.text("lost_events"), "0") << mode[0];
-        EXPECT_EQ(soaked.counted, mode[0] == "sample" ? 0 : soaked.steps) << mode[0];
+        EXPECT_GT(soaked.steps, 0);
+        EXPECT_TRUE(mode[0] == "sample" || soaked.counted == soaked.steps)
+            << mode[0] << ": " << soaked.counted << " of " << soaked.steps;
     }
 }
 

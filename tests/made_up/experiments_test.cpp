@@ -1,0 +1,140 @@
+// From the phases of a causal run to its ranking and its sentences.
+#include <cmath>
+
+#include "made_up/builder.h"
+
+namespace fulcrum::testing {
+namespace {
+
+using wire::Check;
+
+// A baseline has 100 visits, one every millisecond.
+class Experimented {
+public:
+    Experimented() {
+        run_.writer().write(recording::ProgressPoint{{}, point, "round", recording::PointKind::throughput, 10'000});
+        run_.sample(run_.thread("first"), {"main"}, 0, 100 * ms);
+    }
+
+    // Each speeds the function up by 50%, and makes a visit take `ratio` times its virtual time.
+    void experiments(const std::string& function, int pairs, double ratio) {
+        const Id target = run_.frame(function);
+        run_.writer().write(recording::Target{{}, target, true, {target, 1, 10 * target}});
+        run_.writer().write(recording::TargetTime{{}, target, 50 * ms});
+        for (int i = 0; i < pairs; ++i) {
+            phase({.present = {{target, 80 * ms, 80}}}, 1, 0);
+            phase({.target = target, .percent = 50, .present = {{target, 80 * ms, 80}}}, ratio, 0.4);
+        }
+    }
+
+    // Each pauses for a fifth of the time, and `response` of that shows in the real pace.
+    void checks(Check check, double response, uint32_t displaced = 0) {
+        for (int i = 0; i < 8; ++i) {
+            phase({}, 1, 0);
+            phase({.percent = 20, .check = check, .displaced = displaced}, 0.8 * std::pow(0.8, -response), 0.2);
+        }
+    }
+
+    void idle_baselines(int count) {
+        for (int i = 0; i < count; ++i) phase({}, 1, 0);
+    }
+
+    Path finish() { return run_.finish(time_); }
+
+private:
+    static constexpr Id point = recording::whole_run_id + 1;
+
+    void phase(recording::Phase made, double ratio, double paused) {
+        group_ += made.is_baseline() ? 1 : 0;
+        made.group = group_;
+        made.length = static_cast<Nanos>(ratio * 100 * ms);
+        made.credit_error = 1;
+        const auto real = static_cast<Nanos>(static_cast<double>(made.length) / (1 - paused));
+        const recording::Mark start = {visits_, time_, delay_};
+        made.points = {{point, {start, {visits_ += 100, time_ += real, delay_ += real - made.length}}}};
+        run_.writer().write(made);
+    }
+
+    Builder run_{"causal"};
+    uint32_t group_ = 0;
+    uint64_t visits_ = 0;
+    Nanos time_ = 0;
+    Nanos delay_ = 0;
+};
+
+TEST(Ranking, HasEachGainWithItsVerdict) {
+    Experimented run;
+    run.experiments("hot", 6, 1);
+    run.experiments("slow", 6, 0.7);
+    run.experiments("crowds", 6, 1.25);
+    const Path recording = run.finish();
+    const Report found = report({recording});
+    EXPECT_DOUBLE_EQ(found.point("round").interval, 0.001);
+    EXPECT_EQ(found.gains.at(0).function, "slow");
+    for (const auto& [name, verdict] : {std::pair("hot", "no_gain"), {"slow", "gain"}, {"crowds", "contention"}}) {
+        EXPECT_EQ(found.gain(name).verdict, verdict) << name;
+        EXPECT_EQ(found.gain(name).experiments, 6);
+    }
+    EXPECT_TRUE(mentions(printed({"report", recording}), "contention"));
+}
+
+TEST(Ranking, GainIsTheShareOfAVisitThatIsSaved) {
+    Experimented run;
+    run.experiments("slow", 6, 0.7);
+    const Path recording = run.finish();
+    const Gain found = report({recording}).gain("slow");
+    EXPECT_NEAR(found.gain, 30, 0.01);
+    // With no noise, what is left is 4% of the pauses and 6% of the gain for a cost that is not known.
+    EXPECT_NEAR(found.high - found.gain, std::hypot(0.04 * 40, 0.06 * 30), 0.01);
+    EXPECT_NEAR(found.gain - found.low, found.high - found.gain, 0.02);
+    EXPECT_TRUE(mentions(printed({"report", recording}), "if slow took 50% less time, each \"round\" would take 30%"));
+}
+
+TEST(Ranking, GainCountsForTheShareOfTheRunInWhichTheCodeRuns) {
+    Experimented run;
+    run.idle_baselines(1);
+    run.experiments("early", 6, 0.7);
+    run.idle_baselines(10);
+    const Gain found = report({run.finish()}).gain("early");
+    // Its baselines stand for 11 phases, and the others for 12.
+    EXPECT_NEAR(found.share_of_run, 100.0 * 11 / 23, 0.01);
+    EXPECT_NEAR(found.gain, 30.0 * 11 / 23, 0.01);
+}
+
+TEST(Ranking, PacedProgramIsPromisedNothingAndToldWhy) {
+    for (const auto& [response, cause] : {std::pair(0.0, "is paced from outside"), {1.0, "is paced by sleeps"}}) {
+        Experimented run;
+        run.experiments("busy", 6, 0.6);
+        run.checks(Check::pause_running, 0);
+        run.checks(Check::pause_everything, response);
+        const TraceReport found = trace_report({run.finish()});
+        EXPECT_EQ(found.text("causal/0/verdict"), "paced");
+        EXPECT_EQ(found["causal/0/curve/0/gain"], 0);
+        EXPECT_EQ(found.text("progress_points/0/paced"), "true");
+        EXPECT_TRUE(mentions(found.warnings(), cause));
+        EXPECT_TRUE(mentions(found.warnings(), "Measure latency instead"));
+    }
+}
+
+TEST(Ranking, OtherLoadHidesWhetherSleepsSetThePaceButNotAClock) {
+    for (const auto& [response, verdict] : {std::pair(0.0, "paced"), {1.0, "gain"}}) {
+        Experimented run;
+        run.experiments("busy", 6, 0.6);
+        run.checks(Check::pause_running, 0, 900);
+        run.checks(Check::pause_everything, response, 900);
+        EXPECT_EQ(report({run.finish()}).gain("busy").verdict, verdict);
+    }
+}
+
+TEST(Ranking, TimeThatNoPauseReachesIsNamed) {
+    Experimented run;
+    run.experiments("busy", 6, 0.8);
+    run.checks(Check::pause_running, 0.6);
+    run.checks(Check::pause_everything, 0.6);
+    const TraceReport found = trace_report({run.finish()});
+    EXPECT_EQ(found.text("progress_points/0/paced"), "false");
+    EXPECT_TRUE(mentions(found.warnings(), "About 40% of the time"));
+}
+
+}  // namespace
+}  // namespace fulcrum::testing

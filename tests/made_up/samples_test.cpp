@@ -1,0 +1,84 @@
+// Sampled time in the report, in windows, in exports and in a comparison.
+#include "made_up/builder.h"
+
+namespace fulcrum::testing {
+namespace {
+
+// `parse` recurses. The worker waits while the first thread works.
+Path sampled(Nanos in_parse = 300 * ms) {
+    Builder run("sample");
+    const Id first = run.thread("first");
+    const Id worker = run.thread("worker");
+    run.sample(first, {"main", "load"}, 0, 100 * ms);
+    run.sample(first, {"main", "load", "parse", "parse"}, 100 * ms, 100 * ms + in_parse);
+    run.sample(worker, {"serve", "take"}, 0, 400 * ms, recording::Activity::blocked);
+    run.sample(worker, {"serve", "parse"}, 400 * ms, 600 * ms);
+    return run.finish(300 * ms + in_parse);
+}
+
+TEST(Samples, AddUpByFunctionCallerLineAndThread) {
+    const TraceReport found = trace_report({sampled()});
+    EXPECT_EQ(found["seconds"], 0.6);
+    EXPECT_EQ(found.text("functions/0/name"), "parse");
+    EXPECT_EQ(found.function("parse")["self_seconds"], 0.5);
+    EXPECT_EQ(found.function("parse")["total_seconds"], 0.5) << "recursion counts once";
+    EXPECT_EQ(found.function("parse").find("callers", "name", "serve")["total_seconds"], 0.2);
+    EXPECT_EQ(found.function("load")["self_seconds"], 0.1);
+    EXPECT_EQ(found.function("load")["total_seconds"], 0.4);
+    EXPECT_EQ(found.function("load")["wait_seconds"], 0);
+    EXPECT_EQ(found.function("serve")["wait_seconds"], 0.4);
+    EXPECT_EQ(found.find("lines", "line", "20")["self_seconds"], 0.1);
+    EXPECT_EQ(found.find("threads", "name", "worker")["self_seconds"], 0.2);
+    EXPECT_EQ(found.find("threads", "name", "worker")["wait_seconds"], 0.4);
+}
+
+TEST(Samples, WindowCutsThemAtItsEdges) {
+    const TraceReport found = trace_report({sampled(), "--from", "0.0505", "--to", "0.45"});
+    EXPECT_EQ(found["seconds"], 0.3995);
+    EXPECT_EQ(found.function("load")["self_seconds"], 0.0495);
+    EXPECT_EQ(found.function("parse")["self_seconds"], 0.35);
+    EXPECT_EQ(found.function("take")["wait_seconds"], 0.3495);
+}
+
+TEST(Samples, TextHasTheSameFigures) {
+    const std::string text = printed({"report", sampled()});
+    for (const char* part : {"83.3%", "500 ms", "16.7%", "400 ms"}) EXPECT_TRUE(mentions(text, part));
+}
+
+TEST(Samples, FoldedStacksAreWhole) {
+    const std::string folded = printed({"export", sampled(), "--format", "folded", "-o", "-"});
+    for (const char* line : {"main;load 100000000\n", "main;load;parse;parse 300000000\n", "serve;parse 200000000\n"})
+        EXPECT_TRUE(mentions(folded, line));
+    EXPECT_EQ(std::ranges::count(folded, '\n'), 3);
+}
+
+Fields compared(Nanos before, Nanos after) {
+    return fields_of(printed({"diff", "--json", sampled(before), sampled(after)}));
+}
+
+TEST(Comparison, TellsAChangeFromWhatSamplingAloneWouldGive) {
+    const auto verdict = [](Nanos after) {
+        return compared(300 * ms, after).find("functions", "name", "parse").text("self/verdict");
+    };
+    // Counts of about 500 differ by up to 115 by chance.
+    EXPECT_EQ(verdict(400 * ms), "noise");
+    EXPECT_EQ(verdict(440 * ms), "slower");
+    EXPECT_EQ(verdict(210 * ms), "noise");
+    EXPECT_EQ(verdict(180 * ms), "faster");
+    const Fields found = compared(300 * ms, 900 * ms);
+    EXPECT_EQ(found["total/old_seconds"], 0.6);
+    EXPECT_EQ(found["total/new_seconds"], 1.2);
+    EXPECT_EQ(found.find("functions", "name", "load").text("self/verdict"), "noise");
+    EXPECT_EQ(found.find("functions", "name", "load").text("total/verdict"), "slower");
+}
+
+TEST(Comparison, LimitIsAShareOfTheOldTime) {
+    const auto status = [](const char* limit) {
+        return run({fulcrum_path(), "diff", sampled(), sampled(900 * ms), "--fail-above", limit}).status;
+    };
+    EXPECT_EQ(status("99"), 1);
+    EXPECT_EQ(status("101"), 0);
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
