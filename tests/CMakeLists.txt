@@ -58,10 +58,12 @@ add_test(NAME fuzz COMMAND fuzz_tests)
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/guided/main.cpp)
 target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 
-add_executable(races_tests races/shared_memory_test.cpp ../src/collect/trace/slot_reader.cpp
-    ../src/wire/causal/account.cpp)
-target_compile_options(races_tests PRIVATE -O1 -g -fsanitize=thread)
-# The instrumented reader comes before the library's copy.
+add_executable(races_tests races/shared_memory_test.cpp races/tables_test.cpp ../src/collect/trace/slot_reader.cpp
+    ../src/plugins/mpi/requests.cpp ../src/recording/writer.cpp ../src/wire/causal/account.cpp)
+target_include_directories(races_tests SYSTEM PRIVATE ${mpich_INCLUDE_DIRS})
+target_compile_definitions(races_tests PRIVATE MPICH_SKIP_MPICXX)
+target_compile_options(races_tests PRIVATE -g1 -fsanitize=thread)
+# The instrumented sources come before the libraries' copies.
 target_link_libraries(races_tests PRIVATE fulcrum-collect GTest::gtest_main -fsanitize=thread -Wl,-z,muldefs)
 # The sanitizer cannot cope with the wide address randomisation of newer kernels.
 add_test(NAME races COMMAND setarch -R $<TARGET_FILE:races_tests>)

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include "support/clusters.h"
@@ -42,6 +43,17 @@ TEST(OpenMp, ShowsLocks) {
     EXPECT_EQ(run.region(construct_named("critical", "critical"))["calls"], 40);
     EXPECT_GT(run.find("locks", "uses", "40")["hold_seconds"], 0.9 * run.function("light")["total_seconds"]);
     EXPECT_EQ(trace({}, {teams("g++"), "locks", "40"}).out, "780\n");
+}
+
+// Newer versions ask, and put a fence around every kernel unless they are told not to.
+TEST(Kokkos, IsAskedForNoFences) {
+    void* plugin = dlopen((build_folder() / "lib/fulcrum/libfulcrum-kokkos.so").c_str(), RTLD_NOW);
+    ASSERT_NE(plugin, nullptr) << dlerror();
+    const auto ask = reinterpret_cast<void (*)(uint32_t, bool*)>(dlsym(plugin, "kokkosp_request_tool_settings"));
+    ASSERT_NE(ask, nullptr);
+    bool wants_fences = true;
+    ask(1, &wants_fences);
+    EXPECT_FALSE(wants_fences);
 }
 
 TEST(Kokkos, TellsOfKernelsSectionsCopiesAndMemory) {

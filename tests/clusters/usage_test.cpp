@@ -25,6 +25,12 @@ TEST(Metrics, AreInTheReportAndOnTheTimeline) {
     }
 }
 
+TEST(Metrics, BytesWrittenToDiskAreTheKernelsCount) {
+    const Profiled run =
+        profile({"sample"}, {"sh", "-c", "head -c 8M /dev/zero >written; grep ^write_bytes /proc/$$/io"});
+    EXPECT_NEAR(trace_report({run.recording})["metrics/disk_written_bytes"], last_number(run.out), 1 << 20);
+}
+
 TEST(Events, AreCountedByFunctionLineAndRegion) {
     REQUIRE_PERF();
     const Path installed = install("events");

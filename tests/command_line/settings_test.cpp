@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <regex>
 
 #include "support/expect.h"
@@ -54,6 +56,20 @@ TEST(Settings, MistakesGetTheirPlaceAndTheNearestName) {
         EXPECT_TRUE(mentions(with_settings(malformed, {"config"}).err, "fulcrum.toml:1")) << malformed;
     EXPECT_TRUE(mentions(with_settings(std::string(70'000, '\n'), {"config"}).err, "64"));
     EXPECT_TRUE(mentions(with_settings("", {"config"}, {"FULCRUM_FREQUNCY=1"}).err, "nearest is FULCRUM_FREQUENCY"));
+}
+
+TEST(Settings, AnotherUsersFileIsNotRead) {
+    REQUIRE_NAMESPACES();
+    const Path folder = fresh_path("shared");
+    std::filesystem::create_directory(folder);
+    // Only root can give a file away. For anyone else, root's files are a stranger's inside a user namespace.
+    const bool is_root = geteuid() == 0;
+    must(is_root ? Words{"install", "-o", "65534", "/etc/passwd", folder / "fulcrum.toml"}
+                 : Words{"ln", "-s", "/etc/passwd", folder / "fulcrum.toml"});
+    const Result result =
+        run_in(folder, (is_root ? Words() : Words{"unshare", "-Ur"}) + Words{fulcrum_path(), "config"});
+    EXPECT_EQ(result.status, 0);
+    EXPECT_TRUE(mentions(result.err, "is another user's"));
 }
 
 TEST(Manuals, ManAndTheShellsReadWhatIsGenerated) {

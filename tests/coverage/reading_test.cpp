@@ -110,6 +110,12 @@ TEST(CoverageReading, SourcesAsPeopleSaveThem) {
     EXPECT_TRUE(mentions(gone.run_with({}).warnings, "could not be read"));
 }
 
+TEST(CoverageReading, LcovHasEachLineWithItsCount) {
+    const Path recording = Project(two_arms).run_with({}, {"--counts"}).recording;
+    EXPECT_TRUE(mentions(must({fulcrum_path(), "export", recording, "--format", "lcov", "-o", "-"}),
+                         "DA:2,1\nDA:3,1\nDA:4,0\nDA:5,0\nDA:7,1\nDA:9,1\nDA:10,1\nLF:7\nLH:5\n"));
+}
+
 TEST(CoverageReading, GenhtmlAndXmllintReadTheExports) {
     const Covered covered = cover({"--counts"}, {build("partly_run.cpp", {"g++", "-O0", "-g"}), "flow"});
     const Path info = fresh_path("coverage.info");

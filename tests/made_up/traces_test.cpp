@@ -61,6 +61,39 @@ TEST(Locks, WaitIsSharedOutAmongTheHoldsThatItOverlapped) {
     EXPECT_EQ(lock["wakes/0/to_tid"], 102);
 }
 
+TEST(Locks, ReaderIsHeldUpOnlyByAWriter) {
+    Builder run("trace");
+    run.writer().write(recording::TraceSettings{.locks = true});
+    const auto hold = [&](const char* function, Subject kind, Nanos asked, Nanos from, Nanos to) {
+        const Id thread = run.thread(function);
+        run.writer().write(Operation{{}, thread, kind, false, 64, from, from - asked, 0, run.site(function)});
+        run.writer().write(Operation{{}, thread, Subject::write_lock, true, 64, to});
+    };
+    hold("browses", Subject::read_lock, 0, 0, 30 * ms);
+    hold("updates", Subject::write_lock, 30 * ms, 30 * ms, 40 * ms);
+    hold("reads", Subject::read_lock, 20 * ms, 40 * ms, 41 * ms);
+    const Fields lock = trace_report({run.finish(50 * ms)}).list("locks").at(0);
+    EXPECT_EQ(lock.find("holders", "function", "updates")["blocking_seconds"], 0.02);
+    EXPECT_EQ(lock.find("holders", "function", "browses")["blocking_seconds"], 0);
+}
+
+TEST(Memory, BlocksAreLeakedAtAnExitButNotAtAnExec) {
+    Builder run("trace");
+    run.writer().write(recording::TraceSettings{.memory = true});
+    for (const auto& [pid, by_exec, bytes] : {std::tuple(101U, true, 8U << 20), {102U, false, 3U << 20}}) {
+        const Id thread = run.thread("first", pid);
+        run.writer().write(Operation{{}, thread, Subject::allocation, false, 64, ms, 0, bytes, run.site("loads")});
+        run.writer().write(recording::ImageEnded{{}, pid, by_exec});
+    }
+    const Path recording = run.finish(2 * ms);
+    const TraceReport found = trace_report({recording});
+    EXPECT_EQ(found["memory/bytes"], 11 << 20);
+    EXPECT_EQ(found["memory/peak_bytes"], 8 << 20);
+    EXPECT_EQ(found["memory/leaked_bytes"], 3 << 20);
+    for (const char* size : {"11.0 MiB", "8.0 MiB", "3.0 MiB"})
+        EXPECT_TRUE(mentions(printed({"report", recording}), size));
+}
+
 TEST(Teams, ImbalanceIsWhatEvenWorkWouldSave) {
     Builder run("trace");
     const Id thread = run.thread("first");

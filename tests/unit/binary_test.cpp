@@ -1,14 +1,18 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <map>
 #include <random>
+#include <set>
 
 #include "binary/frame_size_x86_64.h"
 #include "binary/jit_map.h"
 #include "binary/names.h"
+#include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
 #include "collect/proc.h"
 #include "support/expect.h"
+#include "unwind/expression.h"
 #include "unwind/walker.h"
 
 namespace fulcrum::testing {
@@ -117,6 +121,47 @@ TEST(Unwind, FrameSizeComesFromThePrologue) {
     const std::vector<uint8_t> code = {0x55, 0x48, 0x89, 0xe5, 0x41, 0x54, 0x48, 0x81, 0xec, 0x18, 1,
                                        0,    0,    0xe8, 0,    0,    0,    0,    0x48, 0x83, 0xec, 8};
     EXPECT_EQ(binary::least_frame_size({code.data(), code.size(), 0}), 8 + 16 + 0x118);
+}
+
+TEST(Unwind, ExpressionsComputeWhatDwarfSays) {
+    Wreck space(*open_library("ld-linux-x86-64.so.2"));
+    const auto result = [&](int8_t left, int8_t right, uint8_t operation) {
+        const std::array<uint8_t, 5> code = {DW_OP_const1s, static_cast<uint8_t>(left), DW_OP_const1s,
+                                             static_cast<uint8_t>(right), operation};
+        unwind::Rule rule;
+        rule.expression = code.data(), rule.expression_size = code.size();
+        return static_cast<int64_t>(unwind::evaluate(rule, {}, space, std::nullopt).value());
+    };
+    for (const int8_t a : std::array<int8_t, 4>{-3, 0, 11, 12}) {
+        constexpr int8_t b = 11;
+        for (const auto& [operation, expected] : std::map<uint8_t, int64_t>{{DW_OP_plus, a + b},
+                                                                            {DW_OP_minus, a - b},
+                                                                            {DW_OP_mul, a * b},
+                                                                            {DW_OP_and, a & b},
+                                                                            {DW_OP_or, a | b},
+                                                                            {DW_OP_xor, a ^ b},
+                                                                            {DW_OP_shl, a * 2048},
+                                                                            {DW_OP_eq, a == b},
+                                                                            {DW_OP_ne, a != b},
+                                                                            {DW_OP_lt, a < b},
+                                                                            {DW_OP_le, a <= b},
+                                                                            {DW_OP_gt, a > b},
+                                                                            {DW_OP_ge, a >= b},
+                                                                            {DW_OP_swap, a},
+                                                                            {DW_OP_drop, a}})
+            EXPECT_EQ(result(a, b, operation), expected) << int{a} << " under " << int{operation};
+    }
+}
+
+TEST(Names, AliasesGoByTheOneThatPeopleKnow) {
+    const auto file = open_library("libc.so.6");
+    const binary::SymbolTable symbols(*file, nullptr);
+    std::set<std::string> names;
+    for (const binary::AddressRange& range : symbols.sized_functions()) names.insert(symbols.find(range.start)->value);
+    for (const std::string name : {"malloc", "calloc"}) {
+        EXPECT_TRUE(names.contains(name)) << name;
+        EXPECT_FALSE(names.contains("__libc_" + name)) << name;
+    }
 }
 
 TEST(Names, SymbolsBecomeSourceNames) {

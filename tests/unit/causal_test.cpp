@@ -153,6 +153,24 @@ TEST(Account, TimeThatAnotherProgramTakesIsSharedLikeTheTurnBeforeIt) {
     EXPECT_EQ(account.delay(), (3 + 6) * millisecond / 2);
 }
 
+TEST(Account, WaitIsForgivenOnlyForAsLongAsItsProcessorWasIdle) {
+    const auto ledger = std::make_unique<wire::Ledger>();
+    const auto shares = std::make_unique<wire::ShareTable>();
+    MadeUpClocks clocks;
+    ledger->select({7, 50}, clocks.time);
+    wire::Account account;
+    account.open(clocks, *ledger, *shares, 1, 1, millisecond);
+    account.begin_segment(100, wire::Doing::call);
+    // Another thread has the processor for all but the last millisecond, while a third earns five elsewhere.
+    ledger->processor(0).seen_at = clocks.time + 9 * millisecond;
+    clocks.pass(0, 10 * millisecond);
+    ++clocks.totals.blocks;
+    ledger->raise(5 * millisecond, clocks.time);
+    account.end_segment(101);
+    account.enter_credit();
+    EXPECT_EQ(account.pause(), 4 * millisecond);
+}
+
 class Sightings : public ::testing::Test {
 protected:
     static constexpr uint32_t target = 7;

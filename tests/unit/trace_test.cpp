@@ -3,8 +3,11 @@
 
 #include "analysis/analyse.h"
 #include "analysis/trace/histogram.h"
+#include "base/clock.h"
 #include "collect/trace/lane.h"
+#include "collect/trace/tick_clock.h"
 #include "support/expect.h"
+#include "wire/trace/ticks_x86_64.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -24,6 +27,21 @@ TEST(Histogram, PercentilesAreWithinTwoPercent) {
             ASSERT_NEAR(static_cast<double>(histogram.percentile(percent)), exact, exact / 50);
         }
     }
+}
+
+TEST(TickClock, PutsAnEarlierTickBetweenTheClocksReadingsAroundIt) {
+    const Nanos origin = read_clock();
+    collect::TickClock clock(origin);
+    usleep(20'000);
+    const Nanos before = read_clock() - origin;
+    const uint64_t ticks = wire::read_ticks();
+    const Nanos after = read_clock() - origin;
+    usleep(200'000);
+    clock.synchronise();
+    // The clock may be slewed by 500 parts in a million.
+    constexpr Nanos slew = 200 * microsecond;
+    EXPECT_GT(clock.scale().time_of(ticks) + slew, before);
+    EXPECT_LT(clock.scale().time_of(ticks), after + slew);
 }
 
 constexpr Id frame_count = 300;

@@ -125,6 +125,27 @@ pageTest(
   },
 );
 
+// The range lies inside one call, so both of its edges cut that.
+const slowest = reportOn(traced).functions.find(({ name }) => name === "early_step").slowest[0];
+const edgeAt = (seconds) => Math.round(1e9 * (slowest.start_seconds + seconds));
+
+pageTest(
+  "a range cuts a call at its edges",
+  tracedPage,
+  `view=functions&range=${edgeAt(0.01)}_${edgeAt(0.0105)}`,
+  async (page) => {
+    assert.match(await rowOf(page, "early_step").innerText(), /500 µs/);
+  },
+);
+
+pageTest("with no thread chosen there is no time", sampledPage, "view=functions", async (page) => {
+  await rowOf(page, "early_step").waitFor();
+  await page.locator(".threads summary").click();
+  for (const name of [/^first/, /^second/, /^relay.*\d/]) await page.getByLabel(name).last().click();
+  await page.waitForURL(/threads=none/, { timeout: 10_000 });
+  assert.equal(await rowOf(page, "early_step").count(), 0);
+});
+
 pageTest(
   "flame graph turns over, shows waits, zooms by click and by key, and keeps its view",
   sampledPage,
