@@ -32,6 +32,10 @@ include_directories(src)
 
 function(fulcrum_unite target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+    if(FULCRUM_UNITY_BUILD)
+        # In units this large, GCC would spend a twelfth of its time collecting its own garbage.
+        target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=655360>)
+    endif()
 endfunction()
 
 if(FULCRUM_SYSROOT)
