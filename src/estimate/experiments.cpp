@@ -261,6 +261,8 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
     for (CurvePoint& point : curve.points) {
         if (point.has_interval()) point.low *= curve.share_of_run, point.high *= curve.share_of_run;
         point.gain *= curve.share_of_run;
+        // Until the checks are sure, what looks like a gain may be only the pauses.
+        if (!measure.is_latency && paced.may_keep_time()) point.low = std::min(point.low, 0.0);
         if (!cannot_gain) continue;
         point.high = point.speedup * std::max(0.01, paced.most_response());
         point.gain = 0;

@@ -99,6 +99,9 @@ struct Pacing {
         return to_everything.may_be_nil() && to_everything.is_nil_beside(0.85) &&
                std::abs(to_everything.mean) + to_everything.margin < 0.6;
     }
+    bool may_keep_time() const {
+        return to_everything.pairs >= 2 && to_everything.mean < 0.4 && to_everything.may_be_nil();
+    }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }
     bool ignores_waits() const { return to_everything.pairs == 0 || to_everything.mean < 0.5; }

@@ -11,7 +11,7 @@ using wire::Check;
 // A baseline has 100 visits, one every millisecond.
 class Experimented {
 public:
-    Experimented() {
+    explicit Experimented(bool has_requests = false) : has_requests_(has_requests) {
         run_.writer().write(recording::ProgressPoint{{}, point, "round", recording::PointKind::throughput, 10'000});
         run_.sample(run_.thread("first"), {"main"}, 0, 100 * ms);
     }
@@ -28,8 +28,8 @@ public:
     }
 
     // Each pauses for a fifth of the time, and `response` of that shows in the real pace.
-    void checks(Check check, double response, uint32_t displaced = 0) {
-        for (int i = 0; i < 8; ++i) {
+    void checks(Check check, double response, uint32_t displaced = 0, int pairs = 8) {
+        for (int i = 0; i < pairs; ++i) {
             phase({}, 1, 0);
             phase({.percent = 20, .check = check, .displaced = displaced}, 0.8 * std::pow(0.8, -response), 0.2);
         }
@@ -52,9 +52,11 @@ private:
         const auto real = static_cast<Nanos>(static_cast<double>(made.length) / (1 - paused));
         const recording::Mark start = {visits_, time_, delay_};
         made.points = {{point, {start, {visits_ += 100, time_ += real, delay_ += real - made.length}}}};
+        if (has_requests_) made.points[0].requests = 100, made.points[0].in_flight = made.length / 2;
         run_.writer().write(made);
     }
 
+    bool has_requests_;
     Builder run_{"causal"};
     uint32_t group_ = 0;
     uint64_t visits_ = 0;
@@ -114,6 +116,26 @@ TEST(Ranking, PacedProgramIsPromisedNothingAndToldWhy) {
         EXPECT_TRUE(mentions(found.warnings(), cause));
         EXPECT_TRUE(mentions(found.warnings(), "Measure latency instead"));
     }
+}
+
+TEST(Ranking, PacedRequestsAreRankedByTheirLatency) {
+    Experimented run(true);
+    run.experiments("busy", 6, 0.6);
+    run.checks(Check::pause_running, 0);
+    run.checks(Check::pause_everything, 0);
+    const Report found = report({run.finish()});
+    EXPECT_EQ(found.gains.at(0).kind, "latency");
+    EXPECT_EQ(found.gains.at(0).verdict, "gain");
+    EXPECT_TRUE(mentions(found.warnings, "Go by its latency"));
+}
+
+TEST(Ranking, NoGainIsPromisedWhileTheChecksPointToAClock) {
+    Experimented run;
+    run.experiments("busy", 6, 0.6);
+    run.checks(Check::pause_everything, 0, 0, 2);
+    const Gain found = report({run.finish()}).gain("busy");
+    EXPECT_EQ(found.verdict, "not_enough_data");
+    EXPECT_EQ(found.low, 0);
 }
 
 TEST(Ranking, OtherLoadHidesWhetherSleepsSetThePaceButNotAClock) {
