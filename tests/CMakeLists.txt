@@ -45,6 +45,8 @@ fulcrum_suite(compat 12)
 fulcrum_suite(shipping 30)
 target_compile_options(simulator_tests PRIVATE -O2)
 target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GENERATOR}")
+# Its programs keep two processors busy.
+set_tests_properties(causal PROPERTIES PROCESSORS 2)
 # Its hundreds of threads would starve any other.
 set_tests_properties(stress PROPERTIES RUN_SERIAL TRUE)
 

@@ -24,7 +24,7 @@ class SideBySide : public ::testing::TestWithParam<const char*> {};
 TEST_P(SideBySide, OnlyTheLongerStageMatters) {
     REQUIRE_TWO_PROCESSORS();
     const Words options = experiment({"--line", line_of("longer"), "--line", line_of("shorter")});
-    const Report report = profile(options, stages(GetParam(), "90")).report;
+    const Report report = profile(options, stages(GetParam(), "120")).report;
     ASSERT_EQ(report.gains.size(), 2);
     EXPECT_EQ(report.gains[0].function, "longer");
     EXPECT_EQ(report.gains[0].line, line_marked(source, "longer"));

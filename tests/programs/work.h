@@ -23,10 +23,12 @@ inline double seconds_on(clockid_t clock) {
         asm volatile("" : "+r"(state));                                                          \
     }
 
-// A fixed amount of the thread's processor time, whatever the machine and the optimisation level.
-#define WORK_FOR(seconds)                                                      \
-    for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (seconds); \
-         seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)                         \
+// A fixed amount of the thread's processor time, whatever the machine and the optimisation level. Reading that clock
+// lets the scheduler in, so the wall clock, which is never slower, says when to look again.
+#define WORK_FOR(seconds)                                                                                 \
+    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (seconds), rest = 0;                        \
+         (rest = until - seconds_on(CLOCK_THREAD_CPUTIME_ID)) > 0;)                                       \
+        for (const double look = seconds_on(CLOCK_MONOTONIC) + rest; seconds_on(CLOCK_MONOTONIC) < look;) \
     FIXED_WORK(0.1)
 
 // With STEADY, other load changes as little as it can: a unit is a millisecond of processor time, and each thread that
