@@ -77,9 +77,10 @@ void Experiments::add_baseline(const Phase& baseline) {
                 before != 0 && before < visits ? visits - before : visits - measured.marks.front().visits;
             const double length = pace->time * static_cast<double>(stands_for);
             all.length += length;
-            for (const recording::Presence& present : baseline.present)
-                all.target_times[present.target] +=
-                    length * static_cast<double>(present.time) / static_cast<double>(baseline.length);
+            for (const recording::Presence& present : baseline.present) {
+                const double share = static_cast<double>(present.time) / static_cast<double>(baseline.length);
+                all.presences[present.target].add({share, share * pace->time}, length);
+            }
         }
     }
 }
@@ -96,7 +97,7 @@ void Experiments::add_pair(const Phase& baseline, const Phase& experiment) {
             if (!slower || !faster || !baselines_.contains(measure)) continue;
             const Pair pair = {*slower,
                                *faster,
-                               presence,
+                               {presence, presence * baseline_reading(*base, false).value_or(Reading{}).time},
                                before.sightings,
                                presence_in(experiment, experiment.target).sightings,
                                experiment.credit_error / 1000.0,
@@ -207,19 +208,22 @@ CurvePoint Experiments::summarise(Measure measure, unsigned speedup, const std::
     return point;
 }
 
-// Experiments are made while the code runs. This compares its share of the time then with that of the whole run.
+// Experiments are made while the code runs. This compares how much it ran then with the whole run. Other load changes
+// its share of the time, but not its time for a visit, so both must have fallen.
 double Experiments::share_of_run(Measure measure, Id target, const std::vector<const Pair*>& pairs) const {
     const Baselines& all = baselines_.at(measure);
-    double presence = 0;
+    Presence presence;
     double weights = 0;
     double sightings = 0;
     for (const Pair* pair : pairs) {
-        presence += pair->weight() * pair->presence;
+        presence.add(pair->presence, pair->weight());
         weights += pair->weight();
         sightings += pair->seen_in_baseline;
     }
-    if (sightings == 0 || presence == 0 || !all.target_times.contains(target)) return 1;
-    const double share = all.target_times.at(target) / all.length / (presence / weights);
+    if (sightings == 0 || presence.per_visit == 0 || !all.presences.contains(target)) return 1;
+    const Presence& in_run = all.presences.at(target);
+    const double share =
+        std::max(in_run.of_time / presence.of_time, in_run.per_visit / presence.per_visit) * weights / all.length;
     return 1 - share > std::max(0.12, 3 / std::sqrt(sightings)) ? share : 1;
 }
 

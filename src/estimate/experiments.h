@@ -39,11 +39,20 @@ public:
     std::vector<Percentile> baseline_percentiles(recording::Id point) const;
 
 private:
+    // How much a target runs.
+    struct Presence {
+        double of_time = 0;    // A share.
+        double per_visit = 0;  // Nanoseconds.
+
+        void add(const Presence& other, double weight) {
+            of_time += weight * other.of_time, per_visit += weight * other.per_visit;
+        }
+    };
     struct Pair {
         Reading baseline;
         Reading experiment;
-        // The target's share of the baseline's length, and how often it was seen in each phase.
-        double presence = 0;
+        // In the baseline, and how often it was seen in each phase.
+        Presence presence;
         uint32_t seen_in_baseline = 0;
         uint32_t seen_in_experiment = 0;
         double credit_error = 0;
@@ -63,9 +72,9 @@ private:
     struct Baselines {
         std::vector<Reading> readings;
         Histogram latencies;
-        // The run as it would have been with no experiments, and each target's time in that.
+        // The run as it would have been with no experiments, and each target's presence summed over that.
         double length = 0;
-        std::map<recording::Id, double> target_times;
+        std::map<recording::Id, Presence> presences;
         uint64_t last_visits = 0;
         mutable std::pair<size_t, Prior> spread;  // For that many readings.
     };

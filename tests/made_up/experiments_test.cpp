@@ -39,6 +39,11 @@ public:
         for (int i = 0; i < count; ++i) phase({}, 1, 0);
     }
 
+    // The function takes the same processor time as ever, and a visit twice as long.
+    void baselines_beside_other_load(const std::string& function, int count) {
+        for (int i = 0; i < count; ++i) phase({.present = {{run_.frame(function), 80 * ms, 80}}}, 2, 0);
+    }
+
     Path finish() { return run_.finish(time_); }
 
 private:
@@ -101,6 +106,13 @@ TEST(Ranking, GainCountsForTheShareOfTheRunInWhichTheCodeRuns) {
     // Its baselines stand for 11 phases, and the others for 12.
     EXPECT_NEAR(found.share_of_run, 100.0 * 11 / 23, 0.01);
     EXPECT_NEAR(found.gain, 30.0 * 11 / 23, 0.01);
+}
+
+TEST(Ranking, OtherLoadDoesNotPassForAStretchWithoutTheCode) {
+    Experimented run;
+    run.experiments("steady", 6, 0.7);
+    run.baselines_beside_other_load("steady", 10);
+    EXPECT_EQ(report({run.finish()}).gain("steady").share_of_run, 100);
 }
 
 TEST(Ranking, PacedProgramIsPromisedNothingAndToldWhy) {
