@@ -48,7 +48,7 @@ void RingReader::admit_processes() {
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;
         if (hooks_ != nullptr) server_.session().causal.peers.pids.add(static_cast<uint16_t>(arrival.pid_inside));
-        if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, now);
+        if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, arrival.time);
         if (process.own_pid_namespace && recorder_.takes_samples()) {
             recorder_.warn("pid namespaces",
                            "Waiting time is not measured in processes that have a pid namespace of their own. "

@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "base/clock.h"
 #include "base/failure.h"
 #include "collect/machine.h"
 #include "collect/proc.h"
@@ -147,8 +148,12 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
         return true;
     }
     ++arrivals_;
-    Arrival arrival = {peer.pid, hello.pid, hello.key != 0 ? hello.key : ++session_->control.keys_issued,
-                       hello.key == 0, hello.key == 0 && is_traced(peer.pid)};
+    Arrival arrival = {peer.pid,
+                       hello.pid,
+                       hello.key != 0 ? hello.key : ++session_->control.keys_issued,
+                       hello.key == 0,
+                       hello.key == 0 && is_traced(peer.pid),
+                       read_clock()};
     if (arrival.after_exec && !arrival.traced) {
         wire::WelcomeMessage message;
         message.welcome = {arrival.key, segment_, size_for_program_, wire::session_file_size(stride_)};

@@ -18,6 +18,7 @@ struct Arrival {
     uint32_t key;
     bool after_exec;
     bool traced;            // Then it was turned away.
+    Nanos time;             // From before it was answered, and so before anything that it went on to do.
     bool has_left = false;  // Before it could be answered.
 };
 
