@@ -45,10 +45,8 @@ fulcrum_suite(compat 12)
 fulcrum_suite(shipping 30)
 target_compile_options(simulator_tests PRIVATE -O2)
 target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GENERATOR}")
-# Its programs keep two processors busy.
-set_tests_properties(causal PROPERTIES PROCESSORS 2)
-# Its hundreds of threads would starve any other.
-set_tests_properties(stress PROPERTIES RUN_SERIAL TRUE)
+# Causal's programs keep to the first two processors, and stress's hundreds of threads would starve any other.
+set_tests_properties(causal stress PROPERTIES RUN_SERIAL TRUE)
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz-targets STATIC ${sources})
@@ -66,7 +64,7 @@ target_include_directories(races_tests SYSTEM PRIVATE ${mpich_INCLUDE_DIRS})
 target_compile_definitions(races_tests PRIVATE MPICH_SKIP_MPICXX)
 target_compile_options(races_tests PRIVATE -g1 -fsanitize=thread)
 # The instrumented sources come before the libraries' copies.
-target_link_libraries(races_tests PRIVATE fulcrum-collect GTest::gtest_main -fsanitize=thread -Wl,-z,muldefs)
+target_link_libraries(races_tests PRIVATE fulcrum-collect test-main -fsanitize=thread -Wl,-z,muldefs)
 # The sanitizer cannot cope with the wide address randomisation of newer kernels.
 add_test(NAME races COMMAND setarch -R $<TARGET_FILE:races_tests>)
 

@@ -106,7 +106,8 @@ void Experiments::add_pair(const Phase& baseline, const Phase& experiment) {
                 checks_[{measure, experiment.check}].push_back(pair);
                 continue;
             }
-            Series& series = series_[measure][experiment.target][is_latency && experiment.spared_arrivals];
+            BothSeries& both = series_[measure][experiment.target];
+            Series& series = is_latency && experiment.spared_arrivals ? both.spared : both.paused;
             series.by_speedup[experiment.percent].push_back(pair);
             series.timed_by_probes += experiment.timed_by_probes ? 1 : 0;
             if (!is_latency) continue;
@@ -232,7 +233,8 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
     const bool on_schedule = measure.is_latency && follows_clock(measure.point, target);
     // Pauses bunch the requests that come by the clock, so pairs from before that was known serve only as a stopgap.
     const BothSeries& both = series_.at(measure).at(target);
-    const Series& series = both[both[on_schedule].by_speedup.empty() != on_schedule];
+    const Series& wanted = on_schedule ? both.spared : both.paused;
+    const Series& series = !wanted.by_speedup.empty() ? wanted : on_schedule ? both.paused : both.spared;
     std::vector<Weighted> sightings;
     for (const auto& [speedup, pairs] : series.by_speedup) {
         for (const Pair& pair : pairs)
@@ -266,7 +268,7 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
         if (point.has_interval()) point.low *= curve.share_of_run, point.high *= curve.share_of_run;
         point.gain *= curve.share_of_run;
         // Until the checks are sure, what looks like a gain may be only the pauses.
-        if (!measure.is_latency && paced.may_keep_time()) point.low = std::min(point.low, 0.0);
+        if (!measure.is_latency && paced.casts_doubt()) point.low = std::min(point.low, 0.0);
         if (!cannot_gain) continue;
         point.high = point.speedup * std::max(0.01, paced.most_response());
         point.gain = 0;
@@ -284,7 +286,7 @@ bool Experiments::is_paced_for(Id point, Id target) const {
     const auto all = series_.find({point, false});
     if (checked.is_paced() || all == series_.end() || !all->second.contains(target)) return checked.is_paced();
     std::vector<Weighted> slopes;
-    for (const auto& [speedup, pairs] : all->second.at(target).front().by_speedup) {
+    for (const auto& [speedup, pairs] : all->second.at(target).paused.by_speedup) {
         if (speedup == 0) continue;
         for (const Pair& pair : pairs)
             slopes.push_back(

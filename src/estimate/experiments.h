@@ -1,7 +1,6 @@
 // From phases to curves: each experiment is compared with its own baseline, and intervals come from the pairs' spread.
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "estimate/gain.h"
@@ -68,7 +67,10 @@ private:
         size_t timed_by_probes = 0;
     };
     // Of the pairs that paused the arrivals of requests, and of those that spared them.
-    using BothSeries = std::array<Series, 2>;
+    struct BothSeries {
+        Series paused;
+        Series spared;
+    };
     struct Baselines {
         std::vector<Reading> readings;
         Histogram latencies;

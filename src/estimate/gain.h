@@ -80,6 +80,7 @@ struct Response {
     double low() const { return mean - margin; }
     double high() const { return mean + margin; }
     bool may_be_nil() const { return low() < 0.03; }
+    bool seems_nil() const { return pairs >= 2 && mean < 0.4 && may_be_nil(); }
     // It is surely less than `other`, and nearer to nothing. That denies a gain, so a few pairs must be twice as sure.
     bool is_nil_beside(double other) const {
         const double most = std::max(mean, 0.0) + (pairs < 8 ? 2 : 1) * margin;
@@ -93,14 +94,15 @@ struct Pacing {
 
     // Slower code leaves the pace as it is, so faster code will too.
     bool is_paced() const { return to_running.may_be_nil() && (to_running.is_nil_beside(0.3) || keeps_time()); }
-    bool may_be_paced() const { return to_running.pairs != 0 && to_running.mean < 0.4 && to_running.may_be_nil(); }
     // Pausing everything shows in full or not at all, which tells through more noise than the other check does.
     bool keeps_time() const {
         return to_everything.may_be_nil() && to_everything.is_nil_beside(0.85) &&
                std::abs(to_everything.mean) + to_everything.margin < 0.6;
     }
-    bool may_keep_time() const {
-        return to_everything.pairs >= 2 && to_everything.mean < 0.4 && to_everything.may_be_nil();
+    // Either check points to a pace that is set from outside, though neither may be sure yet. Other load hides the
+    // first one's pauses, which shows in its margin.
+    bool casts_doubt() const {
+        return (to_running.seems_nil() && to_running.high() < 0.5) || to_everything.seems_nil();
     }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }

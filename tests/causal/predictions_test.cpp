@@ -180,6 +180,15 @@ TEST(Causal, ExampleHasRowsForItsHottestFunctionAndForItsBottleneck) {
     for (const char* name : {"checksum", "bill_customers"}) EXPECT_EQ(report.gain(name, 50).point, "batch");
 }
 
+// Short of processors the checksum matters too, but never more.
+TEST(Causal, ExampleGainsFromItsBottleneck) {
+    const Report report = profile(experiment({"--function", "^(checksum|bill_customers)$"}),
+                                  {build_folder() / "examples/log-digest", "3"})
+                              .report;
+    EXPECT_GT(report.gain("bill_customers").low, 0);
+    EXPECT_GT(report.gain("bill_customers").high, report.gain("checksum").low);
+}
+
 TEST(Causal, HeaderCompilesCleanlyInOldCAndDoesNothingAlone) {
     write_file(scratch() / "old.c",
                "#include <fulcrum.h>\n#include <dlfcn.h>\nint main(void) { if (!dlerror()) FULCRUM_PROGRESS; else "

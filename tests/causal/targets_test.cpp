@@ -115,6 +115,24 @@ TEST(Targets, RoundsShorterThanATickAreResolved) {
     EXPECT_TRUE(is_large(causal_as_it_comes({}, fine, without_perf() + Words{fulcrum_path()}).gain("brief_longer")));
 }
 
+// Waking a thread takes a part of such a round, so the line is drawn lower.
+constexpr double between_brief_gains = between_gains / 2;
+
+TEST(Targets, BriefRoundsSideBySideAreResolvedByLine) {
+    REQUIRE_TWO_PROCESSORS();
+    const Report report = causal_as_it_comes({"--function", "^brief", "--by", "line"}, {"lopsided", "1500"});
+    EXPECT_GT(report.gain("brief_longer").gain, between_brief_gains);
+    EXPECT_LT(report.gain("briefest").gain, between_brief_gains);
+}
+
+// Other load makes threads that spin lose whole turns. The intervals widen then, but must not rule out the truth.
+TEST(Targets, BriefRoundsThatSpinAreResolvedByLine) {
+    REQUIRE_TWO_PROCESSORS();
+    const Report report = causal_as_it_comes({"--function", "^brief", "--by", "line"}, {"lopsided_spinning", "1500"});
+    EXPECT_GT(report.gain("brief_longer").high, between_brief_gains);
+    EXPECT_LT(report.gain("briefest").low, between_brief_gains);
+}
+
 // One thread does nothing but poll.
 TEST(Targets, LoopThatOnlyPollsIsNone) {
     REQUIRE_TWO_PROCESSORS();
@@ -125,10 +143,10 @@ TEST(Targets, LoopThatOnlyPollsIsNone) {
         EXPECT_TRUE(gain.function != "await_round" || gain.processor_time < report.function("await_round").self / 4);
 }
 
-TEST(Targets, ProgramThatSwitchesOftenIsToldItsCost) {
+TEST(Targets, ProgramThatSwitchesOftenIsToldItsGainAndItsCost) {
     const Profiled run = profile(experiment({"--function", "^brief_shorter$", "--by", "line"}),
-                                 {build(structures), "chatters", "10000"});
-    EXPECT_GT(run.report.gain("brief_shorter").experiments, 0);
+                                 {build(structures), "chatters", "15000"});
+    EXPECT_GT(run.report.gain("brief_shorter").gain, between_brief_gains);
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", run.recording}), "The profiler adds"));
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", "--json", run.recording}), "\"margin\""));
 }

@@ -75,13 +75,18 @@ TEST(Causal, SaysWhenRequestsDoNotEnd) {
     EXPECT_TRUE(mentions(report.warnings, "began 500 times and ended 0 times"));
 }
 
+class Paced : public ::testing::TestWithParam<const char*> {};
+
 // The program's clock evens out any noise. Without the checks, the time taken off the clock would pass for a gain.
-TEST(Causal, ProgramThatKeepsToAScheduleIsPromisedNoThroughput) {
+TEST_P(Paced, ProgramThatKeepsToAClockIsPromisedNoThroughput) {
     const Words options = experiment({"--line", "queue.cpp:" + std::to_string(line_marked("queue.cpp", "serve"))});
-    const Report report = profile(options, {build_steady("queue.cpp"), "schedule", "360", "15", "2"}).report;
+    const Report report = profile(options, {build_steady("queue.cpp"), GetParam(), "360", "15", "2"}).report;
     EXPECT_LE(report.gain_in("request", "throughput", "serve").low, 0);
-    EXPECT_TRUE(mentions(report.warnings, "paced from outside"));
+    EXPECT_TRUE(mentions(report.warnings, " paced "));
 }
+
+INSTANTIATE_TEST_SUITE_P(Causal, Paced, ::testing::Values("schedule", "frames"),
+                         [](const auto& test) { return test.param; });
 
 }  // namespace
 }  // namespace fulcrum::testing

@@ -134,6 +134,7 @@ SEPARATE void brief_shorter() { WORK(0.12); }
 SEPARATE void briefest() { WORK(0.009); }
 
 // Rounds are shorter than a tick.
+template <void (*shorter)()>
 static void fine() {
     static pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, nullptr, 2);
@@ -141,11 +142,12 @@ static void fine() {
         for (long i = 0; i < 10 * rounds; ++i) brief_longer(), pthread_barrier_wait(&barrier);
     });
     for (long i = 0; i < 10 * rounds; ++i) {
-        brief_shorter(), pthread_barrier_wait(&barrier);
+        shorter(), pthread_barrier_wait(&barrier);
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
 
+template <void (*shorter)()>
 static void fine_spinning() {
     static std::atomic<long> arrived;
     const auto meet = [](long round) {
@@ -156,7 +158,7 @@ static void fine_spinning() {
         for (long i = 0; i < 10 * rounds; ++i) brief_longer(), meet(i);
     });
     for (long i = 0; i < 10 * rounds; ++i) {
-        brief_shorter(), meet(i);
+        shorter(), meet(i);
         FULCRUM_PROGRESS_NAMED("round");
     }
 }
@@ -270,7 +272,9 @@ int main(int argc, char** argv) {
                      {"nested", nested},
                      {"library", in_library},
                      {"contends", contends},
-                     {"fine_spinning", fine_spinning},
+                     {"fine_spinning", fine_spinning<brief_shorter>},
+                     {"lopsided_spinning", fine_spinning<briefest>},
+                     {"lopsided", fine<briefest>},
                      {"fine_in_turn", fine_in_turn},
                      {"after_regions", after_regions},
                      {"polls", polls},
@@ -279,5 +283,5 @@ int main(int argc, char** argv) {
                      {"reads_clocks", reads_clocks},
                      {"chatters", chatters},
                      {"spreads", spreads},
-                     {"fine", fine}});
+                     {"fine", fine<brief_shorter>}});
 }

@@ -56,7 +56,7 @@ void add_pacing(const ProgressPoint& point, Warnings& warnings) {
             fmt::format("\"{}\" is paced by sleeps or other waits on the outside world, so faster code cannot raise "
                         "its throughput. {}",
                         point.name, instead));
-    } else if (pacing.may_be_paced()) {
+    } else if (pacing.casts_doubt()) {
         warnings.push_back(fmt::format(
             "\"{}\" may be paced from outside, and then no throughput gain is real. A longer run would tell.",
             point.name));

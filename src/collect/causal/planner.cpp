@@ -114,8 +114,10 @@ Check Planner::check_due(recording::Id point) const {
     const bool is_known = running.low() > 0.4 || (running.pairs >= 4 && (running.margin < 0.1 || pacing.is_paced()));
     const bool waits_are_known = everything.pairs >= 3 && (everything.margin < 0.15 || everything.low() > 0.5 ||
                                                            (everything.pairs >= 6 && pacing.keeps_time()));
+    // One more like these would show that the program is paced.
+    if (running.pairs + 1 == CurvePoint::fewest_pairs && running.high() < 0.15) return Check::pause_running;
     // That check tells of a clock soonest, and which pairs of random requests count depends on it.
-    const bool may_follow_clock = has_random_requests(point) || (running.pairs >= 2 && pacing.may_be_paced());
+    const bool may_follow_clock = has_random_requests(point) || running.seems_nil();
     if (may_follow_clock && !waits_are_known) return Check::pause_everything;
     if (pacing.is_fixed() && pacing.keeps_time()) return Check::none;
     const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
