@@ -50,6 +50,7 @@ struct Process {
     bool perf_follows_threads = false;
     bool own_pid_namespace = false;  // Its thread ids mean nothing in our /proc.
     Nanos ran_before_exec = 0;
+    uint32_t launched_ranks = 0;  // In its job, as its launcher said.
     Nanos io_uring_checked_at = 0;
     bool used_kernel = false;
     RemoteCode code;

@@ -43,7 +43,10 @@ void RingReader::admit_processes() {
         }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
-        if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(place->record);
+        if (const auto place = rank_of(arrival.pid)) {
+            recorder_.writer().write(place->record);
+            process.launched_ranks = place->record.ranks;
+        }
         if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;

@@ -1,7 +1,6 @@
 // The events that come from plugins, and from a Python interpreter.
 #include <fmt/format.h>
 
-#include "collect/job/launcher.h"
 #include "collect/launch/ring_reader.h"
 
 namespace fulcrum::collect {
@@ -20,9 +19,8 @@ bool RingReader::take(Process& process, RingState& /*ring*/, const wire::PluginW
 
 // MPI knows best, and also where the launcher is not one that is known.
 bool RingReader::take(Process& process, RingState& /*ring*/, const wire::RankKnown& event, Tail /*tail*/) {
-    const auto place = rank_of(process.pid);
     if (event.rank >= event.ranks) return false;
-    if (!place || place->record.ranks != event.ranks) {
+    if (process.launched_ranks != event.ranks) {
         const std::string job = event.ranks == 1 ? fmt::format("{} {}", recorder_.origin(), process.pid) : "";
         recorder_.writer().write(recording::Rank{{}, static_cast<uint32_t>(process.pid), event.rank, event.ranks, job});
     }
