@@ -128,7 +128,7 @@ TEST(Targets, BriefRoundsSideBySideAreResolvedByLine) {
 // Other load makes threads that spin lose whole turns. The intervals widen then, but must not rule out the truth.
 TEST(Targets, BriefRoundsThatSpinAreResolvedByLine) {
     REQUIRE_TWO_PROCESSORS();
-    const Report report = causal_as_it_comes({"--function", "^brief", "--by", "line"}, {"lopsided_spinning", "1500"});
+    const Report report = causal({"--function", "^brief", "--by", "line"}, {"lopsided_spinning", "1500"});
     EXPECT_GT(report.gain("brief_longer").high, between_brief_gains);
     EXPECT_LT(report.gain("briefest").low, between_brief_gains);
 }

@@ -128,10 +128,10 @@ static void contends() {
 }
 
 SEPARATE void brief_longer() {
-    WORK(0.18);  // brief
+    FIXED_WORK(0.18);  // brief
 }
-SEPARATE void brief_shorter() { WORK(0.12); }
-SEPARATE void briefest() { WORK(0.009); }
+SEPARATE void brief_shorter() { FIXED_WORK(0.12); }
+SEPARATE void briefest() { FIXED_WORK(0.009); }
 
 // Rounds are shorter than a tick.
 template <void (*shorter)()>
@@ -154,7 +154,9 @@ static void fine_spinning() {
         for (++arrived; arrived < 2 * (round + 1);) {
         }
     };
+    keep_to_processor(0);
     const std::jthread other([=] {
+        keep_to_processor(1);
         for (long i = 0; i < 10 * rounds; ++i) brief_longer(), meet(i);
     });
     for (long i = 0; i < 10 * rounds; ++i) {
