@@ -14,6 +14,7 @@
 #include "analysis/usage/usage_totals.h"
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/output.h"
 #include "recording/bundle.h"
 
 namespace fulcrum::analysis {
@@ -52,6 +53,8 @@ void add_run(Profile& profile, const Source& source) {
     profile.unfiltered_processor_time += source.processor_time();
     for (const auto& [id, module] : catalog.modules.all()) profile.builds[file_name(module.path)] = module.build_id;
     profile.lost_events += catalog.checkpoint.lost_events;
+    profile.program_ran_on = profile.program_ran_on || (catalog.end && catalog.end->program_ran_on);
+    profile.period = std::max(profile.period, catalog.start.period);
     profile.complete = profile.complete && catalog.end && !source.reader().damaged();
 }
 
@@ -106,9 +109,8 @@ Profile sum(const Request& request) {
 
         usage.add(source);
         durations[source.placed().job] = std::max(durations[source.placed().job], source.duration());
-        const std::vector<std::string> gaps = gaps_in_recording(source.reader(), catalog, coverage);
+        const std::vector<std::string> gaps = gaps_in_recording(source, coverage);
         catalog.start.job.empty() ? add_warnings(profile, gaps) : add_warnings_of_rank(profile, gaps);
-        known.period = std::max(known.period, catalog.start.period);
         known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
     }
     check.finish();
@@ -160,6 +162,8 @@ std::string merge(const Request& request, const std::string& path) {
     const Profile profile = sum(request);
     start.job.clear();
     start.monotonic = read_clock();
+    if (is_being_written(path))
+        throw Failure("{} is being written by another run. Choose another place with -o.", path);
     recording::Writer writer(path);
     writer.write(start);
     for (const std::string& warning : profile.warnings) writer.write(recording::Warning{{}, warning, true});

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -100,6 +101,15 @@ struct Breakdown {
     uint64_t samples = 0;
     Nanos processor_time = 0;
     Nanos wait_time = 0;
+
+    // Of those that are selected. One has a row for each program that it has run.
+    size_t thread_count() const {
+        std::set<std::pair<uint32_t, uint32_t>> ids;
+        for (const Thread& thread : threads) {
+            if (thread.is_selected) ids.emplace(thread.pid, thread.tid);
+        }
+        return ids.size();
+    }
 };
 
 // The indexes of the rows whose `key` is not zero, largest first.

@@ -74,14 +74,16 @@ void add_stack_gaps(const Coverage& coverage, Warnings& warnings) {
         warnings.push_back(
             fmt::format("{:.0f}% of the time is [not sampled]: it passed in threads that never ticked, or not yet. "
                         "They were made, or had "
-                        "SIGTRAP blocked, behind libc's back, or ran without fulcrum's runtime.",
+                        "SIGURG blocked or reset, behind libc's back, or ran without fulcrum's runtime.",
                         share(Label::unsampled)));
     }
 }
 
 }  // namespace
 
-Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catalog, const Coverage& coverage) {
+Warnings gaps_in_recording(const Source& source, const Coverage& coverage) {
+    const recording::Reader& reader = source.reader();
+    const Catalog& catalog = source.catalog();
     Warnings warnings;
     if (reader.damaged()) {
         warnings.push_back(
@@ -92,7 +94,7 @@ Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catal
             fmt::format("{} was cut short after {:.1f} s: fulcrum was killed or is still recording, the disk filled, "
                         "or the file was "
                         "truncated. What it holds is reported.",
-                        reader.path(), to_seconds(catalog.checkpoint.recorded)));
+                        reader.path(), to_seconds(source.duration())));
     }
     warnings.insert(warnings.end(), catalog.warnings.begin(), catalog.warnings.end());
     if (catalog.checkpoint.lost_events != 0) {
@@ -111,7 +113,7 @@ Warnings gaps_in_recording(const recording::Reader& reader, const Catalog& catal
 Warnings gaps_in_profile(const Profile& profile, const Circumstances& known) {
     Warnings warnings;
     constexpr uint64_t few_samples = 20;
-    if (profile.samples < few_samples && profile.processor_time < 4 * few_samples * known.period &&
+    if (profile.samples < few_samples && profile.processor_time < 4 * few_samples * profile.period &&
         !known.emptiness_explained) {
         const bool idle = profile.wait_time > 10 * profile.processor_time;
         warnings.push_back(fmt::format("There {}, from {:.3f} s of processor time: {}",

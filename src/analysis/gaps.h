@@ -2,16 +2,14 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "analysis/source.h"
 #include "analysis/time_totals.h"
 
 namespace fulcrum::analysis {
 
-std::vector<std::string> gaps_in_recording(const recording::Reader& reader, const Catalog& catalog,
-                                           const Coverage& coverage);
+std::vector<std::string> gaps_in_recording(const Source& source, const Coverage& coverage);
 
 struct Circumstances {
-    Nanos period = 0;  // Between ticks.
-
     bool emptiness_explained = false;  // By a warning that is there already.
 };
 

@@ -19,6 +19,8 @@ struct Profile : Breakdown {
     Nanos began = 0;  // On the calendar.
     Nanos duration = 0;
     bool complete = true;
+    bool program_ran_on = false;  // Past the end of a recording.
+    Nanos period = 0;             // Between ticks.
     uint64_t lost_events = 0;
     Filter filter;
     Nanos unfiltered_processor_time = 0;        // Experiments count their candidates' time for the whole run.

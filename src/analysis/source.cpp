@@ -24,7 +24,8 @@ void Source::note_stretch(Nanos from, Nanos to) {
 }
 
 Nanos Source::duration() const {
-    const Nanos recorded = catalog_.checkpoint.recorded;
+    // Events may have reached the file after its last checkpoint.
+    const Nanos recorded = std::max(catalog_.checkpoint.recorded, catalog_.end ? 0 : last_ - first_moment());
     return filter_.has_window() ? std::min(recorded, filter_.part_of(last_ - first_moment(), last_)) : recorded;
 }
 
@@ -83,7 +84,7 @@ void Source::read_trace(const Take& take) {
         move_to_job_time(record);
         if (auto* block = std::get_if<recording::CallBlock>(&record)) {
             if (!has_thread(block->thread)) return;
-            if (filter_.has_window()) {
+            if (filter_.has_window() || !catalog_.end) {
                 const Nanos end = end_of(*block);
                 note_stretch(block->time, end);
                 if (end < filter_.from || block->time >= filter_.to) return;

@@ -29,7 +29,7 @@ public:
     // All of them, since a total means something only beside an earlier one.
     void read_metrics(const std::function<void(const recording::Metrics&)>& take);
 
-    // Of what has been read, before the filter. The two moments are known only if it has a window.
+    // Of what has been read, before the filter. The two moments are known only if it has a window, or was cut short.
     Nanos processor_time() const { return processor_time_; }
     Nanos first_moment() const { return std::min(first_, last_); }
     Nanos last_moment() const { return last_; }

@@ -106,15 +106,20 @@ void TimeTotals::add_node(const recording::StackNode& node) {
     const std::string_view module =
         catalog_->ranks.empty() ? "" : std::string_view(catalog_->modules[catalog_->frames[node.frame].module].path);
     const std::string_view name = module.substr(module.rfind('/') + 1);
-    const bool is_mpi = name.starts_with("libmpi") || name.starts_with("libopen-pal") || name.starts_with("mca_");
-    nodes_.push_back({caller, node.frame, {}, is_mpi || nodes_[caller].is_in_mpi});
+    const bool is_mpi = name.starts_with("libmpi") || name.starts_with("libopen_mpi") ||
+                        name.starts_with("libopen-pal") || name.starts_with("mca_");
+    // The library's own threads have only libc below it.
+    Within within = nodes_[caller].within;
+    if (within == Within::start && (is_mpi || !is_runtime_library(module)))
+        within = is_mpi ? Within::librarys_thread : Within::program;
+    nodes_.push_back({caller, node.frame, {}, is_mpi && within == Within::program ? Within::mpi : within});
 }
 
 void TimeTotals::add_sample(const recording::Sample& sample) {
     if (sample.stack == 0 || sample.stack >= nodes_.size()) return;
     Node& node = nodes_[sample.stack];
     ThreadTotals& thread = threads_[sample.thread];
-    if (node.is_in_mpi)
+    if (node.within == Within::mpi)
         (sample.activity == Activity::running ? thread.row.in_mpi.self : thread.row.in_mpi.wait) += sample.weight;
     if (sample.activity == Activity::running) {
         node.times.self += sample.weight;

@@ -29,11 +29,14 @@ private:
         std::optional<size_t> line;
         bool is_users_line = false;
     };
+    // How far a stack has come, from its root.
+    enum class Within : uint8_t { start, program, mpi, librarys_thread };
+
     struct Node {
         recording::Id caller = 0;
         recording::Id frame = 0;
         Times times;
-        bool is_in_mpi = false;
+        Within within = Within::start;
     };
     class Walk;
 

@@ -7,6 +7,11 @@
 
 namespace fulcrum {
 
+bool is_scarce(const Descriptor& file) {
+    static const long most = sysconf(_SC_OPEN_MAX);
+    return file.get() > most / 2;
+}
+
 Descriptor open_regular_file(const std::string& path) {
     Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat status = {};

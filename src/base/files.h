@@ -27,6 +27,9 @@ private:
     int number_;
 };
 
+// Whether over half of this process's descriptors were in use when it was opened. Then only those that are needed stay.
+bool is_scarce(const Descriptor& file);
+
 // Never blocks on a pipe or a device that stands where a file was expected.
 Descriptor open_regular_file(const std::string& path);
 

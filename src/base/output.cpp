@@ -1,6 +1,7 @@
 #include "base/output.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -33,15 +34,41 @@ void remove_when_interrupted(const std::string& draft) {
 
 }  // namespace
 
+Destination::Destination(const std::string& path) : file(path) {
+    constexpr int most_links = 40;
+    std::error_code ignored;
+    for (int links = 0; links < most_links && fs::is_symlink(file, ignored); ++links) {
+        const fs::path folder = fs::weakly_canonical(fs::absolute(file, ignored).parent_path(), ignored);
+        is_stream = folder.string().starts_with("/proc/") && folder.filename() == "fd";
+        file = folder / (is_stream ? fs::path(file).filename() : fs::read_symlink(file, ignored));
+        if (is_stream) return;
+    }
+    is_stream = file.empty() || (fs::exists(file, ignored) && !fs::is_regular_file(file, ignored));
+}
+
+Descriptor Destination::open_stream() const {
+    // One of our own keeps its position, and may be a socket, which cannot be opened by name.
+    const bool is_own = file.starts_with(fmt::format("/proc/{}/fd/", getpid()));
+    return Descriptor(is_own ? fcntl(std::stoi(file_name(file)), F_DUPFD_CLOEXEC, 0)
+                             : open(file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+}
+
+void hold_while_writing(const Descriptor& file) { flock(file.get(), LOCK_EX); }
+
+bool is_being_written(const std::string& path) {
+    return flock(open_regular_file(path).get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 Output::Output(std::string path) : path_(std::move(path)) {
     std::error_code ignored;
-    const fs::file_status status = fs::status(path_, ignored);
-    if (path_ == "-" || path_ == "/dev/stdout") {
-        file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-    } else if (path_.empty() || path_.starts_with("/dev/fd/") || (fs::exists(status) && !fs::is_regular_file(status))) {
-        file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    const Destination destination(path_ == "-" ? "/proc/self/fd/1" : path_);
+    const fs::file_status status = fs::status(destination.file, ignored);
+    if (destination.is_stream) {
+        file_ = destination.open_stream();
     } else {
-        target_ = fs::exists(status) ? fs::canonical(path_).string() : path_;
+        target_ = destination.file;
+        if (is_being_written(target_))
+            throw Failure("{} is being written by another run. Choose another place with -o.", path_);
         if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail();
         draft_ = fs::path(target_).replace_filename(fmt::format(".fulcrum-draft-{:x}", std::random_device()()));
         remove_when_interrupted(draft_);

@@ -8,6 +8,21 @@
 
 namespace fulcrum {
 
+// Where the bytes for a path go. A link is followed, and never replaced.
+struct Destination {
+    explicit Destination(const std::string& path);
+
+    // To append to it in place. errno says why if it fails.
+    Descriptor open_stream() const;
+
+    std::string file;
+    bool is_stream = false;  // A pipe, a device, or a descriptor as in /dev/stdout.
+};
+
+// A run holds this on its recording, so that no other moves it aside.
+void hold_while_writing(const Descriptor& file);
+bool is_being_written(const std::string& path);
+
 class Output {
 public:
     // "-" is standard output. That, a pipe and a device are written in place. Everything here throws Failure.
@@ -27,6 +42,8 @@ public:
     }
 
     const std::string& path() const { return path_; }
+    // What `finish` replaces, or "".
+    const std::string& target() const { return target_; }
     // Where the bytes go until `finish`, or "" if they are written in place.
     const std::string& draft_path() const { return draft_; }
 

@@ -1,10 +1,14 @@
 #include "base/patterns.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "base/failure.h"
+#include "base/short_name.h"
 
 namespace fulcrum {
 
-Patterns::Patterns(const std::string& option, const std::vector<std::string>& texts) {
+Patterns::Patterns(const std::string& option, const std::vector<std::string>& texts) : has_matched_(texts.size()) {
     for (const std::string& text : texts) {
         try {
             patterns_.emplace_back(text, std::regex::nosubs);
@@ -22,14 +26,29 @@ bool Patterns::matches(size_t index, std::string_view text) const {
     // std::regex recurses once for each character, and template names can be very long.
     constexpr size_t longest_text = 2000;
     text = text.substr(0, longest_text);
-    return std::regex_search(text.begin(), text.end(), patterns_[index]);
+    const auto has = [&](std::string_view part) {
+        return std::regex_search(part.begin(), part.end(), patterns_[index]);
+    };
+    const bool found =
+        has(text) || (text.find(between_twins) != std::string_view::npos && std::ranges::any_of(twins_in(text), has));
+    if (found) std::atomic_ref<char>{has_matched_[index]}.store(1);
+    return found;
 }
 
 bool Patterns::any_matches(std::string_view text) const {
+    bool any = false;
     for (size_t i = 0; i < size(); ++i) {
-        if (matches(i, text)) return true;
+        if (!any || std::atomic_ref(has_matched_[i]) == 0) any = matches(i, text) || any;
     }
-    return false;
+    return any;
+}
+
+std::vector<std::string> Patterns::unmatched() const {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < size(); ++i) {
+        if (std::atomic_ref(has_matched_[i]) == 0) names.push_back(names_[i]);
+    }
+    return names;
 }
 
 }  // namespace fulcrum

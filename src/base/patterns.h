@@ -21,9 +21,13 @@ public:
     bool matches(size_t index, std::string_view text) const;
     bool any_matches(std::string_view text) const;
 
+    // The names of those that have matched nothing so far.
+    std::vector<std::string> unmatched() const;
+
 private:
     std::vector<std::regex> patterns_;
     std::vector<std::string> names_;
+    mutable std::vector<char> has_matched_;  // Any thread may set one.
 };
 
 }  // namespace fulcrum

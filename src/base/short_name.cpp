@@ -22,4 +22,13 @@ std::string short_name(const std::string& name) {
     return depth == 0 ? kept : name;
 }
 
+std::vector<std::string_view> twins_in(std::string_view name) {
+    std::vector<std::string_view> names;
+    for (size_t at = 0; (at = name.find(between_twins)) != std::string_view::npos;
+         name.remove_prefix(at + between_twins.size()))
+        names.push_back(name.substr(0, at));
+    names.push_back(name);
+    return names;
+}
+
 }  // namespace fulcrum

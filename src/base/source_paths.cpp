@@ -9,8 +9,8 @@
 namespace fulcrum {
 
 bool is_system_source(std::string_view path) {
-    for (const char* start :
-         {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/usr/src/rustc-"}) {
+    for (const char* start : {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/",
+                              "/rust/deps/", "/usr/src/rustc-"}) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
@@ -34,12 +34,13 @@ bool is_system_library(std::string_view path) {
 }
 
 bool is_runtime_library(std::string_view path) {
-    constexpr std::array stems = {
-        "ld",          "libc",        "libm",        "libmvec",   "libpthread", "libdl",    "librt",      "libgcc",
-        "libstdc++",   "libc++",      "libc++abi",   "libunwind", "libatomic",  "libasan",  "libtsan",    "libubsan",
-        "libclang_rt", "libgfortran", "libquadmath", "libifcore", "libimf",     "libsvml",  "libstd",     "libpython",
-        "libgomp",     "libomp",      "libiomp",     "libtbb",    "libmpi",     "libmpich", "libmpifort", "libopen",
-        "libpmix",     "mca",         "libfulcrum",  "libcuda",   "libcudart",  "libcupti", "libamdhip",  "libOpenCL"};
+    constexpr std::array stems = {"ld",          "libc",      "libm",      "libmvec",   "libpthread",  "libdl",
+                                  "librt",       "libgcc",    "libstdc++", "libc++",    "libc++abi",   "libunwind",
+                                  "libatomic",   "libasan",   "libtsan",   "libubsan",  "libclang_rt", "libgfortran",
+                                  "libquadmath", "libifcore", "libimf",    "libsvml",   "libstd",      "libpython",
+                                  "libgomp",     "libomp",    "libiomp",   "libtbb",    "libmpi",      "libmpich",
+                                  "libmpifort",  "libopen",   "libpmix",   "mca",       "libfulcrum",  "libcuda",
+                                  "libcudart",   "libcupti",  "libamdhip", "libOpenCL", "librocprof",  "libomnitrace"};
     const std::string_view name = path.substr(path.rfind('/') + 1);
     return std::ranges::any_of(stems, [&](std::string_view stem) {
         if (!name.starts_with(stem)) return false;
@@ -50,7 +51,7 @@ bool is_runtime_library(std::string_view path) {
     });
 }
 
-bool is_packaged_library(std::string_view path) {
+static bool is_packaged_library(std::string_view path) {
     for (const char* part : {"/lib/python3", "/lib64/python3", "/site-packages/", "/dist-packages/", "/nix/store/",
                              "/opt/spack/", "/opt/rocm", "/opt/intel/", "/opt/nvidia/", "/usr/local/cuda"}) {
         if (path.find(part) != std::string_view::npos) return true;
@@ -60,6 +61,23 @@ bool is_packaged_library(std::string_view path) {
     return is_system_library(path) ||
            (folder != std::string_view::npos &&
             std::filesystem::exists(std::string(path.substr(0, folder)) + "/conda-meta", ignored));
+}
+
+Owner owner_of_library(std::string_view path) {
+    if (is_runtime_library(path) || path.starts_with("[")) return Owner::language;
+    return is_packaged_library(path) ? Owner::package : Owner::user;
+}
+
+bool is_library_name(std::string_view name) {
+    // Rust writes <Type as Trait>::method.
+    if (name.starts_with("<")) name.remove_prefix(1);
+    return std::ranges::any_of(std::array{"std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::"},
+                               [&](const char* scope) { return name.starts_with(scope); });
+}
+
+Descriptor open_source(const std::string& path) {
+    const bool is_stream = path.starts_with("/proc/") || (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"));
+    return is_stream ? Descriptor() : open_regular_file(path);
 }
 
 }  // namespace fulcrum

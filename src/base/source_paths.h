@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
+
+#include "base/files.h"
 
 namespace fulcrum {
 
@@ -15,7 +18,18 @@ inline bool is_users_source(std::string_view path) { return path.starts_with("/"
 // Of a language, or of a way to run in parallel, wherever it is installed. Its time is rightly its callers'.
 bool is_runtime_library(std::string_view path);
 
-// In a place that a package manager fills. The user's own may be installed there too.
-bool is_packaged_library(std::string_view path);
+// The one rule by which every mode tells whose a library is.
+enum class Owner : uint8_t {
+    user,
+    package,  // In a place that a package manager fills. It may still be the user's, if it was built here.
+    language,
+};
+Owner owner_of_library(std::string_view path);
+
+// With no line tables, only the name tells that a function came from the language's library.
+bool is_library_name(std::string_view name);
+
+// Not for a name such as /dev/stdin, which meant another file to the compiler than it would now.
+Descriptor open_source(const std::string& path);
 
 }  // namespace fulcrum

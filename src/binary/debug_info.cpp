@@ -6,12 +6,13 @@
 
 namespace fulcrum::binary {
 
-DebugInfo::DebugInfo(const ElfFile& file, const SymbolTable& symbols)
+DebugInfo::DebugInfo(const ElfFile& file, const SymbolTable& symbols, const std::string& path)
     : file_(file),
       symbols_(symbols),
       sections_(file),
       dwarf_(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end),
-      line_reader_(file.handle()) {
+      line_reader_(file),
+      split_units_(file, path) {
     // clang writes no .debug_aranges, so each unit is asked for its ranges.
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
@@ -39,15 +40,21 @@ DebugInfo::Unit* DebugInfo::unit_at(uint64_t address) {
 void DebugInfo::load(Unit& unit, const LineTableReader::RowVisitor& each_row) {
     file_.release_pages();
     unit.lines = line_reader_.read(dwarf_dieoffset(&unit.die), each_row);
+    unit.tree = tree_of(unit.die);
+}
+
+Dwarf_Die DebugInfo::tree_of(Dwarf_Die unit) {
     uint8_t type = 0;
     Dwarf_Die split = {};
-    dwarf_cu_info(unit.die.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-    if (type == DW_UT_skeleton && split.cu != nullptr) unit.tree = split;
-    if (type == DW_UT_skeleton && split.cu == nullptr) {
-        Dwarf_Attribute name;
-        const unsigned which = dwarf_hasattr(&unit.die, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name;
-        missing_split_file_ = line_reader_.resolve(dwarf_formstring(dwarf_attr(&unit.die, which, &name)), unit.die);
-    }
+    dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+    if (type != DW_UT_skeleton) return unit;
+    if (split.cu != nullptr) return split;
+    Dwarf_Attribute name;
+    const unsigned which = dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name;
+    const std::string path(line_reader_.resolve(dwarf_formstring(dwarf_attr(&unit, which, &name)), unit));
+    const std::optional<Dwarf_Die> unpacked = split_units_.find(unit, path);
+    if (!unpacked) missing_split_file_ = path;
+    return unpacked.value_or(unit);
 }
 
 void DebugInfo::gather_inlined(Dwarf_Die parent, std::vector<Scope>& found, int depth) {
@@ -80,6 +87,16 @@ const SourceFunction& DebugInfo::describe(Unit& unit, Dwarf_Die die, const char*
     SourceFunction& function = locate(unit, die);
     if (function.name.empty()) function.name = names_.function_name(die, symbol);
     return function;
+}
+
+const SourceFunction& DebugInfo::describe_code(Unit& unit, Dwarf_Die die, uint64_t address) {
+    const SymbolTable::Symbol* symbol = symbols_.find(address);
+    const SourceFunction& function = describe(unit, die, symbol != nullptr ? symbol->value : nullptr);
+    if (symbol == nullptr || symbols_.twins_at(symbol->range.start).empty()) return function;
+    const auto [entry, added] = folded_.try_emplace(symbol->range.start, function);
+    if (std::string name = added ? symbols_.folded_name(symbol->range.start) : ""; !name.empty())
+        entry->second.name = std::move(name);
+    return entry->second;
 }
 
 SourceFunction& DebugInfo::locate(Unit& unit, Dwarf_Die die) {
@@ -116,8 +133,7 @@ std::vector<Place> DebugInfo::places_at(uint64_t address) {
     if (unit == nullptr) return {};
     std::vector<Place> places(1);
     if (const Scope* scope = function_at(*unit, address)) {
-        const SymbolTable::Symbol* symbol = symbols_.find(address);
-        places[0].function = &describe(*unit, scope->die, symbol != nullptr ? symbol->value : nullptr);
+        places[0].function = &describe_code(*unit, scope->die, address);
         const auto holds_address = [&](const Scope& inner) {
             return std::any_of(inner.ranges.begin(), inner.ranges.end(),
                                [&](const auto& range) { return range.holds(address); });

@@ -8,13 +8,15 @@
 #include "binary/die_names.h"
 #include "binary/line_table.h"
 #include "binary/source_layout.h"
+#include "binary/split_units.h"
 #include "binary/symbol_table.h"
 
 namespace fulcrum::binary {
 
 class DebugInfo {
 public:
-    DebugInfo(const ElfFile& file, const SymbolTable& symbols);
+    // `path` is that of the program or library, beside which its .dwp may lie.
+    DebugInfo(const ElfFile& file, const SymbolTable& symbols, const std::string& path);
 
     bool empty() const { return units_by_address_.empty(); }
 
@@ -64,6 +66,9 @@ private:
     const Scope* function_at(Unit& unit, uint64_t address);
     SourceFunction& locate(Unit& unit, Dwarf_Die die);  // Leaves out the name, which is dear.
     const SourceFunction& describe(Unit& unit, Dwarf_Die die, const char* symbol);
+    // The same for one that has code of its own at `address`.
+    const SourceFunction& describe_code(Unit& unit, Dwarf_Die die, uint64_t address);
+    Dwarf_Die tree_of(Dwarf_Die unit);
     static void gather_inlined(Dwarf_Die parent, std::vector<Scope>& found, int depth);
     static void gather_bounds(const Scope& scope, std::vector<uint64_t>& bounds);
 
@@ -72,12 +77,14 @@ private:
     DebugSections sections_;
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
     LineTableReader line_reader_;
+    SplitUnits split_units_;
     DieNames names_;
     std::vector<Unit> units_;
     RangeIndex<size_t> units_by_address_;
     // By the address of the entry in memory, which is unique across split files.
     std::unordered_map<const void*, Scope> scopes_;
     std::unordered_map<const void*, SourceFunction> functions_;
+    std::unordered_map<uint64_t, SourceFunction> folded_;  // By address.
     std::string missing_split_file_;
 };
 

@@ -63,7 +63,7 @@ private:
         return number < files_of_unit_.size() ? files_of_unit_[number] : 0;
     }
 
-    // The rows of functions that the linker discarded stay behind, with addresses from 0 up.
+    // A unit may have rows for the copy of an inline function that another unit's was chosen over.
     void keep_rows_within(std::vector<AddressRange> ranges, size_t first) {
         std::ranges::sort(ranges, {}, &AddressRange::start);
         auto range = ranges.begin();
@@ -87,8 +87,8 @@ private:
         if (is_inlined) add_line_of_call(die, address);
         const uint32_t file = index_of(info_.locate(unit, die).file);
         if (file == 0 || is_compilers_own(die)) return parent;
-        const SymbolTable::Symbol* symbol = is_inlined ? nullptr : info_.symbols_.find(entry);
-        const SourceFunction& function = info_.describe(unit, die, symbol != nullptr ? symbol->value : nullptr);
+        const SourceFunction& function =
+            is_inlined ? info_.describe(unit, die, nullptr) : info_.describe_code(unit, die, entry);
         layout_.instances.push_back({&function, file, parent, address, is_inlined, std::move(ranges)});
         return static_cast<uint32_t>(layout_.instances.size() - 1);
     }

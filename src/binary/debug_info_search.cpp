@@ -19,6 +19,9 @@ public:
         Dwarf_Die die;
         for (int end = dwarf_child(&parent, &die); end == 0 && depth < deepest; end = dwarf_siblingof(&die, &die)) {
             const int tag = dwarf_tag(&die);
+            // The linker discarded it.
+            if (Dwarf_Addr start = 0; tag == DW_TAG_subprogram && dwarf_lowpc(&die, &start) == 0 && start <= 1)
+                continue;
             if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) || !matches(die)) {
                 walk(die, depth + 1);
             } else if (tag == DW_TAG_inlined_subroutine) {
@@ -54,9 +57,7 @@ private:
 std::vector<uint64_t> DebugInfo::starts_of_inlined(std::string_view identifier, const Filter& name) {
     InlinedSearch search(identifier, name);
     for (Unit& unit : units_) {
-        Dwarf_Die split = {};
-        dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-        search.walk(split.cu != nullptr && dwarf_tag(&split) == DW_TAG_compile_unit ? split : unit.die);
+        search.walk(tree_of(unit.die));
         file_.release_pages();
     }
     return search.starts();
@@ -66,36 +67,27 @@ std::vector<uint64_t> DebugInfo::starts_of_inlined(std::string_view identifier, 
 DebugInfo::LineStarts DebugInfo::starts_of_line(const Filter& path, uint32_t line) {
     LineStarts found;
     std::set<uint64_t> starts;
-    std::optional<int> first_column;
+    std::optional<uint32_t> first_column;
     for (Unit& unit : units_) {
-        Dwarf_Lines* rows = nullptr;
+        Dwarf_Files* files = nullptr;
         size_t count = 0;
-        if (dwarf_getsrclines(&unit.die, &rows, &count) != 0) continue;
-        std::unordered_map<const char*, bool> wanted_files;
+        if (dwarf_getsrcfiles(&unit.die, &files, &count) != 0) continue;
+        std::vector<bool> wanted(count);
+        for (size_t i = 0; i < count; ++i)
+            wanted[i] = path(line_reader_.resolve(dwarf_filesrc(files, i, nullptr, nullptr), unit.die));
+        if (std::ranges::count(wanted, true) == 0) continue;
         bool follows_start = false;
-        for (size_t i = 0; i < count; ++i) {
-            Dwarf_Line* row = dwarf_onesrcline(rows, i);
-            const auto [file, added] = wanted_files.try_emplace(dwarf_linesrc(row, nullptr, nullptr));
-            if (added) file->second = path(line_reader_.resolve(file->first, unit.die));
-            int number = 0;
-            int column = 0;
-            bool is_statement = false;
-            bool ends_sequence = false;
-            Dwarf_Addr address = 0;
-            dwarf_lineno(row, &number);
-            dwarf_linecol(row, &column);
-            dwarf_linebeginstatement(row, &is_statement);
-            dwarf_lineendsequence(row, &ends_sequence);
-            dwarf_lineaddr(row, &address);
-            const auto at = static_cast<uint32_t>(number);
-            follows_start = follows_start && file->second && at == line && !ends_sequence;
-            if (!file->second || !is_statement || ends_sequence) continue;
+        for (const LineRow& row : line_reader_.rows_of(unit.die)) {
+            const bool is_wanted = row.file < count && wanted[row.file] && !row.ends_sequence;
+            follows_start = follows_start && is_wanted && row.line == line;
+            if (!is_wanted || !row.begins_statement) continue;
             found.has_file = true;
-            if (at > line && (found.next_with_code == 0 || at < found.next_with_code)) found.next_with_code = at;
-            if (at != line || follows_start || column != first_column.value_or(column)) continue;
-            first_column = column;
+            if (row.line > line && (found.next_with_code == 0 || row.line < found.next_with_code))
+                found.next_with_code = row.line;
+            if (row.line != line || follows_start || row.column != first_column.value_or(row.column)) continue;
+            first_column = row.column;
             follows_start = true;
-            starts.insert(address);
+            starts.insert(row.address);
         }
     }
     found.addresses.assign(starts.begin(), starts.end());

@@ -80,7 +80,7 @@ std::string DieNames::qualified_name(Dwarf_Die die, int depth) {
     }
     // gcc's outlined OpenMP bodies are named after their function already.
     return std::string_view(own).find("._omp_fn") != std::string_view::npos ? source_name(own)
-                                                                            : prefix + source_name(own);
+                                                                            : within_limit(prefix + source_name(own));
 }
 
 Dwarf_Die DieNames::declaring_entry(Dwarf_Die die) {

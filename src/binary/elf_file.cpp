@@ -5,7 +5,11 @@
 #include <fmt/format.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+
+#include <csignal>
+#include <mutex>
 
 #include "base/clock.h"
 #include "wire/basics.h"
@@ -26,12 +30,43 @@ std::optional<uint64_t> dynamic_value(const unwind::Bytes& dynamic, int64_t tag)
     return std::nullopt;
 }
 
+Nanos modified_time_of(const Descriptor& file) {
+    struct stat status = {};
+    return fstat(file.get(), &status) == 0 ? from_timespec(status.st_mtim) : 0;
+}
+
+// `cp` empties a file before it writes to it, and a mapping of that file then faults.
+void read_zeros_past_ends() {
+    struct sigaction action = {};
+    if (sigaction(SIGBUS, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
+    action.sa_flags = SA_SIGINFO;
+    action.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
+        void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(info->si_addr) / page_size * page_size);
+        if (info->si_code == BUS_ADRERR &&
+            mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+            return;
+        static_cast<void>(std::signal(signal, SIG_DFL));
+        static_cast<void>(raise(signal));
+    };
+    sigaction(SIGBUS, &action, nullptr);
+}
+
 }  // namespace
 
-ElfFile::ElfFile(Descriptor file, std::vector<char> copy)
-    : file_(std::move(file)), copy_(std::move(copy)), elf_(nullptr, elf_end) {
-    elf_version(EV_CURRENT);
-    elf_.reset(file_ ? elf_begin(file_.get(), ELF_C_READ_MMAP, nullptr) : elf_memory(copy_.data(), copy_.size()));
+ElfFile::ElfFile(std::shared_ptr<const Source> source, std::vector<char> copy)
+    : source_(std::move(source)), copy_(std::move(copy)), elf_(nullptr, elf_end) {
+    static std::once_flag prepared;
+    std::call_once(prepared, [] { elf_version(EV_CURRENT), read_zeros_past_ends(); });
+    if (!source_) {
+        elf_.reset(elf_memory(copy_.data(), copy_.size()));
+    } else if (!source_->snapshot) {
+        elf_.reset(elf_begin(source_->file.get(), ELF_C_READ_MMAP, nullptr));
+    } else {
+        // libdw looks for related files beside the one that the descriptor leads to, once the copy has been mapped.
+        own_number_ = Descriptor(fcntl(source_->snapshot.get(), F_DUPFD_CLOEXEC, 0));
+        elf_.reset(elf_begin((own_number_ ? own_number_ : source_->snapshot).get(), ELF_C_READ_MMAP, nullptr));
+        if (own_number_) dup3(source_->file.get(), own_number_.get(), O_CLOEXEC);
+    }
     GElf_Ehdr header = {};
     if (gelf_getehdr(handle(), &header) == nullptr || gelf_getclass(handle()) != ELFCLASS64) return;
     size_t size = 0;
@@ -53,8 +88,6 @@ ElfFile::ElfFile(Descriptor file, std::vector<char> copy)
         has_text_relocations_ =
             dynamic_value(dynamic, DT_TEXTREL) || (dynamic_value(dynamic, DT_FLAGS).value_or(0) & DF_TEXTREL) != 0;
     }
-    struct stat status = {};
-    if (fstat(file_.get(), &status) == 0) modified_ = from_timespec(status.st_mtim);
 }
 
 std::unique_ptr<ElfFile> ElfFile::if_valid(ElfFile* file) {
@@ -64,19 +97,35 @@ std::unique_ptr<ElfFile> ElfFile::if_valid(ElfFile* file) {
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     Descriptor file = open_regular_file(path);
-    return file ? if_valid(new ElfFile(std::move(file), {})) : nullptr;
+    if (!file) return nullptr;
+    const Nanos modified = modified_time_of(file);
+    return if_valid(new ElfFile(std::make_shared<Source>(Source{std::move(file), Descriptor(), modified}), {}));
 }
 
 std::unique_ptr<ElfFile> ElfFile::reopen() const {
-    Descriptor copy(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
-    return copy ? if_valid(new ElfFile(std::move(copy), {})) : nullptr;
+    return source_ && !has_changed() ? if_valid(new ElfFile(source_, {})) : nullptr;
+}
+
+std::unique_ptr<ElfFile> ElfFile::snapshot() const {
+    if (!source_) return nullptr;
+    Source source = {Descriptor(fcntl(source_->file.get(), F_DUPFD_CLOEXEC, 0)),
+                     Descriptor(memfd_create("module", MFD_CLOEXEC)), modified()};
+    if (is_scarce(source.snapshot)) return nullptr;
+    for (off_t at = 0; at < std::ssize(image_);) {
+        if (sendfile(source.snapshot.get(), source.file.get(), &at, image_.size() - at) <= 0) return nullptr;
+    }
+    return has_changed() ? nullptr : if_valid(new ElfFile(std::make_shared<Source>(std::move(source)), {}));
+}
+
+bool ElfFile::has_changed() const {
+    return source_ && !source_->snapshot && modified_time_of(source_->file) != source_->modified;
 }
 
 std::unique_ptr<ElfFile> ElfFile::vdso() {
     const auto* start = reinterpret_cast<const char*>(getauxval(AT_SYSINFO_EHDR));
     if (start == nullptr) return nullptr;
     const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(start);
-    return if_valid(new ElfFile(Descriptor(), {start, start + header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)}));
+    return if_valid(new ElfFile(nullptr, {start, start + header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)}));
 }
 
 unwind::Bytes ElfFile::segment_at(uint64_t address) const {
@@ -118,6 +167,12 @@ Elf_Scn* ElfFile::section(std::string_view name) const {
     return found;
 }
 
+unwind::Bytes ElfFile::contents(std::string_view section_name) const {
+    const Elf_Data* data = elf_getdata(section(section_name), nullptr);
+    if (data == nullptr || data->d_buf == nullptr) return {};
+    return {static_cast<const uint8_t*>(data->d_buf), data->d_size, 0};
+}
+
 AddressRange ElfFile::range_of(std::string_view section_name) const {
     GElf_Shdr header = {};
     gelf_getshdr(section(section_name), &header);
@@ -134,7 +189,7 @@ std::vector<AddressRange> ElfFile::stub_sections() const {
 
 void ElfFile::release_pages() const {
     // Where libelf could not map the file it holds a heap copy, which is never aligned to a page.
-    if (file_ && reinterpret_cast<uintptr_t>(image_.data()) % page_size == 0) {
+    if (source_ && reinterpret_cast<uintptr_t>(image_.data()) % page_size == 0) {
         madvise(const_cast<uint8_t*>(image_.data()), image_.size(), MADV_DONTNEED);
     }
 }

@@ -22,13 +22,17 @@ public:
     // This process's vDSO, which is the same as every other's.
     static std::unique_ptr<ElfFile> vdso();
 
-    // The same file, with a handle of its own for another thread. Null for the vDSO.
+    // The same file, with a handle of its own for another thread. Null for the vDSO, and once it has changed.
     std::unique_ptr<ElfFile> reopen() const;
+    // The same file, read from a copy in memory, which no later build can write over. Null if that cannot be had.
+    std::unique_ptr<ElfFile> snapshot() const;
+    // Then what is read from it is zeros, or belongs to another build.
+    bool has_changed() const;
 
     const std::vector<uint8_t>& build_id() const { return build_id_; }
     const std::vector<GElf_Phdr>& segments() const { return segments_; }
     bool is_program() const { return is_program_; }
-    Nanos modified() const { return modified_; }
+    Nanos modified() const { return source_ ? source_->modified : 0; }
     std::span<const uint8_t> image() const { return image_; }
 
     // The file's bytes in the segment that holds `address`.
@@ -42,7 +46,8 @@ public:
     Elf* handle() const { return elf_.get(); }
     Elf_Scn* section(std::string_view name) const;
     std::string_view name_of(Elf_Scn* section) const;
-    // Empty if there is no such section.
+    // Each is empty if there is no such section.
+    unwind::Bytes contents(std::string_view section_name) const;
     AddressRange range_of(std::string_view section_name) const;
     // The PLT, in all its sections.
     std::vector<AddressRange> stub_sections() const;
@@ -51,10 +56,17 @@ public:
     void release_pages() const;
 
 private:
-    ElfFile(Descriptor file, std::vector<char> copy);
+    struct Source {
+        Descriptor file;
+        Descriptor snapshot;
+        Nanos modified = 0;
+    };
+
+    ElfFile(std::shared_ptr<const Source> source, std::vector<char> copy);
     static std::unique_ptr<ElfFile> if_valid(ElfFile* file);
 
-    Descriptor file_;
+    std::shared_ptr<const Source> source_;  // Null for the vDSO.
+    Descriptor own_number_;
     std::vector<char> copy_;
     std::unique_ptr<Elf, int (*)(Elf*)> elf_;
     std::span<const uint8_t> image_;
@@ -62,7 +74,6 @@ private:
     std::vector<GElf_Phdr> segments_;
     bool is_program_ = false;
     bool has_text_relocations_ = false;
-    Nanos modified_ = 0;
 };
 
 std::string to_hex(std::span<const uint8_t> bytes);

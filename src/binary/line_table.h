@@ -7,6 +7,8 @@
 #include <memory>
 #include <unordered_set>
 
+#include "binary/elf_file.h"
+#include "binary/line_program.h"
 #include "binary/place.h"
 
 namespace fulcrum::binary {
@@ -28,17 +30,19 @@ struct LineTable {
 
 class LineTableReader {
 public:
-    explicit LineTableReader(Elf* elf) : elf_(elf) {}
+    explicit LineTableReader(const ElfFile& file) : file_(file) {}
 
     // `each`, if given, gets every row but the ends of sequences, and whether it begins a statement.
     using RowVisitor = std::function<void(const LineTable::Row&, bool)>;
     LineTable read(Dwarf_Off unit_die, const RowVisitor& each = {});
 
+    std::vector<LineRow> rows_of(Dwarf_Die& unit) const;
+
     // The full, tidy form of a path named in `unit`. It lives as long as the reader.
     std::string_view resolve(const char* path, Dwarf_Die& unit);
 
 private:
-    Elf* elf_;
+    const ElfFile& file_;
     // libdw keeps every table that it has read, so this handle is replaced now and then.
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> scratch_ = {nullptr, dwarf_end};
     size_t rows_held_ = 0;

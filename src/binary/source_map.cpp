@@ -8,7 +8,7 @@ namespace fulcrum::binary {
 SourceMap::SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const std::string& path)
     : file_(file),
       unwind_table_(unwind_table),
-      name_(file_name(path)),
+      path_(path),
       debug_file_(has_debug_info(file) ? nullptr : find_debug_file(file, path)),
       symbols_(file, debug_file_.get()) {
     GElf_Shdr info = {};
@@ -23,7 +23,7 @@ SourceMap::SourceMap(const ElfFile& file, const UnwindTable& unwind_table, const
 void SourceMap::load_lines() {
     lines_deferred_ = false;
     const ElfFile& fullest = debug_file_ ? *debug_file_ : file_;
-    if (has_debug_info(fullest)) debug_info_ = std::make_unique<DebugInfo>(fullest, symbols_);
+    if (has_debug_info(fullest)) debug_info_ = std::make_unique<DebugInfo>(fullest, symbols_, path_);
 }
 
 AddressRange SourceMap::bounds_without_debug_info(uint64_t address) const {
@@ -42,7 +42,8 @@ const SourceFunction& SourceMap::function_without_debug_info(uint64_t address) {
         const auto* symbol = symbols_.find(address);
         entry->second.name = stubs_.find(address) != nullptr ? "[plt]"
                              : symbol != nullptr             ? source_name(symbol->value)
-                                                             : name_by_offset(name_, start);
+                                                             : name_by_offset(file_name(path_), start);
+        if (std::string all = symbols_.folded_name(start); !all.empty()) entry->second.name = std::move(all);
     }
     return entry->second;
 }

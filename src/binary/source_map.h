@@ -36,7 +36,7 @@ private:
 
     const ElfFile& file_;
     const UnwindTable& unwind_table_;
-    std::string name_;
+    std::string path_;
     std::unique_ptr<ElfFile> debug_file_;
     SymbolTable symbols_;
     std::unique_ptr<DebugInfo> debug_info_;

@@ -1,7 +1,13 @@
 #include "binary/symbol_table.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
+#include <set>
 #include <tuple>
+
+#include "base/short_name.h"
+#include "binary/names.h"
 
 namespace fulcrum::binary {
 namespace {
@@ -12,6 +18,12 @@ struct Candidate {
     bool local;
     uint64_t section_end;
     bool typed;
+    bool weak;
+
+    // Libraries make their aliases weak, or begin them with an underscore.
+    bool is_own_function() const {
+        return typed && range.end != range.start && (is_mangled(name) || (!weak && name[0] != '_'));
+    }
 
     // Among aliases, people know the exported one with the fewest underscores.
     auto obscurity() const {
@@ -36,7 +48,8 @@ void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) 
                          name,
                          local,
                          home.sh_addr + home.sh_size,
-                         type != STT_NOTYPE});
+                         type != STT_NOTYPE,
+                         GELF_ST_BIND(symbol.st_info) == STB_WEAK});
     }
 }
 
@@ -51,6 +64,16 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
     std::sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
         return a.range.start != b.range.start ? a.range.start < b.range.start : a.obscurity() < b.obscurity();
     });
+    // Of a library's exported names, many are aliases by design.
+    const bool may_be_folded = file.section(".symtab") != nullptr || file.is_program();
+    for (size_t first = 0, next = 1; may_be_folded && next < found.size(); ++next) {
+        if (found[next].range.start != found[first].range.start || !found[first].is_own_function()) first = next;
+        if (first == next || !found[next].is_own_function() || std::strcmp(found[first].name, found[next].name) == 0)
+            continue;
+        std::vector<const char*>& twins = twins_[found[first].range.start];
+        if (twins.empty()) twins.push_back(found[first].name);
+        twins.push_back(found[next].name);
+    }
     const auto same_start = [](const Candidate& a, const Candidate& b) { return a.range.start == b.range.start; };
     found.erase(std::unique(found.begin(), found.end(), same_start), found.end());
     for (size_t i = 0; i < found.size(); ++i) {
@@ -62,6 +85,23 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
         }
         index_.add(range, found[i].name);
     }
+}
+
+std::span<const char* const> SymbolTable::twins_at(uint64_t start) const {
+    const auto found = twins_.find(start);
+    return found != twins_.end() ? std::span(found->second) : std::span<const char* const>();
+}
+
+std::string SymbolTable::folded_name(uint64_t start) const {
+    constexpr size_t most_named = 4;
+    std::set<std::string> names;
+    for (const char* twin : twins_at(start)) names.insert(source_name(twin));
+    // Constructors have two symbols for one name.
+    if (names.size() < 2) return "";
+    std::vector<std::string> kept(names.begin(), names.end());
+    if (kept.size() > most_named)
+        kept.resize(most_named), kept.back() = fmt::format("{} more", names.size() - most_named + 1);
+    return within_limit(fmt::to_string(fmt::join(kept, between_twins)));
 }
 
 }  // namespace fulcrum::binary

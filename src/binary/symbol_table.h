@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <unordered_map>
+
 #include "binary/elf_file.h"
 #include "binary/place.h"
 
@@ -13,6 +16,9 @@ public:
     SymbolTable(const ElfFile& file, const ElfFile* debug_file);
 
     const Symbol* find(uint64_t address) const { return index_.find(address); }
+    // All of the names of the function that begins there, if a linker folded several into it. Otherwise "".
+    std::string folded_name(uint64_t start) const;
+    std::span<const char* const> twins_at(uint64_t start) const;
     bool has_local_symbols() const { return has_local_symbols_; }
 
     // Those whose symbols say that they are functions, and how long.
@@ -21,6 +27,7 @@ public:
 private:
     RangeIndex<const char*> index_;
     std::vector<AddressRange> sized_functions_;
+    std::unordered_map<uint64_t, std::vector<const char*>> twins_;
     bool has_local_symbols_ = false;
 };
 

@@ -16,13 +16,14 @@ namespace fulcrum::cli {
 namespace {
 
 // A check that cannot see must not pass in silence.
-bool has_regressed(analysis::Comparison& comparison, double limit) {
+bool has_regressed(analysis::Comparison& comparison, double limit, bool judges_elapsed) {
     const auto exceeds = [&](const analysis::Change& change) {
         return change.difference() > limit / 100 * static_cast<double>(change.before);
     };
     bool found = false;
-    for (const auto& [title, change] : {std::pair(present::title_of(comparison.kind), comparison.time),
-                                        std::pair("Elapsed time", comparison.elapsed)}) {
+    std::vector judged = {std::pair(present::title_of(comparison.kind), comparison.time)};
+    if (judges_elapsed) judged.emplace_back("Elapsed time", comparison.elapsed);
+    for (const auto& [title, change] : judged) {
         if (!exceeds(change)) continue;
         found = found || change.is_real();
         const std::string text = fmt::format("{} went from {}, which is above the limit of {}%", title,
@@ -48,7 +49,7 @@ int compare_coverage(const DiffOptions& options, const analysis::Profile& before
             change.warnings.push_back(fmt::format("In {}: {}", *path, warning));
     }
     if (!options.output.empty()) {
-        Output output(not_a_recording(options.output));
+        Output output(not_an_input(options.output, {options.before, options.after}));
         present::write_change_page(change, options.before, options.after, output);
         finish_page(output, options.opens);
     }
@@ -75,9 +76,14 @@ int run(const DiffOptions& options) {
     const bool is_unfit = !before.complete || !after.complete || before.exit_status != after.exit_status;
     if (options.fail_above && is_unfit)
         say("the check fails, since a recording was cut short or the two runs ended differently.");
-    const bool fails = options.fail_above && (has_regressed(comparison, *options.fail_above) || is_unfit);
+    // Then both hold as much time as the clock allowed, however little work got done in it.
+    const bool is_part = before.program_ran_on || after.program_ran_on;
+    if (options.fail_above && is_part)
+        say("the check fails, since a recording ended before its program did. Record whole runs, without --duration.");
+    const bool fails =
+        options.fail_above && (has_regressed(comparison, *options.fail_above, !options.time) || is_unfit || is_part);
     if (!options.output.empty()) {
-        Output output(not_a_recording(options.output));
+        Output output(not_an_input(options.output, {options.before, options.after}));
         present::write_diff_page(comparison, options.before, options.after, output);
         finish_page(output, options.opens);
     }

@@ -26,9 +26,10 @@ struct Finding {
 
 Finding examine_ticks(const collect::TickSupport& ticks) {
     if (ticks.source == wire::TickSource::perf) return {"ticks", "perf events, at any frequency"};
-    if (ticks.source == wire::TickSource::perf_async) {
-        return {"ticks", "perf events, by the slower route of kernels before 5.18",
-                "Each tick costs more, and [kernel] time has no callers.", "boot Linux 5.18 or later"};
+    if (ticks.source == wire::TickSource::perf_only) {
+        return {"ticks", "perf events alone, since timers interrupt system calls in kernels before 5.9",
+                "[kernel] time has no callers, and threads of a few milliseconds are missed.",
+                "boot Linux 5.9 or later"};
     }
     const collect::Refusal refusal = collect::explain_perf_refusal(ticks.perf_error);
     return {"ticks", "timers only, because " + refusal.cause,
@@ -40,7 +41,7 @@ Finding examine_ticks(const collect::TickSupport& ticks) {
 }
 
 Finding examine_kernel_samples() {
-    perf_event_attr event = wire::tick_event(wire::TickSource::perf_async, second);
+    perf_event_attr event = collect::tick_event(second);
     event.exclude_kernel = 0;
     if (collect::open_perf_event(event, 0, -1)) return {"kernel time", "shown under its callers, also with --pid"};
     return {
@@ -102,6 +103,7 @@ void examine_plugins(const std::string& folder, std::vector<Finding>& findings) 
     };
     for (const Plugin plugin : {Plugin{"openmpi", "Open MPI", "libopenmpi-dev"},
                                 {"mpich", "MPICH", "libmpich-dev"},
+                                {"mpi-abi", "MPI's standard ABI", "libopenmpi-dev"},
                                 {"ompt", "LLVM's OpenMP", "libomp-dev"},
                                 {"gomp", "GCC's OpenMP", nullptr},
                                 {"kokkos", "Kokkos", nullptr},

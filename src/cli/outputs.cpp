@@ -1,5 +1,6 @@
 #include "cli/outputs.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/failure.h"
@@ -11,8 +12,10 @@
 
 namespace fulcrum::cli {
 
-std::string not_a_recording(const std::string& path) {
-    if (recording::is_recording(path))
+std::string not_an_input(const std::string& path, const std::vector<std::string>& inputs) {
+    std::error_code ignored;
+    const auto is_it = [&](const std::string& input) { return std::filesystem::equivalent(input, path, ignored); };
+    if (recording::is_recording(path) || std::ranges::any_of(inputs, is_it))
         throw Failure("{} is a recording, and would be lost. Name another file with -o.", path);
     return path;
 }

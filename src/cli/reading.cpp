@@ -66,7 +66,8 @@ int run(const ReportOptions& options) {
 int run(const ViewOptions& options) {
     analysis::Request request = {options.paths, options.filter, false};
     const analysis::Profile profile = cli::analyse(request);
-    Output output(options.output.empty() ? page_named_after(options.paths[0]) : not_a_recording(options.output));
+    Output output(options.output.empty() ? page_named_after(options.paths[0])
+                                         : not_an_input(options.output, options.paths));
     {
         present::StatusLine status;
         show_progress(request, status, "writing");
@@ -92,7 +93,7 @@ int run(const ExportOptions& options) {
         is_coverage || options.format == "folded" || options.format == "coz" || options.format == "speedscope";
     if (options.output == "-" && !is_text && isatty(STDOUT_FILENO) != 0)
         throw Failure("{} is not text. Name a file with -o, or use a pipe.", options.format);
-    Output output(not_a_recording(options.output));
+    Output output(not_an_input(options.output, options.paths));
     analysis::Request request = {options.paths, options.filter, false};
     const analysis::Profile profile = cli::analyse(request);
     if (profile.coverage && !is_coverage)

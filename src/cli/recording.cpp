@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "base/output.h"
 #include "cli/console.h"
 #include "cli/listing_text.h"
 #include "cli/reading.h"
@@ -16,7 +17,9 @@ namespace fulcrum::cli {
 namespace {
 
 // Of a job, only the collector of rank 0 has more to say than what went wrong.
-void summarise(const std::string& path, const collect::Outcome& outcome, const collect::HostRanks* ranks) {
+void summarise(const std::string& wanted, const collect::Outcome& outcome, const collect::HostRanks* ranks) {
+    const std::string& path = outcome.path;
+    if (path != wanted) say("another run is writing " + wanted + ", so this one is in " + path);
     if (outcome.write_error != 0) {
         say(
             fmt::format("writing {} failed ({}), so the recording stops there. The program ran on to its end. Make "
@@ -26,10 +29,10 @@ void summarise(const std::string& path, const collect::Outcome& outcome, const c
     if (ranks != nullptr && !ranks->has_first_rank()) return;
     if (!outcome.earlier_kept_as.empty()) say("the earlier " + path + " is now " + outcome.earlier_kept_as);
     try {
-        if (std::filesystem::is_other(path)) return;
+        if (Destination(path).is_stream) return;
         std::cerr << present::text_summary(cli::analyse({{path}, {}, false, ranks != nullptr}),
                                            present::Screen::of(STDERR_FILENO),
-                                           ranks != nullptr ? ranks->common_output() : path);
+                                           ranks != nullptr && path == wanted ? ranks->common_output() : path);
     } catch (const std::exception& error) {
         say(error.what());
     }
@@ -37,8 +40,8 @@ void summarise(const std::string& path, const collect::Outcome& outcome, const c
 
 // The common name must have no file, so that it stands for the ranks' own.
 std::string output_of_rank(const std::string& common, uint32_t rank) {
-    if (std::filesystem::is_other(common) || std::filesystem::is_directory(common)) return common;
-    if (rank == 0 && std::filesystem::exists(common))
+    if (Destination(common).is_stream) return common;
+    if (rank == 0 && std::filesystem::exists(common) && !is_being_written(common))
         say("the earlier " + common + " is now " + recording::keep_numbered(common));
     return recording::path_of_rank(common, rank);
 }
@@ -71,7 +74,7 @@ int run(const collect::Options& given, const compat::Recorded& recorded) {
         return failed_before_program;
     }
     summarise(options.output, outcome, ranks);
-    if (recorded) recorded({options.output, ranks != nullptr});
+    if (recorded) recorded({outcome.path, ranks != nullptr});
     return outcome.exit_status;
 }
 

@@ -1,12 +1,11 @@
 #include "collect/census.h"
 
-#include <fmt/core.h>
-
 #include "base/clock.h"
+#include "wire/tick_source.h"
 
 namespace fulcrum::collect {
 
-std::vector<int> Census::take(Nanos now, wire::Control* control) {
+std::vector<int> Census::take(Nanos now) {
     std::vector<int> ended;
     std::set<int> suspects;
     for (auto& [pid, process] : tasks_.processes()) {
@@ -20,7 +19,7 @@ std::vector<int> Census::take(Nanos now, wire::Control* control) {
         const size_t alive = status->threads - (status->is_zombie() && !process.threads.contains(pid) ? 1 : 0);
         if (!recorder_.takes_samples()) continue;
         if (alive > process.threads.size() && !process.own_pid_namespace) look_for_strangers(process, suspects);
-        if (control != nullptr) look_for_io_uring(process, *control, now);
+        if (process.has_runtime && !process.own_pid_namespace) check_handler(process, *status, now);
         for (auto& [tid, thread] : process.threads) {
             if (thread.sampler != Sampler::runtime) tasks_.account_unsampled(thread, now);
         }
@@ -49,20 +48,15 @@ void Census::look_for_strangers(Process& process, std::set<int>& suspects) {
     }
 }
 
-void Census::look_for_io_uring(Process& process, wire::Control& control, Nanos now) {
-    const bool uses_timers = process.used_kernel || control.tick_source == wire::TickSource::timer;
-    if (control.avoid_timers || !process.has_runtime || !uses_timers || now < process.io_uring_checked_at + second)
-        return;
-    process.io_uring_checked_at = now;
-    const auto is_ring = [](const Mapping& mapping) { return mapping.path.ends_with("[io_uring]"); };
-    if (std::ranges::none_of(read_mappings(process.pid), is_ring)) return;
-    control.avoid_timers = true;
-    recorder_.warn(
-        "io_uring",
-        fmt::format("{} uses io_uring, whose waits a processor-time timer can end early with EINTR. {}", process.name,
-                    control.tick_source == wire::TickSource::timer
-                        ? "Without perf events there is no other tick; see `fulcrum doctor`."
-                        : "Such timers were switched off, so [kernel] time is shown without its callers."));
+// A program can reset its signals behind libc's back. An exec does so too, for a moment, so it takes two sightings.
+void Census::check_handler(Process& process, const TaskStatus& status, Nanos now) {
+    const bool is_deaf = !status.catches(wire::tick_signal);
+    if (!std::exchange(process.seems_deaf, is_deaf) || !is_deaf) return;
+    for (auto& [tid, thread] : process.threads) {
+        if (thread.sampler != Sampler::runtime || !thread.accounted_until) continue;
+        tasks_.account_unsampled(thread, now);
+        outside_.follow_thread(process, thread, {});
+    }
 }
 
 }  // namespace fulcrum::collect

@@ -1,4 +1,4 @@
-// A periodic look through /proc for what no event announces: ended processes, unknown threads, and io_uring.
+// A periodic look through /proc for what no event announces: ended processes, unknown threads, and lost handlers.
 #pragma once
 
 #include "collect/outside/outside_sampler.h"
@@ -12,11 +12,11 @@ public:
         : recorder_(recorder), tasks_(tasks), outside_(outside) {}
 
     // Returns the pids that have ended. Their rings may still hold events.
-    std::vector<int> take(Nanos now, wire::Control* control);
+    std::vector<int> take(Nanos now);
 
 private:
     void look_for_strangers(Process& process, std::set<int>& suspects);
-    void look_for_io_uring(Process& process, wire::Control& control, Nanos now);
+    void check_handler(Process& process, const TaskStatus& status, Nanos now);
 
     Recorder& recorder_;
     Tasks& tasks_;

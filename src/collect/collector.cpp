@@ -64,7 +64,9 @@ void Collector::work(int wake, Nanos until) {
     if (ready > 0 && rings_) rings_->admit_processes();
 
     const Nanos now = read_clock();
-    if (now >= next_drain_) {
+    const bool drains = now >= next_drain_;
+    if (drains) {
+        if (server_) server_->listen_where_asked([&](int pid) { return tasks_.find(pid) != nullptr; }, now);
         drain(now);
         if (recorder_.takes_samples()) waits_.poll_if_due(now, rest_per_work());
         if (now >= next_census_) take_census(now);
@@ -81,6 +83,7 @@ void Collector::work(int wake, Nanos until) {
         rings_->drain();
     }
     if (hooks_ != nullptr) next_step_ = hooks_->step(read_clock());
+    if (rings_ && (drains || hooks_ != nullptr)) rings_->choose_ticks();
     if (coverage_) coverage_->work(now);
     if (now >= next_flush_) {
         if (tracer_) tracer_->flush();
@@ -99,7 +102,7 @@ void Collector::drain(Nanos now) {
 
 void Collector::take_census(Nanos now) {
     const Nanos used_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    for (const int pid : census_.take(now, server_ ? &server_->session().control : nullptr)) {
+    for (const int pid : census_.take(now)) {
         if (rings_) rings_->drain(*tasks_.find(pid));
         outside_.drain(read_clock());
         tasks_.end_process(pid, now);
@@ -131,10 +134,17 @@ void Collector::finish(Nanos stopped) {
     if (recorder_.takes_samples()) waits_.poll_all();
     const Nanos now = read_clock();
     while (!tasks_.processes().empty()) tasks_.end_process(tasks_.processes().begin()->first, now);
+    if (const uint32_t unheard = server_ ? server_->session().control.children_unheard.load() : 0) {
+        recorder_.count_lost(unheard);
+        recorder_.warn("processes that did not join",
+                       fmt::format("{} forked processes were not profiled, since a sandbox or a limit kept them from "
+                                   "opening a socket to fulcrum.",
+                                   unheard));
+    }
     if (const uint32_t left_out = server_ ? server_->session().control.threads_without_ring.load() : 0) {
         recorder_.warn("threads without buffers",
                        fmt::format("{} threads were not profiled, for lack of address space or mappings. "
-                                   "Raise `ulimit -v` and vm.max_map_count.",
+                                   "Raise `ulimit -v`, `ulimit -f` and vm.max_map_count.",
                                    left_out));
     }
 }

@@ -1,9 +1,11 @@
 #include "collect/machine.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include <filesystem>
 #include <sstream>
@@ -25,8 +27,39 @@ bool kernel_is_at_least(int wanted_major, int wanted_minor) {
     return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
 }
 
-// Before 5.18, `sigtrap` kills a thread that has SIGTRAP blocked, as every tick handler does.
-bool sigtrap_is_safe() { return kernel_is_at_least(5, 18); }
+// Later kernels look at such timers only on the way back to the program (CONFIG_POSIX_CPU_TIMERS_TASK_WORK).
+bool timers_interrupt_calls() { return !kernel_is_at_least(5, 9); }
+
+// Only trying it can tell, so a child does.
+bool seccomp_kills_for_perf() {
+    if (prctl(PR_GET_SECCOMP) <= 0) return false;
+    std::array<int, 2> ends = {};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return true;
+    const Descriptor from_child(ends[0]);
+    Descriptor to_parent(ends[1]);
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        const perf_event_attr event = tick_event(second);
+        syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        _exit(write(ends[1], "", 1) == 1 ? 0 : 1);
+    }
+    to_parent = Descriptor();
+    char sign = 0;
+    const bool has_survived = read(from_child.get(), &sign, 1) == 1;
+    if (child > 0) waitpid(child, nullptr, 0);
+    return !has_survived;
+}
+
+// A machine may have more than the 1,024 that one cpu_set_t holds.
+std::vector<bool> allowed_processors() {
+    constexpr size_t most = 16 * CPU_SETSIZE;
+    std::array<cpu_set_t, most / CPU_SETSIZE> sets = {};
+    sched_getaffinity(0, sizeof sets, sets.data());
+    std::vector<bool> allowed(most);
+    for (size_t i = 0; i < most; ++i) allowed[i] = CPU_ISSET_S(i, sizeof sets, sets.data());
+    return allowed;
+}
 
 std::optional<double> ratio(const std::string& text) {
     double allowed = 0;
@@ -37,7 +70,23 @@ std::optional<double> ratio(const std::string& text) {
 
 }  // namespace
 
+perf_event_attr tick_event(Nanos period) {
+    perf_event_attr event = {};
+    event.size = PERF_ATTR_SIZE_VER5;
+    event.type = PERF_TYPE_SOFTWARE;
+    event.config = PERF_COUNT_SW_TASK_CLOCK;
+    event.sample_period = period;
+    event.exclude_kernel = 1;
+    event.exclude_hv = 1;
+    event.disabled = 1;
+    static const bool can_remove = kernel_is_at_least(5, 13);
+    event.remove_on_exec = can_remove ? 1 : 0;
+    return event;
+}
+
 Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor) {
+    static const bool is_fatal = seccomp_kills_for_perf();
+    if (is_fatal) return errno = EPERM, Descriptor();
     return Descriptor(
         static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC)));
 }
@@ -46,9 +95,8 @@ TickSupport probe_ticks(std::optional<wire::TickSource> wanted) {
     using wire::TickSource;
     TickSupport support;
     if (wanted == TickSource::timer) return support;
-    const bool use_sigtrap = sigtrap_is_safe() && wanted != TickSource::perf_async;
-    const TickSource source = use_sigtrap ? TickSource::perf : TickSource::perf_async;
-    support.event = open_perf_event(wire::tick_event(source, second), 0, -1);
+    const TickSource source = timers_interrupt_calls() ? TickSource::perf_only : wanted.value_or(TickSource::perf);
+    support.event = open_perf_event(tick_event(second), 0, -1);
     support.perf_error = support.event ? 0 : errno;
     if (support.event) support.source = source;
     return support;
@@ -66,9 +114,6 @@ Refusal explain_perf_refusal(int error) {
     if (level.empty()) return {"this kernel has no perf events", "boot a kernel built with CONFIG_PERF_EVENTS"};
     return {"perf_event_open failed: " + error_text(error), "sudo fulcrum ..."};
 }
-
-// Later kernels look at such timers only on the way back to the program (CONFIG_POSIX_CPU_TIMERS_TASK_WORK).
-bool timers_interrupt_calls() { return !kernel_is_at_least(5, 9); }
 
 Nanos kernel_tick() {
     timespec resolution = {};
@@ -92,15 +137,14 @@ bool has_scheduler_statistics() {
 bool has_sibling_hyperthreads() { return read_line("/sys/devices/system/cpu/smt/active") == "1"; }
 
 ProcessorUse processor_use() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+    const std::vector<bool> allowed = allowed_processors();
     const Nanos unit = second / sysconf(_SC_CLK_TCK);
     ProcessorUse use;
     std::istringstream lines(read_file("/proc/stat").value_or(""));
     for (std::string line; std::getline(lines, line) && line.starts_with("cpu");) {
         std::istringstream fields(line.substr(3));
         size_t processor = 0;
-        if (line[3] == ' ' || !(fields >> processor) || !CPU_ISSET(processor, &allowed)) continue;
+        if (line[3] == ' ' || !(fields >> processor) || processor >= allowed.size() || !allowed[processor]) continue;
         // user, nice, system, idle, iowait, irq, softirq, steal
         uint64_t ticks = 0;
         for (const bool is_idle : {false, false, false, true, true, false, false, false}) {
@@ -112,11 +156,10 @@ ProcessorUse processor_use() {
 }
 
 std::optional<double> processor_quota() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::nullopt;
+    const auto allowed = static_cast<double>(std::ranges::count(allowed_processors(), true));
     std::optional<double> least;
     const auto consider = [&](const std::string& limit) {
-        if (const auto quota = ratio(limit); quota && *quota < least.value_or(CPU_COUNT(&allowed))) least = quota;
+        if (const auto quota = ratio(limit); quota && *quota < least.value_or(allowed)) least = quota;
     };
     std::istringstream groups(read_file("/proc/self/cgroup").value_or(""));
     for (std::string line; std::getline(groups, line);) {

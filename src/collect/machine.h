@@ -1,6 +1,8 @@
 // What this machine allows a profiler to do, found by trying.
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <optional>
 #include <string>
 
@@ -9,6 +11,10 @@
 
 namespace fulcrum::collect {
 
+// Counts in user mode only, so that a tick never interrupts a system call.
+perf_event_attr tick_event(Nanos period);
+
+// Fails with EPERM where a seccomp filter would kill for it.
 Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor);
 
 struct TickSupport {
@@ -43,8 +49,5 @@ ProcessorUse processor_use();
 
 // How many processors' worth of time the cgroup allows, if that is fewer than this process may run on.
 std::optional<double> processor_quota();
-
-// Whether a timer of processor time can come due inside a system call, and make it fail.
-bool timers_interrupt_calls();
 
 }  // namespace fulcrum::collect

@@ -30,6 +30,7 @@ ModuleCode::ModuleCode(std::unique_ptr<binary::ElfFile> file, const std::string&
       map_(*file_, symbols_, unwind_table_, whole ? binary::CodeMap::Filter() : binary::is_hook) {}
 
 std::string ModuleCode::name_of(const binary::Part& part) const {
+    if (std::string all = symbols_.folded_name(part.range.start); !all.empty()) return all;
     return part.symbol != nullptr ? binary::source_name(part.symbol)
                                   : binary::name_by_offset(file_name(path_), part.range.start);
 }

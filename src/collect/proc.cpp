@@ -61,6 +61,8 @@ static std::optional<TaskStatus> read_status_at(const std::string& path) {
     status.threads = fields.number();
     fields.skip(1);
     status.start_time = fields.number();
+    fields.skip(11);
+    status.caught_signals = fields.number();
     return status;
 }
 
@@ -119,14 +121,27 @@ std::string program_of(int pid) {
     return std::filesystem::read_symlink(proc_path(pid, "exe"), ignored);
 }
 
-std::vector<int> list_threads(int pid) {
-    std::vector<int> tids;
+static std::vector<int> numbers_in(const std::string& folder) {
+    std::vector<int> numbers;
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(proc_path(pid, "task"), error), end; !error && entry != end;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
          entry.increment(error)) {
-        tids.push_back(static_cast<int>(Fields(entry->path().filename().native()).number()));
+        if (const uint64_t number = Fields(entry->path().filename().native()).number())
+            numbers.push_back(static_cast<int>(number));
     }
-    return tids;
+    return numbers;
+}
+
+std::vector<int> list_threads(int pid) { return numbers_in(proc_path(pid, "task")); }
+std::vector<int> list_processes() { return numbers_in("/proc"); }
+
+int thread_known_inside_as(int pid, int tid) {
+    for (const int thread : list_threads(pid)) {
+        const std::string text = read_file(task_path(pid, thread, "status")).value_or("");
+        const std::string_view rest = std::string_view(text).substr(std::min(text.find("NSpid:"), text.size()));
+        if (Fields(rest).next('\n').ends_with(fmt::format("\t{}", tid))) return thread;
+    }
+    return 0;
 }
 
 std::vector<std::string> read_command(int pid) {

@@ -21,7 +21,9 @@ struct TaskStatus {
     uint64_t minor_faults = 0;
     uint64_t major_faults = 0;
     Nanos processor_time = 0;
+    uint64_t caught_signals = 0;
 
+    bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
     bool is_zombie() const { return state == 'Z' || state == 'X'; }
     // A main thread that has exited stays a zombie while others run.
     bool process_has_ended() const { return is_zombie() && threads <= 1; }
@@ -61,6 +63,9 @@ std::vector<Mapping> read_mappings(int tid);
 bool is_traced(int pid);
 std::string program_of(int pid);
 std::vector<int> list_threads(int pid);
+std::vector<int> list_processes();
+// In a process that has a pid namespace of its own. 0 if there is none.
+int thread_known_inside_as(int pid, int tid);
 std::vector<std::string> read_command(int pid);
 
 }  // namespace fulcrum::collect

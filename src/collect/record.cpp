@@ -12,6 +12,7 @@
 #include "collect/metrics/event_sampler.h"
 #include "collect/run.h"
 #include "collect/trace/function_choice.h"
+#include "recording/reader.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -24,6 +25,26 @@ void check_attachable(int pid) {
     if (description.find(fmt::format("Tgid:\t{}\n", pid)) == std::string::npos) {
         throw Failure("{} is a thread. Give its process, which is the Tgid in /proc/{}/status.", pid, pid);
     }
+}
+
+// An earlier file is moved aside, and the program would not find it.
+void check_output(const Options& options, const Executable& executable) {
+    std::vector<std::string> needed = options.command;
+    needed.push_back(executable.path);
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(options.output, ignored) || recording::is_recording(options.output)) return;
+    for (const std::string& path : needed) {
+        if (std::filesystem::equivalent(path, options.output, ignored) &&
+            std::filesystem::file_size(path, ignored) != 0)
+            throw Failure("{} is the program or one of its arguments. Name another file with -o.", options.output);
+    }
+}
+
+// With fewer, modules and processes would go missing.
+void check_descriptors() {
+    constexpr long fewest = 64;
+    if (const long most = sysconf(_SC_OPEN_MAX); most < fewest)
+        throw Failure("`ulimit -n` allows {} open files, and recording needs {}. Raise that limit.", most, fewest);
 }
 
 Nanos period_of(const Options& options, wire::TickSource ticks) {
@@ -129,6 +150,7 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     if (options.coverage) static_cast<void>(CoverageChoice(*options.coverage));
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
+    check_output(options, executable);
     const std::vector<EventCode> events = usable_events(options.events);
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
     const RuntimeLibrary runtime(causal    ? RuntimeLibrary::causal
@@ -137,6 +159,7 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals(ranks != nullptr ? ranks->place().launcher : 0);
+    check_descriptors();
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
     const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr, ranks, events};
     write_start(recorder, options, ticks.source, ranks != nullptr ? ranks->place().record.job : "");
@@ -152,7 +175,7 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
         if (options.trace && options.trace->last != 0)
             recorder.writer().keep_last(options.trace->last, recorder.origin());
         if (options.pid != 0) {
-            run_attached(context);
+            ending.outlived_recording = run_attached(context);
         } else {
             const Launch launch = {executable, runtime.preload_path(), ticks.source, runtime.folder()};
             ending = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1);
@@ -164,9 +187,13 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     finish_naming(context);
     if (causal) causal->finish();
     recorder.flush(read_clock());
-    recorder.writer().finish(recording::End{
-        {}, options.pid == 0, static_cast<uint32_t>(ending.status), static_cast<uint32_t>(ending.signal)});
-    return {ending.status, recorder.writer().error(), recorder.writer().kept_as()};
+    recorder.writer().finish(recording::End{{},
+                                            options.pid == 0,
+                                            static_cast<uint32_t>(ending.status),
+                                            static_cast<uint32_t>(ending.signal),
+                                            ending.outlived_recording});
+    return {ending.status, recorder.writer().error(), recorder.writer().kept_as(), recorder.writer().path(),
+            recorder.writer().keep_hold()};
 }
 
 }  // namespace fulcrum::collect

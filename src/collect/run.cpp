@@ -141,13 +141,6 @@ Ending run_program(const RunContext& context, const Launch& launch) {
         context.hooks->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
     if (whole) collector->take_final_usage(ending->usage);
     watch.finish(stopped);
-    if (ending && ending->signal == SIGTRAP && options.samples()) {
-        context.recorder.warn("traps",
-                              "The program died of SIGTRAP, which is also fulcrum's tick. If it does not do so alone, "
-                              "it reset that signal "
-                              "behind libc's back, by an inline system call or from a library loaded with "
-                              "RTLD_DEEPBIND. Use --pid on it.");
-    }
     // Pauses use processor time too.
     if (whole && context.hooks == nullptr && options.samples()) {
         compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,
@@ -156,10 +149,12 @@ Ending run_program(const RunContext& context, const Launch& launch) {
 
     // Without a collector the runtime switches itself off, and the program runs on at full speed.
     collector.reset();
-    return context.signals.wait_for(program, [&] { guests_run(), context.recorder.writer().flush(); });
+    Ending last = context.signals.wait_for(program, [&] { guests_run(), context.recorder.writer().flush(); });
+    last.outlived_recording = !ending;
+    return last;
 }
 
-void run_attached(const RunContext& context) {
+bool run_attached(const RunContext& context) {
     const int pid = context.options.pid;
     Collector collector(context.recorder, context.options, std::nullopt, nullptr);
     Process& process = collector.tasks().begin_process(pid, 0, read_clock());
@@ -185,7 +180,9 @@ void run_attached(const RunContext& context) {
                                              : collector.tasks().find(pid) != nullptr;
     };
     while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
+    const bool lives_on = alive();
     watch.finish(read_clock());
+    return lives_on;
 }
 
 }  // namespace fulcrum::collect

@@ -30,7 +30,7 @@ struct Launch {
 // Throws CannotRun or Failure only before the program has run.
 Ending run_program(const RunContext& context, const Launch& launch);
 
-// Throws Failure if the process cannot be sampled.
-void run_attached(const RunContext& context);
+// Returns whether the process lives on. Throws Failure if it cannot be sampled.
+bool run_attached(const RunContext& context);
 
 }  // namespace fulcrum::collect

@@ -49,7 +49,11 @@ void Tasks::end_thread(Process& process, int tid, Nanos now) {
     const auto found = process.threads.find(tid);
     if (found == process.threads.end()) return;
     Thread& thread = found->second;
+    // The ends of a wait fall between polls.
+    constexpr Nanos edges_of_wait = 20 * millisecond;
+    if (thread.waits.unplaced != 0 && thread.waits.brief_stack.frames.empty()) thread.waits.place(edges_of_wait, now);
     write_waits(thread, now);
+    write_unplaced_waits(thread, now);
     recorder_.sample(thread.track, {}, Label::kernel, Activity::running, now, thread.kernel_pending);
     account_unsampled(thread, now);
     process.threads.erase(found);
@@ -60,11 +64,19 @@ void Tasks::write_waits(Thread& thread, Nanos now) {
     const Label leaf = waits.stack.frames.empty() ? Label::wait_not_seen : Label::none;
     recorder_.sample(thread.track, waits.stack, leaf, waits.activity, waits.unwritten_until,
                      std::exchange(waits.unwritten, 0), saturating_sub(waits.unwritten_until, waits.unwritten_from));
-    // A thread that runs was most likely preempted where it runs; one that never does was late in waking.
-    const Stack& where = thread.stack.frames.empty() ? waits.stack : thread.stack;
+    // A thread that runs was most likely preempted where it runs; any other was late in waking.
+    const Stack& where = thread.stack.frames.empty() || waits.follows_sample ? waits.stack : thread.stack;
     recorder_.sample(thread.track, where, Label::ready, Activity::ready, now, std::exchange(waits.unwritten_ready, 0),
                      saturating_sub(now, std::max(waits.written_at, waits.since)));
     waits.written_at = now;
+}
+
+void Tasks::write_unplaced_waits(Thread& thread, Nanos now) {
+    WaitAccount& waits = thread.waits;
+    const Nanos time = std::exchange(waits.unplaced, 0);
+    waits.accounted += time;
+    const Label leaf = waits.brief_stack.frames.empty() ? Label::wait_not_seen : Label::none;
+    recorder_.sample(thread.track, waits.brief_stack, leaf, Activity::blocked, now, time, time);
 }
 
 void Tasks::account_unsampled(Thread& thread, Nanos now) {

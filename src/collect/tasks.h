@@ -28,6 +28,22 @@ struct WaitAccount {
     Nanos unwritten_from = 0;
     Nanos unwritten_until = 0;
     Nanos name_read_at = 0;
+
+    // Waiting that no poll has stood for. It is that of waits too brief to be seen, and goes to the last brief one.
+    Nanos unplaced = 0;
+    Stack brief_stack;
+    bool follows_sample = false;  // A long wait has come since the thread was last sampled.
+    unsigned sightings = 0;       // Of the wait at `stack`.
+
+    // Gives up to `most` of the unplaced time to the wait at `stack`.
+    void place(Nanos most, Nanos now) {
+        const Nanos time = std::min(most, unplaced);
+        if (unwritten == 0) unwritten_from = std::max(polled_at, since);
+        unplaced -= time;
+        accounted += time;
+        unwritten += time;
+        unwritten_until = now;
+    }
 };
 
 struct Thread {
@@ -50,9 +66,8 @@ struct Process {
     bool perf_follows_threads = false;
     bool own_pid_namespace = false;  // Its thread ids mean nothing in our /proc.
     Nanos ran_before_exec = 0;
-    uint32_t launched_ranks = 0;  // In its job, as its launcher said.
-    Nanos io_uring_checked_at = 0;
-    bool used_kernel = false;
+    recording::Rank launched_as;  // Empty without a launcher.
+    bool seems_deaf = false;      // The last census found no handler for ticks.
     RemoteCode code;
     JitFrames jit;
     std::optional<unwind::Python> python;
@@ -79,6 +94,7 @@ public:
     void end_thread(Process& process, int tid, Nanos now);
 
     void write_waits(Thread& thread, Nanos now);
+    void write_unplaced_waits(Thread& thread, Nanos now);
 
     // Records processor time that the kernel has counted and no sample has.
     void account_unsampled(Thread& thread, Nanos now);

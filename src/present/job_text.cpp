@@ -60,10 +60,9 @@ void write_calls(Page& page, const Mpi& mpi, size_t top) {
     for (const size_t index : analysis::top_ranked(
              calls, [](const auto& entry) { return entry.second.calls.time + 1; }, top)) {
         const auto& [name, use] = calls[index];
-        rows.push_back(
-            {format_duration(use.calls.time), format_count(use.calls.count),
-             use.bytes != 0 ? format_bytes(use.bytes) : "", name,
-             use.empty_polls != 0 ? format_count(use.empty_polls) + " found nothing, and were not timed" : ""});
+        rows.push_back({format_duration(use.calls.time), format_count(use.calls.count),
+                        use.bytes != 0 ? format_bytes(use.bytes) : "", name,
+                        use.empty_polls != 0 ? format_count(use.empty_polls) + " found nothing" : ""});
     }
     page.heading(format_title("MPI calls", calls.size(), top));
     page.table({{"time", true}, {"calls", true}, {"size", true}, {"call"}, {""}}, rows);

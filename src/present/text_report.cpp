@@ -109,7 +109,6 @@ void write_processes(Page& page, const Breakdown& profile, size_t top) {
 
 void write_threads(Page& page, const Breakdown& profile, size_t top) {
     const auto by_time = [](const auto& thread) { return std::pair(thread.times.self, thread.times.wait); };
-    const auto order = ranked(profile.threads, by_time);
     std::vector<Row> rows;
     for (const size_t index : top_ranked(profile.threads, by_time, top)) {
         const analysis::Thread& thread = profile.threads[index];
@@ -118,7 +117,9 @@ void write_threads(Page& page, const Breakdown& profile, size_t top) {
                         thread.hottest_function ? short_name(profile.functions[*thread.hottest_function].name) : ""});
     }
     if (rows.empty()) return;
-    page.heading(order.size() > top ? fmt::format("Threads, the busiest {} of {}", top, order.size()) : "Threads");
+    page.heading(profile.thread_count() > top
+                     ? fmt::format("Threads, the busiest {} of {}", top, profile.thread_count())
+                     : "Threads");
     page.table({{"running", true}, {"waiting", true}, {"pid", true}, {"tid", true}, {"name"}, {"hottest function"}},
                rows);
 }
@@ -141,11 +142,8 @@ std::string overview(const Profile& profile) {
                            counted(*profile.imported_experiments, "experiment", "experiments"),
                            time_or_zero(profile.duration));
     std::set<uint32_t> pids;
-    std::set<uint32_t> tids;
     for (const analysis::Thread& thread : profile.threads) {
-        if (!thread.is_selected) continue;
-        pids.insert(thread.pid);
-        tids.insert(thread.tid);
+        if (thread.is_selected) pids.insert(thread.pid);
     }
     const char* signal = sigabbrev_np(profile.signal);
     const std::string ending = profile.signal != 0 && signal != nullptr ? fmt::format("; ended by SIG{}", signal) : "";
@@ -154,7 +152,7 @@ std::string overview(const Profile& profile) {
         profile.trace ? trace_overview(profile, *profile.trace)
                       : fmt::format("{} elapsed, {} of processor time, {} waiting", time_or_zero(profile.duration),
                                     time_or_zero(profile.processor_time), time_or_zero(profile.wait_time));
-    return fmt::format("{}, in {}{}{}", times, counted(tids.size(), "thread", "threads"),
+    return fmt::format("{}, in {}{}{}", times, counted(profile.thread_count(), "thread", "threads"),
                        pids.size() > 1 ? fmt::format(" of {} processes", pids.size()) : "", ending);
 }
 

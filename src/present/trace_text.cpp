@@ -145,8 +145,7 @@ void write_threads(Page& page, const Profile& profile, const Trace& trace, size_
                         history_of(profile, life)});
     }
     if (rows.empty()) return;
-    page.heading(
-        format_title("Threads", std::ranges::count(profile.threads, true, &analysis::Thread::is_selected), top));
+    page.heading(format_title("Threads", profile.thread_count(), top));
     page.table({{"in calls", true},
                 {"calls", true},
                 {"from", true, true},

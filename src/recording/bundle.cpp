@@ -29,7 +29,8 @@ std::string write_bundle(const std::vector<Location>& parts, const std::string& 
             at += size;
         }
     }
-    std::string kept_as = std::filesystem::is_regular_file(path) ? keep_numbered(path) : "";
+    std::string kept_as =
+        !output.target().empty() && std::filesystem::exists(output.target()) ? keep_numbered(output.target()) : "";
     output.finish();
     return kept_as;
 }

@@ -17,9 +17,13 @@ std::string with_infix(const std::filesystem::path& path, const std::string& inf
 
 }  // namespace
 
+std::string numbered(const std::filesystem::path& path, unsigned number) {
+    return with_infix(path, std::to_string(number));
+}
+
 std::string keep_numbered(const std::filesystem::path& path) {
     for (unsigned number = 1;; ++number) {
-        std::string name = with_infix(path, std::to_string(number));
+        std::string name = numbered(path, number);
         // Claiming the name first stops two fulcrums from choosing the same one.
         const Descriptor claim(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (!claim && errno == EEXIST) continue;

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/clock.h"
+#include "base/output.h"
 
 namespace fulcrum::recording {
 
@@ -27,9 +28,8 @@ void FlightLog::drop_superseded() {
 }
 
 std::optional<Nanos> FlightLog::choose() {
-    constexpr uint64_t room_for_notice = 64;
     drop_superseded();
-    uint64_t total = room_for_notice;
+    uint64_t total = room_for_last;
     uint64_t events = 0;
     for (const Chunk& chunk : chunks_) {
         total += chunk.size;
@@ -54,6 +54,7 @@ int FlightLog::rewrite(Descriptor& file, const std::string& path) {
     std::string draft = path + ".XXXXXX";
     Descriptor copy(mkostemp(draft.data(), O_CLOEXEC));
     if (!copy) return errno;
+    hold_while_writing(copy);
     int error = 0;
     end_ = 0;
     for (Chunk& chunk : chunks_) {

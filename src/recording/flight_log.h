@@ -20,7 +20,8 @@ public:
     void add(uint64_t size, Keep keep);
 
     bool is_due() const { return end_ - end_after_drop_ >= size_ && is_over(); }
-    bool is_over() const { return end_ > size_; }
+    bool is_over() const { return end_ + room_for_last > size_; }
+    uint64_t file_size() const { return end_; }
 
     // Chooses what to drop. Returns the time before which events will be missing, if any will be.
     std::optional<Nanos> choose();
@@ -29,6 +30,9 @@ public:
     int rewrite(Descriptor& file, const std::string& path);
 
 private:
+    // The notice of what was dropped, and the end.
+    static constexpr uint64_t room_for_last = 128;
+
     struct Chunk {
         uint64_t offset;
         uint64_t size;

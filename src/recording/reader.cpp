@@ -91,6 +91,17 @@ std::vector<Location> Reader::parts() const {
 
 bool Reader::read_chunk(Stream stream, uint64_t& offset, const std::function<void(AnyRecord&)>& take) {
     ChunkHeader header = {};
+    bool is_misplaced = false;
+    const std::function<void(AnyRecord&)> check_and_take = [&](AnyRecord& record) {
+        const auto* checkpoint = std::get_if<Checkpoint>(&record);
+        const auto* end = std::get_if<End>(&record);
+        const uint64_t written_at = checkpoint != nullptr ? checkpoint->offset : end != nullptr ? end->offset : 0;
+        is_misplaced = is_misplaced || (written_at != 0 && written_at != offset - start_);
+        if (is_misplaced) return;
+        if (written_at != 0 || std::holds_alternative<Start>(record))
+            whole_until_ = offset + sizeof header + header.size;
+        take(record);
+    };
     for (offset = std::max(offset, start_ + sizeof(FileHeader)); offset + sizeof header <= end_;) {
         bool sound = read_at(file_, offset, &header, sizeof header) && header.sound() && header.size <= largest_chunk;
         if (sound && offset + sizeof header + header.size > end_) return false;
@@ -98,7 +109,12 @@ bool Reader::read_chunk(Stream stream, uint64_t& offset, const std::function<voi
         if (is_wanted) {
             std::string compressed(header.size, '\0');
             sound = read_at(file_, offset + sizeof header, compressed.data(), header.size) &&
-                    decode_chunk(compressed, take);
+                    decode_chunk(compressed, stream == Stream::definitions ? check_and_take : take);
+        }
+        if (is_misplaced) {
+            damaged_ = true;
+            end_ = std::max(whole_until_, start_ + sizeof(FileHeader));
+            return false;
         }
         if (!sound) {
             // Later passes stop here too, or their records would use definitions that were never read.

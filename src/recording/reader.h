@@ -41,7 +41,8 @@ private:
     Descriptor file_;
     uint64_t start_;
     bool is_bundle_ = false;
-    uint64_t end_ = 0;  // As it was on opening, so that every pass over a growing file sees the same.
+    uint64_t end_ = 0;          // As it was on opening, so that every pass over a growing file sees the same.
+    uint64_t whole_until_ = 0;  // No chunk before here is missing.
     bool damaged_ = false;
 };
 

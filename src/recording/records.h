@@ -33,15 +33,18 @@ struct Start : Record<1> {
 struct Checkpoint : Record<2> {
     Nanos recorded = 0;
     uint64_t lost_events = 0;
-    FULCRUM_FIELDS(recorded, lost_events)
+    uint64_t offset = 0;  // Of its own chunk, which shows that none before it is missing. 0 if that is not known.
+    FULCRUM_FIELDS(recorded, lost_events, offset)
 };
 
 // The last record of a whole recording.
 struct End : Record<3> {
     bool has_exit_status = false;
     uint32_t exit_status = 0;
-    uint32_t signal = 0;  // That ended the program.
-    FULCRUM_FIELDS(has_exit_status, exit_status, signal)
+    uint32_t signal = 0;          // That ended the program.
+    bool program_ran_on = false;  // Past the end of the recording.
+    uint64_t offset = 0;          // As in Checkpoint.
+    FULCRUM_FIELDS(has_exit_status, exit_status, signal, program_ran_on, offset)
 };
 
 struct Warning : Record<4> {

@@ -31,6 +31,9 @@ struct Throttled : Record<21> {
     FULCRUM_FIELDS(frame, time)
 };
 
+// With different names, in one run of a region.
+constexpr size_t most_annotations = 4096;
+
 struct Annotation {
     Id name = 0;
     wire::NoteKind kind = wire::NoteKind::integer;

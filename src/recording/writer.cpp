@@ -9,22 +9,14 @@
 #include <filesystem>
 
 #include "base/failure.h"
+#include "base/output.h"
 #include "recording/file_names.h"
 #include "recording/format.h"
 
 namespace fulcrum::recording {
 Writer::Writer(std::string path) : path_(std::move(path)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
-    struct stat status = {};
-    if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-        file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-    } else {
-        // Stacks and command lines can be private.
-        const auto create = [&] {
-            return Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        };
-        while (!(file_ = create()) && errno == EEXIST) kept_as_ = keep_numbered(path_);
-        created_ = static_cast<bool>(file_);
-    }
+    const Destination destination(path_);
+    file_ = destination.is_stream ? destination.open_stream() : create(destination.file);
     error_ = file_ ? 0 : errno;
     const FileHeader header = {magic, format_version};
     append({reinterpret_cast<const char*>(&header), sizeof header});
@@ -34,6 +26,30 @@ Writer::Writer(std::string path) : path_(std::move(path)), compressor_(ZSTD_crea
     }
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
 }
+
+Descriptor Writer::create(const std::string& wanted) {
+    file_path_ = wanted;
+    for (unsigned number = 0;;) {
+        // Stacks and command lines can be private.
+        Descriptor file(open(file_path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        if (!file && errno != EEXIST) return file;
+        if (file) {
+            hold_while_writing(file);
+            // Another run may have moved it aside before it was held.
+            struct stat own = {};
+            struct stat named = {};
+            created_ =
+                fstat(file.get(), &own) == 0 && stat(file_path_.c_str(), &named) == 0 && own.st_ino == named.st_ino;
+            if (created_) return file;
+        } else if (number != 0 || is_being_written(wanted)) {
+            path_ = file_path_ = numbered(wanted, ++number);
+        } else {
+            kept_as_ = keep_numbered(wanted);
+        }
+    }
+}
+
+Descriptor Writer::keep_hold() const { return Descriptor(created_ ? fcntl(file_.get(), F_DUPFD_CLOEXEC, 0) : -1); }
 
 void Writer::flush() {
     const std::lock_guard lock(mutex_);
@@ -48,17 +64,19 @@ void Writer::append_alone(const R& record, FlightLog::Keep keep) {
     append_chunk(R::stream, content, keep);
 }
 
-void Writer::flush(const Checkpoint& totals) {
+void Writer::flush(Checkpoint totals) {
     const std::lock_guard lock(mutex_);
     flush_locked();
+    totals.offset = flight_log_ ? 0 : size_;
     append_alone(totals, FlightLog::Keep::last_checkpoint);
 }
 
-void Writer::finish(const End& end) {
+void Writer::finish(End end) {
     const std::lock_guard lock(mutex_);
     flush_locked();
-    append_alone(end, FlightLog::Keep::always);
     if (flight_log_ && flight_log_->is_over()) drop_old_events();
+    end.offset = flight_log_ ? flight_log_->file_size() : size_;
+    append_alone(end, FlightLog::Keep::always);
 }
 
 void Writer::keep_last(uint64_t size, Nanos origin) {
@@ -74,8 +92,8 @@ int Writer::error() const {
 }
 
 void Writer::discard() {
-    if (created_) unlink(path_.c_str());
-    if (!kept_as_.empty() && rename(kept_as_.c_str(), path_.c_str()) == 0) kept_as_.clear();
+    if (created_) unlink(file_path_.c_str());
+    if (!kept_as_.empty() && rename(kept_as_.c_str(), file_path_.c_str()) == 0) kept_as_.clear();
 }
 
 // Definitions go first, so that a file cut anywhere defines all that its events use.
@@ -89,7 +107,7 @@ void Writer::flush_locked() {
 void Writer::drop_old_events() {
     if (error_ != 0) return;
     if (const auto time = flight_log_->choose()) append_alone(Trimmed{{}, *time}, FlightLog::Keep::last_trim);
-    if (error_ == 0) error_ = flight_log_->rewrite(file_, path_);
+    if (error_ == 0) error_ = flight_log_->rewrite(file_, file_path_);
 }
 
 void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep keep) {
@@ -113,7 +131,7 @@ void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep k
 void Writer::append(std::string_view bytes) {
     while (error_ == 0 && !bytes.empty()) {
         const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
-        if (written >= 0) bytes.remove_prefix(written);
+        if (written >= 0) bytes.remove_prefix(written), size_ += written;
         if (written < 0 && errno != EINTR) error_ = errno;
     }
 }

@@ -14,7 +14,8 @@ namespace fulcrum::recording {
 
 class Writer {
 public:
-    // An earlier file at `path` is kept under a numbered name. Throws Failure.
+    // An earlier file at `path` is kept under a numbered name. If another run is still writing it, this one takes
+    // such a name instead. Throws Failure.
     explicit Writer(std::string path);
 
     // From now on, old events are dropped to keep the file near `size`. `origin` is the recording's time 0.
@@ -31,10 +32,10 @@ public:
     }
 
     void flush();
-    void flush(const Checkpoint& totals);
+    void flush(Checkpoint totals);
 
     // Writes the last record, and brings the file within the size to keep.
-    void finish(const End& end);
+    void finish(End end);
 
     // Why writing stopped, or 0. What reached the file before then still opens.
     int error() const;
@@ -42,6 +43,9 @@ public:
     // For a program that never ran: removes the file and puts the earlier one back.
     void discard();
 
+    const std::string& path() const { return path_; }
+    // For as long as this is open, no other run moves the file.
+    Descriptor keep_hold() const;
     const std::string& kept_as() const { return kept_as_; }
 
 private:
@@ -50,6 +54,7 @@ private:
     static constexpr size_t message_chunk_size = 8 * size_t{1024};
 
     std::string& buffer_of(Stream stream) { return buffers_[static_cast<size_t>(stream) - 1]; }
+    Descriptor create(const std::string& wanted);
     void flush_locked();
     void append_chunk(Stream stream, std::string& content, FlightLog::Keep keep);
     template <class R>
@@ -58,7 +63,9 @@ private:
     void drop_old_events();
 
     std::string path_;
+    std::string file_path_;  // With links followed.
     std::string kept_as_;
+    uint64_t size_ = 0;
     bool created_ = false;
     Descriptor file_;
     std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;

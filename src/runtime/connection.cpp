@@ -1,16 +1,23 @@
 #include "runtime/connection.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 
+#include <algorithm>
 #include <cerrno>
 
+#include "runtime/descriptor_path.h"
+#include "runtime/memory.h"
 #include "runtime/process.h"
+#include "runtime/processor_x86_64.h"
+#include "runtime/thread.h"
 
 namespace fulcrum::runtime {
 namespace {
 
-// Returns the connected socket, or a negative number.
-long say_hello(uint32_t key) {
+// Returns the connected socket, or minus an error number.
+long call_collector() {
     const long socket = raw_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (socket < 0) return socket;
     // A collector that is stopped must not hold the program up for long.
@@ -19,13 +26,55 @@ long say_hello(uint32_t key) {
         raw_syscall(SYS_setsockopt, socket, SOL_SOCKET, option, &patience, sizeof patience);
     }
     const wire::SocketAddress collector(process.ticket);
+    const long error = raw_syscall(SYS_connect, socket, &collector.address, collector.size);
+    if (error != 0) raw_syscall(SYS_close, socket);
+    return error != 0 ? error : socket;
+}
+
+// An abstract socket is seen only in its own network namespace, so the collector has to listen in this one too.
+long call_from_any_network() {
+    const long socket = call_collector();
+    if (socket != -ECONNREFUSED) return socket;
+    wire::Control& control = process.control();
+    const uint32_t plea = ++control.pleas_to_listen;
+    constexpr timespec nap = {0, millisecond};
+    for (int naps = 0; naps < 2000 && control.recording() && control.pleas_answered < plea; ++naps)
+        raw_syscall(SYS_nanosleep, &nap, nullptr);
+    return call_collector();
+}
+
+// Closes the socket if it fails.
+bool say_hello(long socket, uint32_t key) {
+    if (socket < 0) return false;
     const wire::Hello hello = {process.ticket.token, process.pid, key};
-    if (raw_syscall(SYS_connect, socket, &collector.address, collector.size) == 0 &&
-        raw_syscall(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) == sizeof hello) {
-        return socket;
-    }
+    if (raw_syscall(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) == sizeof hello) return true;
     raw_syscall(SYS_close, socket);
-    return -1;
+    return false;
+}
+
+// In a process that has one thread. If it has used up its descriptors, `work` is done by a passing thread with a copy
+// of their table, in which it can make room.
+template <class Work>
+bool with_two_descriptors(Work work) {
+    std::array<int, 2> pair = {};
+    const long error = raw_syscall(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, pair.data());
+    if (error == 0) raw_syscall(SYS_close, pair[0]), raw_syscall(SYS_close, pair[1]);
+    if (error != -EMFILE) return work();
+    constexpr size_t stack_size = 16 * page_size;
+    char* stack = map_private(stack_size);
+    if (stack == nullptr) return false;
+    struct Errand {
+        Work& work;
+        bool is_done;
+    } errand = {work, false};
+    const auto run = [](void* argument) {
+        raw_syscall(SYS_close, 0), raw_syscall(SYS_close, 1);
+        static_cast<Errand*>(argument)->is_done = static_cast<Errand*>(argument)->work();
+    };
+    const InternalScope internal;
+    fulcrum_call_in_thread(&errand, run, stack + stack_size);
+    raw_syscall(SYS_munmap, stack, stack_size);
+    return errand.is_done;
 }
 
 char* map_session(const wire::WelcomeMessage& message) {
@@ -43,14 +92,29 @@ char* map_session(const wire::WelcomeMessage& message) {
     return memory;
 }
 
-}  // namespace
+// Whether the process at the other end is, by a signal or a debugger.
+bool is_stopped(long socket) {
+    ucred peer = {};
+    socklen_t size = sizeof peer;
+    raw_syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    const long file =
+        raw_syscall(SYS_openat, AT_FDCWD, numbered_path("/proc/", peer.pid, "/stat").data(), O_RDONLY | O_CLOEXEC);
+    std::array<char, 64> text = {};
+    raw_syscall(SYS_read, file, text.data(), text.size() - 2);
+    raw_syscall(SYS_close, file);
+    // The state follows the name's last parenthesis.
+    const auto state = std::find(text.rbegin(), text.rend(), ')');
+    return state != text.rend() && (state[-2] == 'T' || state[-2] == 't');
+}
 
-bool join_run() {
-    const long socket = say_hello(0);
-    if (socket < 0) return false;
+bool fetch_session() {
+    const long socket = call_collector();
+    if (!say_hello(socket, 0)) return false;
     wire::WelcomeMessage message;
     long received = -EINTR;
-    while (received == -EINTR) received = raw_syscall(SYS_recvmsg, socket, &message.header, MSG_CMSG_CLOEXEC);
+    // A collector that is only behind, as on a machine with thousands of threads, gets half a minute.
+    for (int waits = 0; received == -EINTR || (received == -EAGAIN && ++waits < 15 && !is_stopped(socket));)
+        received = raw_syscall(SYS_recvmsg, socket, &message.header, MSG_CMSG_CLOEXEC);
     raw_syscall(SYS_close, socket);
     char* memory = received == sizeof message.welcome ? map_session(message) : nullptr;
     if (memory == nullptr) return false;
@@ -64,15 +128,29 @@ bool join_run() {
     return true;
 }
 
+}  // namespace
+
+bool join_run() { return with_two_descriptors(fetch_session); }
+
 bool announce_fork() {
-    const long socket = say_hello(process.key);
-    if (socket >= 0) raw_syscall(SYS_close, socket);
-    return socket >= 0;
+    const bool is_heard = with_two_descriptors([] {
+        const long socket = call_from_any_network();
+        return say_hello(socket, process.key) && raw_syscall(SYS_close, socket) == 0;
+    });
+    if (!is_heard && process.control().recording()) ++process.control().children_unheard;
+    return is_heard;
+}
+
+void ensure_collector_in_reach() {
+    struct stat own = {};
+    const bool is_known = raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/net", &own, 0) == 0;
+    if (is_known && own.st_ino == process.control().network) return;
+    if (const long socket = call_from_any_network(); socket >= 0) raw_syscall(SYS_close, socket);
 }
 
 wire::Ring* claim_ring() {
     wire::Control& control = process.control();
-    for (uint32_t index = 0; index < wire::max_rings; ++index) {
+    for (uint32_t index = 0; index < std::min<size_t>(control.ring_count, wire::max_rings); ++index) {
         std::atomic<uint32_t>& owner = control.ring_owners[index];
         uint32_t free = 0;
         if (owner.load(std::memory_order_relaxed) != 0 || !owner.compare_exchange_strong(free, process.key)) continue;

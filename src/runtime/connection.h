@@ -11,6 +11,9 @@ bool join_run();
 // A forked child has the memory already, and does not wait for an answer.
 bool announce_fork();
 
+// Before an exec, after which the socket is all that the process has to go by.
+void ensure_collector_in_reach();
+
 // The ring stays this process's until it ends or execs. Null if there is none.
 wire::Ring* claim_ring();
 

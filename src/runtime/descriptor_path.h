@@ -7,14 +7,18 @@ namespace fulcrum::runtime {
 
 using DescriptorPath = std::array<char, 32>;
 
-inline DescriptorPath path_of_descriptor(unsigned descriptor) {
-    DescriptorPath path = {"/proc/self/fd/"};
-    size_t end = std::strlen(path.data());
-    for (unsigned rest = descriptor; rest >= 10; rest /= 10) ++end;
+inline DescriptorPath numbered_path(const char* start, unsigned number, const char* rest = "") {
+    DescriptorPath path = {};
+    size_t end = std::strlen(start);
+    std::memcpy(path.data(), start, end);
+    for (unsigned left = number; left >= 10; left /= 10) ++end;
+    std::memcpy(&path[end + 1], rest, std::strlen(rest));
     do {
-        path[end--] = static_cast<char>('0' + descriptor % 10);
-    } while ((descriptor /= 10) != 0);
+        path[end--] = static_cast<char>('0' + number % 10);
+    } while ((number /= 10) != 0);
     return path;
 }
+
+inline DescriptorPath path_of_descriptor(unsigned descriptor) { return numbered_path("/proc/self/fd/", descriptor); }
 
 }  // namespace fulcrum::runtime

@@ -28,4 +28,7 @@ inline bool is_readable(uint64_t address) {
     return address != 0 && raw_syscall(SYS_rt_sigprocmask, no_such_operation, address, nullptr, 8) == -EINVAL;
 }
 
+// A wrapper must pass a bad pointer on, for the kernel to answer EFAULT.
+inline bool is_readable(const void* pointer) { return is_readable(reinterpret_cast<uint64_t>(pointer)); }
+
 }  // namespace fulcrum::runtime

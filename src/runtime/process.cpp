@@ -13,7 +13,6 @@
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
-#include "runtime/wrap/descriptors.h"
 #include "runtime/wrap/wrapper.h"
 
 namespace fulcrum::runtime {
@@ -97,7 +96,6 @@ void before_fork() {
 
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
-    forget_parent_loans();
     forget_parent_pauses();
     forget_parent_patching();
     finish_parent_code_change();

@@ -19,6 +19,30 @@ fulcrum_call_on_stack:
     .cfi_endproc
     .size fulcrum_call_on_stack, . - fulcrum_call_on_stack
 
+// void fulcrum_call_in_thread(void* argument, void (*function)(void*), void* top)
+    .globl fulcrum_call_in_thread
+    .hidden fulcrum_call_in_thread
+    .type fulcrum_call_in_thread, @function
+fulcrum_call_in_thread:
+    .cfi_startproc
+    mov %rdi, %r8               // With these flags, clone reads only its first two arguments.
+    mov %rsi, %r9
+    mov $0x14b00, %edi          // CLONE_THREAD | CLONE_VFORK | CLONE_SIGHAND | CLONE_FS | CLONE_VM
+    mov %rdx, %rsi
+    mov $56, %eax               // clone
+    syscall
+    test %rax, %rax
+    jz 1f
+    ret
+1:  .cfi_undefined %rip
+    mov %r8, %rdi
+    call *%r9
+    xor %edi, %edi
+    mov $60, %eax               // exit, of this thread alone
+    syscall
+    .cfi_endproc
+    .size fulcrum_call_in_thread, . - fulcrum_call_in_thread
+
 // void fulcrum_restore_mask(const uint64_t* mask)
     .globl fulcrum_restore_mask, fulcrum_mask_restored
     .hidden fulcrum_restore_mask, fulcrum_mask_restored

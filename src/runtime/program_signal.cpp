@@ -80,6 +80,8 @@ void exchange_program_action(const struct sigaction* wanted, struct sigaction* o
         const unsigned cell = ++actions_written % program_actions.size();
         program_actions[cell] = *wanted;
         current_action = cell;
+        // The program may have reset the signal behind libc's back.
+        install_handler(nullptr);
     }
     if (old != nullptr) *old = before;
 }
@@ -102,18 +104,11 @@ void make_tick_deliverable(uint64_t& mask, bool inherits_block) {
 
 void deliver_to_program(siginfo_t* info, ucontext_t* context) {
     const uint64_t mask = mask_word(context->uc_sigmask);
-    // A breakpoint instruction cannot be blocked or ignored.
-    const bool forced = info->si_code > 0;
     // If the saved mask has the bit, then sigsuspend or its kin opened it for this very delivery.
-    if (!forced && (mask & tick_bit) == 0 && blocks_under(mask)) return hold(info, context);
+    if ((mask & tick_bit) == 0 && blocks_under(mask)) return hold(info, context);
 
     const struct sigaction action = program_actions[current_action];
-    if (action.sa_handler == SIG_IGN && !forced) return;
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
-        set_real_disposition(SIG_DFL);
-        mask_word(context->uc_sigmask) &= ~tick_bit;
-        return send_again_to_thread(info);
-    }
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
     if ((action.sa_flags & SA_RESETHAND) != 0) {
         const struct sigaction reset = {};
         exchange_program_action(&reset, nullptr);

@@ -1,7 +1,7 @@
 // The tick signal as the program sees it.
 //
 // The kernel always has our handler and an open mask. The action and the blocking that the program asked for are kept
-// here, shown back to it, and applied to each SIGTRAP that is not a tick.
+// here, shown back to it, and applied to each such signal that is not a tick.
 #pragma once
 
 #include <ucontext.h>
@@ -41,7 +41,7 @@ void deliver_to_program(siginfo_t* info, ucontext_t* context);
 void release_held_signal();
 bool holds_signal();
 
-// Wants signals blocked. A tick left pending would end a wait, or kill the next program once the handler has gone.
+// Wants signals blocked. A tick left pending would end a wait.
 void discard_pending_tick();
 
 // Around an exec or a spawn: a new program inherits whether the signal is blocked or ignored, and nothing of ours.

@@ -133,7 +133,7 @@ void release_block(ThreadBlock* block) {
     install_signal_stack(block->signal_stack());
     make_tick_deliverable(internal.mask_to_restore(), inherits_block);
 
-    const bool ticking = block->ticker.start(block->split);
+    const bool ticking = block->ticker.start(block->ring->perf_notice(), block->split);
     const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
     block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
     block->accounted_until = thread_processor_time();
@@ -179,7 +179,7 @@ Nanos pause_ticks(ThreadBlock& block) {
 
 void resume_ticks(ThreadBlock& block) {
     block.ticker.stop();
-    if (recording()) block.ticker.start(block.split);
+    if (recording()) block.ticker.start(block.ring->perf_notice(), block.split);
     block.accounted_until = thread_processor_time();
 }
 

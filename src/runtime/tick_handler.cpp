@@ -8,6 +8,7 @@
 #include "runtime/process.h"
 #include "runtime/processor_x86_64.h"
 #include "runtime/program_signal.h"
+#include "runtime/ring_waits.h"
 #include "runtime/thread.h"
 
 namespace fulcrum::runtime {
@@ -51,11 +52,12 @@ void report_new_name(ThreadBlock& block) {
 }
 
 Shares weigh(ThreadBlock& block, const Interruption& interruption, bool during_profiler) {
-    const bool in_system_call = returns_from_system_call(*interruption.context) && !during_profiler;
-    if (interruption.tick != Tick::timer)
-        return block.split.user_tick(interruption.tick == Tick::late_perf && !during_profiler);
-    if (!block.ticker.uses_perf()) return block.split.timer_tick(in_system_call);
-    return block.split.kernel_probe(in_system_call || may_return_from_fault(*interruption.context));
+    const ucontext_t& context = *interruption.context;
+    const bool is_timer = interruption.tick == Tick::timer;
+    const bool in_system_call = is_timer && returns_from_system_call(context) && !during_profiler;
+    if (!block.ticker.had_steady_perf()) return block.split.timer_tick(in_system_call);
+    if (!is_timer) return block.split.user_tick(returns_from_unblocking(context) && !during_profiler);
+    return block.split.kernel_probe(in_system_call || may_return_from_fault(context));
 }
 
 void take_sample(void* argument) {
@@ -93,8 +95,8 @@ void take_sample(void* argument) {
         }
         report_new_name(block);
     }
-    block.ticker.adjust(interruption.tick, used, shares.kernel_here != 0 || block.split.pending() > pending_before,
-                        block.causal.turn, block.split);
+    block.ticker.adjust(used, shares.kernel_here != 0 || block.split.pending() > pending_before, block.causal.turn,
+                        block.split);
     if (process.causal != nullptr && !is_pause) take_causal_tick(block, {stack, shares});
 }
 
@@ -103,13 +105,15 @@ void take_sample(void* argument) {
 void handle_tick_signal(int /*signal*/, siginfo_t* info, void* context) {
     Interruption interruption = {classify_tick(*info), static_cast<ucontext_t*>(context)};
     if (interruption.tick == Tick::none) return deliver_to_program(info, static_cast<ucontext_t*>(context));
-    if (this_thread.state != ThreadState::enabled) return;
-    // The handler calls libc, which may be traced.
-    const Tracing before = tracing;
-    detach_writer();
-    // The signal stack may be the program's, with little room to spare.
-    fulcrum_call_on_stack(&interruption, take_sample, this_thread.block->handler_stack_top());
-    tracing = before;
+    if (this_thread.state == ThreadState::enabled) {
+        // The handler calls libc, which may be traced.
+        const Tracing before = tracing;
+        detach_writer();
+        // The signal stack may be the program's, with little room to spare.
+        fulcrum_call_on_stack(&interruption, take_sample, this_thread.block->handler_stack_top());
+        tracing = before;
+    }
+    if (interruption.tick == Tick::timer) resume_ring_wait(*static_cast<ucontext_t*>(context));
 }
 
 }  // namespace fulcrum::runtime

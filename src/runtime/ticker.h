@@ -1,54 +1,55 @@
 // Interrupts one thread at intervals of its own processor time. Used only from that thread.
 //
-// A perf event gives the ticks, and a POSIX timer probes for kernel time. Where there is no perf event, because it is
-// refused or would cost too much, the timer gives the ticks.
+// A POSIX timer gives the first ticks. Once the collector has given the thread a perf event, that gives them, and the
+// timer probes for kernel time.
 #pragma once
 
-#include <csignal>
-
 #include "runtime/time_split.h"
+#include "wire/tick_source.h"
 
 namespace fulcrum::runtime {
 
-constexpr int tick_signal = SIGTRAP;
+using wire::tick_signal;
 
-enum class Tick : uint8_t { none, perf, late_perf, timer };
+enum class Tick : uint8_t { none, perf, timer };
 
 // `none` for a signal that is the program's own.
 Tick classify_tick(const siginfo_t& info);
 
 class Ticker {
 public:
-    bool start(TimeSplit& split);
+    bool start(const wire::PerfNotice& notice, TimeSplit& split);
     void stop();
 
-    // Leaves the first, partial period, and changes source when the thread's rate of context switches calls for it.
-    // `hand_overs` is a running count, in a causal run.
-    void adjust(Tick tick, Nanos processor_time, bool saw_kernel, uint32_t hand_overs, TimeSplit& split);
+    // First at each tick. False if the gap since the last tick tells nothing of kernel time, since no perf event
+    // ticked steadily through it.
+    bool had_steady_perf();
 
-    bool uses_perf() const { return event_page_ != nullptr; }
+    // Takes up a change of source, and watches the rate of context switches. `hand_overs` is a running count, in a
+    // causal run.
+    void adjust(Nanos processor_time, bool saw_kernel, uint32_t hand_overs, TimeSplit& split);
+
+    bool uses_perf() const { return uses_perf_; }
+    bool has_perf_event() const { return notice_ != nullptr && wire::PerfNotice::ticks_for(notice_->read(), tid_); }
     bool switches_often() const { return switches_often_; }
     Nanos period() const { return period_; }
 
 private:
-    bool open_event(Nanos period, bool once = false);
-    void close_event();
     bool set_timer(Nanos first, Nanos interval);
-    void arm_probe(bool slow = false);
+    void arm_probe(bool slow);
     bool tick_by_timer(Nanos first);
     void watch_switch_rate(Nanos processor_time, uint32_t hand_overs);
-    void choose_source(bool may_retry, TimeSplit& split);
 
-    char* event_page_ = nullptr;
+    const wire::PerfNotice* notice_ = nullptr;
+    uint64_t notice_seen_ = 0;
+    int tid_ = 0;
     int timer_ = 0;
     bool has_timer_ = false;
-    bool in_first_period_ = false;
-    bool postponed_ = false;  // A perf event could be had, but not at that moment.
+    bool has_news_ = false;
+    bool uses_perf_ = false;
     bool switches_often_ = false;
-    bool prefers_timer_ = false;
     bool probes_slowly_ = false;
     Nanos kernel_seen_at_ = 0;
-    unsigned ticks_ = 0;
     Nanos period_ = 0;
     Nanos rate_checked_at_ = 0;  // In processor time, and in real time.
     Nanos rate_checked_when_ = 0;

@@ -20,16 +20,15 @@ struct Shares {
 
 class TimeSplit {
 public:
-    // The first tick comes after only `first`, and weighs a whole period: that is what it stands for on average.
-    void start(Nanos period, Nanos first) {
+    void start(Nanos period) {
         period_ = period;
-        since_tick_ = saturating_sub(period, first);
+        since_tick_ = 0;
         least_next_ = 0;
     }
 
-    // A timer's first tick comes at a moment that is not known in advance.
+    // The first tick comes after a random part of a period, and weighs a whole one: that is what it stands for.
     void start_with_timer(Nanos period) {
-        start(period, period);
+        start(period);
         least_next_ = period;
     }
 

@@ -28,18 +28,37 @@ uint64_t number_at(Space& space, uint64_t address, unsigned bytes) {
     return word_at(space, address & ~uint64_t{7}) >> address % 8 * 8 & ((uint64_t{1} << bytes * 8) - 1);
 }
 
+uint64_t letters_of(const PythonLayout& layout, uint64_t string, uint64_t state) {
+    const bool is_ascii = (state >> 6 & 1) != 0;
+    return string + (layout.minor_version == 11 ? is_ascii ? 48 : 72 : is_ascii ? 40 : 56);
+}
+
+uint64_t mixed(uint64_t hash, uint64_t word) { return (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + word; }
+
+// Of its length, and of about its last `most` bytes.
+uint64_t hash_of_string(const PythonLayout& layout, Space& space, uint64_t string, uint64_t most) {
+    const uint64_t state = number_at(space, string + string_state, 1);
+    const uint64_t size = word_at(space, string + object_length) * (state >> 2 & 7);
+    const uint64_t start = letters_of(layout, string, state);
+    uint64_t hash = size;
+    for (uint64_t at = saturating_sub(size, most) / 8 * 8; (state >> 5 & 1) != 0 && at < size; at += 8)
+        hash = mixed(hash, word_at(space, start + at) << (8 * saturating_sub(at + 8, size)));
+    return hash;
+}
+
 // Returns the size of its UTF-8.
 size_t read_string(const PythonLayout& layout, Space& space, uint64_t string, std::span<char> into) {
     const uint64_t state = number_at(space, string + string_state, 1);
     const unsigned width = state >> 2 & 7;
     const bool is_compact = (state >> 5 & 1) != 0;
-    const bool is_ascii = (state >> 6 & 1) != 0;
     if (!is_compact || width == 0 || width > 4) return 0;
-    const uint64_t start = string + (layout.minor_version == 11 ? is_ascii ? 48 : 72 : is_ascii ? 40 : 56);
+    const uint64_t start = letters_of(layout, string, state);
     size_t size = 0;
     for (uint64_t i = 0, length = word_at(space, string + object_length); i < length && size + 4 <= into.size(); ++i) {
         const uint64_t letter = number_at(space, start + i * width, width);
-        const unsigned more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
+        // How Python keeps a byte of a path that is not UTF-8 (PEP 383).
+        const bool is_raw_byte = letter >= 0xdc80 && letter <= 0xdcff;
+        const unsigned more = letter < 0x80 || is_raw_byte ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
         into[size++] = static_cast<char>((more != 0 ? 0xff80 >> more : 0) | letter >> 6 * more);
         for (unsigned left = more; left-- > 0;) into[size++] = static_cast<char>(0x80 | (letter >> 6 * left & 0x3f));
     }
@@ -120,7 +139,10 @@ uint64_t identity_of(const Python& python, Space& space, uint64_t code) {
     const PythonLayout& layout = python.layout;
     uint64_t identity = code + number_at(space, code + layout.code_first_line, 4);
     for (const uint16_t field : {layout.code_name, layout.code_file, layout.code_lines})
-        identity = (identity ^ identity >> 29) * 0x9e3779b97f4a7c15 + word_at(space, code + field);
+        identity = mixed(identity, word_at(space, code + field));
+    // Code that is made and dropped in a loop gets the same addresses every time.
+    identity = mixed(identity, hash_of_string(layout, space, word_at(space, code + layout.code_name), 64));
+    identity = mixed(identity, hash_of_string(layout, space, word_at(space, code + layout.code_file), 8));
     return identity * 0x9e3779b97f4a7c15 | 1;
 }
 

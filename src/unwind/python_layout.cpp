@@ -21,9 +21,8 @@ constexpr std::array<Offsets, 5> rows = {{
 
 }  // namespace
 
-bool is_known_python(std::string_view file_name) {
-    return file_name.size() == 10 && file_name.starts_with("python3.1") &&
-           std::ranges::count(rows, file_name[9] - '0' + 10, [](const Offsets& row) { return row.back(); }) != 0;
+bool is_known_python(unsigned minor_version) {
+    return std::ranges::count(rows, minor_version, [](const Offsets& row) { return row.back(); }) != 0;
 }
 
 std::optional<PythonLayout> python_layout(uint64_t version, const void* runtime) {

@@ -28,8 +28,7 @@ struct PythonLayout {
 
 constexpr const char* known_pythons = "3.11 to 3.15";
 
-// By the name of its program, such as python3.12.
-bool is_known_python(std::string_view file_name);
+bool is_known_python(unsigned minor_version);
 
 // `version` is Py_Version, and `runtime` is _PyRuntime. Empty for other versions, and for builds without the GIL.
 std::optional<PythonLayout> python_layout(uint64_t version, const void* runtime);

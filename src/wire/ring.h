@@ -11,6 +11,7 @@
 #include <span>
 
 #include "wire/events.h"
+#include "wire/tick_source.h"
 
 namespace fulcrum::wire {
 
@@ -27,6 +28,7 @@ struct PlanAnswer {
 class Ring {
 public:
     PlanAnswer& answer() { return answer_; }
+    PerfNotice& perf_notice() { return perf_notice_; }
 
     template <class Event>
     bool write(const Event& event, const void* tail = nullptr, size_t tail_size = 0) {
@@ -100,6 +102,7 @@ private:
     std::atomic<uint64_t> lost_;
     alignas(cache_line) std::atomic<uint64_t> read_;
     PlanAnswer answer_;
+    PerfNotice perf_notice_;
     alignas(cache_line) std::array<std::byte, capacity> bytes_;
 };
 

@@ -37,8 +37,12 @@ struct Control {
     size_t ring_stride;
     Nanos kernel_tick;
     std::array<char, PATH_MAX> plugin_folder;
-    // A processor-time timer can cut short the waits of io_uring, and in an old kernel any wait.
-    std::atomic<bool> avoid_timers;
+    uint32_t ring_count;  // Under a limit on the size of files, fewer than `max_rings`.
+    uint64_t network;     // The inode of the collector's network namespace, outside which its socket is not seen.
+    // A process that cannot reach the socket adds one, and waits for the answers to catch up.
+    std::atomic<uint32_t> pleas_to_listen;
+    std::atomic<uint32_t> pleas_answered;
+    std::atomic<uint32_t> children_unheard;
     std::atomic<uint32_t> keys_issued;
     std::atomic<uint32_t> threads_without_ring;
 
@@ -75,7 +79,6 @@ inline TraceRing& trace_ring_after(Ring& ring) { return *reinterpret_cast<TraceR
 constexpr size_t ring_offset(size_t stride, size_t index) {
     return (sizeof(Session) / ring_size + 1) * ring_size + index * stride;
 }
-constexpr size_t session_file_size(size_t stride) { return ring_offset(stride, max_rings); }
 
 // Maps more of the memory that `session` begins, with no descriptor: mremap from a size of zero makes a second view.
 inline void* map_rings(Session* session, size_t stride, size_t first, size_t count) {

@@ -1,37 +1,34 @@
 // The ways in which a thread can be interrupted at intervals of its own processor time.
 #pragma once
 
-#include <linux/perf_event.h>
+#include <atomic>
+#include <csignal>
 
 #include "wire/basics.h"
 
 namespace fulcrum::wire {
 
+// Unhandled it is ignored, and debuggers pass it on without stopping. So a tick can neither kill nor halt a program.
+constexpr int tick_signal = SIGURG;
+
 enum class TickSource : uint8_t {
-    perf,        // A perf event that raises SIGTRAP itself.
-    perf_async,  // A perf event with O_ASYNC, for kernels whose `sigtrap` is missing or kills a thread that blocks it.
-    timer,       // A POSIX processor-time timer, which ticks no faster than the kernel does.
+    perf,  // A perf event, which the collector holds. A timer stands in until then, and finds kernel time's callers.
+    perf_only,  // For old kernels, whose timers interrupt system calls.
+    timer,      // A POSIX processor-time timer, which ticks no faster than the kernel does.
 };
 
-// Travels with each tick, to tell it from a SIGTRAP that is the program's own.
-constexpr uint64_t tick_mark = 0x66756c6372756d21;
+// What the collector has done about the perf event of a ring's thread.
+class PerfNotice {
+public:
+    // Changes whenever the event starts, stops or begins its period anew.
+    uint64_t read() const { return word_.load(std::memory_order_relaxed); }
+    static bool ticks_for(uint64_t word, int tid) { return static_cast<int32_t>(word) == tid; }
 
-// Counts in user mode only, so that a tick never interrupts a system call.
-inline perf_event_attr tick_event(TickSource source, Nanos period) {
-    perf_event_attr event = {};
-    event.size = PERF_ATTR_SIZE_VER7;
-    event.type = PERF_TYPE_SOFTWARE;
-    event.config = PERF_COUNT_SW_TASK_CLOCK;
-    event.sample_period = period;
-    event.exclude_kernel = 1;
-    event.exclude_hv = 1;
-    event.disabled = 1;
-    if (source == TickSource::perf) {
-        event.sigtrap = 1;
-        event.remove_on_exec = 1;
-        event.sig_data = tick_mark;
-    }
-    return event;
-}
+    // `tid` is 0 for no event.
+    void post(int tid) { word_ = ((read() >> 32) + 1) << 32 | static_cast<uint32_t>(tid); }
+
+private:
+    std::atomic<uint64_t> word_;
+};
 
 }  // namespace fulcrum::wire

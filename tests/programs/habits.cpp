@@ -26,7 +26,7 @@
 #include "work.h"
 
 static const char* self;
-static std::atomic<int> traps;
+static std::atomic<int> caught;
 
 // With progress, so that causal runs really insert pauses.
 SEPARATE void busy(int milliseconds) {
@@ -43,16 +43,17 @@ static sigset_t only(int signal) {
     return set;
 }
 
-static void count_traps() {
-    static_cast<void>(signal(SIGTRAP, [](int) { ++traps; }));
+// SIGURG is the signal of fulcrum's ticks.
+static void count_signals() {
+    for (const int number : {SIGURG, SIGTRAP}) static_cast<void>(signal(number, [](int) { ++caught; }));
 }
 
-static void show_trap_state() {
+static void show_tick_signal() {
     sigset_t mask;
     struct sigaction action = {};
     pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-    sigaction(SIGTRAP, nullptr, &action);
-    std::printf("blocked %d, %s\n", sigismember(&mask, SIGTRAP),
+    sigaction(SIGURG, nullptr, &action);
+    std::printf("blocked %d, %s\n", sigismember(&mask, SIGURG),
                 action.sa_handler == SIG_IGN   ? "ignored"
                 : action.sa_handler == SIG_DFL ? "default"
                                                : "handled");
@@ -66,80 +67,80 @@ void uninterrupted_waits() {
     std::printf("%d interrupted\n", interrupted);
 }
 
-void own_traps() {
-    count_traps();
+void own_signals() {
+    count_signals();
     for (int i = 0; i < 50; ++i) {
         busy(2);
-        static_cast<void>(raise(SIGTRAP));
+        static_cast<void>(raise(SIGURG));
         asm volatile("int3");
     }
-    show_trap_state();
-    std::printf("%d traps\n", traps.load());
+    show_tick_signal();
+    std::printf("%d caught\n", caught.load());
 }
 
-void trap_that_jumps_out() {
+void handler_that_jumps_out() {
     static sigjmp_buf landing;
-    static_cast<void>(signal(SIGTRAP, [](int) { siglongjmp(landing, 1); }));
-    while (traps < 50) {
+    static_cast<void>(signal(SIGURG, [](int) { siglongjmp(landing, 1); }));
+    while (caught < 50) {
         if (sigsetjmp(landing, 1) == 0) {
             busy(2);
-            asm volatile("int3");
+            static_cast<void>(raise(SIGURG));
         }
-        ++traps;
+        ++caught;
     }
-    show_trap_state();
+    show_tick_signal();
 }
 
-void blocked_trap() {
-    count_traps();
-    const sigset_t trap = only(SIGTRAP);
+void blocked_signal() {
+    count_signals();
+    const sigset_t urgent = only(SIGURG);
     sigset_t pending;
-    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
-    std::jthread([] { busy(50), show_trap_state(); }).join();
+    pthread_sigmask(SIG_BLOCK, &urgent, nullptr);
+    std::jthread([] { busy(50), show_tick_signal(); }).join();
     sigpending(&pending);
-    std::printf("pending %d\n", sigismember(&pending, SIGTRAP));
-    static_cast<void>(raise(SIGTRAP));
+    std::printf("pending %d\n", sigismember(&pending, SIGURG));
+    static_cast<void>(raise(SIGURG));
     sigpending(&pending);
-    std::printf("pending %d, %d traps\n", sigismember(&pending, SIGTRAP), traps.load());
-    pthread_sigmask(SIG_UNBLOCK, &trap, nullptr);
+    std::printf("pending %d, %d caught\n", sigismember(&pending, SIGURG), caught.load());
+    pthread_sigmask(SIG_UNBLOCK, &urgent, nullptr);
     busy(50);
-    std::printf("%d traps\n", traps.load());
+    std::printf("%d caught\n", caught.load());
 }
 
-void awaited_trap() {
-    const sigset_t trap = only(SIGTRAP);
-    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
+void awaited_signal() {
+    const sigset_t urgent = only(SIGURG);
+    pthread_sigmask(SIG_BLOCK, &urgent, nullptr);
     int received = 0;
-    kill(getpid(), SIGTRAP);
-    sigwait(&trap, &received);
+    kill(getpid(), SIGURG);
+    sigwait(&urgent, &received);
     busy(100);
     signalfd_siginfo info = {};
-    const int reader = signalfd(-1, &trap, SFD_NONBLOCK);
+    const int reader = signalfd(-1, &urgent, SFD_NONBLOCK);
     const long nothing = read(reader, &info, sizeof info);
-    static_cast<void>(raise(SIGTRAP));
+    static_cast<void>(raise(SIGURG));
     const long something = read(reader, &info, sizeof info);
-    count_traps();
+    count_signals();
     sigset_t open;
     sigemptyset(&open);
-    static_cast<void>(raise(SIGTRAP));
+    static_cast<void>(raise(SIGURG));
     sigsuspend(&open);
-    std::printf("%d %ld %ld %u %d\n", received, nothing, something, info.ssi_signo, traps.load());
+    std::printf("%d %ld %ld %u %d\n", received, nothing, something, info.ssi_signo, caught.load());
 }
 
 void reset_handlers() {
     for (int number = 1; number < NSIG; ++number) static_cast<void>(signal(number, SIG_DFL));
     busy(40);
     const unsigned long default_action[4] = {};
-    syscall(SYS_rt_sigaction, SIGTRAP, default_action, nullptr, 8);
+    syscall(SYS_rt_sigaction, SIGURG, default_action, nullptr, 8);
     busy(40);
-    show_trap_state();
+    show_tick_signal();
 }
 
 void inherited_signal_state() {
     busy(50);
-    const sigset_t trap = only(SIGTRAP);
-    pthread_sigmask(SIG_BLOCK, &trap, nullptr);
-    static_cast<void>(signal(SIGTRAP, SIG_IGN));
+    const sigset_t urgent = only(SIGURG);
+    pthread_sigmask(SIG_BLOCK, &urgent, nullptr);
+    static_cast<void>(signal(SIGURG, SIG_IGN));
     execl("/no/such/program", "x", nullptr);
     std::printf("errno %d\n", errno);
     busy(50);
@@ -163,11 +164,11 @@ void own_signal_stack() {
     action.sa_handler = [](int) {
         const auto* here = static_cast<char*>(__builtin_frame_address(0));
         busy(30);
-        traps += here > stack && here < stack + sizeof stack ? 1 : 0;
+        caught += here > stack && here < stack + sizeof stack ? 1 : 0;
     };
     sigaction(SIGUSR1, &action, nullptr);
     static_cast<void>(raise(SIGUSR1));
-    std::printf("on own stack %d\n", traps.load());
+    std::printf("on own stack %d\n", caught.load());
 }
 
 void descriptors_and_environment() {
@@ -210,14 +211,14 @@ void forks_among_threads() {
 
 void unwinding() {
     struct Counted {
-        ~Counted() { ++traps; }
+        ~Counted() { ++caught; }
     };
     for (int i = 0; i < 30; ++i) {
         try {
             busy(2);
             throw std::runtime_error("thrown");
         } catch (const std::runtime_error&) {
-            ++traps;
+            ++caught;
         }
         pthread_t thread = {};
         pthread_create(
@@ -235,7 +236,7 @@ void unwinding() {
     }
     std::jthread([] {
         void* frames[32];
-        std::printf("%d cleanups, %d frames\n", traps.load(), backtrace(frames, 32));
+        std::printf("%d cleanups, %d frames\n", caught.load(), backtrace(frames, 32));
     }).join();
 }
 
@@ -260,7 +261,7 @@ void tiny_stack() {
 }
 
 void suspends() {
-    static_cast<void>(signal(SIGALRM, [](int) { ++traps; }));
+    static_cast<void>(signal(SIGALRM, [](int) { ++caught; }));
     sigset_t all;
     sigset_t none;
     sigfillset(&all);
@@ -270,7 +271,7 @@ void suspends() {
     int spurious = 0;
     for (int i = 1; i <= 4000; ++i) {
         ualarm(30, 0);
-        for (sigsuspend(&none); traps < i; sigsuspend(&none)) ++spurious;
+        for (sigsuspend(&none); caught < i; sigsuspend(&none)) ++spurious;
     }
     std::printf("%d spurious\n", spurious);
 }
@@ -341,13 +342,13 @@ int main(int argc, char** argv) {
     FULCRUM_PROGRESS;
     return run_case(argc, argv,
                     {{"waits", uninterrupted_waits},
-                     {"traps", own_traps},
-                     {"trap_jumps", trap_that_jumps_out},
-                     {"blocked_trap", blocked_trap},
-                     {"awaited_trap", awaited_trap},
+                     {"signals", own_signals},
+                     {"handler_jumps", handler_that_jumps_out},
+                     {"blocked_signal", blocked_signal},
+                     {"awaited_signal", awaited_signal},
                      {"reset_handlers", reset_handlers},
                      {"inherited", inherited_signal_state},
-                     {"show", show_trap_state},
+                     {"show", show_tick_signal},
                      {"signal_stack", own_signal_stack},
                      {"descriptors", descriptors_and_environment},
                      {"shell", shell_commands},
@@ -360,7 +361,7 @@ int main(int argc, char** argv) {
                      {"auxiliary_vector", walks_to_auxiliary_vector},
                      {"traces", traces_children},
                      {"sandbox", sandboxes_itself},
-                     {"dies_of_trap", [] { busy(80), static_cast<void>(raise(SIGTRAP)); }},
+                     {"dies_of_trap", [] { busy(80), static_cast<void>(raise(SIGURG) + raise(SIGTRAP)); }},
                      {"aborts", [] { busy(80), std::abort(); }},
                      {"killed", [] { busy(80), kill(getpid(), SIGKILL); }},
                      {"exits", [] { busy(80), _exit(9); }},

@@ -53,7 +53,7 @@ TEST(RuntimeLibrary, ExportsOnlyWrappersAndWhatHeadersLookUp) {
 }
 
 TEST(RuntimeLibrary, DoesNothingWithoutACollector) {
-    const Words program = {build("habits.cpp"), "traps"};
+    const Words program = {build("habits.cpp"), "signals"};
     const Words preload = {"env", "LD_PRELOAD=" + runtime_path().string()};
     EXPECT_EQ(must(preload + program), must(program));
     EXPECT_EQ(must(preload + Words{"FULCRUM_SESSION=" + std::string(56, '0')} + program), must(program));

@@ -7,6 +7,7 @@
 
 #include "binary/frame_size_x86_64.h"
 #include "binary/jit_map.h"
+#include "binary/line_table.h"
 #include "binary/names.h"
 #include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
@@ -150,6 +151,34 @@ TEST(Unwind, ExpressionsComputeWhatDwarfSays) {
                                                                             {DW_OP_swap, a},
                                                                             {DW_OP_drop, a}})
             EXPECT_EQ(result(a, b, operation), expected) << int{a} << " under " << int{operation};
+    }
+}
+
+TEST(LineProgram, RowsAgreeWithLibdw) {
+    for (const Words& compiler :
+         {Words{"g++", "-O2", "-g"}, Words{"clang++", "-O0", "-g"}, Words{"g++", "-gdwarf-3"}}) {
+        const std::unique_ptr<ElfFile> file = ElfFile::open(build("known_split.cpp", compiler));
+        const Descriptor again = open_regular_file(build("known_split.cpp", compiler));
+        const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(dwarf_begin(again.get(), DWARF_C_READ), dwarf_end);
+        Dwarf_CU* unit = nullptr;
+        Dwarf_Die die = {};
+        Dwarf_Lines* lines = nullptr;
+        size_t count = 0;
+        ASSERT_EQ(dwarf_get_units(dwarf.get(), nullptr, &unit, nullptr, nullptr, &die, nullptr), 0);
+        ASSERT_EQ(dwarf_getsrclines(&die, &lines, &count), 0);
+        std::multiset<std::pair<uint64_t, uint32_t>> expected;
+        for (size_t i = 0; i < count; ++i) {
+            Dwarf_Addr address = 0;
+            int line = 0;
+            dwarf_lineaddr(dwarf_onesrcline(lines, i), &address);
+            dwarf_lineno(dwarf_onesrcline(lines, i), &line);
+            expected.emplace(address, line);
+        }
+        decltype(expected) found;
+        for (const binary::LineRow& row : binary::LineTableReader(*file).rows_of(die))
+            found.emplace(row.address, row.line);
+        EXPECT_GT(count, 50);
+        EXPECT_EQ(found, expected) << compiler[0] << compiler[1];
     }
 }
 

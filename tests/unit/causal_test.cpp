@@ -342,8 +342,9 @@ TEST(Libraries, AreToldApartByNameAndPlace) {
         EXPECT_TRUE(is_runtime_library(path)) << path;
     for (const char* path : {"/x/libcore.so", "/x/libmesh.so", "/x/libm3.so", "/x/libopenfoam.so", "/x/libompx.so"})
         EXPECT_FALSE(is_runtime_library(path)) << path;
-    EXPECT_TRUE(is_packaged_library("/home/a/venv/lib/python3.12/site-packages/numpy/_core/_multiarray_umath.so"));
-    EXPECT_FALSE(is_packaged_library("/home/a/project/build/lib/libengine.so"));
+    EXPECT_EQ(owner_of_library("/home/a/venv/lib/python3.12/site-packages/numpy/_core/_umath.so"), Owner::package);
+    EXPECT_EQ(owner_of_library("/home/a/project/build/lib/libengine.so"), Owner::user);
+    EXPECT_EQ(owner_of_library("/home/a/project/build/lib/libstdc++.so.6"), Owner::language);
 }
 
 }  // namespace

@@ -76,7 +76,8 @@ TEST(Messages, ArePairedInAnyOrderAndDespiteMissingHalves) {
         for (const auto& [number, sends] : halves) {
             const MpiCall call = {number, number, &party, number};
             analysis::Messages::Line& line = messages.line_of(party, {});
-            sends ? messages.send(line, number, call, 0, true) : messages.receive(line, number, call, number, false);
+            sends ? messages.send(line, number, call, 0, true, false)
+                  : messages.receive(line, number, call, number, false);
             messages.end_call();
             messages.tidy(party, {});
         }

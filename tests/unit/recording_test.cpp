@@ -1,8 +1,10 @@
+#include <cstring>
 #include <random>
 
 #include "analysis/analyse.h"
 #include "base/failure.h"
 #include "collect/recorder.h"
+#include "recording/format.h"
 #include "recording/reader.h"
 #include "support/expect.h"
 
@@ -91,6 +93,33 @@ TEST(Recording, CutOrDamagedAnywhereItIsNeverTakenForWhole) {
         }
     }
     EXPECT_GT(opened, 250);
+}
+
+TEST(Recording, WithoutOneOfItsChunksItIsNeverTakenForWhole) {
+    const Path path = fresh_path("chunks");
+    Writer writer(path);
+    writer.write(Start{.mode = "sample", .period = millisecond});
+    writer.write(Thread{{}, 1, 100, 100, "only", "app", 100});
+    for (Nanos time = millisecond; time < 6 * millisecond; time += millisecond) {
+        writer.write(Sample{{}, 1, 0, Activity::running, time, millisecond});
+        writer.flush({{}, time});
+    }
+    writer.finish({{}, true, 0});
+    ASSERT_TRUE(analysis::analyse({{path}}).complete);
+    const std::string whole = contents(path);
+    int opened = 0;
+    ChunkHeader header = {};
+    for (size_t at = sizeof(FileHeader); at < whole.size(); at += sizeof header + header.size) {
+        std::memcpy(&header, &whole[at], sizeof header);
+        write_file(path, std::string(whole).erase(at, sizeof header + header.size));
+        try {
+            EXPECT_FALSE(analysis::analyse({{path}}).complete) << at;
+            ++opened;
+        } catch (const Failure&) {
+            EXPECT_EQ(at, sizeof(FileHeader));
+        }
+    }
+    EXPECT_GE(opened, 10);
 }
 
 TEST(Recording, TotalsSurviveStacksBeingForgotten) {

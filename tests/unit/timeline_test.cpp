@@ -96,6 +96,15 @@ TEST(Bars, KeepLongOnesApartAndCountTheRest) {
     EXPECT_EQ(std::ranges::count_if(row, [](const auto& bar) { return bar.label == 9 && bar.count == 1; }), 10);
 }
 
+TEST(Bars, MergedOnesKnowHowMuchOfThemIsGaps) {
+    analysis::Bars bars(100);
+    for (Nanos time = 0; time < 10'000'000; time += 1000) bars.add(0, 0, {time, time + 10});
+    Nanos held = 0;
+    for (const analysis::Bars::Bar& bar : bars.lanes()[0][0]) held += bar.to - bar.from - bar.gaps;
+    EXPECT_LE(bars.lanes()[0][0].size(), 100);
+    EXPECT_EQ(held, 100'000);
+}
+
 TEST(Counters, KeepTheirExtremes) {
     analysis::Counters counters;
     for (Nanos time = 0; time < 200'000; ++time) counters.add(1, "depth", 100 * time, time == 777 ? 1e9 : 1);

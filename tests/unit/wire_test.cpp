@@ -106,7 +106,7 @@ TEST(TimeSplit, NoTimeIsLostOrInvented) {
     constexpr Nanos period = 2 * millisecond;
     std::mt19937 random(4);
     runtime::TimeSplit split;
-    split.start(period, period);
+    split.start(period);
     Nanos given = 0;
     Nanos shared = 0;
     for (int i = 0; i < 5000; ++i) {

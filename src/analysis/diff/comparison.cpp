@@ -166,6 +166,7 @@ Comparison compare(const Profile& before, const Profile& after, TimeKind kind) {
     for (PathChange& path : found.paths) judge(path.total);
     // The totals come from clocks, not from counts.
     set_noise(found.time, 0, jitter);
+    found.paths[0].total = found.time;
     set_noise(found.elapsed, 0, 5 * jitter);
 
     for (const std::string& warning : before.warnings) found.warnings.push_back("Old: " + warning);

@@ -39,14 +39,13 @@ void CallReplay::leave(Lane& lane) {
 
 // A name that is given again takes its new value.
 void CallReplay::annotate(Lane& lane, const recording::Annotation& annotation) const {
-    constexpr size_t most = 256;
     if (lane.open.empty()) return;
     Annotation named = named_annotation(catalog_, annotation);
     const auto own = lane.annotations.begin() + static_cast<ptrdiff_t>(lane.open.back().first_annotation);
     const auto old = std::ranges::find(own, lane.annotations.end(), named.name, &Annotation::name);
     if (old != lane.annotations.end()) {
         *old = std::move(named);
-    } else if (lane.annotations.size() < most) {
+    } else if (lane.annotations.size() - lane.open.back().first_annotation < recording::most_annotations) {
         lane.annotations.push_back(std::move(named));
     }
 }

@@ -120,6 +120,17 @@ struct Message {
     bool is_launch = false;  // Then `to` is a device's queue.
 };
 
+// A block of memory that was taken, or given back. The thread and the stack are those that took it.
+struct Allocation {
+    uint32_t thread = 0;
+    Nanos time = 0;
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+    bool is_release = false;
+    std::span<const uint32_t> places;  // The innermost few, outermost first.
+    const CodePlace* site = nullptr;
+};
+
 // It holds until the next of its name.
 struct MetricReading {
     std::string_view name;
@@ -140,6 +151,7 @@ public:
     virtual void enter(const Call& /*call*/, Nanos /*spent*/) {}
     virtual void leave(const Call& /*call*/, Nanos /*spent*/) {}
     virtual void stretch(const Stretch& /*stretch*/) {}
+    virtual void allocation(const Allocation& /*allocation*/) {}
     virtual void note(const Note& /*note*/) {}
     virtual void metric(const MetricReading& /*reading*/) {}
     virtual void message(const Message& /*message*/) {}

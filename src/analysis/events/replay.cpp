@@ -127,7 +127,11 @@ public:
     }
 
     void take(const recording::CallBlock& block) { calls_.add(block); }
-    void take(const recording::ImageEnded& /*ended*/) {}
+    void take(const recording::ImageEnded& ended) {
+        const auto heap = heaps_.extract(ended.image);
+        if (!heap || !ended.by_exec) return;
+        for (const auto& [address, block] : heap.mapped()) tell_of(block, latest_, true);
+    }
     void take(const recording::Team& /*team*/) {}
     void take(const recording::KokkosUse& /*use*/) {}
     void take(const recording::DeviceWork& work) { devices_.add(work); }
@@ -145,6 +149,7 @@ public:
 
     void take(const recording::Operation& operation) {
         latest_ = std::max(latest_, operation.end);
+        if (operation.subject == wire::Subject::allocation) return take_allocation(operation);
         const recording::Thread& thread = catalog_.threads[operation.thread];
         const size_t site = sites_.indexes_of(operation.site).brief;
         const bool is_selected = source_.has_thread(operation.thread);
@@ -184,6 +189,23 @@ private:
         return site_list_[site].places.empty() ? nullptr : site_list_[site].places.data();
     }
 
+    // As MemoryTotals follows them.
+    void take_allocation(const recording::Operation& operation) {
+        auto& heap = heaps_[catalog_.threads[operation.thread].image];
+        if (const auto freed = heap.extract(operation.object)) tell_of(freed.mapped(), operation.end, true);
+        if (!operation.gives && source_.has_thread(operation.thread) && source_.filter().has(operation.end))
+            tell_of(heap[operation.object] = operation, operation.end, false);
+    }
+
+    void tell_of(const recording::Operation& taking, Nanos time, bool is_release) {
+        const auto [entry, added] = places_of_sites_.try_emplace(taking.site);
+        const std::vector<Id>& frames = catalog_.sites[taking.site].frames;
+        for (auto frame = frames.rbegin(); added && frame != frames.rend(); ++frame)
+            std::ranges::copy(index_.sampled_places(*frame), std::back_inserter(entry->second));
+        sink_.allocation({index_.thread(taking.thread), time, taking.object, taking.amount, is_release, entry->second,
+                          place_of(sites_.indexes_of(taking.site).brief)});
+    }
+
     void take_span(const LockSpan& span) {
         const auto named = catalog_.variables.find({span.image, span.address});
         const std::string name = named != catalog_.variables.end() ? named->second : fmt::format("{:#x}", span.address);
@@ -209,6 +231,8 @@ private:
     Sites sites_;
     LockTotals locks_;
     std::unordered_map<Id, Nanos> ended_at_;
+    std::map<Id, std::unordered_map<uint64_t, recording::Operation>> heaps_;  // By image and address.
+    std::unordered_map<Id, std::vector<uint32_t>> places_of_sites_;
     Nanos latest_ = 0;
 };
 

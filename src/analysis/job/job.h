@@ -34,7 +34,7 @@ struct RankUse {
 
 struct MpiUse {
     Tally calls;
-    uint64_t empty_polls = 0;  // Among the calls, but not timed.
+    uint64_t empty_polls = 0;  // Among the calls. Their time counts for the poll that succeeds.
     uint64_t bytes = 0;
 };
 

@@ -61,7 +61,9 @@ void JobTotals::call(const MpiCall& call) {
 }
 
 void JobTotals::effect(const MpiCall& call, const recording::MpiChannel& channel, uint64_t amount) {
-    if (!is_wanted(call) || channel.kind == MpiKind::probe || channel.kind == MpiKind::started) return;
+    if (!is_wanted(call) || channel.kind == MpiKind::probe || channel.kind == MpiKind::started ||
+        channel.kind >= MpiKind::send_begun)
+        return;
     if (channel.kind == MpiKind::polls) {
         MpiUse& use = *context_of(call, channel.key).use;
         use.calls.count += amount;

@@ -39,7 +39,8 @@ public:
         channels_.clear();
         for (const recording::MpiChannel& channel : block.channels) {
             // Halves of messages with a missing rank would pile up.
-            const auto peer = channel.kind <= MpiKind::probe ? ranks_.find({party.world, channel.peer}) : ranks_.end();
+            const auto peer =
+                wire::is_of_message(channel.kind) ? ranks_.find({party.world, channel.peer}) : ranks_.end();
             const bool is_wanted = peer != ranks_.end() && listener_.wants_messages(party, peer->second);
             channels_.push_back({channel, is_wanted ? &messages_.line_of(party, channel) : nullptr});
         }
@@ -52,7 +53,7 @@ public:
             read_effects(call, in);
         }
         for (const recording::MpiChannel& channel : block.channels) {
-            if (channel.kind <= MpiKind::probe) messages_.tidy(party, channel);
+            if (wire::is_of_message(channel.kind)) messages_.tidy(party, channel);
         }
     }
 
@@ -70,6 +71,12 @@ private:
         uint32_t number = 0;
     };
 
+    // By the next effect.
+    bool goes_on(recording::NumberReader ahead) const {
+        const uint64_t index = ahead.more() ? ahead.next() : UINT64_MAX;
+        return index < channels_.size() && channels_[index].record.kind == MpiKind::send_begun;
+    }
+
     void read_effects(const MpiCall& call, recording::NumberReader& in) {
         Nanos arrived = call.began;
         const uint64_t count = in.next();
@@ -82,10 +89,13 @@ private:
             const MpiKind kind = channel.record.kind;
             channel.number += step;
             listener_.effect(call, channel.record, amount);
-            if (channel.line != nullptr)
-                kind == MpiKind::send
-                    ? messages_.send(*channel.line, channel.number, call, amount, count == 1)
-                    : messages_.receive(*channel.line, channel.number, call, arrived, kind == MpiKind::probe);
+            if (channel.line != nullptr && kind == MpiKind::send) {
+                messages_.send(*channel.line, channel.number, call, amount, count == 1, left > 1 && goes_on(in));
+            } else if (channel.line != nullptr && kind == MpiKind::send_ended) {
+                messages_.end_send(*channel.line, channel.number, call);
+            } else if (channel.line != nullptr && kind != MpiKind::send_begun) {
+                messages_.receive(*channel.line, channel.number, call, arrived, kind == MpiKind::probe);
+            }
 
             if (wire::is_collective(kind) && listener_.wants_collective(channel.number))
                 collectives_.join(channel.record, channel.number, {call, arrived});

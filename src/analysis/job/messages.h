@@ -18,6 +18,7 @@ public:
         uint32_t number = 0;
         bool is_probe = false;
         bool is_done = false;
+        bool goes_on = false;  // A send that another call completes.
     };
 
     // In order of number.
@@ -30,6 +31,9 @@ public:
     struct Line {
         Halves sends;
         Halves receives;
+        // Of sends that go on: the calls that completed them, and the receives that they were paired with.
+        Halves send_ends;
+        Halves posts;
     };
 
     explicit Messages(MpiListener& listener) : listener_(listener) {}
@@ -39,7 +43,8 @@ public:
     void tidy(const Party& party, const recording::MpiChannel& channel);
 
     // `is_alone`: the call did nothing else.
-    void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes, bool is_alone);
+    void send(Line& line, uint32_t number, const MpiCall& call, uint64_t bytes, bool is_alone, bool goes_on);
+    void end_send(Line& line, uint32_t number, const MpiCall& call);
     void receive(Line& line, uint32_t number, const MpiCall& call, Nanos posted, bool is_probe);
     void end_call() {
         if (current_wait_ != 0) release(std::exchange(current_wait_, 0));
@@ -47,11 +52,15 @@ public:
     void finish();
 
 private:
-    // A call that receives, until all of its senders are known.
+    // A call that receives or completes, until all of its peers are known.
     struct Wait {
         MpiCall call;
         MpiCall latest;
         uint32_t unknown = 0;
+        Nanos until = 0;
+        WaitKind kind = WaitKind::late_sender;
+
+        void note(const MpiCall& peer, Nanos moment, WaitKind as);
     };
 
     using Key = std::pair<uint64_t, uint64_t>;
@@ -64,7 +73,9 @@ private:
     static Half* find(Halves& halves, uint32_t number);
     static void add(Halves& halves, const Half& half);
     void drop_front(Halves& halves, Nanos matched_at, bool of_receives);
-    void pair(const Half& send, const Half& receive);
+    void pair(Line& line, const Half& send, const Half& receive);
+    void pair_end(size_t wait, const Half& receive);
+    size_t add_to_wait(const MpiCall& call);
     void release(size_t wait);
 
     MpiListener& listener_;

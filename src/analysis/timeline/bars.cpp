@@ -11,6 +11,7 @@ bool Bars::merge(Bar& into, const Bar& bar) const {
     into.lead = agrees ? into.lead + bar.lead : std::max(into.lead, bar.lead) - std::min(into.lead, bar.lead);
     into.is_mixed = into.is_mixed || bar.is_mixed || !agrees;
     into.count += bar.count;
+    into.gaps += bar.gaps + (bar.from - into.to);
     into.to = bar.to;
     into.details = 0;
     return true;

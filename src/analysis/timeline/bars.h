@@ -17,6 +17,7 @@ public:
         uint32_t count = 1;
         bool is_mixed = false;
         Nanos lead = 0;  // Of its label over the others, as in Boyer and Moore's majority vote.
+        Nanos gaps = 0;  // Between the bars that were merged.
     };
     using Row = std::vector<Bar>;
 

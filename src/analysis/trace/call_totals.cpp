@@ -9,7 +9,6 @@ using recording::CallableKind;
 using recording::Step;
 
 constexpr size_t slowest_kept = 5;
-constexpr size_t most_annotations = 256;
 
 }  // namespace
 
@@ -107,7 +106,8 @@ void CallTotals::annotate(Track& track, size_t depth, const recording::Annotatio
     // A name that is given again takes its new value.
     std::erase_if(track.annotations,
                   [&](const auto& old) { return old.first == depth && old.second.name == plain.name; });
-    if (track.annotations.size() < most_annotations) track.annotations.emplace_back(depth, std::move(plain));
+    const auto own = std::ranges::count(track.annotations, depth, [](const auto& one) { return one.first; });
+    if (static_cast<size_t>(own) < recording::most_annotations) track.annotations.emplace_back(depth, std::move(plain));
 }
 
 void CallTotals::read_steps(Track& track, const recording::CallBlock& block) {

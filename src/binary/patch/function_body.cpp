@@ -99,7 +99,7 @@ bool FunctionBody::is_tail_call(uint32_t step, bool has_computed_targets) {
     constexpr uint32_t look_back = 6;
     for (uint32_t i = step; i > 0 && step - i < look_back && !steps_[i - 1].ends_flow(); --i) {
         if (steps_[i - 1].hint == Hint::adds_registers) return false;
-        if (steps_[i - 1].hint == Hint::shrinks_stack) return true;
+        if (steps_[i - 1].hint == Hint::shrinks_stack || steps_[i - 1].hint == Hint::pops) return true;
         if (is_target(i - 1) || steps_[i - 1].branches()) break;
     }
     const std::span<const uint8_t> code = code_in(map_.file(), {jump.address, jump.end()});

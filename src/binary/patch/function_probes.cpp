@@ -1,6 +1,7 @@
 #include "binary/patch/function_probes.h"
 
 #include "binary/frame_size_x86_64.h"
+#include "binary/patch/register_calls_x86_64.h"
 #include "wire/trace/ring.h"
 
 namespace fulcrum::binary {
@@ -71,11 +72,34 @@ bool FunctionProbes::add_at_first_call(Draft& draft, ProbeCall probe) const {
     return pushed % sizeof(uint64_t) == 0 && pushed < wire::most_pushed && draft.add(call, probe);
 }
 
-Obstacle FunctionProbes::add_entry_and_exits(Draft& draft, uint32_t id) {
+// Where a return comes too soon after a call to leave room for a jump, that call can be told as a tail call.
+bool FunctionProbes::add_exit_at_last_call(Draft& draft, uint32_t exit, uint32_t id) const {
+    const FunctionBody& body = draft.body;
+    uint32_t pushed = 0;
+    uint32_t step = exit;
+    for (; step != 0 && body.adjoins_next(step - 1) && !body.is_target(step); --step) {
+        const bool pops = body[step - 1].hint == Hint::pops;
+        if (!pops && body[step - 1].flow != Flow::nop) return false;
+        pushed += pops ? sizeof(uint64_t) : 0;
+    }
+    if (body[exit].flow != Flow::leave || step == 0 || !body.sources_of(step).empty() || !can_divert(body[step - 1]) ||
+        pushed >= wire::most_pushed)
+        return false;
+    const Part* callee = traced_.traced_function_at(map_.linkage().destination_of(body[step - 1]).address);
+    const uint32_t word = probe_word(Probe::tail, callee != nullptr ? traced_.id_of(*callee) : 0);
+    // With the return address of the call.
+    return draft.add(step - 1, {ProbeCall::on_leaving, wire::with_pushed(word, pushed + sizeof(uint64_t)), id});
+}
+
+Obstacle FunctionProbes::add_entry_and_exits(Draft& draft, uint32_t id, bool is_last_try) {
     const ProbeCall entry = {ProbeCall::on_entry, probe_word(Probe::entry, id), id};
     if (!add_at_entry(draft, entry) && !add_at_first_call(draft, entry)) return Obstacle::no_room_at_entry;
+    // A causal run, which has ids of its own, would take that call for the end.
+    const bool may_end_with_call = is_last_try && request_.ids.empty();
     for (uint32_t step = 0; step < draft.body.size(); ++step) {
-        if (draft.body[step].exits && !add_exit(draft, step, id)) return Obstacle::no_room_at_exit;
+        if (draft.body[step].exits && !add_exit(draft, step, id) &&
+            !(may_end_with_call && add_exit_at_last_call(draft, step, id)))
+            return Obstacle::no_room_at_exit;
     }
     return Obstacle::none;
 }
@@ -94,9 +118,16 @@ bool FunctionProbes::watch_return(Draft& draft, uint32_t call, uint32_t id) {
 }
 
 void FunctionProbes::add_call_probes(Draft& draft, bool traced) {
+    RegisterCalls register_calls(map_, draft.body);
     for (uint32_t step = 0; step < draft.body.size(); ++step) {
         const FunctionBody::Step& call = draft.body[step];
         if (!call.calls()) continue;
+        if (const uint32_t id = traced && request_.library_calls ? import_id(register_calls.import_at(step)) : 0) {
+            if (!draft.windows.cover_call(step)) continue;
+            const Probe probe = watch_return(draft, step, id) ? Probe::library_call : Probe::library_jump;
+            draft.probes.emplace(step, ProbeCall{ProbeCall::on_leaving, probe_word(probe, id), id});
+            continue;
+        }
         const Destination destination = map_.linkage().destination_of(call);
         if (const Part* callee = traced_.open_ended_at(destination.address)) {
             if (watch_return(draft, step, traced_.id_of(*callee)))

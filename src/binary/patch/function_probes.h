@@ -23,7 +23,7 @@ public:
 
     void add_hook(Draft& draft, std::string_view symbol);
     // If it fails, the draft must be begun again.
-    Obstacle add_entry_and_exits(Draft& draft, uint32_t id);
+    Obstacle add_entry_and_exits(Draft& draft, uint32_t id, bool is_last_try);
     // Those that tell the ends of calls, and if the function is `traced`, its library calls.
     void add_call_probes(Draft& draft, bool traced);
 
@@ -33,6 +33,7 @@ public:
 private:
     uint32_t import_id(const char* symbol);
     bool add_exit(Draft& draft, uint32_t step, uint32_t id);
+    bool add_exit_at_last_call(Draft& draft, uint32_t exit, uint32_t id) const;
     static bool add_at_entry(Draft& draft, const ProbeCall& probe);
     bool add_at_first_call(Draft& draft, ProbeCall probe) const;
     static bool add_in_same_run(Draft& draft, uint32_t step, const ProbeCall& probe);

@@ -46,7 +46,7 @@ Hint hint_of(const ZydisDecodedInstruction& decoded) {
     switch (decoded.mnemonic) {
         case ZYDIS_MNEMONIC_LEA: return Hint::takes_address;
         case ZYDIS_MNEMONIC_ENDBR64: return Hint::landing;
-        case ZYDIS_MNEMONIC_POP:
+        case ZYDIS_MNEMONIC_POP: return Hint::pops;
         case ZYDIS_MNEMONIC_LEAVE: return Hint::shrinks_stack;
         case ZYDIS_MNEMONIC_ADD:
             if (decoded.raw.imm[0].size != 0) return on_stack_pointer ? Hint::shrinks_stack : Hint::none;
@@ -116,12 +116,13 @@ bool decode(const ElfFile& file, AddressRange range, std::vector<Instruction>& o
 }
 
 void decode_padding(const ElfFile& file, uint64_t start, uint64_t limit, std::vector<Instruction>& out) {
-    constexpr uint64_t alignment = 16;
-    const uint64_t end = std::min(limit, (start + alignment - 1) / alignment * alignment);
     const auto before = static_cast<ptrdiff_t>(out.size());
-    // Anything else in the gap could be data, or code that nothing describes.
-    if (start >= end || !decode(file, {start, end}, out) ||
-        !std::all_of(out.begin() + before, out.end(), [](const Instruction& one) { return one.is_filler(); })) {
+    for (const uint64_t alignment : {64, 16}) {
+        const uint64_t end = std::min(limit, (start + alignment - 1) / alignment * alignment);
+        // Anything else in the gap could be data, or code that nothing describes.
+        if (start < end && (alignment == 16 || end == limit) && decode(file, {start, end}, out) &&
+            std::all_of(out.begin() + before, out.end(), [](const Instruction& one) { return one.is_filler(); }))
+            return;
         out.resize(before);
     }
 }

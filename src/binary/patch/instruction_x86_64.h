@@ -24,7 +24,7 @@ enum class Flow : uint8_t {
 };
 
 // What the planner looks for in the instructions around a jump.
-enum class Hint : uint8_t { none, takes_address, landing, adds_registers, shrinks_stack, indexed, untracked };
+enum class Hint : uint8_t { none, takes_address, landing, adds_registers, pops, shrinks_stack, indexed, untracked };
 
 struct Instruction {
     uint32_t address = 0;

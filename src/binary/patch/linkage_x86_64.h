@@ -21,6 +21,11 @@ public:
     // Of a call, jump or branch. Empty if only the running program knows.
     Destination destination_of(const Instruction& instruction) const;
 
+    // The symbol of another module that the loader puts in that slot of the GOT, or null.
+    const char* imported_into(uint32_t slot) const {
+        return slots_.contains(slot) ? slots_.at(slot).imported : nullptr;
+    }
+
     // The addresses in this file that the loader writes into its data.
     const std::vector<uint32_t>& relocated_addresses() const { return relocated_addresses_; }
 

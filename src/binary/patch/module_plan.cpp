@@ -36,7 +36,9 @@ private:
         };
         begin();
         const Obstacle obstacle =
-            traced_.is_traced(function) ? probes_.add_entry_and_exits(*draft, traced_.id_of(function)) : Obstacle::none;
+            traced_.is_traced(function)
+                ? probes_.add_entry_and_exits(*draft, traced_.id_of(function), neighbours != nullptr)
+                : Obstacle::none;
         if (obstacle != Obstacle::none) begin();
         const bool has_visits = probes_.add_visits(*draft);
         // One that failed alone gets another try.

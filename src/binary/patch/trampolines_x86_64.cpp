@@ -96,6 +96,17 @@ private:
         out_.image_[skipped_from - 1] = short_distance(skipped_from, out_.here());
     }
 
+    // r11 is free at any call of another module, since the PLT may use it.
+    void write_register_call(const FunctionBody::Step& call) {
+        out_.emit({0x4c, 0x8d, 0x1d});  // lea return_address(%rip), %r11
+        out_.emit_distance_to_module(call.end());
+        out_.emit({0x41, 0x53});  // push %r11
+        out_.rows_.row(out_.here(), call.address, sizeof(uint64_t));
+        out_.emit_copy(call);
+        constexpr uint8_t from_call_to_jump = 0x10;
+        out_.image_.back() += from_call_to_jump;
+    }
+
     void write_step(uint32_t index) {
         const FunctionBody::Step& step = body_[index];
         write_probes(index, ProbeCall::on_entry);
@@ -106,6 +117,8 @@ private:
         if (step.flow == Flow::jump) {
             out_.emit({long_jump});
             write_distance(step);
+        } else if (step.calls()) {
+            write_register_call(step);
         } else if (step.flow != Flow::nop) {
             out_.emit_copy(step);
         }

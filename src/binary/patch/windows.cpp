@@ -163,6 +163,13 @@ bool Windows::cover(uint32_t step, unsigned depth) {
     return false;
 }
 
+bool Windows::cover_call(uint32_t step) {
+    moved_call_ = step;
+    const bool is_covered = cover(step);
+    moved_call_ = nowhere;
+    return is_covered;
+}
+
 bool Windows::redirect_branches_to(uint32_t step) {
     if (body_.sources_of(step).empty()) return true;
     State before = state_;

@@ -1,9 +1,9 @@
 // Chooses which instructions of a function move to trampolines, so that probes can run before them.
 //
-// A window is a run of instructions whose first bytes become a jump to their copy. No call is in one, so return
-// addresses never change. A branch into a window is sent to the copy instead. Where a five-byte jump has no room, a
-// two-byte one hops to a long one, which stands in padding or in bytes that another window has freed, perhaps in a
-// neighbouring function.
+// A window is a run of instructions whose first bytes become a jump to their copy. A call is in one only as its
+// last instruction, and its copy leaves the same return address. A branch into a window is sent to the copy instead.
+// Where a five-byte jump has no room, a two-byte one hops to a long one, which stands in padding or in bytes that
+// another window has freed, perhaps in a neighbouring function.
 #pragma once
 
 #include "binary/patch/function_body.h"
@@ -38,6 +38,8 @@ public:
 
     // Each leaves everything as it was if it fails.
     bool cover(uint32_t step) { return cover(step, 0); }
+    // For a call through a register, which is too short to be sent through a trampoline.
+    bool cover_call(uint32_t step);
     bool redirect_branches_to(uint32_t step);
 
     // A plain window: from `first`, through at least `last`, ending by `limit`, with a long jump and no way into its
@@ -70,7 +72,9 @@ private:
     bool cover(uint32_t step, unsigned depth);
     void go_back_to(State earlier);
     void set_window_of(const Window& window, uint32_t index);
-    bool is_free(uint32_t step) const { return body_[step].can_move() && !body_[step].dead && !covers(step); }
+    bool is_free(uint32_t step) const {
+        return (body_[step].can_move() || step == moved_call_) && !body_[step].dead && !covers(step);
+    }
     uint32_t bytes_in(const Window& window) const { return body_[window.end - 1].end() - body_[window.first].address; }
     AddressRange* padding_at(uint32_t address);
     std::optional<Option> shape(uint32_t first, uint32_t step, uint32_t jump_size);
@@ -88,6 +92,7 @@ private:
     const FunctionBody& body_;
     Lender neighbours_;
     State state_;
+    uint32_t moved_call_ = FunctionBody::none;
     std::vector<uint32_t> window_of_;  // Follows from the state, and is too long to copy with it.
 };
 

@@ -179,7 +179,7 @@ collect::Options Recording::finish() {
     options.period = from_seconds(1 / frequency);
     options.delay = from_seconds(delay);
     if (duration != 0) options.duration = from_seconds(duration);
-    if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_async;
+    if (ticks != "auto") options.ticks = ticks == "timer" ? wire::TickSource::timer : wire::TickSource::perf_only;
     options.python = python == "on"    ? wire::PythonView::on
                      : python == "off" ? wire::PythonView::off
                                        : wire::PythonView::internals;

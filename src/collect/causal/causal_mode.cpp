@@ -55,7 +55,6 @@ void CausalMode::add_to_poll(std::vector<pollfd>& watched) const {
 void CausalMode::begin_run(wire::Session& session, Nanos now) {
     shared_ = &session.causal;
     run_start_ = now;
-    if (timers_interrupt_calls()) session.control.avoid_timers = true;
     note_inherited_streams(shared_->peers);
     if (hosts_) shared_->job.state = wire::JobLink::undecided;
     probes_.begin_run(session);

@@ -47,6 +47,9 @@ void warn_of_scope(Recorder& recorder, const Scope& scope, const TargetTimes& ti
                         "the report's functions.") +
                 hint_of_length(recorder),
             has_points);
+    for (const std::string& name : selection.unmatched_exclusions())
+        recorder.warn("patterns that matched nothing",
+                      name + " matched no code that was sampled, so it left nothing out.");
     std::map<std::string, Nanos> time_without_lines;
     for (const auto& [id, seen] : times.all()) time_without_lines[seen.target.module_without_lines] += seen.running;
     for (const auto& [module, time] : time_without_lines) {

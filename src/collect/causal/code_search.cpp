@@ -43,7 +43,8 @@ bool is_called(const std::string& name, const std::string& wanted) {
     return bare == typed || bare.ends_with("::" + typed) || bare == typed + "_";
 }
 
-CodeSearch::CodeSearch(const Module& module, bool is_program) : file_(module.file->reopen()) {
+CodeSearch::CodeSearch(const Module& module, std::unique_ptr<binary::ElfFile> file, bool is_program)
+    : file_(std::move(file)) {
     if (is_program || !is_system_library(module.path)) {
         source_ = std::make_unique<binary::SourceMap>(*file_, *module.unwind_table, module.path);
     } else {
@@ -60,8 +61,10 @@ std::vector<CodeSearch::Function> CodeSearch::functions(std::string_view part) c
     std::vector<Function> found;
     for (const binary::AddressRange& range : symbols().sized_functions()) {
         const char* symbol = symbols().find(range.start)->value;
-        if (std::string_view(symbol).find(part) != std::string_view::npos && !binary::is_named_cold(symbol) &&
-            !binary::is_split_off(symbol))
+        const auto has_part = [&](std::string_view name) { return name.find(part) != std::string_view::npos; };
+        const auto twins = symbols().twins_at(range.start);
+        if (const auto twin = std::ranges::find_if(twins, has_part); twin != twins.end()) symbol = *twin;
+        if (has_part(symbol) && !binary::is_named_cold(symbol) && !binary::is_split_off(symbol))
             found.push_back({static_cast<uint32_t>(range.start), binary::source_name(symbol)});
     }
     return found;

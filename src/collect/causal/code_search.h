@@ -18,7 +18,7 @@ public:
     };
 
     // Debug info is read only for code that may be the user's own.
-    CodeSearch(const Module& module, bool is_program);
+    CodeSearch(const Module& module, std::unique_ptr<binary::ElfFile> file, bool is_program);
 
     bool has_lines() const { return source_ && source_->has_lines(); }
 

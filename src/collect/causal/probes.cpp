@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/short_name.h"
+#include "base/source_paths.h"
 #include "binary/patch/function_body.h"
 
 namespace fulcrum::collect {
@@ -185,7 +186,8 @@ std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program,
     if (!added || module.is_runtime || is_launcher(file_name(module.path)) || module.path.starts_with("["))
         return entry->second;
     auto file = module.file ? module.file->reopen() : nullptr;
-    if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
+    auto searched = file ? file->reopen() : nullptr;
+    if (const std::string why = why_not_patchable(searched.get()); !why.empty()) {
         if (is_program && !points_.empty())
             recorder.warn("modules without probes",
                           fmt::format("No point can be put into {}, because {}.", module.path, why));
@@ -196,7 +198,7 @@ std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program,
         surveys_ && (file->section(".symtab") != nullptr || plans_.size() == 1) && is_worth_surveying(*file);
     if (points_.empty() && !brackets_functions_ && !may_survey) return {};
 
-    CodeSearch search(module, is_program);
+    CodeSearch search(module, std::move(searched), is_program);
     Wishes wishes;
     for (size_t i = 0; i < points_.all().size(); ++i) wish_for_point(search, static_cast<uint8_t>(i + 1), wishes);
     if (brackets_functions_ && is_program) wish_for_brackets(search, wishes);

@@ -25,11 +25,6 @@ bool SourceLine::is_in(std::string_view file) const {
     return file.ends_with(path) && (file.size() == path.size() || file[file.size() - path.size() - 1] == '/');
 }
 
-bool is_library_name(std::string_view name) {
-    return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("core::") ||
-           name.starts_with("alloc::");
-}
-
 Selection::Selection(const CausalOptions& options)
     : functions_("--function", options.functions),
       modules_("--module", options.modules),
@@ -83,16 +78,23 @@ Selection::Reach Selection::reach_in(const std::string& module_path, bool is_pro
     if (is_program) return is_launcher(name) ? Reach::none : Reach::all;
     // Someone who names a source should not have to know which of their libraries it is in.
     if ((!scope_files_.empty() || !scope_functions_.empty()) && !is_system_library(module_path)) return Reach::all;
-    if (is_runtime_library(module_path) || module_path.starts_with("[")) return Reach::none;
-    return is_packaged_library(module_path) ? Reach::where_sources_are : Reach::all;
+    const Owner owner = owner_of_library(module_path);
+    return owner == Owner::user ? Reach::all : owner == Owner::package ? Reach::where_sources_are : Reach::none;
+}
+
+std::vector<std::string> Selection::unmatched_exclusions() const {
+    std::vector<std::string> names;
+    for (const Patterns* patterns : {&excluded_functions_, &excluded_modules_, &excluded_files_})
+        std::ranges::copy(patterns->unmatched(), std::back_inserter(names));
+    return names;
 }
 
 bool Selection::has_in_scope(const binary::Place& place, Reach reach, bool module_has_lines) const {
     std::error_code ignored;
-    if (reach == Reach::none || (reach == Reach::where_sources_are && !std::filesystem::exists(place.file, ignored)))
-        return false;
     const std::string& name = place.function->name;
-    if (excluded_functions_.any_matches(name) || (!place.file.empty() && excluded_files_.any_matches(place.file)))
+    const bool is_file_excluded = !place.file.empty() && excluded_files_.any_matches(place.file);
+    if (excluded_functions_.any_matches(name) || is_file_excluded) return false;
+    if (reach == Reach::none || (reach == Reach::where_sources_are && !std::filesystem::exists(place.file, ignored)))
         return false;
     if (!scope_functions_.empty() && !scope_functions_.any_matches(name)) return false;
     if (!scope_files_.empty()) return scope_files_.any_matches(place.file);

@@ -16,9 +16,6 @@ struct SourceLine {
     bool is_in(std::string_view file) const;
 };
 
-// With no line tables, only the name tells that a function came from a system header.
-bool is_library_name(std::string_view name);
-
 class Selection {
 public:
     // Throws Failure for a line or a pattern that is malformed.
@@ -40,6 +37,7 @@ public:
     enum class Reach : uint8_t { none, where_sources_are, all };
     Reach reach_in(const std::string& module_path, bool is_program) const;
     bool has_in_scope(const binary::Place& place, Reach reach, bool module_has_lines) const;
+    std::vector<std::string> unmatched_exclusions() const;
     bool narrows_scope() const { return narrows_scope_; }
 
 private:

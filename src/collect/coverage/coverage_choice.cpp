@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/source_paths.h"
+#include "binary/interpreter.h"
 #include "binary/names.h"
 
 namespace fulcrum::collect {
@@ -18,7 +19,7 @@ bool is_system_program(std::string_view path) {
 // With no paths to go by, the names that the standards reserve tell what is the system's.
 bool is_reserved(std::string_view name) {
     const bool is_fortran = name.find("_MOD_") != std::string_view::npos;
-    return name.starts_with("std::") || name.starts_with("operator new") || name.starts_with("operator delete") ||
+    return is_library_name(name) || name.starts_with("operator new") || name.starts_with("operator delete") ||
            (name.starts_with("_") && !is_fortran) || name.starts_with("fulcrum_") || name == "atexit";
 }
 
@@ -32,30 +33,24 @@ CoverageChoice::CoverageChoice(const CoverageOptions& options)
       excluded_files_("--exclude-file", options.excluded_files),
       excluded_functions_("--exclude-function", options.excluded_functions) {}
 
-bool CoverageChoice::matches(const Patterns& patterns, std::string_view text) {
-    bool any = false;
-    for (size_t i = 0; i < patterns.size(); ++i) {
-        if (!patterns.matches(i, text)) continue;
-        matched_.insert(&patterns.name(i));
-        any = true;
-    }
-    return any;
-}
-
 CoverageChoice::Interest CoverageChoice::judge_module(const std::string& path, bool is_program) {
     const std::string name = file_name(path);
-    const bool is_named = matches(modules_, name);
+    const bool is_named = modules_.any_matches(name);
     // The loader's code holds the hook by which new modules are found.
-    if (matches(excluded_modules_, name) || name.starts_with("ld-linux")) return none;
+    if (excluded_modules_.any_matches(name) || name.starts_with("ld-linux")) return none;
     if (!modules_.empty()) return is_named ? in_any_case : none;
-    if (!is_program) return is_system_library(path) ? none : if_it_has_lines;
-    if (is_system_program(path)) return system_programs_.insert(name), none;
+    if (!is_program) {
+        const Owner owner = owner_of_library(path);
+        if (owner == Owner::user) return if_it_has_symbols;
+        return owner == Owner::package && !is_system_library(path) ? if_it_has_lines : none;
+    }
+    if (is_system_program(path) || binary::python_version_of(path) != 0) return system_programs_.insert(name), none;
     return if_it_has_symbols;
 }
 
 bool CoverageChoice::wants_source(std::string_view path) {
-    const bool is_included = files_.empty() || matches(files_, path);
-    return !matches(excluded_files_, path) && is_included && (system_headers_ || !is_system_source(path));
+    const bool is_included = files_.empty() || files_.any_matches(path);
+    return !excluded_files_.any_matches(path) && is_included && (system_headers_ || !is_system_source(path));
 }
 
 binary::SourceCounter::Choice CoverageChoice::for_functions_of(const std::string& module, bool has_lines) {
@@ -65,7 +60,7 @@ binary::SourceCounter::Choice CoverageChoice::for_functions_of(const std::string
         std::string name = binary::source_name(part.symbol);
         return is_reserved(name) && !system_headers_ ? "" : name;
     };
-    const auto is_excluded_name = [this](const std::string& name) { return matches(excluded_functions_, name); };
+    const auto is_excluded_name = [this](const std::string& name) { return excluded_functions_.any_matches(name); };
     const auto is_excluded = [=, this](const binary::Part& part) {
         return !excluded_functions_.empty() && part.symbol != nullptr &&
                is_excluded_name(binary::source_name(part.symbol));
@@ -76,10 +71,8 @@ binary::SourceCounter::Choice CoverageChoice::for_functions_of(const std::string
 std::vector<std::string> CoverageChoice::complaints() const {
     std::vector<std::string> sentences;
     const auto check = [&](const Patterns& patterns, const char* what) {
-        for (size_t i = 0; i < patterns.size(); ++i) {
-            if (!matched_.contains(&patterns.name(i)))
-                sentences.push_back(fmt::format("{} matched {}.", patterns.name(i), what));
-        }
+        for (const std::string& name : patterns.unmatched())
+            sentences.push_back(fmt::format("{} matched {}.", name, what));
     };
     for (const Patterns* patterns : {&modules_, &excluded_modules_})
         check(*patterns, "the file name of no program or library that was loaded");

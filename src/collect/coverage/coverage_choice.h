@@ -26,15 +26,12 @@ public:
     const std::set<std::string>& system_programs() const { return system_programs_; }
 
 private:
-    bool matches(const Patterns& patterns, std::string_view text);
-
     bool system_headers_;
     Patterns modules_;
     Patterns files_;
     Patterns excluded_modules_;
     Patterns excluded_files_;
     Patterns excluded_functions_;
-    std::set<const std::string*> matched_;
     std::set<std::string> system_programs_;
 };
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/source_paths.h"
 #include "recording/tally_writer.h"
 
 namespace fulcrum::collect {
@@ -16,7 +17,7 @@ recording::Id CoverageWriter::file_id(std::string_view path, const Module& modul
     if (path.empty()) return 0;
     const auto [entry, added] = files_.try_emplace(std::string(path), static_cast<recording::Id>(files_.size() + 1));
     if (!added) return entry->second;
-    const Descriptor file = open_regular_file(entry->first);
+    const Descriptor file = open_source(entry->first);
     struct stat status = {};
     const auto text =
         fstat(file.get(), &status) == 0 && status.st_size <= largest_source ? read_whole(file) : std::nullopt;

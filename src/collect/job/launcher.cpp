@@ -33,7 +33,7 @@ int launcher_above(int pid) {
 // MPICH's launcher sets no variable that names the job, but its proxies are all told where it listens.
 std::string job_of(std::string_view environment, int launcher) {
     std::string marks;
-    for (const char* name : {"OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"})
+    for (const char* name : {"OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE", "FLUX_JOB_ID", "PALS_APID"})
         marks += value_in(environment, name);
     const std::vector<std::string> words = launcher != 0 ? read_command(launcher) : std::vector<std::string>();
     if (const auto option = std::ranges::find(words, "--control-port"); words.end() - option > 1) marks += option[1];
@@ -53,9 +53,12 @@ bool is_launcher(std::string_view name) {
 
 std::optional<RankPlace> rank_of(int pid) {
     // Slurm's comes last, since the others may run inside one of its steps.
-    constexpr std::array<std::pair<const char*, const char*>, 3> variables = {
+    // PALS tells only how many ranks there are on this host.
+    constexpr std::array<std::pair<std::string_view, const char*>, 5> variables = {
         {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
          {"PMI_RANK", "PMI_SIZE"},
+         {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+         {"PALS_RANKID", "PALS_LOCAL_SIZE"},
          {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
     const std::string environment = '\0' + read_file(proc_path(pid, "environ")).value_or("");
     recording::Rank found = {{}, static_cast<uint32_t>(pid)};
@@ -64,7 +67,9 @@ std::optional<RankPlace> rank_of(int pid) {
             !parse_whole(value_in(environment, ranks), found.ranks))
             continue;
         const int launcher = launcher_above(pid);
-        if (found.ranks < 2 || found.rank >= found.ranks || launcher == pid) break;
+        const bool may_have_more = rank == "PALS_RANKID";
+        if (may_have_more) found.ranks = std::max(found.ranks, found.rank + 1);
+        if ((found.ranks < 2 && !may_have_more) || found.rank >= found.ranks || launcher == pid) break;
         found.job = job_of(environment, launcher);
         return RankPlace{found, launcher};
     }

@@ -39,6 +39,7 @@ struct Ending {
     int signal = 0;
     Nanos processor_time = 0;  // With that of the children that it waited for.
     rusage usage = {};         // Likewise.
+    bool outlived_recording = false;
 };
 
 class Program {

@@ -38,15 +38,12 @@ void RingReader::admit_processes() {
         if (arrival.has_left) {
             recorder_.count_lost(1);
             recorder_.warn("processes that did not join",
-                           "A program was not profiled: it was killed as it started, or fulcrum was held up for 2 s "
-                           "and it went on alone. A slow disk under the recording can do that.");
+                           "A program was not profiled: it was killed as it started, or it went on alone after fulcrum "
+                           "had been stopped for 2 s or held up for 30 s.");
         }
         Process& process = tasks_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
-        if (const auto place = rank_of(arrival.pid)) {
-            recorder_.writer().write(place->record);
-            process.launched_ranks = place->record.ranks;
-        }
+        if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(process.launched_as = place->record);
         if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
         process.own_pid_namespace = arrival.pid != arrival.pid_inside;
         process.jit.pid = arrival.pid_inside;
@@ -61,7 +58,7 @@ void RingReader::admit_processes() {
 }
 
 size_t RingReader::rings_used() {
-    rings_.resize(std::max(rings_.size(), std::min<size_t>(server_.session().control.rings_used, wire::max_rings)));
+    rings_.resize(std::max(rings_.size(), server_.rings_used()));
     return rings_.size();
 }
 
@@ -75,9 +72,32 @@ void RingReader::drain() {
             drain_ring(index, *process);
         } else if (wire::Ring* ring = ended.contains(key) ? server_.ring(index) : nullptr) {
             ring->reset();
+            rings_[index].ticks.pause(ring->perf_notice());
             rings_[index] = {};
             owners[index] = 0;
         }
+    }
+}
+
+// A dark phase of a causal run shows the program's own pace, so it has only the timer's few and cheap ticks.
+void RingReader::choose_ticks() {
+    const wire::Control& control = server_.session().control;
+    const auto [source, period] = server_.ticks();
+    if (source == wire::TickSource::timer || period == 0) return;
+    const bool is_dark = hooks_ != nullptr && server_.session().causal.ledger.experiment().check == wire::Check::dark;
+    for (size_t index = 0; index < rings_.size(); ++index) {
+        RingState& ring = rings_[index];
+        if (ring.memory == nullptr) continue;
+        const Process* process = tasks_.find_by_key(control.ring_owners[index]);
+        const bool has_left = process == nullptr || !process->has_runtime || ring.tid == 0 || ring.is_leaving;
+        if (has_left || (source == wire::TickSource::perf && (ring.switches_often || is_dark))) {
+            ring.ticks.pause(ring.memory->perf_notice());
+            // Even a paused event makes each context switch dearer.
+            if (has_left || ring.switches_often) ring.ticks = {};
+            continue;
+        }
+        ring.ticks.start(*process, ring.tid, period, ring.memory->perf_notice());
+        if (hooks_ == nullptr) ring.ticks.vary(ring.tid, period, ring.memory->perf_notice());
     }
 }
 
@@ -117,6 +137,7 @@ bool RingReader::take(Process& process, RingState& ring, wire::EventType type, T
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {
+    ring.ticks.pause(ring.memory->perf_notice());
     ring = {event.tid, {}, ring.memory};
     if (process.name.empty()) process.name = to_string(event.name);
     Thread& thread = Tasks::thread(process, event.tid);
@@ -133,8 +154,7 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart
     }
     if (!event.ticking) {
         recorder_.warn("threads without ticks",
-                       fmt::format("Some threads of {} could get neither a perf event nor a timer, "
-                                   "and were not sampled. Raise `ulimit -i` and `ulimit -l`.",
+                       fmt::format("Some threads of {} could get no timer, and were not sampled. Raise `ulimit -i`.",
                                    process.name));
     }
     return true;
@@ -152,11 +172,12 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ThreadEnd& 
     thread->kernel_pending = event.kernel_unplaced;
     thread->accounted_until = saturating_sub(event.processor_time, event.unsampled);
     thread->waits.last = Schedule{event.processor_time};
-    // What is left of its life was spent waiting, most likely where it was last seen to.
+    // What is left of its life was spent waiting.
     WaitAccount& waits = thread->waits;
     const Nanos left = saturating_sub(saturating_sub(event.time, waits.since),
                                       saturating_sub(event.processor_time, waits.ran_before) + waits.accounted);
-    if (!process.own_pid_namespace) waits.unwritten += left;
+    waits.unplaced = process.own_pid_namespace ? 0 : left;
+    if (waits.blocked) waits.place(saturating_sub(event.time, waits.polled_at), event.time);
     tasks_.end_thread(process, std::exchange(ring.tid, 0), event.time);
     return true;
 }
@@ -186,10 +207,14 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     if (thread == nullptr || event.kept_frames > thread->stack.frames.size() ||
         event.kept_frames + count > wire::max_frames)
         return false;
+    ring.ticks.count_sample();
+    ring.switches_often = event.switches_often;
+    thread->waits.follows_sample = false;
     Stack& stack = thread->stack;
     stack.frames.resize(event.kept_frames);
     stack.end = static_cast<unwind::WalkEnd>(event.walk_end);
     for (size_t i = count; i-- > 0;) stack.frames.push_back(frame_at(process, ring, frames, i));
+    if (thread->sampler == Sampler::outside) return true;
     const auto record = [&](const Stack& where, Label leaf, Nanos weight) {
         recorder_.sample(thread->track, where, leaf, Activity::running, event.time, weight);
     };
@@ -199,7 +224,6 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     record(stack, Label::none, event.user);
     thread->accounted_until = event.processor_time;
     thread->kernel_pending = event.kernel_pending;
-    process.used_kernel = process.used_kernel || event.kernel_here + event.kernel_pending != 0;
     if (event.switches_often) time_switching_often_ += event.user + event.kernel_here;
     const bool matters = time_switching_often_ > std::max(200 * millisecond, recorder_.processor_time() / 5);
     if (event.switches_often && matters && hooks_ == nullptr && !std::exchange(warned_of_switches_, true)) {
@@ -216,12 +240,14 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Exec& event
         recorder_.sample(thread->track, {}, Label::kernel, Activity::running, event.time, event.kernel_unplaced);
         thread->kernel_pending = 0;
         thread->accounted_until.reset();
+        ring.is_leaving = true;
     }
     if (!process.own_pid_namespace && event.pid > 0) execs_.expect(event, to_string(path));
     return true;
 }
 
-bool RingReader::take(Process& process, RingState& /*ring*/, const wire::ExecFailed& event, Tail /*tail*/) {
+bool RingReader::take(Process& process, RingState& ring, const wire::ExecFailed& event, Tail /*tail*/) {
+    ring.is_leaving = false;
     if (!process.own_pid_namespace) execs_.cancel(event.pid);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "collect/experiment_hooks.h"
 #include "collect/launch/exec_watch.h"
+#include "collect/launch/perf_ticks.h"
 #include "collect/launch/session_server.h"
 
 namespace fulcrum::collect {
@@ -27,6 +28,9 @@ public:
     // Also frees the rings of processes that have ended.
     void drain();
 
+    // Gives each thread the source of ticks that suits it now.
+    void choose_ticks();
+
     // Only this process's rings.
     void drain(const Process& process);
 
@@ -36,6 +40,9 @@ private:
         std::vector<const Module*> modules;
         wire::Ring* memory = nullptr;
         std::vector<const PythonFunction*> python_functions = {};
+        PerfTicks ticks = {};
+        bool switches_often = false;
+        bool is_leaving = false;  // For another program, or to be sampled from outside.
 
         const Module* module_of(unwind::Frame frame) const {
             return frame.module < modules.size() ? modules[frame.module] : nullptr;

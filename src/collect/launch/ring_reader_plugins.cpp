@@ -20,8 +20,9 @@ bool RingReader::take(Process& process, RingState& /*ring*/, const wire::PluginW
 // MPI knows best, and also where the launcher is not one that is known.
 bool RingReader::take(Process& process, RingState& /*ring*/, const wire::RankKnown& event, Tail /*tail*/) {
     if (event.rank >= event.ranks) return false;
-    if (process.launched_ranks != event.ranks) {
-        const std::string job = event.ranks == 1 ? fmt::format("{} {}", recorder_.origin(), process.pid) : "";
+    if (process.launched_as.ranks != event.ranks) {
+        const std::string job =
+            event.ranks == 1 ? fmt::format("{} {}", recorder_.origin(), process.pid) : process.launched_as.job;
         recorder_.writer().write(recording::Rank{{}, static_cast<uint32_t>(process.pid), event.rank, event.ranks, job});
     }
     return true;

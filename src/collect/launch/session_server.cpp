@@ -17,9 +17,25 @@ namespace {
 constexpr size_t rings_per_group = 64;
 constexpr size_t most_silent_connections = 1024;
 
-void fill_with_random_digits(std::span<char> text) {
+wire::Ticket random_ticket() {
     std::random_device source;
-    for (char& letter : text) letter = "0123456789abcdef"[source() % 16];
+    wire::Ticket ticket = {};
+    for (const std::span<char> text : {std::span<char>(ticket.socket_name), std::span<char>(ticket.token)}) {
+        for (char& letter : text) letter = "0123456789abcdef"[source() % 16];
+    }
+    return ticket;
+}
+
+// Whole groups of them.
+size_t rings_within(uint64_t bytes, size_t stride) {
+    const uint64_t rings = saturating_sub(bytes, wire::ring_offset(stride, 0)) / stride;
+    return std::min<uint64_t>(rings / rings_per_group * rings_per_group, wire::max_rings);
+}
+
+uint64_t limit_on(decltype(RLIMIT_AS) resource) {
+    rlimit limit = {};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
 }
 
 }  // namespace
@@ -32,8 +48,10 @@ void answer_about_plan(wire::Ring& ring, SharedRings rings) {
 }
 
 SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing)
-    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)), stride_(wire::ring_stride(tracing)) {
-    listen_for_processes();
+    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)),
+      stride_(wire::ring_stride(tracing)),
+      ticks_(source, period),
+      ticket_(random_ticket()) {
     create_memory();
     wire::Control& control = session_->control;
     control.tick_source = source;
@@ -41,6 +59,8 @@ SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal,
     control.kernel_tick = kernel_tick();
     control.causal = causal;
     control.ring_stride = stride_;
+    control.ring_count = ring_count_;
+    control.network = listeners_.own_network();
 
     pthread_mutexattr_t robust;
     pthread_mutexattr_init(&robust);
@@ -60,38 +80,38 @@ SessionServer::~SessionServer() {
 
 void SessionServer::create_memory() {
     void* memory = MAP_FAILED;
-    rlimit largest_file = {};
-    getrlimit(RLIMIT_FSIZE, &largest_file);
-    if (largest_file.rlim_cur >= wire::session_file_size(stride_)) {
+    // A file must fit `ulimit -f`. A segment need not, but is mapped whole for a moment, so it must fit `ulimit -v`.
+    const size_t rings_in_file = rings_within(limit_on(RLIMIT_FSIZE), stride_);
+    const size_t rings_in_segment = rings_within(limit_on(RLIMIT_AS) / 4, stride_);
+    ring_count_ = std::max({rings_in_file, rings_in_segment, rings_per_group});
+    if (ring_count_ == rings_in_file) {
         memory_ = Descriptor(memfd_create("fulcrum", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         // Sealed, so that the program cannot shrink it and make us fault.
-        if (ftruncate(memory_.get(), static_cast<off_t>(wire::session_file_size(stride_))) == 0 &&
+        if (ftruncate(memory_.get(), static_cast<off_t>(whole_size())) == 0 &&
             fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
             memory = mmap(nullptr, sizeof(wire::Session), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
         }
     } else {
-        // `ulimit -f` applies to a memfd but not to a segment, which Linux lets others attach even after its removal.
-        segment_ = shmget(IPC_PRIVATE, wire::session_file_size(stride_), SHM_NORESERVE | 0600);
+        // Linux lets others attach a segment even after its removal.
+        segment_ = shmget(IPC_PRIVATE, whole_size(), SHM_NORESERVE | 0600);
         memory = shmat(segment_, nullptr, 0);
         const int error = errno;
         shmctl(segment_, IPC_RMID, nullptr);
         errno = error;
-        if (memory != MAP_FAILED) mremap(memory, wire::session_file_size(stride_), sizeof(wire::Session), 0);
+        if (memory != MAP_FAILED) mremap(memory, whole_size(), sizeof(wire::Session), 0);
     }
     if (memory == MAP_FAILED)
         throw Failure("cannot set up shared memory: {}. Check `ulimit -v` and `ulimit -f`.", error_text());
     session_ = static_cast<wire::Session*>(memory);
 }
 
-void SessionServer::listen_for_processes() {
-    fill_with_random_digits(ticket_.socket_name);
-    fill_with_random_digits(ticket_.token);
-    const wire::SocketAddress own(ticket_);
-    listener_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (!listener_ || bind(listener_.get(), reinterpret_cast<const sockaddr*>(&own.address), own.size) != 0 ||
-        listen(listener_.get(), SOMAXCONN) != 0) {
-        throw Failure("cannot open a local socket: {}. The program reaches fulcrum through one.", error_text());
-    }
+void SessionServer::listen_where_asked(const std::function<bool(int)>& is_known, Nanos now) {
+    wire::Control& control = session_->control;
+    listeners_.close_idle(now);
+    const uint32_t pleas = control.pleas_to_listen;
+    if (pleas == control.pleas_answered) return;
+    listeners_.follow(is_known, now);
+    control.pleas_answered = pleas;
 }
 
 wire::Ring* SessionServer::ring(size_t index) {
@@ -109,9 +129,9 @@ std::optional<SharedRings> SessionServer::share(std::span<const uint8_t> bytes) 
     constexpr uint32_t collectors_key = UINT32_MAX;
     wire::Control& control = session_->control;
     const auto count = static_cast<uint32_t>((bytes.size() + stride_ - 1) / stride_);
-    uint32_t first = std::min<uint32_t>(control.rings_used, wire::max_rings);
+    auto first = static_cast<uint32_t>(rings_used());
     for (uint32_t index = first; index - first < count; ++index) {
-        if (index == wire::max_rings) return std::nullopt;
+        if (index == ring_count_) return std::nullopt;
         uint32_t free = 0;
         if (!control.ring_owners[index].compare_exchange_strong(free, collectors_key)) first = index + 1;
     }
@@ -123,14 +143,12 @@ std::optional<SharedRings> SessionServer::share(std::span<const uint8_t> bytes) 
 }
 
 void SessionServer::add_to_poll(std::vector<pollfd>& watched) const {
-    watched.push_back({listener_.get(), POLLIN, 0});
+    listeners_.add_to_poll(watched);
     for (const Descriptor& connection : connections_) watched.push_back({connection.get(), POLLIN, 0});
 }
 
 void SessionServer::admit(const std::function<void(const Arrival&)>& arrived) {
-    while (Descriptor connection{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-        connections_.push_back(std::move(connection));
-    }
+    listeners_.accept_into(connections_);
     // In order of connection, which puts a child's fork before its exec.
     std::erase_if(connections_, [&](const Descriptor& connection) { return greet(connection, arrived); });
     if (connections_.size() > most_silent_connections)
@@ -156,7 +174,7 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
                        read_clock()};
     if (arrival.after_exec && !arrival.traced) {
         wire::WelcomeMessage message;
-        message.welcome = {arrival.key, segment_, size_for_program_, wire::session_file_size(stride_)};
+        message.welcome = {arrival.key, segment_, size_for_program_, whole_size()};
         cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);
         *attachment = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
         const int number = memory_.get();

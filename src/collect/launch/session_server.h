@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "collect/launch/listeners.h"
 #include "wire/handshake.h"
 #include "wire/session.h"
 
@@ -41,6 +42,9 @@ public:
     const char* ticket() const { return ticket_.socket_name.data(); }
     const wire::Ticket& whole_ticket() const { return ticket_; }
 
+    std::pair<wire::TickSource, Nanos> ticks() const { return ticks_; }
+
+    size_t rings_used() const { return std::min<size_t>(session_->control.rings_used, ring_count_); }
     // Null if it cannot be mapped.
     wire::Ring* ring(size_t index);
 
@@ -52,12 +56,17 @@ public:
     void add_to_poll(std::vector<pollfd>& watched) const;
     void admit(const std::function<void(const Arrival&)>& arrived);
 
+    // For processes in network namespaces of their own.
+    void listen_where_asked(const std::function<bool(int)>& is_known, Nanos now);
+
     // Whether a forked child has yet to say hello.
-    bool expects_arrivals() const { return arrivals_ < session_->control.keys_issued; }
+    bool expects_arrivals() const {
+        return arrivals_ + session_->control.children_unheard < session_->control.keys_issued;
+    }
 
 private:
     void create_memory();
-    void listen_for_processes();
+    size_t whole_size() const { return wire::ring_offset(stride_, ring_count_); }
     // False while the process has not spoken yet.
     bool greet(const Descriptor& connection, const std::function<void(const Arrival&)>& arrived);
 
@@ -66,9 +75,11 @@ private:
     wire::Session* session_ = nullptr;
     size_t size_for_program_;
     size_t stride_;
+    size_t ring_count_ = 0;
+    std::pair<wire::TickSource, Nanos> ticks_;
     std::vector<char*> ring_groups_;
-    wire::Ticket ticket_ = {};
-    Descriptor listener_;
+    wire::Ticket ticket_;
+    Listeners listeners_{ticket_};
     std::vector<Descriptor> connections_;
     uint32_t arrivals_ = 0;
 };

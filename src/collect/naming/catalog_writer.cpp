@@ -2,12 +2,29 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <sstream>
 
 #include "base/clock.h"
 #include "base/source_paths.h"
 
 namespace fulcrum::collect {
+
+// -ffile-prefix-map leaves paths that start from the project's folder: most likely this one, or one above the binary.
+std::string_view CatalogWriter::located(const Module* module, std::string_view path) {
+    namespace fs = std::filesystem;
+    if (module == nullptr || !module->file || path.empty() || path.starts_with("/")) return path;
+    const auto [entry, added] = relative_paths_.try_emplace({module->id, std::string(path)}, path);
+    if (!added || owner_of_library(module->path) != Owner::user) return entry->second;
+    std::error_code ignored;
+    std::vector<fs::path> folders = {fs::absolute(module->path, ignored).lexically_normal().parent_path()};
+    while (folders.back().has_relative_path()) folders.push_back(folders.back().parent_path());
+    folders.back() = fs::current_path(ignored);
+    for (const fs::path& folder : folders) {
+        if (fs::is_regular_file(folder / path, ignored)) return entry->second = (folder / path).lexically_normal();
+    }
+    return entry->second;
+}
 
 recording::Id CatalogWriter::file_id(std::string_view path) {
     if (path.empty()) return 0;
@@ -21,11 +38,11 @@ recording::Id CatalogWriter::file_id(std::string_view path) {
 recording::Place CatalogWriter::define(const Module* module, const binary::Place& place) {
     const binary::SourceFunction& function = *place.function;
     const recording::Id module_id = module != nullptr ? module->id : 0;
-    const recording::Id home = file_id(function.file);
+    const recording::Id home = file_id(located(module, function.file));
     const auto next_id = static_cast<recording::Id>(functions_.size() + 1);
     const auto [entry, added] = functions_.try_emplace({module_id, home, function.line, function.name}, next_id);
     if (added) writer_.write(recording::Function{{}, next_id, function.name, module_id, home, function.line});
-    return {entry->second, file_id(place.file), place.line};
+    return {entry->second, file_id(located(module, place.file)), place.line};
 }
 
 const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, Nanos built) {
@@ -37,13 +54,14 @@ const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, N
     }
     const auto entry = sources_.emplace(path, std::vector<std::string>()).first;
     struct stat status = {};
-    if (stat(entry->first.c_str(), &status) != 0 || status.st_size > largest_source) return entry->second;
+    const Descriptor file = open_source(entry->first);
+    if (fstat(file.get(), &status) != 0 || status.st_size > largest_source) return entry->second;
     if (from_timespec(status.st_mtim) > built) {
         writer_.write(recording::SourceChanged{{}, file_id(path)});
         return entry->second;
     }
     source_bytes_ += status.st_size;
-    std::istringstream text(read_file(entry->first).value_or(""));
+    std::istringstream text(read_whole(file).value_or(""));
     for (std::string line; std::getline(text, line);) {
         constexpr size_t longest_line = 400;
         if (line.ends_with('\r')) line.pop_back();
@@ -53,17 +71,17 @@ const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, N
 }
 
 void CatalogWriter::keep_source(const Module& module, const binary::Place& place) {
-    if (place.line == 0 || !is_users_source(place.file)) return;
+    const std::string_view path = located(&module, place.file);
+    if (place.line == 0 || !is_users_source(path)) return;
     constexpr uint32_t context = 3;
-    const recording::Id file = file_id(place.file);
+    const recording::Id file = file_id(path);
     // From the head of its function, if that is near, so that the page can show code that reads as a whole.
     constexpr uint32_t longest_head = 120;
     const bool has_head = place.function->file == place.file && place.line - place.function->line < longest_head;
     for (uint32_t line = std::max(has_head ? place.function->line : place.line, context + 1) - context;
          line <= place.line + context; ++line) {
         if (!lines_kept_.emplace(file, line).second) continue;
-        const std::vector<std::string>& lines =
-            lines_of(place.file, module.file ? module.file->modified() : UINT64_MAX);
+        const std::vector<std::string>& lines = lines_of(path, module.file ? module.file->modified() : UINT64_MAX);
         if (line <= lines.size()) writer_.write(recording::SourceText{{}, file, line, lines[line - 1]});
     }
 }

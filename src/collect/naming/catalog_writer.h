@@ -20,6 +20,7 @@ public:
     void keep_source(const Module& module, const binary::Place& place);
 
 private:
+    std::string_view located(const Module* module, std::string_view path);
     recording::Id file_id(std::string_view path);
     const std::vector<std::string>& lines_of(std::string_view path, Nanos built);
 
@@ -28,6 +29,7 @@ private:
     std::map<std::tuple<recording::Id, recording::Id, uint32_t, std::string>, recording::Id> functions_;
     std::set<std::pair<recording::Id, uint32_t>> lines_kept_;
     std::map<std::string, std::vector<std::string>, std::less<>> sources_;
+    std::map<std::pair<recording::Id, std::string>, std::string> relative_paths_;  // By module.
     size_t source_bytes_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/source_paths.h"
 #include "wire/events.h"
 
 namespace fulcrum::collect {
@@ -84,6 +85,14 @@ const PythonFunction* Modules::python_function(std::span<const std::byte> bytes)
 
 const Module& Modules::add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
                            std::unique_ptr<ElfFile> file) {
+    // A script may copy the next build over this one. A larger file is read in place, for as long as it stays the same.
+    constexpr size_t largest_snapshot = 32 << 20;
+    constexpr size_t most_in_snapshots = 256 << 20;
+    const bool is_packaged = path.starts_with("/usr/bin/") || owner_of_library(path) != Owner::user;
+    const size_t size = file ? file->image().size() : 0;
+    if (file && !is_packaged && size <= largest_snapshot && in_snapshots_ + size <= most_in_snapshots) {
+        if (auto copy = file->snapshot()) file = std::move(copy), in_snapshots_ += size;
+    }
     Module& module = by_key_[key];
     module = {static_cast<recording::Id>(by_key_.size()),
               key,

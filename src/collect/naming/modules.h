@@ -45,6 +45,7 @@ private:
 
     recording::Writer& writer_;
     uint64_t runtime_key_ = 0;
+    size_t in_snapshots_ = 0;
     std::string runtime_folder_;
     std::map<uint64_t, PythonFunction> python_functions_;
     std::vector<const PythonFunction*> python_numbers_;

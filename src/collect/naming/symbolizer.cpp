@@ -101,6 +101,11 @@ void Symbolizer::work() {
 binary::SourceMap* Symbolizer::source_map_of(const Module& module) {
     const auto [entry, added] = source_maps_.try_emplace(module.id);
     std::unique_ptr<binary::SourceMap>& map = entry->second;
+    if (module.file && module.file->has_changed()) {
+        if (changed_modules_.insert(module.id).second)
+            writer_.write(recording::ModuleDetail{{}, module.id, Detail::unreadable});
+        return nullptr;
+    }
     if (added) {
         if (module.file) map = std::make_unique<binary::SourceMap>(*module.file, *module.unwind_table, module.path);
         const Detail detail = !map                                        ? Detail::unreadable
@@ -128,8 +133,8 @@ void Symbolizer::name_in_module(const Request& request) {
             {},
             fmt::format(
                 "The split debug file {} is missing or from another build, so inlined functions in {} are not shown. "
-                "Keep the .dwo files where the compiler wrote them; .dwp packages are not read.",
-                map->missing_split_file(), file_name(module.path))});
+                "Keep the .dwo files where the compiler wrote them, or their package as {}.dwp.",
+                map->missing_split_file(), file_name(module.path), module.path)});
     }
     if (listener_) listener_(module, *map, catalog_, request.address);
 }

@@ -64,6 +64,7 @@ private:
     std::map<recording::Id, std::unique_ptr<binary::SourceMap>> source_maps_;
     std::map<recording::Id, std::vector<Request>> named_without_lines_;
     std::set<recording::Id> warned_of_split_files_;
+    std::set<recording::Id> changed_modules_;
     std::map<int, binary::JitMap> jit_maps_;
     std::vector<Request> not_in_jit_map_;
 

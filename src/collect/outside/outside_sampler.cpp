@@ -58,6 +58,7 @@ void OutsideSampler::take_sample(const perf_event_header& header, unwind::Cursor
     if (thread.sampler == Sampler::runtime) return;
     thread.sampler = Sampler::outside;
     in.fixed<Nanos>();
+    thread.waits.follows_sample = false;
     thread.stack = unwinder_.walk_sample(*process, tid, in);
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     recorder_.sample(thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,

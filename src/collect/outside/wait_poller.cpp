@@ -26,6 +26,16 @@ Activity activity_in(long system_call) {
     }
 }
 
+// A wait of microseconds is over before its stack is read. In a loop of them, that stack stays as it was.
+bool comes_back_to(const BlockedAt& place, const std::string& syscall_path) {
+    const Descriptor file = open_regular_file(syscall_path);
+    for (int look = 0; look < 4; ++look) {
+        if (const auto at = parse_blocked_at(read_whole(file).value_or("")))
+            return at->stack_pointer == place.stack_pointer && at->program_counter == place.program_counter;
+    }
+    return false;
+}
+
 }  // namespace
 
 void WaitPoller::poll_if_due(Nanos now, Nanos rest_per_work) {
@@ -67,39 +77,54 @@ bool WaitPoller::poll(Process& process, Thread& thread) {
     waits.last = schedule;
     waits.unwritten_ready += saturating_sub(schedule->queued, last.queued);
     waits.accounted += saturating_sub(schedule->queued, last.queued);
-    if (!waits.blocked || schedule->slices != last.slices)
-        waits.blocked = look_for_wait(process, thread, *schedule, now);
+    const bool is_same_wait = waits.blocked && schedule->slices == last.slices;
+    if (!is_same_wait && std::exchange(waits.sightings, 0) == 1) waits.brief_stack = waits.stack;
+    if (is_same_wait && !waits.follows_sample) {
+        if (waits.unwritten_ready != 0) tasks_.write_waits(thread, now);
+        waits.follows_sample = true;
+    }
+    const Sight sight = is_same_wait ? Sight::wait : look_for_wait(process, thread, *schedule, now);
+    waits.blocked = sight != Sight::nothing;
     if (waits.blocked) {
-        // Waits that fell between polls go to the next one seen, which gives each its share on average.
-        const Nanos due =
+        ++waits.sightings;
+        waits.unplaced =
             saturating_sub(saturating_sub(now, waits.since), schedule->ran - waits.ran_before + waits.accounted);
-        waits.accounted += due;
-        if (waits.unwritten == 0) waits.unwritten_from = std::max(waits.polled_at, waits.since);
-        waits.unwritten += due;
-        waits.unwritten_until = now;
+        // A poll stands for the time since the last, and a little more lets the rest drain. Only a wait that ended as
+        // it was looked at is of the kind that polls miss, so no other takes more.
+        const Nanos interval = now - std::max(waits.polled_at, waits.since);
+        waits.place(sight == Sight::fleeting_wait ? UINT64_MAX
+                    : is_same_wait                ? interval
+                                                  : interval + interval / 4,
+                    now);
+        if (!recorder_.in_window(now)) waits.accounted += std::exchange(waits.unplaced, 0);
+        if (waits.unplaced > std::max(write_interval, 8 * interval)) tasks_.write_unplaced_waits(thread, now);
     }
     waits.polled_at = now;
     if (!recorder_.in_window(now)) waits.unwritten = waits.unwritten_ready = 0;
     // A long wait that has ended must not be blurred with the next.
     if (now > waits.written_at + write_interval || (!waits.blocked && waits.unwritten > write_interval / 10))
         tasks_.write_waits(thread, now);
+    if (is_scarce(waits.schedstat)) waits.schedstat = Descriptor();
     return true;
 }
 
-bool WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule& schedule, Nanos now) {
+WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule& schedule, Nanos now) {
     WaitAccount& waits = thread.waits;
     const auto text = read_file(task_path(process.pid, thread.tid, "syscall"));
     const int error = errno;
     std::optional<Stack> stack;
     Activity activity = Activity::blocked;
+    bool has_run = false;
     if (text) {
         const auto at = parse_blocked_at(*text);
-        if (!at || at->stack_pointer == 0) return false;
+        if (!at || at->stack_pointer == 0) return Sight::nothing;
         activity = activity_in(at->system_call);
         stack = unwinder_.walk_blocked(process, thread.tid, *at, [&] {
             const auto after = read_schedule(waits.schedstat);
-            return after && after->slices == schedule.slices;
+            has_run = !after || after->slices != schedule.slices;
+            return !has_run || comes_back_to(*at, task_path(process.pid, thread.tid, "syscall"));
         });
+        if (has_run && stack && stack->end != unwind::WalkEnd::outermost) return Sight::nothing;
     } else if (const auto status = read_status(process.pid, thread.tid);
                status && (status->state == 'S' || status->state == 'D')) {
         stack = Stack{};
@@ -108,7 +133,7 @@ bool WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule&
                                    "as root, or see whether `fulcrum doctor` names a setting.",
                                    process.name, error_text(error)));
     }
-    if (!stack) return false;
+    if (!stack) return Sight::nothing;
     if (waits.name_read_at == 0 || now > waits.name_read_at + write_interval) {
         const std::string name = read_line(task_path(process.pid, thread.tid, "comm"));
         if (!name.empty()) thread.track.rename(name);
@@ -117,7 +142,7 @@ bool WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule&
     if (stack->frames != waits.stack.frames) tasks_.write_waits(thread, now);
     waits.stack = std::move(*stack);
     waits.activity = activity;
-    return true;
+    return has_run ? Sight::fleeting_wait : Sight::wait;
 }
 
 }  // namespace fulcrum::collect

@@ -18,7 +18,8 @@ public:
 private:
     // False if the thread has gone.
     bool poll(Process& process, Thread& thread);
-    bool look_for_wait(Process& process, Thread& thread, const Schedule& schedule, Nanos now);
+    enum class Sight : uint8_t { nothing, wait, fleeting_wait };
+    Sight look_for_wait(Process& process, Thread& thread, const Schedule& schedule, Nanos now);
 
     Recorder& recorder_;
     Tasks& tasks_;

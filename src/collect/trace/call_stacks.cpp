@@ -112,10 +112,12 @@ void CallStacks::jump(uint32_t callee, bool watched, uint64_t stack) {
 
 void CallStacks::settle_expectation(uint32_t id, uint64_t stack) {
     expects_ = false;
-    const std::vector<OpenCall>& calls = current_->calls;
+    std::vector<OpenCall>& calls = current_->calls;
     if (calls.empty() || calls.back().state != OpenCall::expecting) return;
-    const OpenCall& top = calls.back();
+    OpenCall& top = calls.back();
     if (top.stack == stack && top.expected == id && id != 0) return;
+    if (top.stack > stack && top.expected == id && id != 0 && !functions_.is_throttled(id))
+        return void(top.state = OpenCall::ending);
     // What a throttled function does is too brief to be missed.
     close_below(top.stack + 1, functions_.is_throttled(top.expected) ? Step::leave : Step::jump);
 }

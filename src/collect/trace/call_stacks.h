@@ -20,6 +20,7 @@ struct OpenCall {
         running,
         expecting,  // It has jumped to the traced function `expected`, whose entry should come next.
         watched,    // It has jumped away, and its caller's probe will tell the end.
+        ending,     // It is in its last call, and has no probe after that.
         wrapped,
         interpreted,  // It has no frame on the machine's stack, and stands just below its caller's.
     };
@@ -113,6 +114,8 @@ private:
         while (!calls.empty() && calls.back().stack < stack) {
             const OpenCall call = calls.back();
             calls.pop_back();
+            if (!calls.empty() && calls.back().state == OpenCall::ending)
+                stack = std::max(stack, calls.back().stack + 1);
             lane_.leave(how);
             if (call.state == OpenCall::wrapped) listener_.wrapper_abandoned(call.stack);
             // A deep recursion of tiny calls must not seem to be of long ones.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/source_paths.h"
+#include "binary/interpreter.h"
 #include "binary/names.h"
 #include "collect/job/launcher.h"
 #include "unwind/python_layout.h"
@@ -18,6 +19,8 @@ bool is_of_cuda_runtime(const char* symbol) {
            (name.starts_with("cuda") && name.size() > 4 && std::isupper(name[4]) != 0);
 }
 
+bool selects(const Patterns& patterns, std::string_view text) { return patterns.empty() || patterns.any_matches(text); }
+
 }  // namespace
 
 FunctionChoice::FunctionChoice(const TraceOptions& options)
@@ -29,18 +32,8 @@ FunctionChoice::FunctionChoice(const TraceOptions& options)
       excluded_modules_("--exclude-module", options.excluded_modules),
       excluded_files_("--exclude-file", options.excluded_files) {}
 
-bool FunctionChoice::selects(const Patterns& patterns, std::string_view text) {
-    bool selected = patterns.empty();
-    for (size_t i = 0; i < patterns.size(); ++i) {
-        if (!patterns.matches(i, text)) continue;
-        matched_.insert(&patterns.name(i));
-        selected = true;
-    }
-    return selected;
-}
-
 bool FunctionChoice::gives_way_to_python(const std::string& path) const {
-    return options_.traces_python && unwind::is_known_python(file_name(path));
+    return options_.traces_python && unwind::is_known_python(binary::python_version_of(path));
 }
 
 bool FunctionChoice::wants(const PythonFunction& function) {
@@ -52,15 +45,16 @@ bool FunctionChoice::wants(const PythonFunction& function) {
 
 std::string FunctionChoice::judge_module(const std::string& path, bool is_program) {
     const std::string name = file_name(path);
+    const bool is_excluded = excluded_modules_.any_matches(name);
     if (!selects(modules_, name)) return "no --module matches it";
-    if (excluded_modules_.any_matches(name)) return "--exclude-module matches it";
+    if (is_excluded) return "--exclude-module matches it";
     if (modules_.empty() && is_launcher(name)) return "it launches ranks, and --module selects it";
     if (modules_.empty() && functions_.empty() && files_.empty() && gives_way_to_python(path))
         return "Python's own calls are traced in its place, unless --python internals is given";
-    if (!modules_.empty() || is_program) return "";
+    if (!modules_.empty() || is_program || owner_of_library(path) == Owner::user) return "";
     // Someone who names a function should not have to know which of their libraries it is in.
     const bool searched = (!functions_.empty() || !files_.empty()) && !is_system_library(path);
-    return searched ? "" : "it is a library, which --module selects";
+    return searched ? "" : "it is not a library of your own, and --module selects it";
 }
 
 std::string FunctionChoice::judge_function(ModuleCode& code, const binary::Part& part) {
@@ -100,10 +94,8 @@ binary::PlanRequest FunctionChoice::request_for(ModuleCode& code, std::vector<st
 std::vector<std::string> FunctionChoice::complaints() const {
     std::vector<std::string> sentences;
     const auto check = [&](const Patterns& patterns, const char* rest) {
-        for (size_t i = 0; i < patterns.size(); ++i) {
-            if (!matched_.contains(&patterns.name(i)))
-                sentences.push_back(fmt::format("{} matched {}", patterns.name(i), rest));
-        }
+        for (const std::string& name : patterns.unmatched())
+            sentences.push_back(fmt::format("{} matched {}", name, rest));
     };
     check(modules_, "the file name of no program or library that was loaded.");
     check(functions_,
@@ -111,6 +103,15 @@ std::vector<std::string> FunctionChoice::complaints() const {
           "one in a system library "
           "needs --module. `fulcrum trace --list` shows the names.");
     check(files_, "the source path of no selected function. It needs debug info: build with -g.");
+    return sentences;
+}
+
+std::vector<std::string> FunctionChoice::idle_exclusions() const {
+    std::vector<std::string> sentences;
+    for (const Patterns* patterns : {&excluded_modules_, &excluded_functions_, &excluded_files_}) {
+        for (const std::string& name : patterns->unmatched())
+            sentences.push_back(name + " matched nothing that would be traced, so it left nothing out.");
+    }
     return sentences;
 }
 

@@ -27,12 +27,11 @@ public:
 
     // Sentences about patterns that have selected nothing so far.
     std::vector<std::string> complaints() const;
+    std::vector<std::string> idle_exclusions() const;
     // As when only regions, locks and messages are of interest.
     bool wants_none() const { return options_.excluded_modules == std::vector<std::string>{"."}; }
 
 private:
-    bool selects(const Patterns& patterns, std::string_view text);
-
     TraceOptions options_;
     Patterns functions_;
     Patterns modules_;
@@ -40,7 +39,6 @@ private:
     Patterns excluded_functions_;
     Patterns excluded_modules_;
     Patterns excluded_files_;
-    std::set<const std::string*> matched_;
 };
 
 }  // namespace fulcrum::collect

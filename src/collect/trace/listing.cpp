@@ -18,6 +18,7 @@ namespace {
 
 std::string own_loader() {
     const auto self = binary::ElfFile::open("/proc/self/exe");
+    if (!self) throw Failure("cannot read /proc/self/exe: {}.", error_text());
     for (const GElf_Phdr& segment : self->segments()) {
         if (segment.p_type == PT_INTERP) return reinterpret_cast<const char*>(&self->image()[segment.p_offset]);
     }
@@ -88,6 +89,7 @@ Listing list_functions(const std::string& program, const TraceOptions& options) 
     for (const std::string& library : libraries_of(path))
         listing.modules.push_back(list_module(library, false, choice));
     listing.warnings = choice.complaints();
+    std::ranges::copy(choice.idle_exclusions(), std::back_inserter(listing.warnings));
     return listing;
 }
 

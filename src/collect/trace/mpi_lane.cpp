@@ -13,12 +13,21 @@ void MpiLane::begin(recording::Id context, Nanos time, bool is_wanted) {
 
 void MpiLane::add(const wire::MpiEffect& effect) {
     const MpiKind kind = effect.kind;
+    if (kind == MpiKind::polling) return void(began_ = std::max(block_.until, saturating_sub(began_, effect.amount)));
     uint64_t key = wire::is_collective(kind) || kind == MpiKind::polls ? effect.communicator : 0;
     uint32_t number = wire::is_collective(kind) ? effect.tag : 0;
     if (kind <= MpiKind::probe) {
         key = wire::channel_of(effect.communicator, effect.tag);
         uint32_t& count = counts_[{kind == MpiKind::probe ? MpiKind::receive : kind, effect.peer, key}];
         number = kind == MpiKind::probe ? count + 1 : ++count;
+    }
+    uint64_t amount = effect.amount;
+    if (kind >= MpiKind::send_begun) {
+        key = wire::channel_of(effect.communicator, effect.tag);
+        const recording::MpiChannel request = {MpiKind::send_begun, 0, std::exchange(amount, 0)};
+        number =
+            counts_[kind == MpiKind::send_begun ? recording::MpiChannel{MpiKind::send, effect.peer, key} : request];
+        kind == MpiKind::send_begun ? void(counts_[request] = number) : void(counts_.erase(request));
     }
     if (context_ == 0) return;
     auto [entry, added] =
@@ -27,7 +36,7 @@ void MpiLane::add(const wire::MpiEffect& effect) {
     ++effect_count_;
     effects_.make_room();
     effects_.add(entry->second.index);
-    effects_.add(effect.amount);
+    effects_.add(amount);
     effects_.add(number - std::exchange(entry.value().last_number, number));
 }
 

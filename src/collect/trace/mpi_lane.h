@@ -17,7 +17,8 @@ struct MpiChannelHash {
     }
 };
 
-// How many messages a process has sent or received on each channel, whether or not they were recorded.
+// How many messages a process has sent or received on each channel, whether or not they were recorded. It also has
+// the number of each send that is under way, by its request.
 using MessageCounts = tsl::robin_map<recording::MpiChannel, uint32_t, MpiChannelHash>;
 
 class MpiLane {

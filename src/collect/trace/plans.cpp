@@ -77,6 +77,7 @@ void Plans::finish() {
     const std::vector<std::string> complaints = choice_.complaints();
     for (const std::string& complaint : complaints)
         recorder_.warn("patterns that matched nothing", complaint, selected_ == 0);
+    for (const std::string& idle : choice_.idle_exclusions()) recorder_.warn("patterns that matched nothing", idle);
     if (selected_ == 0 && complaints.empty() && !has_python_ && !choice_.wants_none())
         recorder_.warn(untraced,
                        "The options leave no function to trace. `fulcrum trace --list` gives the reason for each.",

@@ -42,7 +42,16 @@ void Regions::pop(std::string_view name, bool guarded) {
 void Regions::annotate(recording::Annotation annotation, std::string_view name) {
     if (open_.empty() && !inherits_)
         warn(fmt::format("Annotation \"{}\" was made outside any region, and was dropped. Push one first.", name));
-    if (!open_.empty()) lane_.annotate(std::move(annotation));
+    if (open_.empty()) return;
+    std::set<recording::Id>& names = open_.back().annotated;
+    if (names.size() == recording::most_annotations && !names.contains(annotation.name)) {
+        return recorder_.warn(
+            "regions with too many annotations",
+            fmt::format("Region \"{}\" has annotations of over 4,096 names, and the later ones were dropped.",
+                        open_.back().name));
+    }
+    names.insert(annotation.name);
+    lane_.annotate(std::move(annotation));
 }
 
 void Regions::end_thread(bool expected) {

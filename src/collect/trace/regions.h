@@ -1,6 +1,8 @@
 // One thread's open regions. They nest among themselves, apart from calls, since one may end in another function.
 #pragma once
 
+#include <set>
+
 #include "collect/recorder.h"
 #include "collect/trace/lane.h"
 
@@ -24,6 +26,7 @@ private:
     struct Open {
         std::string name;
         bool guarded;
+        std::set<recording::Id> annotated = {};
     };
 
     void warn(const std::string& text) { recorder_.warn("unbalanced regions", text); }

@@ -34,7 +34,7 @@ void Tracer::admit(int pid, uint32_t key) { processes_.try_emplace(key, recorder
 
 void Tracer::find_rings() {
     const wire::Control& control = server_.session().control;
-    for (size_t index = 0, used = std::min<size_t>(control.rings_used, wire::max_rings); index < used; ++index) {
+    for (size_t index = 0, used = server_.rings_used(); index < used; ++index) {
         const auto owner = readers_.contains(index) ? processes_.end() : processes_.find(control.ring_owners[index]);
         if (wire::Ring* ring = owner != processes_.end() ? server_.ring(index) : nullptr)
             readers_.try_emplace(index, wire::trace_ring_after(*ring), owner->second, clock_, functions_, handler_);

@@ -118,7 +118,7 @@ Translation translate_causal(Invocation& call) {
     const bool by_line = settings.choice("CAUSAL_MODE", {"function", "func", "line"}) == "line" || scopes.names_lines;
     add_option(arguments, "--by", {by_line ? "line" : "function"});
     const std::string backend = settings.choice("CAUSAL_BACKEND", {"auto", "perf", "timer"});
-    if (backend != "auto") add_option(arguments, "--ticks", {backend == "perf" ? "perf-async" : "timer"});
+    if (backend == "timer") add_option(arguments, "--ticks", {"timer"});
     add_option(arguments, "--delay", settings.number("CAUSAL_DELAY"));
     add_option(arguments, "--duration", settings.number("CAUSAL_DURATION"));
 

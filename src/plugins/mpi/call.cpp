@@ -2,18 +2,27 @@
 
 #include <pthread.h>
 
+#include <chrono>
+
 #include "plugins/mpi/handle_hash.h"
 #include "plugins/mpi/stamps.h"
 
 namespace fulcrum::plugins::mpi {
 
+struct EmptyPolls {
+    Function* function;
+    uint64_t count = 0;
+    Nanos time = 0;
+};
+
 struct ThreadCalls {
     // An address and not a flag, since an error handler may jump out of the call.
     uint64_t outer_frame = 0;
     std::vector<MPI_Request> requests;
-    std::vector<MPI_Status> statuses;
-    std::vector<std::pair<Function*, uint64_t>> polls;  // That found nothing, since the last call.
-    wire::Moment first_poll;                            // Of those that follow each other closely.
+    std::vector<Status> statuses;
+    std::vector<EmptyPolls> polls;  // Since the last call.
+    uint64_t polls_made = 0;
+    wire::Moment first_poll;  // Of those that follow each other closely.
     int64_t last_poll = INT64_MIN / 2;
     std::array<std::pair<const void*, bool>, 64> is_binding = {};
 };
@@ -23,6 +32,10 @@ namespace {
 using wire::MpiKind;
 
 constexpr int64_t longest_gap_in_busy_wait = 10 * microsecond;
+// Reading the clock twice costs about as much as a poll, so only one in this many is timed.
+constexpr uint64_t polls_for_each_timed = 7;
+
+Nanos now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 constinit thread_local ThreadCalls* own_calls = nullptr;
 
@@ -44,6 +57,8 @@ uint16_t number_of(Function& function) {
     if (emit(wire::MpiNamed{number}, bytes_of_text(function.name))) function.number = number;
     return number;
 }
+
+uint64_t number_of(MPI_Request request) { return hash_bytes(&request, sizeof(MPI_Request)) >> 8; }
 
 // Fortran's calls come through a library of MPI's, which says nothing of where the program was.
 bool is_in_binding(ThreadCalls& thread, const void* caller) {
@@ -75,8 +90,15 @@ void Call::trace_beginning() {
     const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number};
     walks ? host->emit_with_callers(event.type, frame_, bytes_of(event))
           : void(host->emit(event.type, frame_, {bytes_of(event)}));
-    for (const auto& [function, count] : thread_.polls) add({count, MpiKind::polls, 0, 0, number_of(*function)});
+    for (const auto& [function, count, time] : thread_.polls) {
+        add({count, MpiKind::polls, 0, 0, number_of(*function)});
+        if (function == &function_ && time != 0) add({time, MpiKind::polling, 0, 0, 0});
+    }
     thread_.polls.clear();
+}
+
+void Call::begin_poll() {
+    if (host->traces && ++thread_.polls_made % polls_for_each_timed == 0) poll_began_ = now();
 }
 
 void Call::begin() {
@@ -91,11 +113,14 @@ void Call::begin() {
 
 void Call::count_poll() {
     if (host->traces) {
-        const auto known = std::ranges::find(thread_.polls, &function_, &std::pair<Function*, uint64_t>::first);
-        known != thread_.polls.end() ? void(++known->second) : void(thread_.polls.emplace_back(&function_, 1));
+        const auto known = std::ranges::find(thread_.polls, &function_, &EmptyPolls::function);
+        EmptyPolls& polls = known != thread_.polls.end() ? *known : thread_.polls.emplace_back(EmptyPolls{&function_});
+        ++polls.count;
+        if (poll_began_ != 0) polls.time += polls_for_each_timed * (now() - poll_began_);
     } else if (hosts_are_linked()) {
-        const wire::Moment now = host->moment();
-        if (now.real - std::exchange(thread_.last_poll, now.real) >= longest_gap_in_busy_wait) thread_.first_poll = now;
+        const wire::Moment moment = host->moment();
+        if (moment.real - std::exchange(thread_.last_poll, moment.real) >= longest_gap_in_busy_wait)
+            thread_.first_poll = moment;
     }
 }
 
@@ -143,6 +168,10 @@ void Call::transferred(MpiKind kind, const Communicator* communicator, int peer,
         depends_on(*sent);
 }
 
+void Call::began_send(const Communicator* communicator, int peer, int tag, MPI_Request request) {
+    transferred(MpiKind::send_begun, communicator, peer, tag, number_of(request));
+}
+
 void Call::received(MpiKind kind, const Communicator* communicator, const MPI_Status& status) {
     if (status.MPI_SOURCE >= 0) transferred(kind, communicator, status.MPI_SOURCE, status.MPI_TAG, bytes_in(status));
 }
@@ -171,11 +200,11 @@ void Call::completed(MPI_Request request, const MPI_Status& status) {
         return add({pending->bytes, std::max(pending->kind, MpiKind::all_to_all), communicator->key,
                     static_cast<uint32_t>(pending->peer), static_cast<uint32_t>(pending->tag)});
     }
+    if (pending->kind == MpiKind::send)
+        return transferred(MpiKind::send_ended, communicator, pending->peer, pending->tag, number_of(request));
     int is_cancelled = 0;
     if (any_was_cancelled) PMPI(Test_cancelled)(&status, &is_cancelled);
     if (is_cancelled != 0) return;
-    // Only a message of some size keeps its sender waiting for the receive to be posted.
-    constexpr uint64_t smallest_that_waits = 1024;
     if (pending->started != 0 && status.MPI_SOURCE >= 0 && bytes_in(status) >= smallest_that_waits)
         add({saturating_sub(wire::read_ticks(), pending->started), MpiKind::started, 0, 0, 0});
     pending->has_status ? received(MpiKind::receive, communicator, status)

@@ -27,8 +27,9 @@ public:
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
-    // A poll is begun only once it has found something.
     void begin();
+    // `begin` follows only if it finds something.
+    void begin_poll();
     void end();
 
     // Before the message leaves.
@@ -36,6 +37,8 @@ public:
 
     // `kind` is a send, a receive or a probe, or a put or a get.
     void transferred(wire::MpiKind kind, const Communicator* communicator, int peer, int tag, uint64_t bytes);
+    // After `transferred`, for a send that goes on until its request completes.
+    void began_send(const Communicator* communicator, int peer, int tag, MPI_Request request);
     void received(wire::MpiKind kind, const Communicator* communicator, const MPI_Status& status);
     void used_file(wire::MpiKind kind, uint64_t bytes) { add({bytes, kind, 0, 0, 0}); }
     // With a request, it has only begun.
@@ -63,13 +66,17 @@ private:
     uint64_t frame_;
     ThreadCalls& thread_;
     bool has_begun_ = false;
+    Nanos poll_began_ = 0;  // If this poll is timed.
     wire::Moment entered_;
     wire::Moment cause_;
     MPI_Request one_request_;
-    MPI_Status one_status_;
+    Status one_status_;
     size_t effect_count_ = 0;
     std::array<wire::MpiEffect, 16> effects_;
 };
+
+// Only a message of some size keeps its sender waiting for the receive to be posted, unless the send is synchronous.
+constexpr uint64_t smallest_that_waits = 1024;
 
 uint64_t bytes_in(const MPI_Status& status);
 

@@ -7,7 +7,9 @@
 
 #include "plugins/plugin.h"
 
-#ifdef OPEN_MPI
+#ifdef FULCRUM_STANDARD_ABI
+#include "plugins/mpi/standard_abi.h"
+#elif defined(OPEN_MPI)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(::fulcrum::plugins::symbol<#global>.address)
 #endif
@@ -15,6 +17,13 @@
 #define PMPI(name) FULCRUM_ORIGINAL(PMPI_##name)
 
 namespace fulcrum::plugins::mpi {
+
+// What an array of statuses holds. The standard ABI's are larger than Open MPI's.
+struct Status : MPI_Status {
+#ifdef FULCRUM_STANDARD_ABI
+    std::array<char, 8 * sizeof(int) - sizeof(MPI_Status)> rest;
+#endif
+};
 
 // Guards the plugin's tables if several threads may call MPI at once. Never held while waiting for another rank.
 class TablesLock {

@@ -32,7 +32,7 @@ std::optional<Pending> start_request(MPI_Request handle) {
     const TablesLock lock;
     auto found = requests.find(handle);
     if (found == requests.end()) return std::nullopt;
-    found.value().is_active = found->second.kind == wire::MpiKind::receive;
+    found.value().is_active = true;
     return found->second;
 }
 

@@ -1,4 +1,4 @@
-// The requests that will have an effect when they start or complete. A plain send has had its own already.
+// The requests that will have an effect when they start or complete.
 #pragma once
 
 #include "plugins/mpi/communicators.h"

@@ -40,6 +40,16 @@ Item item_at(const Item* list, size_t rank) {
     return list[rank];
 }
 
+// Where a handle is an int, the table has widened it along with the counts.
+template <class Types>
+MPI_Datatype type_at(Types types, size_t rank) {
+    if constexpr (std::is_convertible_v<Types, MPI_Datatype>) {
+        return types;
+    } else {
+        return reinterpret_cast<const MPI_Datatype*>(types)[rank];
+    }
+}
+
 inline uint64_t size_of(MPI_Count count, MPI_Datatype type) {
     MPI_Count size = 0;
     if (count > 0) PMPI(Type_size_x)(type, &size);
@@ -71,7 +81,7 @@ struct AllBlocks {
     static uint64_t bytes(const auto& arguments, const Communicator& communicator) {
         uint64_t sum = 0;
         for (size_t rank = 0; rank < communicator.peers.size(); ++rank)
-            sum += size_of(item_at(std::get<Count>(arguments), rank), item_at(std::get<Type>(arguments), rank));
+            sum += size_of(item_at(std::get<Count>(arguments), rank), type_at(std::get<Type>(arguments), rank));
         return sum;
     }
 };
@@ -111,19 +121,33 @@ struct Sends : Role {
                          size_of(std::get<Count>(arguments), std::get<Count + 1>(arguments)));
     }
 
-    const Communicator* communicator = nullptr;
+    Communicator* communicator = nullptr;
 };
 
-template <int Status>
-struct NeedsStatus : Role {
-    static void before(Call& call, auto& arguments, int count = 1) {
-        if (std::get<Status>(arguments) == MPI_STATUS_IGNORE)
-            std::get<Status>(arguments) = call.room_for_statuses(count);
+template <bool IsSynchronous = false>
+struct BeginsSend : Sends<5> {
+    void after(Call& call, auto& arguments) const {
+        Sends::after(call, arguments);
+        const int peer = std::get<3>(arguments);
+        const int tag = std::get<4>(arguments);
+        if (!host->traces || communicator == nullptr || peer < 0 ||
+            (!IsSynchronous && size_of(std::get<1>(arguments), std::get<2>(arguments)) < smallest_that_waits))
+            return;
+        const MPI_Request request = *std::get<6>(arguments);
+        add_request(request, {communicator->shared_from_this(), MpiKind::send, false, true, false, peer, tag});
+        call.began_send(communicator, peer, tag, request);
     }
 };
 
-template <int Comm, int Status, MpiKind Kind = MpiKind::receive, int Flag = none>
-struct Receives : NeedsStatus<Status> {
+template <int Place>
+struct NeedsStatus : Role {
+    static void before(Call& call, auto& arguments, int count = 1) {
+        if (std::get<Place>(arguments) == MPI_STATUS_IGNORE) std::get<Place>(arguments) = call.room_for_statuses(count);
+    }
+};
+
+template <int Comm, int Place, MpiKind Kind = MpiKind::receive, int Flag = none>
+struct Receives : NeedsStatus<Place> {
     static constexpr bool polls = Flag != none;
 
     static void after(Call& call, auto& arguments) {
@@ -131,7 +155,7 @@ struct Receives : NeedsStatus<Status> {
             if (*std::get<Flag>(arguments) == 0) return;
             call.begin();
         }
-        call.received(Kind, find_communicator(std::get<Comm>(arguments)), *std::get<Status>(arguments));
+        call.received(Kind, find_communicator(std::get<Comm>(arguments)), *std::get<Place>(arguments));
     }
 };
 
@@ -163,6 +187,7 @@ struct Starts : Role {
             if (!pending || pending->kind != MpiKind::send) continue;
             call.will_send(pending->communicator.get(), pending->peer, pending->tag);
             call.transferred(MpiKind::send, pending->communicator.get(), pending->peer, pending->tag, pending->bytes);
+            call.began_send(pending->communicator.get(), pending->peer, pending->tag, request);
         }
     }
 };
@@ -170,7 +195,7 @@ struct Starts : Role {
 enum class Which : uint8_t { one, any, all, some };
 
 // The library clears the handles of those that it completes, so they are copied first.
-template <Which Kind, int Status, int Flag = none, bool Polls = Flag != none>
+template <Which Kind, int Place, int Flag = none, bool Polls = Flag != none>
 struct Completes : Role {
     static constexpr bool polls = Polls;
 
@@ -180,7 +205,7 @@ struct Completes : Role {
         } else {
             requests = call.copy_of(std::get<1>(arguments), std::get<0>(arguments));
         }
-        NeedsStatus<Status>::before(call, arguments, Kind >= Which::all ? static_cast<int>(requests.size()) : 1);
+        NeedsStatus<Place>::before(call, arguments, Kind >= Which::all ? static_cast<int>(requests.size()) : 1);
     }
 
     void after(Call& call, auto& arguments) const {
@@ -188,7 +213,7 @@ struct Completes : Role {
             if (*std::get<Flag>(arguments) == 0) return;
             call.begin();
         }
-        const MPI_Status* statuses = std::get<Status>(arguments);
+        const auto* statuses = static_cast<const Status*>(std::get<Place>(arguments));
         if constexpr (Kind == Which::any) {
             if (const int index = *std::get<2>(arguments); index != MPI_UNDEFINED)
                 call.completed(requests[index], *statuses);
@@ -259,16 +284,16 @@ struct Fences : Role {
 template <MpiKind Kind, int Count, int Type, int Peer, int Window, int Operation = none>
 struct Reaches : Role {
     static void after(Call& call, auto& arguments) {
-        if (argument_or<Operation>(arguments, MPI_REPLACE) == MPI_NO_OP) return;
+        if (static_cast<MPI_Op>(argument_or<Operation>(arguments, MPI_REPLACE)) == MPI_NO_OP) return;
         call.transferred(Kind, find_window(std::get<Window>(arguments)), std::get<Peer>(arguments), 0,
                          size_of(argument_or<Count>(arguments, 1), std::get<Type>(arguments)));
     }
 };
 
 // A read may find less than was asked for, which only a call with a status tells.
-template <MpiKind Kind, int Status>
-struct UsesFile : NeedsStatus<Status> {
-    static void after(Call& call, auto& arguments) { call.used_file(Kind, bytes_in(*std::get<Status>(arguments))); }
+template <MpiKind Kind, int Place>
+struct UsesFile : NeedsStatus<Place> {
+    static void after(Call& call, auto& arguments) { call.used_file(Kind, bytes_in(*std::get<Place>(arguments))); }
 };
 
 template <MpiKind Kind, int Count>

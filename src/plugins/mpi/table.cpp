@@ -23,7 +23,7 @@ struct Wrapper<Name, int(Parameters...), Roles...> {
     }
 
     static int follow(Call& call, int (*next)(Parameters...), std::tuple<Parameters...> arguments, Roles... roles) {
-        if (!(Roles::polls || ...)) call.begin();
+        (Roles::polls || ...) ? call.begin_poll() : call.begin();
         (roles.before(call, arguments), ...);
         const int result = std::apply(next, arguments);
         if (result == MPI_SUCCESS) (roles.after(call, arguments), ...);
@@ -39,12 +39,27 @@ struct Wrapper<Name, int(Parameters...), Roles...> {
 
 #define WRAP(name, ...) Wrapper<"PMPI_" #name, decltype(PMPI_##name), __VA_ARGS__>::add_to(table)
 
-// With its form for large counts.
-#if MPI_VERSION >= 4
-#define SIZED(name, ...) WRAP(name, __VA_ARGS__), WRAP(name##_c, __VA_ARGS__)
-#else
-#define SIZED WRAP
-#endif
+// The signatures of MPI 4 follow from older ones, so that they are followed whatever mpi.h the build had.
+//
+// In a form for large counts, every int may be wider. One that is not is narrowed again where it is used.
+template <class Parameter>
+using Wide = std::conditional_t<std::is_same_v<Parameter, int>, MPI_Count,
+                                std::conditional_t<std::is_same_v<Parameter, const int*>, const MPI_Count*, Parameter>>;
+template <class Parameter>
+using Begun = std::conditional_t<std::is_same_v<Parameter, MPI_Status*>, MPI_Request*, Parameter>;
+
+template <class Signature>
+struct Forms;
+template <class... Parameters>
+struct Forms<int(Parameters...)> {
+    using Large = int(Wide<Parameters>...);
+    using NonBlocking = int(Begun<Parameters>...);
+};
+
+#define SIZED_AS(name, signature, ...)                             \
+    Wrapper<"PMPI_" #name, signature, __VA_ARGS__>::add_to(table), \
+        Wrapper<"PMPI_" #name "_c", Forms<signature>::Large, __VA_ARGS__>::add_to(table)
+#define SIZED(name, ...) SIZED_AS(name, decltype(PMPI_##name), __VA_ARGS__)
 
 #define TWINS(one, other, ...) SIZED(one, __VA_ARGS__), SIZED(other, __VA_ARGS__)
 
@@ -53,10 +68,10 @@ void wrap_point_to_point(Table& table) {
     SIZED(Bsend, Sends<5>);
     SIZED(Ssend, Sends<5>);
     SIZED(Rsend, Sends<5>);
-    SIZED(Isend, Sends<5>);
+    SIZED(Isend, BeginsSend<>);
     SIZED(Ibsend, Sends<5>);
-    SIZED(Issend, Sends<5>);
-    SIZED(Irsend, Sends<5>);
+    SIZED(Issend, BeginsSend<true>);
+    SIZED(Irsend, BeginsSend<>);
     SIZED(Send_init, Posts<send, true, 3, 1>);
     SIZED(Bsend_init, Posts<send, true, 3, 1>);
     SIZED(Ssend_init, Posts<send, true, 3, 1>);
@@ -66,10 +81,9 @@ void wrap_point_to_point(Table& table) {
     SIZED(Recv_init, Posts<receive, true>);
     SIZED(Sendrecv, Sends<10>, Receives<10, 11>);
     SIZED(Sendrecv_replace, Sends<7>, Receives<7, 8>);
-#if MPI_VERSION >= 4
-    SIZED(Isendrecv, Sends<10>, Posts<receive, false, 8, 6>);
-    SIZED(Isendrecv_replace, Sends<7>, Posts<receive, false, 5, 1>);
-#endif
+    SIZED_AS(Isendrecv, Forms<decltype(PMPI_Sendrecv)>::NonBlocking, Sends<10>, Posts<receive, false, 8, 6>);
+    SIZED_AS(Isendrecv_replace, Forms<decltype(PMPI_Sendrecv_replace)>::NonBlocking, Sends<7>,
+             Posts<receive, false, 5, 1>);
     WRAP(Probe, Receives<2, 3, probe>);
     WRAP(Iprobe, Receives<2, 4, probe, 3>);
     WRAP(Mprobe, Receives<2, 4>);

@@ -14,14 +14,15 @@ struct Object;
 
 // The interpreter only gives it objects that are alive.
 class OwnMemory final : public unwind::Space {
+public:
+    OwnMemory() { window_ = {reinterpret_cast<const uint8_t*>(page_size), UINT64_MAX / 2, page_size}; }
+
+private:
     unwind::Code locate(uint64_t /*address*/) override { return {}; }
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t /*address*/) override {
         return std::nullopt;
     }
-    bool read_elsewhere(uint64_t address, uint64_t& value) override {
-        __builtin_memcpy(&value, reinterpret_cast<void*>(address), sizeof value);
-        return true;
-    }
+    bool read_elsewhere(uint64_t /*address*/, uint64_t& /*value*/) override { return false; }
 };
 
 // The GIL guards these.

@@ -1,21 +1,46 @@
 // The tracefile of geninfo(1), as lcov 1.16 and 2 both read it.
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "present/export/covered_sources.h"
 #include "present/page.h"
 
 namespace fulcrum::present {
 namespace {
 
+// As gcc's symbols spell it. fulcrum's own names, and clang's symbols, have other ways.
+std::string with_lambda_marked(const std::string& name) {
+    return replaced(replaced(name, "{lambda:", "{lambda():"), "::$_", "::{lambda()}$_");
+}
+
+// lcov 2 takes a function to reach as far as the next one that is not a lambda. It refuses a file in which such a
+// stretch ran and its function did not, so other nested functions that never ran are left to their lines.
 void write_lcov_functions(const analysis::CodeCoverage& coverage, const analysis::CoveredFile& file, Output& output) {
+    auto functions = uniquely_named(coverage, file);
+    const auto is_lambda = [](const std::string& name) { return name.find("{lambda(") != std::string::npos; };
+    std::map<uint32_t, bool> has_run;  // By first line.
+    for (auto& [name, function] : functions) {
+        name = with_lambda_marked(name);
+        if (!is_lambda(name)) has_run[function->line] = has_run[function->line] || function->calls != 0;
+    }
+    std::erase_if(functions, [&](const auto& entry) {
+        const uint32_t first = entry.second->line;
+        if (is_lambda(entry.first) || has_run[first]) return false;
+        const auto next = has_run.upper_bound(first);
+        return std::any_of(file.lines.lower_bound(first),
+                           next != has_run.end() ? file.lines.lower_bound(next->first) : file.lines.end(),
+                           [](const auto& line) { return line.second != 0; });
+    });
     std::string calls;
-    for (auto [name, function] : uniquely_named(coverage, file)) {
+    size_t covered = 0;
+    for (auto& [name, function] : functions) {
         // A name ends at a comma there.
         std::ranges::replace(name, ',', ';');
         output.write(fmt::format("FN:{},{}\n", function->line, name));
         calls += fmt::format("FNDA:{},{}\n", function->calls, name);
+        covered += function->calls != 0 ? 1 : 0;
     }
-    output.write(fmt::format("{}FNF:{}\nFNH:{}\n", calls, file.shares.functions.total, file.shares.functions.covered));
+    output.write(fmt::format("{}FNF:{}\nFNH:{}\n", calls, functions.size(), covered));
 }
 
 void write_lcov_branches(const analysis::CoveredFile& file, Output& output) {

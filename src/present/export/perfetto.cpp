@@ -17,7 +17,7 @@ using protozero::pbf_writer;
 
 class TraceWriter : public analysis::EventSink {
 public:
-    explicit TraceWriter(Output& output) : output_(output), samples_(symbols, output.buffer()) {
+    TraceWriter(Output& output, Nanos period) : output_(output), samples_(symbols, output.buffer(), period) {
         write_packet([](pbf_writer& packet) { packet.add_uint32(packet::sequence_flags, packet::clears_state); });
     }
 
@@ -75,6 +75,13 @@ public:
             return write_event(note.time, track(note.thread, marks), event::instant,
                                [&](pbf_writer& fields) { fields.add_string(event::name, as_utf8(name)); });
         write_counter(process_track(note.thread), name, note.time, *note.value);
+    }
+
+    void allocation(const analysis::Allocation& one) override {
+        const uint32_t process = process_track(one.thread);
+        uint64_t& bytes = heaps_[process];
+        bytes = one.is_release ? bytes - one.bytes : bytes + one.bytes;
+        write_counter(process, "allocated bytes", one.time, static_cast<double>(bytes));
     }
 
     void metric(const analysis::MetricReading& reading) override {
@@ -232,6 +239,7 @@ private:
     SampleWriter samples_;
     uint32_t names_ = 1;
     uint64_t flows_ = 0;
+    std::map<uint32_t, uint64_t> heaps_;   // Bytes, by the track of the process.
     std::vector<Nanos> busy_until_ = {0};  // By track.
     std::vector<uint32_t> tracks_;
     std::map<std::pair<uint32_t, std::string_view>, std::vector<uint32_t>> shared_tracks_;
@@ -243,6 +251,6 @@ private:
 }  // namespace fulcrum::present::perfetto
 
 void fulcrum::present::export_perfetto(const Export& job) {
-    perfetto::TraceWriter writer(job.output);
+    perfetto::TraceWriter writer(job.output, job.profile.period);
     analysis::replay(job.request, writer.symbols, writer);
 }

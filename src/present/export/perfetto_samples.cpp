@@ -74,11 +74,22 @@ void SampleWriter::intern_stack(uint32_t stack) {
     for (const uint32_t place : places_) entry.add_uint32(interned::frame_ids, place);
 }
 
+// Perfetto counts samples and does not weigh them, so a stack gets one for each period of its time. What is left over
+// starts at random, so that rare stacks get their share too.
 void SampleWriter::write(const analysis::Sample& sample) {
+    constexpr Nanos most_at_once = 1'000'000;
+    Nanos& left = left_over_.try_emplace(sample.stack, (hash_bytes(&sample.time, sizeof sample.time) >> 16) % period_)
+                      .first->second;
+    const Nanos count = std::min((left + sample.weight) / period_, most_at_once);
+    left = (left + sample.weight) % period_;
+    for (Nanos i = count; i-- > 0;) write_one(sample, saturating_sub(sample.time, i * (sample.weight / count)));
+}
+
+void SampleWriter::write_one(const analysis::Sample& sample, Nanos time) {
     if (written_.empty()) begin_sequence();
     if (is_new(interned::callstacks, sample.stack)) intern_stack(sample.stack);
     ShortPacket fields(trace_packet);
-    fields.add(packet::timestamp, sample.time);
+    fields.add(packet::timestamp, time);
     fields.add(packet::sequence_id, sequence);
     fields.add(packet::sequence_flags, packet::needs_state);
     fields.begin_inner(packet::perf_sample);

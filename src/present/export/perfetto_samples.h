@@ -3,20 +3,24 @@
 
 #include <protozero/pbf_writer.hpp>
 
+#include <unordered_map>
+
 #include "analysis/events/event.h"
 
 namespace fulcrum::present::perfetto {
 
 class SampleWriter {
 public:
-    SampleWriter(const analysis::Symbols& symbols, std::string& bytes) : symbols_(symbols), bytes_(bytes) {}
+    SampleWriter(const analysis::Symbols& symbols, std::string& bytes, Nanos period)
+        : symbols_(symbols), bytes_(bytes), period_(period != 0 ? period : millisecond) {}
 
     void write(const analysis::Sample& sample);
-    void forget_stacks() { written_.clear(); }
+    void forget_stacks() { written_.clear(), left_over_.clear(); }
 
 private:
     static constexpr uint32_t sequence = 2;
 
+    void write_one(const analysis::Sample& sample, Nanos time);
     void begin_sequence();
     void intern_stack(uint32_t stack);
     void intern_place(protozero::pbf_writer& data, uint32_t id);
@@ -25,6 +29,8 @@ private:
 
     const analysis::Symbols& symbols_;
     std::string& bytes_;
+    Nanos period_;
+    std::unordered_map<uint32_t, Nanos> left_over_;  // By stack.
     std::map<uint32_t, std::vector<bool>> written_;
     std::map<std::string, uint32_t> modules_;
     std::vector<uint32_t> places_;

@@ -44,6 +44,8 @@ public:
     }
 
 private:
+    bool has_memory() const { return job_.profile.trace && job_.profile.trace->memory; }
+
     int64_t string(const std::string& text) {
         const auto [entry, added] = strings_.try_emplace(text, strings_.size());
         if (added) table_.push_back(&entry->first);
@@ -64,6 +66,10 @@ private:
         };
         if (has_samples_) add_type("samples", "count"), add_type("cpu", "nanoseconds"), add_type("wait", "nanoseconds");
         if (has_calls_) add_type("calls", "count"), add_type("traced", "nanoseconds");
+        if (has_memory()) {
+            add_type("alloc_objects", "count"), add_type("alloc_space", "bytes");
+            add_type("inuse_objects", "count"), add_type("inuse_space", "bytes");
+        }
         constexpr std::array names = {"cpu", "wait", "traced"};
         profile.add_int64(profile_field::default_sample_type, string(names[static_cast<size_t>(job_.time)]));
         profile.add_uint64(profile_field::duration, job_.profile.duration);
@@ -76,8 +82,12 @@ private:
             pbf_writer profile(bytes_);
             pbf_writer sample(profile, profile_field::sample);
             sample.add_packed_uint32(1, places.rbegin(), places.rend());
-            const std::array values = {sums.samples, sums.running, sums.waiting, sums.calls, sums.traced};
-            sample.add_packed_uint64(2, values.begin() + (has_samples_ ? 0 : 3), values.end() - (has_calls_ ? 0 : 2));
+            const std::array values = {sums.samples, sums.running, sums.waiting,     sums.calls,     sums.traced,
+                                       sums.blocks,  sums.bytes,   sums.live_blocks, sums.live_bytes};
+            sample.add_packed_uint64(2, values.begin() + (has_samples_ ? 0 : 3),
+                                     values.begin() + (has_memory() ? 9
+                                                       : has_calls_ ? 5
+                                                                    : 3));
             const analysis::Symbols::Thread& known = symbols_.threads[thread];
             add_message(sample, 3, {string("thread"), string(known.name)});
             add_message(sample, 3, {string("process"), string(known.process)});

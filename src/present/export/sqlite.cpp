@@ -32,6 +32,8 @@ CREATE TABLE locks (thread_id INTEGER REFERENCES threads, holds INTEGER, kind TE
     end_ns INTEGER, function TEXT, file TEXT, line INTEGER, waker_id INTEGER REFERENCES threads);
 CREATE TABLE io (thread_id INTEGER REFERENCES threads, call TEXT, path TEXT, start_ns INTEGER, end_ns INTEGER,
     bytes INTEGER, function TEXT, file TEXT, line INTEGER);
+CREATE TABLE allocations (thread_id INTEGER REFERENCES threads, time_ns INTEGER, address INTEGER, bytes INTEGER,
+    is_release INTEGER, function TEXT, file TEXT, line INTEGER);
 CREATE TABLE notes (thread_id INTEGER REFERENCES threads, name TEXT, time_ns INTEGER, value REAL);
 CREATE TABLE ranks (thread_id INTEGER PRIMARY KEY REFERENCES threads, rank INTEGER);
 CREATE TABLE messages (from_id INTEGER REFERENCES threads, to_id INTEGER REFERENCES threads, sent_ns INTEGER,
@@ -82,6 +84,12 @@ public:
         database_.insert("locks", one.thread, one.kind == Stretch::Kind::hold, name_of(one.subject), one.object,
                          one.began, one.ended, site.function, site.file, site.line,
                          one.waker ? std::optional(one.waker->thread) : std::nullopt);
+    }
+
+    void allocation(const analysis::Allocation& one) override {
+        const analysis::CodePlace site = one.site != nullptr ? *one.site : analysis::CodePlace();
+        database_.insert("allocations", one.thread, one.time, one.address, one.bytes, one.is_release, site.function,
+                         site.file, site.line);
     }
 
     void note(const analysis::Note& note) override {

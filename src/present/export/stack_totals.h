@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <unordered_map>
 
 #include "analysis/events/event.h"
@@ -17,6 +18,10 @@ public:
         Nanos waiting = 0;
         uint64_t calls = 0;
         Nanos traced = 0;
+        uint64_t blocks = 0;
+        uint64_t bytes = 0;
+        uint64_t live_blocks = 0;
+        uint64_t live_bytes = 0;
     };
     // The places are outermost first. A stack may come again in a later batch.
     using Take = std::function<void(uint32_t thread, std::span<const uint32_t> places, const Sums&)>;
@@ -27,16 +32,19 @@ public:
     void forget_stacks() override;
     void enter(const analysis::Call& call, Nanos spent) override;
     void leave(const analysis::Call& call, Nanos spent) override;
-    void finish() { hand_over_calls(); }
+    void allocation(const analysis::Allocation& allocation) override;
+    void finish();
 
 private:
     static constexpr size_t batch = 200'000;
+    static constexpr size_t deepest = 1024;
 
     void hand_over_calls();
 
     const analysis::Symbols& symbols_;
     Take take_;
     std::unordered_map<uint64_t, Sums> sampled_;  // By thread and stack.
+    std::map<std::pair<uint32_t, std::vector<uint32_t>>, Sums> allocated_;
     // A path begins with its thread, and goes on with places. `self` is in nanoseconds.
     analysis::CallPaths paths_ = analysis::CallPaths(SIZE_MAX);
     size_t most_paths_ = batch;

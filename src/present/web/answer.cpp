@@ -20,6 +20,9 @@ using analysis::top_ranked;
 using estimate::Verdict;
 using Findings = std::vector<Finding>;
 
+// Code with a smaller part of the time is no place to begin.
+constexpr Nanos least_part = 100;
+
 std::string title_of(const Opportunity& found) {
     const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
     return (found.is_wait() && found.kind != recording::TargetKind::kernel ? "the wait in " : "") + name_of(found) +
@@ -77,7 +80,15 @@ void add_hot_code(const Breakdown& sampled, Nanos elapsed, Findings& findings) {
     const bool mostly_waits = sampled.processor_time < elapsed / 4 && sampled.wait_time > elapsed / 2;
     if (mostly_waits) findings.push_back(longest_wait(sampled));
     if (sampled.samples < fewest_samples) return;
-    const auto own_time = [](const analysis::Function& row) { return row.name.starts_with("[") ? 0 : row.times.self; };
+    const auto kernel = std::ranges::find(sampled.functions, "[kernel]", &analysis::Function::name);
+    if (kernel != sampled.functions.end() && kernel->times.self > sampled.processor_time / 2)
+        findings.push_back(
+            {fmt::format("The kernel takes {} of the processor time, in system calls and page faults. The flame graph "
+                         "shows their callers.",
+                         format_share(kernel->times.self, sampled.processor_time))});
+    const auto own_time = [&](const analysis::Function& row) {
+        return row.name.starts_with("[") || row.times.self < sampled.processor_time / least_part ? 0 : row.times.self;
+    };
     for (const size_t index : top_ranked(sampled.functions, own_time, 1)) {
         const analysis::Function& hottest = sampled.functions[index];
         findings.push_back(
@@ -123,8 +134,9 @@ void add_holdups(const Profile& profile, Findings& findings) {
 
 void add_slow_calls(const Profile& profile, const analysis::Trace& trace, Findings& findings) {
     // A wrapper's time is that of a wait, which the locks explain better.
-    const auto own_time = [](const analysis::Function& row) {
-        return row.module != "[wrapped]" && row.times.self >= 100 * microsecond ? row.times.self : 0;
+    const Nanos least = std::max(100 * microsecond, profile.call_tree[0].times.total / least_part);
+    const auto own_time = [=](const analysis::Function& row) {
+        return row.module != "[wrapped]" && row.times.self >= least ? row.times.self : 0;
     };
     for (const size_t index : top_ranked(profile.functions, own_time, 1)) {
         const analysis::Function& most = profile.functions[index];

@@ -154,6 +154,7 @@ void add_bars(const Timeline& timeline, Detail& detail) {
             detail.add_column(row, [](const Bars::Bar& bar) { return bar.to - bar.from; });
             detail.add_column(row, &Bars::Bar::label);
             detail.add_column(row, &Bars::Bar::details);
+            detail.add_column(row, &Bars::Bar::gaps);
             detail.add_column(row,
                               [](const Bars::Bar& bar) { return 2 * uint64_t{bar.count} + (bar.is_mixed ? 1 : 0); });
         }

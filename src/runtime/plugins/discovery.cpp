@@ -19,19 +19,26 @@ namespace {
 struct Known {
     const char* mark;  // A function that only such a library defines.
     void (*meet)(wire::Library);
+    bool has_copies = false;
     bool was_met = false;
 };
 
 void meet_mpi(wire::Library library) {
     PluginPath path;
     if (!wants_plugins()) return;
-    if (find_symbol(library, "ompi_mpi_comm_world") != nullptr) {
+    const auto tables = DynamicTables::at(library);
+    std::string_view name = tables ? tables->path() : "";
+    while (std::ranges::count(name, '/') != 0) name.remove_prefix(1);
+    if (name.starts_with("libmpi_abi")) {
+        start_plugin("mpi-abi", "MPI's standard ABI", library, path);
+    } else if (find_symbol(library, "ompi_mpi_comm_world") != nullptr) {
         start_plugin("openmpi", "Open MPI", library, path);
     } else if (find_symbol(library, "MPIR_Dup_fn") != nullptr) {
         start_plugin("mpich", "MPICH", library, path);
     } else {
         warn(
-            {"uses an MPI with the binary interface of neither Open MPI nor MPICH, so its messages are not followed."});
+            {"uses an MPI whose binary interface is not Open MPI's, MPICH's or the standard one, so its messages are "
+             "not followed."});
     }
 }
 
@@ -55,7 +62,7 @@ void meet_plainly(const char* name, const char* subject, wire::Library library) 
 
 constinit std::array<Known, 9> known = {{
     {"PMPI_Init", meet_mpi},
-    {"GOMP_parallel", meet_openmp},
+    {"GOMP_parallel", meet_openmp, true},
     {python_mark, meet_python},
     {"clEnqueueNDRangeKernel", [](wire::Library library) { meet_plainly("opencl", "OpenCL", library); }},
     {"hipModuleLaunchKernel", [](wire::Library library) { meet_plainly("hip", "HIP", library); }},
@@ -76,18 +83,23 @@ constinit uint64_t loads_seen = 0;
 [[gnu::noinline]] void look_for_libraries() {
     if (!libraries_are_ready || !recording() || process.control().coverage || is_looking.exchange(true)) return;
     const int error = errno;
-    std::array<wire::Library, known.size()> found = {};
+    std::array<std::pair<Known*, wire::Library>, 32> found = {};
+    size_t count = 0;
     const uint64_t seen_before = loads_seen;
     for_each_module([&](const dl_phdr_info& module) {
         loads_seen = module.dlpi_adds;
-        for (size_t i = 0; i < known.size() && loads_seen != seen_before; ++i) {
-            if (!known[i].was_met && found[i] == nullptr) found[i] = DynamicTables(module).address_of(known[i].mark);
+        if (loads_seen == seen_before) return true;
+        const DynamicTables tables(module);
+        for (Known& one : known) {
+            // Once a copy has been met, its mark leads to the plugin.
+            const wire::Library mark = one.was_met ? nullptr : tables.address_of(one.mark);
+            if (mark == nullptr || !tables.holds(reinterpret_cast<uint64_t>(mark)) || count == found.size()) continue;
+            found[count++] = {&one, mark};
+            one.was_met = !one.has_copies;
         }
-        return loads_seen == seen_before;
+        return false;
     });
-    for (size_t i = 0; i < known.size(); ++i) {
-        if (found[i] != nullptr && !std::exchange(known[i].was_met, true)) known[i].meet(found[i]);
-    }
+    for (const auto& [one, library] : std::span(found).first(count)) one->meet(library);
     errno = error;
     is_looking = false;
 }

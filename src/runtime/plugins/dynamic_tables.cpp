@@ -51,6 +51,7 @@ DynamicTables::DynamicTables(const dl_phdr_info& module)
     };
     symbols_ = static_cast<Elf64_Sym*>(table_of(DT_SYMTAB));
     strings_ = static_cast<const char*>(table_of(DT_STRTAB));
+    versions_ = static_cast<const uint16_t*>(table_of(DT_VERSYM));
     gnu_hash_ = static_cast<const uint32_t*>(table_of(DT_GNU_HASH));
     old_hash_ = static_cast<const uint32_t*>(table_of(DT_HASH));
     calls_ = {static_cast<const Elf64_Rela*>(table_of(DT_JMPREL)), entry_of(DT_PLTRELSZ) / sizeof(Elf64_Rela)};
@@ -75,6 +76,8 @@ bool DynamicTables::holds(uint64_t address) const {
 Elf64_Sym* DynamicTables::symbol(const char* name) const {
     const std::string_view wanted = name;
     const auto is_it = [&](uint32_t index) {
+        constexpr uint16_t is_old_version = 0x8000;
+        if (versions_ != nullptr && (versions_[index] & is_old_version) != 0) return false;
         return symbols_[index].st_shndx != SHN_UNDEF && wanted == strings_ + symbols_[index].st_name;
     };
     if (gnu_hash_ == nullptr) {
@@ -130,11 +133,14 @@ void DynamicTables::overwrite(uint64_t& word, uint64_t value) const {
 void* find_symbol(wire::Library library, const char* name) {
     const auto tables = DynamicTables::at(library);
     const Elf64_Sym* symbol = tables ? tables->symbol(name) : nullptr;
-    if (symbol == nullptr) return nullptr;
+    if (!tables || (symbol == nullptr && !std::string_view(name).starts_with("ompi_"))) return nullptr;
     void* copy = nullptr;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
-        for_each_module(
-            [&](const dl_phdr_info& program) { return copy = DynamicTables(program).address_of(name), true; });
+    if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT) {
+        for_each_module([&](const dl_phdr_info& module) {
+            copy = DynamicTables(module).address_of(name);
+            return symbol != nullptr || copy != nullptr;
+        });
+    }
     return copy != nullptr ? copy : tables->address_of(name);
 }
 

@@ -42,6 +42,7 @@ private:
     std::span<const Elf64_Phdr> segments_;
     Elf64_Sym* symbols_ = nullptr;
     const char* strings_ = nullptr;
+    const uint16_t* versions_ = nullptr;
     const uint32_t* gnu_hash_ = nullptr;
     const uint32_t* old_hash_ = nullptr;
     std::span<const Elf64_Rela> calls_;
@@ -55,7 +56,8 @@ void for_each_module(Visit visit) {
         [](dl_phdr_info* module, size_t, void* data) { return (*static_cast<Visit*>(data))(*module) ? 1 : 0; }, &visit);
 }
 
-// A variable that the program has copied is in use there, and not in its library.
+// A variable that the program has copied is in use there, and not in its library. Open MPI 6 keeps its variables in a
+// second library.
 void* find_symbol(wire::Library library, const char* name);
 
 // Changes the library's own table, which later bindings read, and every binding that has been made.

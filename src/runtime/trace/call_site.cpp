@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include "runtime/live_space.h"
+#include "runtime/processor_x86_64.h"
+#include "runtime/thread.h"
 #include "runtime/trace/modules.h"
 #include "runtime/trace/processor_x86_64.h"
 
@@ -39,9 +41,24 @@ private:
 }  // namespace
 
 CallSite::CallSite() {
-    const unwind::Registers registers = current_registers();
-    CallerSpace space(registers[unwind::stack_pointer]);
-    depth_ = unwind::walk(registers, space, site_rules, frames_).depth;
+    struct Walk {
+        CallSite& site;
+        unwind::Registers registers;
+    } start = {*this, current_registers()};
+    const auto walk = [](void* argument) {
+        auto& [site, registers] = *static_cast<Walk*>(argument);
+        CallerSpace space(registers[unwind::stack_pointer]);
+        site.depth_ = unwind::walk(registers, space, site_rules, site.frames_).depth;
+    };
+    // A walk takes some kilobytes of stack, which a small thread or a coroutine may not have.
+    constexpr uint64_t plenty = 64 << 10;
+    const uint64_t here = start.registers[unwind::stack_pointer];
+    if (tracing.stack.holds(here) && here - tracing.stack.low > plenty) {
+        walk(&start);
+    } else if (this_thread.block != nullptr) {
+        const InternalScope internal;
+        fulcrum_call_on_stack(&start, walk, this_thread.block->handler_stack_top());
+    }
 }
 
 }  // namespace fulcrum::runtime

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "runtime/descriptor_path.h"
+#include "runtime/memory.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -34,7 +35,7 @@ uint64_t file_object(int descriptor, bool fresh) {
 }
 
 uint64_t path_object(const char* path) {
-    if (errno == EFAULT) return 0;
+    if (!is_readable(as_object(path) / page_size * page_size)) return 0;
     const EventPart text = text_part(path);
     const uint64_t object = hash_bytes(text.data(), text.size());
     emit(wire::FileNamed{object}, 0, text);

@@ -9,6 +9,7 @@
 #include "runtime/trace/modules.h"
 #include "runtime/trace/processor_x86_64.h"
 #include "runtime/trace/spans.h"
+#include "runtime/wrap_on_request/allocator.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -82,9 +83,12 @@ void begin_tracing_process() {
         return static_cast<void>(emit(wire::Trouble{0, wire::Trouble::sanitized}));
     dl_find_object own = {};
     dl_find_object allocator = {};
-    if (traces_memory() && _dl_find_object(&process, &own) == 0 &&
-        _dl_find_object(dlsym(RTLD_DEFAULT, "malloc"), &allocator) == 0 && allocator.dlfo_link_map != own.dlfo_link_map)
-        emit(wire::Trouble{as_object(allocator.dlfo_map_start), wire::Trouble::own_allocator});
+    if (!traces_memory()) return;
+    if (_dl_find_object(&process, &own) == 0 && _dl_find_object(dlsym(RTLD_DEFAULT, "malloc"), &allocator) == 0 &&
+        allocator.dlfo_link_map != own.dlfo_link_map)
+        return static_cast<void>(
+            emit(wire::Trouble{as_object(allocator.dlfo_map_start), wire::Trouble::own_allocator}));
+    if (watch_allocator != nullptr) watch_allocator();
 }
 
 void trace_leaving(wire::Leaving::How how) {

@@ -83,6 +83,8 @@ void detach_writer() {
 bool make_room() {
     const uint64_t began = wire::read_ticks();
     if (this_thread.state == ThreadState::unknown && recording() && is_starting_in_libc()) return false;
+    // Until the thread has a writer, traced code that the runtime itself runs must not come back here.
+    if (tracing.writer->ring == nullptr) tracing.off = true;
     if (recording()) enabled_thread();
     if (!recording() || tracing.writer->ring == nullptr) {
         tracing.off = true;

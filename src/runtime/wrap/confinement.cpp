@@ -17,11 +17,16 @@ namespace {
 
 void step_aside(wire::ExecutableKind reason) {
     if (!recording() || in_borrowed_memory()) return;
-    if (ThreadBlock* block = enabled_thread()) {
-        const InternalScope internal;
+    ThreadBlock* block = enabled_thread();
+    const InternalScope internal;
+    if (block != nullptr) {
         const char* path = process.program_path.data();
         block->ring->write(wire::Exec{now(), 0, 0, process.pid, reason}, path, std::strlen(path));
     }
+    // The collector stops the perf event when it reads that. Even the return from a handler may be forbidden next.
+    constexpr timespec nap = {0, millisecond};
+    for (int naps = 0; block != nullptr && naps < 2000 && recording() && block->ticker.has_perf_event(); ++naps)
+        raw_syscall(SYS_nanosleep, &nap, nullptr);
     switch_off();
     end_thread();
 }
@@ -39,9 +44,7 @@ bool can_kill(const sock_filter& step) {
 void before_seccomp(const void* filter) {
     const auto* program = static_cast<const sock_fprog*>(filter);
     // Libraries probe for seccomp by passing addresses that the kernel rejects.
-    if (program != nullptr && (!is_readable(reinterpret_cast<uint64_t>(program)) ||
-                               !is_readable(reinterpret_cast<uint64_t>(program->filter))))
-        return;
+    if (program != nullptr && (!is_readable(program) || !is_readable(program->filter))) return;
     if (program == nullptr || std::any_of(program->filter, program->filter + program->len, can_kill)) {
         process.is_sandboxed = true;
         step_aside(wire::ExecutableKind::sandboxed);

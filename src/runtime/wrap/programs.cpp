@@ -11,6 +11,7 @@
 
 #include "runtime/causal/delays.h"
 #include "runtime/clock.h"
+#include "runtime/connection.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
@@ -22,13 +23,28 @@ namespace {
 
 using wire::ExecutableKind;
 
+// libc leaves it to the kernel to read an environment, and to refuse a bad one.
+bool is_sound(char* const* environment) {
+    uint64_t known_page = 0;
+    const auto can_read = [&](const void* pointer) {
+        const uint64_t page = reinterpret_cast<uint64_t>(pointer) / page_size * page_size;
+        return page != 0 && (page == known_page || is_readable(known_page = page));
+    };
+    if (environment == nullptr || environment == environ) return true;
+    for (; is_readable(environment); ++environment) {
+        if (*environment == nullptr) return true;
+        if (!can_read(*environment)) break;
+    }
+    return false;
+}
+
 // The program that an exec or a spawn is about to run.
 class Destination {
 public:
     Destination(const char* name, bool search, char* const* environment) : path_(name) {
+        if (name == nullptr || !recording() || !is_sound(environment)) return;
         // That variable is how ldd has the loader list a program's libraries, among which ours does not belong.
-        if (name == nullptr || !recording() || wire::find_variable(environment, "LD_TRACE_LOADED_OBJECTS") != nullptr)
-            return;
+        if (wire::find_variable(environment, "LD_TRACE_LOADED_OBJECTS") != nullptr) return;
         if (search)
             path_ = wire::find_in_path(name, wire::find_variable(environ, "PATH"), found_.data(), found_.size());
         if (path_ != nullptr) kind_ = wire::classify_executable(path_);
@@ -46,6 +62,7 @@ public:
     int start_with(char* const* environment, Start start) const {
         const RealSignalState inherited;
         if (kind_ != ExecutableKind::preloadable) return start(environment);
+        ensure_collector_in_reach();
         const size_t size = wire::injected_size(environment, process.injection());
         // What a vfork child maps stays behind in its parent.
         char* mapped = size > page_size && !in_borrowed_memory() ? map_private(size) : nullptr;
@@ -151,6 +168,8 @@ FULCRUM_WRAP(int, execveat,
              (int folder, const char* path, char* const* arguments, char* const* environment, int flags)) {
     // A path relative to another folder goes unfollowed, and its process's time is reported as not sampled.
     const DescriptorPath itself = path_of_descriptor(folder);
+    if (!is_readable(reinterpret_cast<uint64_t>(path) / page_size * page_size))
+        return next_execveat(folder, path, arguments, environment, flags);
     const char* name = path[0] == '\0' ? itself.data() : path[0] == '/' || folder == AT_FDCWD ? path : nullptr;
     return replace_program(name, false, environment, [&](char* const* variables) {
         return next_execveat(folder, path, arguments, variables, flags);

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "runtime/causal/delays.h"
+#include "runtime/connection.h"
 #include "runtime/memory.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -54,6 +55,7 @@ auto run_with_runtime(const char* command, Run run) {
     const bool follow = command != nullptr && recording() && runtime_reachable();
     char* space = follow ? map_private(longest_argument) : nullptr;
     if (space == nullptr) return run(command);
+    ensure_collector_in_reach();
     ShellText text(space);
     const wire::Injection injection = process.injection();
     text.add_variable(wire::preload_variable, injection.runtime_path,

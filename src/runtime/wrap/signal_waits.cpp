@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "runtime/causal/selecting.h"
+#include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -15,6 +16,7 @@ namespace {
 // `wait` returns the signal, or -1.
 template <class Wait>
 int wait_for_signal(siginfo_t* info_for_caller, Wait wait) {
+    if (info_for_caller != nullptr && !is_readable(info_for_caller)) return wait(info_for_caller);
     siginfo_t info = {};
     int signal = 0;
     do {
@@ -29,7 +31,7 @@ int wait_for_signal(siginfo_t* info_for_caller, Wait wait) {
 // first, and restore the old mask before the program's own signal had been handled.
 template <class Wait>
 int wait_under_mask(const sigset_t* mask, Wait wait) {
-    if (mask == nullptr || !tick_signal_taken_over()) return wait(mask);
+    if (!tick_signal_taken_over() || !is_readable(mask)) return wait(mask);
     struct sigaction action = {};
     exchange_program_action(nullptr, &action);
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
@@ -39,7 +41,7 @@ int wait_under_mask(const sigset_t* mask, Wait wait) {
     }
     const bool held_before = holds_signal();
     const int result = wait(mask);
-    // The program's own SIGTRAP was held, since it is blocked outside the wait. Waiting again delivers it.
+    // The program's own use of the signal was held, since it is blocked outside the wait. Waiting again delivers it.
     const bool was_awaited = result < 0 && !held_before && holds_signal() && (mask_word(*mask) & tick_bit) == 0;
     return was_awaited ? wait(mask) : result;
 }
@@ -56,7 +58,8 @@ FULCRUM_WRAP(int, sigwaitinfo, (const sigset_t* set, siginfo_t* info)) {
 
 // sigwait gives too little to recognise a tick by, so where one could come, it is built on sigwaitinfo as in libc.
 FULCRUM_WRAP(int, sigwait, (const sigset_t* set, int* signal)) {
-    if ((mask_word(*set) & tick_bit) == 0) return blocking([&] { return next_sigwait(set, signal); });
+    if (!is_readable(set) || (mask_word(*set) & tick_bit) == 0)
+        return blocking([&] { return next_sigwait(set, signal); });
     int found = -1;
     while ((found = fulcrum_wrap_sigwaitinfo(set, nullptr)) < 0) {
         if (errno != EINTR) return errno;

@@ -1,6 +1,7 @@
 // Keeping the tick deliverable whatever the program masks or handles.
 #include <cerrno>
 
+#include "runtime/memory.h"
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/signal_stack.h"
@@ -120,7 +121,7 @@ FULCRUM_WRAP(int, sigignore, (int signal)) {
 
 FULCRUM_WRAP(int, sigaltstack, (const stack_t* wanted, stack_t* old)) {
     if (!manages_signal_stack() || in_borrowed_memory()) return next_sigaltstack(wanted, old);
-    const int error = program_sigaltstack(wanted, old);
+    const int error = old != nullptr && !is_readable(old) ? EFAULT : program_sigaltstack(wanted, old);
     if (error != 0) errno = error;
     if (error == 0 && wanted != nullptr) trace_signal_stack();
     return error != 0 ? -1 : 0;

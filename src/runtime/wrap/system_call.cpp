@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 
 #include "runtime/causal/timed_calls.h"
+#include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/confinement.h"
@@ -85,6 +86,7 @@ FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e
         });
     }
     if (number == SYS_rt_sigaction && static_cast<int>(a) == tick_signal && tick_signal_taken_over()) {
+        if ((b != 0 && !is_readable(b)) || (c != 0 && !is_readable(c))) return errno = EFAULT, -1;
         return exchange_tick_action(reinterpret_cast<const KernelAction*>(b), reinterpret_cast<KernelAction*>(c));
     }
     if (number == SYS_seccomp && static_cast<int>(a) == SECCOMP_SET_MODE_FILTER && c != 0)

@@ -20,7 +20,7 @@ namespace {
 // The whole of the sleep is over by then.
 auto interrupted_with(int code, timespec* left) {
     return [=](int& result) {
-        if (left != nullptr) *left = {};
+        if (is_readable(left)) *left = {};
         result = code;
         errno = code < 0 ? EINTR : errno;
     };
@@ -51,7 +51,7 @@ FULCRUM_WRAP(int, clock_nanosleep, (clockid_t clock, int flags, const timespec* 
     // The program's reading of that clock left the pauses out, and the kernel's does not.
     timespec later = {};
     if (clock == CLOCK_PROCESS_CPUTIME_ID && (flags & TIMER_ABSTIME) != 0 && paused_in_process != 0 &&
-        is_readable(reinterpret_cast<uint64_t>(time)) && time->tv_sec >= 0 && time->tv_sec < INT32_MAX &&
+        is_readable(time) && time->tv_sec >= 0 && time->tv_sec < INT32_MAX &&
         static_cast<Nanos>(time->tv_nsec) < second)
         time = &(later = to_timespec(from_timespec(*time) + paused_in_process));
     return sleeping([=] { return next_clock_nanosleep(clock, flags, time, left); },

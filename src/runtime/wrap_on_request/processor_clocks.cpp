@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "runtime/causal/pause_time.h"
+#include "runtime/memory.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "runtime/wrap/wrapper.h"
@@ -68,7 +69,7 @@ FULCRUM_WRAP(clock_t, times, (tms * used)) {
     // USER_HZ, which is the same on every Linux.
     constexpr Nanos tick = 10 * millisecond;
     const clock_t result = next_times(used);
-    if (process.causal != nullptr && used != nullptr && result != -1)
+    if (process.causal != nullptr && is_readable(used) && result != -1)
         used->tms_utime =
             static_cast<clock_t>(without_pauses(used->tms_utime * tick, false, &ShownTimes::usage) / tick);
     return result;

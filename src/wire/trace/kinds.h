@@ -58,9 +58,14 @@ enum class MpiKind : uint8_t {
     all_to_all,
     from_root,
     to_root,
+    send_begun,  // The send before it goes on after this call.
+    send_ended,  // Such a send is complete. From the plugin, the amount of both stands for its request.
+    polling,  // The nanoseconds that this function's empty polls took. It moves the call's beginning, and is not kept.
 };
 
-constexpr bool is_collective(MpiKind kind) { return kind >= MpiKind::synchronising; }
+constexpr bool is_collective(MpiKind kind) { return kind >= MpiKind::synchronising && kind <= MpiKind::to_root; }
+constexpr bool is_of_sender(MpiKind kind) { return kind == MpiKind::send || kind >= MpiKind::send_begun; }
+constexpr bool is_of_message(MpiKind kind) { return kind <= MpiKind::probe || is_of_sender(kind); }
 
 enum class KokkosKind : uint8_t {
     section,

@@ -4,7 +4,8 @@ import type { Detail } from "./detail";
 // A lane's number is its thread's times the number of kinds, plus its kind.
 export const timeKinds = ["processor", "waiting", "traced", "regions"] as const;
 export const barKinds = ["calls", "regions", "waits", "holds", "marks"] as const;
-export type TimeKind = (typeof timeKinds)[number];
+// A device's queue is a thread with traced calls. Its time is a kind apart, since it passes beside the host's.
+export type TimeKind = (typeof timeKinds)[number] | "device";
 export type BarKind = (typeof barKinds)[number];
 
 export interface Routine {
@@ -52,6 +53,7 @@ export interface Bars {
   to: Float64Array;
   label: Uint32Array;
   details: Uint32Array;
+  gaps: Float64Array; // The time between those that were merged into it.
   count: Float64Array; // Twice how many it stands for, plus one if they are not all alike.
 }
 
@@ -109,12 +111,25 @@ export class Recording {
     for (let i = 1; i < wakes; i++) this.wakes.from[i] += this.wakes.from[i - 1];
     for (const { points } of this.tables.counters) this.include(points[0][0], points[points.length - 1][0]);
     if (this.start >= this.end) [this.start, this.end] = [Math.min(this.start, this.end), this.end + 1000];
-    const present = new Set([...this.cellLanes.keys()].map((lane) => timeKinds[lane % timeKinds.length]));
-    this.kinds = (["traced", "regions", "processor", "waiting"] as const).filter((kind) => present.has(kind));
+    this.kinds = (["traced", "device", "regions", "processor", "waiting"] as const).filter((kind) =>
+      this.tables.threads.some((_, thread) => this.cells(thread, kind) !== undefined),
+    );
+  }
+
+  isQueue(thread: number): boolean {
+    const firstTidOfQueues = 1e9;
+    return this.tables.threads[thread].tid >= firstTidOfQueues;
+  }
+
+  // One that has run several programs is listed for each.
+  countThreads(threads: number[]): number {
+    const all = this.tables.threads;
+    return new Set(threads.filter((one) => !this.isQueue(one)).map((one) => `${all[one].pid} ${all[one].tid}`)).size;
   }
 
   cells(thread: number, kind: TimeKind): Cells | undefined {
-    return this.cellLanes.get(thread * timeKinds.length + timeKinds.indexOf(kind));
+    if (this.isQueue(thread) !== (kind === "device")) return undefined;
+    return this.cellLanes.get(thread * timeKinds.length + timeKinds.indexOf(kind === "device" ? "traced" : kind));
   }
 
   // By depth.
@@ -175,6 +190,13 @@ export class Recording {
     const [from, to] = [detail.numbers(count), detail.numbers(count)];
     for (let i = 0, end = 0; i < count; i++) end = to[i] += from[i] += end;
     if (count > 0) this.include(from[0], to[count - 1]);
-    return { from, to, label: detail.indexes(count), details: detail.indexes(count), count: detail.numbers(count) };
+    return {
+      from,
+      to,
+      label: detail.indexes(count),
+      details: detail.indexes(count),
+      gaps: detail.numbers(count),
+      count: detail.numbers(count),
+    };
   }
 }

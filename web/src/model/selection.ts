@@ -35,5 +35,6 @@ export const timeTitles: Record<TimeKind, string> = {
   processor: "Processor time",
   waiting: "Waiting time",
   traced: "Traced time",
+  device: "Time on devices",
   regions: "Time in regions",
 };

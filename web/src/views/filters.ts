@@ -94,8 +94,9 @@ export function filtersView(recording: Recording): View {
     element: make("div", "filters", menu, canvas, make("div", "chosen", range, clear)),
     update() {
       const span = getSpan("range");
-      const chosen = selectedThreads(recording).length;
-      title.textContent = `${chosen < threads.length ? `${count(chosen)} of ` : ""}${count(threads.length)} ${threads.length === 1 ? "thread" : "threads"}`;
+      const chosen = recording.countThreads(selectedThreads(recording));
+      const all = recording.countThreads([...threads.keys()]);
+      title.textContent = `${chosen < all ? `${count(chosen)} of ` : ""}${count(all)} active ${all === 1 ? "thread" : "threads"}`;
       range.textContent =
         span === undefined
           ? "← Drag to select a range"

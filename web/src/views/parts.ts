@@ -83,7 +83,7 @@ export function functionColumns(
 
 export function mainColumns(totals: Totals): Column<FunctionRow>[] {
   const { self, total, calls, name, where } = functionColumns(totals);
-  return totals.kind === "traced" || totals.kind === "regions"
+  return totals.kind !== "processor" && totals.kind !== "waiting"
     ? [self, total, calls, name, where]
     : [self, total, name, where];
 }

@@ -124,11 +124,13 @@ export function sourceView(recording: Recording, causal: Opportunity[]): View {
       const listed = order
         .filter(([one]) => one === file || matchesSearch(files[one].path, ...files[one].lines.map(([, text]) => text)))
         .slice(0, 100);
+      const hasOwn = order.some(([one]) => files[one].own);
       const list = listed.map(([one, time]) =>
         make(
           "li",
           one === file ? "current" : "",
-          bar(time / totals.sum, percent(time, totals.sum)),
+          // The time in the system's sources is in the shares of the user's files already.
+          (files[one].own || !hasOwn) && bar(time / totals.sum, percent(time, totals.sum)),
           withAttributes(
             link({ file: files[one].path, line: String(hottestLine(one).line) }, fileName(files[one].path)),
             { title: files[one].path, id: `file-${one}` },

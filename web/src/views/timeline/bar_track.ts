@@ -4,7 +4,7 @@ import { drawBox, drawLabel, rowHeight } from "../../ui/canvas";
 import { count, duration, moment } from "../../ui/format";
 import { homeOf } from "../parts";
 import { looksOf, namesFunctions } from "./looks";
-import { firstAbove, type Hit, type Track } from "./track";
+import { firstAbove, type Hit, type Track, type Window } from "./track";
 
 const narrowest = 2;
 
@@ -32,9 +32,37 @@ function describe(recording: Recording, kind: BarKind, bars: Bars, index: number
   };
 }
 
+// Holds and waits that are too brief to tell apart are drawn as high as the share of the time that they take.
+function drawShares(
+  pen: CanvasRenderingContext2D,
+  window: Window,
+  y: number,
+  bars: Bars,
+  sums: Float64Array,
+  colourOf: (index: number) => string,
+): void {
+  const until = (time: number): number => {
+    const last = firstAbove(bars.from, time) - 1;
+    if (last < 0) return 0;
+    const length = bars.to[last] - bars.from[last];
+    return sums[last] - (time < bars.to[last] ? ((length - bars.gaps[last]) * (bars.to[last] - time)) / length : 0);
+  };
+  for (let x = window.left; x < window.right; x += narrowest) {
+    const [start, end] = [window.time(x), window.time(x + narrowest)];
+    const first = firstAbove(bars.to, start - 1);
+    if (!(bars.from[first] < end)) continue;
+    const height = Math.max(2, ((rowHeight - 1) * (until(end) - until(start))) / (end - start));
+    pen.fillStyle = colourOf(first);
+    pen.fillRect(x, y + rowHeight - 1 - height, narrowest, height);
+  }
+}
+
 export function barTrack(recording: Recording, thread: number, kind: BarKind, depth: number): Track {
   const bars = recording.bars(thread, kind)[depth];
   const { from, to, label } = bars;
+  const showsShares = kind === "waits" || kind === "holds";
+  let sum = 0;
+  const sums = showsShares ? from.map((start, i) => (sum += to[i] - start - bars.gaps[i])) : undefined;
   return {
     title: depth === 0 ? kind : "",
     height: rowHeight,
@@ -44,10 +72,15 @@ export function barTrack(recording: Recording, thread: number, kind: BarKind, de
     // Bars that share a pixel are skipped, so the cost depends on the width and not on how many there are.
     draw(pen, window, y) {
       const look = looksOf(recording, kind);
+      if (sums !== undefined) drawShares(pen, window, y, bars, sums, (i) => look(label[i]).colour);
       for (let i = firstAbove(to, window.from - 1); i < from.length && from[i] <= window.to;) {
         const { colour, text } = look(label[i]);
         const left = Math.max(window.x(from[i]), window.left);
         let right = Math.min(window.x(to[i]), window.right);
+        if (showsShares && (right - left < narrowest || bars.gaps[i] > 0)) {
+          i = firstAbove(to, window.time(left + narrowest), i + 1);
+          continue;
+        }
         if (right - left >= narrowest) {
           drawBox(
             pen,

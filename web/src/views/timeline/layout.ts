@@ -1,5 +1,5 @@
 // Which tracks there are, in order: for each process its counters, then its threads, and last the metrics.
-import { timeKinds, type Recording } from "../../data/recording";
+import type { Recording } from "../../data/recording";
 import { getNumbers } from "../../model/state";
 import { barTrack } from "./bar_track";
 import { counterTrack } from "./counter_track";
@@ -52,7 +52,7 @@ export class Layout {
 
   private endOf(threads: number[]): number {
     const lanes = threads.flatMap((thread) =>
-      timeKinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0),
+      this.recording.kinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0),
     );
     return lanes.reduce((a, b) => Math.max(a, b));
   }

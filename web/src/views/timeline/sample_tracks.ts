@@ -68,7 +68,22 @@ export class ThreadSamples {
       threads: [this.thread],
       draw: (pen, window, y) => this.drawStacks(pen, window, y, depth),
       hit: (window, x) => this.hit(window, x, depth),
+      find: depth === 0 ? (time) => this.find(time) : undefined,
     }));
+  }
+
+  // At any depth, also one that is folded away.
+  private find(time: number): Hit | undefined {
+    const { parent, routine } = this.recording.nodes;
+    const look = looksOf(this.recording, "calls");
+    const hits = this.lanes.flatMap((cells) => {
+      for (let index = firstAbove(cells.from, time); index < cells.from.length; index++)
+        for (let node = cells.node[index]; node !== 0; node = parent[node])
+          if (look(routine[node]).matches)
+            return [this.describe({ cells, index, isRunning: cells === this.running, stack: [] }, node)];
+      return [];
+    });
+    return hits.sort((a, b) => a.span[0] - b.span[0])[0];
   }
 
   private busyShare(window: Window, x: number): number {
@@ -152,7 +167,10 @@ export class ThreadSamples {
   private hit(window: Window, x: number, depth: number): Hit | undefined {
     const seen = this.seenAt(window.time(x));
     const node = this.nodeAt(seen, depth);
-    if (seen === undefined || node === undefined) return undefined;
+    return seen === undefined || node === undefined ? undefined : this.describe(seen, node);
+  }
+
+  private describe(seen: Seen, node: number): Hit {
     const { recording } = this;
     const [routine, place] = [recording.nodes.routine[node], recording.nodes.place[node]];
     const [from, to] = [seen.cells.from[seen.index], seen.cells.to[seen.index]];

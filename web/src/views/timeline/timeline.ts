@@ -212,7 +212,7 @@ export class TimelineView implements View {
     if (found === undefined)
       return void fill(
         this.status,
-        "No call, region, lock or mark that is shown matches. A thread's triangle shows its deeper calls.",
+        "No call, sample, region, lock or mark that is shown matches. A thread's triangle shows its deeper calls.",
       );
     this.foundAt = found[0].span[0];
     this.scroller.scrollBy(0, found[1] - this.scroller.clientHeight / 2);

@@ -1,0 +1,30 @@
+// The perf event that ticks one thread of the program.
+//
+// The collector holds it, so the program never has a descriptor of ours, and its ticks end with the collector.
+#pragma once
+
+#include "base/files.h"
+#include "collect/tasks.h"
+#include "wire/tick_source.h"
+
+namespace fulcrum::collect {
+
+class PerfTicks {
+public:
+    // `tid` is as the thread sees it.
+    void start(const Process& process, int tid, Nanos period, wire::PerfNotice& notice);
+    // The thread goes back to its timer. A paused event is quick to start again.
+    void pause(wire::PerfNotice& notice);
+
+    // A fixed period can fall in step with the program's rounds, and then always sees the same parts of them.
+    void count_sample() { ++samples_; }
+    void vary(int tid, Nanos period, wire::PerfNotice& notice);
+
+private:
+    Descriptor event_;
+    bool is_refused_ = false;
+    bool is_running_ = false;
+    unsigned samples_ = 0;
+};
+
+}  // namespace fulcrum::collect
