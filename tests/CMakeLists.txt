@@ -30,7 +30,7 @@ endfunction()
 
 fulcrum_suite(unit 3 fulcrum-collect fulcrum-analysis)
 fulcrum_suite(simulator 10 fulcrum-collect)
-fulcrum_suite(made_up 1 fulcrum-collect)
+fulcrum_suite(made_up 1 fulcrum-collect fulcrum-present)
 fulcrum_suite(sample 40)
 fulcrum_suite(trace 50)
 fulcrum_suite(causal 160)

@@ -96,6 +96,22 @@ TEST(Jobs, RunUnderSlurm) {
     EXPECT_EQ(job.warnings(), "");
 }
 
+TEST(Jobs, UnderFluxAndPalsAreWholeAndApart) {
+    const Words flux = {"FLUX_JOB_ID=", "FLUX_TASK_RANK=", "FLUX_JOB_SIZE=2"};
+    const Words pals = {"PALS_APID=", "PALS_RANKID=", "PALS_LOCAL_SIZE=1"};
+    for (const Words& names : {flux, pals}) {
+        const Path recording = fresh_path("job.fulcrum");
+        const auto start = [&](const char* job, const char* rank) {
+            must({"env", names[0] + job, names[1] + rank, names[2], fulcrum_path(), "trace", "-o", recording, "--",
+                  build("hard_to_see.cpp"), "child"});
+        };
+        start("a", "0"), start("a", "1");
+        EXPECT_EQ(trace_report({recording}).function("child_work")["calls"], 2) << names[0];
+        start("b", "0");
+        EXPECT_EQ(trace_report({recording}).function("child_work")["calls"], 1) << names[0];
+    }
+}
+
 TEST(Jobs, SayWhenAPluginIsMissing) {
     const Path installed = install("lacking");
     std::filesystem::remove(installed.parent_path().parent_path() / "lib/fulcrum/libfulcrum-mpich.so");

@@ -58,6 +58,25 @@ TEST_P(Mpi, BlamesTheCodeThatWasLate) {
     EXPECT_EQ(run.find("mpi/waits", "call", "MPI_Allreduce")["line"], line_marked("messages.cpp", "collective"));
 }
 
+TEST_P(Mpi, FindsTheLateReceiverOfASendThatIsWaitedFor) {
+    const Fields wait = traced({"late_for_isend"}).find("mpi/waits", "kind", "late_receiver");
+    EXPECT_EQ(wait.text("call"), "MPI_Wait");
+    EXPECT_EQ(wait.text("late_function"), "dawdle");
+    EXPECT_GT(wait["seconds"], 0.05);
+}
+
+TEST_P(Mpi, RankThatPollsIsWaiting) {
+    const Fields wait = traced({"polls"}).find("mpi/waits", "call", "MPI_Test");
+    EXPECT_EQ(wait.text("late_function"), "dawdle");
+    EXPECT_GT(wait["seconds"], 0.01);
+}
+
+TEST_P(Mpi, LibrarysIdleThreadIsNotTimeInMpi) {
+    const Words program = mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp"), "sleeps"};
+    const TraceReport job = trace_report({profile({"sample"}, program).recording});
+    EXPECT_LT(job["ranks/0/mpi_seconds"], job["seconds"] - 0.45);
+}
+
 TEST_P(Mpi, FollowsWindowsAndFiles) {
     const Traced run = traced({"windows_and_files"});
     EXPECT_EQ(run.find("mpi/matrix", "from", "0")["bytes"], 100);
@@ -117,6 +136,12 @@ TEST_P(Mpi, SamplesTellWorkFromWaiting) {
     EXPECT_NEAR(job["ranks/0/working_seconds"], 30 * 0.0065, 0.1);
     EXPECT_NEAR(job["ranks/1/working_seconds"], 30 * 0.0215, 0.1);
     EXPECT_GT(job["ranks/0/mpi_seconds"], job["ranks/1/mpi_seconds"]);
+}
+
+TEST(Mpich, CallsOfMpi4AreFollowed) {
+    const Traced run = trace({}, mpirun("mpich") + Words{build_with_mpi("mpich", "messages.cpp"), "mpi_4"});
+    EXPECT_EQ(run["mpi/matched_messages"], 4);
+    EXPECT_EQ(run["mpi/bytes"], 200);
 }
 
 INSTANTIATE_TEST_SUITE_P(Libraries, Mpi, ::testing::Values("openmpi", "mpich"),

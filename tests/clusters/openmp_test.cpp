@@ -38,11 +38,37 @@ TEST(OpenMp, CountsTasksThatRunInABarrierAsWork) {
 }
 
 TEST(OpenMp, ShowsLocks) {
-    const Traced run = trace({"--locks"}, {teams("clang++"), "locks", "40"});
-    EXPECT_EQ(run.out, "780\n");
-    EXPECT_EQ(run.region(construct_named("critical", "critical"))["calls"], 40);
-    EXPECT_GT(run.find("locks", "uses", "40")["hold_seconds"], 0.9 * run.function("light")["total_seconds"]);
-    EXPECT_EQ(trace({}, {teams("g++"), "locks", "40"}).out, "780\n");
+    for (const char* compiler : {"g++", "clang++"}) {
+        SCOPED_TRACE(compiler);
+        const Traced run = trace({"--locks"}, {teams(compiler), "locks", "40"});
+        EXPECT_EQ(run.out, "780\n");
+        EXPECT_EQ(run.region(construct_named("critical", "critical"))["calls"], 40);
+        EXPECT_GT(run.find("locks", "uses", "40")["hold_seconds"], 0.9 * run.function("light")["total_seconds"]);
+    }
+}
+
+// As Python's wheels bring theirs, under another name.
+TEST(OpenMp, FollowsASecondCopyOfLibgomp) {
+    const std::string original = must({"g++", "-print-file-name=libgomp.so.1"});
+    std::string bytes = contents(original.substr(0, original.size() - 1));
+    bytes.replace(bytes.find("libgomp.so.1"), 7, "libcopy");
+    const Path folder = fresh_path("wheel");
+    std::filesystem::create_directory(folder);
+    write_file(folder / "libcopy.so.1", bytes);
+    const std::string team = "(void) {\n#pragma omp parallel num_threads(2)\nsched_yield();\n}\n";
+    const Path object =
+        build_text("wheel.c", "int sched_yield(void);\nvoid second" + team, {"gcc", "-g", "-fopenmp", "-fPIC", "-c"});
+    must({"gcc", "-shared", object, folder / "libcopy.so.1", "-Wl,-rpath," + folder.string(), "-o",
+          folder / "wheel.so"});
+    const Path program =
+        build_text("host.c",
+                   "#include <dlfcn.h>\nint sched_yield(void);\nvoid first" + team +
+                       "int main(int n, char** v) { first();\n"
+                       "((void (*)(void))dlsym(dlopen(v[1], RTLD_NOW | RTLD_DEEPBIND), \"second\"))(); }\n",
+                   {"gcc", "-g", "-fopenmp"});
+    const Traced run = trace({}, {program, folder / "wheel.so"});
+    for (const char* name : {"omp parallel host.c:4", "omp parallel wheel.c:3"})
+        EXPECT_EQ(run.find("openmp", "name", name)["threads"], 2) << name;
 }
 
 // Newer versions ask, and put a fence around every kernel unless they are told not to.

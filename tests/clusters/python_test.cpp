@@ -62,6 +62,24 @@ TEST(Python, TracesCallsAndRegions) {
     }
 }
 
+TEST(Python, GeneratedFunctionsKeepTheirOwnNames) {
+    for (const Path& python : {pythons().front(), pythons().back()}) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({"--sample", "--function", "^made_"}, python_program(python, {"generated", "6"}));
+        for (const char* name : {"made_00", "made_03", "made_04", "made_05"}) {
+            EXPECT_EQ(run.function(name)["calls"], 1);
+            EXPECT_TRUE(run.has_item("sampled/functions", "name", name)) << name;
+        }
+    }
+}
+
+TEST(Python, SourceInAPathThatIsNotUtf8IsShown) {
+    const Path script = fresh_path("caf\xe9.py");
+    write_file(script, "for i in range(3_000_000): shown = i\n");
+    EXPECT_TRUE(
+        mentions(must({fulcrum_path(), "report", profile({"sample"}, {pythons()[0], script}).recording}), "shown = i"));
+}
+
 TEST(Python, TraceOptionsChooseAmongItsFunctions) {
     const Traced run = trace({"--function", "^(longer|shorter)$", "--exclude-function", "shorter"},
                              python_program(pythons()[0], {"rounds", "3"}));

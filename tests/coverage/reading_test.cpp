@@ -116,6 +116,20 @@ TEST(CoverageReading, LcovHasEachLineWithItsCount) {
                          "DA:2,1\nDA:3,1\nDA:4,0\nDA:5,0\nDA:7,1\nDA:9,1\nDA:10,1\nLF:7\nLH:5\n"));
 }
 
+// lcov 2 refuses a function that never ran if a line that it spans did, unless gcc's mark of a lambda is in its name.
+TEST(CoverageReading, LcovMarksALambdaThatNeverRan) {
+    for (const char* compiler : {"g++", "clang++"}) {
+        const Path program = build_text(
+            "main.cpp", "int main(int n, char**) {\nauto never = [] { return 1; };\nreturn n > 5 ? never() : 0;\n}\n",
+            {compiler, "-g"});
+        const std::string info =
+            must({fulcrum_path(), "export", cover({}, {program}).recording, "--format", "lcov", "-o", "-"});
+        const size_t unrun = info.find("FNDA:0,");
+        ASSERT_NE(unrun, std::string::npos) << info;
+        EXPECT_TRUE(mentions(info.substr(unrun, info.find('\n', unrun) - unrun), "{lambda("));
+    }
+}
+
 TEST(CoverageReading, GenhtmlAndXmllintReadTheExports) {
     const Covered covered = cover({"--counts"}, {build("partly_run.cpp", {"g++", "-O0", "-g"}), "flow"});
     const Path info = fresh_path("coverage.info");

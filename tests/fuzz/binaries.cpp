@@ -1,4 +1,5 @@
 #include "binary/coverage/coverage_plan.h"
+#include "binary/line_program.h"
 #include "collect/module_code.h"
 #include "fuzz/targets.h"
 #include "unwind/walker.h"
@@ -33,6 +34,15 @@ Path small_program(const Words& compiler) {
     return scratch() / "small.so";
 }
 
+const Path& program_with_package() {
+    static const Path path = [] {
+        std::filesystem::copy(small_program({"g++", "-O2", "-gdwarf-4", "-gsplit-dwarf"}), scratch() / "split.so");
+        must({"sh", "-c", "dwp *.dwo -o split.so.whole && rm *.dwo"});
+        return scratch() / "split.so";
+    }();
+    return path;
+}
+
 }  // namespace
 
 void fuzz_unwind_tables(Input input) {
@@ -60,6 +70,30 @@ Words unwind_seeds() {
     }
     return seeds;
 }
+
+void fuzz_line_program(Input input) {
+    binary::run_line_program({reinterpret_cast<const uint8_t*>(input.data()), input.size(), 0}, 0);
+}
+
+Words line_program_seeds() {
+    Words seeds;
+    for (const char* version : {"-gdwarf-3", "-gdwarf-5"}) {
+        must({"objcopy", "--dump-section", ".debug_line=section", small_program({"g++", "-O2", version})});
+        seeds.push_back(contents(scratch() / "section"));
+    }
+    return seeds;
+}
+
+void fuzz_debug_package(Input input) {
+    const std::string path = program_with_package();
+    write_file(path + ".dwp", std::string(input));
+    const std::unique_ptr<binary::ElfFile> file = binary::ElfFile::open(path);
+    const binary::UnwindTable table(*file);
+    binary::SourceMap sources(*file, table, path);
+    sources.debug_info()->layout_of([](std::string_view /*path*/) { return true; });
+}
+
+Words debug_package_seeds() { return {contents(program_with_package().string() + ".whole")}; }
 
 void fuzz_planner(Input input) {
     const std::string path = file_holding(input);

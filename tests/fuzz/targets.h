@@ -22,6 +22,10 @@ void fuzz_rings(Input input);
 Words ring_seeds();
 void fuzz_unwind_tables(Input input);
 Words unwind_seeds();
+void fuzz_line_program(Input input);
+Words line_program_seeds();
+void fuzz_debug_package(Input input);
+Words debug_package_seeds();
 void fuzz_planner(Input input);
 Words planner_seeds();
 void fuzz_settings(Input input);
@@ -31,9 +35,11 @@ Words config_seeds();
 void fuzz_coz(Input input);
 Words coz_seeds();
 
-constexpr std::array<FuzzTarget, 7> fuzz_targets = {{{"recording", fuzz_recording, recording_seeds},
+constexpr std::array<FuzzTarget, 9> fuzz_targets = {{{"recording", fuzz_recording, recording_seeds},
                                                      {"rings", fuzz_rings, ring_seeds},
                                                      {"unwind", fuzz_unwind_tables, unwind_seeds},
+                                                     {"lines", fuzz_line_program, line_program_seeds},
+                                                     {"package", fuzz_debug_package, debug_package_seeds},
                                                      {"planner", fuzz_planner, planner_seeds},
                                                      {"settings", fuzz_settings, settings_seeds},
                                                      {"config", fuzz_config, config_seeds},

@@ -1,5 +1,9 @@
 #include "made_up/builder.h"
 
+#include <cstring>
+
+#include "recording/format.h"
+
 namespace fulcrum::testing {
 
 Builder::Builder(const std::string& mode) {
@@ -71,6 +75,18 @@ const Path& Builder::finish(Nanos duration, uint32_t status) {
     for (auto& [thread, calls] : calls_) calls.lane.flush();
     writer_.flush({{}, duration});
     writer_.finish({{}, true, status});
+    return path_;
+}
+
+const Path& Builder::break_off() {
+    for (auto& [thread, calls] : calls_) calls.lane.flush();
+    writer_.flush({});
+    const std::string bytes = contents(path_);
+    size_t last = 0;
+    recording::ChunkHeader header = {};
+    for (size_t at = sizeof(recording::FileHeader); at < bytes.size(); at += sizeof header + header.size)
+        std::memcpy(&header, &bytes[last = at], sizeof header);
+    std::filesystem::resize_file(path_, last);
     return path_;
 }
 

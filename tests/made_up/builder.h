@@ -34,6 +34,8 @@ public:
 
     recording::Writer& writer() { return writer_; }
     const Path& finish(Nanos duration, uint32_t status = 0);
+    // As when fulcrum is killed between writing events and writing a checkpoint.
+    const Path& break_off();
 
 private:
     struct Calls {

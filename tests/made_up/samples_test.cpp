@@ -1,5 +1,7 @@
 // Sampled time in the report, in windows, in exports and in a comparison.
+#include "analysis/analyse.h"
 #include "made_up/builder.h"
+#include "present/web/answer.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -52,6 +54,38 @@ TEST(Samples, FoldedStacksAreWhole) {
     EXPECT_EQ(std::ranges::count(folded, '\n'), 3);
 }
 
+// Perfetto counts samples, so one that stands for many periods must come as many.
+TEST(Samples, PerfettoHasOneForEachPeriod) {
+    Builder run("sample");
+    const Id thread = run.thread("only");
+    run.sample(thread, {"main"}, 0, 10 * ms);
+    run.writer().write(recording::Sample{{}, thread, 1, recording::Activity::running, 50 * ms, 40 * ms});
+    const std::string script = R"("$0" export "$1" --format perfetto -o - | protoc --decode_raw | grep -c '^  66 {')";
+    EXPECT_EQ(must({"sh", "-c", script, fulcrum_path(), run.finish(50 * ms)}), "50\n");
+}
+
+TEST(Samples, PageSendsNobodyToCodeWithoutTime) {
+    const auto sends_to = [](Nanos own) {
+        Builder run("sample");
+        const Id thread = run.thread("only");
+        run.sample(thread, {"main", "[kernel]"}, 0, 900 * ms);
+        run.sample(thread, {"main"}, 900 * ms, 900 * ms + own);
+        const auto findings = present::answer_of(analysis::analyse({{run.finish(900 * ms + own)}}));
+        EXPECT_TRUE(mentions(findings.at(0).text, "The kernel takes"));
+        return std::ranges::any_of(findings, [](const auto& one) { return mentions(one.text, "Look at main"); });
+    };
+    EXPECT_TRUE(sends_to(100 * ms));
+    EXPECT_FALSE(sends_to(1 * ms));
+}
+
+TEST(Samples, ThreadThatExecsCountsOnce) {
+    Builder run("sample");
+    run.sample(run.thread("launcher"), {"main"}, 0, 10 * ms);
+    run.writer().write(recording::Thread{{}, 2, 101, 101, "app", "app", 102});
+    run.sample(2, {"main"}, 10 * ms, 20 * ms);
+    EXPECT_TRUE(mentions(printed({"report", run.finish(20 * ms)}), "in 1 thread"));
+}
+
 Fields compared(Nanos before, Nanos after) {
     return fields_of(printed({"diff", "--json", sampled(before), sampled(after)}));
 }
@@ -70,6 +104,17 @@ TEST(Comparison, TellsAChangeFromWhatSamplingAloneWouldGive) {
     EXPECT_EQ(found["total/new_seconds"], 1.2);
     EXPECT_EQ(found.find("functions", "name", "load").text("self/verdict"), "noise");
     EXPECT_EQ(found.find("functions", "name", "load").text("total/verdict"), "slower");
+}
+
+TEST(Comparison, LimitOnProcessorTimeLeavesElapsedTimeOut) {
+    const auto lasting = [](Nanos duration) {
+        Builder run("sample");
+        run.sample(run.thread("only"), {"main"}, 0, 500 * ms);
+        return run.finish(duration);
+    };
+    const Words check = {fulcrum_path(), "diff", lasting(500 * ms), lasting(1500 * ms), "--fail-above", "10"};
+    EXPECT_EQ(run(check).status, 1);
+    EXPECT_EQ(run(check + Words{"--time", "processor"}).status, 0);
 }
 
 TEST(Comparison, LimitIsAShareOfTheOldTime) {

@@ -1,4 +1,6 @@
 // Calls, locks, memory, teams and devices in the report of a trace.
+#include <sstream>
+
 #include "made_up/builder.h"
 
 namespace fulcrum::testing {
@@ -33,6 +35,27 @@ TEST(Calls, HaveTheirTimesAndTheirSpread) {
     const TraceReport last = trace_report({recording, "--from", "19.85"});
     EXPECT_EQ(last.function("handle")["calls"], 1) << "a call counts where it begins";
     EXPECT_EQ(last.function("handle")["total_seconds"], 0.149);
+}
+
+TEST(Calls, ThatWereCutShortLastUntilTheLastEvent) {
+    Builder run("trace");
+    const Id thread = run.thread("only");
+    run.writer().flush({{}, 1 * ms});
+    run.call(thread, "work", 1 * ms, 180 * ms);
+    EXPECT_EQ(trace_report({run.break_off()})["seconds"], 0.18);
+}
+
+TEST(Calls, FoldedExportOfDeepRecursionIsBounded) {
+    Builder run("trace");
+    const Id thread = run.thread("only");
+    constexpr Nanos depth = 8000;
+    for (Nanos i = 0; i < depth; ++i) run.enter(thread, i % 2 == 0 ? "a" : "b", i * ms);
+    for (Nanos i = 0; i < depth; ++i) run.leave(thread, (depth + i) * ms);
+    std::istringstream folded(printed({"export", run.finish(2 * depth * ms), "--format", "folded", "-o", "-"}));
+    EXPECT_LT(folded.str().size(), 2'000'000);
+    Nanos sum = 0;
+    for (std::string line; std::getline(folded, line);) sum += std::stoull(line.substr(line.rfind(' ')));
+    EXPECT_EQ(sum, (2 * depth - 1) * ms);
 }
 
 TEST(Locks, WaitIsSharedOutAmongTheHoldsThatItOverlapped) {

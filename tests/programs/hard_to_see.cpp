@@ -158,6 +158,20 @@ void many_live_threads() {
     for (std::jthread& thread : threads) thread = std::jthread([] { pthread_barrier_wait(&all_started), brief(); });
 }
 
+static double dozed;
+SEPARATE void naps_briefly() {
+    for (int i = 0; i < 600; ++i) usleep(1);
+}
+SEPARATE void dozes() {
+    const double start = seconds_on(CLOCK_MONOTONIC);
+    usleep(20'000);
+    dozed += seconds_on(CLOCK_MONOTONIC) - start;
+}
+void short_and_long_waits() {
+    for (int i = 0; i < 12; ++i) naps_briefly(), dozes();
+    std::printf("%f ", dozed);
+}
+
 // Busy and idle threads, until the file that is named appears.
 void until_told() {
     std::puts("ready");
@@ -196,6 +210,7 @@ int main(int argc, char** argv) {
                                  {"raw_mask", blocked_behind_libc},
                                  {"many_threads", many_live_threads},
                                  {"early_and_late", [] { early_work(), usleep(800'000), late_work(); }},
+                                 {"short_waits", short_and_long_waits},
                                  {"until_told", until_told}});
     std::printf("%f\n", seconds_on(CLOCK_PROCESS_CPUTIME_ID));
     return status;

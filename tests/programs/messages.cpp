@@ -83,6 +83,38 @@ void collectives() {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+// The receiver is late for a send that another call completes.
+void late_for_isend() {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        MPI_Issend(out.data(), 1 << 18, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        dawdle();
+        MPI_Recv(in.data(), 1 << 18, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+void waits_by_polling() {
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1) return dawdle(), void(MPI_Send(out.data(), 1, MPI_INT, 0, 0, MPI_COMM_WORLD));
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(in.data(), 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    for (int done = 0; done == 0;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+#if MPI_VERSION >= 4
+// Each way, 2 messages of 100 bytes in all.
+void calls_of_mpi_4() {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isendrecv(out.data(), 10, MPI_INT, other, 1, in.data(), 10, MPI_INT, other, 1, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Sendrecv_c(out.data(), 15, MPI_INT, other, 2, in.data(), 15, MPI_INT, other, 2, MPI_COMM_WORLD,
+                   MPI_STATUS_IGNORE);
+}
+#endif
+
 void windows_and_files() {
     MPI_Win window = MPI_WIN_NULL;
     int* cells = nullptr;
@@ -143,13 +175,16 @@ int main(int argc, char** argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     other = 1 - rank;
     rounds = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
-    const int status = run_case(argc, argv,
-                                {{"point_to_point", point_to_point},
-                                 {"collectives", collectives},
-                                 {"windows_and_files", windows_and_files},
-                                 {"threads", from_threads},
-                                 {"ring", ring},
-                                 {"killed", is_killed}});
+    const int status = run_case(argc, argv, {
+        {"point_to_point", point_to_point}, {"collectives", collectives}, {"windows_and_files", windows_and_files},
+            {"polls", waits_by_polling}, {"late_for_isend", late_for_isend},
+#if MPI_VERSION >= 4
+            {"mpi_4", calls_of_mpi_4},
+#endif
+            {"sleeps", [] { usleep(500'000); }}, {"threads", from_threads}, {"ring", ring}, {
+            "killed", is_killed
+        }
+    });
     MPI_Finalize();
     return status;
 }

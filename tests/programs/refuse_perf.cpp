@@ -9,12 +9,18 @@
 #include <cstddef>
 #include <iterator>
 
+#ifdef KILLS
+constexpr unsigned verdict = SECCOMP_RET_KILL_PROCESS;
+#else
+constexpr unsigned verdict = SECCOMP_RET_ERRNO | EPERM;
+#endif
+
 int main(int /*argc*/, char** argv) {
     sock_filter steps[] = {
         {BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
         {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, SYS_perf_event_open},
         {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW},
-        {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM},
+        {BPF_RET | BPF_K, 0, 0, verdict},
     };
     const sock_fprog filter = {std::size(steps), steps};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)

@@ -50,6 +50,13 @@ void unbalanced() {
     FULCRUM_PUSH("endless");
 }
 
+void many_annotations() {
+    for (const int count : {300, 5000}) {
+        FULCRUM_REGION(std::to_string(count).c_str());
+        for (int i = 0; i < count; ++i) FULCRUM_ANNOTATE_INT(("key " + std::to_string(i)).c_str(), i);
+    }
+}
+
 SEPARATE void before_stop() { sink = sink + 1; }
 SEPARATE void while_stopped() { sink = sink + 2; }
 SEPARATE void after_start() { sink = sink + 3; }
@@ -237,6 +244,7 @@ int main(int argc, char** argv) {
     return run_case(argc, argv,
                     {{"regions", regions},
                      {"unbalanced", unbalanced},
+                     {"annotations", many_annotations},
                      {"stops", starts_and_stops},
                      {"locks", locks},
                      {"hand_overs", hand_overs},

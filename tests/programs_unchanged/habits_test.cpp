@@ -48,12 +48,42 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Unchanged, Habits,
-                         ::testing::Values("waits", "traps", "trap_jumps", "blocked_trap", "awaited_trap",
+                         ::testing::Values("waits", "signals", "handler_jumps", "blocked_signal", "awaited_signal",
                                            "reset_handlers", "inherited", "signal_stack", "descriptors", "shell",
                                            "forks", "unwinding", "tiny_stack", "errno", "reopens", "suspends",
                                            "auxiliary_vector", "traces", "sandbox", "dies_of_trap", "aborts", "killed",
                                            "exits", "main_exits_first"),
                          [](const auto& test) { return test.param; });
+
+class Hazards : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(Hazards, ProgramBehavesAsItDoesAlone) {
+    const Words program = {build("hazards.cpp"), GetParam()};
+    REQUIRE(run_alone(program).out != "refused\n", "this machine refuses what the program does");
+    ASSERT_EQ(run_alone(program).status, 0);
+    expect_unchanged(program, {"sample", "--frequency", "4000"});
+    expect_unchanged(program, {"sample", "--ticks", "timer"});
+    expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
+    expect_unchanged(program, {"trace", "--locks", "--io", "--memory"});
+    expect_unchanged_by_coverage(program, {});
+}
+
+INSTANTIATE_TEST_SUITE_P(Unchanged, Hazards,
+                         ::testing::Values("hidden_reset", "ring_waits", "descriptor_numbers", "debugger",
+                                           "bad_pointers", "small_stack", "no_descriptors"),
+                         [](const auto& test) { return test.param; });
+
+TEST(Unchanged, InheritedFilterThatKillsForPerf) {
+    const Words strict = {build("refuse_perf.cpp", {"g++", "-O2", "-DKILLS"})};
+    for (const char* mode : {"sample", "causal"}) expect_unchanged({build("habits.cpp"), "errno"}, {mode}, strict);
+}
+
+TEST(Unchanged, ProgramInANetworkOfItsOwnIsProfiled) {
+    REQUIRE_NAMESPACES();
+    const Words program = {"unshare", "--map-root-user", "--net", build("habits.cpp"), "forks"};
+    expect_unchanged(program, {"trace"});
+    expect_unchanged_by_coverage(program, {});
+}
 
 TEST(Unchanged, LddDoesNotListTheRuntime) {
     const Profiled run = profile({"sample"}, {"ldd", "/bin/sh"});

@@ -57,6 +57,13 @@ TEST(Diff, CheckDoesNotPassARunThatBrokeOff) {
     EXPECT_TRUE(mentions(result.err, "ended differently"));
 }
 
+TEST(Diff, CheckDoesNotPassRunsThatTheClockCut) {
+    const Path cut = profile({"sample", "--duration", "0.1"}, {"sleep", "0.6"}).recording;
+    const Result result = command({"diff", cut, cut, "--fail-above", "10"});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(mentions(result.err, "--duration"));
+}
+
 TEST(Diff, ComparesWaitsAndTracesButNotOneKindWithAnother) {
     const Fields waits = differences({sampled_relay().recording, slower_relay(), "--time", "waiting"});
     EXPECT_GT(waits.find("functions", "name", "main")["total/new_seconds"], 1.2);

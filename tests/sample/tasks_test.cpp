@@ -42,6 +42,13 @@ TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
     EXPECT_TRUE(mentions(report.warnings, "never ticked"));
 }
 
+TEST(Tasks, ShortWaitsAreNotChargedToALongOne) {
+    const Profiled run = profile({"sample"}, {build("hard_to_see.cpp"), "short_waits"});
+    const double lasted = std::stod(run.out);
+    EXPECT_LT(run.report.function("dozes").wait, 1.7 * lasted);
+    EXPECT_GT(run.report.function("naps_briefly").wait, 0.3 * lasted);
+}
+
 TEST(Tasks, FrequentSwitchesAreNoticed) {
     REQUIRE_PERF();
     const Profiled run = profile({"sample"}, {build("loads.cpp"), "ping_pong"});

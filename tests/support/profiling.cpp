@@ -83,6 +83,15 @@ Path build_steady(const std::string& program, const Words& compiler, const Words
     return build(program, compiler + Words{"-DSTEADY"}, libraries);
 }
 
+Path build_text(const std::string& file, const std::string& text, const Words& compiler, const Words& libraries,
+                const Path& folder) {
+    std::filesystem::create_directories(folder);
+    write_file(folder / file, text);
+    const Path binary = folder / Path(file).stem();
+    must(Words{"env", "-C", folder} + compiler + Words{file, "-o", binary} + libraries);
+    return binary;
+}
+
 int line_marked(const std::string& program, const std::string& mark) {
     std::istringstream text(contents(source_path(program)));
     int number = 1;

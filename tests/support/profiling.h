@@ -19,6 +19,10 @@ Path build(const std::string& program, const Words& compiler = {"g++", "-O2", "-
 Path build_steady(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"},
                   const Words& libraries = {});
 
+// Writes the file into `folder`, and runs the compiler there. Returns what it built.
+Path build_text(const std::string& file, const std::string& text, const Words& compiler, const Words& libraries = {},
+                const Path& folder = fresh_path("build"));
+
 // The number of the line of `program` that ends in the comment "// `mark`".
 int line_marked(const std::string& program, const std::string& mark);
 

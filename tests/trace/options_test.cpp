@@ -43,6 +43,15 @@ TEST(Options, WhatMatchesNothingIsExplained) {
     EXPECT_TRUE(mentions(sealed.warnings(), "statically linked"));
 }
 
+TEST(Options, ExclusionThatMatchesNothingIsNamed) {
+    for (const char* mode : {"trace", "causal"}) {
+        for (const std::string option : {"--exclude-function", "--exclude-module"}) {
+            const Profiled run = profile({mode, option, "misspelt"}, {build("resources.cpp"), "threads"});
+            EXPECT_TRUE(mentions(run.report.warnings, option + " misspelt matched no")) << mode;
+        }
+    }
+}
+
 TEST(Options, BadOnesAreRefusedBeforeAnythingRuns) {
     for (const auto& [options, cause] :
          std::vector<std::pair<Words, std::string>>{{{"--module", "("}, "not a regular expression"},
@@ -62,7 +71,7 @@ TEST(Options, ListRunsNothingAndGivesReasons) {
     const std::string listed =
         must({fulcrum_path(), "trace", "--list", "--exclude-function", "twice", "--", build("nesting.cpp"), "serves"});
     for (const char* part : {" bytes  t::leaf\n", "t::twice: --exclude-function", "_start: it is not entered",
-                             "libc.so.6 is not traced: it is a library"})
+                             "libc.so.6 is not traced: it is not a library of your own"})
         EXPECT_TRUE(mentions(listed, part));
     EXPECT_FALSE(mentions(listed, "no such case"));
 }
@@ -71,12 +80,12 @@ TEST(Options, LibrariesThatComeAndGoAreTraced) {
     Words command = {build("nesting.cpp"), "plugins"};
     for (const char* name : {"-DNAME=first_work", "-DNAME=second_work"})
         command.push_back(build("plugin.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC", name}));
-    for (const Words& options : {Words{"--module", "plugin"}, Words{"--function", "_work$"}}) {
+    for (const Words& options : {Words{}, Words{"--module", "plugin"}, Words{"--function", "_work$"}}) {
         const Traced traced = trace(options, command);
         EXPECT_EQ(traced.function("first_work")["calls"], 3);
         EXPECT_EQ(traced.function("second_work")["calls"], 3);
     }
-    EXPECT_FALSE(trace({}, command).has_function("enter"));
+    EXPECT_FALSE(trace({"--exclude-module", "plugin"}, command).has_function("enter"));
 }
 
 TEST(Options, LibraryCalls) {

@@ -93,6 +93,28 @@ TEST(Patching, ExcludedFunctionKeepsItsBytes) {
     EXPECT_EQ(trace({"--exclude-function", "t::tails"}, program).out, must(program));
 }
 
+TEST(Patching, ThinWrappersWithoutOptimisation) {
+    const Path program = build_text("thin.c", R"(int count;
+void leaf(void) { ++count; }
+void middle(void) { leaf(); }
+void outer(void) { middle(); }
+int main(void) { for (int i = 0; i < 9; ++i) outer(); return count - 9; })",
+                                    {"gcc", "-O0", "-g", "-fcf-protection=none"});
+    const Traced traced = trace({}, {program});
+    EXPECT_EQ(traced.status, 0);
+    for (const char* name : {"leaf", "middle", "outer"}) EXPECT_EQ(traced.function(name)["calls"], 9) << name;
+    EXPECT_EQ(traced.function("leaf").text("callers/0/name"), "middle");
+}
+
+TEST(Patching, LibraryCallsThroughARegister) {
+    const Path program = build_text("loop.c", R"(#include <unistd.h>
+int main(int n, char** v) { long sum = 0; for (int i = 0; i < 37 * n; ++i) sum += getppid() + getuid(); return !sum; })",
+                                    {"clang", "-O2", "-fno-plt"});
+    ASSERT_TRUE(mentions(must({"objdump", "--disassemble=main", program}), "call   *%r"));
+    const Traced traced = trace({"--library-calls"}, {program});
+    for (const char* name : {"getppid", "getuid"}) EXPECT_EQ(traced.function(name)["calls"], 37) << name;
+}
+
 TEST(Patching, RustAndFortran) {
     for (const char* level : {"0", "2"}) {
         const Path rust = build("names.rs", {"rustc", "-g", "-C", std::string("opt-level=") + level});

@@ -125,6 +125,13 @@ TEST(Trace, UnbalancedRegionsAreNamed) {
     EXPECT_EQ(traced.region("outer")["timed_calls"], 1);
 }
 
+TEST(Trace, AnnotationsAreKeptUpToAStatedLimit) {
+    const Traced traced = trace({}, {build("resources.cpp"), "annotations"});
+    EXPECT_EQ(traced.region("300")["slowest/0/annotations/key 299"], 299);
+    EXPECT_TRUE(mentions(traced.warnings(), "\"5000\""));
+    EXPECT_FALSE(mentions(traced.warnings(), "\"300\""));
+}
+
 TEST(Trace, LockWaitsThatAreHardToSee) {
     const auto mutex_in = [](const char* name) {
         return trace({"--locks"}, {build("resources.cpp"), name}).find("locks", "kind", "mutex");

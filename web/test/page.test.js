@@ -203,6 +203,33 @@ pageTest(
   },
 );
 
+pageTest("the timeline's search finds a sampled function", sampledPage, "view=timeline", async (page) => {
+  await page.getByRole("searchbox").fill("late_step");
+  await page.keyboard.press("Enter");
+  await shows(page, ".status", "late_step");
+});
+
+pageTest("the shares of the source files come to no more than the whole", sampledPage, "view=source", async (page) => {
+  await shows(page, ".files", "relay.cpp");
+  const shares = [...(await page.locator(".files").innerText()).matchAll(/([\d.]+)%/g)].map(([, share]) => +share);
+  assert.ok(shares.length > 0 && shares.reduce((a, b) => a + b) < 100.5, String(shares));
+});
+
+function cudaPage() {
+  return pageOf(join(root, "tests/recordings/cuda-format-1.fulcrum"));
+}
+
+pageTest("a device's time is a kind apart from its host's", cudaPage, "view=functions", async (page) => {
+  const { functions, threads } = reportOn(join(root, "tests/recordings/cuda-format-1.fulcrum"));
+  const hosts = threads.filter(({ tid }) => tid < 1e9);
+  const whole = hosts.reduce((sum, thread) => sum + thread.total_seconds, 0);
+  const share = (100 * functions.find(({ name }) => name === "main").total_seconds) / whole;
+  assert.ok((await rowOf(page, "main").innerText()).includes(`${share.toFixed(1)}%`), String(share));
+  await shows(page, ".threads summary", new RegExp(`^${hosts.filter((one) => one.total_seconds > 0).length} active`));
+  await press(page, "Time on devices");
+  assert.equal(await rowOf(page, "main").count(), 0);
+});
+
 pageTest(
   "causal curves are ranked, and a click goes to the line with its gain",
   () => pageOf(causal),
@@ -337,4 +364,6 @@ pageTest("differential flame graph shows what got slower", diffPage, "", async (
     .locator(".flame")
     .evaluate((canvas) => [...canvas.getContext("2d").getImageData(600, 9, 1, 1).data]);
   assert.ok(red > blue + 50);
+  await page.locator(".flame").click({ position: { x: 600, y: 9 } });
+  await shows(page, ".status", "slower");
 });

@@ -1,0 +1,161 @@
+// Programs that work at the edge of what the kernel allows. Each case prints the same on every run.
+#include <fcntl.h>
+#include <fulcrum.h>
+#include <linux/io_uring.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <thread>
+
+#include "work.h"
+
+SEPARATE void busy(int milliseconds) {
+    for (int i = 0; i < 2 * milliseconds; ++i) {
+        WORK(0.5);
+        FULCRUM_PROGRESS;
+    }
+}
+
+void resets_signals_behind_libc() {
+    busy(60);
+    const std::array<uint64_t, 4> default_action = {};
+    for (long number = 1; number < SIGSYS; ++number) {
+        long call = SYS_rt_sigaction;
+        asm volatile("mov $8, %%r10d; syscall"
+                     : "+a"(call)
+                     : "D"(number), "S"(default_action.data()), "d"(0)
+                     : "rcx", "r10", "r11", "memory");
+    }
+    busy(60);
+    std::puts("alive");
+}
+
+// Nothing is submitted, so each wait must last until its timeout.
+void waits_on_a_ring() {
+    io_uring_params parameters = {};
+    const long ring = syscall(SYS_io_uring_setup, 4, &parameters);
+    if (ring < 0 || (parameters.features & IORING_FEAT_EXT_ARG) == 0) return void(std::puts("refused"));
+    __kernel_timespec timeout = {0, 1000};
+    io_uring_getevents_arg wait = {};
+    wait.ts = reinterpret_cast<uint64_t>(&timeout);
+    int cut_short = 0;
+    busy(50);
+    for (int i = 0; i < 3000; ++i) {
+        syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &wait, sizeof wait);
+        cut_short += errno != ETIME ? 1 : 0;
+    }
+    std::printf("%d cut short\n", cut_short);
+}
+
+void opens_while_threads_start() {
+    static std::atomic<bool> done;
+    busy(50);
+    const int lowest = dup(0);
+    close(lowest);
+    const std::jthread starter([] {
+        for (int i = 0; i < 100; ++i) std::jthread(busy, 1).join();
+        done = true;
+    });
+    int surprises = 0;
+    while (!done) {
+        const int file = dup(0);
+        surprises += file != lowest ? 1 : 0;
+        close(file);
+    }
+    std::printf("%d surprises\n", surprises);
+}
+
+// Attaches to a child that is at work, and counts the signals for which gdb would stop.
+void debugs_a_child() {
+    const pid_t child = fork();
+    if (child == 0) busy(120), _exit(0);
+    usleep(20'000);
+    if (ptrace(PTRACE_SEIZE, child, nullptr, nullptr) != 0) return void(std::puts("refused"));
+    int stops = 0;
+    for (int status = 0; waitpid(child, &status, 0) == child && WIFSTOPPED(status);) {
+        const long number = WSTOPSIG(status);
+        stops += number != SIGURG && number != SIGPROF && number != SIGALRM && number != SIGIO ? 1 : 0;
+        ptrace(PTRACE_CONT, child, nullptr, number);
+    }
+    std::printf("%d stops\n", stops);
+}
+
+void passes_bad_pointers() {
+    busy(50);
+    void* hole = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const auto* mask = static_cast<sigset_t*>(hole);
+    const auto show = [](long result) { std::printf("%ld %d\n", result, errno); };
+    const timespec no_time = {};
+    epoll_event event = {};
+    char name[] = "/bin/true";
+    const std::array<char*, 2> words = {name, nullptr};
+    const std::array<char*, 2> bad_words = {static_cast<char*>(hole), nullptr};
+    show(ppoll(nullptr, 0, &no_time, mask));
+    show(pselect(0, nullptr, nullptr, nullptr, &no_time, mask));
+    show(epoll_pwait(epoll_create1(0), &event, 1, 0, mask));
+    show(sigsuspend(mask));
+    show(sigaltstack(nullptr, static_cast<stack_t*>(hole)));
+    show(syscall(SYS_rt_sigaction, SIGURG, hole, nullptr, 8));
+    show(execve(name, words.data(), static_cast<char**>(hole)));
+    show(execve(name, words.data(), bad_words.data()));
+    show(open(static_cast<char*>(hole), O_RDONLY));
+    show(read(open("/dev/zero", O_RDONLY), hole, 1));
+    show(nanosleep(static_cast<timespec*>(hole), nullptr));
+}
+
+static void* volatile kept;
+
+// The thread has 3 KiB of its stack left when it allocates.
+void allocates_on_a_small_stack() {
+    busy(50);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 16 << 10);
+    const auto body = [](void*) -> void* {
+        pthread_attr_t own;
+        void* lowest = nullptr;
+        size_t size = 0;
+        pthread_getattr_np(pthread_self(), &own);
+        pthread_attr_getstack(&own, &lowest, &size);
+        std::free(kept = std::malloc(1));  // The loader needs more than that to bind these.
+        const ptrdiff_t left = static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(lowest);
+        kept = __builtin_alloca(left - (3 << 10));
+        std::free(kept = std::malloc(100));
+        return nullptr;
+    };
+    pthread_t thread = {};
+    std::printf("%d\n", pthread_create(&thread, &small, body, nullptr) + pthread_join(thread, nullptr));
+}
+
+// Only the child works.
+void forks_without_descriptors() {
+    const rlimit few = {16, 16};
+    setrlimit(RLIMIT_NOFILE, &few);
+    while (dup(0) >= 0) {
+    }
+    if (fork() == 0) busy(60), std::printf("%d\n", dup(0)), _exit(0);
+    wait(nullptr);
+}
+
+int main(int argc, char** argv) {
+    FULCRUM_PROGRESS;
+    return run_case(argc, argv,
+                    {{"hidden_reset", resets_signals_behind_libc},
+                     {"ring_waits", waits_on_a_ring},
+                     {"descriptor_numbers", opens_while_threads_start},
+                     {"debugger", debugs_a_child},
+                     {"bad_pointers", passes_bad_pointers},
+                     {"small_stack", allocates_on_a_small_stack},
+                     {"no_descriptors", forks_without_descriptors}});
+}
