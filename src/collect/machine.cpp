@@ -53,7 +53,7 @@ bool seccomp_kills_for_perf() {
 
 // A machine may have more than the 1,024 that one cpu_set_t holds.
 std::vector<bool> allowed_processors() {
-    constexpr size_t most = 16 * CPU_SETSIZE;
+    constexpr size_t most = size_t{16} * CPU_SETSIZE;
     std::array<cpu_set_t, most / CPU_SETSIZE> sets = {};
     sched_getaffinity(0, sizeof sets, sets.data());
     std::vector<bool> allowed(most);

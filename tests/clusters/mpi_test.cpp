@@ -144,6 +144,34 @@ TEST(Mpich, CallsOfMpi4AreFollowed) {
     EXPECT_EQ(run["mpi/bytes"], 200);
 }
 
+TEST(Mpich, StandardInterfaceIsFollowed) {
+    const Path prefix = build_folder() / "mpich5";
+    REQUIRE(std::filesystem::exists(prefix / "include/mpi_abi.h"), "scripts/set-up could not install MPICH 5");
+    const std::string libraries = prefix / "lib";
+    const Path program = build("messages.cpp", {"g++", "-O2", "-g", "-DMPI_ABI", "-I", prefix / "include"},
+                               {"-L", libraries, "-lmpi_abi", "-Wl,-rpath," + libraries});
+    const Traced run = trace({}, {prefix / "bin/mpiexec.hydra", "-n", "2", program, "point_to_point"});
+    EXPECT_EQ(run["mpi/matched_messages"], 22);
+    EXPECT_EQ(run["ranks/0/sent_bytes"], 1'048'796);
+}
+
+// A stand-in, with its variables in a second library as Open MPI 6 has them.
+TEST(OpenMpi, VersionSixIsRecognised) {
+    const Words shared = {"gcc", "-shared", "-fPIC"};
+    const Path inner = build_text("libopen_mpi.so.c", "char ompi_mpi_comm_world[512];\n", shared);
+    const Path outer = build_text(
+        "libmpi.so.c",
+        "extern char ompi_mpi_comm_world[];\nint PMPI_Init(int* n, char*** v) { return !ompi_mpi_comm_world[0]; }\n",
+        shared, {inner});
+    const Path program =
+        build_text("app.c", "int PMPI_Init(int*, char***);\nint main(void) { return !PMPI_Init(0, 0); }\n",
+                   {"gcc", "-g"}, {outer});
+    const Traced run = trace({}, {program});
+    EXPECT_EQ(run.status, 0);
+    EXPECT_EQ(run.warnings(), "");
+    EXPECT_EQ(run.function("MPI_Init")["calls"], 1);
+}
+
 INSTANTIATE_TEST_SUITE_P(Libraries, Mpi, ::testing::Values("openmpi", "mpich"),
                          [](const auto& one) { return one.param; });
 
