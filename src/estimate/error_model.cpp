@@ -27,7 +27,8 @@ CurvePoint with_all_errors(const Measured& measured) {
     const double cost_margin = measured.cost.margin.value_or(INFINITY);
     const double trust = usual_cost * usual_cost / (usual_cost * usual_cost + cost_margin * cost_margin);
     const double corrected = trust * std::max(measured.cost.mean, 0.0);
-    const double cost_left = std::hypot(corrected / 2, usual_cost * std::sqrt(1 - trust));
+    // On real servers, the correction has been off by as much as its own size.
+    const double cost_left = std::hypot(corrected, usual_cost * std::sqrt(1 - trust));
     const double scale = 100 * (1 + corrected);
     const double gain = std::min(scale * measured.gain, 100.0);
     const double paused = scale * measured.paused;
