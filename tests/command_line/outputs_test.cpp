@@ -56,9 +56,10 @@ TEST(Outputs, ProgramsOwnFilesAreNotTaken) {
 }
 
 TEST(Outputs, NewBuildCopiedOverTheProgramLosesNoName) {
-    const Path program = fresh_path("rebuilt");
-    fs::copy(build("hard_to_see.cpp"), program);
-    const Profiled run = profile({"sample"}, {"sh", "-c", R"("$0" child; cp /bin/true "$0"; "$0")", program});
+    const std::string script = R"(cp "$1" "$0"; "$0" child
+        for i in $(seq 30); do cp "$2" "$0"; "$0" --version; cp /bin/true "$0"; "$0"; done)";
+    const Profiled run = profile({"sample", "--frequency", "4000"},
+                                 {"sh", "-c", script, fresh_path("rebuilt"), build("hard_to_see.cpp"), fulcrum_path()});
     EXPECT_EQ(run.status, 0);
     EXPECT_GT(run.report.function("child_work").total, 0.05);
 }

@@ -83,7 +83,9 @@ TEST(Samples, ThreadThatExecsCountsOnce) {
     run.sample(run.thread("launcher"), {"main"}, 0, 10 * ms);
     run.writer().write(recording::Thread{{}, 2, 101, 101, "app", "app", 102});
     run.sample(2, {"main"}, 10 * ms, 20 * ms);
-    EXPECT_TRUE(mentions(printed({"report", run.finish(20 * ms)}), "in 1 thread"));
+    const std::string text = printed({"report", run.finish(20 * ms), "--top", "1"});
+    EXPECT_TRUE(mentions(text, "in 1 thread"));
+    EXPECT_FALSE(mentions(text, "of 2"));
 }
 
 Fields compared(Nanos before, Nanos after) {

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -160,15 +161,16 @@ void many_live_threads() {
 
 static double dozed;
 SEPARATE void naps_briefly() {
-    for (int i = 0; i < 600; ++i) usleep(1);
+    for (const double until = seconds_on(CLOCK_MONOTONIC) + 0.6; seconds_on(CLOCK_MONOTONIC) < until;) usleep(50);
 }
 SEPARATE void dozes() {
     const double start = seconds_on(CLOCK_MONOTONIC);
-    usleep(20'000);
+    usleep(40'000);
     dozed += seconds_on(CLOCK_MONOTONIC) - start;
 }
 void short_and_long_waits() {
-    for (int i = 0; i < 12; ++i) naps_briefly(), dozes();
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int i = 0; i < 4; ++i) naps_briefly(), dozes();
     std::printf("%f ", dozed);
 }
 

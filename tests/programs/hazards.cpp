@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -46,12 +47,13 @@ void waits_on_a_ring() {
     io_uring_params parameters = {};
     const long ring = syscall(SYS_io_uring_setup, 4, &parameters);
     if (ring < 0 || (parameters.features & IORING_FEAT_EXT_ARG) == 0) return void(std::puts("refused"));
-    __kernel_timespec timeout = {0, 1000};
+    __kernel_timespec timeout = {0, 1};
     io_uring_getevents_arg wait = {};
     wait.ts = reinterpret_cast<uint64_t>(&timeout);
     int cut_short = 0;
     busy(50);
-    for (int i = 0; i < 3000; ++i) {
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (const double until = seconds_on(CLOCK_MONOTONIC) + 0.15; seconds_on(CLOCK_MONOTONIC) < until;) {
         syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &wait, sizeof wait);
         cut_short += errno != ETIME ? 1 : 0;
     }

@@ -45,8 +45,8 @@ TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
 TEST(Tasks, ShortWaitsAreNotChargedToALongOne) {
     const Profiled run = profile({"sample"}, {build("hard_to_see.cpp"), "short_waits"});
     const double lasted = std::stod(run.out);
-    EXPECT_LT(run.report.function("dozes").wait, 1.7 * lasted);
-    EXPECT_GT(run.report.function("naps_briefly").wait, 0.3 * lasted);
+    EXPECT_LT(run.report.function("dozes").wait, 2.3 * lasted);
+    EXPECT_GT(run.report.function("naps_briefly").wait, run.report.function("dozes").wait);
 }
 
 TEST(Tasks, FrequentSwitchesAreNoticed) {

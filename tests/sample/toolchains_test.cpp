@@ -10,13 +10,14 @@ Report sampled(const Path& program) { return profile({"sample"}, {program}).repo
 
 TEST(Toolchains, DiscardedCodeHasNoLines) {
     // The lines of what is discarded start again from address 0, and reach past the code that is kept.
-    std::string text = "int main() { " + spin + " }\nvolatile int v;\nvoid unused() {\n";
-    for (int line = 0; line < 2000; ++line) text += "v = 1;\n";
-    for (const char* linker : {"-fuse-ld=bfd", "-fuse-ld=gold"}) {
-        const Report found = sampled(
-            build_text("gc.c", text + "}\n", {"gcc", "-g", "-ffunction-sections", "-Wl,--gc-sections", linker}));
-        EXPECT_EQ(found.lines.at(0).line, 1) << linker;
-        for (const Row& row : found.lines) EXPECT_TRUE(!row.file.ends_with("gc.c") || row.line == 1) << row.line;
+    std::string text = "volatile int v;\nvoid unused() {\n";
+    for (int line = 3; line < 2000; ++line) text += "v = 1;\n";
+    text += "}\nint main() { " + spin + " }\n";
+    for (const char* level : {"-O0", "-O2"}) {
+        const Report found =
+            sampled(build_text("gc.c", text, {"gcc", "-g", level, "-ffunction-sections", "-Wl,--gc-sections"}));
+        EXPECT_EQ(found.lines.at(0).line, 2001) << level;
+        for (const Row& row : found.lines) EXPECT_TRUE(!row.file.ends_with("gc.c") || row.line == 2001) << row.line;
     }
 }
 

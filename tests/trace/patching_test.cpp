@@ -97,12 +97,15 @@ TEST(Patching, ThinWrappersWithoutOptimisation) {
     const Path program = build_text("thin.c", R"(int count;
 void leaf(void) { ++count; }
 void middle(void) { leaf(); }
-void outer(void) { middle(); }
+void inner(void) { middle(); }
+void further(void) { inner(); }
+void outer(void) { further(); }
 int main(void) { for (int i = 0; i < 9; ++i) outer(); return count - 9; })",
                                     {"gcc", "-O0", "-g", "-fcf-protection=none"});
     const Traced traced = trace({}, {program});
     EXPECT_EQ(traced.status, 0);
-    for (const char* name : {"leaf", "middle", "outer"}) EXPECT_EQ(traced.function(name)["calls"], 9) << name;
+    for (const char* name : {"leaf", "middle", "inner", "further", "outer"})
+        EXPECT_EQ(traced.function(name)["calls"], 9) << name;
     EXPECT_EQ(traced.function("leaf").text("callers/0/name"), "middle");
 }
 
