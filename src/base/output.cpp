@@ -61,9 +61,11 @@ bool is_being_written(const std::string& path) {
 
 Output::Output(std::string path) : path_(std::move(path)) {
     std::error_code ignored;
-    const Destination destination(path_ == "-" ? "/proc/self/fd/1" : path_);
+    const Destination destination(path_);
     const fs::file_status status = fs::status(destination.file, ignored);
-    if (destination.is_stream) {
+    if (path_ == "-") {
+        file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+    } else if (destination.is_stream) {
         file_ = destination.open_stream();
     } else {
         target_ = destination.file;

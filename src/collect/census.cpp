@@ -1,6 +1,7 @@
 #include "collect/census.h"
 
 #include "base/clock.h"
+#include "collect/recorder.h"
 #include "wire/tick_source.h"
 
 namespace fulcrum::collect {
@@ -50,12 +51,16 @@ void Census::look_for_strangers(Process& process, std::set<int>& suspects) {
 
 // A program can reset its signals behind libc's back. An exec does so too, for a moment, so it takes two sightings.
 void Census::check_handler(Process& process, const TaskStatus& status, Nanos now) {
-    const bool is_deaf = !status.catches(wire::tick_signal);
+    const bool is_deaf = !status.catches(process.tick_signal);
     if (!std::exchange(process.seems_deaf, is_deaf) || !is_deaf) return;
     for (auto& [tid, thread] : process.threads) {
         if (thread.sampler != Sampler::runtime || !thread.accounted_until) continue;
         tasks_.account_unsampled(thread, now);
-        outside_.follow_thread(process, thread, {});
+        const bool is_followed = outside_.follow_thread(process, thread, {}) == 0;
+        recorder_.warn(
+            "processes that reset the tick signal",
+            process.name + " reset its signals behind libc's back, and " +
+                (is_followed ? "was sampled from outside from then on." : "could not be sampled after that."));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "collect/outside/remote_code.h"
 #include "collect/recorder.h"
 #include "unwind/python.h"
+#include "wire/tick_source.h"
 
 namespace fulcrum::collect {
 
@@ -67,7 +68,8 @@ struct Process {
     bool own_pid_namespace = false;  // Its thread ids mean nothing in our /proc.
     Nanos ran_before_exec = 0;
     recording::Rank launched_as;  // Empty without a launcher.
-    bool seems_deaf = false;      // The last census found no handler for ticks.
+    int tick_signal = wire::usual_tick_signal;
+    bool seems_deaf = false;  // The last census found no handler for ticks.
     RemoteCode code;
     JitFrames jit;
     std::optional<unwind::Python> python;

@@ -39,7 +39,9 @@ bool blocks_under(uint64_t real_mask) { return view.blocks && (real_mask & view.
 bool install_handler(struct sigaction* old) {
     struct sigaction action = {};
     action.sa_sigaction = handle_tick_signal;
-    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+    const struct sigaction& own = program_actions[current_action];
+    const bool is_handled = own.sa_handler != SIG_DFL && own.sa_handler != SIG_IGN;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | (is_handled ? own.sa_flags & SA_RESTART : SA_RESTART);
     mask_word(action.sa_mask) = ~uint64_t{0};
     return next___sigaction(tick_signal, &action, old) == 0;
 }
@@ -54,10 +56,18 @@ void send_again_to_thread(siginfo_t* info) {
     raw_syscall(SYS_rt_tgsigqueueinfo, raw_syscall(SYS_getpid), raw_syscall(SYS_gettid), tick_signal, info);
 }
 
+void stop_all_ticks(bool for_good) {
+    if (this_thread.block != nullptr && recording()) {
+        pause_ticks(*this_thread.block);
+        this_thread.block->ticker.stop_perf_event(for_good);
+    }
+    discard_pending_tick();
+}
+
 // Really blocks the signal and queues it again, so that sigwait, sigpending and other threads see what they would.
 void hold(siginfo_t* info, ucontext_t* context) {
-    if (this_thread.block != nullptr && recording()) pause_ticks(*this_thread.block);
-    discard_pending_tick();
+    // Otherwise the thread would have to wait for the collector at each such signal.
+    stop_all_ticks(true);
     view.holding = true;
     mask_word(context->uc_sigmask) |= tick_bit;
     if (info->si_code == SI_TKILL) return send_again_to_thread(info);
@@ -70,6 +80,21 @@ void hold(siginfo_t* info, ucontext_t* context) {
 
 bool take_over_tick_signal() { return taken_over = install_handler(program_actions.data()); }
 bool tick_signal_taken_over() { return taken_over; }
+
+void move_to_spare_signal() {
+    InternalScope internal;
+    uint64_t& mask = internal.mask_to_restore();
+    stop_all_ticks(false);
+    next___sigaction(tick_signal, &program_actions[current_action], nullptr);
+    if (blocks_under(mask)) mask |= tick_bit;
+    view = {};
+    tick_signal = wire::spare_tick_signal;
+    tick_bit = uint64_t{1} << (tick_signal - 1);
+    next___sigaction(tick_signal, nullptr, &program_actions[current_action]);
+    install_handler(nullptr);
+    make_tick_deliverable(mask, false);
+    if (this_thread.block != nullptr && recording()) resume_ticks(*this_thread.block);
+}
 
 void exchange_program_action(const struct sigaction* wanted, struct sigaction* old) {
     const struct sigaction before = program_actions[current_action];

@@ -13,7 +13,7 @@
 
 namespace fulcrum::runtime {
 
-constexpr uint64_t tick_bit = uint64_t{1} << (tick_signal - 1);
+inline constinit uint64_t tick_bit = uint64_t{1} << (wire::usual_tick_signal - 1);
 
 // The kernel's 64 signals are the first word of a sigset_t.
 inline uint64_t& mask_word(sigset_t& set) { return set.__val[0]; }
@@ -21,6 +21,9 @@ inline uint64_t mask_word(const sigset_t& set) { return set.__val[0]; }
 
 bool take_over_tick_signal();
 bool tick_signal_taken_over();
+
+// Gives the usual signal back to the program, and takes over the spare one. For a process with one thread.
+void move_to_spare_signal();
 
 // sigaction for the tick signal.
 void exchange_program_action(const struct sigaction* wanted, struct sigaction* old);

@@ -50,7 +50,9 @@ void resume_ring_wait(ucontext_t& context) {
     if ((pending & ~tick_bit & (arguments[4] != 0 ? ~uint64_t{0} : ~mask)) != 0) return;
     const uint64_t without_ticks = mask | tick_bit;
     raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &without_ticks, nullptr, sizeof mask);
-    const long result = raw_syscall(io_uring_enter, ring, 0, wanted, flags, arguments[4], arguments[5]);
+    // A timeout entry may rightly have ended the wait with fewer events than were wanted, but not with none.
+    const long result =
+        raw_syscall(io_uring_enter, ring, 0, has_failed ? wanted : 1, flags, arguments[4], arguments[5]);
     // The others say that the call was not what it seemed.
     if (has_failed && (result >= 0 || result == -ETIME)) call_result(context) = result;
 }

@@ -31,12 +31,13 @@ Tick classify_tick(const siginfo_t& info) {
     return info.si_code == SI_TIMER && marked ? Tick::timer : Tick::none;
 }
 
-bool Ticker::start(const wire::PerfNotice& notice, TimeSplit& split) {
+bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split) {
     const wire::Control& control = process.control();
     // A trace has ticks only with --sample.
     if (control.period == 0) return true;
     notice_ = &notice;
     notice_seen_ = 0;
+    notice.want(shuns_perf_ ? 0 : tick_signal);
     tid_ = static_cast<int>(raw_syscall(SYS_gettid));
     // A thread shorter than the period is sampled in proportion to its length only if its first tick is at random.
     // The timer is looked at only on the kernel's own ticks, and those fall at random already.
@@ -49,6 +50,15 @@ bool Ticker::start(const wire::PerfNotice& notice, TimeSplit& split) {
 void Ticker::stop() {
     if (has_timer_) raw_syscall(SYS_timer_delete, timer_);
     has_timer_ = uses_perf_ = false;
+}
+
+void Ticker::stop_perf_event(bool for_good) {
+    if (notice_ == nullptr) return;
+    shuns_perf_ = shuns_perf_ || (for_good && process.control().tick_source != wire::TickSource::perf_only);
+    notice_->want(0);
+    constexpr timespec nap = {0, millisecond};
+    for (int naps = 0; naps < 2000 && recording() && wire::PerfNotice::ticks_for(notice_->read(), tid_); ++naps)
+        raw_syscall(SYS_nanosleep, &nap, nullptr);
 }
 
 bool Ticker::had_steady_perf() {

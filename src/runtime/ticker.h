@@ -9,7 +9,8 @@
 
 namespace fulcrum::runtime {
 
-using wire::tick_signal;
+// Changes only while the process has one thread.
+inline constinit int tick_signal = wire::usual_tick_signal;
 
 enum class Tick : uint8_t { none, perf, timer };
 
@@ -18,8 +19,11 @@ Tick classify_tick(const siginfo_t& info);
 
 class Ticker {
 public:
-    bool start(const wire::PerfNotice& notice, TimeSplit& split);
+    bool start(wire::PerfNotice& notice, TimeSplit& split);
+    // The timer only.
     void stop();
+    // Waits for the collector to stop the perf event. If `for_good`, the thread keeps to its timer from now on.
+    void stop_perf_event(bool for_good);
 
     // First at each tick. False if the gap since the last tick tells nothing of kernel time, since no perf event
     // ticked steadily through it.
@@ -30,7 +34,6 @@ public:
     void adjust(Nanos processor_time, bool saw_kernel, uint32_t hand_overs, TimeSplit& split);
 
     bool uses_perf() const { return uses_perf_; }
-    bool has_perf_event() const { return notice_ != nullptr && wire::PerfNotice::ticks_for(notice_->read(), tid_); }
     bool switches_often() const { return switches_often_; }
     Nanos period() const { return period_; }
 
@@ -40,13 +43,14 @@ private:
     bool tick_by_timer(Nanos first);
     void watch_switch_rate(Nanos processor_time, uint32_t hand_overs);
 
-    const wire::PerfNotice* notice_ = nullptr;
+    wire::PerfNotice* notice_ = nullptr;
     uint64_t notice_seen_ = 0;
     int tid_ = 0;
     int timer_ = 0;
     bool has_timer_ = false;
     bool has_news_ = false;
     bool uses_perf_ = false;
+    bool shuns_perf_ = false;
     bool switches_often_ = false;
     bool probes_slowly_ = false;
     Nanos kernel_seen_at_ = 0;

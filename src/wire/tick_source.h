@@ -8,8 +8,10 @@
 
 namespace fulcrum::wire {
 
-// Unhandled it is ignored, and debuggers pass it on without stopping. So a tick can neither kill nor halt a program.
-constexpr int tick_signal = SIGURG;
+// Unhandled, both are ignored, so a tick cannot kill a program. gdb passes them on without stopping.
+constexpr int usual_tick_signal = SIGURG;
+// For a process that reads the usual one from a signalfd, as PostgreSQL's do.
+constexpr int spare_tick_signal = SIGWINCH;
 
 enum class TickSource : uint8_t {
     perf,  // A perf event, which the collector holds. A timer stands in until then, and finds kernel time's callers.
@@ -17,18 +19,27 @@ enum class TickSource : uint8_t {
     timer,      // A POSIX processor-time timer, which ticks no faster than the kernel does.
 };
 
-// What the collector has done about the perf event of a ring's thread.
+// What a ring's thread wants of its perf event, and what the collector has done. Each side writes its own word and then
+// reads the other's, so an event cannot start unseen after the thread has asked for none.
 class PerfNotice {
 public:
     // Changes whenever the event starts, stops or begins its period anew.
-    uint64_t read() const { return word_.load(std::memory_order_relaxed); }
+    uint64_t read() const { return word_; }
     static bool ticks_for(uint64_t word, int tid) { return static_cast<int32_t>(word) == tid; }
 
     // `tid` is 0 for no event.
     void post(int tid) { word_ = ((read() >> 32) + 1) << 32 | static_cast<uint32_t>(tid); }
 
+    // The signal for the event to send, or 0 for no event.
+    void want(int signal) { wanted_ = signal; }
+    int wanted() const {
+        const int signal = wanted_;
+        return signal == usual_tick_signal || signal == spare_tick_signal ? signal : 0;
+    }
+
 private:
     std::atomic<uint64_t> word_;
+    std::atomic<int> wanted_;
 };
 
 }  // namespace fulcrum::wire

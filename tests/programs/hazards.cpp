@@ -9,6 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -140,6 +141,23 @@ void allocates_on_a_small_stack() {
     std::printf("%d\n", pthread_create(&thread, &small, body, nullptr) + pthread_join(thread, nullptr));
 }
 
+// As PostgreSQL's processes are woken. All of the work comes after the first signal.
+void reads_urgent_signals(bool has_threads) {
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    sigprocmask(SIG_BLOCK, &urgent, nullptr);
+    if (has_threads) std::thread([] { pause(); }).detach(), busy(50);
+    const int reader = signalfd(-1, &urgent, SFD_NONBLOCK);
+    int signals = 0;
+    for (int i = 0; i < 10; ++i) {
+        static_cast<void>(raise(SIGURG));
+        for (signalfd_siginfo info = {}; read(reader, &info, sizeof info) > 0;) ++signals;
+        busy(8);
+    }
+    std::printf("%d signals\n", signals);
+}
+
 // Only the child works.
 void forks_without_descriptors() {
     const rlimit few = {16, 16};
@@ -159,5 +177,7 @@ int main(int argc, char** argv) {
                      {"debugger", debugs_a_child},
                      {"bad_pointers", passes_bad_pointers},
                      {"small_stack", allocates_on_a_small_stack},
+                     {"signalfd", [] { reads_urgent_signals(false); }},
+                     {"signalfd_threads", [] { reads_urgent_signals(true); }},
                      {"no_descriptors", forks_without_descriptors}});
 }

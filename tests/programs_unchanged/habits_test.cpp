@@ -70,7 +70,8 @@ TEST_P(Hazards, ProgramBehavesAsItDoesAlone) {
 
 INSTANTIATE_TEST_SUITE_P(Unchanged, Hazards,
                          ::testing::Values("hidden_reset", "ring_waits", "descriptor_numbers", "debugger",
-                                           "bad_pointers", "small_stack", "no_descriptors"),
+                                           "bad_pointers", "small_stack", "no_descriptors", "signalfd",
+                                           "signalfd_threads"),
                          [](const auto& test) { return test.param; });
 
 TEST(Unchanged, InheritedFilterThatKillsForPerf) {

@@ -11,7 +11,7 @@ namespace fulcrum::collect {
 
 class PerfTicks {
 public:
-    // `tid` is as the thread sees it.
+    // Or stops, if the thread wants no event. `tid` is as the thread sees it.
     void start(const Process& process, int tid, Nanos period, wire::PerfNotice& notice);
     // The thread goes back to its timer. A paused event is quick to start again.
     void pause(wire::PerfNotice& notice);
@@ -22,6 +22,7 @@ public:
 
 private:
     Descriptor event_;
+    int signal_ = 0;
     bool is_refused_ = false;
     bool is_running_ = false;
     unsigned samples_ = 0;

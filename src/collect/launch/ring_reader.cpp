@@ -83,13 +83,16 @@ void RingReader::drain() {
 void RingReader::choose_ticks() {
     const wire::Control& control = server_.session().control;
     const auto [source, period] = server_.ticks();
-    if (source == wire::TickSource::timer || period == 0) return;
+    if (period == 0) return;
     const bool is_dark = hooks_ != nullptr && server_.session().causal.ledger.experiment().check == wire::Check::dark;
     for (size_t index = 0; index < rings_.size(); ++index) {
         RingState& ring = rings_[index];
         if (ring.memory == nullptr) continue;
-        const Process* process = tasks_.find_by_key(control.ring_owners[index]);
+        Process* process = tasks_.find_by_key(control.ring_owners[index]);
         const bool has_left = process == nullptr || !process->has_runtime || ring.tid == 0 || ring.is_leaving;
+        if (const int signal = ring.memory->perf_notice().wanted(); signal != 0 && !has_left)
+            process->tick_signal = signal;
+        if (source == wire::TickSource::timer) continue;
         if (has_left || (source == wire::TickSource::perf && (ring.switches_often || is_dark))) {
             ring.ticks.pause(ring.memory->perf_notice());
             // Even a paused event makes each context switch dearer.

@@ -22,11 +22,9 @@ void step_aside(wire::ExecutableKind reason) {
     if (block != nullptr) {
         const char* path = process.program_path.data();
         block->ring->write(wire::Exec{now(), 0, 0, process.pid, reason}, path, std::strlen(path));
+        // Even the return from a handler may be forbidden next.
+        block->ticker.stop_perf_event(true);
     }
-    // The collector stops the perf event when it reads that. Even the return from a handler may be forbidden next.
-    constexpr timespec nap = {0, millisecond};
-    for (int naps = 0; block != nullptr && naps < 2000 && recording() && block->ticker.has_perf_event(); ++naps)
-        raw_syscall(SYS_nanosleep, &nap, nullptr);
     switch_off();
     end_thread();
 }

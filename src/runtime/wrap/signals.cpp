@@ -1,4 +1,8 @@
 // Keeping the tick deliverable whatever the program masks or handles.
+#include <fcntl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
 #include <cerrno>
 
 #include "runtime/memory.h"
@@ -56,6 +60,12 @@ sighandler_t set_handler(int signal, sighandler_t handler, int flags, Set set) {
     return action.sa_handler;
 }
 
+// The folder has a link for each thread, and two of its own.
+bool has_one_thread() {
+    struct stat tasks = {};
+    return raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 && tasks.st_nlink == 3;
+}
+
 constexpr int one_shot = static_cast<int>(SA_RESETHAND | SA_NODEFER);
 
 }  // namespace
@@ -81,6 +91,25 @@ FULCRUM_WRAP(int, sigaction, (int signal, const struct sigaction* wanted, struct
     if (wanted != nullptr && blocks != blocked_before && !in_borrowed_memory())
         handlers_blocking_tick ^= bit_of(signal);
     return 0;
+}
+
+// Nothing tells when the program has read a signal from there, so one that was held would stop the ticks for good.
+FULCRUM_WRAP(int, signalfd, (int descriptor, const sigset_t* set, int flags)) {
+    const int result = next_signalfd(descriptor, set, flags);
+    const uint64_t usual = bit_of(wire::usual_tick_signal);
+    if (result < 0 || !is_ours(wire::usual_tick_signal) ||
+        (mask_word(*set) & (usual | bit_of(wire::spare_tick_signal))) != usual || in_borrowed_memory() ||
+        !has_one_thread())
+        return result;
+    move_to_spare_signal();
+    const uint64_t blocking_usual = handlers_blocking_tick.exchange(0);
+    for (int signal = 1; signal < NSIG; ++signal) {
+        struct sigaction action = {};
+        if ((blocking_usual & bit_of(signal)) == 0 || fulcrum_wrap_sigaction(signal, nullptr, &action) != 0) continue;
+        mask_word(action.sa_mask) |= usual;
+        fulcrum_wrap_sigaction(signal, &action, nullptr);
+    }
+    return result;
 }
 
 // libc's older interfaces reach the kernel without passing through sigaction.
