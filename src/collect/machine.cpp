@@ -7,8 +7,11 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <sstream>
+#include <vector>
 
 #include "base/failure.h"
 #include "collect/proc.h"

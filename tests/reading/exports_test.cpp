@@ -49,7 +49,10 @@ TEST(Exports, PerfettoHasTracksSlicesFlowsCountersAndSamples) {
     EXPECT_GT(count_of(packets, "\n    44: "), 10) << "ten laps, and the metrics";
     EXPECT_GE(count_of(packets, "\n    47: "), 1);
     EXPECT_EQ(count_of(packets, "\n    48: "), count_of(packets, "\n    47: "));
-    EXPECT_GE(count_of(packets, "\n  66 \\{"), traced_relay()["sampled/samples"]);
+    // One for each period of processor time, give or take one for each stack.
+    double periods = 0;
+    for (const Fields& thread : traced_relay().list("sampled/threads")) periods += 397 * thread["self_seconds"];
+    EXPECT_NEAR(static_cast<double>(count_of(packets, "\n  66 \\{")), periods, 20);
     for (const char* name :
          {"\"late_step\"", "\"second\"", "\"mutex baton\"", "\"laps\"", "\"handed over\"", "\"number\""})
         EXPECT_TRUE(mentions(packets, name));
