@@ -20,11 +20,30 @@ constexpr uint32_t by_registered_number = 16;
 constexpr uint32_t flags_end = 1 << 10;
 constexpr long io_uring_enter = 426;
 
-bool is_ring(uint32_t descriptor) {
+constexpr uint32_t most_events = 65536;
+
+// The kernel's io_uring_getevents_arg.
+struct WaitLimits {
+    uint64_t mask;
+    uint32_t mask_size;
+    uint32_t least_wait;
+    const timespec* timeout;
+};
+
+bool is_ring(uint32_t descriptor, uint32_t flags) {
+    if ((flags & by_registered_number) != 0)
+        return raw_syscall(io_uring_enter, descriptor, 0, 0, by_registered_number, nullptr, 0) == 0;
     std::array<char, 32> name;
     const long size =
         raw_syscall(SYS_readlinkat, AT_FDCWD, path_of_descriptor(descriptor).data(), name.data(), name.size());
     return std::string_view(name.data(), std::max(size, 0L)) == "anon_inode:[io_uring]";
+}
+
+// A signal of the program's own would have ended the wait too. With a mask for the wait, any might have.
+bool has_own_signal_pending(uint64_t mask, bool wait_has_mask) {
+    uint64_t pending = 0;
+    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    return (pending & ~tick_bit & (wait_has_mask ? ~uint64_t{0} : ~mask)) != 0;
 }
 
 }  // namespace
@@ -33,28 +52,35 @@ void resume_ring_wait(ucontext_t& context) {
     const auto arguments = call_arguments(context);
     const auto ring = static_cast<uint32_t>(arguments[0]);
     const auto submitted = static_cast<uint32_t>(arguments[1]);
-    const auto wanted = static_cast<uint32_t>(arguments[2]);
+    const uint64_t wanted = arguments[2];
     const auto flags = static_cast<uint32_t>(arguments[3]);
-    if (!returns_from_system_call(context) || (flags & awaits_events) == 0 || flags >= flags_end || wanted == 0) return;
-    // A call that submitted something gives their number however its wait ended. Waiting again for events that are
-    // there already does no harm, but a timeout that has run out must not start again.
-    const bool has_failed = call_result(context) == -EINTR;
-    const bool may_be_short = submitted != 0 && call_result(context) == submitted && (flags & has_timeout) == 0;
-    const bool is_registered = (flags & by_registered_number) != 0;
-    if (!(is_registered ? has_failed : (has_failed || may_be_short) && is_ring(ring))) return;
+    if (!returns_from_system_call(context) || (flags & awaits_events) == 0 || flags >= flags_end) return;
+    if (wanted == 0 || wanted > most_events) return;
 
-    // A signal of the program's own would have ended the wait too. With a mask for the wait, any might have.
+    // A call that has submitted something, or has some of its events, succeeds however its wait ended.
+    const bool has_failed = call_result(context) == -EINTR;
+    const bool may_be_short = call_result(context) == submitted && (submitted != 0 || wanted > 1);
     const uint64_t mask = mask_word(context.uc_sigmask);
-    uint64_t pending = 0;
-    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    if ((pending & ~tick_bit & (arguments[4] != 0 ? ~uint64_t{0} : ~mask)) != 0) return;
+    if ((!has_failed && !may_be_short) || !is_ring(ring, flags) || has_own_signal_pending(mask, arguments[4] != 0))
+        return;
+
     const uint64_t without_ticks = mask | tick_bit;
     raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &without_ticks, nullptr, sizeof mask);
-    // A timeout entry may rightly have ended the wait with fewer events than were wanted, but not with none.
-    const long result =
-        raw_syscall(io_uring_enter, ring, 0, has_failed ? wanted : 1, flags, arguments[4], arguments[5]);
-    // The others say that the call was not what it seemed.
-    if (has_failed && (result >= 0 || result == -ETIME)) call_result(context) = result;
+    // Waiting for events that are there already does no harm, and a wait may always last longer than its timeout.
+    const auto wait_for = [&](uint64_t events) {
+        return raw_syscall(io_uring_enter, ring, 0, events, flags, arguments[4], arguments[5]);
+    };
+    if (has_failed) {
+        // Other results say that the call was not what it seemed.
+        if (const long result = wait_for(wanted); result >= 0 || result == -ETIME) call_result(context) = result;
+    } else if ((flags & has_timeout) != 0) {
+        wait_for(wanted);
+    } else if ((submitted == 0 || wait_for(1) == 0) && wanted > 1) {
+        // A timeout entry may rightly have ended the wait with fewer events, and then the rest may never come.
+        constexpr timespec patience = {1, 0};
+        const WaitLimits limits = {arguments[4], static_cast<uint32_t>(arguments[5]), 0, &patience};
+        raw_syscall(io_uring_enter, ring, 0, wanted, flags | has_timeout, &limits, sizeof limits);
+    }
 }
 
 }  // namespace fulcrum::runtime
