@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/loaded_object.h"
 #include "runtime/memory.h"
 
 namespace fulcrum::runtime {
@@ -11,6 +12,16 @@ uint32_t gnu_hash_of(std::string_view name) {
     uint32_t hash = 5381;
     for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
     return hash;
+}
+
+dl_phdr_info describe(const link_map& object) {
+    const std::span<const Elf64_Phdr> segments = LoadedObject(object, object.l_addr).segments();
+    dl_phdr_info module = {};
+    module.dlpi_addr = object.l_addr;
+    module.dlpi_name = object.l_name;
+    module.dlpi_phdr = segments.data();
+    module.dlpi_phnum = static_cast<Elf64_Half>(segments.size());
+    return module;
 }
 
 struct Move {
@@ -57,6 +68,8 @@ DynamicTables::DynamicTables(const dl_phdr_info& module)
     calls_ = {static_cast<const Elf64_Rela*>(table_of(DT_JMPREL)), entry_of(DT_PLTRELSZ) / sizeof(Elf64_Rela)};
     others_ = {static_cast<const Elf64_Rela*>(table_of(DT_RELA)), entry_of(DT_RELASZ) / sizeof(Elf64_Rela)};
 }
+
+DynamicTables::DynamicTables(const link_map& object) : DynamicTables(describe(object)) {}
 
 std::optional<DynamicTables> DynamicTables::at(const void* address) {
     std::optional<DynamicTables> found;

@@ -13,6 +13,7 @@ namespace fulcrum::runtime {
 class DynamicTables {
 public:
     explicit DynamicTables(const dl_phdr_info& module);
+    explicit DynamicTables(const link_map& object);
     static std::optional<DynamicTables> at(const void* address);
 
     const char* path() const { return path_; }

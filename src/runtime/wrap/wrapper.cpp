@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "runtime/plugins/dynamic_tables.h"
+
 // The linker marks the ends of the section in which FULCRUM_NEXT puts each symbol.
 extern fulcrum::runtime::NextSymbol first_next_symbol[] asm("__start_fulcrum_next");
 extern fulcrum::runtime::NextSymbol end_of_next_symbols[] asm("__stop_fulcrum_next");
@@ -35,8 +37,25 @@ void* NextSymbol::resolve() {
     return found;
 }
 
+// Without us, a library's own `int accept` would have come before libc's function.
+static void give_way_to_variables() {
+    std::optional<DynamicTables> home;
+    for (NextSymbol* next = first_next_symbol; next != end_of_next_symbols; ++next) {
+        const auto address = reinterpret_cast<uint64_t>(next->get());
+        // Not by dl_iterate_phdr, which a sanitizer is not ready for.
+        for (const link_map* object = _r_debug.r_map; object != nullptr && !(home && home->holds(address));
+             object = object->l_next)
+            home.emplace(*object);
+        const Elf64_Sym* symbol = home && home->holds(address) ? home->symbol(next->name) : nullptr;
+        if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT) continue;
+        redirect(reinterpret_cast<wire::Library>(missing_function),
+                 std::array{wire::Redirection{next->name, next->get()}});
+    }
+}
+
 void resolve_next_symbols() {
     for (NextSymbol* symbol = first_next_symbol; symbol != end_of_next_symbols; ++symbol) symbol->get();
+    give_way_to_variables();
     // The program must not find an error of ours.
     dlerror();
 }
