@@ -19,10 +19,11 @@ struct Candidate {
     uint64_t section_end;
     bool typed;
     bool weak;
+    bool is_resolver;
 
     // Libraries make their aliases weak, or begin them with an underscore.
     bool is_own_function() const {
-        return typed && range.end != range.start && (is_mangled(name) || (!weak && name[0] != '_'));
+        return typed && !is_resolver && range.end != range.start && (is_mangled(name) || (!weak && name[0] != '_'));
     }
 
     // Among aliases, people know the exported one with the fewest underscores.
@@ -49,7 +50,8 @@ void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) 
                          local,
                          home.sh_addr + home.sh_size,
                          type != STT_NOTYPE,
-                         GELF_ST_BIND(symbol.st_info) == STB_WEAK});
+                         GELF_ST_BIND(symbol.st_info) == STB_WEAK,
+                         type == STT_GNU_IFUNC});
     }
 }
 
@@ -64,6 +66,9 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
     std::sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
         return a.range.start != b.range.start ? a.range.start < b.range.start : a.obscurity() < b.obscurity();
     });
+    for (const Candidate& one : found) {
+        if (one.is_resolver) resolvers_.push_back(one.range.start);
+    }
     // Of a library's exported names, many are aliases by design.
     const bool may_be_folded = file.section(".symtab") != nullptr || file.is_program();
     for (size_t first = 0, next = 1; may_be_folded && next < found.size(); ++next) {

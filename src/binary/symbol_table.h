@@ -24,9 +24,13 @@ public:
     // Those whose symbols say that they are functions, and how long.
     const std::vector<AddressRange>& sized_functions() const { return sized_functions_; }
 
+    // Where the resolvers of indirect functions (ifunc) begin.
+    const std::vector<uint64_t>& resolvers() const { return resolvers_; }
+
 private:
     RangeIndex<const char*> index_;
     std::vector<AddressRange> sized_functions_;
+    std::vector<uint64_t> resolvers_;
     std::unordered_map<uint64_t, std::vector<const char*>> twins_;
     bool has_local_symbols_ = false;
 };

@@ -39,5 +39,22 @@ TEST(Ownership, CopiedInterpreterIsStillTheInterpreter) {
     EXPECT_FALSE(run.has_function("Py_BytesMain"));
 }
 
+TEST(Coverage, WhatTheLoaderRunsIsNotCalledMissed) {
+    const Path program = build_text("chooses.c",
+                                    "static int quick(void) { return 0; }\nstatic int slow(void) { return 1; }\n"
+                                    "static int is_able(void) { return 1; }\n"
+                                    "static void* choose(void) { return is_able() ? quick : slow; }\n"
+                                    "int work(void) __attribute__((ifunc(\"choose\")));\n"
+                                    "int main(void) { return work(); }\n",
+                                    {"gcc", "-g"});
+    const Covered run = cover({}, {program});
+    EXPECT_TRUE(run.ran("quick"));
+    EXPECT_FALSE(run.ran("slow"));
+    for (const char* name : {"choose", "is_able"}) {
+        EXPECT_EQ(run.calls(name), std::nullopt) << name;
+        EXPECT_TRUE(mentions(run.warnings, name));
+    }
+}
+
 }  // namespace
 }  // namespace fulcrum::testing

@@ -1,9 +1,37 @@
 #include "binary/coverage/coverage_plan.h"
 
+#include <algorithm>
+
 #include "binary/coverage/counting_writer_x86_64.h"
 
 namespace fulcrum::binary {
 namespace {
+
+// The resolvers of ifuncs, which run as the loader relocates a module, and the functions that only they call.
+std::vector<bool> parts_run_by_loader(const CodeMap& map) {
+    std::vector<bool> is_early(map.parts().size());
+    if (std::ranges::none_of(map.parts(), &Part::is_resolver)) return is_early;
+    const auto for_each_callee = [&](const Part& part, auto visit) {
+        for (const auto* targets : {&part.calls, &part.jumps}) {
+            for (const uint32_t target : *targets) {
+                if (const Part* callee = map.part_at(target); callee != nullptr && callee != &part) visit(*callee);
+            }
+        }
+    };
+    std::vector<unsigned> other_callers(is_early.size());
+    std::vector<const Part*> found;
+    for (const Part& part : map.parts()) {
+        for_each_callee(part, [&](const Part& callee) { ++other_callers[map.index_of(callee)]; });
+        if (part.is_resolver) found.push_back(&part);
+    }
+    for (size_t i = 0; i < found.size(); ++i) {
+        is_early[map.index_of(*found[i])] = true;
+        for_each_callee(*found[i], [&](const Part& callee) {
+            if (--other_callers[map.index_of(callee)] == 0 && !callee.is_resolver) found.push_back(&callee);
+        });
+    }
+    return is_early;
+}
 
 // Functions pass through a queue, and get their probes in the middle of it, where they can borrow room from both sides.
 class CoveragePlanner {
@@ -35,8 +63,9 @@ private:
 
     void enqueue(const Part& part, const Body& body) {
         if (choice_.is_excluded(part)) return;
-        if (body->obstacle() != Obstacle::none) {
-            if (const std::string* name = counter_.wanted_in(part)) plan_.skipped.emplace_back(*name, body->obstacle());
+        const Obstacle obstacle = is_early_[map_.index_of(part)] ? Obstacle::runs_too_early : body->obstacle();
+        if (obstacle != Obstacle::none) {
+            if (const std::string* name = counter_.wanted_in(part)) plan_.skipped.emplace_back(*name, obstacle);
             return;
         }
         queue_.emplace_back(&part, FlowProbes(
@@ -75,6 +104,7 @@ private:
 
     const CodeMap& map_;
     const SourceCounter::Choice& choice_;
+    std::vector<bool> is_early_ = parts_run_by_loader(map_);
     CoveragePlan plan_;
     SourceCounter counter_;
     Trampolines trampolines_;

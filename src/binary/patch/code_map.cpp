@@ -35,6 +35,7 @@ const char* describe(Obstacle obstacle) {
         case Obstacle::restartable: return "it has an rseq critical section";
         case Obstacle::no_room_at_entry: return "there is no room for a jump at its entry";
         case Obstacle::no_room_at_exit: return "there is no room for a jump at one of its exits";
+        case Obstacle::runs_too_early: return "the loader runs it before there can be probes";
     }
     return "";
 }
@@ -63,6 +64,9 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
     : file_(file), unwind_table_(unwind_table), linkage_(file), code_{UINT64_MAX, 0} {
     find_parts(symbols, only);
     if (parts_.empty()) return;
+    for (const uint64_t address : symbols.resolvers()) {
+        if (Part* part = edit_part_at(address)) part->is_resolver = true;
+    }
     constexpr uint64_t room_for_padding = 16;
     code_ = {parts_.front().range.start, parts_.back().range.end + room_for_padding};
     marks_.resize(code_.end - code_.start);

@@ -20,7 +20,8 @@ enum class Obstacle : uint8_t {
     odd_jump,
     restartable,
     no_room_at_entry,
-    no_room_at_exit
+    no_room_at_exit,
+    runs_too_early
 };
 
 const char* describe(Obstacle obstacle);
@@ -36,6 +37,7 @@ struct Part {
     uint32_t owner = 0;  // The function's own part.
     bool is_cold = false;
     bool jumps_indirectly = false;
+    bool is_resolver = false;           // Of an ifunc.
     bool has_computed_targets = false;  // A table or a pointer leads into it.
     Obstacle obstacle = Obstacle::none;
     std::vector<Instruction> code;  // Empty if it was not kept.
