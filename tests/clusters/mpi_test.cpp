@@ -144,6 +144,28 @@ TEST(Mpich, CallsOfMpi4AreFollowed) {
     EXPECT_EQ(run["mpi/bytes"], 200);
 }
 
+TEST(Mpich, ProgramThatOnlyHasASessionIsFollowed) {
+    const Path program = build_text("session.c", R"(#include <mpi.h>
+        int main(void) {
+            MPI_Session session;
+            MPI_Group group;
+            MPI_Comm all;
+            int rank, number = 0;
+            MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+            MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+            MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
+            MPI_Comm_rank(all, &rank);
+            MPI_Sendrecv_replace(&number, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, all, MPI_STATUS_IGNORE);
+            MPI_Group_free(&group);
+            MPI_Comm_free(&all);
+            return MPI_Session_finalize(&session);
+        })",
+                                    {"mpicc.mpich", "-g"});
+    const Traced run = trace({}, mpirun("mpich") + Words{program});
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(run["mpi/matched_messages"], 2);
+}
+
 TEST(Mpich, StandardInterfaceIsFollowed) {
     const Path prefix = build_folder() / "mpich5";
     REQUIRE(std::filesystem::exists(prefix / "include/mpi_abi.h"), "scripts/set-up could not install MPICH 5");

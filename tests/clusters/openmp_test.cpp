@@ -47,6 +47,21 @@ TEST(OpenMp, ShowsLocks) {
     }
 }
 
+TEST(OpenMp, ShowsTheWaitToEnterInOrder) {
+    for (const char* compiler : {"g++", "clang++"}) {
+        const Traced run = trace({}, {teams(compiler), "ordered", "12"});
+        EXPECT_EQ(run.region(construct_named("ordered", "ordered"))["calls"], 12) << compiler;
+    }
+}
+
+TEST(OpenMp, PluginThatIsMissingIsNamed) {
+    const Path command = install("without-gomp");
+    ASSERT_TRUE(std::filesystem::remove(command.parent_path() / "../lib/fulcrum/libfulcrum-gomp.so"));
+    const Traced run = trace({}, {teams("g++"), "tasks", "50"}, {command});
+    EXPECT_EQ(run.out, "1225\n");
+    EXPECT_TRUE(mentions(run.warnings(), "uses GCC's OpenMP, but the plugin for that did not load"));
+}
+
 // As Python's wheels bring theirs, under another name.
 TEST(OpenMp, FollowsASecondCopyOfLibgomp) {
     const std::string original = must({"g++", "-print-file-name=libgomp.so.1"});

@@ -51,7 +51,15 @@ void locks() {
     std::printf("%ld\n", sum);
 }
 
+void in_order() {
+#pragma omp parallel for num_threads(2) ordered schedule(static, 1)
+    for (long i = 0; i < rounds; ++i) {
+#pragma omp ordered  // ordered
+        light();
+    }
+}
+
 int main(int argc, char** argv) {
     rounds = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 0;
-    return run_case(argc, argv, {{"regions", two_regions}, {"tasks", tasks}, {"locks", locks}});
+    return run_case(argc, argv, {{"regions", two_regions}, {"tasks", tasks}, {"locks", locks}, {"ordered", in_order}});
 }

@@ -18,11 +18,24 @@ auto& windows = *new ByHandle<MPI_Win>;
 // Making one is collective, so those with the same members are made in the same order everywhere.
 auto& made_with_members = *new tsl::robin_map<uint64_t, uint64_t>;
 
+constinit bool has_world_communicator = false;
+auto& sessions = *new std::vector<Session>;
+
+// The caller frees it.
+MPI_Group world_group() {
+    MPI_Group world = MPI_GROUP_NULL;
+    if (has_world_communicator) {
+        PMPI(Comm_group)(MPI_COMM_WORLD, &world);
+    } else if (const TablesLock lock; !sessions.empty()) {
+        call_library<"PMPI_Group_from_session_pset", int>(sessions.front(), "mpi://WORLD", &world);
+    }
+    return world;
+}
+
 // Frees the group.
 std::vector<int> world_ranks_of(MPI_Group group) {
-    MPI_Group world = MPI_GROUP_NULL;
+    MPI_Group world = world_group();
     int size = 0;
-    PMPI(Comm_group)(MPI_COMM_WORLD, &world);
     PMPI(Group_size)(group, &size);
     std::vector<int> own(size);
     std::iota(own.begin(), own.end(), 0);
@@ -67,6 +80,32 @@ Communicator* find_in(const ByHandle<Handle>& table, Handle handle) {
 }
 
 }  // namespace
+
+bool set_has_world(bool has_world) {
+    has_world_communicator = has_world;
+    return has_world || !sessions.empty();
+}
+
+bool add_session(Session session) {
+    const TablesLock lock;
+    sessions.push_back(session);
+    return true;
+}
+
+bool remove_session(Session session) {
+    const TablesLock lock;
+    std::erase(sessions, session);
+    return has_world_communicator || !sessions.empty();
+}
+
+std::pair<int, int> place_in_world() {
+    std::pair<int, int> place;
+    MPI_Group world = world_group();
+    PMPI(Group_rank)(world, &place.first);
+    PMPI(Group_size)(world, &place.second);
+    PMPI(Group_free)(&world);
+    return place;
+}
 
 Communicator* find_communicator(MPI_Comm handle) {
     Communicator* known = find_in(communicators, handle);

@@ -23,6 +23,16 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
     }
 };
 
+// Every interface has the same kind of handle for both, and an older mpi.h has no MPI_Session.
+using Session = MPI_Info;
+
+// A program may start MPI by MPI_Init, by sessions, or by both. Each returns whether MPI is in use afterwards.
+bool set_has_world(bool has_world);
+bool add_session(Session session);
+bool remove_session(Session session);
+// This rank's number in the job, and the job's size.
+std::pair<int, int> place_in_world();
+
 // Null for MPI_COMM_NULL. It lasts until the communicator is freed.
 Communicator* find_communicator(MPI_Comm handle);
 void add_communicator(MPI_Comm handle);

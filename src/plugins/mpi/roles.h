@@ -92,10 +92,10 @@ struct Initialises : Role {
     static void after(Call& /*call*/, auto& /*arguments*/) {
         int level = 0;
         PMPI(Query_thread)(&level);
-        TablesLock::is_needed = level == MPI_THREAD_MULTIPLE;
+        TablesLock::is_needed = TablesLock::is_needed || level == MPI_THREAD_MULTIPLE;
+        set_has_world(true);
         add_communicator(MPI_COMM_WORLD);
-        const Communicator& world = *find_communicator(MPI_COMM_WORLD);
-        host->tell_rank(world.own_rank, world.peers.size());
+        std::apply(host->tell_rank, place_in_world());
         if (!host->traces) link_hosts();
         Call::is_initialised = true;
     }
@@ -104,7 +104,24 @@ struct Initialises : Role {
 struct Finalises : Role {
     static void before(Call& /*call*/, auto& /*arguments*/) {
         unlink_hosts();
-        Call::is_initialised = false;
+        Call::is_initialised = set_has_world(false);
+    }
+};
+
+struct BeginsSession : Role {
+    static constexpr bool initialises = true;
+
+    static void after(Call& /*call*/, auto& arguments) {
+        // Each session may have a thread of its own.
+        TablesLock::is_needed = true;
+        Call::is_initialised = add_session(*std::get<2>(arguments));
+        std::apply(host->tell_rank, place_in_world());
+    }
+};
+
+struct EndsSession : Role {
+    static void before(Call& /*call*/, auto& arguments) {
+        if (const Session* session = std::get<0>(arguments)) Call::is_initialised = remove_session(*session);
     }
 };
 

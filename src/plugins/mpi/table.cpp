@@ -134,6 +134,10 @@ void wrap_communicators(Table& table) {
     WRAP(Init, Initialises);
     WRAP(Init_thread, Initialises);
     WRAP(Finalize, Finalises);
+    Wrapper<"PMPI_Session_init", int(MPI_Info, MPI_Errhandler, Session*), BeginsSession>::add_to(table);
+    Wrapper<"PMPI_Session_finalize", int(Session*), EndsSession>::add_to(table);
+    Wrapper<"PMPI_Comm_create_from_group", int(MPI_Group, const char*, MPI_Info, MPI_Errhandler, MPI_Comm*),
+            MakesCommunicator<4>>::add_to(table);
     WRAP(Comm_dup, MakesCommunicator<1, 0>);
     WRAP(Comm_dup_with_info, MakesCommunicator<2, 0>);
     WRAP(Comm_create, MakesCommunicator<2, 0>);

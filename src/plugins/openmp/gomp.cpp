@@ -85,21 +85,24 @@ void task(Body body, long a, long b, long c, long d, long e, long f, long g, lon
     call_copy<Copy, Name>(stand_in_for(body), a, b, c, d, e, f, g, h, i, j);
 }
 
-// A critical section without a name has no argument, and stands for one lock in each copy.
-template <size_t Copy, bool IsUnnamed>
+// A construct without a name has no argument, and stands for one lock in each copy.
+template <size_t Copy, Text Title, bool IsUnnamed>
 uint64_t lock_of(void* argument) {
-    return reinterpret_cast<uint64_t>(IsUnnamed ? &originals<"GOMP_critical_start">[Copy] : argument);
+    return reinterpret_cast<uint64_t>(IsUnnamed ? &originals<Title>[Copy] : argument);
 }
 
 // The nestable locks that the thread has, once for each time that it has set them.
 constinit thread_local std::array<uint64_t, 16> nested_locks = {};
 
+void replace_nested_lock(uint64_t old_lock, uint64_t new_lock) {
+    if (const auto place = std::ranges::find(nested_locks, old_lock); place != nested_locks.end()) *place = new_lock;
+}
+
 template <size_t Copy, Text Name, Text Title, bool IsUnnamed = false, bool Nests = false>
 void acquiring(void* argument) {
-    const uint64_t lock = lock_of<Copy, IsUnnamed>(argument);
+    const uint64_t lock = lock_of<Copy, Title, IsUnnamed>(argument);
     const bool has_it = Nests && std::ranges::count(nested_locks, lock) != 0;
-    if (const auto free = std::ranges::find(nested_locks, uint64_t{0}); Nests && free != nested_locks.end())
-        *free = lock;
+    if (Nests) replace_nested_lock(0, lock);
     if (has_it) return call_copy<Copy, Name>(argument);
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
     host->begin_region(Title.letters, call_before(__builtin_return_address(0)));
@@ -110,10 +113,10 @@ void acquiring(void* argument) {
     host->end_region();
 }
 
-template <size_t Copy, Text Name, bool IsUnnamed = false, bool Nests = false>
+template <size_t Copy, Text Name, Text Title, bool IsUnnamed = false, bool Nests = false>
 void releasing(void* argument) {
-    const uint64_t lock = lock_of<Copy, IsUnnamed>(argument);
-    if (const auto held = std::ranges::find(nested_locks, lock); Nests && held != nested_locks.end()) *held = 0;
+    const uint64_t lock = lock_of<Copy, Title, IsUnnamed>(argument);
+    if (Nests) replace_nested_lock(lock, 0);
     if (host->traces_locks && !(Nests && std::ranges::count(nested_locks, lock) != 0))
         emit(wire::Instant{lock, 0, wire::Subject::mutex, true});
     call_copy<Copy, Name>(argument);
@@ -130,17 +133,19 @@ void wrap_copy(wire::Library library) {
     if (host->traces)
         host->redirect(library, std::array{
                                     FULCRUM_GOMP(acquiring, "GOMP_critical_start", "omp critical", true),
-                                    FULCRUM_GOMP(releasing, "GOMP_critical_end", true),
+                                    FULCRUM_GOMP(releasing, "GOMP_critical_end", "omp critical", true),
+                                    FULCRUM_GOMP(acquiring, "GOMP_ordered_start", "omp ordered", true),
+                                    FULCRUM_GOMP(releasing, "GOMP_ordered_end", "omp ordered", true),
                                     FULCRUM_GOMP(acquiring, "GOMP_critical_name_start", "omp critical"),
-                                    FULCRUM_GOMP(releasing, "GOMP_critical_name_end"),
+                                    FULCRUM_GOMP(releasing, "GOMP_critical_name_end", "omp critical"),
                                     FULCRUM_GOMP(acquiring, "omp_set_lock", "omp lock"),
-                                    FULCRUM_GOMP(releasing, "omp_unset_lock"),
+                                    FULCRUM_GOMP(releasing, "omp_unset_lock", "omp lock"),
                                     FULCRUM_GOMP(acquiring, "omp_set_lock_", "omp lock"),
-                                    FULCRUM_GOMP(releasing, "omp_unset_lock_"),
+                                    FULCRUM_GOMP(releasing, "omp_unset_lock_", "omp lock"),
                                     FULCRUM_GOMP(acquiring, "omp_set_nest_lock", "omp lock", false, true),
-                                    FULCRUM_GOMP(releasing, "omp_unset_nest_lock", false, true),
+                                    FULCRUM_GOMP(releasing, "omp_unset_nest_lock", "omp lock", false, true),
                                     FULCRUM_GOMP(acquiring, "omp_set_nest_lock_", "omp lock", false, true),
-                                    FULCRUM_GOMP(releasing, "omp_unset_nest_lock_", false, true),
+                                    FULCRUM_GOMP(releasing, "omp_unset_nest_lock_", "omp lock", false, true),
                                 });
     host->redirect(library, std::array{
                                 FULCRUM_GOMP(parallel, "GOMP_parallel"),
