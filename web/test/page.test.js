@@ -284,6 +284,30 @@ pageTest("odd names stay text in every view", oddPage, "view=functions", async (
   assert.equal(await page.locator("img").count(), 0);
 });
 
+function pageOfBriefHolds() {
+  const source = join(scratch, "brief.cpp");
+  const loop = "for (int i = 0; i < 3000; ++i) { lock.lock(); FIXED_WORK(0.01); lock.unlock(); FIXED_WORK(0.04); }";
+  writeFileSync(source, `#include <mutex>\n#include "work.h"\nstd::mutex lock;\nint main() { ${loop} }\n`);
+  return pageOf(record(["trace", "--locks"], build("brief", source)));
+}
+
+pageTest(
+  "brief holds are drawn as high as their share of the time",
+  pageOfBriefHolds,
+  "view=timeline",
+  async (page) => {
+    await shows(page, ".controls", "holds every event");
+    const heights = await page.locator(".tracks canvas").evaluate((canvas) => {
+      const found = [];
+      canvas.getContext("2d").fillRect = (x, y, width, height) => width < 4 && width > 1 && found.push(height);
+      canvas.parentElement.dispatchEvent(new Event("scroll"));
+      return found;
+    });
+    // A solid block is 17 high.
+    assert.ok(heights.filter((height) => height > 2 && height < 9).length > 20, heights.join(" "));
+  },
+);
+
 function pageOfEditedSource() {
   const source = join(scratch, "edited.cpp");
   copyFileSync(join(root, "tests/programs/relay.cpp"), source);
