@@ -15,6 +15,8 @@ void JitMap::add_line(const std::string& line) {
     if (!(in >> std::hex >> start >> size >> std::ws) || !std::getline(in, name) || start + size <= start) return;
     name.erase(name.find_last_not_of(" \t\r") + 1);
     // Code that is compiled again may take the place of the old.
+    if (auto before = entries_.lower_bound(start); before != entries_.begin() && (--before)->second.end > start)
+        before->second.end = start;
     entries_.erase(entries_.lower_bound(start), entries_.lower_bound(start + size));
     entries_[start] = {start + size, name};
 }
@@ -39,8 +41,7 @@ void JitMap::read_new_lines() {
     if (!unfinished_line_.empty()) add_line(unfinished_line_);
 }
 
-std::string_view JitMap::name_at(uint64_t address) {
-    read_new_lines();
+std::string_view JitMap::name_at(uint64_t address) const {
     auto after = entries_.upper_bound(address);
     if (after == entries_.begin() || address >= (--after)->second.end) return "";
     return after->second.name;

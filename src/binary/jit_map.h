@@ -13,8 +13,9 @@ class JitMap {
 public:
     explicit JitMap(std::string path) : path_(std::move(path)) {}
 
-    // Reads whatever has been appended. The name, or "".
-    std::string_view name_at(uint64_t address);
+    void read_new_lines();
+    // By the last line that has the address, or "".
+    std::string_view name_at(uint64_t address) const;
 
 private:
     struct Entry {
@@ -22,7 +23,6 @@ private:
         std::string name;
     };
 
-    void read_new_lines();
     void add_line(const std::string& line);
 
     std::string path_;

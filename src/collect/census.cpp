@@ -1,5 +1,7 @@
 #include "collect/census.h"
 
+#include <fmt/format.h>
+
 #include "base/clock.h"
 #include "collect/recorder.h"
 #include "wire/tick_source.h"
@@ -19,8 +21,8 @@ std::vector<int> Census::take(Nanos now) {
         process.start_time = status->start_time;
         const size_t alive = status->threads - (status->is_zombie() && !process.threads.contains(pid) ? 1 : 0);
         if (!recorder_.takes_samples()) continue;
-        if (alive > process.threads.size() && !process.own_pid_namespace) look_for_strangers(process, suspects);
-        if (process.has_runtime && !process.own_pid_namespace) check_handler(process, *status, now);
+        if (alive > process.threads.size()) look_for_strangers(process, suspects);
+        if (process.has_runtime) look_for_deaf_threads(process, *status, now);
         for (auto& [tid, thread] : process.threads) {
             if (thread.sampler != Sampler::runtime) tasks_.account_unsampled(thread, now);
         }
@@ -49,19 +51,30 @@ void Census::look_for_strangers(Process& process, std::set<int>& suspects) {
     }
 }
 
-// A program can reset its signals behind libc's back. An exec does so too, for a moment, so it takes two sightings.
-void Census::check_handler(Process& process, const TaskStatus& status, Nanos now) {
-    const bool is_deaf = !status.catches(process.tick_signal);
-    if (!std::exchange(process.seems_deaf, is_deaf) || !is_deaf) return;
+// A program can reset or block the tick behind libc's back, and the runtime blocks it while it holds such a signal of
+// the program's own. An exec or a handler looks the same for a moment, so it takes two sightings.
+void Census::look_for_deaf_threads(Process& process, const TaskStatus& status, Nanos now) {
+    const bool has_handler = status.catches(process.tick_signal);
     for (auto& [tid, thread] : process.threads) {
         if (thread.sampler != Sampler::runtime || !thread.accounted_until) continue;
+        const bool is_deaf = !has_handler || blocks_ticks(process, thread);
+        if (!std::exchange(thread.seems_deaf, is_deaf) || !is_deaf) continue;
         tasks_.account_unsampled(thread, now);
         const bool is_followed = outside_.follow_thread(process, thread, {}) == 0;
         recorder_.warn(
-            "processes that reset the tick signal",
-            process.name + " reset its signals behind libc's back, and " +
-                (is_followed ? "was sampled from outside from then on." : "could not be sampled after that."));
+            "processes that ticks do not reach",
+            fmt::format("{} {}, and {}.", process.name,
+                        has_handler ? "kept SIGURG blocked in a thread" : "reset its signals behind libc's back",
+                        is_followed ? "was sampled from outside from then on" : "could not be sampled after that"));
     }
+}
+
+bool Census::blocks_ticks(const Process& process, const Thread& thread) const {
+    // A pause of an experiment's is spent in the handler.
+    if (has_pauses_ || !thread.waits.last || thread.waits.last->ran < thread.accounted_until.value_or(0) + longest_gap_)
+        return false;
+    const auto status = read_status(process.pid, thread.tid);
+    return status && status->blocks(process.tick_signal);
 }
 
 }  // namespace fulcrum::collect

@@ -26,7 +26,7 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
       outside_(recorder, tasks_, unwinder_, outside_period_),
       waits_(recorder, tasks_, unwinder_),
       execs_(recorder, tasks_, outside_, options),
-      census_(recorder, tasks_, outside_),
+      census_(recorder, tasks_, outside_, options),
       random_(read_clock()),
       drain_interval_(std::min(10 * millisecond, 20 * options.period)) {
     // Each time the collector wakes it may take a processor that an experiment needs.

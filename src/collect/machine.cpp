@@ -73,14 +73,21 @@ std::optional<double> ratio(const std::string& text) {
 
 }  // namespace
 
-perf_event_attr tick_event(Nanos period) {
+perf_event_attr software_event(uint64_t counter) {
     perf_event_attr event = {};
     event.size = PERF_ATTR_SIZE_VER5;
     event.type = PERF_TYPE_SOFTWARE;
-    event.config = PERF_COUNT_SW_TASK_CLOCK;
-    event.sample_period = period;
+    event.config = counter;
     event.exclude_kernel = 1;
     event.exclude_hv = 1;
+    event.use_clockid = 1;
+    event.clockid = CLOCK_MONOTONIC;
+    return event;
+}
+
+perf_event_attr tick_event(Nanos period) {
+    perf_event_attr event = software_event(PERF_COUNT_SW_TASK_CLOCK);
+    event.sample_period = period;
     event.disabled = 1;
     static const bool can_remove = kernel_is_at_least(5, 13);
     event.remove_on_exec = can_remove ? 1 : 0;

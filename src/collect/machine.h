@@ -11,7 +11,9 @@
 
 namespace fulcrum::collect {
 
-// Counts in user mode only, so that a tick never interrupts a system call.
+// Counts in user mode only, and tells the time by CLOCK_MONOTONIC.
+perf_event_attr software_event(uint64_t counter);
+// In user mode only, so that a tick never interrupts a system call.
 perf_event_attr tick_event(Nanos period);
 
 // Fails with EPERM where a seccomp filter would kill for it.

@@ -61,7 +61,9 @@ static std::optional<TaskStatus> read_status_at(const std::string& path) {
     status.threads = fields.number();
     fields.skip(1);
     status.start_time = fields.number();
-    fields.skip(11);
+    fields.skip(9);
+    status.blocked_signals = fields.number();
+    fields.skip(1);
     status.caught_signals = fields.number();
     return status;
 }
@@ -136,7 +138,10 @@ std::vector<int> list_threads(int pid) { return numbers_in(proc_path(pid, "task"
 std::vector<int> list_processes() { return numbers_in("/proc"); }
 
 int thread_known_inside_as(int pid, int tid) {
-    for (const int thread : list_threads(pid)) {
+    // The newest come last.
+    const std::vector<int> threads = list_threads(pid);
+    for (auto next = threads.rbegin(); next != threads.rend(); ++next) {
+        const int thread = *next;
         const std::string text = read_file(task_path(pid, thread, "status")).value_or("");
         const std::string_view rest = std::string_view(text).substr(std::min(text.find("NSpid:"), text.size()));
         if (Fields(rest).next('\n').ends_with(fmt::format("\t{}", tid))) return thread;

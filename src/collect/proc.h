@@ -21,8 +21,10 @@ struct TaskStatus {
     uint64_t minor_faults = 0;
     uint64_t major_faults = 0;
     Nanos processor_time = 0;
+    uint64_t blocked_signals = 0;
     uint64_t caught_signals = 0;
 
+    bool blocks(int signal) const { return (blocked_signals >> (signal - 1) & 1) != 0; }
     bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
     bool is_zombie() const { return state == 'Z' || state == 'X'; }
     // A main thread that has exited stays a zombie while others run.

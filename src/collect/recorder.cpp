@@ -21,20 +21,56 @@ void Recorder::close_window(Nanos now) {
     recorded_before_window_ += saturating_sub(now, std::exchange(window_start_, UINT64_MAX));
 }
 
-Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
-    if (module != nullptr && module->is_runtime) return 0;
-    const Id module_id = module != nullptr ? module->id : 0;
-    if (module_id >= module_uses_.size()) module_uses_.resize(module_id + 1);
-    Id& id = module != nullptr ? module_uses_[module_id].frames[address] : jit.by_address[address];
+Id Recorder::frame(const Module& module, uint64_t address) {
+    if (module.is_runtime) return 0;
+    if (module.id >= module_uses_.size()) module_uses_.resize(module.id + 1);
+    Id& id = module_uses_[module.id].frames[address];
     if (id == 0) {
         id = ++frame_count_;
-        module_uses_[module_id].module = module;
+        module_uses_[module.id].module = &module;
         module_of_frame_.resize(id + 1);
-        module_of_frame_[id] = module_id;
-        writer_.write(recording::Frame{{}, id, module_id, address, Label::none});
-        symbolizer_.request({id, module, address, jit.pid});
+        module_of_frame_[id] = module.id;
+        writer_.write(recording::Frame{{}, id, module.id, address, Label::none});
+        symbolizer_.request({id, &module, address});
     }
     return id;
+}
+
+Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
+    if (module != nullptr) return frame(*module, address);
+    if (!jit.map) jit.map = std::make_shared<binary::JitMap>(fmt::format("/tmp/perf-{}.map", jit.pid));
+    if (const Nanos now = read_clock(); now > jit.map_read_at + millisecond) {
+        jit.map->read_new_lines();
+        jit.map_read_at = now;
+    }
+    const std::string_view name = jit.map->name_at(address);
+    JitFrames::Known& known = jit.by_address[address];
+    // A JIT puts new code where old code was.
+    if (known.frame == 0 || (!known.name.empty() && name != known.name)) {
+        known = {++frame_count_, ""};
+        writer_.write(recording::Frame{{}, known.frame, 0, address, Label::none});
+        unnamed_jit_frames_[known.frame] = {jit.map, address};
+    }
+    if (name != known.name) {
+        known.name = name;
+        unnamed_jit_frames_.erase(known.frame);
+        name_jit_frame(known.frame, name);
+    }
+    return known.frame;
+}
+
+void Recorder::name_jit_frame(Id frame, std::string_view name) {
+    if (name.empty()) return;
+    symbolizer_.run([this, frame, function = binary::SourceFunction{std::string(name), "", 0}](CatalogWriter& catalog) {
+        writer_.write(recording::FramePlaces{{}, frame, {catalog.define(nullptr, {&function})}});
+    });
+}
+
+void Recorder::name_late_jit_frames() {
+    for (const auto& [frame, unnamed] : std::exchange(unnamed_jit_frames_, {})) {
+        unnamed.map->read_new_lines();
+        name_jit_frame(frame, unnamed.map->name_at(unnamed.address));
+    }
 }
 
 Id Recorder::frame(const PythonFunction& function, uint32_t instruction) {

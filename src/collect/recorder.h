@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "binary/jit_map.h"
 #include "collect/naming/symbolizer.h"
 #include "unwind/walker.h"
 
@@ -31,8 +32,15 @@ struct Track {
 
 // Addresses in no module mean something only within one process.
 struct JitFrames {
-    int pid = 0;
-    std::unordered_map<uint64_t, recording::Id> by_address;
+    struct Known {
+        recording::Id frame = 0;
+        std::string name;
+    };
+
+    int pid = 0;  // As the process sees it.
+    std::shared_ptr<binary::JitMap> map;
+    Nanos map_read_at = 0;
+    std::unordered_map<uint64_t, Known> by_address;
 };
 
 class Recorder {
@@ -62,7 +70,11 @@ public:
     recording::Id name(std::string_view text);
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
 
+    recording::Id frame(const Module& module, uint64_t address);
+    // `module` may be null.
     recording::Id frame(const Module* module, uint64_t address, JitFrames& jit);
+    // Some JITs write their map only as they exit.
+    void name_late_jit_frames();
     recording::Id frame(const PythonFunction& function, uint32_t instruction);
     recording::Id label_frame(recording::Label label);
     // `start` and the place of the code.
@@ -89,6 +101,10 @@ private:
         bool lines_requested = false;
     };
 
+    struct UnnamedJitFrame {
+        std::shared_ptr<binary::JitMap> map;
+        uint64_t address;
+    };
     struct TextHash : std::hash<std::string_view> {
         using is_transparent = void;
     };
@@ -96,6 +112,7 @@ private:
 
     // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
     Names::value_type& entry_for(Names& names, std::string_view text);
+    void name_jit_frame(recording::Id frame, std::string_view name);
     void introduce(Track& track);
     void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
@@ -116,6 +133,7 @@ private:
     std::vector<ModuleUse> module_uses_;
     std::vector<recording::Id> module_of_frame_;
     std::unordered_map<uint64_t, recording::Id> python_frames_;
+    std::map<recording::Id, UnnamedJitFrame> unnamed_jit_frames_;
     std::map<recording::Label, recording::Id> label_frames_;
     std::unordered_map<uint64_t, recording::Id> nodes_;
     uint32_t generation_ = 0;

@@ -18,8 +18,7 @@ Process* Tasks::find_by_key(uint32_t key) {
 Process& Tasks::begin_process(int pid, uint32_t key, Nanos now) {
     end_process(pid, now);
     Process& process = processes_[pid];
-    process.pid = pid;
-    process.jit.pid = pid;
+    process.pid = process.own_pid = process.jit.pid = pid;
     process.key = key;
     if (key != 0) pids_by_key_[key] = pid;
     ended_keys_.erase(key);
@@ -38,11 +37,20 @@ Thread& Tasks::thread(Process& process, int tid) {
     const auto [entry, added] = process.threads.try_emplace(tid);
     Thread& thread = entry->second;
     if (added) {
-        thread.tid = tid;
+        thread.tid = thread.own_tid = tid;
         thread.track.record = {
             {}, 0, static_cast<uint32_t>(process.pid), static_cast<uint32_t>(tid), process.name, process.name};
     }
     return thread;
+}
+
+Thread& Tasks::thread_calling_itself(Process& process, int own_tid) {
+    if (process.own_pid == process.pid) return thread(process, own_tid);
+    const int tid = own_tid == process.own_pid ? process.pid : thread_known_inside_as(process.pid, own_tid);
+    Thread& found = thread(process, tid != 0 ? tid : -own_tid);
+    found.own_tid = own_tid;
+    if (found.tid < 0) found.track.record.tid = own_tid;
+    return found;
 }
 
 void Tasks::end_thread(Process& process, int tid, Nanos now) {

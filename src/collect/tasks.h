@@ -48,7 +48,9 @@ struct WaitAccount {
 };
 
 struct Thread {
-    int tid = 0;
+    int tid = 0;              // As we see it. Negative if it ended before that could be found out.
+    int own_tid = 0;          // As it sees itself.
+    bool seems_deaf = false;  // The last census found that ticks do not reach it.
     Sampler sampler = Sampler::none;
     Track track;
     Stack stack;  // Of its last sample.
@@ -65,11 +67,10 @@ struct Process {
     uint32_t key = 0;  // Owns the rings with this key, if not 0.
     bool has_runtime = false;
     bool perf_follows_threads = false;
-    bool own_pid_namespace = false;  // Its thread ids mean nothing in our /proc.
+    int own_pid = 0;  // As it sees itself, which differs in a pid namespace of its own.
     Nanos ran_before_exec = 0;
     recording::Rank launched_as;  // Empty without a launcher.
     int tick_signal = wire::usual_tick_signal;
-    bool seems_deaf = false;  // The last census found no handler for ticks.
     RemoteCode code;
     JitFrames jit;
     std::optional<unwind::Python> python;
@@ -93,6 +94,8 @@ public:
     std::set<uint32_t> take_ended_keys() { return std::exchange(ended_keys_, {}); }
 
     static Thread& thread(Process& process, int tid);
+    // By the id that the thread itself has told.
+    static Thread& thread_calling_itself(Process& process, int own_tid);
     void end_thread(Process& process, int tid, Nanos now);
 
     void write_waits(Thread& thread, Nanos now);

@@ -17,11 +17,6 @@ constexpr Nanos switch_rate_window = 20 * millisecond;
 // Each switch re-arms the perf event, at a cost of microseconds in a virtual machine.
 constexpr Nanos often_between_switches = 500 * microsecond;
 
-Nanos random_part_of(Nanos period) {
-    const Nanos seed = now();
-    return (hash_bytes(&seed, sizeof seed) >> 16) % period;
-}
-
 }  // namespace
 
 Tick classify_tick(const siginfo_t& info) {
@@ -41,7 +36,7 @@ bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split) {
     tid_ = static_cast<int>(raw_syscall(SYS_gettid));
     // A thread shorter than the period is sampled in proportion to its length only if its first tick is at random.
     // The timer is looked at only on the kernel's own ticks, and those fall at random already.
-    const Nanos first = std::max<Nanos>(1, saturating_sub(random_part_of(control.period), control.kernel_tick));
+    const Nanos first = std::max<Nanos>(1, saturating_sub(scatter(now(), control.period), control.kernel_tick));
     const bool started = tick_by_timer(first);
     split.start_with_timer(period_);
     return started || control.tick_source != wire::TickSource::timer;

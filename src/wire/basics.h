@@ -30,4 +30,7 @@ inline uint64_t hash_bytes(const void* data, size_t size, uint64_t seed = 0xcbf2
     return seed != 0 ? seed : 1;
 }
 
+// A number below `bound` that is as good as random, from a reading of a clock.
+inline uint64_t scatter(Nanos time, uint64_t bound) { return (hash_bytes(&time, sizeof time) >> 16) % bound; }
+
 }  // namespace fulcrum

@@ -87,9 +87,16 @@ void jit_code() {
     void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     std::memcpy(page, code, sizeof code);
     std::printf("%d ", getpid());
-    if (arguments[2] != nullptr)
-        std::ofstream("/tmp/perf-" + std::to_string(getpid()) + ".map") << page << " a " << arguments[2] << "\n";
-    while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < 0.3) reinterpret_cast<void (*)()>(page)();
+    // Each name is new code in the same place.
+    char** name = &arguments[2];
+    do {
+        if (*name != nullptr)
+            std::ofstream("/tmp/perf-" + std::to_string(getpid()) + ".map", std::ios::app)
+                << page << " a " << *name++ << "\n";
+        for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.3;
+             seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)
+            reinterpret_cast<void (*)()>(page)();
+    } while (*name != nullptr);
 }
 
 void named_threads() {

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -59,6 +60,51 @@ void waits_on_a_ring() {
         cut_short += errno != ETIME ? 1 : 0;
     }
     std::printf("%d cut short\n", cut_short);
+}
+
+// Most of the time goes on submitting entries that give no event, so that ticks come due just before the wait.
+void submits_and_waits() {
+    constexpr unsigned batch = 256;
+    io_uring_params parameters = {};
+    const auto ring = static_cast<int>(syscall(SYS_io_uring_setup, batch, &parameters));
+    io_uring_rsrc_update registered = {UINT32_MAX, 0, static_cast<uint64_t>(ring)};
+    if (ring < 0 || syscall(SYS_io_uring_register, ring, IORING_REGISTER_RING_FDS, &registered, 1) != 1)
+        return void(std::puts("refused"));
+    const auto map = [=](size_t size, off_t part) {
+        return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part);
+    };
+    auto* queues = static_cast<char*>(map(parameters.sq_off.array + batch * sizeof(unsigned), IORING_OFF_SQ_RING));
+    auto* entries = static_cast<io_uring_sqe*>(map(batch * sizeof(io_uring_sqe), IORING_OFF_SQES));
+    const auto word = [=](size_t offset) { return std::atomic_ref(*reinterpret_cast<unsigned*>(queues + offset)); };
+    for (unsigned i = 0; i < batch; ++i) word(parameters.sq_off.array + i * sizeof i) = i;
+
+    __kernel_timespec timeout = {0, 60'000};
+    io_uring_getevents_arg limits = {};
+    limits.ts = reinterpret_cast<uint64_t>(&timeout);
+    busy(50);
+    prctl(PR_SET_TIMERSLACK, 1);
+    // With no event wanted, the call has the timeout. Otherwise the last event is that of a timeout entry.
+    for (const auto& [events, flags] :
+         {std::pair(0U, IORING_ENTER_EXT_ARG), std::pair(1U, IORING_ENTER_REGISTERED_RING), std::pair(2U, 0U)}) {
+        std::fill_n(entries, batch, io_uring_sqe{.opcode = IORING_OP_NOP, .flags = IOSQE_CQE_SKIP_SUCCESS});
+        if (events == 2) entries[0].flags = 0;
+        if (events != 0) {
+            entries[batch - 1] = {.opcode = IORING_OP_TIMEOUT};
+            entries[batch - 1].addr = limits.ts;
+            entries[batch - 1].len = 1;
+        }
+        int cut_short = 0;
+        for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.03;
+             seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
+            word(parameters.sq_off.tail) += batch;
+            const double began = seconds_on(CLOCK_MONOTONIC);
+            syscall(SYS_io_uring_enter, events == 1 ? registered.offset : ring, batch, std::max(events, 1U),
+                    flags | IORING_ENTER_GETEVENTS, events == 0 ? &limits : nullptr, sizeof limits);
+            cut_short += seconds_on(CLOCK_MONOTONIC) - began < 60e-6 ? 1 : 0;
+            word(parameters.cq_off.head) = word(parameters.cq_off.tail).load();
+        }
+        std::printf("%d cut short\n", cut_short);
+    }
 }
 
 void opens_while_threads_start() {
@@ -142,7 +188,7 @@ void allocates_on_a_small_stack() {
 }
 
 // As PostgreSQL's processes are woken. All of the work comes after the first signal.
-void reads_urgent_signals(bool has_threads) {
+void reads_urgent_signals(bool has_threads, int milliseconds = 8) {
     sigset_t urgent;
     sigemptyset(&urgent);
     sigaddset(&urgent, SIGURG);
@@ -153,7 +199,7 @@ void reads_urgent_signals(bool has_threads) {
     for (int i = 0; i < 10; ++i) {
         static_cast<void>(raise(SIGURG));
         for (signalfd_siginfo info = {}; read(reader, &info, sizeof info) > 0;) ++signals;
-        busy(8);
+        busy(milliseconds);
     }
     std::printf("%d signals\n", signals);
 }
@@ -173,11 +219,13 @@ int main(int argc, char** argv) {
     return run_case(argc, argv,
                     {{"hidden_reset", resets_signals_behind_libc},
                      {"ring_waits", waits_on_a_ring},
+                     {"ring_submits", submits_and_waits},
                      {"descriptor_numbers", opens_while_threads_start},
                      {"debugger", debugs_a_child},
                      {"bad_pointers", passes_bad_pointers},
                      {"small_stack", allocates_on_a_small_stack},
                      {"signalfd", [] { reads_urgent_signals(false); }},
                      {"signalfd_threads", [] { reads_urgent_signals(true); }},
+                     {"signalfd_for_long", [] { reads_urgent_signals(true, 150); }},
                      {"no_descriptors", forks_without_descriptors}});
 }

@@ -69,8 +69,8 @@ TEST_P(Hazards, ProgramBehavesAsItDoesAlone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Unchanged, Hazards,
-                         ::testing::Values("hidden_reset", "ring_waits", "descriptor_numbers", "debugger",
-                                           "bad_pointers", "small_stack", "no_descriptors", "signalfd",
+                         ::testing::Values("hidden_reset", "ring_waits", "ring_submits", "descriptor_numbers",
+                                           "debugger", "bad_pointers", "small_stack", "no_descriptors", "signalfd",
                                            "signalfd_threads"),
                          [](const auto& test) { return test.param; });
 
@@ -84,6 +84,25 @@ TEST(Unchanged, ProgramInANetworkOfItsOwnIsProfiled) {
     const Words program = {"unshare", "--map-root-user", "--net", build("habits.cpp"), "forks"};
     expect_unchanged(program, {"trace"});
     expect_unchanged_by_coverage(program, {});
+}
+
+TEST(Unchanged, ThreadThatHoldsTheTickSignalIsSampledFromOutside) {
+    REQUIRE_PERF();
+    const Profiled run = profile({"sample"}, {build_steady("hazards.cpp"), "signalfd_for_long"});
+    EXPECT_EQ(run.out, "10 signals\n");
+    EXPECT_GT(run.report.share("busy"), 0.4);
+    EXPECT_TRUE(mentions(run.report.warnings, "from outside"));
+}
+
+TEST(Unchanged, LibrarysVariableMayHaveTheNameOfAWrapper) {
+    const Path library = build_text("libnames.so.c",
+                                    "int accept = 2, poll = 3;\nint* address = &accept;\n"
+                                    "int sum(void) { return ++accept + ++poll + *address; }\n",
+                                    {"gcc", "-shared", "-fPIC"});
+    const Path program = build_text("user.c", "int sum(void);\nint main(void) { return sum(); }\n", {"gcc"}, {library});
+    ASSERT_EQ(run({program}).status, 10);
+    for (const Words& mode : {Words{"sample"}, Words{"trace", "--io"}, Words{"causal"}})
+        EXPECT_EQ(profile(mode, {program}).status, 10) << mode[0];
 }
 
 TEST(Unchanged, LddDoesNotListTheRuntime) {

@@ -141,10 +141,20 @@ TEST(Sample, LibrariesThatTakeTurnsAtOneAddressAreToldApart) {
     EXPECT_NEAR(report.function("lemon").total, 0.2, 0.06);
 }
 
+TEST(Sample, WaitsAreFoundInAPidNamespace) {
+    REQUIRE_NAMESPACES();
+    const Words own_pids = {"unshare", "--map-root-user", "--pid", "--fork"};
+    const Report found = profile({"sample"}, own_pids + Words{build("hard_to_see.cpp"), "names"}).report;
+    EXPECT_GT(found.thread("dozer").wait, 0.2);
+    EXPECT_GT(found.function("usleep").wait, 0.1);
+}
+
 TEST(Sample, JitCodeIsNamedFromItsMapOrExplained) {
-    const Profiled named = sample_case("jit", {"LazyCompile:*hot loop"});
+    const Profiled named = sample_case("jit", {"LazyCompile:*hot loop", "its successor"});
     std::filesystem::remove("/tmp/perf-" + std::to_string(std::stoi(named.out)) + ".map");
-    EXPECT_GT(named.report.share("LazyCompile:*hot loop"), 0.8);
+    EXPECT_GT(named.report.share("LazyCompile:*hot loop"), 0.25);
+    EXPECT_GT(named.report.share("its successor"), 0.25);
+    EXPECT_GT(named.report.share("LazyCompile:*hot loop") + named.report.share("its successor"), 0.8);
     EXPECT_GT(named.report.share("main"), 0.85);
     EXPECT_TRUE(mentions(sample_case("jit").report.warnings, "/tmp/perf-PID.map"));
 }

@@ -210,15 +210,18 @@ TEST(Names, SymbolsBecomeSourceNames) {
 TEST(JitMap, ReadsUntidyAndGrowingFiles) {
     const Path path = fresh_path("perf.map");
     binary::JitMap map(path);
+    map.read_new_lines();
     EXPECT_EQ(map.name_at(0x1000), "");
     std::string text =
         "1000 10 first name\r\n\nnot a line\n  0x2000\t0X20  second \n3000 ffffffffffffffff wraps\n4000 10 thi";
     write_file(path, text);
+    map.read_new_lines();
     EXPECT_EQ(map.name_at(0x100f), "first name");
     EXPECT_EQ(map.name_at(0x1010), "");
     EXPECT_EQ(map.name_at(0x201f), "second");
     EXPECT_EQ(map.name_at(0x3000), "");
     write_file(path, text += "rd\n1000 8 compiled again\n");
+    map.read_new_lines();
     EXPECT_EQ(map.name_at(0x4000), "third");
     EXPECT_EQ(map.name_at(0x1000), "compiled again");
 }

@@ -11,14 +11,14 @@ namespace fulcrum::collect {
 
 class PerfTicks {
 public:
-    // Or stops, if the thread wants no event. `tid` is as the thread sees it.
-    void start(const Process& process, int tid, Nanos period, wire::PerfNotice& notice);
+    // Or stops, if the thread wants no event. Returns an error number, once, if the event is refused.
+    int start(const Thread& thread, Nanos period, wire::PerfNotice& notice);
     // The thread goes back to its timer. A paused event is quick to start again.
     void pause(wire::PerfNotice& notice);
 
     // A fixed period can fall in step with the program's rounds, and then always sees the same parts of them.
     void count_sample() { ++samples_; }
-    void vary(int tid, Nanos period, wire::PerfNotice& notice);
+    void vary(const Thread& thread, Nanos period, wire::PerfNotice& notice);
 
 private:
     Descriptor event_;

@@ -19,6 +19,18 @@ std::string to_string(std::span<const std::byte> text) {
     return {reinterpret_cast<const char*>(text.data()), text.size()};
 }
 
+unwind::Frame frame_in(std::span<const std::byte> frames, size_t index) {
+    unwind::Frame frame = {};
+    std::memcpy(&frame, &frames[index * sizeof frame], sizeof frame);
+    return frame;
+}
+
+// For one that `process` has named. 0 if it cannot be told.
+int our_pid_for(const Process& process, int pid) {
+    if (process.own_pid == process.pid) return pid;
+    return pid == process.own_pid ? process.pid : 0;
+}
+
 Thread* find_thread(Process& process, int tid) {
     const auto found = process.threads.find(tid);
     return found != process.threads.end() ? &found->second : nullptr;
@@ -45,15 +57,9 @@ void RingReader::admit_processes() {
         process.has_runtime = true;
         if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(process.launched_as = place->record);
         if (tracer_ != nullptr) tracer_->admit(arrival.pid, arrival.key);
-        process.own_pid_namespace = arrival.pid != arrival.pid_inside;
-        process.jit.pid = arrival.pid_inside;
+        process.own_pid = process.jit.pid = arrival.pid_inside;
         if (hooks_ != nullptr) server_.session().causal.peers.pids.add(static_cast<uint16_t>(arrival.pid_inside));
         if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, arrival.time);
-        if (process.own_pid_namespace && recorder_.takes_samples()) {
-            recorder_.warn("pid namespaces",
-                           "Waiting time is not measured in processes that have a pid namespace of their own. "
-                           "Run fulcrum inside that namespace.");
-        }
     });
 }
 
@@ -89,7 +95,8 @@ void RingReader::choose_ticks() {
         RingState& ring = rings_[index];
         if (ring.memory == nullptr) continue;
         Process* process = tasks_.find_by_key(control.ring_owners[index]);
-        const bool has_left = process == nullptr || !process->has_runtime || ring.tid == 0 || ring.is_leaving;
+        const Thread* thread = process != nullptr ? find_thread(*process, ring.tid) : nullptr;
+        const bool has_left = thread == nullptr || !process->has_runtime || ring.is_leaving;
         if (const int signal = ring.memory->perf_notice().wanted(); signal != 0 && !has_left)
             process->tick_signal = signal;
         if (source == wire::TickSource::timer) continue;
@@ -99,8 +106,15 @@ void RingReader::choose_ticks() {
             if (has_left || ring.switches_often) ring.ticks = {};
             continue;
         }
-        ring.ticks.start(*process, ring.tid, period, ring.memory->perf_notice());
-        if (hooks_ == nullptr) ring.ticks.vary(ring.tid, period, ring.memory->perf_notice());
+        const int error = ring.ticks.start(*thread, period, ring.memory->perf_notice());
+        // Otherwise its timer goes on.
+        if (error != 0 && error != ESRCH && source == wire::TickSource::perf_only) {
+            recorder_.warn("threads without ticks",
+                           fmt::format("Some threads of {} could get no perf event ({}), and were not sampled. Raise "
+                                       "`ulimit -n`, or give --ticks timer.",
+                                       process->name, error_text(error)));
+        }
+        if (hooks_ == nullptr) ring.ticks.vary(*thread, period, ring.memory->perf_notice());
     }
 }
 
@@ -141,9 +155,9 @@ bool RingReader::take(Process& process, RingState& ring, wire::EventType type, T
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ThreadStart& event, Tail /*tail*/) {
     ring.ticks.pause(ring.memory->perf_notice());
-    ring = {event.tid, {}, ring.memory};
     if (process.name.empty()) process.name = to_string(event.name);
-    Thread& thread = Tasks::thread(process, event.tid);
+    Thread& thread = Tasks::thread_calling_itself(process, event.tid);
+    ring = {thread.tid, {}, ring.memory};
     thread.track.rename(to_string(event.name));
     thread.sampler = Sampler::runtime;
     thread.stack = {};
@@ -179,7 +193,7 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ThreadEnd& 
     WaitAccount& waits = thread->waits;
     const Nanos left = saturating_sub(saturating_sub(event.time, waits.since),
                                       saturating_sub(event.processor_time, waits.ran_before) + waits.accounted);
-    waits.unplaced = process.own_pid_namespace ? 0 : left;
+    waits.unplaced = left;
     if (waits.blocked) waits.place(saturating_sub(event.time, waits.polled_at), event.time);
     tasks_.end_thread(process, std::exchange(ring.tid, 0), event.time);
     return true;
@@ -189,14 +203,12 @@ bool RingReader::take(Process& process, RingState& ring, const wire::ModuleSeen&
     if (event.slot == 0 || event.slot >= wire::max_modules || event.build_id_size > event.build_id.size()) return false;
     ring.modules.resize(std::max<size_t>(ring.modules.size(), event.slot + 1));
     ring.modules[event.slot] =
-        &recorder_.modules().loaded(process.own_pid_namespace ? process.pid : ring.tid, to_string(path),
+        &recorder_.modules().loaded(ring.tid > 0 ? ring.tid : process.pid, to_string(path),
                                     {event.build_id.data(), event.build_id_size}, event.mapped_address);
     return true;
 }
 
-recording::Id RingReader::frame_at(Process& process, const RingState& ring, Tail frames, size_t index) {
-    unwind::Frame frame = {};
-    std::memcpy(&frame, &frames[index * sizeof frame], sizeof frame);
+recording::Id RingReader::id_of(Process& process, const RingState& ring, unwind::Frame frame) {
     if (frame.module != unwind::python_module)
         return recorder_.frame(ring.module_of(frame), frame.address, process.jit);
     const PythonFunction* function =
@@ -216,7 +228,16 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
     Stack& stack = thread->stack;
     stack.frames.resize(event.kept_frames);
     stack.end = static_cast<unwind::WalkEnd>(event.walk_end);
-    for (size_t i = count; i-- > 0;) stack.frames.push_back(frame_at(process, ring, frames, i));
+    // The same address may be other code by now.
+    std::erase_if(ring.jit_frames, [&](const auto& one) { return one.first >= event.kept_frames; });
+    for (const auto& [depth, address] : ring.jit_frames)
+        stack.frames[depth] = recorder_.frame(nullptr, address, process.jit);
+    for (size_t i = count; i-- > 0;) {
+        const unwind::Frame frame = frame_in(frames, i);
+        if (frame.module != unwind::python_module && ring.module_of(frame) == nullptr)
+            ring.jit_frames.emplace_back(stack.frames.size(), uint64_t{frame.address});
+        stack.frames.push_back(id_of(process, ring, frame));
+    }
     if (thread->sampler == Sampler::outside) return true;
     const auto record = [&](const Stack& where, Label leaf, Nanos weight) {
         recorder_.sample(thread->track, where, leaf, Activity::running, event.time, weight);
@@ -239,19 +260,21 @@ bool RingReader::take(Process& process, RingState& ring, const wire::Sample& eve
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::Exec& event, Tail path) {
-    if (Thread* thread = event.pid == process.jit.pid ? find_thread(process, ring.tid) : nullptr) {
+    if (Thread* thread = event.pid == process.own_pid ? find_thread(process, ring.tid) : nullptr) {
         recorder_.sample(thread->track, {}, Label::kernel, Activity::running, event.time, event.kernel_unplaced);
         thread->kernel_pending = 0;
         thread->accounted_until.reset();
         ring.is_leaving = true;
     }
-    if (!process.own_pid_namespace && event.pid > 0) execs_.expect(event, to_string(path));
+    wire::Exec exec = event;
+    exec.pid = our_pid_for(process, event.pid);
+    if (exec.pid > 0) execs_.expect(exec, to_string(path));
     return true;
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::ExecFailed& event, Tail /*tail*/) {
     ring.is_leaving = false;
-    if (!process.own_pid_namespace) execs_.cancel(event.pid);
+    execs_.cancel(our_pid_for(process, event.pid));
     return true;
 }
 
@@ -273,7 +296,7 @@ bool RingReader::count(const Event& event, Tail targets) {
 }
 
 bool RingReader::take(Process& process, RingState& ring, const wire::FramesMet& /*event*/, Tail frames) {
-    for (size_t i = 0; i < frames.size() / sizeof(unwind::Frame); ++i) frame_at(process, ring, frames, i);
+    for (size_t i = 0; i < frames.size() / sizeof(unwind::Frame); ++i) id_of(process, ring, frame_in(frames, i));
     return true;
 }
 

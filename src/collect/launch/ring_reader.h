@@ -40,6 +40,7 @@ private:
         std::vector<const Module*> modules;
         wire::Ring* memory = nullptr;
         std::vector<const PythonFunction*> python_functions = {};
+        std::vector<std::pair<size_t, uint64_t>> jit_frames = {};  // Of the last stack: depth and address.
         PerfTicks ticks = {};
         bool switches_often = false;
         bool is_leaving = false;  // For another program, or to be sampled from outside.
@@ -74,7 +75,7 @@ private:
     static bool take(Process& process, RingState& ring, const wire::PythonFound& event, Tail tail);
     bool take(Process& process, RingState& ring, const wire::PythonCodeSeen& event, Tail code);
     bool take(Process& process, RingState& ring, const wire::KernelMet& event, Tail name);
-    recording::Id frame_at(Process& process, const RingState& ring, Tail frames, size_t index);
+    recording::Id id_of(Process& process, const RingState& ring, unwind::Frame frame);
 
     SessionServer& server_;
     Recorder& recorder_;

@@ -72,8 +72,6 @@ void Symbolizer::stop() {
     }
     changed_.notify_all();
     thread_.join();
-    // Some JITs write their map only as they exit.
-    for (const Request& request : not_in_jit_map_) name_in_jit_code(request);
 }
 
 void Symbolizer::work() {
@@ -87,10 +85,8 @@ void Symbolizer::work() {
             request.task();
         } else if (request.frame == 0) {
             load_deferred_lines(*request.module);
-        } else if (request.module != nullptr) {
+        } else {
             name_in_module(request);
-        } else if (!name_in_jit_code(request)) {
-            not_in_jit_map_.push_back(request);
         }
         lock.lock();
         queue_.pop_front();
@@ -144,15 +140,6 @@ void Symbolizer::load_deferred_lines(const Module& module) {
     if (map == nullptr || !map->lines_deferred()) return;
     map->load_lines();
     for (const Request& earlier : std::exchange(named_without_lines_[module.id], {})) name_in_module(earlier);
-}
-
-bool Symbolizer::name_in_jit_code(const Request& request) {
-    binary::JitMap& map =
-        jit_maps_.try_emplace(request.pid, fmt::format("/tmp/perf-{}.map", request.pid)).first->second;
-    const binary::SourceFunction function = {std::string(map.name_at(request.address)), "", 0};
-    if (function.name.empty()) return false;
-    writer_.write(recording::FramePlaces{{}, request.frame, {catalog_.define(nullptr, {&function})}});
-    return true;
 }
 
 }  // namespace fulcrum::collect

@@ -6,7 +6,6 @@
 #include <functional>
 #include <thread>
 
-#include "binary/jit_map.h"
 #include "binary/source_map.h"
 #include "collect/naming/catalog_writer.h"
 
@@ -18,7 +17,6 @@ public:
         recording::Id frame = 0;
         const Module* module = nullptr;
         uint64_t address = 0;
-        int pid = 0;                      // As the process sees it. For code in no module.
         std::function<void()> task = {};  // In place of all that.
     };
 
@@ -56,7 +54,6 @@ private:
     binary::SourceMap* source_map_of(const Module& module);
     void name_in_module(const Request& request);
     void load_deferred_lines(const Module& module);
-    bool name_in_jit_code(const Request& request);
 
     recording::Writer& writer_;
     Listener listener_;
@@ -65,8 +62,6 @@ private:
     std::map<recording::Id, std::vector<Request>> named_without_lines_;
     std::set<recording::Id> warned_of_split_files_;
     std::set<recording::Id> changed_modules_;
-    std::map<int, binary::JitMap> jit_maps_;
-    std::vector<Request> not_in_jit_map_;
 
     // The main thread's.
     bool postpones_lines_ = false;

@@ -18,18 +18,6 @@ constexpr uint32_t stack_copy_size = 65528;
 // AX to IP, and R8 to R15, of asm/perf_regs.h.
 constexpr uint64_t register_mask = 0xff01ff;
 
-perf_event_attr software_event(uint64_t counter) {
-    perf_event_attr event = {};
-    event.size = PERF_ATTR_SIZE_VER5;
-    event.type = PERF_TYPE_SOFTWARE;
-    event.config = counter;
-    event.exclude_kernel = 1;
-    event.exclude_hv = 1;
-    event.use_clockid = 1;
-    event.clockid = CLOCK_MONOTONIC;
-    return event;
-}
-
 // A position in one ring, whose records may wrap round its end.
 struct Reading {
     perf_event_mmap_page* page;

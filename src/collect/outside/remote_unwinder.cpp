@@ -130,8 +130,9 @@ Stack RemoteUnwinder::walk_sample(Process& process, int tid, unwind::Cursor in) 
     return name_frames(process, space, unwind::walk(registers, space, *cache_, frames_));
 }
 
-std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, int tid, const BlockedAt& at,
+std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, const Thread& thread, const BlockedAt& at,
                                                   const std::function<bool()>& still_blocked) {
+    const int tid = thread.tid;
     // No record tells of libraries that have been unloaded.
     if (const Nanos now = read_clock(); now > process.code.refreshed_at() + second) process.code.refresh(tid, now);
     unwind::Registers registers;
@@ -142,7 +143,7 @@ std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, int tid, con
     std::array<uint64_t, wire::max_frames> stack_pointers;
     unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_, stack_pointers.data());
     bool wants_gil = false;
-    if (const uint64_t state = process.python ? find_thread_state(*process.python, space, tid) : 0) {
+    if (const uint64_t state = process.python ? find_thread_state(*process.python, space, thread.own_tid) : 0) {
         const std::vector<unwind::Frame> native(frames_.begin(), frames_.begin() + walk.depth);
         Codes codes(process, space, recorder_.modules());
         walk = weave(*process.python, space, state, {native, stack_pointers.data(), walk.end}, codes, frames_);

@@ -13,7 +13,7 @@ public:
     // `in` stands at the registers of a sample from PerfRings.
     Stack walk_sample(Process& process, int tid, unwind::Cursor in);
     // Empty if `still_blocked` says that the stack may have changed since `at` was read.
-    std::optional<Stack> walk_blocked(Process& process, int tid, const BlockedAt& at,
+    std::optional<Stack> walk_blocked(Process& process, const Thread& thread, const BlockedAt& at,
                                       const std::function<bool()>& still_blocked);
 
 private:

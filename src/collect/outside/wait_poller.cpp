@@ -48,7 +48,6 @@ void WaitPoller::poll_if_due(Nanos now, Nanos rest_per_work) {
 
 void WaitPoller::poll_all() {
     for (auto& [pid, process] : tasks_.processes()) {
-        if (process.own_pid_namespace) continue;
         std::vector<int> gone;
         for (auto& [tid, thread] : process.threads) {
             // The runtime reports the end of its own threads, and that event may still be in the ring.
@@ -119,7 +118,7 @@ WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, co
         const auto at = parse_blocked_at(*text);
         if (!at || at->stack_pointer == 0) return Sight::nothing;
         activity = activity_in(at->system_call);
-        stack = unwinder_.walk_blocked(process, thread.tid, *at, [&] {
+        stack = unwinder_.walk_blocked(process, thread, *at, [&] {
             const auto after = read_schedule(waits.schedstat);
             has_run = !after || after->slices != schedule.slices;
             return !has_run || comes_back_to(*at, task_path(process.pid, thread.tid, "syscall"));

@@ -31,7 +31,7 @@ void TracedFunctions::define(uint32_t id) {
         frame = recorder_.named_frame(origin.kind, binary::source_name(origin.symbol));
         return;
     }
-    frame = recorder_.frame(origin.module, origin.range.start, no_jit_);
+    frame = recorder_.frame(*origin.module, origin.range.start);
     if (origin.kind != CallableKind::function)
         recorder_.writer().write(recording::Callable{{}, frame, origin.kind, ""});
 }

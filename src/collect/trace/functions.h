@@ -63,7 +63,6 @@ private:
     // Id 0 is no function.
     std::vector<Function> functions_ = {{0, true}};
     std::vector<Origin> origins_ = {{}};
-    JitFrames no_jit_;
 };
 
 }  // namespace fulcrum::collect

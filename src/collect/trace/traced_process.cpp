@@ -66,7 +66,7 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
         std::memcpy(&frame, addresses.data(), sizeof frame);
         const Loaded* loaded = loaded_at(frame.address);
         if (loaded != nullptr && !loaded->module->is_runtime)
-            frames.push_back(recorder_.frame(loaded->module, frame.address - loaded->bias, no_jit_));
+            frames.push_back(recorder_.frame(*loaded->module, frame.address - loaded->bias));
     }
     return id = sites_.id_of(std::move(frames));
 }

@@ -94,7 +94,6 @@ private:
     std::unordered_map<uint64_t, recording::Id> older_files_;
     std::set<uint64_t> named_locks_;
     std::unordered_map<uint64_t, std::string> region_names_;
-    JitFrames no_jit_;
 };
 
 }  // namespace fulcrum::collect
