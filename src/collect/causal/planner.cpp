@@ -196,8 +196,12 @@ bool Planner::is_settled() const {
     for (const auto& [measure, leader] : leading) {
         const CurvePoint& top = leader.point;
         const bool is_whole_run = measure.point == recording::whole_run_id;
-        if (!is_whole_run && check_due(measure.point) != Check::none) return false;
-        if (!measure.is_latency && experiments_.pacing(measure.point).is_fixed()) continue;
+        const estimate::Pacing pacing = experiments_.pacing(measure.point);
+        // Beside other load the checks' margins have a floor, so more of them may be due for ever.
+        const bool is_paced = experiments_.is_paced(measure.point) && pacing.ignores_waits() &&
+                              pacing.to_everything.pairs >= CurvePoint::fewest_pairs;
+        if (!is_whole_run && !is_paced && check_due(measure.point) != Check::none) return false;
+        if (!measure.is_latency && (is_paced || pacing.is_fixed())) continue;
         if (top.experiments < fewest_pairs || top.margin() > std::max(2.0, top.gain / 8)) return false;
         // A rival is beaten, or is known to be no more than a little better.
         const double beaten = std::max(top.low, CurvePoint::negligible);
