@@ -169,11 +169,13 @@ private:
     }
 
     void intern_name(uint32_t function) {
-        for (; names_ <= function; ++names_) {
+        if (function >= is_interned_.size()) is_interned_.resize(symbols.functions.size());
+        if (!is_interned_[function]) {
+            is_interned_[function] = true;
             write_packet([&](pbf_writer& packet) {
                 packet.add_uint32(packet::sequence_flags, packet::needs_state);
                 pbf_writer data(packet, packet::interned_data);
-                intern_text(data, interned::event_names, names_, symbols.functions[names_].name);
+                intern_text(data, interned::event_names, function, symbols.functions[function].name);
             });
         }
     }
@@ -237,7 +239,7 @@ private:
 
     Output& output_;
     SampleWriter samples_;
-    uint32_t names_ = 1;
+    std::vector<bool> is_interned_;  // By function.
     uint64_t flows_ = 0;
     std::map<uint32_t, uint64_t> heaps_;   // Bytes, by the track of the process.
     std::vector<Nanos> busy_until_ = {0};  // By track.
