@@ -37,7 +37,8 @@ TEST(Tasks, ThreadMadeBehindLibcsBackIsSampledFromOutside) {
 }
 
 TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
-    const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "raw_mask"}).report;
+    const Report report =
+        profile({"sample"}, {build("hard_to_see.cpp"), "raw_mask"}, without_perf() + Words{fulcrum_path()}).report;
     EXPECT_GT(report.function("[not sampled]").self, 0.2);
     EXPECT_TRUE(mentions(report.warnings, "never ticked"));
 }
