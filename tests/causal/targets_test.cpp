@@ -172,13 +172,13 @@ TEST(Targets, FunctionIsTriedWhereItsLinesAreEachTooSmall) {
     for (const Gain& gain : by_line.gains) EXPECT_EQ(gain.by, "line");
 }
 
-// A program that keeps time is settled however noisy the machine is.
+// A program that keeps time is settled however noisy the machine is, if a run has room for several experiments.
 TEST(Targets, StopsOnceConfidentAndLetsTheProgramRunOn) {
-    const Profiled run = profile(experiment({"--until-confident", "--runs", "50", "--function", "^first$"}),
-                                 {"sh", "-c", R"("$0" keeps_time 100; echo done)", build_steady(structures)});
+    const Profiled run = profile(experiment({"--until-confident", "--runs", "20", "--function", "^first$"}),
+                                 {"sh", "-c", R"("$0" keeps_time 300; echo done)", build_steady(structures)});
     EXPECT_EQ(run.status, 0);
     EXPECT_TRUE(run.out.ends_with("done\n"));
-    EXPECT_LT(std::ranges::count(run.out, '\n'), 50);
+    EXPECT_LT(std::ranges::count(run.out, '\n'), 20);
     EXPECT_TRUE(mentions(run.report.warnings, "was settled after"));
     EXPECT_EQ(run.report.gain("first").verdict, "paced");
 }
