@@ -11,7 +11,7 @@ add_library(fulcrum-fmt STATIC packaging/portable/fmt_parts.cpp)
 
 # Called once all targets exist.
 function(fulcrum_link_portably)
-    foreach(name dw elf lzma bz2 zstd z pugixml sqlite3 pfm md)
+    foreach(name dw elf lzma bz2 zstd z pcre2-8 pugixml sqlite3 pfm md)
         find_library(FULCRUM_STATIC_${name} lib${name}.a REQUIRED)
         list(APPEND archives "${FULCRUM_STATIC_${name}}")
     endforeach()

@@ -24,7 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # The tests compile their programs themselves, each alone.
 PROGRAMS = ROOT / "tests/programs"
-DEAR_LIBRARIES = ("CLI/", "fmt/", "gtest/", "nlohmann/", "algorithm", "filesystem", "functional", "regex", "string")
+DEAR_LIBRARIES = ("CLI/", "fmt/", "gtest/", "nlohmann/", "algorithm", "filesystem", "functional", "string")
 
 
 def flags_of(commands: list[dict[str, str]]) -> list[str]:
@@ -35,7 +35,7 @@ def flags_of(commands: list[dict[str, str]]) -> list[str]:
         for word, following in zip(words, words[1:], strict=False):
             if word == "-isystem":
                 found[word, following] = None
-            elif word.startswith(("-I", "-idirafter", "-DFULCRUM_", "-DOMPI_")):
+            elif word.startswith(("-I", "-idirafter", "-DFULCRUM_", "-DOMPI_", "-DPCRE2_")):
                 found[(word,)] = None
     return [word for flag in found for word in flag]
 
@@ -74,9 +74,6 @@ class Checker:
         stub.write_text(f"#include {file}\n")
         words = self.command + (["-include-pch", base] if base else [])
         words += ["-xc++-header", "-o", f"{stub}.pch"] if file in self.shared else ["-xc++", "-fsyntax-only"]
-        # dtl has an error in a function that is never used, which Clang reports unless it reads only what is.
-        if file.startswith('"') and "<dtl/" in Path(file.strip('"')).read_text():
-            words = [*self.command, "-fdelayed-template-parsing", "-xc++", "-fsyntax-only"]
         start = time.monotonic()
         result = subprocess.run([*words, str(stub)], capture_output=True, text=True, check=False)
         if result.returncode != 0:

@@ -6,143 +6,87 @@
 #include "analysis/coverage/coverage_totals.h"
 #include "analysis/coverage/shares.h"
 #include "analysis/coz/coz_import.h"
-#include "analysis/filter_check.h"
 #include "analysis/gaps.h"
-#include "analysis/job/job_totals.h"
-#include "analysis/trace/trace_gaps.h"
-#include "analysis/trace/trace_totals.h"
-#include "analysis/usage/usage_totals.h"
+#include "analysis/stream/stream.h"
+#include "analysis/totals/call_totals.h"
+#include "analysis/totals/device_totals.h"
+#include "analysis/totals/filter_check.h"
+#include "analysis/totals/job_totals.h"
+#include "analysis/totals/lock_totals.h"
+#include "analysis/totals/resource_totals.h"
+#include "analysis/totals/run_totals.h"
+#include "analysis/totals/sample_totals.h"
+#include "analysis/totals/trace_totals.h"
+#include "analysis/totals/usage_totals.h"
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/output.h"
 #include "recording/bundle.h"
 
 namespace fulcrum::analysis {
+
 namespace {
 
 void add_warnings(Profile& profile, const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
-        if (std::ranges::find(profile.warnings, warning) == profile.warnings.end()) profile.warnings.push_back(warning);
+        if (std::ranges::count(profile.warnings, warning) == 0) profile.warnings.push_back(warning);
     }
-}
-
-// A thousand ranks say much the same, each with figures of its own.
-void add_warnings_of_rank(Profile& profile, std::vector<std::string> warnings) {
-    constexpr ptrdiff_t most_alike = 3;
-    const auto is_figure = [](unsigned char letter) { return std::isdigit(letter) != 0; };
-    const auto wording = [&](std::string text) { return std::erase_if(text, is_figure), text; };
-    std::erase_if(warnings, [&](const std::string& one) {
-        return std::ranges::count(profile.warnings, wording(one), wording) >= most_alike;
-    });
-    add_warnings(profile, warnings);
-}
-
-void add_run(Profile& profile, const Source& source) {
-    const Catalog& catalog = source.catalog();
-    if (profile.mode.empty()) {
-        profile.mode = catalog.start.mode;
-        profile.command = catalog.start.command;
-        profile.began = catalog.start.realtime;
-    }
-    // Of several statuses, a failure is the one worth knowing.
-    if (catalog.end && catalog.end->has_exit_status && profile.exit_status.value_or(0) == 0) {
-        profile.exit_status = static_cast<int>(catalog.end->exit_status);
-        profile.signal = static_cast<int>(catalog.end->signal);
-    }
-
-    profile.unfiltered_processor_time += source.processor_time();
-    for (const auto& [id, module] : catalog.modules.all()) profile.builds[file_name(module.path)] = module.build_id;
-    profile.lost_events += catalog.checkpoint.lost_events;
-    profile.program_ran_on = profile.program_ran_on || (catalog.end && catalog.end->program_ran_on);
-    profile.period = std::max(profile.period, catalog.start.period);
-    profile.complete = profile.complete && catalog.end && !source.reader().damaged();
-}
-
-void check_filter(const Filter& filter, bool is_coverage) {
-    if (is_coverage && (filter.has_window() || filter.narrows_threads()))
-        throw Failure(
-            "coverage is of all threads together and has no times. Record with --delay, --duration or --module to "
-            "narrow it.");
-    if (!is_coverage && filter.narrows_files())
-        throw Failure("--file and --exclude-file are only for recordings of coverage.");
 }
 
 // Its coverage is only summed, with nothing left out yet.
-Profile sum(const Request& request) {
+Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) {
+    ThreadRows traced_threads(symbols);
+    // They finish in this order.
+    const auto analyses = std::to_array<std::unique_ptr<Analysis>>({
+        std::make_unique<RunTotals>(),
+        std::make_unique<FilterCheck>(request.filter),
+        std::make_unique<TraceTotals>(symbols, traced_threads),
+        std::make_unique<SampleTotals>(symbols, request.call_tree),
+        std::make_unique<CallTotals>(symbols, traced_threads, Event::regions),
+        std::make_unique<CallTotals>(symbols, traced_threads, Event::calls),
+        std::make_unique<LockTotals>(traced_threads),
+        std::make_unique<ResourceTotals>(),
+        std::make_unique<DeviceTotals>(symbols),
+        std::make_unique<JobTotals>(request),
+        std::make_unique<UsageTotals>(symbols),
+        std::make_unique<CoverageTotals>(),
+        std::make_unique<Ranking>(),
+    });
+    for (const auto& analysis : analyses) sinks.push_back(analysis.get());
+    read_recordings(request, symbols, sinks);
     Profile profile;
-    std::optional<TimeTotals> samples;
-    std::optional<TraceTotals> calls;
-    std::optional<CoverageTotals> covered;
-    Ranking ranking;
-    Circumstances known;
-    std::set<std::pair<Nanos, Nanos>> starts;
-    FilterCheck check(request.filter);
-    profile.filter = request.filter;
-    JobTotals job(request);
-    UsageTotals usage(profile);
-    std::map<size_t, Nanos> durations;  // By job.
-    for (size_t i = 0; i < request.recordings().size(); ++i) {
-        const std::string& path = request.recordings()[i].location.path;
-        Source source(request.recordings()[i], request.filter, request.progress_in(i));
-        const Catalog& catalog = source.catalog();
-        if (!profile.mode.empty() && catalog.start.mode != profile.mode) {
-            throw Failure("{} is a {} recording and {} a {} one. Report them one at a time.", request.paths.front(),
-                          profile.mode, path, catalog.start.mode);
-        }
-        if (!starts.emplace(catalog.start.realtime, catalog.start.monotonic).second)
-            add_warnings(
-                profile,
-                {path + " is the same recording as an earlier one, so it counts twice and intervals are too narrow."});
-        if (!catalog.ranks.empty()) job.begin();
-        ranking.add(catalog, path);
-        check_filter(request.filter, catalog.start.mode == "coverage");
-        if (catalog.start.mode == "coverage") (covered ? *covered : covered.emplace()).add(source);
-        const bool is_trace = catalog.start.mode == "trace";
-        if (is_trace && !calls) profile.trace.emplace(), calls.emplace(profile, request.filter);
-        if (calls) calls->add(source);
-        if (!samples && !covered && (!is_trace || (catalog.trace && catalog.trace->samples)))
-            samples.emplace(is_trace ? profile.trace->sampled.emplace() : profile, request.call_tree);
-        const Coverage coverage = samples ? samples->add(source) : Coverage{};
+    for (const auto& analysis : analyses) analysis->finish(profile);
+    return profile;
+}
 
-        add_run(profile, source);
-        check.add(source);
-
-        usage.add(source);
-        durations[source.placed().job] = std::max(durations[source.placed().job], source.duration());
-        const std::vector<std::string> gaps = gaps_in_recording(source, coverage);
-        catalog.start.job.empty() ? add_warnings(profile, gaps) : add_warnings_of_rank(profile, gaps);
-        known.emptiness_explained = known.emptiness_explained || catalog.emptiness_explained || !profile.complete;
+Profile analyse_with(const Request& request, Symbols& symbols, const std::vector<Sink*>& sinks) {
+    if (std::ranges::any_of(request.paths, is_coz_profile)) {
+        if (request.filter.narrows())
+            throw Failure("a profile of Coz's has no times or threads to filter by. Leave the filters out.");
+        return import_coz(request.paths);
     }
-    check.finish();
-    for (const auto& [number, duration] : durations) profile.duration += duration;
-    job.finish(profile);
-    usage.finish();
-    if (covered) {
-        profile.coverage = covered->finish(profile.warnings);
-        if (profile.coverage->functions.empty() && !known.emptiness_explained)
-            add_warnings(profile,
-                         {"Nothing was covered: the options leave no function, or all the code is in system headers."});
+    Profile profile = sum(request, symbols, sinks);
+    if (profile.coverage) {
+        work_out_shares(*profile.coverage, request.filter, profile.warnings);
         return profile;
     }
-    ranking.finish(profile);
-    if (calls) calls->finish();
-    add_warnings(profile, profile.trace ? gaps_in_trace(profile, *profile.trace, known.emptiness_explained)
-                                        : gaps_in_profile(profile, known));
-    if (profile.mode == "causal") add_warnings(profile, gaps_in_experiments(profile, known));
+    add_warnings(profile, profile.trace ? gaps_in_trace(profile, *profile.trace) : gaps_in_samples(profile));
+    if (profile.mode == "causal") add_warnings(profile, gaps_in_experiments(profile));
+    if (profile.tree_is_cut)
+        add_warnings(profile,
+                     {"The call tree has only the first million paths. The functions' own figures are whole."});
     return profile;
 }
 
 }  // namespace
 
 Profile analyse(const Request& request) {
-    if (std::ranges::any_of(request.paths, is_coz_profile)) {
-        if (request.filter.narrows())
-            throw Failure("a profile of Coz's has no times or threads to filter by. Leave the filters out.");
-        return import_coz(request.paths);
-    }
-    Profile profile = sum(request);
-    if (profile.coverage) work_out_shares(*profile.coverage, request.filter, profile.warnings);
-    return profile;
+    Symbols symbols;
+    return analyse_with(request, symbols, {});
+}
+
+Profile analyse(const Request& request, Symbols& symbols, Sink& sink) {
+    return analyse_with(request, symbols, {&sink});
 }
 
 std::string merge(const Request& request, const std::string& path) {
@@ -159,7 +103,8 @@ std::string merge(const Request& request, const std::string& path) {
     }
     recording::Start& start = starts.front();
     if (start.mode != "coverage") return recording::write_bundle(parts, path);
-    const Profile profile = sum(request);
+    Symbols symbols;
+    const Profile profile = sum(request, symbols, {});
     start.job.clear();
     start.monotonic = read_clock();
     if (is_being_written(path))

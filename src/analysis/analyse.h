@@ -1,38 +1,17 @@
+// From recordings to a profile.
 #pragma once
 
-#include <functional>
-#include <memory>
-
-#include "analysis/job/placed.h"
-#include "analysis/profile.h"
+#include "analysis/request.h"
+#include "analysis/results/profile.h"
+#include "analysis/stream/sink.h"
 
 namespace fulcrum::analysis {
-
-struct Request {
-    std::vector<std::string> paths;
-    Filter filter = {};
-    bool call_tree = true;
-    bool is_one_of_job = false;  // So the other ranks are not missed.
-    // Gets the share of the work done so far.
-    std::function<void(double)> advanced = [](double) {};
-
-    // Worked out once, for all copies of the request.
-    std::shared_ptr<std::vector<Placed>> placed = std::make_shared<std::vector<Placed>>();
-
-    const std::vector<Placed>& recordings() const {
-        return placed->empty() ? *placed = place_recordings(paths) : *placed;
-    }
-
-    std::function<void(double)> progress_in(size_t recording) const {
-        return [this, recording](double share) {
-            advanced((static_cast<double>(recording) + share) / static_cast<double>(recordings().size()));
-        };
-    }
-};
 
 // Several recordings are summed. Throws Failure for one that cannot be read, or that does not go with the others,
 // and for a filter that nothing passes.
 Profile analyse(const Request& request);
+// `sink` gets its events from the same reading.
+Profile analyse(const Request& request, Symbols& symbols, Sink& sink);
 
 // Writes one recording that reports as these do together. Returns the name under which an earlier file was kept, or "".
 std::string merge(const Request& request, const std::string& path);

@@ -1,18 +1,11 @@
-// Says what is missing from a profile, why, and what to do about it.
+// Says what a whole profile lacks, or cannot be trusted for, and why.
 #pragma once
 
-#include "analysis/profile.h"
-#include "analysis/source.h"
-#include "analysis/time_totals.h"
+#include "analysis/results/profile.h"
 
 namespace fulcrum::analysis {
 
-std::vector<std::string> gaps_in_recording(const Source& source, const Coverage& coverage);
-
-struct Circumstances {
-    bool emptiness_explained = false;  // By a warning that is there already.
-};
-
-std::vector<std::string> gaps_in_profile(const Profile& profile, const Circumstances& known);
+std::vector<std::string> gaps_in_samples(const Profile& profile);
+std::vector<std::string> gaps_in_trace(const Profile& profile, const Trace& trace);
 
 }  // namespace fulcrum::analysis

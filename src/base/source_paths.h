@@ -18,6 +18,9 @@ inline bool is_users_source(std::string_view path) { return path.starts_with("/"
 // Of a language, or of a way to run in parallel, wherever it is installed. Its time is rightly its callers'.
 bool is_runtime_library(std::string_view path);
 
+// By its file name.
+bool is_mpi_library(std::string_view name);
+
 // The one rule by which every mode tells whose a library is.
 enum class Owner : uint8_t {
     user,

@@ -6,14 +6,20 @@
 #include "cli/console.h"
 #include "cli/outputs.h"
 #include "cli/reading.h"
-#include "present/coverage/coverage_json.h"
-#include "present/coverage/coverage_text.h"
-#include "present/diff_report.h"
-#include "present/format.h"
+#include "present/formats/json.h"
+#include "present/formats/text.h"
+#include "present/report/format.h"
+#include "present/sections/coverage.h"
+#include "present/sections/diff.h"
 #include "present/web/pages.h"
 
 namespace fulcrum::cli {
 namespace {
+
+int print_as_asked(const present::Report& report, const DiffOptions& options) {
+    return print(options.json ? present::json_text(report)
+                              : present::text_of(report, present::Screen::of(STDOUT_FILENO)));
+}
 
 // A check that cannot see must not pass in silence.
 bool has_regressed(analysis::Comparison& comparison, double limit, bool judges_elapsed) {
@@ -54,8 +60,7 @@ int compare_coverage(const DiffOptions& options, const analysis::Profile& before
         finish_page(output, options.opens);
     }
     if (options.output == "-") return 0;
-    return print(options.json ? present::dump(present::change_json(change), 2) + "\n"
-                              : present::change_text(change, present::Screen::of(STDOUT_FILENO)));
+    return print_as_asked(present::report_on(change), options);
 }
 
 }  // namespace
@@ -64,11 +69,11 @@ int run(const DiffOptions& options) {
     const analysis::Profile before = cli::analyse({{options.before}, options.filter});
     const analysis::Profile after = cli::analyse({{options.after}, options.filter});
     if (before.coverage || after.coverage) return compare_coverage(options, before, after);
-    if (!options.time && usual_time(before) != usual_time(after))
+    if (!options.time && analysis::usual_time(before.mode) != analysis::usual_time(after.mode))
         throw Failure(
             "{} is a {} recording and {} a {} one, and their times are of different kinds. Record both in one mode.",
             options.before, before.mode, options.after, after.mode);
-    analysis::Comparison comparison = compare(before, after, options.time.value_or(usual_time(before)));
+    analysis::Comparison comparison = compare(before, after, options.time.value_or(analysis::usual_time(before.mode)));
     if (options.filter.narrows())
         comparison.warnings.push_back("Only " + present::format_filter(options.filter) + " is compared.");
     if (before.exit_status != after.exit_status)
@@ -88,13 +93,8 @@ int run(const DiffOptions& options) {
         finish_page(output, options.opens);
     }
     if (options.output == "-") return fails ? failed : 0;
-    const auto json = [&] {
-        present::Json all = present::diff_json(comparison);
-        if (options.fail_above) all["failed"] = fails;
-        return present::dump(all, 2) + "\n";
-    };
-    const int status =
-        print(options.json ? json() : present::diff_text(comparison, present::Screen::of(STDOUT_FILENO), options.top));
+    const int status = print_as_asked(
+        present::report_on(comparison, options.top, options.fail_above ? std::optional(fails) : std::nullopt), options);
     return fails ? failed : status;
 }
 

@@ -4,14 +4,14 @@
 
 #include "base/failure.h"
 #include "cli/request.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::cli {
 
 void say(const std::string& text) {
-    present::Page page(present::Screen::of(STDERR_FILENO));
-    page.paragraph("fulcrum: ", text);
-    std::cerr << page.text();
+    present::TextWriter out(present::Screen::of(STDERR_FILENO));
+    out.paragraph("fulcrum: ", text);
+    std::cerr << out.text();
 }
 
 int print(const std::string& text) {

@@ -186,11 +186,11 @@ Finding examine_debug_info() {
 
 }  // namespace
 
-bool examine_machine(present::Page& page) {
+bool examine_machine(present::TextWriter& out) {
     utsname system = {};
     uname(&system);
-    page.heading(fmt::format("fulcrum {} on Linux {}, {} processors, as user {}", FULCRUM_VERSION, system.release,
-                             sysconf(_SC_NPROCESSORS_ONLN), geteuid()));
+    out.heading(fmt::format("fulcrum {} on Linux {}, {} processors, as user {}", FULCRUM_VERSION, system.release,
+                            sysconf(_SC_NPROCESSORS_ONLN), geteuid()));
     bool usable = true;
     std::vector<Finding> findings;
     try {
@@ -209,13 +209,13 @@ bool examine_machine(present::Page& page) {
     findings.push_back(examine_gpus());
     if (usable) examine_plugins(collect::RuntimeLibrary().folder(), findings);
 
-    page.line();
+    out.line();
     for (const Finding& finding : findings) {
-        page.paragraph(fmt::format("{:<8} {:<16} ", finding.cost.empty() ? "ok" : "limited", finding.subject),
-                       finding.state);
+        out.paragraph(fmt::format("{:<8} {:<16} ", finding.cost.empty() ? "ok" : "limited", finding.subject),
+                      finding.state);
         if (finding.cost.empty()) continue;
-        page.paragraph(fmt::format("{:>25} ", "cost:"), finding.cost);
-        page.paragraph(fmt::format("{:>25} ", "fix:"), finding.fix);
+        out.paragraph(fmt::format("{:>25} ", "cost:"), finding.cost);
+        out.paragraph(fmt::format("{:>25} ", "fix:"), finding.fix);
     }
     return usable;
 }

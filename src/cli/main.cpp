@@ -20,17 +20,29 @@ void reserve_standard_streams() {
 using cli::run;
 
 int run(const DoctorOptions& /*options*/) {
-    present::Page page(present::Screen::of(STDOUT_FILENO));
-    const bool usable = examine_machine(page);
-    return print(page.text()) == 0 && usable ? 0 : failed;
+    present::TextWriter out(present::Screen::of(STDOUT_FILENO));
+    const bool usable = examine_machine(out);
+    return print(out.text()) == 0 && usable ? 0 : failed;
 }
 
 int run(const Finished& finished) { return finished.status; }
 
-int run_command(const Words& words, const compat::Recorded& recorded) {
-    const Request request = parse_arguments(words);
-    if (const auto* recording = std::get_if<collect::Options>(&request)) return run(*recording, recorded);
-    return std::visit([](const auto& options) { return run(options); }, request);
+compat::Host host_of_stand_ins() {
+    const auto record = [](const collect::Options& options, const compat::Recorded& recorded) {
+        return run(options, recorded);
+    };
+    const auto report = [](const std::string& path) {
+        ReportOptions options = settings_for_report();
+        options.paths = {path};
+        return run(options);
+    };
+    const auto view = [](const std::string& path, bool may_open) {
+        ViewOptions options = settings_for_view();
+        options.paths = {path};
+        options.opens = options.opens && may_open;
+        return run(options);
+    };
+    return {settings_for_recording, record, report, view, say, print};
 }
 
 // The replaced tools' commands are links to this program.
@@ -38,11 +50,11 @@ int run_as(const std::string& name, const Words& words) {
     const auto is_replaced = [](const std::string& one) {
         return std::ranges::count(compat::command_names(), one) != 0;
     };
-    const compat::Host host = {run_command, say, print};
+    const compat::Host host = host_of_stand_ins();
     if (is_replaced(name)) return compat::run(name, words, host);
     if (words.size() > 1 && words[0] == "compat" && is_replaced(words[1]))
         return compat::run(words[1], {words.begin() + 2, words.end()}, host);
-    return run_command(words, {});
+    return std::visit([](const auto& options) { return run(options); }, parse_arguments(words));
 }
 
 }  // namespace

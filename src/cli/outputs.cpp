@@ -6,7 +6,7 @@
 #include "base/failure.h"
 #include "cli/browser.h"
 #include "cli/console.h"
-#include "present/format.h"
+#include "present/report/format.h"
 #include "present/web/pages.h"
 #include "recording/reader.h"
 

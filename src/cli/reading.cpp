@@ -5,13 +5,13 @@
 #include "base/failure.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
-#include "present/coverage/coverage_text.h"
-#include "present/csv_report.h"
 #include "present/export/export.h"
-#include "present/format.h"
-#include "present/json_report.h"
-#include "present/status_line.h"
-#include "present/text_report.h"
+#include "present/formats/csv.h"
+#include "present/formats/json.h"
+#include "present/formats/status_line.h"
+#include "present/formats/text.h"
+#include "present/report/format.h"
+#include "present/sections/coverage.h"
 #include "present/web/pages.h"
 #include "recording/reader.h"
 
@@ -36,14 +36,15 @@ bool is_covered_enough(const analysis::CodeCoverage& coverage, double least) {
 }
 
 int print_report(const ReportOptions& options, const analysis::Profile& profile) {
+    const present::Report report = present::report_on(profile, options.top);
     if (options.csv) {
         repeat_warnings(profile);
-        const std::string table = present::csv_report(profile, options.table);
+        const std::string table = present::csv_text(report, options.table);
         if (table.empty()) say(fmt::format("the table {} has no rows.", options.table));
         return print(table);
     }
-    return print(options.json ? present::json_report(profile)
-                              : present::text_report(profile, present::Screen::of(STDOUT_FILENO), options.top));
+    return print(options.json ? present::json_text(report)
+                              : present::text_of(report, present::Screen::of(STDOUT_FILENO)));
 }
 
 }  // namespace
@@ -64,22 +65,20 @@ int run(const ReportOptions& options) {
 }
 
 int run(const ViewOptions& options) {
-    analysis::Request request = {options.paths, options.filter, false};
-    const analysis::Profile profile = cli::analyse(request);
+    analysis::Request request = {options.paths, options.filter};
     Output output(options.output.empty() ? page_named_after(options.paths[0])
                                          : not_an_input(options.output, options.paths));
     {
         present::StatusLine status;
         show_progress(request, status, "writing");
-        profile.coverage ? present::write_coverage_page(profile, *profile.coverage, output)
-                         : present::write_profile_page(request, profile, output);
+        present::write_page(request, output);
     }
     finish_page(output, options.opens);
     return 0;
 }
 
 int run(const ExportOptions& options) {
-    static const std::map<std::string, void (*)(const present::Export&)> writers = {
+    static const std::map<std::string, analysis::Profile (*)(const present::Export&)> writers = {
         {"cobertura", present::export_cobertura},
         {"coz", present::export_coz},
         {"lcov", present::export_lcov},
@@ -88,24 +87,16 @@ int run(const ExportOptions& options) {
         {"pprof", present::export_pprof},
         {"speedscope", present::export_speedscope},
         {"sqlite", present::export_sqlite}};
-    const bool is_coverage = options.format == "lcov" || options.format == "cobertura";
-    const bool is_text =
-        is_coverage || options.format == "folded" || options.format == "coz" || options.format == "speedscope";
+    const bool is_text = options.format != "perfetto" && options.format != "pprof" && options.format != "sqlite";
     if (options.output == "-" && !is_text && isatty(STDOUT_FILENO) != 0)
         throw Failure("{} is not text. Name a file with -o, or use a pipe.", options.format);
     Output output(not_an_input(options.output, options.paths));
-    analysis::Request request = {options.paths, options.filter, false};
-    const analysis::Profile profile = cli::analyse(request);
-    if (profile.coverage && !is_coverage)
-        throw Failure("{} holds times, which coverage has none of. Use lcov or cobertura, or `fulcrum report --json`.",
-                      options.format);
-    if (profile.imported_experiments && options.format != "coz")
-        throw Failure("{} holds stacks or events, which a profile of Coz's has none of. Use `fulcrum report --json`.",
-                      options.format);
+    analysis::Request request = {options.paths, options.filter, options.format == "sqlite"};
+    std::optional<present::StatusLine> status(std::in_place);
+    show_progress(request, *status, "writing");
+    const analysis::Profile profile = writers.at(options.format)({request, options.time, output});
+    status.reset();
     repeat_warnings(profile);
-    present::StatusLine status;
-    show_progress(request, status, "writing");
-    writers.at(options.format)({request, profile, options.time.value_or(usual_time(profile)), output});
     output.finish();
     return 0;
 }

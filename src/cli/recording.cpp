@@ -9,8 +9,8 @@
 #include "cli/reading.h"
 #include "collect/launch/program.h"
 #include "collect/record.h"
-#include "present/status_line.h"
-#include "present/text_report.h"
+#include "present/formats/status_line.h"
+#include "present/formats/text.h"
 #include "recording/file_names.h"
 
 namespace fulcrum::cli {
@@ -79,9 +79,9 @@ int run(const collect::Options& given, const compat::Recorded& recorded) {
 }
 
 int run(const ListOptions& options) {
-    present::Page page(present::Screen::of(STDOUT_FILENO));
+    present::TextWriter out(present::Screen::of(STDOUT_FILENO));
     try {
-        write_listing(page, collect::list_functions(options.program, options.trace));
+        write_listing(out, collect::list_functions(options.program, options.trace));
     } catch (const collect::CannotRun& failure) {
         say(failure.what());
         return failure.exit_status;
@@ -89,7 +89,7 @@ int run(const ListOptions& options) {
         say(failure.what());
         return failed_before_program;
     }
-    return print(page.text());
+    return print(out.text());
 }
 
 }  // namespace fulcrum::cli

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "analysis/profile.h"
+#include "analysis/results/profile.h"
 #include "collect/options.h"
 
 namespace fulcrum::cli {

@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "base/code_filter.h"
 #include "collect/job/launcher.h"
 #include "wire/session.h"
 #include "wire/tick_source.h"
 
 namespace fulcrum::collect {
+
+constexpr double most_frequency = 20'000;
+constexpr double most_seconds = 365 * 24 * 3600;
+constexpr unsigned most_runs = 100'000;
 
 enum class Granularity : uint8_t { unspecified, line, function };
 
@@ -22,13 +27,7 @@ struct CausalOptions {
     std::vector<std::string> regions;
     bool inclusive = false;
 
-    // Regular expressions.
-    std::vector<std::string> scope_functions;
-    std::vector<std::string> scope_modules;
-    std::vector<std::string> scope_files;
-    std::vector<std::string> excluded_functions;
-    std::vector<std::string> excluded_modules;
-    std::vector<std::string> excluded_files;
+    CodePatterns scope;
 
     std::vector<std::string> progress;
     std::vector<std::string> progress_regions;
@@ -41,14 +40,7 @@ struct CausalOptions {
 };
 
 struct TraceOptions {
-    // Regular expressions.
-    std::vector<std::string> functions;
-    std::vector<std::string> modules;
-    std::vector<std::string> files;
-    std::vector<std::string> excluded_functions;
-    std::vector<std::string> excluded_modules;
-    std::vector<std::string> excluded_files;
-
+    CodePatterns code;
     uint64_t min_size = 0;
     uint64_t max_size = UINT64_MAX;
     bool library_calls = false;
@@ -63,13 +55,7 @@ struct TraceOptions {
 };
 
 struct CoverageOptions {
-    // Regular expressions.
-    std::vector<std::string> modules;
-    std::vector<std::string> files;
-    std::vector<std::string> excluded_modules;
-    std::vector<std::string> excluded_files;
-    std::vector<std::string> excluded_functions;
-
+    CodePatterns code;
     bool system_headers = false;
     bool counts = false;
 };

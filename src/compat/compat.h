@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "collect/options.h"
 
 namespace fulcrum::compat {
 
@@ -15,9 +16,13 @@ struct Recording {
 // Called in the collector, once the recording is whole.
 using Recorded = std::function<void(const Recording&)>;
 
-// What a translator needs of the command that it is part of. Both `run` and `print` return an exit status.
+// What a translator needs of the command that it is part of. Each int is an exit status.
 struct Host {
-    std::function<int(const Words& words, const Recorded&)> run;
+    // What fulcrum's own settings ask of a mode.
+    std::function<collect::Options(const std::string& mode)> settings_for;
+    std::function<int(const collect::Options&, const Recorded&)> record;
+    std::function<int(const std::string& path)> report;
+    std::function<int(const std::string& path, bool may_open)> view;
     std::function<void(const std::string&)> say;
     std::function<int(const std::string&)> print;
 };

@@ -7,19 +7,6 @@
 namespace fulcrum::settings {
 namespace {
 
-// TOML has only true and false, and only LF and CRLF.
-std::string tidied(std::string_view text) {
-    std::string tidy;
-    for (const std::string_view line : lines_of(text)) {
-        const size_t start = std::min(line.find('='), line.size());
-        const std::string value = lower_case(line.substr(start, line.find('#', start) - start));
-        const std::string_view word = stripped(std::string_view(value).substr(value.empty() ? 0 : 1));
-        tidy += word == "true" || word == "false" ? fmt::format("{}{}", line.substr(0, start), value) : line;
-        tidy += '\n';
-    }
-    return tidy;
-}
-
 std::string key_of(std::string_view written) { return replaced(lower_case(stripped(written)), "_", "-"); }
 
 std::optional<std::string> text_of(const toml::node& node) {
@@ -68,10 +55,10 @@ std::vector<Setting> parse_file(std::string_view text, const std::string& path) 
     }
     std::vector<Setting> all;
     try {
-        add_table(toml::parse(tidied(text)), std::nullopt, path, all);
+        add_table(toml::parse(text), std::nullopt, path, all);
     } catch (const toml::parse_error& error) {
-        throw Failure("{}:{}: {}. Write key = value, with text in single quotes.", path, error.source().begin.line,
-                      error.description());
+        throw Failure("{}:{}: {}. Write key = value, with text in single quotes, and true and false in lower case.",
+                      path, error.source().begin.line, error.description());
     }
     // What is for one command overrides what is for any.
     std::stable_partition(all.begin(), all.end(), [](const Setting& one) { return !one.command.empty(); });

@@ -86,7 +86,7 @@ TEST(Commands, UnreadableRecordingGetsAClearError) {
     expect_refused(good.substr(0, 30), "truncated");
     expect_refused(good.substr(0, 8) + '\x63' + good.substr(9), "newer fulcrum");
     expect_failure({"report", stored("sample-format-1.fulcrum"), stored("causal-format-1.fulcrum")}, 1,
-                   "one at a time");
+                   "one mode at a time");
 }
 
 // These files were made by the first release, and must open whole in every later one.

@@ -4,8 +4,8 @@
 #include "base/failure.h"
 #include "fuzz/targets.h"
 #include "present/export/export.h"
-#include "present/json_report.h"
-#include "present/text_report.h"
+#include "present/formats/json.h"
+#include "present/formats/text.h"
 #include "present/web/pages.h"
 #include "recording/codec.h"
 #include "recording/format.h"
@@ -23,19 +23,19 @@ void read_and_present(const std::string& path) {
     const analysis::Request request = {{path}};
     const analysis::Profile profile = analysis::analyse(request);
     Output output("/dev/null");
-    const present::Export job = {request, profile, usual_time(profile), output};
+    const present::Export job = {request, std::nullopt, output};
     const bool has_events = !profile.coverage && !profile.imported_experiments;
     switch (std::filesystem::file_size(path) % 5) {
-        case 0: present::text_report(profile, {}, 12); return;
-        case 1: present::json_report(profile); return;
-        case 2:
-            return profile.coverage ? present::write_coverage_page(profile, *profile.coverage, output)
-                                    : present::write_profile_page(request, profile, output);
+        case 0: present::text_of(present::report_on(profile), {}); break;
+        case 1: present::json_text(present::report_on(profile)); break;
+        case 2: present::write_page(request, output); break;
         case 3:
-            return has_events         ? present::export_perfetto(job)
-                   : profile.coverage ? present::export_lcov(job)
-                                      : present::export_coz(job);
-        default: return has_events ? present::export_pprof(job) : void();
+            (has_events         ? present::export_perfetto
+             : profile.coverage ? present::export_lcov
+                                : present::export_coz)(job);
+            break;
+        default:
+            if (has_events) present::export_pprof(job);
     }
 }
 

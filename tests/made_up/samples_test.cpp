@@ -1,7 +1,7 @@
 // Sampled time in the report, in windows, in exports and in a comparison.
 #include "analysis/analyse.h"
 #include "made_up/builder.h"
-#include "present/web/answer.h"
+#include "present/report/report.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -70,7 +70,7 @@ TEST(Samples, PageSendsNobodyToCodeWithoutTime) {
         const Id thread = run.thread("only");
         run.sample(thread, {"main", "[kernel]"}, 0, 900 * ms);
         run.sample(thread, {"main"}, 900 * ms, 900 * ms + own);
-        const auto findings = present::answer_of(analysis::analyse({{run.finish(900 * ms + own)}}));
+        const auto findings = present::report_on(analysis::analyse({{run.finish(900 * ms + own)}})).findings;
         EXPECT_TRUE(mentions(findings.at(0).text, "The kernel takes"));
         return std::ranges::any_of(findings, [](const auto& one) { return mentions(one.text, "Look at main"); });
     };

@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "analysis/job/clocks.h"
-#include "analysis/job/messages.h"
+#include "analysis/mpi/clocks.h"
+#include "analysis/mpi/messages.h"
 #include "collect/metrics/device_gauges.h"
 #include "collect/metrics/machine_readings.h"
 #include "collect/naming/python_code.h"

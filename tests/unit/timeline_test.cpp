@@ -1,10 +1,10 @@
 // Whatever is cut or merged to fit a window or a page, no time and no call may be lost.
 #include <random>
 
+#include "analysis/reader/block_window.h"
 #include "analysis/timeline/bars.h"
 #include "analysis/timeline/counters.h"
 #include "analysis/timeline/slices.h"
-#include "analysis/trace/block_window.h"
 #include "recording/call_steps.h"
 #include "support/expect.h"
 
@@ -64,15 +64,15 @@ TEST(Slices, KeepEachPlacesOwnTimeWithinTheirBounds) {
         const uint64_t variety = i % 10 == 0 ? 50 : 1;
         for (int depth = 0; depth < 6; ++depth) node = slices.child_of(node, 2 + random() % variety);
         const Nanos length = 1 + random() % 1000;
-        expected[slices.paths()[node].function] += length;
+        expected[slices.paths()[node].place] += length;
         slices.add({static_cast<uint32_t>(i % 3), node, time, time + length, length, 1});
         time += length;
-        if (i == 70'000) slices.cut_rare_paths({});
+        if (i == 70'000) slices.cut_rare_paths();
     }
     std::map<uint32_t, Nanos> found;
     uint64_t count = 0;
     for (const analysis::Slices::Cell& cell : slices.cells())
-        found[slices.paths()[cell.node].function] += cell.weight, count += cell.count;
+        found[slices.paths()[cell.node].place] += cell.weight, count += cell.count;
     EXPECT_EQ(found, expected);
     EXPECT_EQ(count, 100'000);
     EXPECT_LE(slices.cells().size(), most);

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "analysis/analyse.h"
-#include "analysis/trace/histogram.h"
+#include "analysis/totals/histogram.h"
 #include "base/clock.h"
 #include "collect/trace/lane.h"
 #include "collect/trace/tick_clock.h"

@@ -30,8 +30,8 @@ async function showProfile(shell: Shell, summary: ProfileSummary): Promise<void>
     { name: "functions", title: "Functions", view: functionsView(recording) },
     { name: "source", title: "Source", view: sourceView(recording, summary.causal) },
     { name: "timeline", title: "Timeline", view: new TimelineView(recording) },
-    ...(recording.tables.report !== ""
-      ? [{ name: "report", title: "Report", view: reportView(recording.tables.report) }]
+    ...(recording.tables.sections.length > 0
+      ? [{ name: "report", title: "Report", view: reportView(recording.tables.sections) }]
       : []),
   ];
   shell.show(tabs, filtersView(recording));

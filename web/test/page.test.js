@@ -185,7 +185,8 @@ pageTest(
 
     await page.keyboard.press("Escape");
     await press(page, "Report");
-    await shows(page, "pre", "Most contended locks");
+    await shows(page, ".report h2", "Most contended locks");
+    await shows(page, ".report td a", /held by .*relay.cpp/);
     await press(page, "Timeline");
     await page.getByRole("searchbox").fill("baton");
     await page.keyboard.press("Enter");

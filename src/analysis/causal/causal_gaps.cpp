@@ -82,9 +82,9 @@ void add_unpaired_requests(const ProgressPoint& point, Warnings& warnings) {
 
 }  // namespace
 
-Warnings gaps_in_experiments(const Profile& profile, const Circumstances& known) {
+Warnings gaps_in_experiments(const Profile& profile) {
     Warnings warnings;
-    if (profile.causal.empty() && !known.emptiness_explained) warnings.push_back(why_no_experiments(profile));
+    if (profile.causal.empty() && !profile.emptiness_explained) warnings.push_back(why_no_experiments(profile));
     if (profile.filter.narrows())
         warnings.push_back(
             fmt::format("Experiments are of all threads{}. Visits, and the processor shares beside the gains, are of "

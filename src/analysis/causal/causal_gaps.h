@@ -1,10 +1,10 @@
 // Says why experiments gave no answer, or what their answer cannot be trusted for.
 #pragma once
 
-#include "analysis/gaps.h"
+#include "analysis/results/profile.h"
 
 namespace fulcrum::analysis {
 
-std::vector<std::string> gaps_in_experiments(const Profile& profile, const Circumstances& known);
+std::vector<std::string> gaps_in_experiments(const Profile& profile);
 
 }  // namespace fulcrum::analysis

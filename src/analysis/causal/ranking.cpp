@@ -80,7 +80,9 @@ Id Ranking::target_id(const Catalog& catalog, const recording::Target& target, c
     return entry->second;
 }
 
-void Ranking::add(const Catalog& catalog, const std::string& path) {
+Events Ranking::begin_recording(const Recording& recording) {
+    const Catalog& catalog = recording.catalog();
+    const std::string& path = recording.reader().path();
     std::map<Id, Id> points;
     std::map<Id, Id> targets;
     for (const auto& [id, point] : catalog.points.all()) points[id] = point_id(point);
@@ -113,6 +115,7 @@ void Ranking::add(const Catalog& catalog, const std::string& path) {
         if (is_known && baselines.contains(phase.group))
             experiments_.add_pair(renumbered(*baselines[phase.group]), renumbered(phase));
     }
+    return {};
 }
 
 // One that holds much of the time is more likely to be the program's unit of work.

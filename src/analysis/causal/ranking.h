@@ -1,8 +1,9 @@
 // Adds up the experiments of recordings of one build, and ranks what they tried.
 #pragma once
 
-#include "analysis/catalog.h"
-#include "analysis/profile.h"
+#include "analysis/reader/catalog.h"
+#include "analysis/results/profile.h"
+#include "analysis/totals/analysis.h"
 #include "estimate/experiments.h"
 
 namespace fulcrum::analysis {
@@ -10,13 +11,12 @@ namespace fulcrum::analysis {
 // Until the interval leaves out either zero or a gain that is worth having.
 Nanos time_to_settle(const estimate::CurvePoint& point, Nanos recorded);
 
-class Ranking {
+class Ranking final : public Analysis {
 public:
     // Throws Failure for a recording of another build.
-    void add(const Catalog& catalog, const std::string& path);
-
+    Events begin_recording(const Recording& recording) override;
     // Wants the profile's functions and lines.
-    void finish(Profile& profile);
+    void finish(Profile& profile) override;
 
 private:
     // Ids here are places in the lists, counted from 1.

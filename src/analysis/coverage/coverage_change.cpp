@@ -1,10 +1,10 @@
 #include "analysis/coverage/coverage_change.h"
 
-#include <dtl/dtl.hpp>
 #include <fmt/format.h>
 
 #include <filesystem>
 
+#include "analysis/coverage/line_match.h"
 #include "base/text.h"
 
 namespace fulcrum::analysis {
@@ -39,29 +39,12 @@ private:
     std::multimap<std::string, const CoveredFile*> gone_by_name_;
 };
 
-// Indenting a line does not make it new.
-std::vector<size_t> fingerprints_of(const std::string& text) {
-    std::vector<size_t> prints;
-    for (const std::string_view line : lines_of(text)) {
-        std::string bare(line);
-        std::erase_if(bare, [](char letter) { return letter == ' ' || letter == '\t'; });
-        prints.push_back(std::hash<std::string>()(bare));
-    }
-    return prints;
-}
-
 // By their numbers in `after`.
 std::map<uint32_t, uint64_t> earlier_counts(const CoveredFile& before, const CoveredFile& after) {
     if (!before.has_text || !after.has_text || before.text == after.text) return before.lines;
-    dtl::Diff<size_t> edits(fingerprints_of(before.text), fingerprints_of(after.text));
-    edits.compose();
     std::map<uint32_t, uint64_t> counts;
-    uint32_t old_line = 0;
-    uint32_t new_line = 0;
-    for (const auto& [print, edit] : edits.getSes().getSequence()) {
-        old_line += edit.type != dtl::SES_ADD ? 1 : 0;
-        new_line += edit.type != dtl::SES_DELETE ? 1 : 0;
-        if (const auto found = before.lines.find(old_line); edit.type == dtl::SES_COMMON && found != before.lines.end())
+    for (const auto& [new_line, old_line] : match_lines(before.text, after.text)) {
+        if (const auto found = before.lines.find(old_line); found != before.lines.end())
             counts[new_line] = found->second;
     }
     return counts;

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "analysis/coverage/code_coverage.h"
-#include "analysis/source.h"
+#include "analysis/totals/analysis.h"
 
 namespace fulcrum::analysis {
 
-class CoverageTotals {
+class CoverageTotals final : public Analysis {
 public:
-    void add(Source& source);
-
-    // It has its functions with their lines and copies, but nothing that follows from those.
-    CodeCoverage finish(std::vector<std::string>& warnings);
+    Events begin_recording(const Recording& recording) override;
+    void coverage(recording::AnyRecord& record) override;
+    // It gives the functions with their lines and copies, but nothing that follows from those.
+    void finish(Profile& profile) override;
 
 private:
     // What the numbers of one recording stand for.
@@ -20,9 +20,10 @@ private:
         std::vector<uint64_t*> tallies;
     };
 
-    void take(recording::CoveredFile& record, Numbering& numbering);
-    void take(const recording::CoveredFunction& record, Numbering& numbering);
+    void take(recording::CoveredFile& record);
+    void take(const recording::CoveredFunction& record);
 
+    Numbering numbering_;
     CodeCoverage coverage_;
     std::map<std::string, uint32_t> files_;
     // By file, line and name, and by module if it has no file.

@@ -3,32 +3,23 @@
 #include <span>
 
 #include "analysis/coverage/exclusions.h"
+#include "base/code_filter.h"
 #include "base/failure.h"
-#include "base/patterns.h"
 
 namespace fulcrum::analysis {
 namespace {
 
 std::vector<bool> choose_files(const CodeCoverage& coverage, const Filter& filter, std::vector<std::string>& warnings) {
-    const Patterns included("--file", filter.files);
-    const Patterns excluded("--exclude-file", filter.excluded_files);
-    const auto matches_none = [&](const Patterns& patterns, size_t index) {
-        return std::ranges::none_of(coverage.files, [&](const CoveredFile& file) {
-            return !file.path.empty() && patterns.matches(index, file.path);
-        });
-    };
-    for (size_t i = 0; i < included.size(); ++i) {
-        if (matches_none(included, i))
-            throw Failure(
-                "{} matches no source in the recording. It is a regular expression, searched for in the full path.",
-                included.name(i));
-    }
-    for (size_t i = 0; i < excluded.size(); ++i) {
-        if (matches_none(excluded, i)) warnings.push_back(excluded.name(i) + " matches no source in the recording.");
-    }
-    std::vector<bool> chosen = {included.empty()};
-    for (const CoveredFile& file : std::span(coverage.files).subspan(1))
-        chosen.push_back((included.empty() || included.any_matches(file.path)) && !excluded.any_matches(file.path));
+    const CodeFilter files({.files = filter.files, .excluded_files = filter.excluded_files});
+    std::vector<bool> chosen;
+    chosen.reserve(coverage.files.size());
+    for (const CoveredFile& file : coverage.files) chosen.push_back(files.takes(CodeFilter::file, file.path));
+    if (const Words idle = files.unmatched_selections(CodeFilter::file); !idle.empty())
+        throw Failure(
+            "{} matches no source in the recording. It is a regular expression, searched for in the full path.",
+            idle[0]);
+    for (const std::string& name : files.unmatched_exclusions())
+        warnings.push_back(name + " matches no source in the recording.");
     return chosen;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/coz/coz_file.h"
-#include "analysis/profile.h"
+#include "analysis/results/profile.h"
 
 namespace fulcrum::analysis {
 

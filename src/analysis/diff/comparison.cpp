@@ -11,7 +11,7 @@ namespace {
 // Strict, since a profile has hundreds of functions and each is a chance of a false alarm.
 constexpr double deviations = 3.5;
 // Two runs of one program differ by about this much on a quiet machine, however long they are.
-constexpr double drift = 0.04;
+constexpr double machine_drift = 0.04;
 // What starting a program, or one turn of another on its processor, may add.
 constexpr Nanos jitter = 10 * millisecond;
 
@@ -133,7 +133,7 @@ double grain_of(const Side& side, TimeKind kind) {
 }
 
 void set_noise(Change& change, double variance, Nanos least) {
-    const double drifted = drift * static_cast<double>(std::max(change.before, change.after));
+    const double drifted = machine_drift * static_cast<double>(std::max(change.before, change.after));
     change.noise =
         static_cast<Nanos>(std::hypot(deviations * std::sqrt(variance), drifted, static_cast<double>(least)));
 }

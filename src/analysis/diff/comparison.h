@@ -1,7 +1,7 @@
 // Two profiles side by side, with what chance could explain of each difference.
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/results/profile.h"
 
 namespace fulcrum::analysis {
 

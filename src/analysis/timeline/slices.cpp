@@ -15,7 +15,7 @@ bool Slices::merge(Cell& into, const Cell& cell) const {
 }
 
 void Slices::add(const Cell& cell) {
-    if (cell.node >= last_cells_.size()) last_cells_.resize(2 * paths_.size());
+    if (cell.node >= last_cells_.size()) last_cells_.resize(2 * size_t{paths_.size()});
     uint32_t& last = last_cells_[cell.node];
     if (last < cells_.size() && merge(cells_[last], cell)) return;
     last = static_cast<uint32_t>(cells_.size());
@@ -41,37 +41,32 @@ void Slices::widen() {
     most_cells_ = std::max(most_cells_, cells_.size() * 3 / 2);
 }
 
-std::vector<uint32_t> Slices::cut_rare_paths(const std::vector<uint32_t>& in_use) {
-    const auto size = static_cast<uint32_t>(paths_.size());
+void Slices::cut_rare_paths() {
+    const auto size = paths_.size();
     std::vector<Nanos> totals(size);
     std::vector<bool> has_cells(size);
     for (const Cell& cell : cells_) totals[cell.node] += cell.weight, has_cells[cell.node] = true;
-    for (uint32_t node = size - 1; node > 0; --node) totals[paths_[node].parent] += totals[node];
-    for (uint32_t node : in_use) {
-        for (; node != 0 && totals[node] != UINT64_MAX; node = paths_[node].parent) totals[node] = UINT64_MAX;
-    }
+    for (uint32_t node = size - 1; node > 0; --node) totals[paths_[node].caller] += totals[node];
     std::vector<Nanos> ranked = totals;
     const auto lightest = ranked.begin() + size / 8;
     std::ranges::nth_element(ranked, lightest, std::greater());
 
-    CallPaths kept(SIZE_MAX);
+    StackTree kept;
     std::vector<uint32_t> anchors(size);  // The nearest caller that is kept.
     std::vector<uint32_t> numbers(size);
     for (uint32_t node = 1; node < size; ++node) {
-        const uint32_t place = paths_[node].function;
-        const uint32_t above = anchors[node] = anchors[paths_[node].parent];
-        if (totals[node] > *lightest || totals[node] == UINT64_MAX) {
-            numbers[node] = anchors[node] = kept.child_of(above, place, false);
+        const uint32_t place = paths_[node].place;
+        const uint32_t above = anchors[node] = anchors[paths_[node].caller];
+        if (totals[node] > *lightest) {
+            numbers[node] = anchors[node] = kept.child_of(above, place);
         } else if (has_cells[node]) {
-            numbers[node] =
-                kept.child_of(kept[above].function == rare_ ? above : kept.child_of(above, rare_, false), place, false);
+            numbers[node] = kept.child_of(kept[above].place == rare_ ? above : kept.child_of(above, rare_), place);
         }
     }
     for (Cell& cell : cells_) cell.node = numbers[cell.node];
     paths_ = std::move(kept);
-    most_nodes_ = std::max(most_nodes_, paths_.size() * 3 / 2);
+    most_nodes_ = std::max(most_nodes_, size_t{paths_.size()} * 3 / 2);
     has_cut_paths_ = true;
-    return numbers;
 }
 
 void Slices::finish() {

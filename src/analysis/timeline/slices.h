@@ -4,7 +4,8 @@
 // path are merged within slices of time, and rare paths are cut short. No time is ever dropped.
 #pragma once
 
-#include "analysis/trace/call_paths.h"
+#include "analysis/stream/stack_tree.h"
+#include "wire/basics.h"
 
 namespace fulcrum::analysis {
 
@@ -19,21 +20,20 @@ public:
         uint64_t count = 0;
     };
 
-    // In the paths, `function` is a place. `rare` is the one that stands for the middle of a path that was cut short.
+    // `rare` is the place that stands for the middle of a path that was cut short.
     Slices(size_t most_cells, uint32_t rare) : most_cells_(most_cells), rare_(rare) {}
 
-    uint32_t child_of(uint32_t node, uint32_t place) { return paths_.child_of(node, place, false); }
+    uint32_t child_of(uint32_t node, uint32_t place) { return paths_.child_of(node, place); }
     void add(const Cell& cell);
 
     bool has_too_many_paths() const { return paths_.size() > most_nodes_; }
-    // Returns each node's new number. Those that are `in_use` keep their whole paths.
-    std::vector<uint32_t> cut_rare_paths(const std::vector<uint32_t>& in_use);
-
+    // Nodes get new numbers.
+    void cut_rare_paths();
     // Sorts the cells by lane and time.
     void finish();
 
     const std::vector<Cell>& cells() const { return cells_; }
-    const CallPaths& paths() const { return paths_; }
+    const StackTree& paths() const { return paths_; }
     Nanos width() const { return width_; }  // 0 if nothing was merged.
     bool has_cut_paths() const { return has_cut_paths_; }
 
@@ -46,7 +46,7 @@ private:
     uint32_t rare_;
     Nanos width_ = 0;
     bool has_cut_paths_ = false;
-    CallPaths paths_ = CallPaths(SIZE_MAX);
+    StackTree paths_;
     std::vector<Cell> cells_;
     std::vector<uint32_t> last_cells_;  // By node. A guess, which `merge` checks.
 };

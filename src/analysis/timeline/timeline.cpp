@@ -7,7 +7,7 @@ namespace {
 constexpr size_t most_sampled_cells = 1'200'000;
 constexpr size_t most_traced_cells = 600'000;
 constexpr size_t most_bars = 1'000'000;
-constexpr size_t most_wakes = 100'000;
+constexpr size_t most_edges = 100'000;
 constexpr size_t most_labels = 20'000;
 constexpr size_t most_annotation_bytes = 4 << 20;
 
@@ -15,14 +15,19 @@ constexpr uint32_t rare_paths = 1;
 
 }  // namespace
 
-Timeline::Timeline(bool is_trace)
-    : slices(is_trace ? most_traced_cells : most_sampled_cells, rare_paths), bars(most_bars) {
+Timeline::Timeline() : slices(most_sampled_cells, rare_paths), bars(most_bars) {
     symbols.functions.push_back({"[rare paths]", "", 0, 0, rare_paths});
     symbols.places.push_back({rare_paths, 0, 0});
 }
 
+Events Timeline::begin_recording(const Recording& recording) {
+    if (recording.catalog().trace && slices.cells().empty()) slices = Slices(most_traced_cells, rare_paths);
+    return {Event::samples,      Event::call_entries, Event::calls, Event::region_entries, Event::regions,
+            Event::device_calls, Event::spans,        Event::edges, Event::notes,          Event::metric_points};
+}
+
 uint32_t Timeline::node_of(uint32_t stack) {
-    nodes_of_stacks_.resize(symbols.stacks.size());
+    if (stack >= nodes_of_stacks_.size()) nodes_of_stacks_.resize(symbols.stacks.size());
     for (; stack != 0 && nodes_of_stacks_[stack] == 0; stack = symbols.stacks[stack].caller)
         unknown_stacks_.push_back(stack);
     uint32_t node = nodes_of_stacks_[stack];
@@ -34,44 +39,38 @@ uint32_t Timeline::node_of(uint32_t stack) {
 
 void Timeline::bound_paths() {
     if (!slices.has_too_many_paths()) return;
-    std::vector<uint32_t> in_use;
-    for (const Lane& lane : lanes_) in_use.insert(in_use.end(), lane.nodes.begin(), lane.nodes.end());
-    const std::vector<uint32_t> numbers = slices.cut_rare_paths(in_use);
-    for (Lane& lane : lanes_) {
-        for (uint32_t& node : lane.nodes) node = numbers[node];
-    }
+    slices.cut_rare_paths();
     nodes_of_stacks_.clear();
 }
 
 void Timeline::sample(const Sample& sample) {
-    slices.add({sample.thread * cell_kinds + (sample.is_running ? running : waiting), node_of(sample.stack),
+    slices.add({sample.thread * cell_kinds + (sample.is_running() ? running : waiting), node_of(sample.stack),
                 saturating_sub(sample.time, sample.spread), sample.time, sample.weight, 0});
     bound_paths();
 }
 
-Timeline::Lane& Timeline::spend(const Call& call, Nanos time, Nanos spent) {
-    if (call.lane() >= lanes_.size()) lanes_.resize(call.lane() + 1);
-    Lane& lane = lanes_[call.lane()];
-    const uint64_t count = std::exchange(lane.has_uncounted_call, false) ? 1 : 0;
-    if (!lane.nodes.empty() && spent + count != 0)
-        slices.add({call.thread * cell_kinds + (call.is_region ? in_regions : in_calls), lane.nodes.back(), lane.time,
+// The time since the track's last event was that of `stack`.
+Timeline::Track& Timeline::spend(const Call& call, uint32_t stack, Nanos time, FineTime clock) {
+    if (call.track() >= tracks_.size()) tracks_.resize(call.track() + 1);
+    Track& track = tracks_[call.track()];
+    const uint64_t count = std::exchange(track.has_uncounted_call, false) ? 1 : 0;
+    const Nanos spent = clock / fine_per_nanosecond - track.clock / fine_per_nanosecond;
+    if (stack != 0 && spent + count != 0) {
+        slices.add({call.thread * cell_kinds + (call.is_region ? in_regions : in_calls), node_of(stack), track.time,
                     time, spent, count});
-    lane.time = time;
-    return lane;
+        bound_paths();
+    }
+    track.time = time;
+    track.clock = clock;
+    return track;
 }
 
-// A function that calls itself stays in one node.
-void Timeline::enter(const Call& call, Nanos spent) {
-    Lane& lane = spend(call, call.began, spent);
-    const uint32_t caller = lane.nodes.empty() ? 0 : lane.nodes.back();
-    const uint32_t place = symbols.functions[call.function].place;
-    lane.nodes.push_back(slices.paths()[caller].function == place ? caller : slices.child_of(caller, place));
-    lane.has_uncounted_call = call.is_new;
-    bound_paths();
+void Timeline::enter(const Call& call) {
+    spend(call, call.callers_stack, call.began, call.clock_began).has_uncounted_call = call.is_new;
 }
 
-void Timeline::leave(const Call& call, Nanos spent) {
-    spend(call, call.ended, spent).nodes.pop_back();
+void Timeline::leave(const Call& call) {
+    spend(call, call.stack, call.ended, call.clock_ended);
     bars.add(call.thread * bar_kinds + (call.is_region ? regions : calls), call.depth,
              {call.began, call.ended, call.function, call.annotations.empty() ? 0 : keep(call.annotations)});
 }
@@ -95,25 +94,22 @@ uint32_t Timeline::number_of(Label label) {
     return entry->second;
 }
 
-void Timeline::stretch(const Stretch& stretch) {
-    const uint32_t label = number_of({stretch.subject, std::string(stretch.object), std::string(stretch.call),
-                                      stretch.site != nullptr ? *stretch.site : CodePlace()});
-    bars.stack(stretch.thread * bar_kinds + (stretch.kind == Stretch::Kind::hold ? holds : waits),
-               {stretch.began, stretch.ended, label});
-    if (stretch.waker)
-        add_arrow(
-            {stretch.waker->thread, stretch.thread, stretch.waker->time, stretch.ended, stretch.ended - stretch.began});
+void Timeline::span(const Span& span) {
+    const uint32_t label = number_of(
+        {span.subject, std::string(span.object), std::string(span.call), symbols.sites[span.site].innermost()});
+    bars.stack(span.thread * bar_kinds + (span.kind == Span::Kind::hold ? holds : waits),
+               {span.began, span.ended, label});
 }
 
-void Timeline::add_arrow(const Wake& wake) {
-    if (wake.waited >= shortest_woken_wait) wakes.push_back(wake);
-    if (wakes.size() > most_wakes) keep_longest_waits();
+void Timeline::edge(const Edge& edge) {
+    if (edge.waited >= shortest_woken_wait) edges.push_back(edge);
+    if (edges.size() > most_edges) keep_longest_waits();
 }
 
 void Timeline::keep_longest_waits() {
-    std::ranges::nth_element(wakes, wakes.begin() + most_wakes / 2, std::greater(), &Wake::waited);
-    shortest_woken_wait = wakes[most_wakes / 2].waited + 1;
-    wakes.resize(most_wakes / 2);
+    std::ranges::nth_element(edges, edges.begin() + most_edges / 2, std::greater(), &Edge::waited);
+    shortest_woken_wait = edges[most_edges / 2].waited + 1;
+    edges.resize(most_edges / 2);
 }
 
 void Timeline::note(const Note& note) {
@@ -124,7 +120,7 @@ void Timeline::note(const Note& note) {
 
 void Timeline::finish() {
     slices.finish();
-    std::ranges::sort(wakes, {}, &Wake::from);
+    std::ranges::sort(edges, {}, &Edge::sent);
 }
 
 }  // namespace fulcrum::analysis

@@ -7,7 +7,7 @@
 #include "cli/options/reading_arguments.h"
 #include "cli/options/recording_arguments.h"
 #include "compat/compat.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -49,6 +49,18 @@ public:
             say(failure.what());
         }
         return Finished{status_of_misuse};
+    }
+
+    Request settings_for(const std::string& name) try {
+        CLI::App& command = *command_called(name);
+        const Preferences preferences(app_);
+        preferences.relax(command);
+        app_.parse(Words{name});
+        preferences.apply(command, records(command));
+        if (records(command)) return recording_.options_of(name);
+        return reading_.finish(preferences.default_recording()).value();
+    } catch (const CLI::ParseError& error) {
+        throw Failure("{}", error.what());
     }
 
 private:
@@ -110,5 +122,13 @@ private:
 }  // namespace
 
 Request parse_arguments(const Words& words) { return CommandLine().parse(words); }
+
+collect::Options settings_for_recording(const std::string& mode) {
+    return std::get<collect::Options>(CommandLine().settings_for(mode));
+}
+
+ReportOptions settings_for_report() { return std::get<ReportOptions>(CommandLine().settings_for("report")); }
+
+ViewOptions settings_for_view() { return std::get<ViewOptions>(CommandLine().settings_for("view")); }
 
 }  // namespace fulcrum::cli

@@ -3,8 +3,8 @@
 #include "base/failure.h"
 #include "cli/console.h"
 #include "cli/options/recording_arguments.h"
-#include "present/json_rows.h"
-#include "present/page.h"
+#include "present/formats/json.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::cli {
 namespace {

@@ -35,14 +35,14 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
             "Try, each as a whole, the libraries and programs whose file names match");
     several("--region", "NAME", options.regions, "Try this region of fulcrum.h, OpenMP or Kokkos");
     command->add_flag("--inclusive", options.inclusive, "Speed code up together with all that it calls");
-    several("--scope-module", "REGEX", options.scope_modules,
+    several("--scope-module", "REGEX", options.scope.modules,
             "Look for candidates in these modules, in place of your own programs and libraries");
-    several("--scope-file", "REGEX", options.scope_files, "Only in the sources whose paths match");
-    several("--scope-function", "REGEX", options.scope_functions, "Only in the functions whose names match");
-    several("--exclude-module", "REGEX", options.excluded_modules,
+    several("--scope-file", "REGEX", options.scope.files, "Only in the sources whose paths match");
+    several("--scope-function", "REGEX", options.scope.functions, "Only in the functions whose names match");
+    several("--exclude-module", "REGEX", options.scope.excluded_modules,
             "Not in these modules. Their time counts for their callers");
-    several("--exclude-file", "REGEX", options.excluded_files, "Not in these sources");
-    several("--exclude-function", "REGEX", options.excluded_functions, "Not in these functions");
+    several("--exclude-file", "REGEX", options.scope.excluded_files, "Not in these sources");
+    several("--exclude-function", "REGEX", options.scope.excluded_functions, "Not in these functions");
     command->add_flag("--whole-runs", options.whole_runs,
                       "With --runs, measure whole runs even if the program has progress points");
     command->add_flag("--until-confident", options.until_confident,
@@ -54,7 +54,7 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
         ->check(whole_number_between(0, 100, "percent"));
     command->add_option("--runs", options.runs, "Run this many times. Without progress points, whole runs are measured")
         ->type_name("N")
-        ->check(whole_number_between(1, 100'000, "runs"))
+        ->check(whole_number_between(1, collect::most_runs, "runs"))
         ->capture_default_str();
     command->get_option("--whole-runs")->needs("--runs");
     return command;
@@ -81,13 +81,14 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     constexpr uint64_t least_to_keep = 256 * uint64_t{1024};
     CLI::App* command = recording.declare(app, "trace", "Record every call, lock and region, in order");
     collect::TraceOptions& options = recording.options.trace.emplace();
-    declare_patterns(*command, "--function", options.functions, "Only functions whose names contain a match");
-    declare_patterns(*command, "--module", options.modules,
+    declare_patterns(*command, "--function", options.code.functions, "Only functions whose names contain a match");
+    declare_patterns(*command, "--module", options.code.modules,
                      "The program and libraries whose file names match, in place of just the program");
-    declare_patterns(*command, "--file", options.files, "Only functions whose source paths match");
-    declare_patterns(*command, "--exclude-function", options.excluded_functions, "Leave out these functions");
-    declare_patterns(*command, "--exclude-module", options.excluded_modules, "Leave out these modules");
-    declare_patterns(*command, "--exclude-file", options.excluded_files, "Leave out the functions of these sources");
+    declare_patterns(*command, "--file", options.code.files, "Only functions whose source paths match");
+    declare_patterns(*command, "--exclude-function", options.code.excluded_functions, "Leave out these functions");
+    declare_patterns(*command, "--exclude-module", options.code.excluded_modules, "Leave out these modules");
+    declare_patterns(*command, "--exclude-file", options.code.excluded_files,
+                     "Leave out the functions of these sources");
     command->add_option("--min-size", options.min_size, "Leave out smaller functions")
         ->type_name("BYTES")
         ->transform(size_of_at_least(0));
@@ -116,12 +117,12 @@ CLI::App* declare_coverage(CLI::App& app, Recording& recording) {
     for (const char* name : {"--frequency", "--ticks"}) command->remove_option(command->get_option(name));
     collect::CoverageOptions& options = recording.options.coverage.emplace();
     command->add_flag("--counts", options.counts, "Keep the probes in, and count how often everything ran");
-    declare_patterns(*command, "--module", options.modules,
+    declare_patterns(*command, "--module", options.code.modules,
                      "The programs and libraries whose file names match, in place of all that are not the system's");
-    declare_patterns(*command, "--file", options.files, "Only sources whose paths match");
-    declare_patterns(*command, "--exclude-module", options.excluded_modules, "Leave out these modules");
-    declare_patterns(*command, "--exclude-file", options.excluded_files, "Leave out these sources");
-    declare_patterns(*command, "--exclude-function", options.excluded_functions,
+    declare_patterns(*command, "--file", options.code.files, "Only sources whose paths match");
+    declare_patterns(*command, "--exclude-module", options.code.excluded_modules, "Leave out these modules");
+    declare_patterns(*command, "--exclude-file", options.code.excluded_files, "Leave out these sources");
+    declare_patterns(*command, "--exclude-function", options.code.excluded_functions,
                      "Leave out these functions, and do not touch their code");
     command->add_flag("--system-headers", options.system_headers,
                       "Also the code of the system's and the compiler's headers");
@@ -131,7 +132,6 @@ CLI::App* declare_coverage(CLI::App& app, Recording& recording) {
 }  // namespace
 
 CLI::App* Recording::declare(CLI::App& app, const std::string& name, const std::string& purpose) {
-    constexpr double a_year = 365 * 24 * 3600;
     CLI::App* command = app.add_subcommand(name, purpose);
     command->positionals_at_end();
     command->add_option("-o,--output", options.output, "Where to record. An earlier file there is kept, numbered")
@@ -139,14 +139,14 @@ CLI::App* Recording::declare(CLI::App& app, const std::string& name, const std::
         ->capture_default_str();
     command->add_option("--frequency", frequency, "Ticks for each second of a thread's processor time")
         ->type_name("HZ")
-        ->check(number_between(1, 20'000, "Hz"))
+        ->check(number_between(1, collect::most_frequency, "Hz"))
         ->capture_default_str();
     command->add_option("--delay", delay, "Leave out this much of the start")
         ->type_name("SECONDS")
-        ->check(number_between(0, a_year, "seconds"));
+        ->check(number_between(0, collect::most_seconds, "seconds"));
     command->add_option("--duration", duration, "Stop recording after this long. The program runs on")
         ->type_name("SECONDS")
-        ->check(number_between(0.001, a_year, "seconds"));
+        ->check(number_between(0.001, collect::most_seconds, "seconds"));
     command->add_flag("--wait-children", options.wait_children, "Record until every process of the run has ended");
     command->add_option("--ticks", ticks, "How threads are interrupted")
         ->type_name("")
@@ -173,9 +173,6 @@ void Recording::declare_events(CLI::App& command) {
 }
 
 collect::Options Recording::finish() {
-    if (options.command.empty() && options.pid == 0)
-        throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
-    if (!options.command.empty() && options.pid != 0) throw CLI::ValidationError("give --pid or a program, not both");
     options.period = from_seconds(1 / frequency);
     options.delay = from_seconds(delay);
     if (duration != 0) options.duration = from_seconds(duration);
@@ -205,13 +202,20 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     declare_coverage(app, coverage_);
 }
 
-Request RecordingArguments::finish(const std::string& command, const Words& after_dashes) {
+collect::Options RecordingArguments::options_of(const std::string& command) {
     Recording& chosen = command == "sample"   ? sample_
                         : command == "trace"  ? trace_
                         : command == "causal" ? causal_
                                               : coverage_;
-    chosen.options.command.insert(chosen.options.command.end(), after_dashes.begin(), after_dashes.end());
-    const collect::Options options = chosen.finish();
+    return chosen.finish();
+}
+
+Request RecordingArguments::finish(const std::string& command, const Words& after_dashes) {
+    collect::Options options = options_of(command);
+    options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
+    if (options.command.empty() && options.pid == 0)
+        throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
+    if (!options.command.empty() && options.pid != 0) throw CLI::ValidationError("give --pid or a program, not both");
     return lists_ && options.trace ? Request(ListOptions{options.command.front(), *options.trace}) : options;
 }
 

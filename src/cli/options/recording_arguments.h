@@ -30,6 +30,7 @@ class RecordingArguments {
 public:
     explicit RecordingArguments(CLI::App& app);
 
+    collect::Options options_of(const std::string& command);
     // Throws CLI::ValidationError.
     Request finish(const std::string& command, const Words& after_dashes);
 

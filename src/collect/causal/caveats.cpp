@@ -40,14 +40,14 @@ void warn_of_selection(Recorder& recorder, const Selection& selection, const Tar
 void warn_of_scope(Recorder& recorder, const Scope& scope, const TargetTimes& times, bool has_points) {
     const Selection& selection = scope.selection();
     warn_of_selection(recorder, selection, times, has_points);
-    if (selection.empty() && selection.narrows_scope() && times.all().empty())
+    if (selection.empty() && selection.scope().narrows() && times.all().empty())
         recorder.warn(
             "scope",
             std::string("No sample was in scope, so nothing was tried. Check the --scope and --exclude options against "
                         "the report's functions.") +
                 hint_of_length(recorder),
             has_points);
-    for (const std::string& name : selection.unmatched_exclusions())
+    for (const std::string& name : selection.scope().unmatched_exclusions())
         recorder.warn("patterns that matched nothing",
                       name + " matched no code that was sampled, so it left nothing out.");
     std::map<std::string, Nanos> time_without_lines;

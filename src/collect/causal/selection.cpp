@@ -28,12 +28,7 @@ bool SourceLine::is_in(std::string_view file) const {
 Selection::Selection(const CausalOptions& options)
     : functions_("--function", options.functions),
       modules_("--module", options.modules),
-      scope_functions_("--scope-function", options.scope_functions),
-      scope_modules_("--scope-module", options.scope_modules),
-      scope_files_("--scope-file", options.scope_files),
-      excluded_functions_("--exclude-function", options.excluded_functions),
-      excluded_modules_("--exclude-module", options.excluded_modules),
-      excluded_files_("--exclude-file", options.excluded_files) {
+      scope_(options.scope, "--scope-") {
     for (const std::string& text : options.lines) {
         const auto line = SourceLine::parse(text);
         if (!line) throw Failure("--line {} is not FILE:LINE. Write, for example, --line parse.cpp:52.", text);
@@ -44,9 +39,6 @@ Selection::Selection(const CausalOptions& options)
         for (size_t i = 0; i < patterns->size(); ++i) names_.push_back(patterns->name(i));
     }
     for (const std::string& region : options.regions) names_.push_back("--region " + region);
-    for (const Patterns* patterns : {&scope_functions_, &scope_modules_, &scope_files_, &excluded_functions_,
-                                     &excluded_modules_, &excluded_files_})
-        narrows_scope_ = narrows_scope_ || !patterns->empty();
 }
 
 std::vector<size_t> Selection::matches(const binary::Place& place) const {
@@ -58,7 +50,7 @@ std::vector<size_t> Selection::matches(const binary::Place& place) const {
         if (functions_.matches(i, place.function->name)) found.push_back(lines_.size() + i);
     }
     if (!found.empty() &&
-        (excluded_functions_.any_matches(place.function->name) || excluded_files_.any_matches(place.file)))
+        (scope_.excludes(CodeFilter::function, place.function->name) || scope_.excludes(CodeFilter::file, place.file)))
         found.clear();
     return found;
 }
@@ -72,32 +64,25 @@ std::vector<size_t> Selection::matches_module(const std::string& path) const {
 }
 
 Selection::Reach Selection::reach_in(const std::string& module_path, bool is_program) const {
-    const std::string name = file_name(module_path);
-    if (excluded_modules_.any_matches(name)) return Reach::none;
-    if (!scope_modules_.empty()) return scope_modules_.any_matches(name) ? Reach::all : Reach::none;
-    if (is_program) return is_launcher(name) ? Reach::none : Reach::all;
-    // Someone who names a source should not have to know which of their libraries it is in.
-    if ((!scope_files_.empty() || !scope_functions_.empty()) && !is_system_library(module_path)) return Reach::all;
-    const Owner owner = owner_of_library(module_path);
-    return owner == Owner::user ? Reach::all : owner == Owner::package ? Reach::where_sources_are : Reach::none;
-}
-
-std::vector<std::string> Selection::unmatched_exclusions() const {
-    std::vector<std::string> names;
-    for (const Patterns* patterns : {&excluded_functions_, &excluded_modules_, &excluded_files_})
-        std::ranges::copy(patterns->unmatched(), std::back_inserter(names));
-    return names;
+    using enum CodeFilter::Standing;
+    switch (scope_.standing_of(module_path, is_program)) {
+        case program: return is_launcher(file_name(module_path)) ? Reach::none : Reach::all;
+        case named:
+        case users_library:
+        case searched: return Reach::all;
+        case packaged: return Reach::where_sources_are;
+        default: return Reach::none;
+    }
 }
 
 bool Selection::has_in_scope(const binary::Place& place, Reach reach, bool module_has_lines) const {
     std::error_code ignored;
     const std::string& name = place.function->name;
-    const bool is_file_excluded = !place.file.empty() && excluded_files_.any_matches(place.file);
-    if (excluded_functions_.any_matches(name) || is_file_excluded) return false;
+    const bool takes_file = scope_.takes(CodeFilter::file, place.file);
+    if (!scope_.takes(CodeFilter::function, name) || !takes_file) return false;
     if (reach == Reach::none || (reach == Reach::where_sources_are && !std::filesystem::exists(place.file, ignored)))
         return false;
-    if (!scope_functions_.empty() && !scope_functions_.any_matches(name)) return false;
-    if (!scope_files_.empty()) return scope_files_.any_matches(place.file);
+    if (scope_.selects(CodeFilter::file)) return true;
     return module_has_lines ? !place.file.empty() && !is_system_source(place.file) : !is_library_name(name);
 }
 

@@ -1,7 +1,7 @@
 // The code that the options ask about, and where else candidates may be looked for.
 #pragma once
 
-#include "base/patterns.h"
+#include "base/code_filter.h"
 #include "binary/place.h"
 #include "collect/options.h"
 
@@ -37,21 +37,14 @@ public:
     enum class Reach : uint8_t { none, where_sources_are, all };
     Reach reach_in(const std::string& module_path, bool is_program) const;
     bool has_in_scope(const binary::Place& place, Reach reach, bool module_has_lines) const;
-    std::vector<std::string> unmatched_exclusions() const;
-    bool narrows_scope() const { return narrows_scope_; }
+    const CodeFilter& scope() const { return scope_; }
 
 private:
     std::vector<std::string> names_;
     std::vector<SourceLine> lines_;
     Patterns functions_;
     Patterns modules_;
-    Patterns scope_functions_;
-    Patterns scope_modules_;
-    Patterns scope_files_;
-    Patterns excluded_functions_;
-    Patterns excluded_modules_;
-    Patterns excluded_files_;
-    bool narrows_scope_ = false;
+    CodeFilter scope_;
 };
 
 }  // namespace fulcrum::collect

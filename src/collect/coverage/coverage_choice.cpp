@@ -25,44 +25,41 @@ bool is_reserved(std::string_view name) {
 
 }  // namespace
 
-CoverageChoice::CoverageChoice(const CoverageOptions& options)
-    : system_headers_(options.system_headers),
-      modules_("--module", options.modules),
-      files_("--file", options.files),
-      excluded_modules_("--exclude-module", options.excluded_modules),
-      excluded_files_("--exclude-file", options.excluded_files),
-      excluded_functions_("--exclude-function", options.excluded_functions) {}
-
 CoverageChoice::Interest CoverageChoice::judge_module(const std::string& path, bool is_program) {
-    const std::string name = file_name(path);
-    const bool is_named = modules_.any_matches(name);
+    using enum CodeFilter::Standing;
+    const CodeFilter::Standing standing = filter_.standing_of(path, is_program);
     // The loader's code holds the hook by which new modules are found.
-    if (excluded_modules_.any_matches(name) || name.starts_with("ld-linux")) return none;
-    if (!modules_.empty()) return is_named ? in_any_case : none;
-    if (!is_program) {
-        const Owner owner = owner_of_library(path);
-        if (owner == Owner::user) return if_it_has_symbols;
-        return owner == Owner::package && !is_system_library(path) ? if_it_has_lines : none;
+    if (file_name(path).starts_with("ld-linux")) return none;
+    if (standing == program && (is_system_program(path) || binary::python_version_of(path) != 0)) {
+        system_programs_.insert(file_name(path));
+        return none;
     }
-    if (is_system_program(path) || binary::python_version_of(path) != 0) return system_programs_.insert(name), none;
-    return if_it_has_symbols;
+    switch (standing) {
+        case named: return in_any_case;
+        case program:
+        case users_library: return if_it_has_symbols;
+        case searched:
+        case packaged: return is_system_library(path) ? none : if_it_has_lines;
+        default: return none;
+    }
 }
 
 bool CoverageChoice::wants_source(std::string_view path) {
-    const bool is_included = files_.empty() || files_.any_matches(path);
-    return !excluded_files_.any_matches(path) && is_included && (system_headers_ || !is_system_source(path));
+    return filter_.takes(CodeFilter::file, path) && (system_headers_ || !is_system_source(path));
 }
 
 binary::SourceCounter::Choice CoverageChoice::for_functions_of(const std::string& module, bool has_lines) {
     const auto name_of = [=, this](const binary::Part& part, bool part_has_lines) -> std::string {
-        if (!part_has_lines && !files_.empty()) return "";
+        if (!part_has_lines && filter_.selects(CodeFilter::file)) return "";
         if (part.symbol == nullptr) return has_lines ? "" : binary::name_by_offset(module, part.range.start);
         std::string name = binary::source_name(part.symbol);
         return is_reserved(name) && !system_headers_ ? "" : name;
     };
-    const auto is_excluded_name = [this](const std::string& name) { return excluded_functions_.any_matches(name); };
+    const auto is_excluded_name = [this](const std::string& name) {
+        return filter_.excludes(CodeFilter::function, name);
+    };
     const auto is_excluded = [=, this](const binary::Part& part) {
-        return !excluded_functions_.empty() && part.symbol != nullptr &&
+        return filter_.narrows(CodeFilter::function) && part.symbol != nullptr &&
                is_excluded_name(binary::source_name(part.symbol));
     };
     return {name_of, is_excluded_name, is_excluded};
@@ -70,15 +67,15 @@ binary::SourceCounter::Choice CoverageChoice::for_functions_of(const std::string
 
 std::vector<std::string> CoverageChoice::complaints() const {
     std::vector<std::string> sentences;
-    const auto check = [&](const Patterns& patterns, const char* what) {
-        for (const std::string& name : patterns.unmatched())
-            sentences.push_back(fmt::format("{} matched {}.", name, what));
+    const auto check = [&](CodeFilter::Level level, const char* what) {
+        for (const Words& names : {filter_.unmatched_selections(level), filter_.unmatched_exclusions(level)}) {
+            for (const std::string& name : names) sentences.push_back(fmt::format("{} matched {}.", name, what));
+        }
     };
-    for (const Patterns* patterns : {&modules_, &excluded_modules_})
-        check(*patterns, "the file name of no program or library that was loaded");
-    for (const Patterns* patterns : {&files_, &excluded_files_})
-        check(*patterns, "no source path in the debug info. It is a regular expression, searched for in the full path");
-    check(excluded_functions_, "no function. Names have no parameter list here");
+    check(CodeFilter::module, "the file name of no program or library that was loaded");
+    check(CodeFilter::file,
+          "no source path in the debug info. It is a regular expression, searched for in the full path");
+    check(CodeFilter::function, "no function. Names have no parameter list here");
     return sentences;
 }
 

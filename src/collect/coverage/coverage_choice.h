@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/patterns.h"
+#include "base/code_filter.h"
 #include "binary/coverage/source_counts.h"
 #include "collect/options.h"
 
@@ -12,7 +12,8 @@ namespace fulcrum::collect {
 class CoverageChoice {
 public:
     // Throws Failure for a malformed pattern.
-    explicit CoverageChoice(const CoverageOptions& options);
+    explicit CoverageChoice(const CoverageOptions& options)
+        : system_headers_(options.system_headers), filter_(options.code) {}
 
     enum Interest : uint8_t { none, if_it_has_lines, if_it_has_symbols, in_any_case };
     Interest judge_module(const std::string& path, bool is_program);
@@ -27,11 +28,7 @@ public:
 
 private:
     bool system_headers_;
-    Patterns modules_;
-    Patterns files_;
-    Patterns excluded_modules_;
-    Patterns excluded_files_;
-    Patterns excluded_functions_;
+    CodeFilter filter_;
     std::set<std::string> system_programs_;
 };
 

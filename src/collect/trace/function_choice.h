@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/patterns.h"
+#include "base/code_filter.h"
 #include "collect/module_code.h"
 #include "collect/naming/python_code.h"
 #include "collect/options.h"
@@ -13,32 +13,33 @@ namespace fulcrum::collect {
 class FunctionChoice {
 public:
     // Throws Failure for a malformed pattern.
-    explicit FunctionChoice(const TraceOptions& options);
+    explicit FunctionChoice(const TraceOptions& options) : options_(options), filter_(options.code) {}
 
-    // Each gives the reason for leaving it out, or "".
-    std::string judge_module(const std::string& path, bool is_program);
-    std::string judge_function(ModuleCode& code, const binary::Part& part);
-    bool wants(const PythonFunction& function);
+    // The reason for leaving it out, or null.
+    const char* judge_module(const std::string& path, bool is_program) const;
+    bool wants(const PythonFunction& function) const;
     // Whether it is an interpreter whose Python calls say more than its own.
     bool gives_way_to_python(const std::string& path) const;
 
-    // `reasons`, if given, gets what `judge_function` said of each part.
-    binary::PlanRequest request_for(ModuleCode& code, std::vector<std::string>* reasons = nullptr);
+    // `reasons`, if given, gets the reason for leaving out each part, or null.
+    binary::PlanRequest request_for(ModuleCode& code, std::vector<const char*>* reasons = nullptr) const;
 
     // Sentences about patterns that have selected nothing so far.
     std::vector<std::string> complaints() const;
     std::vector<std::string> idle_exclusions() const;
     // As when only regions, locks and messages are of interest.
-    bool wants_none() const { return options_.excluded_modules == std::vector<std::string>{"."}; }
+    bool wants_none() const { return options_.code.excluded_modules == std::vector<std::string>{"."}; }
 
 private:
+    struct Refusal {
+        const char* reason = nullptr;
+        bool is_exclusion = false;  // Then its code is not touched, even for a neighbour's sake.
+    };
+
+    Refusal judge_function(ModuleCode& code, const binary::Part& part) const;
+
     TraceOptions options_;
-    Patterns functions_;
-    Patterns modules_;
-    Patterns files_;
-    Patterns excluded_functions_;
-    Patterns excluded_modules_;
-    Patterns excluded_files_;
+    CodeFilter filter_;
 };
 
 }  // namespace fulcrum::collect

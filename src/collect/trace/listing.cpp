@@ -50,19 +50,19 @@ std::vector<std::string> libraries_of(const std::string& path) {
 }
 
 ListedModule list_module(const std::string& path, bool is_program, FunctionChoice& choice) {
-    ListedModule listed = {path, choice.judge_module(path, is_program), {}};
+    if (const char* reason = choice.judge_module(path, is_program)) return {path, reason, {}};
     auto file = binary::ElfFile::open(path);
-    if (listed.reason.empty()) listed.reason = why_not_patchable(file.get());
+    ListedModule listed = {path, why_not_patchable(file.get()), {}};
     if (!listed.reason.empty()) return listed;
     ModuleCode code(std::move(file), path, true);
-    std::vector<std::string> reasons;
+    std::vector<const char*> reasons;
     const binary::ModulePlan plan = binary::plan_module(code.map(), choice.request_for(code, &reasons));
     for (const binary::Part& part : code.map().parts()) {
         const uint32_t index = code.map().index_of(part);
         if (part.is_cold && (part.owner != index || part.symbol == nullptr || binary::is_named_cold(part.symbol)))
             continue;
         listed.functions.push_back({code.name_of(part), code.size_of(part),
-                                    reasons[index].empty() ? describe(plan.obstacles[index]) : reasons[index],
+                                    reasons[index] == nullptr ? describe(plan.obstacles[index]) : reasons[index],
                                     part.range.start});
     }
     return listed;

@@ -18,7 +18,7 @@ const SharedPlan& Plans::of(const Module& module, bool is_program) {
 }
 
 void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
-    const bool selected = choice_.judge_module(module.path, is_program).empty();
+    const bool selected = choice_.judge_module(module.path, is_program) == nullptr;
     has_python_ = has_python_ || choice_.gives_way_to_python(module.path);
     auto file = module.file ? module.file->reopen() : nullptr;
     if (const std::string why = why_not_patchable(file.get()); !why.empty()) {

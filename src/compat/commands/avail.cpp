@@ -9,9 +9,9 @@
 #include "collect/metrics/event_sampler.h"
 #include "compat/commands/commands.h"
 #include "compat/settings/catalogue.h"
-#include "present/csv_report.h"
-#include "present/json_rows.h"
-#include "present/page.h"
+#include "present/formats/csv.h"
+#include "present/formats/json.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::compat {
 namespace {

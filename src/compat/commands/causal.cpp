@@ -55,19 +55,19 @@ std::vector<unsigned> speedups_in(Settings& settings) {
 
 class Scopes {
 public:
-    Scopes(Invocation& call, Words& arguments) : call_(call), arguments_(arguments) {
-        if (const Words binaries = patterns_of("BINARY_SCOPE");
-            call.settings.peek("CAUSAL_BINARY_SCOPE") != Words{"%MAIN%"})
-            add_option(arguments, "--scope-module", binaries);
+    explicit Scopes(Invocation& call) : call_(call) {
+        scope.modules = patterns_of("BINARY_SCOPE");
+        if (call.settings.peek("CAUSAL_BINARY_SCOPE") == Words{"%MAIN%"}) scope.modules.clear();
         for (const std::string& pattern : patterns_of("SOURCE_SCOPE")) add_source(pattern);
-        add_option(arguments, "--scope-function", patterns_of("FUNCTION_SCOPE"));
-        add_option(arguments, "--exclude-module", patterns_of("BINARY_EXCLUDE"));
-        add_option(arguments, "--exclude-file", patterns_of("SOURCE_EXCLUDE"));
-        add_option(arguments, "--exclude-function", patterns_of("FUNCTION_EXCLUDE"));
+        scope.functions = patterns_of("FUNCTION_SCOPE");
+        scope.excluded_modules = patterns_of("BINARY_EXCLUDE");
+        scope.excluded_files = patterns_of("SOURCE_EXCLUDE");
+        scope.excluded_functions = patterns_of("FUNCTION_EXCLUDE");
     }
 
+    CodePatterns scope;
+    Words lines;
     double combinations = 1;
-    bool names_lines = false;
 
 private:
     Words patterns_of(const std::string& kind) {
@@ -86,19 +86,17 @@ private:
         std::smatch match;
         if (pattern.size() < PATH_MAX && std::regex_match(pattern, match, with_lines)) {
             for (const std::string& line : split(match.str(2), "|"))
-                add_option(arguments_, "--line", {replaced(match.str(1), "\\", "") + ":" + line});
-            names_lines = true;
+                lines.push_back(replaced(match.str(1), "\\", "") + ":" + line);
             return;
         }
         const size_t colon = pattern.find("(?:") == std::string::npos ? pattern.find(':') : std::string::npos;
         if (colon != std::string::npos)
             call_.warn(fmt::format("the lines in the source scope {} are no plain list, so the whole file is tried.",
                                    pattern));
-        add_option(arguments_, "--scope-file", {pattern.substr(0, colon)});
+        scope.files.push_back(pattern.substr(0, colon));
     }
 
     Invocation& call_;
-    Words& arguments_;
 };
 
 }  // namespace
@@ -112,34 +110,41 @@ Translation translate_causal(Invocation& call) {
     const std::string name =
         "causal/" +
         (given.extension() == ".coz" || given.extension() == ".json" ? given.stem() : given.filename()).string();
-    Words arguments = {"causal", "-o", call.recording_path(names, name)};
+    Translation translation(call.host, "causal", call.recording_path(names, name));
+    collect::CausalOptions& causal = translation.options.causal.value();
 
-    const Scopes scopes(call, arguments);
-    const bool by_line = settings.choice("CAUSAL_MODE", {"function", "func", "line"}) == "line" || scopes.names_lines;
-    add_option(arguments, "--by", {by_line ? "line" : "function"});
-    const std::string backend = settings.choice("CAUSAL_BACKEND", {"auto", "perf", "timer"});
-    if (backend == "timer") add_option(arguments, "--ticks", {"timer"});
-    add_option(arguments, "--delay", settings.number("CAUSAL_DELAY"));
-    add_option(arguments, "--duration", settings.number("CAUSAL_DURATION"));
+    const Scopes scopes(call);
+    translation.set("--scope-", causal.scope, scopes.scope);
+    translation.set("--line", causal.lines, scopes.lines);
+    const bool by_line =
+        settings.choice("CAUSAL_MODE", {"function", "func", "line"}) == "line" || !scopes.lines.empty();
+    translation.set("--by", causal.by, by_line ? collect::Granularity::line : collect::Granularity::function,
+                    by_line ? "line" : "function");
+    if (settings.choice("CAUSAL_BACKEND", {"auto", "perf", "timer"}) == "timer")
+        translation.set("--ticks", translation.options.ticks, wire::TickSource::timer, "timer");
+    translation.set_delay(settings.number("CAUSAL_DELAY"));
+    translation.set_duration(settings.number("CAUSAL_DURATION"));
 
     const std::vector<unsigned> speedups = speedups_in(settings);
     std::set pool(speedups.begin(), speedups.end());
     // Baselines are measured in any case.
     if (pool.size() > 1) pool.erase(0);
-    if (!pool.empty()) add_option(arguments, "--speedups", {fmt::format("{}", fmt::join(pool, ","))});
+    translation.set_speedups({pool.begin(), pool.end()});
     const size_t groups =
         settings.truth("CAUSAL_END_TO_END") ? speedups.size() : settings.peek("CAUSAL_FIXED_SPEEDUP").size();
     const double runs = std::max(settings.number("--iterations"), 1.0) * scopes.combinations *
                         static_cast<double>(std::max<size_t>(groups, 1));
-    if (runs > 1) add_option(arguments, "--runs", runs);
-    if (runs > 1 && settings.truth("CAUSAL_END_TO_END")) arguments.emplace_back("--whole-runs");
+    if (runs > 1) translation.set_runs(runs);
+    translation.set("--whole-runs", causal.whole_runs, runs > 1 && settings.truth("CAUSAL_END_TO_END"));
 
-    return {arguments, [&call, names, name, resets = settings.truth("CAUSAL_FILE_RESET")](
-                           const analysis::Request& /*request*/, const analysis::Profile& profile) {
-                save_coz_profile(profile, names.path_of(name + ".coz"), false, resets);
-                save_experiments(profile, call.product, names.path_of(name + ".json"), resets);
-                call.say(fmt::format("wrote {} and its .json", names.path_of(name + ".coz")));
-            }};
+    translation.finish = [&call, names, name,
+                          resets = settings.truth("CAUSAL_FILE_RESET")](const analysis::Request& request) {
+        const analysis::Profile profile = analysis::analyse(request);
+        save_coz_profile(profile, names.path_of(name + ".coz"), false, resets);
+        save_experiments(profile, call.product, names.path_of(name + ".json"), resets);
+        call.say(fmt::format("wrote {} and its .json", names.path_of(name + ".coz")));
+    };
+    return translation;
 }
 
 int causal_command(Invocation& call, const Words& words) {

@@ -23,11 +23,6 @@ collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage);
 // Which functions a trace takes, if any.
 enum class Functions : uint8_t { none, chosen, python };
 
-struct Translation {
-    Words arguments;
-    Invocation::Finish finish;
-};
-
 // These act on every setting that they have a use for, and run nothing.
 Translation translate_by_mode(Invocation& call, Functions functions);
 Translation translate_causal(Invocation& call);

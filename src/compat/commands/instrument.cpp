@@ -8,7 +8,7 @@
 #include "compat/commands/launcher.h"
 #include "compat/results/results.h"
 #include "compat/settings/catalogue.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::compat {
 namespace {
@@ -151,26 +151,26 @@ void adopt_launcher(Invocation& call, const Words& flags) {
 collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage) {
     Settings& settings = call.settings;
     collect::TraceOptions chosen;
-    chosen.excluded_functions = settings.words("--function-exclude");
-    add_modules(call, "--module-exclude", chosen.excluded_modules, chosen.excluded_files);
-    add_modules(call, "--module-restrict", chosen.modules, chosen.files);
+    chosen.code.excluded_functions = settings.words("--function-exclude");
+    add_modules(call, "--module-exclude", chosen.code.excluded_modules, chosen.code.excluded_files);
+    add_modules(call, "--module-restrict", chosen.code.modules, chosen.code.files);
     // All that is not excluded is taken, so to include something only undoes the limits on size.
     bool includes = false;
     for (const char* flag : {"--function-include", "--module-include", "--caller-include"})
         includes = !settings.words(flag).empty() || includes;
     if (is_coverage) return chosen;
 
-    const bool is_restricted = !chosen.modules.empty();
+    const bool is_restricted = !chosen.code.modules.empty();
     Words taken_anyway;
-    add_modules(call, "--module-include", chosen.modules, taken_anyway);
-    if (!is_restricted && !chosen.modules.empty())
-        chosen.modules.push_back("^" + quoted_pattern(file_name(call.command[0])) + "$");
-    chosen.functions = settings.words("--function-restrict");
-    chosen.every_call = !chosen.functions.empty();
+    add_modules(call, "--module-include", chosen.code.modules, taken_anyway);
+    if (!is_restricted && !chosen.code.modules.empty())
+        chosen.code.modules.push_back("^" + quoted_pattern(file_name(call.command[0])) + "$");
+    chosen.code.functions = settings.words("--function-restrict");
+    chosen.every_call = !chosen.code.functions.empty();
     constexpr double bytes_of_instruction = 4;
     const double size =
         std::max(settings.number("--min-instructions") * bytes_of_instruction, settings.number("--min-address-range"));
-    if (!includes && chosen.functions.empty()) chosen.min_size = static_cast<uint64_t>(size);
+    if (!includes && chosen.code.functions.empty()) chosen.min_size = static_cast<uint64_t>(size);
     return chosen;
 }
 
@@ -199,9 +199,10 @@ int instrument_command(Invocation& call, const Words& words) {
 
     // Its files belong to a later run, so their folders are not made yet.
     call.is_rehearsal = true;
-    Words arguments = translate_by_mode(call, Functions::chosen).arguments;
-    arguments.erase(arguments.begin() + 1, arguments.begin() + 3);
-    if (settings.truth("--simulate") && arguments[0] == "trace") arguments.emplace_back("--list");
+    const Translation translation = translate_by_mode(call, Functions::chosen);
+    Words arguments = translation.words();
+    arguments.insert(arguments.begin(), translation.options.mode());
+    if (settings.truth("--simulate") && translation.options.trace) arguments.emplace_back("--list");
     arguments.insert(arguments.end(), {"--", program});
     call.explain(arguments);
     if (!settings.truth("--simulate")) write_output(call, program, output);

@@ -1,6 +1,5 @@
 #include "compat/commands/invocation.h"
 
-#include <regex>
 #include <set>
 
 #include "base/failure.h"
@@ -8,7 +7,7 @@
 #include "collect/launch/runtime_library.h"
 #include "compat/commands/launcher.h"
 #include "compat/settings/catalogue.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::compat {
 
@@ -103,40 +102,26 @@ void Invocation::explain(const Words& arguments) const {
     say("the same as: fulcrum " + present::format_command(arguments));
 }
 
-int Invocation::run(const Words& arguments) const {
-    explain(arguments);
-    return host.run(arguments, {});
-}
+int Invocation::record(Translation translation) const {
+    collect::Options& options = translation.options;
+    options.command = lead;
+    options.command.insert(options.command.end(), command.begin(), command.end());
+    Words words = {options.mode(), "-o", options.output};
+    words.insert(words.end(), translation.words().begin(), translation.words().end());
+    if (!command.empty()) words.emplace_back("--");
+    words.insert(words.end(), options.command.begin(), options.command.end());
+    explain(words);
 
-int Invocation::record(Words arguments, const Finish& finish) const {
-    if (!command.empty()) arguments.emplace_back("--");
-    arguments.insert(arguments.end(), lead.begin(), lead.end());
-    arguments.insert(arguments.end(), command.begin(), command.end());
-    explain(arguments);
     bool has_failed = false;
-    const int status = host.run(arguments, [&](const Recording& recording) {
+    const int status = host.record(options, [&](const Recording& recording) {
         try {
-            const analysis::Request request = {{recording.path}, {}, false, recording.is_rank};
-            finish(request, analysis::analyse(request));
+            translation.finish({{recording.path}, {}, false, recording.is_rank});
         } catch (const std::exception& error) {
             host.say(fmt::format("{} The recording {} is whole.", error.what(), recording.path));
             has_failed = true;
         }
     });
     return status == 0 && has_failed ? 1 : status;
-}
-
-void add_option(Words& arguments, const char* option, const Words& values) {
-    for (const std::string& value : values) arguments.insert(arguments.end(), {option, value});
-}
-
-void add_option(Words& arguments, const char* option, double value) {
-    if (value != 0) add_option(arguments, option, {fmt::format("{}", value)});
-}
-
-std::string quoted_pattern(const std::string& text) {
-    static const std::regex special(R"([.^$|()\[\]{}*+?\\])");
-    return std::regex_replace(text, special, R"(\$&)");
 }
 
 std::filesystem::path private_folder() { return std::filesystem::path(collect::RuntimeLibrary().folder()) / "compat"; }

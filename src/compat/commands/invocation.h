@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/analyse.h"
+#include "compat/commands/translation.h"
 #include "compat/compat.h"
 #include "compat/results/file_names.h"
 #include "compat/settings/config_files.h"
@@ -44,10 +45,8 @@ public:
     void warn(const std::string& text) const { say("warning: " + text); }
     // Says what had no effect, and which command of fulcrum's does the same.
     void explain(const Words& arguments) const;
-    int run(const Words& arguments) const;
-    // Adds the program, runs it, and gives `finish` the result. Returns the program's status.
-    using Finish = std::function<void(const analysis::Request&, const analysis::Profile&)>;
-    int record(Words arguments, const Finish& finish) const;
+    // Adds the program, runs it, and writes the files. Returns the program's status.
+    int record(Translation translation) const;
 
     const Product& product;
     const Host& host;
@@ -66,13 +65,6 @@ private:
     time_t began_ = time(nullptr);
 };
 
-// Once for each value.
-void add_option(Words& arguments, const char* option, const Words& values);
-// Unless it is 0.
-void add_option(Words& arguments, const char* option, double value);
-
-// A regular expression that matches just this text.
-std::string quoted_pattern(const std::string& text);
 // Where the user libraries and the Python packages are.
 std::filesystem::path private_folder();
 // Last on the program's search path, so that they serve only where its own copy has gone.

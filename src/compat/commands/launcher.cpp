@@ -7,7 +7,7 @@
 
 #include "collect/launch/program.h"
 #include "compat/results/file_names.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::compat {
 namespace {

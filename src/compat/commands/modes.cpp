@@ -11,64 +11,67 @@
 namespace fulcrum::compat {
 namespace {
 
-void add_choice(Words& arguments, const collect::TraceOptions& chosen) {
-    add_option(arguments, "--function", chosen.functions);
-    add_option(arguments, "--module", chosen.modules);
-    add_option(arguments, "--file", chosen.files);
-    add_option(arguments, "--exclude-function", chosen.excluded_functions);
-    add_option(arguments, "--exclude-module", chosen.excluded_modules);
-    add_option(arguments, "--exclude-file", chosen.excluded_files);
-    add_option(arguments, "--min-size", static_cast<double>(chosen.min_size));
-    if (chosen.every_call) arguments.emplace_back("--every-call");
-}
-
 // A run has one window, for calls and samples alike.
-void add_window(Words& arguments, Settings& settings, bool is_for_samples) {
-    for (const auto& [option, name] :
-         {std::pair<const char*, std::string>{"--delay", "_DELAY"}, {"--duration", "_DURATION"}}) {
-        const std::string leader =
-            is_for_samples && settings.number("TRACE" + name) == 0 ? "SAMPLING" + name : "TRACE" + name;
-        add_option(arguments, option, settings.number(leader));
-        if (settings.peek("SAMPLING" + name) == settings.peek(leader)) settings.words("SAMPLING" + name);
-    }
+double edge_of_window(Settings& settings, const std::string& name, bool is_for_samples) {
+    const std::string leader =
+        is_for_samples && settings.number("TRACE" + name) == 0 ? "SAMPLING" + name : "TRACE" + name;
+    if (settings.peek("SAMPLING" + name) == settings.peek(leader)) settings.words("SAMPLING" + name);
+    return settings.number(leader);
 }
 
 // There is one rate, for running and waiting alike.
-void add_frequency(Words& arguments, Settings& settings) {
+double frequency_in(Settings& settings) {
     for (const char* name : {"SAMPLING_CPUTIME_FREQ", "SAMPLING_REALTIME_FREQ"}) {
         if (settings.has(name) && number_in(settings.peek(name).empty() ? "" : settings.peek(name)[0]) > 0)
-            return add_option(arguments, "--frequency", settings.number(name));
+            return settings.number(name);
     }
-    add_option(arguments, "--frequency", settings.number("SAMPLING_FREQ"));
+    return settings.number("SAMPLING_FREQ");
 }
 
 // The replaced tools go on without a counter that the machine lacks.
-void add_events(Words& arguments, Invocation& call) {
+Words events_for(Invocation& call) {
     Settings& settings = call.settings;
+    Words events;
     const auto add = [&](const std::string& name, const std::string& suffix) {
         const std::string event = (papi_presets().contains(name) ? papi_presets().at(name) : name) + suffix;
         try {
             collect::usable_events({event});
-            add_option(arguments, "--events", {event});
+            events.push_back(event);
         } catch (const Failure& failure) {
             call.warn(fmt::format("{} is not counted: {}", name, failure.what()));
         }
     };
     for (const std::string& name : settings.list("PAPI_EVENTS", " \t,;")) add(name, "");
-    if (!settings.truth("SAMPLING_OVERFLOW")) return;
+    if (!settings.truth("SAMPLING_OVERFLOW")) return events;
     const double period = settings.number("SAMPLING_OVERFLOW_FREQ");
     add(settings.text("SAMPLING_OVERFLOW_EVENT"), period >= 1 ? fmt::format(":period={:.0f}", period) : "");
+    return events;
 }
 
-void add_trace_switches(Words& arguments, Settings& settings, bool starts_stopped) {
+void set_trace_options(Translation& translation, Invocation& call, Functions functions, bool only_samples,
+                       bool samples) {
+    Settings& settings = call.settings;
+    collect::TraceOptions& trace = translation.options.trace.value();
+    collect::TraceOptions chosen = {.code = {.excluded_modules = {"."}}};
+    if (functions != Functions::none && !only_samples) chosen = chosen_functions(call, false);
+    if (functions == Functions::python)
+        chosen.code.excluded_files.push_back(fmt::format("/compat/python/{}/", call.product.key));
+    translation.set("--", trace.code, chosen.code);
+    if (chosen.min_size != 0)
+        translation.set("--min-size", trace.min_size, chosen.min_size, std::to_string(chosen.min_size));
+    translation.set("--every-call", trace.every_call, chosen.every_call);
+
     bool has_locks = false;
     for (const std::string kind : {"LOCKS", "RW_LOCKS", "SPIN_LOCKS", "BARRIERS"})
         has_locks = settings.truth("TRACE_THREAD_" + kind) || has_locks;
-    if (has_locks) arguments.emplace_back("--locks");
-    if (starts_stopped || !settings.truth("INIT_ENABLED")) arguments.emplace_back("--stopped");
-    if (settings.choice("PERFETTO_FILL_POLICY", {"discard", "ring_buffer"}) == "ring_buffer")
-        add_option(arguments, "--last",
-                   {fmt::format("{:.0f}K", std::max(256.0, settings.number("PERFETTO_BUFFER_SIZE_KB")))});
+    translation.set("--locks", trace.locks, has_locks);
+    translation.set("--stopped", trace.stopped, functions == Functions::python || !settings.truth("INIT_ENABLED"));
+    if (settings.choice("PERFETTO_FILL_POLICY", {"discard", "ring_buffer"}) == "ring_buffer") {
+        const auto kibibytes =
+            static_cast<uint64_t>(std::clamp(settings.number("PERFETTO_BUFFER_SIZE_KB"), 256.0, 1e15));
+        translation.set("--last", trace.last, kibibytes * 1024, fmt::format("{}K", kibibytes));
+    }
+    translation.set("--sample", trace.sample, samples);
 }
 
 class TraceFiles {
@@ -89,13 +92,14 @@ public:
 
     const FileNames& names() const { return names_; }
 
-    void operator()(const analysis::Request& request, const analysis::Profile& profile) const {
+    void operator()(const analysis::Request& request) const {
+        const analysis::Profile profile = analysis::analyse(request);
         if (call_.rank || !profile.job || names_.id.empty())
             return save_all(request, profile, names_, call_.rank ? call_.rank->record.rank : 0);
         for (const auto& [rank, use] : profile.job->ranks) {
             analysis::Request own = request;
             own.filter.ranks = {rank};
-            save_all(own, analysis::analyse(own), {names_.folder, names_.prefix, std::to_string(rank)}, rank);
+            save_all(own, profile, {names_.folder, names_.prefix, std::to_string(rank)}, rank);
         }
     }
 
@@ -104,7 +108,7 @@ private:
                   uint32_t rank) const {
         if (!trace_name_.empty()) {
             Output output(trace_name_.has_parent_path() ? names.path_at(trace_name_) : names.path_of(trace_name_));
-            present::export_perfetto({request, profile, usual_time(profile), output});
+            present::export_perfetto({request, std::nullopt, output});
             output.finish();
             call_.say("wrote " + output.path());
         }
@@ -142,39 +146,38 @@ Translation translate_trace(Invocation& call, Functions functions, bool only_sam
     Settings& settings = call.settings;
     const TraceFiles files(call);
     const bool attaches = settings.has("--pid");
-    Words arguments = {attaches ? "sample" : "trace", "-o", call.recording_path(files.names(), "profile")};
+    Translation translation(call.host, attaches ? "sample" : "trace", call.recording_path(files.names(), "profile"));
     const bool samples = settings.truth("USE_SAMPLING") || only_samples || attaches;
     if (attaches) {
         call.warn("a running process is sampled, and its calls are not traced.");
-        add_option(arguments, "--pid", settings.words("--pid"));
+        translation.set_pid(settings.number("--pid"));
         call.command.clear();
     } else {
-        functions == Functions::none || only_samples ? add_option(arguments, "--exclude-module", Words{"."})
-                                                     : add_choice(arguments, chosen_functions(call, false));
-        if (functions == Functions::python)
-            add_option(arguments, "--exclude-file", {fmt::format("/compat/python/{}/", call.product.key)});
-        add_trace_switches(arguments, settings, functions == Functions::python);
-        if (samples) arguments.emplace_back("--sample");
+        set_trace_options(translation, call, functions, only_samples, samples);
     }
-    if (samples) add_frequency(arguments, settings);
-    add_window(arguments, settings, only_samples || attaches);
-    add_events(arguments, call);
+    if (samples) translation.set_frequency(frequency_in(settings));
+    translation.set_delay(edge_of_window(settings, "_DELAY", only_samples || attaches));
+    translation.set_duration(edge_of_window(settings, "_DURATION", only_samples || attaches));
+    translation.set("--events", translation.options.events, events_for(call));
     if (functions == Functions::none && !samples)
         call.say(
             fmt::format("no functions are traced, as with {0}-run. {0}-instrument traces them, and -S takes samples.",
                         call.product.command));
-    return {arguments, files};
+    translation.finish = files;
+    return translation;
 }
 
 Translation translate_coverage(Invocation& call, bool by_block) {
     const FileNames names = call.file_names();
-    Words arguments = {"coverage", "-o", call.recording_path(names, "coverage"), "--counts"};
-    add_choice(arguments, chosen_functions(call, true));
-    return {arguments,
-            [&call, names, by_block](const analysis::Request& /*request*/, const analysis::Profile& profile) {
-                save_coverage(*profile.coverage, call.product, by_block, names);
-                call.say("wrote " + names.path_of("coverage.txt"));
-            }};
+    Translation translation(call.host, "coverage", call.recording_path(names, "coverage"));
+    collect::CoverageOptions& coverage = translation.options.coverage.value();
+    translation.set("--counts", coverage.counts);
+    translation.set("--", coverage.code, chosen_functions(call, true).code);
+    translation.finish = [&call, names, by_block](const analysis::Request& request) {
+        save_coverage(analysis::analyse(request).coverage.value(), call.product, by_block, names);
+        call.say("wrote " + names.path_of("coverage.txt"));
+    };
+    return translation;
 }
 
 }  // namespace
@@ -192,10 +195,7 @@ Translation translate_by_mode(Invocation& call, Functions functions) {
 }
 
 int profile_program(Invocation& call, Functions functions) {
-    if (call.settings.truth("ENABLED") || call.command.empty()) {
-        const Translation translation = translate_by_mode(call, functions);
-        return call.record(translation.arguments, translation.finish);
-    }
+    if (call.settings.truth("ENABLED") || call.command.empty()) return call.record(translate_by_mode(call, functions));
     call.say(call.settings.origin_of("ENABLED") + " is off, so the program runs with no profiler.");
     std::vector<char*> words;
     for (std::string& word : call.lead) words.push_back(word.data());

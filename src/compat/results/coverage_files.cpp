@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "compat/results/results.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::compat {
 namespace {

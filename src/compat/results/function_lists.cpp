@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "compat/results/results.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::compat {
 

@@ -6,7 +6,7 @@
 #include "collect/trace/listing.h"
 #include "compat/results/file_names.h"
 #include "compat/settings/product.h"
-#include "present/json_rows.h"
+#include "present/formats/json.h"
 
 namespace fulcrum::compat {
 

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "base/clock.h"
 #include "compat/results/results.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::compat {
 namespace {
@@ -58,12 +58,18 @@ private:
     std::unordered_map<uint64_t, size_t> index_;
 };
 
-class PathTotals final : public analysis::EventSink {
+class PathStatistics final : public analysis::Sink {
 public:
-    explicit PathTotals(ProfileStyle style) : style_(style) {}
+    explicit PathStatistics(ProfileStyle style) : style_(style) {}
 
-    void enter(const analysis::Call& call, Nanos /*spent*/) override {
-        std::vector<Open>& open = lanes_[call.lane()];
+    analysis::Events begin_recording(const analysis::Recording& /*recording*/) override {
+        using analysis::Event;
+        return {Event::samples,        Event::call_entries, Event::calls,
+                Event::region_entries, Event::regions,      Event::device_calls};
+    }
+
+    void enter(const analysis::Call& call) override {
+        std::vector<Open>& open = tracks_[call.track()];
         const size_t parent = open.empty() || style_.is_flat ? root_of(calls, call.thread) : open.back().node;
         // One that began before the trace did is only the setting for the rest.
         const bool has_row =
@@ -71,18 +77,20 @@ public:
         open.push_back({has_row ? calls.child_of(parent, call.function) : parent, has_row});
     }
 
-    void leave(const analysis::Call& call, Nanos /*spent*/) override {
-        std::vector<Open>& open = lanes_[call.lane()];
+    void leave(const analysis::Call& call) override {
+        std::vector<Open>& open = tracks_[call.track()];
         if (open.back().has_row)
-            calls.nodes[open.back().node].totals.add(to_seconds(call.total), to_seconds(call.self), call.is_new);
+            calls.nodes[open.back().node].totals.add(to_seconds(call.total()), to_seconds(call.self()), call.is_new);
         open.pop_back();
     }
 
     void sample(const analysis::Sample& sample) override {
-        symbols.places_of(sample.stack, places_);
+        symbols.stacks.places_of(sample.stack, places_);
         places_.resize(std::min(places_.size(), deepest_row));
         add_sample(elapsed, sample);
-        if (sample.is_running) add_sample(running, sample), running_time += to_seconds(sample.weight);
+        if (!sample.is_running()) return;
+        add_sample(running, sample);
+        running_time += to_seconds(sample.weight);
     }
 
     analysis::Symbols symbols;
@@ -112,7 +120,7 @@ private:
     }
 
     ProfileStyle style_;
-    std::unordered_map<uint32_t, std::vector<Open>> lanes_;
+    std::unordered_map<uint32_t, std::vector<Open>> tracks_;
     std::vector<uint32_t> places_;
 };
 
@@ -200,8 +208,8 @@ Json json_of(const Metric& metric, const std::vector<ProfileRow>& rows, uint32_t
 }  // namespace
 
 std::vector<TextProfile> text_profiles(const analysis::Request& request, ProfileStyle style, uint32_t rank) {
-    PathTotals totals(style);
-    analysis::replay(request, totals.symbols, totals);
+    PathStatistics totals(style);
+    analysis::read_recordings(request, totals.symbols, {&totals});
     std::vector<TextProfile> all;
     for (const Metric& metric :
          {Metric{"wall_clock", "REAL-CLOCK TIMER (I.E. WALL-CLOCK TIMER)", "sec", 1, totals.calls},

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "present/export/covered_sources.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::present {
 namespace {
@@ -72,8 +72,9 @@ std::string source_root(const analysis::CodeCoverage& coverage) {
 
 }  // namespace
 
-void export_cobertura(const Export& job) {
-    const analysis::CodeCoverage& coverage = coverage_with_lines(job, "cobertura");
+analysis::Profile export_cobertura(const Export& job) {
+    analysis::Profile profile = analysis::analyse(job.request);
+    const analysis::CodeCoverage& coverage = coverage_with_lines(profile, "cobertura");
     const std::string root = source_root(coverage);
     pugi::xml_document document;
     pugi::xml_node top = document.append_child("coverage");
@@ -83,7 +84,7 @@ void export_cobertura(const Export& job) {
     set(top, "branches-covered", coverage.shares.branches.covered);
     set(top, "branches-valid", coverage.shares.branches.total);
     set(top, "version", "fulcrum");
-    set(top, "timestamp", job.profile.began / second);
+    set(top, "timestamp", profile.began / second);
     top.append_child("sources").append_child("source").text() = printable(root.empty() ? "." : root).c_str();
 
     std::map<std::string, std::vector<const CoveredFile*>> folders;
@@ -102,6 +103,7 @@ void export_cobertura(const Export& job) {
     }
     XmlOutput writer(job.output);
     document.save(writer, " ");
+    return profile;
 }
 
 }  // namespace fulcrum::present

@@ -1,19 +1,19 @@
 #include "present/export/covered_sources.h"
 
 #include "base/failure.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::present {
 
-const analysis::CodeCoverage& coverage_with_lines(const Export& job, const char* format) {
-    if (!job.profile.coverage)
+const analysis::CodeCoverage& coverage_with_lines(const analysis::Profile& profile, const char* format) {
+    if (!profile.coverage)
         throw Failure("{} holds only coverage, and this is a {} recording. Record with `fulcrum coverage`.", format,
-                      job.profile.mode);
-    if (job.profile.coverage->shares.lines.total == 0)
+                      profile.mode);
+    if (profile.coverage->shares.lines.total == 0)
         throw Failure(
             "{} holds lines, and this recording has none. Build with -g, and see what `fulcrum report` warns of.",
             format);
-    return *job.profile.coverage;
+    return *profile.coverage;
 }
 
 std::vector<std::pair<std::string, const analysis::CoveredFunction*>> uniquely_named(

@@ -9,8 +9,8 @@
 #include "analysis/coz/coz_file.h"
 #include "base/failure.h"
 #include "present/export/export.h"
-#include "present/json_rows.h"
-#include "present/page.h"
+#include "present/formats/json.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::present {
 namespace {
@@ -77,12 +77,14 @@ void write_coz(const analysis::Profile& profile, bool as_json, Output& output) {
         write({{"type", "samples"}, {"location", location}, {"count", time / millisecond}});
 }
 
-void export_coz(const Export& job) {
-    if (job.profile.causal.empty())
+analysis::Profile export_coz(const Export& job) {
+    analysis::Profile profile = analysis::analyse(job.request);
+    if (profile.causal.empty())
         throw Failure(
             "the coz format holds only experiments, and this recording has none. Record with `fulcrum causal`, and see "
             "what `fulcrum report` warns of.");
-    write_coz(job.profile, false, job.output);
+    write_coz(profile, false, job.output);
+    return profile;
 }
 
 }  // namespace fulcrum::present

@@ -1,7 +1,7 @@
 // A causal profile as the experiments from which Coz's plotter draws the same curves.
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/results/profile.h"
 #include "base/output.h"
 
 namespace fulcrum::present {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/failure.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::present {
 
@@ -28,12 +28,30 @@ void Database::check(int status) const {
 void Database::run(const char* statements) { check(sqlite3_exec(connection_, statements, nullptr, nullptr, nullptr)); }
 
 sqlite3_stmt* Database::inserter(std::string_view table, size_t columns) {
-    sqlite3_stmt*& statement = inserters_[table];
-    if (statement != nullptr) return statement;
+    if (const auto known = inserters_.find(table); known != inserters_.end()) return known->second;
+    sqlite3_stmt*& statement = inserters_[std::string(table)];
     std::string text = fmt::format("INSERT INTO {} VALUES (?", table);
     for (size_t i = 1; i < columns; ++i) text += ",?";
     check(sqlite3_prepare_v2(connection_, (text + ")").c_str(), -1, &statement, nullptr));
     return statement;
+}
+
+void Database::add_table(const std::string& name, const Json& rows) {
+    const Words columns = columns_of(rows);
+    run(fmt::format(R"(CREATE TABLE {} ("{}"))", name, fmt::join(columns, R"(", ")")).c_str());
+    sqlite3_stmt* statement = inserter(name, columns.size());
+    for (const Json& row : rows) {
+        for (int column = 1; const std::string& key : columns) {
+            const Json value = row.value(key, Json());
+            if (value.is_number_float()) bind(statement, column, value.get<double>());
+            if (value.is_number_integer()) bind(statement, column, value.get<int64_t>());
+            if (value.is_boolean()) bind(statement, column, value.get<bool>());
+            if (value.is_string()) bind(statement, column, value.get<std::string>());
+            if (value.is_object()) bind(statement, column, dump(value));
+            ++column;
+        }
+        step(statement);
+    }
 }
 
 void Database::step(sqlite3_stmt* statement) {

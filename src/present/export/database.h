@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "present/formats/json.h"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -20,7 +22,6 @@ public:
 
     void run(const char* statements);
 
-    // `table` must outlive this.
     template <class... Values>
     void insert(std::string_view table, const Values&... values) {
         sqlite3_stmt* statement = inserter(table, sizeof...(values));
@@ -28,6 +29,9 @@ public:
         (bind(statement, ++column, values), ...);
         step(statement);
     }
+
+    // With a column for each key of the rows. Neither those nor `name` may come from the program.
+    void add_table(const std::string& name, const Json& rows);
 
 private:
     sqlite3_stmt* inserter(std::string_view table, size_t columns);
@@ -48,7 +52,7 @@ private:
 
     std::string shown_as_;
     sqlite3* connection_ = nullptr;
-    std::map<std::string_view, sqlite3_stmt*> inserters_;
+    std::map<std::string, sqlite3_stmt*, std::less<>> inserters_;
 };
 
 }  // namespace fulcrum::present

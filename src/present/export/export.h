@@ -7,20 +7,22 @@
 namespace fulcrum::present {
 
 struct Export {
-    const analysis::Request& request;  // To read the events again.
-    const analysis::Profile& profile;
-    analysis::TimeKind time;  // For a format that holds only one.
+    const analysis::Request& request;
+    std::optional<analysis::TimeKind> time;  // For a format that holds only one. By default the recording's usual one.
     Output& output;
+
+    // For the formats that hold events. Throws Failure for a recording that has none.
+    analysis::Profile stream_to(analysis::Sink& sink, analysis::Symbols& symbols, const char* format) const;
 };
 
-// Each throws Failure if the recording has nothing for it.
-void export_cobertura(const Export& job);
-void export_coz(const Export& job);
-void export_folded(const Export& job);
-void export_lcov(const Export& job);
-void export_perfetto(const Export& job);
-void export_pprof(const Export& job);
-void export_speedscope(const Export& job);
-void export_sqlite(const Export& job);
+// Each reads the recordings and returns their profile. It throws Failure if they have nothing for it.
+analysis::Profile export_cobertura(const Export& job);
+analysis::Profile export_coz(const Export& job);
+analysis::Profile export_folded(const Export& job);
+analysis::Profile export_lcov(const Export& job);
+analysis::Profile export_perfetto(const Export& job);
+analysis::Profile export_pprof(const Export& job);
+analysis::Profile export_speedscope(const Export& job);
+analysis::Profile export_sqlite(const Export& job);
 
 }  // namespace fulcrum::present

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "present/export/covered_sources.h"
-#include "present/page.h"
+#include "present/formats/text_writer.h"
 
 namespace fulcrum::present {
 namespace {
@@ -57,8 +57,9 @@ void write_lcov_branches(const analysis::CoveredFile& file, Output& output) {
 
 }  // namespace
 
-void export_lcov(const Export& job) {
-    const analysis::CodeCoverage& coverage = coverage_with_lines(job, "lcov");
+analysis::Profile export_lcov(const Export& job) {
+    analysis::Profile profile = analysis::analyse(job.request);
+    const analysis::CodeCoverage& coverage = coverage_with_lines(profile, "lcov");
     for (const analysis::CoveredFile* file : coverage.sources()) {
         if (file->lines.empty()) continue;
         // genhtml opens the path, so only what would end the record is replaced.
@@ -72,6 +73,7 @@ void export_lcov(const Export& job) {
         job.output.write(
             fmt::format("LF:{}\nLH:{}\nend_of_record\n", file->shares.lines.total, file->shares.lines.covered));
     }
+    return profile;
 }
 
 }  // namespace fulcrum::present

@@ -1,35 +1,43 @@
 // Perfetto's native format: a stream of packets, which its reader sorts by time.
 #include <fmt/core.h>
 
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "base/source_paths.h"
 #include "present/export/export.h"
 #include "present/export/perfetto_fields.h"
 #include "present/export/perfetto_samples.h"
 #include "present/export/short_packet.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::present::perfetto {
 namespace {
 
-using analysis::Stretch;
+using analysis::Span;
 using protozero::pbf_writer;
 
-class TraceWriter : public analysis::EventSink {
+class TraceWriter : public analysis::Sink {
 public:
-    TraceWriter(Output& output, Nanos period) : output_(output), samples_(symbols, output.buffer(), period) {
+    explicit TraceWriter(Output& output) : output_(output), samples_(symbols, output.buffer()) {
         write_packet([](pbf_writer& packet) { packet.add_uint32(packet::sequence_flags, packet::clears_state); });
     }
 
-    void enter(const analysis::Call& call, Nanos /*spent*/) override {
-        if (call.depth >= deepest) return;
-        intern_name(call.function);
-        write_edge(call.began, track_of(call), call.function);
+    analysis::Events begin_recording(const analysis::Recording& recording) override {
+        using analysis::Event;
+        samples_.set_period(recording.catalog().start.period);
+        return {Event::samples,     Event::call_entries, Event::calls,        Event::region_entries,
+                Event::regions,     Event::device_calls, Event::spans,        Event::edges,
+                Event::allocations, Event::notes,        Event::metric_points};
     }
 
-    void leave(const analysis::Call& call, Nanos /*spent*/) override {
+    void enter(const analysis::Call& call) override {
         if (call.depth >= deepest) return;
-        if (call.annotations.empty()) return write_edge(call.ended, track_of(call), 0);
+        intern_name(call.function);
+        write_bound(call.began, track_of(call), call.function);
+    }
+
+    void leave(const analysis::Call& call) override {
+        if (call.depth >= deepest) return;
+        if (call.annotations.empty()) return write_bound(call.ended, track_of(call), 0);
         write_event(call.ended, track_of(call), event::end, [&](pbf_writer& fields) {
             for (const analysis::Annotation& one : call.annotations) annotate(fields, one);
         });
@@ -37,7 +45,10 @@ public:
 
     void sample(const analysis::Sample& sample) override {
         track(sample.thread, calls);
-        if (sample.is_running) return samples_.write(sample), output_.drain();
+        if (sample.is_running()) {
+            samples_.write(sample);
+            return output_.drain();
+        }
         // Perfetto counts samples and does not weigh them, so a wait is a slice, named for the user's code that waits.
         uint32_t node = sample.stack;
         const auto place = [&](uint32_t at) { return symbols.places[symbols.stacks[at].place]; };
@@ -46,27 +57,21 @@ public:
         intern_name(function);
         const Nanos began = saturating_sub(sample.time, sample.weight);
         const uint32_t uuid = free_track(sample.thread, "off the processor", began);
-        write_edge(take_turn(uuid, began), uuid, function);
-        write_edge(take_turn(uuid, sample.time), uuid, 0);
+        write_bound(take_turn(uuid, began), uuid, function);
+        write_bound(take_turn(uuid, sample.time), uuid, 0);
     }
     void forget_stacks() override { samples_.forget_stacks(); }
 
-    void stretch(const Stretch& stretch) override {
-        const uint32_t uuid =
-            free_track(stretch.thread, stretch.kind == Stretch::Kind::hold ? "holds" : "waits", stretch.began);
-        write_event(take_turn(uuid, stretch.began), uuid, event::begin, [&](pbf_writer& fields) {
-            fields.add_string(event::name, as_utf8(fmt::format(
-                                               "{} {}", stretch.call.empty() ? name_of(stretch.subject) : stretch.call,
-                                               stretch.object)));
-            if (stretch.site != nullptr) annotate(fields, {"at", format_site(*stretch.site)});
-            if (stretch.kind == Stretch::Kind::io) annotate(fields, {"bytes", static_cast<int64_t>(stretch.bytes)});
+    void span(const Span& span) override {
+        const uint32_t uuid = free_track(span.thread, span.kind == Span::Kind::hold ? "holds" : "waits", span.began);
+        write_event(take_turn(uuid, span.began), uuid, event::begin, [&](pbf_writer& fields) {
+            fields.add_string(
+                event::name,
+                as_utf8(fmt::format("{} {}", span.call.empty() ? name_of(span.subject) : span.call, span.object)));
+            if (span.site != 0) annotate(fields, {"at", format_site(symbols.sites[span.site].innermost())});
+            if (span.kind == Span::Kind::io) annotate(fields, {"bytes", static_cast<int64_t>(span.bytes)});
         });
-        write_edge(take_turn(uuid, stretch.ended), uuid, 0);
-        if (!stretch.waker) return;
-        // A flow runs forwards in time, so it ends at a moment of its own and not on the wait.
-        ++flows_;
-        write_flow(stretch.waker->time, stretch.waker->thread, "wakes", event::flow_ids);
-        write_flow(stretch.ended, stretch.thread, "woken", event::terminating_flow_ids);
+        write_bound(take_turn(uuid, span.ended), uuid, 0);
     }
 
     void note(const analysis::Note& note) override {
@@ -78,22 +83,27 @@ public:
     }
 
     void allocation(const analysis::Allocation& one) override {
+        using AllocationKind = analysis::Allocation::Kind;
+        if (one.kind == AllocationKind::leaked) return;
         const uint32_t process = process_track(one.thread);
         uint64_t& bytes = heaps_[process];
-        bytes = one.is_release ? bytes - one.bytes : bytes + one.bytes;
+        bytes = one.kind == AllocationKind::released ? bytes - one.bytes : bytes + one.bytes;
         write_counter(process, "allocated bytes", one.time, static_cast<double>(bytes));
     }
 
-    void metric(const analysis::MetricReading& reading) override {
+    void metric_point(const analysis::MetricPoint& reading) override {
         write_counter(0, std::string(reading.name), reading.time, reading.value);
     }
 
-    void message(const analysis::Message& message) override {
+    // A flow runs forwards in time, so it ends at a moment of its own and not on the wait.
+    void edge(const analysis::Edge& edge) override {
+        constexpr std::array<std::pair<const char*, const char*>, 3> names = {
+            {{"wakes", "woken"}, {"sends", "receives"}, {"launches", "runs"}}};
+        const auto [start, end] = names[static_cast<size_t>(edge.kind)];
+        const auto bytes = edge.kind != analysis::Edge::Kind::wake ? std::optional(edge.bytes) : std::nullopt;
         ++flows_;
-        write_flow(message.sent, message.from, message.is_launch ? "launches" : "sends", event::flow_ids,
-                   message.bytes);
-        write_flow(message.arrived, message.to, message.is_launch ? "runs" : "receives", event::terminating_flow_ids,
-                   message.bytes);
+        write_flow(edge.sent, edge.from, start, event::flow_ids, bytes);
+        write_flow(edge.arrived, edge.to, end, event::terminating_flow_ids, bytes);
     }
 
     analysis::Symbols symbols;
@@ -127,7 +137,7 @@ private:
     }
 
     // The beginning of a slice, or with no function its end.
-    void write_edge(Nanos time, uint32_t uuid, uint32_t function) {
+    void write_bound(Nanos time, uint32_t uuid, uint32_t function) {
         ShortPacket fields(trace_packet);
         fields.add(packet::timestamp, time);
         fields.add(packet::sequence_id, sequence);
@@ -151,7 +161,7 @@ private:
                     [&](pbf_writer& fields) { fields.add_double(event::double_counter_value, value); });
     }
 
-    void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field, std::optional<uint64_t> bytes = {}) {
+    void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field, std::optional<uint64_t> bytes) {
         write_event(time, track(thread, marks), event::instant, [&](pbf_writer& fields) {
             fields.add_string(event::name, name);
             fields.add_fixed64(field, flows_);
@@ -252,7 +262,7 @@ private:
 }  // namespace
 }  // namespace fulcrum::present::perfetto
 
-void fulcrum::present::export_perfetto(const Export& job) {
-    perfetto::TraceWriter writer(job.output, job.profile.period);
-    analysis::replay(job.request, writer.symbols, writer);
+fulcrum::analysis::Profile fulcrum::present::export_perfetto(const Export& job) {
+    perfetto::TraceWriter writer(job.output);
+    return job.stream_to(writer, writer.symbols, "perfetto");
 }

@@ -2,7 +2,7 @@
 
 #include "present/export/perfetto_fields.h"
 #include "present/export/short_packet.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::present::perfetto {
 
@@ -65,7 +65,7 @@ void SampleWriter::intern_stack(uint32_t stack) {
     packet.add_uint32(packet::sequence_id, sequence);
     packet.add_uint32(packet::sequence_flags, packet::needs_state);
     pbf_writer data(packet, packet::interned_data);
-    symbols_.places_of(stack, places_);
+    symbols_.stacks.places_of(stack, places_);
     for (const uint32_t place : places_) {
         if (is_new(interned::frames, place)) intern_place(data, place);
     }
@@ -78,8 +78,7 @@ void SampleWriter::intern_stack(uint32_t stack) {
 // starts at random, so that rare stacks get their share too.
 void SampleWriter::write(const analysis::Sample& sample) {
     constexpr Nanos most_at_once = 1'000'000;
-    Nanos& left = left_over_.try_emplace(sample.stack, (hash_bytes(&sample.time, sizeof sample.time) >> 16) % period_)
-                      .first->second;
+    Nanos& left = left_over_.try_emplace(sample.stack, scatter(sample.time, period_)).first->second;
     const Nanos count = std::min((left + sample.weight) / period_, most_at_once);
     left = (left + sample.weight) % period_;
     for (Nanos i = count; i-- > 0;) write_one(sample, saturating_sub(sample.time, i * (sample.weight / count)));

@@ -5,17 +5,21 @@
 
 #include <unordered_map>
 
-#include "analysis/events/event.h"
+#include "analysis/stream/sink.h"
 
 namespace fulcrum::present::perfetto {
 
 class SampleWriter {
 public:
-    SampleWriter(const analysis::Symbols& symbols, std::string& bytes, Nanos period)
-        : symbols_(symbols), bytes_(bytes), period_(period != 0 ? period : millisecond) {}
+    SampleWriter(const analysis::Symbols& symbols, std::string& bytes) : symbols_(symbols), bytes_(bytes) {}
 
+    // Of several, the longest holds.
+    void set_period(Nanos period) { period_ = std::max(period_, period != 0 ? period : millisecond); }
     void write(const analysis::Sample& sample);
-    void forget_stacks() { written_.clear(), left_over_.clear(); }
+    void forget_stacks() {
+        written_.clear();
+        left_over_.clear();
+    }
 
 private:
     static constexpr uint32_t sequence = 2;
@@ -29,7 +33,7 @@ private:
 
     const analysis::Symbols& symbols_;
     std::string& bytes_;
-    Nanos period_;
+    Nanos period_ = 1;
     std::unordered_map<uint32_t, Nanos> left_over_;  // By stack.
     std::map<uint32_t, std::vector<bool>> written_;
     std::map<std::string, uint32_t> modules_;

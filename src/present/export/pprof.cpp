@@ -1,11 +1,11 @@
 // The field numbers are those of proto/profile.proto in google/pprof.
 #include <protozero/pbf_writer.hpp>
 
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "base/gzip.h"
 #include "present/export/export.h"
 #include "present/export/stack_totals.h"
-#include "present/format.h"
+#include "present/report/format.h"
 
 namespace fulcrum::present {
 namespace {
@@ -26,25 +26,50 @@ enum : uint8_t {
 };
 }
 
-// A message's fields may come in any order, so samples are streamed and the tables follow.
-class Pprof {
+// A message's fields may come in any order, so samples are streamed and the rest follows.
+class Pprof final : public StackTotals {
 public:
-    explicit Pprof(const Export& job)
-        : job_(job), has_calls_(job.profile.trace), has_samples_(!job.profile.trace || job.profile.trace->sampled) {
-        string("");
+    explicit Pprof(const Export& job) : job_(job) { string(""); }
+
+    // Every sample needs the same columns, whichever recording it is of.
+    analysis::Events begin_recording(const analysis::Recording& recording) override {
+        if (!columns_.empty()) return StackTotals::begin_recording(recording);
+        const bool is_trace = recording.catalog().start.mode == "trace";
+        recording::TraceSettings any = recording.catalog().trace.value_or(recording::TraceSettings());
+        for (const analysis::Placed& other : job_.request.recordings()) {
+            any.samples = any.samples || (other.trace && other.trace->samples);
+            any.memory = any.memory || (other.trace && other.trace->memory);
+        }
+        if (!is_trace || any.samples)
+            columns_ = {{"samples", "count", &Sums::samples},
+                        {"cpu", "nanoseconds", &Sums::running},
+                        {"wait", "nanoseconds", &Sums::waiting}};
+        if (is_trace)
+            columns_.insert(columns_.end(),
+                            {{"calls", "count", &Sums::calls}, {"traced", "nanoseconds", &Sums::traced}});
+        if (any.memory) {
+            columns_.insert(columns_.end(), {{"alloc_objects", "count", &Sums::blocks},
+                                             {"alloc_space", "bytes", &Sums::bytes},
+                                             {"inuse_objects", "count", &Sums::live_blocks},
+                                             {"inuse_space", "bytes", &Sums::live_bytes}});
+        }
+        return StackTotals::begin_recording(recording);
     }
 
-    void write() {
-        write_header();
-        StackTotals totals(symbols_, [this](auto&&... arguments) { write_sample(arguments...); });
-        analysis::replay(job_.request, symbols_, totals);
-        totals.finish();
-        write_tables();
+    analysis::Profile write() {
+        analysis::Profile profile = job_.stream_to(*this, symbols_, "pprof");
+        write_header(profile);
+        write_tables(profile.command.empty() ? "" : profile.command[0]);
         gzip_.add(bytes_, job_.output.buffer(), true);
+        return profile;
     }
 
 private:
-    bool has_memory() const { return job_.profile.trace && job_.profile.trace->memory; }
+    struct ValueColumn {
+        const char* type;
+        const char* unit;
+        uint64_t Sums::*sum;
+    };
 
     int64_t string(const std::string& text) {
         const auto [entry, added] = strings_.try_emplace(text, strings_.size());
@@ -59,35 +84,27 @@ private:
         for (const int64_t value : values) message.add_int64(++number, value);
     }
 
-    void write_header() {
+    void write_header(const analysis::Profile& run) {
+        const analysis::TimeKind time = job_.time.value_or(analysis::usual_time(run.mode));
+        analysis::breakdown_of(run, time);
         pbf_writer profile(bytes_);
-        const auto add_type = [&](const char* type, const char* unit) {
-            add_message(profile, profile_field::sample_type, {string(type), string(unit)});
-        };
-        if (has_samples_) add_type("samples", "count"), add_type("cpu", "nanoseconds"), add_type("wait", "nanoseconds");
-        if (has_calls_) add_type("calls", "count"), add_type("traced", "nanoseconds");
-        if (has_memory()) {
-            add_type("alloc_objects", "count"), add_type("alloc_space", "bytes");
-            add_type("inuse_objects", "count"), add_type("inuse_space", "bytes");
-        }
+        for (const ValueColumn& column : columns_)
+            add_message(profile, profile_field::sample_type, {string(column.type), string(column.unit)});
         constexpr std::array names = {"cpu", "wait", "traced"};
-        profile.add_int64(profile_field::default_sample_type, string(names[static_cast<size_t>(job_.time)]));
-        profile.add_uint64(profile_field::duration, job_.profile.duration);
-        for (const std::string& warning : job_.profile.warnings)
-            profile.add_int64(profile_field::comment, string(warning));
+        profile.add_int64(profile_field::default_sample_type, string(names[static_cast<size_t>(time)]));
+        profile.add_uint64(profile_field::duration, run.duration);
+        for (const std::string& warning : run.warnings) profile.add_int64(profile_field::comment, string(warning));
     }
 
-    void write_sample(uint32_t thread, std::span<const uint32_t> places, const StackTotals::Sums& sums) {
+    void take(uint32_t thread, std::span<const uint32_t> places, const Sums& sums) override {
         {
             pbf_writer profile(bytes_);
             pbf_writer sample(profile, profile_field::sample);
             sample.add_packed_uint32(1, places.rbegin(), places.rend());
-            const std::array values = {sums.samples, sums.running, sums.waiting,     sums.calls,     sums.traced,
-                                       sums.blocks,  sums.bytes,   sums.live_blocks, sums.live_bytes};
-            sample.add_packed_uint64(2, values.begin() + (has_samples_ ? 0 : 3),
-                                     values.begin() + (has_memory() ? 9
-                                                       : has_calls_ ? 5
-                                                                    : 3));
+            std::vector<uint64_t> values;
+            values.reserve(columns_.size());
+            for (const ValueColumn& column : columns_) values.push_back(sums.*column.sum);
+            sample.add_packed_uint64(2, values.begin(), values.end());
             const analysis::Symbols::Thread& known = symbols_.threads[thread];
             add_message(sample, 3, {string("thread"), string(known.name)});
             add_message(sample, 3, {string("process"), string(known.process)});
@@ -99,10 +116,9 @@ private:
         job_.output.drain();
     }
 
-    void write_tables() {
+    void write_tables(const std::string& program) {
         pbf_writer profile(bytes_);
         // One mapping that claims to have every name keeps pprof from looking for the binaries.
-        const std::string program = job_.profile.command.empty() ? "" : job_.profile.command[0];
         add_message(profile, profile_field::mapping, {1, 0, 0, 0, string(program), 0, 1, 1, 1, 1});
         // pprof keeps the file with the function, and a line may be in another file than its function.
         std::map<std::pair<uint32_t, uint32_t>, int64_t> functions;
@@ -124,9 +140,7 @@ private:
     }
 
     const Export& job_;
-    bool has_calls_;
-    bool has_samples_;
-    analysis::Symbols symbols_;
+    std::vector<ValueColumn> columns_;
     std::map<std::string, int64_t> strings_;
     std::vector<const std::string*> table_;
     std::string bytes_;
@@ -135,9 +149,6 @@ private:
 
 }  // namespace
 
-void export_pprof(const Export& job) {
-    analysis::breakdown_of(job.profile, job.time);
-    Pprof(job).write();
-}
+analysis::Profile export_pprof(const Export& job) { return Pprof(job).write(); }
 
 }  // namespace fulcrum::present

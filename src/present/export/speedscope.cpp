@@ -1,22 +1,28 @@
 // A profile for each thread and kind of time, as src/lib/file-format-spec.ts of speedscope has them.
 #include <fmt/compile.h>
 
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "present/export/export.h"
 #include "present/export/spool.h"
-#include "present/format.h"
-#include "present/json_rows.h"
+#include "present/formats/json.h"
+#include "present/report/format.h"
 
 namespace fulcrum::present {
 namespace {
 
-class Speedscope : public analysis::EventSink {
+class Speedscope : public analysis::Sink {
 public:
     explicit Speedscope(const Export& job) : job_(job) {}
 
+    analysis::Events begin_recording(const analysis::Recording& /*recording*/) override {
+        using analysis::Event;
+        return {Event::samples,        Event::call_entries, Event::calls,
+                Event::region_entries, Event::regions,      Event::device_calls};
+    }
+
     void sample(const analysis::Sample& sample) override {
-        const size_t lane = sample.thread * kinds + (sample.is_running ? running : waiting);
-        symbols_.places_of(sample.stack, places_);
+        const size_t lane = sample.thread * kinds + (sample.is_running() ? running : waiting);
+        symbols_.stacks.places_of(sample.stack, places_);
         text_ = stacks_.has(lane) ? ",[" : "[";
         for (const uint32_t place : places_)
             text_.append(fmt::format_int(symbols_.places[place].function).c_str()).push_back(',');
@@ -25,11 +31,11 @@ public:
         weights_.add(lane, fmt::format(FMT_COMPILE("{}{}"), weights_.has(lane) ? "," : "", sample.weight));
         end_of(lane) += sample.weight;
     }
-    void enter(const analysis::Call& call, Nanos /*spent*/) override { add_event(call, 'O', call.began); }
-    void leave(const analysis::Call& call, Nanos /*spent*/) override { add_event(call, 'C', call.ended); }
+    void enter(const analysis::Call& call) override { add_event(call, 'O', call.began); }
+    void leave(const analysis::Call& call) override { add_event(call, 'C', call.ended); }
 
-    void write() {
-        analysis::replay(job_.request, symbols_, *this);
+    analysis::Profile write() {
+        analysis::Profile profile = job_.stream_to(*this, symbols_, "speedscope");
         Json frames = Json::array();
         for (const analysis::Symbols::Function& function : symbols_.functions) {
             Json& frame = frames.emplace_back(Json{{"name", function.name}});
@@ -37,7 +43,7 @@ public:
                 frame.update({{"file", symbols_.files[function.file].path}, {"line", function.line}});
         }
         open_object({{"$schema", "https://www.speedscope.app/file-format-schema.json"},
-                     {"name", format_command(job_.profile.command)},
+                     {"name", format_command(profile.command)},
                      {"exporter", "fulcrum"},
                      {"shared", {{"frames", std::move(frames)}}}});
         job_.output.write(R"("profiles":[)");
@@ -49,6 +55,7 @@ public:
         std::ranges::sort(order);
         for (size_t i = 0; i < order.size(); ++i) write_profile(i == 0 ? "\n" : ",\n", std::get<2>(order[i]));
         job_.output.write("]}\n");
+        return profile;
     }
 
 private:
@@ -103,6 +110,6 @@ private:
 
 }  // namespace
 
-void export_speedscope(const Export& job) { Speedscope(job).write(); }
+analysis::Profile export_speedscope(const Export& job) { return Speedscope(job).write(); }
 
 }  // namespace fulcrum::present

@@ -1,14 +1,14 @@
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "base/failure.h"
-#include "present/causal_json.h"
 #include "present/export/database.h"
 #include "present/export/export.h"
-#include "present/format.h"
+#include "present/report/format.h"
+#include "present/sections/causal.h"
 
 namespace fulcrum::present {
 namespace {
 
-using analysis::Stretch;
+using analysis::Span;
 
 // docs/export.md explains these, and promises that no table or column goes away.
 constexpr const char* schema = R"(
@@ -45,77 +45,96 @@ CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TE
     speedup INTEGER, gain REAL, low REAL, high REAL, experiments INTEGER);
 )";
 
-class TableWriter : public analysis::EventSink {
+class TableWriter : public analysis::Sink {
 public:
     explicit TableWriter(const Export& job) : job_(job), database_(job.output.draft_path(), job.output.path()) {}
 
+    analysis::Events begin_recording(const analysis::Recording& /*recording*/) override {
+        using enum analysis::Event;
+        return {samples, call_entries, calls,       region_entries, regions,      device_calls,
+                spans,   edges,        allocations, notes,          metric_points};
+    }
+
     void sample(const analysis::Sample& sample) override {
-        for (; stacks_written_ < symbols_.stacks.size(); ++stacks_written_) {
-            const analysis::Symbols::Node& node = symbols_.stacks[stacks_written_];
-            database_.insert("stacks", earlier_stacks_ + stacks_written_,
+        is_written_.resize(std::max<size_t>(is_written_.size(), sample.stack + 1));
+        for (uint32_t stack = sample.stack; stack != 0 && !is_written_[stack]; stack = symbols_.stacks[stack].caller) {
+            const analysis::StackTree::Node& node = symbols_.stacks[stack];
+            is_written_[stack] = true;
+            database_.insert("stacks", earlier_stacks_ + stack,
                              node.caller != 0 ? std::optional(earlier_stacks_ + node.caller) : std::nullopt,
                              node.place);
         }
         database_.insert("samples", sample.thread, earlier_stacks_ + sample.stack, sample.time, sample.weight,
-                         sample.is_running);
+                         sample.is_running());
     }
-    void forget_stacks() override { earlier_stacks_ += std::exchange(stacks_written_, 1) - 1; }
+    void forget_stacks() override { earlier_stacks_ += std::exchange(is_written_, {}).size(); }
 
-    void enter(const analysis::Call& call, Nanos /*spent*/) override {
-        if (call.lane() >= open_.size()) open_.resize(call.lane() + 1);
-        open_[call.lane()].push_back(++calls_);
+    void enter(const analysis::Call& call) override {
+        if (call.track() >= open_.size()) open_.resize(call.track() + 1);
+        open_[call.track()].push_back(++calls_);
     }
-    void leave(const analysis::Call& call, Nanos /*spent*/) override {
-        std::vector<uint64_t>& open = open_[call.lane()];
+    void leave(const analysis::Call& call) override {
+        std::vector<uint64_t>& open = open_[call.track()];
         const uint64_t id = open.back();
         open.pop_back();
         database_.insert("calls", id, open.empty() ? std::nullopt : std::optional(open.back()), call.thread,
-                         call.function, call.began, call.ended, call.total, call.self, call.is_region, call.is_new);
+                         call.function, call.began, call.ended, call.total(), call.self(), call.is_region, call.is_new);
         for (const analysis::Annotation& one : call.annotations)
             std::visit([&](const auto& value) { database_.insert("annotations", id, one.name, value); }, one.value);
     }
 
-    void stretch(const Stretch& one) override {
-        static const analysis::CodePlace unknown;
-        const analysis::CodePlace& site = one.site != nullptr ? *one.site : unknown;
-        if (one.kind == Stretch::Kind::io)
+    void span(const Span& one) override {
+        const analysis::CodePlace site = symbols_.sites[one.site].innermost();
+        const auto waker = one.waker && one.was_woken_meanwhile() ? std::optional(one.waker->thread) : std::nullopt;
+        if (waker) wakers_.insert(*waker);
+        if (one.kind == Span::Kind::io)
             return database_.insert("io", one.thread, one.call, one.object, one.began, one.ended, one.bytes,
                                     site.function, site.file, site.line);
-        database_.insert("locks", one.thread, one.kind == Stretch::Kind::hold, name_of(one.subject), one.object,
-                         one.began, one.ended, site.function, site.file, site.line,
-                         one.waker ? std::optional(one.waker->thread) : std::nullopt);
+        database_.insert("locks", one.thread, one.kind == Span::Kind::hold, name_of(one.subject), one.object, one.began,
+                         one.ended, site.function, site.file, site.line, waker);
     }
 
     void allocation(const analysis::Allocation& one) override {
-        const analysis::CodePlace site = one.site != nullptr ? *one.site : analysis::CodePlace();
-        database_.insert("allocations", one.thread, one.time, one.address, one.bytes, one.is_release, site.function,
-                         site.file, site.line);
+        using Kind = analysis::Allocation::Kind;
+        if (one.kind == Kind::leaked) return;
+        const analysis::CodePlace site = symbols_.sites[one.site].innermost();
+        database_.insert("allocations", one.thread, one.time, one.address, one.bytes, one.kind == Kind::released,
+                         site.function, site.file, site.line);
     }
 
     void note(const analysis::Note& note) override {
         database_.insert("notes", note.thread, note.name, note.time, note.value);
     }
 
-    void metric(const analysis::MetricReading& reading) override {
+    void metric_point(const analysis::MetricPoint& reading) override {
         database_.insert("metrics", reading.name, reading.time, reading.value);
     }
 
-    void message(const analysis::Message& one) override {
-        database_.insert(one.is_launch ? "launches" : "messages", one.from, one.to, one.sent, one.arrived, one.bytes);
+    void edge(const analysis::Edge& one) override {
+        using Kind = analysis::Edge::Kind;
+        // A wake is in its wait's row.
+        if (one.kind == Kind::wake) return;
+        database_.insert(one.kind == Kind::launch ? "launches" : "messages", one.from, one.to, one.sent, one.arrived,
+                         one.bytes);
     }
 
-    void write() {
+    analysis::Profile write() {
         database_.run(schema);
-        analysis::replay(job_.request, symbols_, *this);
+        analysis::Profile profile = job_.stream_to(*this, symbols_, "sqlite");
         write_symbols();
-        write_run(job_.profile);
+        write_run(profile);
+        for (const auto& [name, rows] : flat_tables(report_on(profile))) {
+            if (!rows.empty()) database_.add_table("report_" + replaced(name, ".", "_"), rows);
+        }
         database_.run("COMMIT");
+        return profile;
     }
 
 private:
     void write_symbols() {
         for (size_t id = 0; id < symbols_.threads.size(); ++id) {
             const analysis::Symbols::Thread& thread = symbols_.threads[id];
+            if (!thread.is_selected && !wakers_.contains(id)) continue;
             database_.insert("threads", id, thread.pid, thread.tid, thread.name, thread.process);
             if (thread.rank) database_.insert("ranks", id, *thread.rank);
         }
@@ -145,7 +164,8 @@ private:
     const Export& job_;
     Database database_;
     analysis::Symbols symbols_;
-    size_t stacks_written_ = 1;
+    std::vector<bool> is_written_;  // By stack.
+    std::set<uint32_t> wakers_;
     size_t earlier_stacks_ = 0;
     uint64_t calls_ = 0;
     std::vector<std::vector<uint64_t>> open_;
@@ -153,10 +173,10 @@ private:
 
 }  // namespace
 
-void export_sqlite(const Export& job) {
+analysis::Profile export_sqlite(const Export& job) {
     if (job.output.draft_path().empty())
         throw Failure("a database cannot go to a pipe or a device. Name a file with -o.");
-    TableWriter(job).write();
+    return TableWriter(job).write();
 }
 
 }  // namespace fulcrum::present

@@ -2,78 +2,75 @@
 
 namespace fulcrum::present {
 
+using analysis::Event;
+
+analysis::Events StackTotals::begin_recording(const analysis::Recording& /*recording*/) {
+    return {Event::samples, Event::calls, Event::device_calls, Event::allocations};
+}
+
+StackTotals::Sums& StackTotals::sums_of(uint32_t thread, uint32_t stack) {
+    constexpr size_t batch = 200'000;
+    const uint64_t key = uint64_t{thread} << 32 | stack;
+    auto& [known, sums] = recent_[stack % recent_.size()];
+    if (sums != nullptr && known == key) return *sums;
+    if (sums_.size() > batch) forget_stacks();
+    known = key;
+    sums = &sums_[key];
+    return *sums;
+}
+
 void StackTotals::sample(const analysis::Sample& sample) {
-    Sums& sums = sampled_[uint64_t{sample.thread} << 32 | sample.stack];
-    (sample.is_running ? sums.running : sums.waiting) += sample.weight;
-    sums.samples += sample.is_running ? 1 : 0;
-    if (sampled_.size() > batch) forget_stacks();
+    Sums& sums = sums_of(sample.thread, sample.stack);
+    (sample.is_running() ? sums.running : sums.waiting) += sample.weight;
+    sums.samples += sample.is_running() ? 1 : 0;
 }
 
-void StackTotals::forget_stacks() {
-    std::vector<uint32_t> places;
-    for (const auto& [key, sums] : sampled_) {
-        symbols_.places_of(static_cast<uint32_t>(key), places);
-        take_(key >> 32, places, sums);
-    }
-    sampled_.clear();
-}
-
-// A function that calls itself stays in one node. Below the deepest path, all calls stand side by side, since each
-// path is written out whole.
-void StackTotals::enter(const analysis::Call& call, Nanos spent) {
-    if (call.is_region) return;
-    if (call.thread >= open_.size()) open_.resize(call.thread + 1);
-    std::vector<uint32_t>& open = open_[call.thread];
-    const uint32_t place = symbols_.functions[call.function].place;
-    const uint32_t caller = open.empty() ? paths_.child_of(0, call.thread, false) : open.back();
-    paths_[caller].self += spent;
-    const uint32_t parent = open.size() < deepest ? caller : open[deepest - 1];
-    open.push_back(!open.empty() && paths_[caller].function == place ? caller : paths_.child_of(parent, place, false));
-    paths_[open.back()].calls += call.is_new ? 1 : 0;
-    if (paths_.size() > most_paths_) hand_over_calls();
-}
-
-void StackTotals::leave(const analysis::Call& call, Nanos spent) {
-    if (call.is_region) return;
-    paths_[open_[call.thread].back()].self += spent;
-    open_[call.thread].pop_back();
+void StackTotals::leave(const analysis::Call& call) {
+    Sums& sums = sums_of(call.thread, call.stack);
+    sums.calls += call.is_new ? 1 : 0;
+    sums.traced += call.self();
 }
 
 void StackTotals::allocation(const analysis::Allocation& allocation) {
-    Sums& sums = allocated_[{allocation.thread, {allocation.places.begin(), allocation.places.end()}}];
-    if (allocation.is_release) {
-        --sums.live_blocks, sums.live_bytes -= allocation.bytes;
-    } else {
-        ++sums.blocks, ++sums.live_blocks, sums.bytes += allocation.bytes, sums.live_bytes += allocation.bytes;
-    }
+    using Kind = analysis::Allocation::Kind;
+    if (allocation.kind == Kind::released) return;
+    Sums& sums = sums_of(allocation.thread, allocation.stack);
+    ++(allocation.kind == Kind::taken ? sums.blocks : sums.live_blocks);
+    (allocation.kind == Kind::taken ? sums.bytes : sums.live_bytes) += allocation.bytes;
 }
 
-void StackTotals::finish() {
-    hand_over_calls();
-    for (const auto& [key, sums] : allocated_) take_(key.first, key.second, sums);
-}
-
-void StackTotals::hand_over_calls() {
-    std::vector<uint32_t> path;
-    for (uint32_t node = 1; node < paths_.size(); ++node) {
-        if (paths_[node].self + paths_[node].calls == 0) continue;
-        path.clear();
-        for (uint32_t at = node; at != 0; at = paths_[at].parent) path.push_back(paths_[at].function);
-        std::ranges::reverse(path);
-        take_(path[0], std::span(path).subspan(1), {.calls = paths_[node].calls, .traced = paths_[node].self});
+// Each path is written out whole, so below the deepest all calls stand side by side.
+void StackTotals::forget_stacks() {
+    constexpr uint32_t deepest = 1024;
+    const analysis::StackTree& stacks = symbols_.stacks;
+    std::vector<uint32_t> depths(stacks.size());
+    std::vector<uint32_t> callers(stacks.size());
+    for (uint32_t stack = 1; stack < stacks.size(); ++stack) {
+        const uint32_t caller = stacks[stack].caller;
+        depths[stack] = depths[caller] + 1;
+        callers[stack] = depths[caller] <= deepest ? caller : callers[caller];
     }
-    analysis::CallPaths kept(SIZE_MAX);
-    for (uint32_t thread = 0; thread < open_.size(); ++thread) {
-        uint32_t before = 0;
-        uint32_t number = open_[thread].empty() ? 0 : kept.child_of(0, thread, false);
-        for (size_t depth = 0; uint32_t & node : open_[thread]) {
-            const uint32_t parent = depth++ < deepest ? number : open_[thread][deepest - 1];
-            if (std::exchange(before, node) != node) number = kept.child_of(parent, paths_[node].function, false);
-            node = number;
+    std::map<std::tuple<uint32_t, uint32_t, uint32_t>, Sums> deep;  // By thread, caller and place.
+    std::vector<uint32_t> places;
+    for (const auto& [key, sums] : sums_) {
+        const auto stack = static_cast<uint32_t>(key);
+        if (depths[stack] > deepest && sums.calls + sums.traced != 0) {
+            Sums& merged = deep[{key >> 32, callers[stack], stacks[stack].place}];
+            merged.calls += sums.calls;
+            merged.traced += sums.traced;
+            continue;
         }
+        stacks.places_of(stack, places);
+        take(key >> 32, places, sums);
     }
-    paths_ = std::move(kept);
-    most_paths_ = paths_.size() + batch;
+    for (const auto& [key, sums] : deep) {
+        const auto [thread, caller, place] = key;
+        stacks.places_of(caller, places);
+        places.push_back(place);
+        take(thread, places, sums);
+    }
+    sums_.clear();
+    recent_ = {};
 }
 
 }  // namespace fulcrum::present

@@ -1,16 +1,14 @@
-// Adds up time by thread and stack, and hands the sums over in batches, so that memory is bounded.
+// Adds up time and memory by thread and stack, and hands the sums over in batches, so that memory is bounded.
 #pragma once
 
 #include <functional>
-#include <map>
 #include <unordered_map>
 
-#include "analysis/events/event.h"
-#include "analysis/trace/call_paths.h"
+#include "analysis/stream/sink.h"
 
 namespace fulcrum::present {
 
-class StackTotals : public analysis::EventSink {
+class StackTotals : public analysis::Sink {
 public:
     struct Sums {
         uint64_t samples = 0;
@@ -23,32 +21,25 @@ public:
         uint64_t live_blocks = 0;
         uint64_t live_bytes = 0;
     };
-    // The places are outermost first. A stack may come again in a later batch.
-    using Take = std::function<void(uint32_t thread, std::span<const uint32_t> places, const Sums&)>;
 
-    StackTotals(const analysis::Symbols& symbols, Take take) : symbols_(symbols), take_(std::move(take)) {}
-
+    analysis::Events begin_recording(const analysis::Recording& recording) override;
     void sample(const analysis::Sample& sample) override;
-    void forget_stacks() override;
-    void enter(const analysis::Call& call, Nanos spent) override;
-    void leave(const analysis::Call& call, Nanos spent) override;
+    void leave(const analysis::Call& call) override;
     void allocation(const analysis::Allocation& allocation) override;
-    void finish();
+    void forget_stacks() override;
+
+protected:
+    // The places are outermost first. A stack may come again in a later batch.
+    virtual void take(uint32_t thread, std::span<const uint32_t> places, const Sums& sums) = 0;
+
+    analysis::Symbols symbols_;
 
 private:
-    static constexpr size_t batch = 200'000;
-    static constexpr size_t deepest = 1024;
+    Sums& sums_of(uint32_t thread, uint32_t stack);
 
-    void hand_over_calls();
-
-    const analysis::Symbols& symbols_;
-    Take take_;
-    std::unordered_map<uint64_t, Sums> sampled_;  // By thread and stack.
-    std::map<std::pair<uint32_t, std::vector<uint32_t>>, Sums> allocated_;
-    // A path begins with its thread, and goes on with places. `self` is in nanoseconds.
-    analysis::CallPaths paths_ = analysis::CallPaths(SIZE_MAX);
-    size_t most_paths_ = batch;
-    std::vector<std::vector<uint32_t>> open_;  // By thread.
+    std::unordered_map<uint64_t, Sums> sums_;  // By thread and stack.
+    // Most calls are made from a stack that their thread has used lately.
+    std::array<std::pair<uint64_t, Sums*>, 1024> recent_ = {};
 };
 
 }  // namespace fulcrum::present

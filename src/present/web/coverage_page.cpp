@@ -2,8 +2,8 @@
 
 #include "base/short_name.h"
 #include "base/text.h"
-#include "present/coverage/coverage_text.h"
-#include "present/format.h"
+#include "present/report/format.h"
+#include "present/sections/coverage.h"
 #include "present/web/html.h"
 #include "present/web/pages.h"
 
@@ -70,7 +70,7 @@ void write_change_page(const analysis::CoverageChange& change, const std::string
     }
     write_html({{"page", "coverage"},
                 {"subject", fmt::format("{} → {}", before, after)},
-                {"answer", change_answer(change)},
+                {"answer", report_on(change).overview},
                 {"warnings", change.warnings}},
                Detail(tables), output);
 }

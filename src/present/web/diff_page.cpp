@@ -1,5 +1,5 @@
-#include "present/diff_report.h"
-#include "present/format.h"
+#include "present/report/format.h"
+#include "present/sections/diff.h"
 #include "present/web/html.h"
 #include "present/web/pages.h"
 
@@ -31,7 +31,7 @@ void write_diff_page(const analysis::Comparison& comparison, const std::string& 
                 {"old", before},
                 {"new", after},
                 {"time", title_of(comparison.kind)},
-                {"answer", diff_answer(comparison)},
+                {"answer", report_on(comparison).overview},
                 {"warnings", comparison.warnings}},
                Detail({{"functions", std::move(functions)}, {"paths", std::move(paths)}}), output);
 }

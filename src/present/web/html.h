@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "present/json_rows.h"
+#include "present/formats/json.h"
 
 namespace fulcrum::present {
 

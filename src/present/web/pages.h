@@ -10,9 +10,8 @@ namespace fulcrum::present {
 // Whether one of those below wrote it.
 bool is_page(const std::string& path);
 
-// Reads the recordings of `request` again, for their timeline.
-void write_profile_page(const analysis::Request& request, const analysis::Profile& profile, Output& output);
-
+// Reads the recordings, of any mode. Throws Failure.
+void write_page(const analysis::Request& request, Output& output);
 void write_diff_page(const analysis::Comparison& comparison, const std::string& before, const std::string& after,
                      Output& output);
 

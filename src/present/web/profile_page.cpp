@@ -2,15 +2,14 @@
 
 #include <set>
 
-#include "analysis/events/replay.h"
+#include "analysis/stream/stream.h"
 #include "analysis/timeline/timeline.h"
 #include "base/source_paths.h"
 #include "base/text.h"
-#include "present/causal_json.h"
-#include "present/causal_text.h"
-#include "present/format.h"
-#include "present/text_report.h"
-#include "present/web/answer.h"
+#include "present/formats/text.h"
+#include "present/report/format.h"
+#include "present/report/report.h"
+#include "present/sections/causal.h"
 #include "present/web/html.h"
 #include "present/web/pages.h"
 
@@ -22,11 +21,11 @@ using analysis::Profile;
 using analysis::Symbols;
 using analysis::Timeline;
 
-Json summary_of(const Profile& profile) {
+Json summary_of(const Profile& profile, const Report& report) {
     Json answer = Json::array();
-    for (const Finding& finding : answer_of(profile))
-        answer.push_back({{"text", finding.text}, {"file", finding.file}, {"line", finding.line}});
-    Json causal = experiments_of(profile)["causal"];
+    for (const Finding& finding : report.findings)
+        answer.push_back({{"text", finding.text}, {"file", finding.place.file}, {"line", finding.place.line}});
+    Json causal = profile.causal.empty() ? Json::array() : json_of(report.section("causal"));
     for (size_t i = 0; i < causal.size(); ++i) {
         const analysis::Opportunity& found = profile.causal[i];
         causal[i].update({{"label", name_of(found)},
@@ -37,7 +36,7 @@ Json summary_of(const Profile& profile) {
     return {{"page", "profile"},
             {"mode", profile.mode},
             {"command", format_command(profile.command)},
-            {"overview", overview(profile)},
+            {"overview", overview_of(profile)},
             {"exit", profile.exit_status ? Json(*profile.exit_status) : Json()},
             {"filter", format_filter(profile.filter)},
             {"answer", std::move(answer)},
@@ -84,12 +83,45 @@ void add_symbols(const Symbols& symbols, const Profile& profile, Json& tables) {
                          {"lines", file.has_changed ? Json::array() : Json(file.lines)}});
     Json& threads = tables["threads"] = Json::array();
     for (const Symbols::Thread& thread : symbols.threads)
-        threads.push_back(
-            {{"pid", thread.pid}, {"tid", thread.tid}, {"name", thread.name}, {"process", thread.process_title()}});
+        threads.push_back({{"pid", thread.pid},
+                           {"tid", thread.tid},
+                           {"name", thread.name},
+                           {"process", thread.process_title()},
+                           {"selected", thread.is_selected}});
 }
 
-Json tables_of(const Timeline& timeline, const Profile& profile) {
-    constexpr size_t report_rows = 25;
+Json texts_of(const std::vector<Paragraph>& paragraphs) {
+    Json texts = Json::array();
+    for (const Paragraph& paragraph : paragraphs) texts.push_back(stripped(paragraph.lead + paragraph.text));
+    return texts;
+}
+
+// A cell is its text, or that with the file and line that it leads to.
+Json page_section_of(const Section& section) {
+    std::vector<const Column*> columns = section.shown_columns();
+    // The page has plots of its own.
+    std::erase_if(columns, [](const Column* column) { return column->unit == Unit::interval; });
+    Json titles = Json::array();
+    for (const Column* column : columns)
+        titles.push_back({{"title", column->title.value_or("")}, {"isNumber", is_number(column->unit)}});
+    Json rows = Json::array();
+    for (const size_t row : section.shown_rows) {
+        Json& cells = rows.emplace_back(Json::array());
+        for (const Column* column : columns) {
+            Json& cell = cells.emplace_back(Json{{"text", text_of(*column, row)}});
+            const Value value = column->at(row);
+            if (const auto* link = std::get_if<Link>(&value); link != nullptr && !link->file.empty())
+                cell.update({{"file", link->file}, {"line", link->line}});
+        }
+    }
+    return {{"title", section.title},
+            {"before", texts_of(section.before)},
+            {"columns", std::move(titles)},
+            {"rows", std::move(rows)},
+            {"after", texts_of(section.after)}};
+}
+
+Json tables_of(const Timeline& timeline, const Profile& profile, const Report& report) {
     Json tables = {{"limits", limits_of(timeline)},
                    {"labels", Json::array()},
                    {"annotations", Json::array()},
@@ -114,8 +146,10 @@ Json tables_of(const Timeline& timeline, const Profile& profile) {
             rows.push_back({point.time, point.last, point.least, point.most});
         tables["counters"].push_back({{"pid", key.first}, {"name", key.second}, {"points", std::move(rows)}});
     }
-    tables["report"] =
-        profile.trace || profile.job || !profile.usage.events.empty() ? text_report(profile, {}, report_rows) : "";
+    Json& sections = tables["sections"] = Json::array();
+    for (const Section& section : report.sections) {
+        if (section.is_shown()) sections.push_back(page_section_of(section));
+    }
     add_symbols(timeline.symbols, profile, tables);
     return tables;
 }
@@ -125,10 +159,10 @@ void add_paths(const Timeline& timeline, Detail& detail) {
     detail.add(places.size());
     for (const auto field : {&Symbols::Place::function, &Symbols::Place::file, &Symbols::Place::line})
         detail.add_column(places, field);
-    const analysis::CallPaths& paths = timeline.slices.paths();
+    const analysis::StackTree& paths = timeline.slices.paths();
     detail.add(paths.size());
-    for (uint32_t node = 0; node < paths.size(); ++node) detail.add(node - paths[node].parent);
-    for (uint32_t node = 0; node < paths.size(); ++node) detail.add(paths[node].function);
+    for (uint32_t node = 0; node < paths.size(); ++node) detail.add(node - paths[node].caller);
+    for (uint32_t node = 0; node < paths.size(); ++node) detail.add(paths[node].place);
 }
 
 // Differences are small, and columns keep like beside like for the compressor.
@@ -159,25 +193,28 @@ void add_bars(const Timeline& timeline, Detail& detail) {
                               [](const Bars::Bar& bar) { return 2 * uint64_t{bar.count} + (bar.is_mixed ? 1 : 0); });
         }
     }
-    using Wake = Timeline::Wake;
-    detail.add(timeline.wakes.size());
-    for (const auto field : {&Wake::waker, &Wake::woken}) detail.add_column(timeline.wakes, field);
+    using analysis::Edge;
+    detail.add(timeline.edges.size());
+    for (const auto field : {&Edge::from, &Edge::to}) detail.add_column(timeline.edges, field);
     Nanos last = 0;
-    detail.add_column(timeline.wakes, [&](const Wake& wake) { return wake.from - std::exchange(last, wake.from); });
-    detail.add_column(timeline.wakes, [](const Wake& wake) { return wake.to - wake.from; });
+    detail.add_column(timeline.edges, [&](const Edge& edge) { return edge.sent - std::exchange(last, edge.sent); });
+    detail.add_column(timeline.edges, [](const Edge& edge) { return edge.arrived - edge.sent; });
 }
 
 }  // namespace
 
-void write_profile_page(const analysis::Request& request, const Profile& profile, Output& output) {
-    Timeline timeline(profile.trace.has_value());
-    if (!profile.imported_experiments) analysis::replay(request, timeline.symbols, timeline);
+void write_page(const analysis::Request& request, Output& output) {
+    constexpr size_t rows_of_each_table = 25;
+    Timeline timeline;
+    const Profile profile = analysis::analyse(request, timeline.symbols, timeline);
+    if (profile.coverage) return write_coverage_page(profile, *profile.coverage, output);
     timeline.finish();
-    Detail detail(tables_of(timeline, profile));
+    const Report report = report_on(profile, rows_of_each_table);
+    Detail detail(tables_of(timeline, profile, report));
     add_paths(timeline, detail);
     add_cells(timeline.slices.cells(), detail);
     add_bars(timeline, detail);
-    write_html(summary_of(profile), detail, output);
+    write_html(summary_of(profile, report), detail, output);
 }
 
 }  // namespace fulcrum::present

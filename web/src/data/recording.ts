@@ -25,11 +25,26 @@ export interface SourceFile {
   lines: [number, string][];
 }
 
+export interface Cell {
+  text: string;
+  file?: string;
+  line?: number;
+}
+
+export interface Section {
+  title: string;
+  before: string[];
+  columns: { title: string; isNumber: boolean }[];
+  rows: Cell[][];
+  after: string[];
+}
+
 export interface Thread {
   pid: number;
   tid: number;
   name: string;
   process: string;
+  selected: boolean; // One that --thread left out is named only as a creator or a waker.
 }
 
 export interface Counter {
@@ -58,7 +73,7 @@ export interface Bars {
 }
 
 interface Tables {
-  report: string;
+  sections: Section[];
   limits: string[];
   labels: { text: string; site: string; file: string; line: number }[];
   annotations: string[][];
@@ -119,6 +134,10 @@ export class Recording {
   isQueue(thread: number): boolean {
     const firstTidOfQueues = 1e9;
     return this.tables.threads[thread].tid >= firstTidOfQueues;
+  }
+
+  listedThreads(): number[] {
+    return this.tables.threads.flatMap(({ selected }, index) => (selected ? [index] : []));
   }
 
   // One that has run several programs is listed for each.

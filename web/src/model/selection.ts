@@ -8,13 +8,11 @@ export function isFiltered(): boolean {
 
 export function selectedThreads(recording: Recording): number[] {
   const { threads } = recording.tables;
-  return get("threads") === ""
-    ? threads.map((_, index) => index)
-    : getNumbers("threads").filter((index) => index in threads);
+  return get("threads") === "" ? recording.listedThreads() : getNumbers("threads").filter((index) => index in threads);
 }
 
 export function selectThreads(recording: Recording, threads: number[]): void {
-  set({ threads: threads.length === recording.tables.threads.length ? "" : numbersText(threads) || "none" });
+  set({ threads: threads.length === recording.listedThreads().length ? "" : numbersText(threads) || "none" });
 }
 
 export function toggleThreads(recording: Recording, some: number[]): void {

@@ -30,6 +30,7 @@ function activityOf(recording: Recording): Float64Array {
 
 export function filtersView(recording: Recording): View {
   const { threads } = recording.tables;
+  const listed = recording.listedThreads();
   const canvas = withAttributes(make("canvas", "strip"), {
     "aria-label": "Activity over the run. Drag to select a range.",
   });
@@ -69,7 +70,8 @@ export function filtersView(recording: Recording): View {
 
   const fillList = (): void => {
     const chosen = new Set(selectedThreads(recording));
-    const rows = threads.slice(0, mostListed).map(({ name, tid, process }, index) => {
+    const rows = listed.slice(0, mostListed).map((index) => {
+      const { name, tid, process } = threads[index];
       const box = withAttributes(make("input"), { type: "checkbox", id: `thread-${index}` });
       box.checked = chosen.has(index);
       box.addEventListener("change", () => toggleThreads(recording, [index]));
@@ -84,7 +86,7 @@ export function filtersView(recording: Recording): View {
       list,
       button("All threads", () => set({ threads: "" })),
       ...rows,
-      threads.length > mostListed && make("small", "", "The timeline has the others."),
+      listed.length > mostListed && make("small", "", "The timeline has the others."),
     );
   };
   menu.addEventListener("toggle", fillList);
@@ -95,7 +97,7 @@ export function filtersView(recording: Recording): View {
     update() {
       const span = getSpan("range");
       const chosen = recording.countThreads(selectedThreads(recording));
-      const all = recording.countThreads([...threads.keys()]);
+      const all = recording.countThreads(listed);
       title.textContent = `${chosen < all ? `${count(chosen)} of ` : ""}${count(all)} active ${all === 1 ? "thread" : "threads"}`;
       range.textContent =
         span === undefined

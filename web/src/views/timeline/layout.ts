@@ -27,7 +27,12 @@ export class Layout {
     if (this.known?.toggled === String(toggled)) return this.known.tracks;
     const { threads, counters } = this.recording.tables;
     const processes = new Map<number, number[]>();
-    threads.forEach(({ pid }, index) => processes.get(pid)?.push(index) ?? processes.set(pid, [index]));
+    const everyone = this.recording.listedThreads();
+    for (const index of everyone) {
+      const { pid } = threads[index];
+      if (!processes.has(pid)) processes.set(pid, []);
+      processes.get(pid)?.push(index);
+    }
     const tracks = [...processes]
       .sort((a, b) => a[0] - b[0])
       .flatMap(([pid, own]): Track[] => [
@@ -37,10 +42,9 @@ export class Layout {
           .map((counter) => counterTrack(counter, own, this.endOf(own))),
         ...own
           .sort((a, b) => threads[a].tid - threads[b].tid)
-          .flatMap((thread) => this.threadTracks(thread, (threads.length === 1) !== toggled.includes(thread))),
+          .flatMap((thread) => this.threadTracks(thread, (everyone.length === 1) !== toggled.includes(thread))),
       ]);
     const metrics = counters.filter((counter) => counter.pid === 0);
-    const everyone = [...threads.keys()];
     if (metrics.length > 0)
       tracks.push(
         heading("metrics", everyone),

@@ -1,0 +1,50 @@
+// What recordings say, as plain data for any kind of presentation.
+#pragma once
+
+#include "analysis/coverage/code_coverage.h"
+#include "analysis/filter.h"
+#include "analysis/results/job.h"
+#include "analysis/results/opportunity.h"
+#include "analysis/results/trace.h"
+#include "analysis/results/usage.h"
+
+namespace fulcrum::analysis {
+
+// In a trace its own breakdown is of calls.
+struct Profile : Breakdown {
+    std::string mode;
+    std::vector<std::string> command;
+    std::optional<int> exit_status;
+    int signal = 0;   // That ended the program.
+    Nanos began = 0;  // On the calendar.
+    Nanos duration = 0;
+    bool complete = true;
+    bool program_ran_on = false;  // Past the end of a recording.
+    Nanos period = 0;             // Between ticks.
+    uint64_t lost_events = 0;
+    Filter filter;
+    Nanos unfiltered_processor_time = 0;        // Experiments count their candidates' time for the whole run.
+    std::map<std::string, std::string> builds;  // By module.
+
+    std::vector<std::string> warnings;
+    bool emptiness_explained = false;  // By one of those, so no other need guess at the cause.
+
+    std::vector<ProgressPoint> progress_points;
+    std::vector<Opportunity> causal;      // Best first.
+    std::vector<Suggestion> suggestions;  // For a program that has no progress point.
+    // Set for a profile of Coz's, which has no threads, stacks or events.
+    std::optional<uint64_t> imported_experiments;
+    std::optional<Trace> trace;
+    std::optional<CodeCoverage> coverage;
+    std::optional<Job> job;
+    Usage usage;
+};
+
+enum class TimeKind : uint8_t { processor, waiting, traced };
+
+inline TimeKind usual_time(const std::string& mode) { return mode == "trace" ? TimeKind::traced : TimeKind::processor; }
+
+// Throws Failure if the profile has no time of that kind.
+const Breakdown& breakdown_of(const Profile& profile, TimeKind kind);
+
+}  // namespace fulcrum::analysis

@@ -1,0 +1,138 @@
+#include "present/report/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "present/formats/json.h"
+
+namespace fulcrum::present {
+
+std::string format_time(Nanos time) {
+    if (time == 0) return "-";
+    if (time >= second) return fmt::format("{:.2f} s", to_seconds(time));
+    return fmt::format("{:.{}f} ms", to_seconds(time) * 1000, time < 10 * millisecond ? 1 : 0);
+}
+
+std::string format_duration(Nanos time) {
+    if (time < microsecond) return fmt::format("{} ns", time);
+    const auto [unit, name] = time < millisecond ? std::pair(microsecond, "us")
+                              : time < second    ? std::pair(millisecond, "ms")
+                                                 : std::pair(second, "s");
+    const double value = static_cast<double>(time) / static_cast<double>(unit);
+    return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : value < 100 ? 1 : 0, name);
+}
+
+std::string format_count(uint64_t count) {
+    return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+std::string format_bytes(uint64_t bytes) {
+    constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB"};
+    auto value = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; value >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
+    return fmt::format("{:.{}f} {}", value, unit != 0 && value < 100 ? 1 : 0, units[unit]);
+}
+
+std::string format_thread(const analysis::Thread& thread) { return fmt::format("{} ({})", thread.tid, thread.name); }
+
+std::string format_title(const std::string& title, size_t rows, size_t shown) {
+    return rows > shown ? fmt::format("{}, {} of {}", title, shown, rows) : title;
+}
+
+const char* name_of(wire::Subject subject) {
+    switch (subject) {
+        case wire::Subject::mutex: return "mutex";
+        case wire::Subject::read_lock:
+        case wire::Subject::write_lock: return "rwlock";
+        case wire::Subject::spin_lock: return "spinlock";
+        case wire::Subject::condition: return "condition";
+        case wire::Subject::semaphore: return "semaphore";
+        case wire::Subject::barrier: return "barrier";
+        case wire::Subject::futex: return "futex";
+        case wire::Subject::join: return "join";
+        case wire::Subject::file_read: return "read";
+        case wire::Subject::file_write: return "write";
+        default: return "other";
+    }
+}
+
+Link home_of(const analysis::Function& function) {
+    return function.file.empty() ? Link{function.module} : link_to(function.file, function.line);
+}
+
+Link link_to(const std::string& file, uint32_t line) { return {format_place(file, line), file, line}; }
+
+Link link_to(const analysis::CodePlace& place) { return {format_site(place), place.file, place.line}; }
+
+Link link_to(const analysis::Site& site, size_t depth) {
+    if (site.places.empty()) return {"an unknown place"};
+    Link link = link_to(site.places[0]);
+    for (size_t i = 1; i < std::min(site.places.size(), depth); ++i)
+        link.text += " from " + format_site(site.places[i]);
+    return link;
+}
+
+analysis::CodePlace place_of(const analysis::Function& function) {
+    return {function.name, function.file, function.line};
+}
+
+std::optional<double> share_of(Nanos part, Nanos whole) {
+    return part != 0 && whole != 0 ? std::optional(100 * to_seconds(part) / to_seconds(whole)) : std::nullopt;
+}
+
+std::string format_share(Nanos part, Nanos whole) {
+    const std::optional<double> share = share_of(part, whole);
+    return share ? fmt::format("{:.1f}%", *share) : "-";
+}
+
+std::string format_place(const std::string& file, uint32_t line) {
+    return file.empty() || line == 0 ? file_name(file) : fmt::format("{}:{}", file_name(file), line);
+}
+
+std::string format_site(const analysis::CodePlace& place) {
+    return short_name(place.function) + (place.file.empty() ? "" : " (" + format_place(place.file, place.line) + ")");
+}
+
+std::string format_filter(const analysis::Filter& filter) {
+    std::vector<std::string> words;
+    const auto add = [&](const char* option, const std::string& value) { words.insert(words.end(), {option, value}); };
+    if (filter.from != 0) add("--from", fmt::format("{}", to_seconds(filter.from)));
+    if (filter.to != UINT64_MAX) add("--to", fmt::format("{}", to_seconds(filter.to)));
+    for (const std::string& thread : filter.threads) add("--thread", thread);
+    for (const std::string& process : filter.processes) add("--process", process);
+    for (const uint32_t rank : filter.ranks) add("--rank", std::to_string(rank));
+    for (const std::string& pattern : filter.files) add("--file", pattern);
+    for (const std::string& pattern : filter.excluded_files) add("--exclude-file", pattern);
+    return format_command(words);
+}
+
+std::string as_utf8(std::string_view text) {
+    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+    return Json::parse(dump(text)).get<std::string>();
+}
+
+std::string format_command(const std::vector<std::string>& words) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter >= 0x80 ||
+               std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    std::string command;
+    for (const std::string& word : words) {
+        if (!command.empty()) command += ' ';
+        if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+            command += word;
+            continue;
+        }
+        command += '\'';
+        for (const char letter : word) command += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+        command += '\'';
+    }
+    return command;
+}
+
+}  // namespace fulcrum::present

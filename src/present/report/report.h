@@ -1,0 +1,41 @@
+// All that a command has to say of a profile or a comparison, in no particular format.
+#pragma once
+
+#include "analysis/results/profile.h"
+#include "present/report/section.h"
+
+namespace fulcrum::present {
+
+// A claim that a reader can act on.
+struct Finding {
+    const char* kind;
+    std::string text;
+    std::string evidence = {};  // The key of the section that bears it out.
+    analysis::CodePlace place = {};
+    std::optional<Nanos> at_stake = {};
+    std::optional<Nanos> moment = {};
+};
+
+// It refers to what it was made from, which must outlive it.
+struct Report {
+    std::string title;
+    Words overview;
+    Words warnings;
+    std::vector<Finding> findings;  // The most important first.
+    std::vector<Section> sections;
+
+    template <class Builder>
+    void add(const Builder& built) {
+        sections.push_back(built.section);
+    }
+    // Throws if there is none.
+    const Section& section(const std::string& key) const;
+};
+
+// `top` bounds the rows that readers get of each table.
+Report report_on(const analysis::Profile& profile, size_t top = 12);
+
+// How long it ran, and in how many threads.
+std::string overview_of(const analysis::Profile& profile);
+
+}  // namespace fulcrum::present

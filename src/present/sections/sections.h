@@ -1,0 +1,36 @@
+// The parts of a profile's report, in their order. Each is a file of this folder, and adds its sections and its
+// findings if the profile has something for them. docs/report.md lists the keys, which are a promise to scripts.
+#pragma once
+
+#include "base/clock.h"
+#include "base/short_name.h"
+#include "present/report/format.h"
+#include "present/report/report.h"
+#include "present/report/rows.h"
+
+namespace fulcrum::present {
+
+// clang-format off
+#define FULCRUM_SECTIONS(SECTION) \
+    SECTION(add_experiments)      \
+    SECTION(add_ranks)            \
+    SECTION(add_devices)          \
+    SECTION(add_openmp)           \
+    SECTION(add_kokkos)           \
+    SECTION(add_events)           \
+    SECTION(add_coverage)         \
+    SECTION(add_calls)            \
+    SECTION(add_locks)            \
+    SECTION(add_files)            \
+    SECTION(add_memory)           \
+    SECTION(add_notes)            \
+    SECTION(add_lives)            \
+    SECTION(add_samples)          \
+    SECTION(add_metrics)
+// clang-format on
+
+#define FULCRUM_DECLARE(name) void name(const analysis::Profile& profile, size_t top, Report& report);
+FULCRUM_SECTIONS(FULCRUM_DECLARE)
+#undef FULCRUM_DECLARE
+
+}  // namespace fulcrum::present
