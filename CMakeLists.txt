@@ -28,7 +28,9 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 set(FULCRUM_RUNTIME_DIR lib/fulcrum)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FULCRUM_WARNINGS_AS_ERRORS}>:-Werror>)
-include_directories(src)
+# All that is particular to a processor is in its folder, and is included as "cpu/...".
+set(FULCRUM_CPU_DIR "${PROJECT_SOURCE_DIR}/src/arch/x86_64/cpu")
+include_directories(src src/arch/x86_64)
 
 function(fulcrum_unite target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)

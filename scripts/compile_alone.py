@@ -24,6 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # The tests compile their programs themselves, each alone.
 PROGRAMS = ROOT / "tests/programs"
+INCLUDE_FOLDERS = (ROOT / "src", ROOT / "src/arch/x86_64", ROOT / "tests")
 DEAR_LIBRARIES = ("CLI/", "fmt/", "gtest/", "nlohmann/", "algorithm", "filesystem", "functional", "string")
 
 
@@ -52,7 +53,7 @@ def includes(file: str) -> frozenset[str]:
     for bracket, name in re.findall(r'^#include (["<])(.+?)[">]', text, re.MULTILINE):
         if bracket == "<" and name.startswith(DEAR_LIBRARIES):
             found.add(f"<{name}>")
-        for folder in (path.parent, ROOT / "src", ROOT / "tests") if bracket == '"' else ():
+        for folder in (path.parent, *INCLUDE_FOLDERS) if bracket == '"' else ():
             if (folder / name).exists():
                 found |= {f'"{folder / name}"'} | includes(f'"{folder / name}"')
                 break

@@ -20,9 +20,14 @@ std::string in_pcre_syntax(std::string_view text) {
     std::string result;
     bool is_in_class = false;
     bool follows_repeat = false;
+    bool may_be_lazy = false;
     for (size_t i = 0; i < text.size(); ++i) {
         const char letter = text[i];
         const bool is_repeat = !is_in_class && (letter == '*' || letter == '+' || letter == '?');
+        // Whether a repeat is lazy makes no difference to whether there is a match.
+        const bool marks_lazy = may_be_lazy && letter == '?';
+        may_be_lazy = is_repeat && !marks_lazy;
+        if (marks_lazy) continue;
         if (letter == '\\' && i + 1 < text.size()) {
             const char escaped = text[++i];
             const bool is_plain = std::isalpha(static_cast<unsigned char>(escaped)) != 0 &&
@@ -32,7 +37,7 @@ std::string in_pcre_syntax(std::string_view text) {
             // PCRE2's own empty class fails even where it is repeated no times.
             result += R"([^\s\S])";
             ++i;
-        } else if (is_repeat && follows_repeat && letter != '?') {
+        } else if (is_repeat && follows_repeat) {
             if (result.back() != letter) result.back() = '*';
         } else {
             result += letter;
@@ -60,6 +65,8 @@ public:
         }
         std::array<char, 256> cause = {};
         pcre2_get_error_message(error, reinterpret_cast<PCRE2_UCHAR*>(cause.data()), cause.size());
+        if (error == PCRE2_ERROR_BAD_SUBPATTERN_REFERENCE)
+            throw Failure("{} {} refers back to a group, which patterns cannot do. Write the text out.", option, text);
         throw Failure(
             "{} {} is not a regular expression ({}). Put a backslash before any of ( [ * + that is part of the name.",
             option, text, text.starts_with("*") ? "for any text, write .* and not *" : cause.data());

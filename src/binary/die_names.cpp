@@ -51,14 +51,21 @@ Dwarf_Die abstract_origin_of(Dwarf_Die die) { return follow(die, DW_AT_abstract_
 // DWARF has no link from child to parent, so this descends by the order of the entries' addresses.
 std::vector<Dwarf_Die> DieNames::scopes_around(Dwarf_Die die) {
     constexpr size_t most_kept = 100'000;
-    if (kept_ > most_kept) children_.clear(), kept_ = 0;
+    if (kept_ > most_kept) {
+        children_.clear();
+        kept_ = 0;
+    }
     std::vector<Dwarf_Die> scopes;
     Dwarf_Die scope;
     if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return scopes;
     for (;;) {
         const auto [entry, added] = children_.try_emplace(scope.addr);
         std::vector<Dwarf_Die>& children = entry->second;
-        if (added) for_each_child(scope, [&](const Dwarf_Die& child) { children.push_back(child), ++kept_; });
+        if (added)
+            for_each_child(scope, [&](const Dwarf_Die& child) {
+                children.push_back(child);
+                ++kept_;
+            });
         const auto after = std::ranges::upper_bound(children, die.addr, {}, &Dwarf_Die::addr);
         if (after == children.begin() || after[-1].addr == die.addr) return scopes;
         scopes.push_back(scope = after[-1]);

@@ -56,7 +56,10 @@ void read_zeros_past_ends() {
 ElfFile::ElfFile(std::shared_ptr<const Source> source, std::vector<char> copy)
     : source_(std::move(source)), copy_(std::move(copy)), elf_(nullptr, elf_end) {
     static std::once_flag prepared;
-    std::call_once(prepared, [] { elf_version(EV_CURRENT), read_zeros_past_ends(); });
+    std::call_once(prepared, [] {
+        elf_version(EV_CURRENT);
+        read_zeros_past_ends();
+    });
     if (!source_) {
         elf_.reset(elf_memory(copy_.data(), copy_.size()));
     } else if (!source_->snapshot) {

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "binary/die_walk.h"
+#include "cpu/elf.h"
 
 namespace fulcrum::binary {
 namespace {
@@ -52,7 +53,7 @@ std::string elf_with(const NamedSections& sections) {
     const auto count = static_cast<Elf64_Half>(sections.size() + 2);
     const Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                                ET_DYN,
-                               EM_X86_64,
+                               elf_machine,
                                EV_CURRENT,
                                0,
                                0,
@@ -158,7 +159,10 @@ void SplitUnits::link(Unit& unit, Dwarf_Die skeleton, uint64_t id, const std::st
     for (const auto& [number, name] : {std::pair(2, ".debug_addr"), {4, ".debug_ranges"}}) {
         const unwind::Bytes real = file_.contents(name);
         Elf_Data* data = elf_getdata(elf_getscn(unit.elf.get(), number), nullptr);
-        if (data != nullptr && real.size != 0) data->d_buf = const_cast<uint8_t*>(real.data), data->d_size = real.size;
+        if (data != nullptr && real.size != 0) {
+            data->d_buf = const_cast<uint8_t*>(real.data);
+            data->d_size = real.size;
+        }
     }
     unit.dwarf.reset(dwarf_begin_elf(unit.elf.get(), DWARF_C_READ, nullptr));
     Dwarf_CU* first = nullptr;

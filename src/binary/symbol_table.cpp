@@ -1,5 +1,6 @@
 #include "binary/symbol_table.h"
 
+#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <cstring>
@@ -104,9 +105,25 @@ std::string SymbolTable::folded_name(uint64_t start) const {
     // Constructors have two symbols for one name.
     if (names.size() < 2) return "";
     std::vector<std::string> kept(names.begin(), names.end());
-    if (kept.size() > most_named)
-        kept.resize(most_named), kept.back() = fmt::format("{} more", names.size() - most_named + 1);
+    if (kept.size() > most_named) {
+        kept.resize(most_named);
+        kept.back() = fmt::format("{} more", names.size() - most_named + 1);
+    }
     return within_limit(fmt::to_string(fmt::join(kept, between_twins)));
+}
+
+std::string variable_at(const ElfFile& file, uint64_t address) {
+    Elf_Scn* table = file.section(file.section(".symtab") != nullptr ? ".symtab" : ".dynsym");
+    GElf_Shdr header = {};
+    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
+    GElf_Sym symbol = {};
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        const uint64_t offset = address - symbol.st_value;
+        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || offset >= symbol.st_size) continue;
+        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
+        if (name != nullptr) return source_name(name) + (offset != 0 ? fmt::format("+{}", offset) : "");
+    }
+    return "";
 }
 
 }  // namespace fulcrum::binary

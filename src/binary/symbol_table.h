@@ -35,4 +35,7 @@ private:
     bool has_local_symbols_ = false;
 };
 
+// The variable that holds `address`, with the offset into it if there is one, or "". Searches every symbol.
+std::string variable_at(const ElfFile& file, uint64_t address);
+
 }  // namespace fulcrum::binary

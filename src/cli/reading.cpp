@@ -28,7 +28,10 @@ void repeat_warnings(const analysis::Profile& profile) {
 
 bool is_covered_enough(const analysis::CodeCoverage& coverage, double least) {
     const analysis::Share& share = coverage.headline();
-    if (share.total == 0) return say("the check fails, since nothing was covered."), false;
+    if (share.total == 0) {
+        say("the check fails, since nothing was covered.");
+        return false;
+    }
     if (100 * static_cast<double>(share.covered) >= least * static_cast<double>(share.total) - 1e-6) return true;
     say(fmt::format("{} of the {} ran, which is under the limit of {}%.", present::format_percent(share),
                     coverage.shares.lines.total != 0 ? "lines" : "functions", least));

@@ -5,7 +5,6 @@
 
 #include "base/output.h"
 #include "cli/console.h"
-#include "cli/listing_text.h"
 #include "cli/reading.h"
 #include "collect/launch/program.h"
 #include "collect/record.h"

@@ -96,7 +96,10 @@ perf_event_attr tick_event(Nanos period) {
 
 Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor) {
     static const bool is_fatal = seccomp_kills_for_perf();
-    if (is_fatal) return errno = EPERM, Descriptor();
+    if (is_fatal) {
+        errno = EPERM;
+        return Descriptor();
+    }
     return Descriptor(
         static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC)));
 }

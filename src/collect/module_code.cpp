@@ -2,6 +2,7 @@
 
 #include "binary/debug_files.h"
 #include "binary/names.h"
+#include "collect/recorder.h"
 
 namespace fulcrum::collect {
 
@@ -11,10 +12,10 @@ std::string why_not_patchable(const binary::ElfFile* file) {
     return file->has_text_relocations() ? "the loader rewrites its code; build it with -fPIC" : "";
 }
 
-const char* why_patching_failed(wire::Trouble::Cause cause) {
+const char* why_patching_failed(wire::ModuleProblem::Cause cause) {
     switch (cause) {
-        case wire::Trouble::no_room: return "no memory near it was free for trampolines. Raise `ulimit -v`";
-        case wire::Trouble::not_writable:
+        case wire::ModuleProblem::no_room: return "no memory near it was free for trampolines. Raise `ulimit -v`";
+        case wire::ModuleProblem::not_writable:
             return "the system forbids changing code in memory, as SELinux and systemd's MemoryDenyWriteExecute do. "
                    "`fulcrum sample` changes none";
         default: return "its code in memory differs from its file. Another tracer may have probes in it";
@@ -48,6 +49,11 @@ uint64_t ModuleCode::size_of(const binary::Part& part) const {
     uint64_t size = part.range.end - part.range.start;
     for (const uint32_t cold : part.cold_parts) size += size_of(map_.parts()[cold]);
     return size;
+}
+
+void warn_of_missing_probes(Recorder& recorder, const std::string& process, wire::ModuleProblem::Cause cause) {
+    recorder.warn("modules without probes",
+                  "Probes could not be put into " + process + ", since " + why_patching_failed(cause) + ".");
 }
 
 }  // namespace fulcrum::collect

@@ -10,7 +10,7 @@ namespace fulcrum::collect {
 // The reason, or "". `file` is null if it could not be read.
 std::string why_not_patchable(const binary::ElfFile* file);
 
-const char* why_patching_failed(wire::Trouble::Cause cause);
+const char* why_patching_failed(wire::ModuleProblem::Cause cause);
 
 // A module's code, read on the calling thread.
 class ModuleCode {
@@ -37,5 +37,8 @@ private:
     binary::CodeMap map_;
     std::unique_ptr<binary::SourceMap> sources_;
 };
+
+class Recorder;
+void warn_of_missing_probes(Recorder& recorder, const std::string& process, wire::ModuleProblem::Cause cause);
 
 }  // namespace fulcrum::collect

@@ -108,7 +108,7 @@ Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned 
             return last;
         };
         if (context.signals.interruptions() != 0) return stop("fulcrum was interrupted.");
-        if (context.recorder.writer().error() != 0 || context.hooks->is_done()) break;
+        if (context.recorder.writer().error() != 0 || context.causal->is_done()) break;
         if (modified_at(launch.executable.path) != built)
             return stop(launch.executable.path + " was changed, and runs of different builds cannot be added.");
         if (last.signal != 0 || last.status != first.status)

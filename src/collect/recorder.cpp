@@ -168,7 +168,7 @@ Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
 }
 
 void Recorder::introduce(Track& track) {
-    if (track.record.id == 0) track.record.id = new_thread_id();
+    if (track.record.id == 0) track.record.id = ++thread_count_;
     if (!std::exchange(track.written, true)) writer_.write(track.record);
 }
 

@@ -65,7 +65,8 @@ public:
     void ignore_samples() { takes_samples_ = false; }
     bool takes_samples() const { return takes_samples_; }
 
-    recording::Id new_thread_id() { return ++thread_count_; }
+    // Gives the thread its id, and writes its record if that has changed.
+    void introduce(Track& track);
     recording::Id new_queue_id() { return ++queue_count_; }
     recording::Id name(std::string_view text);
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
@@ -113,7 +114,6 @@ private:
     // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
     Names::value_type& entry_for(Names& names, std::string_view text);
     void name_jit_frame(recording::Id frame, std::string_view name);
-    void introduce(Track& track);
     void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "collect/causal/causal_mode.h"
 #include "collect/collector.h"
 #include "collect/machine.h"
 #include "wire/environment.h"
@@ -20,23 +21,23 @@ public:
     Nanos start() const { return start_; }
     bool expired() const {
         return read_clock() >= end_ || context_.recorder.writer().error() != 0 ||
-               (context_.hooks != nullptr && context_.hooks->is_done());
+               (context_.causal != nullptr && context_.causal->is_done());
     }
 
     void work(int program) {
         collector_.work(context_.signals.descriptor(), end_);
         const Nanos now = read_clock();
         context_.signals.relay(
-            program, [&](int pid) { return program != 0 && collector_.tasks().find(pid) != nullptr; }, now);
+            program, [&](int pid) { return program != 0 && collector_.registry().find(pid) != nullptr; }, now);
         if (now < next_status_) return;
         next_status_ = now + second / 2;
-        const std::string mode = context_.hooks != nullptr ? context_.hooks->status() : "";
+        const std::string mode = context_.causal != nullptr ? context_.causal->status() : "";
         context_.show_status(now < start_ ? fmt::format("recording in {:.0f} s", to_seconds(start_ - now))
                                           : fmt::format("recorded {:.0f} s{}", to_seconds(now - start_), mode));
     }
 
-    void finish(Nanos stopped) {
-        collector_.finish(stopped);
+    void finish(Nanos stopped, const std::optional<rusage>& usage = {}) {
+        collector_.finish({stopped, usage});
         if (stopped < start_) {
             context_.recorder.warn(
                 "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.",
@@ -78,7 +79,7 @@ Nanos handle_survivors(const RunContext& context, Collector& collector, Watch& w
     while (!alive.empty() && read_clock() < patience && !watch.expired() &&
            context.signals.interruptions() == interruptions) {
         watch.work(0);
-        if (collector.tasks().processes().empty()) alive = collector.settle();
+        if (collector.registry().processes().empty()) alive = collector.settle();
     }
     name_survivors(context.recorder, collector.settle(), context.options.wait_children);
     return read_clock();
@@ -105,7 +106,7 @@ Program start_program(const RunContext& context, const Launch& launch, Collector
         rank.pid = program.pid();
         context.recorder.writer().write(rank);
     }
-    collector.count_events(context.events, program.pid(), true);
+    collector.follow(program.pid(), true);
     const Nanos now = read_clock();
     if (launch.executable.kind == wire::ExecutableKind::preloadable) {
         collector.execs().expect({now, 0, 0, program.pid(), launch.executable.kind}, launch.executable.path);
@@ -120,10 +121,11 @@ Program start_program(const RunContext& context, const Launch& launch, Collector
 Ending run_program(const RunContext& context, const Launch& launch) {
     const Options& options = context.options;
     const Nanos recorded_before = context.recorder.processor_time();
-    auto collector = std::make_unique<Collector>(context.recorder, options, launch.ticks, context.hooks);
+    auto collector =
+        std::make_unique<Collector>(context.recorder, options, launch.ticks, context.causal, context.events);
     Program program = start_program(context, launch, *collector);
     Watch watch(context, *collector);
-    if (context.hooks != nullptr) context.hooks->begin_run(collector->server().session(), watch.start());
+    if (context.causal != nullptr) context.causal->begin_run(collector->server().session(), watch.start());
     program.release();
 
     const wire::Ticket ticket = collector->server().whole_ticket();
@@ -137,29 +139,31 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     const std::optional<Ending> ending = program.ending();
     if (ending) stopped = handle_survivors(context, *collector, watch, stopped);
     const bool whole = ending && options.delay == 0;
-    if (context.hooks != nullptr)
-        context.hooks->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
-    if (whole) collector->take_final_usage(ending->usage);
-    watch.finish(stopped);
+    if (context.causal != nullptr)
+        context.causal->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
+    watch.finish(stopped, whole ? std::optional(ending->usage) : std::nullopt);
     // Pauses use processor time too.
-    if (whole && context.hooks == nullptr && options.samples()) {
+    if (whole && context.causal == nullptr && options.samples()) {
         compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,
                             ending->processor_time);
     }
 
     // Without a collector the runtime switches itself off, and the program runs on at full speed.
     collector.reset();
-    Ending last = context.signals.wait_for(program, [&] { guests_run(), context.recorder.writer().flush(); });
+    Ending last = context.signals.wait_for(program, [&] {
+        guests_run();
+        context.recorder.writer().flush();
+    });
     last.outlived_recording = !ending;
     return last;
 }
 
 bool run_attached(const RunContext& context) {
     const int pid = context.options.pid;
-    Collector collector(context.recorder, context.options, std::nullopt, nullptr);
-    Process& process = collector.tasks().begin_process(pid, 0, read_clock());
+    Collector collector(context.recorder, context.options, std::nullopt, nullptr, context.events);
+    Process& process = collector.registry().begin_process(pid, 0, read_clock());
     process.name = read_line(proc_path(pid, "comm"));
-    if (const int error = collector.outside().follow_process(process, false)) {
+    if (const int error = collector.remote().follow_process(process, false)) {
         if (error == EMFILE)
             throw Failure("cannot attach to process {}: it has too many threads for `ulimit -n`. Raise that limit.",
                           pid);
@@ -173,11 +177,11 @@ bool run_attached(const RunContext& context) {
         throw Failure("cannot attach to process {}: {}. Launch the program under fulcrum instead, or allow it: {}", pid,
                       refusal.cause, refusal.fix);
     }
-    collector.count_events(context.events, pid, false);
+    collector.follow(pid, false);
     Watch watch(context, collector);
     const auto alive = [&] {
-        return context.options.wait_children ? !collector.tasks().processes().empty()
-                                             : collector.tasks().find(pid) != nullptr;
+        return context.options.wait_children ? !collector.registry().processes().empty()
+                                             : collector.registry().find(pid) != nullptr;
     };
     while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
     const bool lives_on = alive();

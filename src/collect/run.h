@@ -1,7 +1,6 @@
 // One run of a launched program, or one spell attached to a process.
 #pragma once
 
-#include "collect/experiment_hooks.h"
 #include "collect/job/host_ranks.h"
 #include "collect/metrics/pfm/event_codes.h"
 #include "collect/options.h"
@@ -10,13 +9,15 @@
 
 namespace fulcrum::collect {
 
+class CausalMode;
+
 struct RunContext {
     const Options& options;
     Recorder& recorder;
     Signals& signals;
     const ShowStatus& show_status;
-    ExperimentHooks* hooks;
-    HostRanks* ranks;  // Null unless a launcher started fulcrum.
+    CausalMode* causal;  // Null in the other modes.
+    HostRanks* ranks;    // Null unless a launcher started fulcrum.
     const std::vector<EventCode>& events;
 };
 

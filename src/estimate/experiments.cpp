@@ -265,7 +265,10 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
     const Pacing paced = measure.is_latency ? Pacing() : pacing(measure.point);
     const bool cannot_gain = !measure.is_latency && (waits ? paced.is_fixed() : is_paced_for(measure.point, target));
     for (CurvePoint& point : curve.points) {
-        if (point.has_interval()) point.low *= curve.share_of_run, point.high *= curve.share_of_run;
+        if (point.has_interval()) {
+            point.low *= curve.share_of_run;
+            point.high *= curve.share_of_run;
+        }
         point.gain *= curve.share_of_run;
         // Until the checks are sure, what looks like a gain may be only the pauses.
         if (!measure.is_latency && paced.casts_doubt()) point.low = std::min(point.low, 0.0);

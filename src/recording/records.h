@@ -143,7 +143,7 @@ struct ForgetStacks : Record<14, Stream::events> {
 enum class Activity : uint8_t {
     running,
     blocked,
-    blocked_outside,  // In a sleep or on a disk, which no thread of the run can end.
+    blocked_externally,  // In a sleep or on a disk, which no thread of the run can end.
     ready,
 };
 

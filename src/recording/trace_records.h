@@ -71,7 +71,7 @@ struct Name : Record<24> {
 // `object` is an address in the thread's process, the Name of a file, or the Thread that was joined.
 struct Operation : Record<25, Stream::trace> {
     Id thread = 0;
-    wire::Subject subject = wire::Subject::mutex;
+    wire::OperationKind kind = wire::OperationKind::mutex;
     bool gives = false;
     uint64_t object = 0;
     Nanos end = 0;
@@ -81,7 +81,7 @@ struct Operation : Record<25, Stream::trace> {
     Id call = 0;  // The frame of the wrapper, for one that took time.
     bool failed = false;
     bool unfinished = false;  // The thread was taken out of the call, or the recording stopped. It counts as failed.
-    FULCRUM_FIELDS(thread, subject, gives, object, end, duration, amount, site, call, failed, unfinished)
+    FULCRUM_FIELDS(thread, kind, gives, object, end, duration, amount, site, call, failed, unfinished)
 };
 
 // A counter's value, or a mark.

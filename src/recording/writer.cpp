@@ -131,7 +131,10 @@ void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep k
 void Writer::append(std::string_view bytes) {
     while (error_ == 0 && !bytes.empty()) {
         const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
-        if (written >= 0) bytes.remove_prefix(written), size_ += written;
+        if (written >= 0) {
+            bytes.remove_prefix(written);
+            size_ += written;
+        }
         if (written < 0 && errno != EINTR) error_ = errno;
     }
 }

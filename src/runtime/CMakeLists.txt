@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S causal/*.cpp coverage/*.cpp plugins/*.cpp trace/*.cpp trace/*.S wrap/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp causal/*.cpp coverage/*.cpp plugins/*.cpp trace/*.cpp wrap/*.cpp
+    "${FULCRUM_CPU_DIR}/runtime/*.cpp" "${FULCRUM_CPU_DIR}/runtime/*.S")
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
 # Probes save only the vector registers' lower parts, which is enough without AVX.
@@ -30,5 +31,5 @@ endfunction()
 fulcrum_runtime(fulcrum-runtime)
 # A wrapper takes the place of any library's own symbol of its name, so a run has only those that it needs.
 fulcrum_runtime(fulcrum-runtime-wide wrap_on_request/allocator.cpp wrap_on_request/files.cpp)
-fulcrum_runtime(fulcrum-runtime-causal wrap_on_request/outside_waits.cpp wrap_on_request/processor_clocks.cpp
+fulcrum_runtime(fulcrum-runtime-causal wrap_on_request/external_waits.cpp wrap_on_request/processor_clocks.cpp
     wrap_on_request/streams.cpp)

@@ -6,8 +6,8 @@
 #include <ctime>
 #include <string_view>
 
-#include "runtime/processor_x86_64.h"
-#include "wire/syscall_x86_64.h"
+#include "cpu/runtime/context.h"
+#include "cpu/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "cpu/runtime/context.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
-#include "runtime/processor_x86_64.h"
 #include "runtime/thread.h"
 
 namespace fulcrum::runtime {
@@ -58,7 +58,10 @@ template <class Work>
 bool with_two_descriptors(Work work) {
     std::array<int, 2> pair = {};
     const long error = raw_syscall(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, pair.data());
-    if (error == 0) raw_syscall(SYS_close, pair[0]), raw_syscall(SYS_close, pair[1]);
+    if (error == 0) {
+        raw_syscall(SYS_close, pair[0]);
+        raw_syscall(SYS_close, pair[1]);
+    }
     if (error != -EMFILE) return work();
     constexpr size_t stack_size = 16 * page_size;
     char* stack = map_private(stack_size);
@@ -68,7 +71,8 @@ bool with_two_descriptors(Work work) {
         bool is_done;
     } errand = {work, false};
     const auto run = [](void* argument) {
-        raw_syscall(SYS_close, 0), raw_syscall(SYS_close, 1);
+        raw_syscall(SYS_close, 0);
+        raw_syscall(SYS_close, 1);
         static_cast<Errand*>(argument)->is_done = static_cast<Errand*>(argument)->work();
     };
     const InternalScope internal;

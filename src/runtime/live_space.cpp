@@ -94,8 +94,8 @@ uint16_t LiveSpace::look_up(uint64_t address) {
     uint16_t number = 1;
     while (number < module_count_ && (modules_[number].key != key || modules_[number].start != module.start)) ++number;
     if (number == module_count_) {
-        wire::ModuleSeen event = {key, address, number, 0, {}};
-        object.copy_build_id(event);
+        wire::ModuleNotice event = object.notice(bias, address, module.end);
+        event.slot = number;
         if (number == wire::max_modules || !ring_->write(event, path, std::strlen(path))) return 0;
         ++module_count_;
     }

@@ -37,4 +37,12 @@ std::span<const uint8_t> LoadedObject::build_id() const {
     return {};
 }
 
+wire::ModuleNotice LoadedObject::notice(uint64_t bias, uint64_t start, uint64_t end) const {
+    wire::ModuleNotice notice = {.bias = bias, .start = start, .end = end, .is_program = is_program()};
+    const std::span<const uint8_t> id = build_id();
+    notice.build_id_size = static_cast<uint8_t>(std::min(id.size(), notice.build_id.size()));
+    std::copy_n(id.begin(), notice.build_id_size, notice.build_id.begin());
+    return notice;
+}
+
 }  // namespace fulcrum::runtime

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "unwind/cursor.h"
+#include "wire/events.h"
 
 namespace fulcrum::runtime {
 
@@ -19,14 +20,7 @@ public:
     std::span<const Elf64_Phdr> segments() const { return segments_; }
     std::span<const uint8_t> build_id() const;
 
-    // Into an event's fields.
-    template <class Event>
-    void copy_build_id(Event& event) const {
-        const std::span<const uint8_t> id = build_id();
-        event.build_id_size =
-            static_cast<uint8_t>(id.size() < event.build_id.size() ? id.size() : event.build_id.size());
-        for (size_t i = 0; i < event.build_id_size; ++i) event.build_id[i] = id[i];
-    }
+    wire::ModuleNotice notice(uint64_t bias, uint64_t start, uint64_t end) const;
 
 private:
     const link_map& object_;

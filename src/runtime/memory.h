@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "cpu/syscall.h"
 #include "wire/basics.h"
-#include "wire/syscall_x86_64.h"
 
 namespace fulcrum::runtime {
 

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "cpu/runtime/live_code.h"
 #include "runtime/causal/delays.h"
 #include "runtime/causal/pause_time.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
-#include "runtime/coverage/live_code_x86_64.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"

@@ -10,7 +10,7 @@
 namespace fulcrum::runtime {
 namespace {
 
-constinit unwind::Python python = {};
+constinit wire::Python python = {};
 // It only reads a value of the thread's own.
 constinit std::atomic<void* (*)()> own_thread_state = nullptr;
 
@@ -71,7 +71,7 @@ bool adopt_python(wire::Library library) {
     return true;
 }
 
-const unwind::Python& adopted_python() { return python; }
+const wire::Python& adopted_python() { return python; }
 
 void announce_inherited_python() {
     ThreadBlock* block = own_thread_state != nullptr ? enabled_thread() : nullptr;
@@ -80,22 +80,28 @@ void announce_inherited_python() {
     block->ring->write(wire::PythonFound{python});
 }
 
-unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registers, std::span<unwind::Frame> frames) {
+unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registers, std::span<wire::Frame> frames) {
     PythonMemory& memory = block.python;
     if (!block.space.begin_walk(registers[unwind::stack_pointer], *block.ring)) block.depth = 0;
     if (own_thread_state.load(std::memory_order_acquire) == nullptr)
         return unwind::walk(registers, block.space, rule_cache(), frames);
 
-    if (memory.codes > wire::max_python_codes * 3 / 4) memory.codes = 0, block.depth = 0;
+    if (memory.codes > wire::max_python_codes * 3 / 4) {
+        memory.codes = 0;
+        block.depth = 0;
+    }
     const unwind::Walk native =
         unwind::walk(registers, block.space, rule_cache(), memory.native, memory.stack_pointers.data());
-    const std::span<const unwind::Frame> found(memory.native.data(), native.depth);
+    const std::span<const wire::Frame> found(memory.native.data(), native.depth);
     // The interpreter is not asked unless it is on the stack, since it may have been unloaded.
     const uint16_t module = block.space.locate(python.own_code).module;
     const bool runs_python =
         module != 0 && std::ranges::any_of(found, [=](auto frame) { return frame.module == module; });
     const auto state = reinterpret_cast<uint64_t>(runs_python ? own_thread_state.load()() : nullptr);
-    if (state == 0) return std::ranges::copy(found, frames.begin()), native;
+    if (state == 0) {
+        std::ranges::copy(found, frames.begin());
+        return native;
+    }
     RingCodes codes(block);
     return weave(python, block.space, state, {found, memory.stack_pointers.data(), native.end}, codes, frames);
 }

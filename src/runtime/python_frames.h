@@ -14,7 +14,7 @@ constexpr const char* python_mark = "PyGILState_GetThisThreadState";
 // False for a version that is not known.
 bool adopt_python(wire::Library library);
 void announce_inherited_python();
-const unwind::Python& adopted_python();
+const wire::Python& adopted_python();
 
 // Untouched, and so free, in a thread that runs no Python.
 struct PythonMemory {
@@ -26,11 +26,11 @@ struct PythonMemory {
     uint32_t codes = 0;  // That the ring has been told of. With none, the slots mean nothing.
     std::array<Slot, 2 * wire::max_python_codes> slots;
     std::array<uint64_t, wire::max_python_codes> keys;
-    std::array<unwind::Frame, wire::max_frames> native;
+    std::array<wire::Frame, wire::max_frames> native;
     std::array<uint64_t, wire::max_frames> stack_pointers;
 };
 
 // The calling thread's stack. Wants signals blocked, and the handler's stack.
-unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registers, std::span<unwind::Frame> frames);
+unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registers, std::span<wire::Frame> frames);
 
 }  // namespace fulcrum::runtime

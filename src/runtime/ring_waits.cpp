@@ -5,10 +5,10 @@
 #include <cerrno>
 #include <string_view>
 
+#include "cpu/runtime/context.h"
+#include "cpu/syscall.h"
 #include "runtime/descriptor_path.h"
-#include "runtime/processor_x86_64.h"
 #include "runtime/program_signal.h"
-#include "wire/syscall_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "cpu/syscall.h"
 #include "runtime/thread.h"
-#include "wire/syscall_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {

@@ -5,12 +5,12 @@
 
 #include <new>
 
+#include "cpu/runtime/context.h"
 #include "runtime/causal/delays.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
-#include "runtime/processor_x86_64.h"
 #include "runtime/program_signal.h"
 #include "runtime/signal_stack.h"
 

@@ -24,7 +24,7 @@ struct ThreadBlock {
     void* routine = nullptr;
     void* argument = nullptr;
     bool blocks_tick_signal = false;
-    bool is_outside = false;
+    bool is_exempt = false;
     uint64_t role = 0;
     Parentage parentage;
 
@@ -39,7 +39,7 @@ struct ThreadBlock {
     size_t depth = 0;
     unwind::WalkEnd walk_end = unwind::WalkEnd::lost;
     uint8_t current_stack = 0;
-    std::array<std::array<unwind::Frame, wire::max_frames>, 2> stacks;
+    std::array<std::array<wire::Frame, wire::max_frames>, 2> stacks;
     PythonMemory python;
 
     stack_t signal_stack();
@@ -50,7 +50,7 @@ struct ThreadBlock {
 struct Thread {
     ThreadState state;
     uint8_t exit_rounds;
-    bool is_outside;  // It works or waits for a device, and takes no part in experiments.
+    bool is_exempt;  // It works or waits for a device, and takes no part in experiments.
     ThreadBlock* block;
 };
 

@@ -3,10 +3,10 @@
 
 #include <sys/prctl.h>
 
+#include "cpu/runtime/context.h"
 #include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
 #include "runtime/process.h"
-#include "runtime/processor_x86_64.h"
 #include "runtime/program_signal.h"
 #include "runtime/ring_waits.h"
 #include "runtime/thread.h"
@@ -32,7 +32,7 @@ void write_with_new_stack(ThreadBlock& block, wire::Sample& sample, const uconte
     sample.kept_frames = static_cast<uint16_t>(kept);
     sample.walk_end = static_cast<uint8_t>(walk.end);
 
-    if (!block.ring->write(sample, frames.data(), (walk.depth - kept) * sizeof(unwind::Frame))) return;
+    if (!block.ring->write(sample, frames.data(), (walk.depth - kept) * sizeof(wire::Frame))) return;
     block.current_stack ^= 1;
     block.depth = walk.depth;
     block.walk_end = walk.end;

@@ -50,7 +50,8 @@ std::vector<Setting> parse_file(std::string_view text, const std::string& path) 
     constexpr ptrdiff_t most_dots = 1000;
     size_t number = 0;
     for (const std::string_view line : lines_of(text)) {
-        if (++number, std::ranges::count(line, '.') > most_dots)
+        ++number;
+        if (std::ranges::count(line, '.') > most_dots)
             throw Failure("{}:{}: a line may have {} dots at most. Break it up.", path, number, most_dots);
     }
     std::vector<Setting> all;

@@ -25,7 +25,10 @@ void add_variables(const Words& commands, std::vector<Setting>& all) {
         if (setting.key == "config" || setting.key == "session" || setting.key == "debug-path") continue;
         const auto command =
             std::ranges::find_if(commands, [&](const std::string& one) { return setting.key.starts_with(one + "-"); });
-        if (command != commands.end()) setting.command = *command, setting.key.erase(0, command->size() + 1);
+        if (command != commands.end()) {
+            setting.command = *command;
+            setting.key.erase(0, command->size() + 1);
+        }
         all.push_back(std::move(setting));
     }
     std::stable_partition(all.begin(), all.end(), [](const Setting& one) { return !one.command.empty(); });

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "cpu/registers.h"
 #include "unwind/cursor.h"
-#include "unwind/registers_x86_64.h"
 
 namespace fulcrum::unwind {
 

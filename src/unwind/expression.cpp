@@ -34,7 +34,10 @@ public:
             case DW_OP_consts: return push(in.sleb());
             case DW_OP_dup: return depth_ >= 1 && push(stack_[depth_ - 1]);
             case DW_OP_over: return depth_ >= 2 && push(stack_[depth_ - 2]);
-            case DW_OP_drop: return depth_ >= 1 && (--depth_, true);
+            case DW_OP_drop:
+                if (depth_ == 0) return false;
+                --depth_;
+                return true;
             case DW_OP_deref: return depth_ >= 1 && space_.read(stack_[depth_ - 1], stack_[depth_ - 1]);
             case DW_OP_plus_uconst: return push(in.uleb()) && combine(DW_OP_plus);
             default: return combine(opcode);

@@ -97,9 +97,10 @@ private:
         const uint64_t number = identity != 0 ? numbers_.number_of(code, identity) : 0;
         if (number == 0) return;
         const uint64_t index = saturating_sub(instruction, code + layout_.code_instructions) / sizeof(uint16_t);
-        into_[depth_++] = {number << instruction_bits | std::min<uint64_t>(index, (1 << instruction_bits) - 1),
-                           python_module};
-        if (python_.hides_own_code && hidden_ == python_module) hidden_ = space_.locate(python_.own_code).module;
+        into_[depth_++] = {
+            number << wire::instruction_bits | std::min<uint64_t>(index, (1 << wire::instruction_bits) - 1),
+            wire::python_module};
+        if (python_.hides_own_code && hidden_ == wire::python_module) hidden_ = space_.locate(python_.own_code).module;
     }
 
     void end_group(uint64_t mark) {
@@ -127,7 +128,7 @@ private:
     size_t depth_ = 0;
     size_t group_start_ = 0;
     size_t taken_ = 0;
-    uint16_t hidden_ = python_module;
+    uint16_t hidden_ = wire::python_module;
 };
 
 }  // namespace

@@ -10,21 +10,7 @@
 
 namespace fulcrum::unwind {
 
-// One process's interpreter.
-struct Python {
-    PythonLayout layout;
-    uint64_t runtime;  // _PyRuntime, which holds the GIL.
-    uint64_t runtime_size;
-    uint64_t code_type;  // PyCode_Type
-    uint64_t own_code;   // Any address in the interpreter's machine code.
-    bool hides_own_code;
-};
-
-// A Frame of this module has a code object's number in its address, and below that an instruction's index.
-constexpr uint16_t python_module = UINT16_MAX;
-constexpr unsigned instruction_bits = 24;
-inline uint32_t code_of(Frame frame) { return frame.address >> instruction_bits; }
-inline uint32_t instruction_of(Frame frame) { return frame.address % (1 << instruction_bits); }
+using wire::Python;
 
 // What a code object says of itself. Only its first `size()` bytes are in use.
 struct PythonCode {

@@ -5,16 +5,11 @@
 
 #include "unwind/rule_cache.h"
 #include "unwind/space.h"
+#include "wire/frame.h"
 
 namespace fulcrum::unwind {
 
-// An address inside the running instruction or inside the call, in its module's own numbering.
-struct Frame {
-    uint64_t address : 48;
-    uint64_t module : 16;
-
-    bool operator==(const Frame&) const = default;
-};
+using wire::Frame;
 
 enum class WalkEnd : uint8_t { outermost, too_deep, lost };
 

@@ -9,7 +9,10 @@ namespace fulcrum::wire {
 namespace {
 
 const char* value_if_named(const char* entry, const char* name) {
-    while (*name != '\0' && *entry == *name) ++entry, ++name;
+    while (*name != '\0' && *entry == *name) {
+        ++entry;
+        ++name;
+    }
     return *name == '\0' && *entry == '=' ? entry + 1 : nullptr;
 }
 
@@ -73,7 +76,10 @@ char** inject(char* const* environment, const Injection& injection, void* space)
     }
     *next++ = join(text, {session_variable, "=", injection.ticket});
     // `withdraw` needs an even number of entries to take out.
-    if ((next - kept_end) % 2 != 0) *next = next[-1], ++next;
+    if ((next - kept_end) % 2 != 0) {
+        *next = next[-1];
+        ++next;
+    }
     *next = nullptr;
     return result;
 }

@@ -6,16 +6,17 @@
 #include <span>
 #include <string_view>
 
-#include "unwind/python.h"
 #include "wire/basics.h"
 #include "wire/causal/shares.h"
 #include "wire/executable.h"
+#include "wire/frame.h"
+#include "wire/python.h"
 
 namespace fulcrum::wire {
 
 // A bool for which any byte is valid, since the program may have written over it.
-struct Truth {
-    constexpr Truth(bool value = false) : byte(value ? 1 : 0) {}
+struct Flag {
+    constexpr Flag(bool value = false) : byte(value ? 1 : 0) {}
     constexpr operator bool() const { return byte != 0; }
 
     uint8_t byte;
@@ -31,7 +32,6 @@ enum class EventType : uint16_t {
     exec_failed,
     counted,
     frames_met,
-    plan_wanted,
     plan_failed,
     warning,
     rank,
@@ -57,8 +57,8 @@ struct ThreadStart {
     Nanos time;
     Nanos processor_time;  // Used before the runtime could tick: exec and the loader, or clone.
     int32_t tid;
-    Truth adopted;  // Was already running for an unknown time.
-    Truth ticking;
+    Flag adopted;  // Was already running for an unknown time.
+    Flag ticking;
     ThreadName name;
 };
 
@@ -80,17 +80,20 @@ inline uint64_t module_key(std::span<const uint8_t> build_id, std::string_view p
     return build_id.empty() ? hash_bytes(path.data(), path.size()) : hash_bytes(build_id.data(), build_id.size());
 }
 
-// Says what `slot` means in this ring's later frames. The path follows.
-struct ModuleSeen {
+// How the runtime names a module, in either kind of ring. The path follows.
+struct ModuleNotice {
     static constexpr auto type = EventType::module;
-    uint64_t key;
-    uint64_t mapped_address;  // Any address inside it.
-    uint16_t slot;
+    uint64_t bias;
+    uint64_t start;  // Mapped from the module's file.
+    uint64_t end;
+    uint16_t slot;  // What this ring's later frames call it, or 0.
+    Flag is_program;
+    Flag wants_plan;  // The thread waits to learn of the module's probes.
     uint8_t build_id_size;
     std::array<uint8_t, 32> build_id;
 };
 
-// The frames that differ from the ring's previous stack follow, innermost first, as unwind::Frame.
+// The frames that differ from the ring's previous stack follow, innermost first, as Frame.
 struct Sample {
     static constexpr auto type = EventType::sample;
     Nanos time;
@@ -103,7 +106,7 @@ struct Sample {
 
     uint16_t kept_frames;  // Outermost frames shared with the previous stack.
     uint8_t walk_end;      // unwind::WalkEnd
-    Truth switches_often;
+    Flag switches_often;
 };
 
 // Time that counts for the causal targets whose ids follow.
@@ -111,8 +114,8 @@ struct Counted {
     static constexpr auto type = EventType::counted;
     Nanos time;
     Nanos running;
-    Nanos waiting;      // On the outside world.
-    uint32_t brackets;  // That the thread was inside.
+    Nanos waiting;   // On the outside world.
+    uint32_t zones;  // That the thread was inside.
 };
 
 // The ids of the targets that it counted for follow.
@@ -127,18 +130,9 @@ struct FramesMet {
     static constexpr auto type = EventType::frames_met;
 };
 
-// In a causal or coverage run, the thread waits to learn of the probes for the module whose path follows.
-struct PlanWanted {
-    static constexpr auto type = EventType::plan_wanted;
-    uint64_t mapped_address;
-    Truth is_program;
-    uint8_t build_id_size;
-    std::array<uint8_t, 32> build_id;
-};
-
 struct PlanFailed {
     static constexpr auto type = EventType::plan_failed;
-    uint8_t cause;  // Trouble::Cause
+    uint8_t cause;  // ModuleProblem::Cause
 };
 
 // The rest of a sentence about the process follows.
@@ -152,10 +146,10 @@ struct RankKnown {
     uint32_t ranks;
 };
 
-// The thread waits to learn which bracket, if any, is the region at this code. The start of its name follows.
+// The thread waits to learn which zone, if any, is the region at this code. The start of its name follows.
 struct RegionMet {
     static constexpr auto type = EventType::region_met;
-    unwind::Frame code;
+    Frame code;
 };
 
 // In a causal run. The name follows, and its hash stands for it in the scope map.
@@ -165,7 +159,7 @@ struct KernelMet {
 
 struct PythonFound {
     static constexpr auto type = EventType::python_found;
-    unwind::Python python;
+    Python python;
 };
 
 // Says what `number` means in this ring's later Python frames. An unwind::PythonCode follows.

@@ -10,7 +10,8 @@
 #include <cstring>
 #include <span>
 
-#include "wire/syscall_x86_64.h"
+#include "cpu/elf.h"
+#include "cpu/syscall.h"
 
 namespace fulcrum::wire {
 namespace {
@@ -63,7 +64,7 @@ ExecutableKind classify_elf(long file, const char* path) {
     if (!read_at(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
         return ExecutableKind::preloadable;
     }
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) return ExecutableKind::foreign;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != elf_machine) return ExecutableKind::foreign;
     auto kind = ExecutableKind::statically_linked;
     Elf64_Phdr segment = {};
     for (size_t i = 0; i < header.e_phnum && read_at(file, header.e_phoff + i * sizeof segment, segment); ++i) {

@@ -18,7 +18,7 @@ namespace fulcrum::wire {
 constexpr size_t ring_size = 128 * size_t{1024};
 
 // The collector's answer about a module: the rings that hold its patch plan, if it has one. About a region, `rings` is
-// its bracket from 1, or 0.
+// its zone from 1, or 0.
 struct PlanAnswer {
     std::atomic<uint32_t> given;  // A futex that counts them.
     uint32_t first_ring;

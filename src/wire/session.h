@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "cpu/syscall.h"
 #include "wire/causal/job_link.h"
 #include "wire/causal/ledger.h"
 #include "wire/causal/peers.h"
@@ -15,7 +16,6 @@
 #include "wire/causal/scope_map.h"
 #include "wire/causal/shares.h"
 #include "wire/ring.h"
-#include "wire/syscall_x86_64.h"
 #include "wire/tick_source.h"
 #include "wire/trace/ring.h"
 

@@ -61,13 +61,13 @@ Words command_of(const RealProgram& program, int seconds, const Words& settings 
            settings + Words{"sh", "-c", program.script, "sh", std::to_string(seconds), unused_port()};
 }
 
-struct Truth {
+struct Flag {
     double seconds_per_call;
     double gain;
 };
 
 // One run takes turns with all of the work and half of it, so that both meet the same machine.
-Truth truth_of(const RealProgram& program) {
+Flag truth_of(const RealProgram& program) {
     const Path counts = fresh_path("counts");
     write_file(counts, std::string(sizeof(Slices), '\0'));
     must(command_of(program, 10, {"ADDED_COUNTS=" + counts.string()}));
@@ -92,7 +92,7 @@ void real_programs() {
                            "--speedups", "50"};
     std::array<std::vector<double>, 2> errors;
     for (const RealProgram& program : programs()) {
-        const Truth truth = truth_of(program);
+        const Flag truth = truth_of(program);
         fmt::print("{:<26} {:6.0f} us  real {:5.1f}", program.title, 1e6 * truth.seconds_per_call, truth.gain);
         for (const size_t refuses_perf : {0, 1}) {
             const Words launcher = (refuses_perf != 0 ? without_perf() : Words()) + Words{fulcrum_path()};

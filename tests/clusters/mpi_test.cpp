@@ -9,8 +9,10 @@ namespace {
 
 class Mpi : public ::testing::TestWithParam<std::string> {
 protected:
+    // How long a polling loop runs, and so whether the functions in it would be throttled, is up to the scheduler.
     static Traced traced(const Words& arguments, const std::string& level = "-O2") {
-        return trace({}, mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp", {level})} + arguments);
+        return trace({"--every-call"},
+                     mpirun(GetParam()) + Words{build_with_mpi(GetParam(), "messages.cpp", {level})} + arguments);
     }
 
     // The last rank works for 21 ms in each round, and the first for 6.5.

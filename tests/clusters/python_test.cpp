@@ -40,9 +40,11 @@ TEST(Python, SamplesHavePythonAndNativeFramesInOneStack) {
 
 TEST(Python, ShowsWaitingForTheGil) {
     for (const Path& python : pythons()) {
-        const Report found = profile({"sample"}, python_program(python, {"threads", "25"})).report;
-        EXPECT_GT(found.function("[waiting for the GIL]").wait, 0.5 * found.function("longer").total) << python;
-        EXPECT_GT(found.function("longer").wait, 0.5 * found.function("longer").total) << python;
+        const Report found = profile({"sample"}, python_program(python, {"holds_gil"})).report;
+        // The holder sleeps for as long, and that is no wait for the GIL.
+        EXPECT_GT(found.function("[waiting for the GIL]").wait, 0.3) << python;
+        EXPECT_LT(found.function("[waiting for the GIL]").wait, 1.5 * found.function("wants_gil").wait) << python;
+        EXPECT_GT(found.function("wants_gil").wait, 0.3) << python;
     }
 }
 

@@ -57,7 +57,7 @@ void fuzz_unwind_tables(Input input) {
             registers.set(number, bytes.address + 8 * uint64_t{number});
         registers.set(unwind::program_counter, entry->start + entry->size / 2);
         InputSpace space(bytes, *entry);
-        std::array<unwind::Frame, 8> frames = {};
+        std::array<wire::Frame, 8> frames = {};
         unwind::walk(registers, space, *cache, frames);
     }
 }

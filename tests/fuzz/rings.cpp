@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "collect/collector.h"
+#include "cpu/ticks.h"
 #include "fuzz/targets.h"
-#include "wire/trace/ticks_x86_64.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -68,7 +68,7 @@ void fuzz_rings(Input input) {
                                        : write_slots(wire::trace_ring_after(*server.ring(0)), used, part);
         }
         collector.settle();
-        collector.finish(read_clock());
+        collector.finish({read_clock()});
         recorder.symbolizer().wait(second);
         recorder.symbolizer().stop();
         recorder.flush(read_clock());
@@ -79,7 +79,7 @@ void fuzz_rings(Input input) {
 Words ring_seeds() {
     const std::string start =
         as_part(0, raw_bytes(wire::ThreadStart{.time = 1, .tid = INT32_MAX, .ticking = true})) +
-        as_part(static_cast<unsigned>(wire::ModuleSeen::type), raw_bytes(wire::ModuleSeen{.slot = 1}) + "/none") +
+        as_part(static_cast<unsigned>(wire::ModuleNotice::type), raw_bytes(wire::ModuleNotice{.slot = 1}) + "/none") +
         as_part(first_of_trace, std::string(64, '\1'));
     std::string calls;
     for (const wire::Probe probe :

@@ -54,7 +54,7 @@ void Builder::sample(Id thread, const Words& stack, Nanos from, Nanos to, record
         writer_.write(recording::Sample{{}, thread, node, activity, time + ms, ms});
 }
 
-collect::Lane& Builder::lane_at(Id thread, Nanos time) {
+collect::StepWriter& Builder::lane_at(Id thread, Nanos time) {
     Calls& calls = calls_.try_emplace(thread, writer_, thread).first->second;
     calls.clock.now = time;
     return calls.lane;

@@ -1,7 +1,7 @@
 // Writes a recording of a run that never happened, so that every figure of its report is known exactly.
 #pragma once
 
-#include "collect/trace/lane.h"
+#include "collect/trace/step_writer.h"
 #include "support/expect.h"
 #include "support/tracing.h"
 
@@ -42,10 +42,10 @@ private:
         Calls(recording::Writer& writer, Id thread) : lane(writer, clock, thread, false) { lane.set_on(true); }
 
         collect::ThreadClock clock;
-        collect::Lane lane;
+        collect::StepWriter lane;
     };
 
-    collect::Lane& lane_at(Id thread, Nanos time);
+    collect::StepWriter& lane_at(Id thread, Nanos time);
 
     Path path_ = fresh_path("made-up.fulcrum");
     recording::Writer writer_{path_};

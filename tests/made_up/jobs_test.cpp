@@ -1,5 +1,5 @@
 // Who waited for whom in an MPI job.
-#include "collect/trace/mpi_lane.h"
+#include "collect/trace/mpi_writer.h"
 #include "made_up/builder.h"
 
 namespace fulcrum::testing {
@@ -21,7 +21,7 @@ public:
         constexpr uint64_t world = 2;
         const Id wrapper = run_.callable(name, recording::CallableKind::wrapper);
         run_.writer().write(recording::MpiContext{{}, ++contexts_, wrapper, run_.site("step"), run_.frame(after)});
-        collect::MpiLane& lane = lanes_.at(rank).value();
+        collect::MpiWriter& lane = lanes_.at(rank).value();
         lane.begin(contexts_, from, true);
         lane.add({80, kind, world, wire::is_collective(kind) ? 0 : 1 - rank, 1});
         lane.end(to);
@@ -35,7 +35,7 @@ public:
 private:
     Builder run_{"trace"};
     std::array<collect::MessageCounts, 2> counts_;
-    std::array<std::optional<collect::MpiLane>, 2> lanes_;
+    std::array<std::optional<collect::MpiWriter>, 2> lanes_;
     Id contexts_ = 0;
 };
 

@@ -18,6 +18,27 @@ Path sampled(Nanos in_parse = 300 * ms) {
     return run.finish(300 * ms + in_parse);
 }
 
+TEST(Samples, FindingsComeWithTheirEvidenceAndPlace) {
+    const TraceReport found = trace_report({sampled()});
+    const Fields hottest = found.find("findings", "kind", "hot_function");
+    EXPECT_EQ(hottest.text("function"), "parse");
+    EXPECT_EQ(hottest.text("evidence"), "functions");
+    EXPECT_EQ(hottest["seconds"], 0.5);
+    EXPECT_EQ(found.function("parse").text("callers/0/name"), "load") << "the longest comes first";
+}
+
+TEST(Samples, WaitingForAProcessorIsBlamedOnNoLine) {
+    const auto finding = [](recording::Activity activity) {
+        Builder run("sample");
+        const Id first = run.thread("first");
+        run.sample(first, {"main", "load"}, 0, 100 * ms);
+        run.sample(first, {"main", "load"}, 100 * ms, 1000 * ms, activity);
+        return present::report_on(analysis::analyse({{run.finish(1000 * ms)}})).findings.at(0).text;
+    };
+    EXPECT_TRUE(mentions(finding(recording::Activity::ready), "900 ms of that for a free processor"));
+    EXPECT_TRUE(mentions(finding(recording::Activity::blocked), "in load"));
+}
+
 TEST(Samples, AddUpByFunctionCallerLineAndThread) {
     const TraceReport found = trace_report({sampled()});
     EXPECT_EQ(found["seconds"], 0.6);

@@ -7,7 +7,7 @@ namespace fulcrum::testing {
 namespace {
 
 using recording::Operation;
-using wire::Subject;
+using wire::OperationKind;
 
 TEST(Calls, HaveTheirTimesAndTheirSpread) {
     Builder run("trace");
@@ -64,10 +64,11 @@ TEST(Locks, WaitIsSharedOutAmongTheHoldsThatItOverlapped) {
     const Id holder = run.thread("holder");
     const Id waiter = run.thread("waiter");
     const auto take = [&](Id thread, const char* function, Nanos from, Nanos to) {
-        run.writer().write(Operation{{}, thread, Subject::mutex, false, 64, to, to - from, 0, run.site(function)});
+        run.writer().write(
+            Operation{{}, thread, OperationKind::mutex, false, 64, to, to - from, 0, run.site(function)});
     };
     const auto give = [&](Id thread, Nanos time) {
-        run.writer().write(Operation{{}, thread, Subject::mutex, true, 64, time});
+        run.writer().write(Operation{{}, thread, OperationKind::mutex, true, 64, time});
     };
     take(holder, "fills", 0, 0), give(holder, 40 * ms);
     take(holder, "sorts", 40 * ms, 40 * ms), give(holder, 50 * ms);
@@ -87,14 +88,14 @@ TEST(Locks, WaitIsSharedOutAmongTheHoldsThatItOverlapped) {
 TEST(Locks, ReaderIsHeldUpOnlyByAWriter) {
     Builder run("trace");
     run.writer().write(recording::TraceSettings{.locks = true});
-    const auto hold = [&](const char* function, Subject kind, Nanos asked, Nanos from, Nanos to) {
+    const auto hold = [&](const char* function, OperationKind kind, Nanos asked, Nanos from, Nanos to) {
         const Id thread = run.thread(function);
         run.writer().write(Operation{{}, thread, kind, false, 64, from, from - asked, 0, run.site(function)});
-        run.writer().write(Operation{{}, thread, Subject::write_lock, true, 64, to});
+        run.writer().write(Operation{{}, thread, OperationKind::write_lock, true, 64, to});
     };
-    hold("browses", Subject::read_lock, 0, 0, 30 * ms);
-    hold("updates", Subject::write_lock, 30 * ms, 30 * ms, 40 * ms);
-    hold("reads", Subject::read_lock, 20 * ms, 40 * ms, 41 * ms);
+    hold("browses", OperationKind::read_lock, 0, 0, 30 * ms);
+    hold("updates", OperationKind::write_lock, 30 * ms, 30 * ms, 40 * ms);
+    hold("reads", OperationKind::read_lock, 20 * ms, 40 * ms, 41 * ms);
     const Fields lock = trace_report({run.finish(50 * ms)}).list("locks").at(0);
     EXPECT_EQ(lock.find("holders", "function", "updates")["blocking_seconds"], 0.02);
     EXPECT_EQ(lock.find("holders", "function", "browses")["blocking_seconds"], 0);
@@ -105,7 +106,8 @@ TEST(Memory, BlocksAreLeakedAtAnExitButNotAtAnExec) {
     run.writer().write(recording::TraceSettings{.memory = true});
     for (const auto& [pid, by_exec, bytes] : {std::tuple(101U, true, 8U << 20), {102U, false, 3U << 20}}) {
         const Id thread = run.thread("first", pid);
-        run.writer().write(Operation{{}, thread, Subject::allocation, false, 64, ms, 0, bytes, run.site("loads")});
+        run.writer().write(
+            Operation{{}, thread, OperationKind::allocation, false, 64, ms, 0, bytes, run.site("loads")});
         run.writer().write(recording::ImageEnded{{}, pid, by_exec});
     }
     const Path recording = run.finish(2 * ms);

@@ -1,6 +1,7 @@
 """Python programs whose calls and times are known: interpreted.py CASE [ROUNDS]"""
 
 import asyncio
+import ctypes
 import multiprocessing
 import sys
 import threading
@@ -54,6 +55,23 @@ def threads():
         worker.start()
     for worker in workers:
         worker.join()
+
+
+def wants_gil(lock):
+    lock.acquire()
+
+
+def holds_gil():
+    """Sleeps with the GIL, just after it has let another thread go on."""
+    sleep = ctypes.PyDLL(None).usleep
+    sys.setswitchinterval(100)
+    lock = threading.Lock()
+    lock.acquire()
+    waiter = threading.Thread(target=wants_gil, args=(lock,))
+    waiter.start()
+    lock.release()
+    sleep(600_000)
+    waiter.join()
 
 
 def processes():

@@ -1,7 +1,7 @@
 // In each round one thread waits for about 4 ms, while another works and is waited for by nothing. So a shorter wait
 // gains in full, and quicker work nothing.
 //
-//   outside_waits WAIT ROUNDS [PLACE [PIPE]]
+//   external_waits WAIT ROUNDS [PLACE [PIPE]]
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <fulcrum.h>

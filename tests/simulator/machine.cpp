@@ -259,7 +259,7 @@ void Machine::take_tick(Thread& thread) {
 void Machine::count_sleep(Thread& thread, uint32_t target, Nanos length) {
     const wire::Targets targets = targets_of(target);
     profiler_->count(wire::Counted{now_, 0, length, 0}, targets);
-    thread.account.waited_outside(thread.begins_requests, &targets, length);
+    thread.account.waited_externally(thread.begins_requests, &targets, length);
 }
 
 void Machine::occupy(Thread& thread, Nanos length) {

@@ -159,6 +159,16 @@ TEST(Trace, ThreadsAndSamples) {
     for (const char* key : {"sampled", "functions/0/wait_seconds", "memory"}) EXPECT_FALSE(plain.has(key)) << key;
 }
 
+// There a thread knows itself by another id than fulcrum knows it by.
+TEST(Trace, CallsAndSamplesAreOfOneThreadInAPidNamespace) {
+    REQUIRE_NAMESPACES();
+    const Words own_pids = {"unshare", "--map-root-user", "--pid", "--fork"};
+    const Traced traced = trace({"--sample"}, own_pids + Words{build("resources.cpp"), "threads"});
+    const Fields thread = traced.find("threads", "name", "cruncher");
+    EXPECT_EQ(thread["tid"], traced.find("sampled/threads", "name", "cruncher")["tid"]);
+    EXPECT_EQ(thread["joiner_tid"], thread["pid"]);
+}
+
 TEST(Trace, HeaderIsCleanAndHarmlessEverywhere) {
     write_file(scratch() / "marks.c",
                "#include <fulcrum.h>\nint main(void) { int count = 0; FULCRUM_PUSH(\"r\"); FULCRUM_ANNOTATE_INT(\"i\", "

@@ -5,13 +5,13 @@
 #include <random>
 #include <set>
 
-#include "binary/frame_size_x86_64.h"
 #include "binary/jit_map.h"
 #include "binary/line_table.h"
 #include "binary/names.h"
 #include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
 #include "collect/proc.h"
+#include "cpu/binary/frame_size.h"
 #include "support/expect.h"
 #include "unwind/expression.h"
 #include "unwind/walker.h"
@@ -95,7 +95,7 @@ private:
 TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
     Wreck wreck(*open_library("libc.so.6"));
     const auto cache = std::make_unique<unwind::RuleCache>();
-    std::array<unwind::Frame, 64> frames = {};
+    std::array<wire::Frame, 64> frames = {};
     size_t deepest = 0;
     for (int i = 0; i < 50'000; ++i) {
         unwind::Registers registers;

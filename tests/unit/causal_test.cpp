@@ -5,9 +5,9 @@
 #include <random>
 
 #include "base/source_paths.h"
-#include "binary/polling_loop_x86_64.h"
 #include "collect/causal/class_shares.h"
 #include "collect/causal/schedule.h"
+#include "cpu/binary/polling_loop.h"
 #include "estimate/error_model.h"
 #include "wire/causal/account.h"
 

@@ -95,7 +95,7 @@ TEST(PythonCode, AnyTableOfLinesGivesALineForEveryInstruction) {
         const auto function =
             collect::PythonFunction::parse(bytes.first(code.size())).value_or(collect::PythonFunction{});
         ASSERT_FALSE(function.lines.empty());
-        EXPECT_TRUE(std::ranges::is_sorted(function.lines, {}, &collect::PythonFunction::Stretch::start));
+        EXPECT_TRUE(std::ranges::is_sorted(function.lines, {}, &collect::PythonFunction::LineRun::start));
         EXPECT_NE(function.line_at(random()), 0);
         EXPECT_FALSE(collect::PythonFunction::parse(bytes.first(code.size() - 1)));
     }

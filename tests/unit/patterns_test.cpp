@@ -38,6 +38,7 @@ TEST(Patterns, SeeAllOfALongNameAndNeverBacktrack) {
     EXPECT_TRUE(is_found("::end$", std::string(100'000, 'x') + "::end"));
     EXPECT_FALSE(is_found("^(x+x+)+y", std::string(1000, 'x') + "-y"));
     EXPECT_THROW(is_found("*.cpp", ""), Failure);
+    EXPECT_THROW(is_found("(a)\\1", "aa"), Failure);
 }
 
 TEST(CodeFilter, TellsWhyAModuleIsInOrOut) {

@@ -88,7 +88,7 @@ TEST(Bars, KeepLongOnesApartAndCountTheRest) {
         const Nanos end = time + (is_long ? second : random() % 1000);
         bars.add(0, 0, {std::exchange(time, end), end, is_long ? 9 : i % 2});
     }
-    const analysis::Bars::Row& row = bars.lanes()[0][0];
+    const analysis::Bars::Row& row = bars.tracks()[0][0];
     uint64_t count = 0;
     for (const analysis::Bars::Bar& bar : row) count += bar.count;
     EXPECT_EQ(count, 100'000);
@@ -100,8 +100,8 @@ TEST(Bars, MergedOnesKnowHowMuchOfThemIsGaps) {
     analysis::Bars bars(100);
     for (Nanos time = 0; time < 10'000'000; time += 1000) bars.add(0, 0, {time, time + 10});
     Nanos held = 0;
-    for (const analysis::Bars::Bar& bar : bars.lanes()[0][0]) held += bar.to - bar.from - bar.gaps;
-    EXPECT_LE(bars.lanes()[0][0].size(), 100);
+    for (const analysis::Bars::Bar& bar : bars.tracks()[0][0]) held += bar.to - bar.from - bar.gaps;
+    EXPECT_LE(bars.tracks()[0][0].size(), 100);
     EXPECT_EQ(held, 100'000);
 }
 

@@ -4,10 +4,10 @@
 #include "analysis/analyse.h"
 #include "analysis/totals/histogram.h"
 #include "base/clock.h"
-#include "collect/trace/lane.h"
+#include "collect/trace/step_writer.h"
 #include "collect/trace/tick_clock.h"
+#include "cpu/ticks.h"
 #include "support/expect.h"
-#include "wire/trace/ticks_x86_64.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -60,7 +60,7 @@ TEST(CallSteps, RandomCallsComeBackWithoutTheProfilersTime) {
     recording::Writer writer(path);
     begin_trace(writer);
     collect::ThreadClock clock = {0, 0, probe * 1000};
-    collect::Lane lane(writer, clock, 1, false);
+    collect::StepWriter lane(writer, clock, 1, false);
     lane.set_on(true);
     std::map<std::string, analysis::Times> expected;
     std::vector<Id> open;
@@ -109,7 +109,7 @@ TEST(CallSteps, NonsenseIsReadWithoutHarm) {
             {}, any(5), any(2) == 0, random(), any(100'000), {any(1000), any(5)}, noise(), noise(), {{}}});
         writer.write(recording::Operation{{},
                                           any(5),
-                                          static_cast<wire::Subject>(any(20)),
+                                          static_cast<wire::OperationKind>(any(20)),
                                           any(2) == 0,
                                           any(4),
                                           any(1000),

@@ -76,7 +76,7 @@ Id Ranking::target_id(const Catalog& catalog, const recording::Target& target, c
     const auto [entry, added] = target_ids_.try_emplace(key, targets_.size() + 1);
     if (added) targets_.push_back(found);
     targets_[entry->second - 1].processor_time += catalog.target_times[target.id].time;
-    targets_[entry->second - 1].outside_waits += catalog.target_times[target.id].waiting;
+    targets_[entry->second - 1].external_waits += catalog.target_times[target.id].waiting;
     return entry->second;
 }
 

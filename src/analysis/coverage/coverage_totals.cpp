@@ -11,7 +11,10 @@ void reduce_to_verdicts(CoveredFunction& function) {
     for (auto& [place, count] : function.lines) reduce(count);
     for (auto& [shape, copy] : function.copies) {
         for (CoveredLine& block : copy.blocks) reduce(block.count);
-        for (CoveredBranch& branch : copy.branches) reduce(branch.taken), reduce(branch.not_taken);
+        for (CoveredBranch& branch : copy.branches) {
+            reduce(branch.taken);
+            reduce(branch.not_taken);
+        }
     }
 }
 

@@ -104,8 +104,10 @@ void work_out_shares(CodeCoverage& coverage, const Filter& filter, std::vector<s
     }
     coverage.functions = std::move(kept);
     for (CoveredFile& file : coverage.files) {
-        for (const auto& [line, count] : file.lines)
-            file.shares.lines.add(count != 0), coverage.shares.lines.add(count != 0);
+        for (const auto& [line, count] : file.lines) {
+            file.shares.lines.add(count != 0);
+            coverage.shares.lines.add(count != 0);
+        }
     }
     warn_of_texts(coverage, exclusions, warnings);
 }

@@ -64,7 +64,10 @@ public:
         selected_.clear();
         const std::optional<double> value = record.number(type == "samples" ? "count" : "time");
         if (!value) return false;
-        if (type == "startup") end_run(), profile_.began = *value;
+        if (type == "startup") {
+            end_run();
+            profile_.began = *value;
+        }
         if (type == "runtime") runtime_ = *value;
         if (type == "samples") samples_[record.text("location")] = *value;
         return type == "startup" || type == "runtime" || type == "samples" || type == "shutdown";
@@ -125,7 +128,8 @@ void CozProfile::add(std::string_view text) {
     bad_lines.clear();
     size_t number = 0;
     for (const std::string_view line : lines_of(text)) {
-        if (++number, !stripped(line).empty() && !reader.take(CozRecord(stripped(line)))) bad_lines.push_back(number);
+        ++number;
+        if (!stripped(line).empty() && !reader.take(CozRecord(stripped(line)))) bad_lines.push_back(number);
     }
     reader.end_run();
 }

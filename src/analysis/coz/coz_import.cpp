@@ -25,9 +25,15 @@ struct Pace {
     size_t degrees = 0;
 
     explicit Pace(const Measurements& all) {
-        for (const auto& one : all) time += one.time, count += one.count;
         for (const auto& one : all) {
-            if (one.count != 0) squares += one.count * std::pow(one.time / one.count - mean(), 2), ++degrees;
+            time += one.time;
+            count += one.count;
+        }
+        for (const auto& one : all) {
+            if (one.count != 0) {
+                squares += one.count * std::pow(one.time / one.count - mean(), 2);
+                ++degrees;
+            }
         }
         degrees = saturating_sub(degrees, size_t{1});
     }
@@ -53,7 +59,8 @@ estimate::Prior pooled_spread(const std::map<std::string, CozProfile::Series>& b
     for (const auto& [selected, series] : by_selection) {
         for (const auto& [speedup, measurements] : series) {
             const Pace pace(measurements);
-            squares += pace.squares, degrees += pace.degrees;
+            squares += pace.squares;
+            degrees += pace.degrees;
         }
     }
     return {squares / static_cast<double>(std::max<size_t>(degrees, 1)), std::min(degrees, most_degrees)};
@@ -70,7 +77,8 @@ estimate::Curve curve_from(const CozProfile::Series& series, const Pace& baselin
         const auto of_baseline = baseline.margin(prior);
         if (own && of_baseline) {
             const double margin = std::min(100 * std::hypot(*own, ratio * *of_baseline) / baseline.mean(), 1e9);
-            point.low = point.gain - margin, point.high = point.gain + margin;
+            point.low = point.gain - margin;
+            point.high = point.gain + margin;
         }
         curve.points.push_back(point);
     }
@@ -84,7 +92,8 @@ double slope_of(const Opportunity& found) {
     double squares = 0;
     for (const estimate::CurvePoint& point : found.curve.points) {
         const double weighted = static_cast<double>(point.experiments) * point.speedup;
-        products += weighted * point.gain, squares += weighted * point.speedup;
+        products += weighted * point.gain;
+        squares += weighted * point.speedup;
     }
     return products / squares;
 }
@@ -95,7 +104,10 @@ Opportunity selection_called(const std::string& name) {
     const size_t colon = name.rfind(':');
     const double line = colon != std::string::npos ? number_in(name.substr(colon + 1)).value_or(-1) : -1;
     found.is_function = line < 0 || line > INT32_MAX;
-    if (found.is_function) return found.function = name, found;
+    if (found.is_function) {
+        found.function = name;
+        return found;
+    }
     found.file = name.substr(0, colon);
     found.line = static_cast<uint32_t>(line);
     return found;

@@ -154,7 +154,10 @@ Comparison compare(const Profile& before, const Profile& after, TimeKind kind) {
     Comparison found = {kind, {}, {before.duration, after.duration}, {}, {{}}};
     match_functions(sides, found);
     std::map<std::pair<size_t, size_t>, size_t> known_paths;
-    for (const Side& side : sides) add_paths(side, known_paths, found), recount_shared_rows(side, found);
+    for (const Side& side : sides) {
+        add_paths(side, known_paths, found);
+        recount_shared_rows(side, found);
+    }
 
     const std::array grains = {grain_of(sides[0], kind), grain_of(sides[1], kind)};
     const auto judge = [&](Change& change) {
@@ -162,7 +165,10 @@ Comparison compare(const Profile& before, const Profile& after, TimeKind kind) {
                   static_cast<double>(change.before) * grains[0] + static_cast<double>(change.after) * grains[1],
                   jitter / 2);
     };
-    for (FunctionChange& row : found.functions) judge(row.self), judge(row.total);
+    for (FunctionChange& row : found.functions) {
+        judge(row.self);
+        judge(row.total);
+    }
     for (PathChange& path : found.paths) judge(path.total);
     // The totals come from clocks, not from counts.
     set_noise(found.time, 0, jitter);

@@ -40,7 +40,10 @@ void Clocks::collective(wire::MpiKind kind, std::span<const Arrival> arrivals) {
     if (kind != wire::MpiKind::synchronising) return;
     const MpiCall& first =
         std::ranges::min_element(arrivals, {}, [](const Arrival& one) { return one.call.party->rank; })->call;
-    for (const Arrival& one : arrivals) add(first, one.call), add(one.call, first);
+    for (const Arrival& one : arrivals) {
+        add(first, one.call);
+        add(one.call, first);
+    }
 }
 
 const Clocks::Flights& Clocks::flights(uint32_t from, uint32_t to) const {
@@ -85,8 +88,10 @@ void Clocks::settle_cycles(std::vector<TimeMap>& maps) const {
         bool is_settled = true;
         for (const auto& [pair, between] : flights_) {
             TimeMap& receiver = moved[static_cast<uint32_t>(pair)];
-            if (const double early = shortfall(between, moved[pair >> 32], receiver); early > 1)
-                receiver.offset += early, is_settled = false;
+            if (const double early = shortfall(between, moved[pair >> 32], receiver); early > 1) {
+                receiver.offset += early;
+                is_settled = false;
+            }
         }
         if (is_settled) return maps.swap(moved);
     }

@@ -14,7 +14,10 @@ void Collectives::join(const recording::MpiChannel& channel, uint32_t number, co
     auto entry = open_.try_emplace(key, Gathering{channel.kind, channel.peer}).first;
     Gathering& gathering = entry.value();
     const size_t size = channel.key % (1 << wire::MpiEffect::size_bits);
-    if (gathering.arrivals.empty() && !spare_.empty()) gathering.arrivals = std::move(spare_.back()), spare_.pop_back();
+    if (gathering.arrivals.empty() && !spare_.empty()) {
+        gathering.arrivals = std::move(spare_.back());
+        spare_.pop_back();
+    }
     gathering.arrivals.push_back(arrival);
     if (gathering.arrivals.size() < size) return;
     judge(gathering);

@@ -57,7 +57,10 @@ void Messages::drop_front(Halves& halves, Nanos matched_at, bool of_receives) {
 void Messages::Wait::note(const MpiCall& peer, Nanos moment, WaitKind as) {
     if (moment <= call.began) return;
     const bool is_both = latest.party == peer.party && kind != as;
-    if (is_both ? as == WaitKind::late_sender : moment > until) latest = peer, kind = as;
+    if (is_both ? as == WaitKind::late_sender : moment > until) {
+        latest = peer;
+        kind = as;
+    }
     until = std::max(until, moment);
 }
 
@@ -92,7 +95,10 @@ void Messages::release(size_t index) {
 
 size_t Messages::add_to_wait(const MpiCall& call) {
     if (current_wait_ == 0) {
-        if (free_waits_.empty()) free_waits_.push_back(waits_.size()), waits_.emplace_back();
+        if (free_waits_.empty()) {
+            free_waits_.push_back(waits_.size());
+            waits_.emplace_back();
+        }
         current_wait_ = free_waits_.back();
         free_waits_.pop_back();
         waits_[current_wait_] = {call, {}, 1};

@@ -61,10 +61,16 @@ void retime(CallBlock& block, TimeMap map) {
     Nanos mapped = block.time;
     for (recording::StepReader steps(block); steps.more();) {
         ReadStep step = steps.next();
-        if (step.passed() != 0) step.time = map(time += step.passed()) - mapped + 1, mapped += step.passed();
+        if (step.passed() != 0) {
+            step.time = map(time += step.passed()) - mapped + 1;
+            mapped += step.passed();
+        }
         times.make_room();
         if (step.kind != Step::annotate) times.add(step.time);
-        if (step.kind == Step::resume) times.add(step.ran), times.add(step.since_began);
+        if (step.kind == Step::resume) {
+            times.add(step.ran);
+            times.add(step.since_began);
+        }
     }
     block.times = times.take();
 }

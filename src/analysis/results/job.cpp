@@ -7,7 +7,10 @@ namespace fulcrum::analysis {
 double Job::imbalance() const {
     Nanos most = 0;
     Nanos sum = 0;
-    for (const auto& [rank, use] : ranks) most = std::max(most, use.working), sum += use.working;
+    for (const auto& [rank, use] : ranks) {
+        most = std::max(most, use.working);
+        sum += use.working;
+    }
     return most != 0 ? 1 - static_cast<double>(sum) / static_cast<double>(most * ranks.size()) : 0;
 }
 

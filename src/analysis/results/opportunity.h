@@ -21,14 +21,14 @@ struct Opportunity {
     std::string source;
 
     Nanos processor_time = 0;
-    Nanos outside_waits = 0;
+    Nanos external_waits = 0;
     Nanos with_callees = 0;  // Experiments leave out the callees that are the user's own.
 
     estimate::Curve curve;
     std::optional<Nanos> time_to_settle;  // How long a recording would say whether it gains.
 
     bool is_line() const { return kind == recording::TargetKind::code && !is_function; }
-    bool is_wait() const { return outside_waits > processor_time; }
+    bool is_wait() const { return external_waits > processor_time; }
 };
 
 struct ProgressPoint {

@@ -14,7 +14,7 @@ struct Lock {
         Nanos blocking = 0;  // How long others waited meanwhile.
     };
 
-    wire::Subject kind = wire::Subject::mutex;
+    wire::OperationKind kind = wire::OperationKind::mutex;
     uint32_t pid = 0;
     uint64_t address = 0;
     std::string name;  // Of a static one.
@@ -33,7 +33,7 @@ struct Lock {
 struct CallUse {
     std::string file;
     std::string call;
-    wire::Subject kind = wire::Subject::file_other;
+    wire::OperationKind kind = wire::OperationKind::file_other;
     size_t site = 0;
     Tally calls;
     uint64_t bytes = 0;

@@ -66,7 +66,7 @@ struct Call {
 // A lock, or anything else on which threads wait for each other. Its totals are those so far.
 struct SyncObject {
     uint32_t number = 0;  // It passes to another after Sink::retire.
-    wire::Subject kind = wire::Subject::mutex;
+    wire::OperationKind kind = wire::OperationKind::mutex;
     uint32_t pid = 0;
     uint64_t address = 0;
     std::string name;   // Of a static one.
@@ -91,7 +91,7 @@ struct Span {
     };
 
     Kind kind = Kind::wait;
-    wire::Subject subject = wire::Subject::mutex;
+    wire::OperationKind operation = wire::OperationKind::mutex;
     uint32_t thread = 0;
     Nanos began = 0;
     Nanos ended = 0;
@@ -121,7 +121,7 @@ struct Edge {
 
 // A call on a file, on a device or on the placement of memory, that ended in the filter's window.
 struct LibraryCall {
-    wire::Subject subject = wire::Subject::file_other;
+    wire::OperationKind operation = wire::OperationKind::file_other;
     std::string_view name;
     std::string_view file;
     uint32_t site = 0;

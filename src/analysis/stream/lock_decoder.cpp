@@ -6,7 +6,7 @@ namespace fulcrum::analysis {
 namespace {
 
 using recording::Operation;
-using wire::Subject;
+using wire::OperationKind;
 
 // Anything shorter is a try that failed, or the usual moment between a signal and an unlock.
 constexpr Nanos shortest_sleep = 20 * microsecond;
@@ -34,7 +34,7 @@ LockDecoder::State& LockDecoder::state_of(const Operation& operation) {
     if (states_.size() > size_after_forgetting_ + most_quiet) forget_quiet_objects();
     const Catalog& catalog = decoding_.catalog();
     const recording::Thread& thread = catalog.threads[operation.thread];
-    const Subject kind = operation.subject == Subject::read_lock ? Subject::write_lock : operation.subject;
+    const OperationKind kind = operation.kind == OperationKind::read_lock ? OperationKind::write_lock : operation.kind;
     const auto [entry, added] = states_.try_emplace({thread.image, operation.object, kind});
     if (!added) return entry->second;
 
@@ -106,7 +106,7 @@ void LockDecoder::give(State& state, const Operation& operation, const Actor& ac
     if (hold == state.holds.end() && state.holds.size() == 1 && !state.holds[0].reads) hold = state.holds.begin();
     if (hold != state.holds.end() && --hold->depth != 0) return;
     state.last_giving = {actor.thread, actor.site, operation.end};
-    if (operation.subject == Subject::barrier) state.arrived.push_back(actor.thread);
+    if (operation.kind == OperationKind::barrier) state.arrived.push_back(actor.thread);
     if (hold != state.holds.end()) end_hold(state, hold - state.holds.begin(), operation.end);
 }
 
@@ -127,7 +127,7 @@ std::vector<Span::Blame> LockDecoder::blame(const State& state, const Operation&
     double sum = 0;
     const auto consider = [&](const Hold& hold, Nanos to) {
         // Readers do not hold each other up.
-        if (hold.thread == actor.thread || (operation.subject == Subject::read_lock && hold.reads)) return;
+        if (hold.thread == actor.thread || (operation.kind == OperationKind::read_lock && hold.reads)) return;
         const double overlap = hold.share * static_cast<double>(saturating_sub(to, std::max(hold.from, began)) + 1);
         overlaps[hold.site] += overlap;
         sum += overlap;
@@ -145,7 +145,7 @@ std::vector<Span::Blame> LockDecoder::blame(const State& state, const Operation&
 
 void LockDecoder::take_held(State& state, const Operation& operation, const Actor& actor) {
     // Whoever had it has died, has let go unseen, or tells of that only afterwards, as OpenMP's runtime does.
-    const bool takes_over = !operation.failed && operation.subject != Subject::read_lock &&
+    const bool takes_over = !operation.failed && operation.kind != OperationKind::read_lock &&
                             std::ranges::count(state.holds, actor.thread, &Hold::thread) == 0;
     while (takes_over && !state.holds.empty()) {
         state.last_giving = {state.holds[0].thread, state.holds[0].site, operation.end};
@@ -175,7 +175,7 @@ void LockDecoder::take_held(State& state, const Operation& operation, const Acto
     }
 
     if (state.holds.empty()) state.held_since = operation.end;
-    state.holds.push_back({actor.thread, actor.site, operation.end, operation.subject == Subject::read_lock});
+    state.holds.push_back({actor.thread, actor.site, operation.end, operation.kind == OperationKind::read_lock});
     state.holds.back().is_selected = actor.is_selected;
 }
 
@@ -183,7 +183,7 @@ void LockDecoder::wait(State& state, const Operation& operation, const Actor& ac
     state.object.uses += counts(actor, operation.end) ? 1 : 0;
     std::optional<Giving> waker = state.last_giving;
     // The first to leave a barrier shows that the round is whole. It may be back before the last has left.
-    if (operation.subject == Subject::barrier && !operation.failed) {
+    if (operation.kind == OperationKind::barrier && !operation.failed) {
         if (!state.released_by.contains(actor.thread) && waker) {
             for (const uint32_t thread : std::exchange(state.arrived, {})) state.released_by.emplace(thread, *waker);
         }
@@ -194,10 +194,10 @@ void LockDecoder::wait(State& state, const Operation& operation, const Actor& ac
                            waker->time > saturating_sub(operation.end, operation.duration);
     // One that was not woken timed out, was woken by another process, or had no need to wait.
     const bool came_last =
-        operation.subject == Subject::barrier && !operation.failed && waker && waker->thread == actor.thread;
+        operation.kind == OperationKind::barrier && !operation.failed && waker && waker->thread == actor.thread;
     if (was_woken || operation.duration >= (came_last ? surely_a_wait : shortest_sleep))
         count_wait(state, operation.duration, operation.end, actor, was_woken ? waker : std::nullopt);
-    if (was_woken && operation.subject == Subject::condition) signalled_at_[actor.thread] = waker->time;
+    if (was_woken && operation.kind == OperationKind::condition) signalled_at_[actor.thread] = waker->time;
 }
 
 void LockDecoder::finish(Nanos end) {

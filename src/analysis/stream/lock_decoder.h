@@ -65,7 +65,7 @@ private:
     const Decoding& decoding_;
     const Filter& filter_;
     // By image, address and kind, since memory is used again.
-    std::map<std::tuple<recording::Id, uint64_t, wire::Subject>, State> states_;
+    std::map<std::tuple<recording::Id, uint64_t, wire::OperationKind>, State> states_;
     size_t size_after_forgetting_ = 0;
     std::vector<uint32_t> free_numbers_;
     // Threads that a condition has woken, which have wanted their mutex back since then.

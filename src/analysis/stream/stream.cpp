@@ -102,14 +102,14 @@ private:
 
     void take(const recording::Operation& operation) {
         latest_ = std::max(latest_, operation.end);
-        if (wire::is_lock(operation.subject)) return locks_.take(operation);
-        if (operation.subject == wire::Subject::allocation) return heap_.take(operation);
-        if (operation.subject == wire::Subject::join) return take_join(operation);
+        if (wire::is_lock(operation.kind)) return locks_.take(operation);
+        if (operation.kind == wire::OperationKind::allocation) return heap_.take(operation);
+        if (operation.kind == wire::OperationKind::join) return take_join(operation);
         if (!decoding_.recording.has_thread(operation.thread)) return;
 
         const Catalog& catalog = decoding_.catalog();
-        const bool is_file = wire::is_file(operation.subject);
-        const LibraryCall call = {operation.subject,
+        const bool is_file = wire::is_file(operation.kind);
+        const LibraryCall call = {operation.kind,
                                   catalog.callables[operation.call].name,
                                   catalog.names[is_file ? static_cast<recording::Id>(operation.object) : 0].text,
                                   index_.site(operation.site).brief,
@@ -146,13 +146,8 @@ private:
         if (length == 0 || !decoding_.recording.has_thread(operation.thread) || !decoding_.audience.wants(Event::spans))
             return std::nullopt;
         const Nanos ended = std::min(operation.end, decoding_.filter().to);
-        return Span{kind,
-                    operation.subject,
-                    index_.thread(operation.thread),
-                    saturating_sub(ended, length),
-                    ended,
-                    object,
-                    index_.site(operation.site).brief};
+        return Span{kind,  operation.kind, index_.thread(operation.thread),  saturating_sub(ended, length),
+                    ended, object,         index_.site(operation.site).brief};
     }
 
     const Decoding& decoding_;

@@ -17,12 +17,12 @@ bool Bars::merge(Bar& into, const Bar& bar) const {
     return true;
 }
 
-void Bars::add(uint32_t lane, uint32_t depth, Bar bar) {
+void Bars::add(uint32_t track, uint32_t depth, Bar bar) {
     is_too_deep_ = is_too_deep_ || depth >= deepest;
     if (depth >= deepest) return;
-    if (lane >= lanes_.size()) lanes_.resize(lane + 1);
-    if (depth >= lanes_[lane].size()) lanes_[lane].resize(depth + 1);
-    Row& row = lanes_[lane][depth];
+    if (track >= tracks_.size()) tracks_.resize(track + 1);
+    if (depth >= tracks_[track].size()) tracks_[track].resize(depth + 1);
+    Row& row = tracks_[track][depth];
     if (!row.empty()) bar.from = std::max(bar.from, row.back().to);
     bar.to = std::max(bar.to, bar.from);
     bar.lead = bar.to - bar.from;
@@ -32,19 +32,19 @@ void Bars::add(uint32_t lane, uint32_t depth, Bar bar) {
     if (++count_ > most_) widen();
 }
 
-void Bars::stack(uint32_t lane, Bar bar) {
+void Bars::stack(uint32_t track, Bar bar) {
     constexpr uint32_t most_rows = 8;
     uint32_t depth = 0;
-    while (lane < lanes_.size() && depth < std::min<size_t>(lanes_[lane].size(), most_rows - 1) &&
-           lanes_[lane][depth].back().to > bar.from)
+    while (track < tracks_.size() && depth < std::min<size_t>(tracks_[track].size(), most_rows - 1) &&
+           tracks_[track][depth].back().to > bar.from)
         ++depth;
-    add(lane, depth, bar);
+    add(track, depth, bar);
 }
 
 void Bars::widen() {
     while (count_ > most_ * 3 / 4 && width_ <= std::min(end_, UINT64_MAX >> 8)) {
         width_ = std::max<Nanos>(2 * width_, 64);
-        for (std::vector<Row>& rows : lanes_) {
+        for (std::vector<Row>& rows : tracks_) {
             for (Row& row : rows) {
                 size_t kept = 0;
                 for (size_t i = 1; i < row.size(); ++i)

@@ -26,12 +26,12 @@ public:
     explicit Bars(size_t most) : most_(most) {}
 
     // A row's bars must come in order.
-    void add(uint32_t lane, uint32_t depth, Bar bar);
+    void add(uint32_t track, uint32_t depth, Bar bar);
     // For bars that may overlap: into the first row that has room.
-    void stack(uint32_t lane, Bar bar);
+    void stack(uint32_t track, Bar bar);
 
-    // By lane and depth.
-    const std::vector<std::vector<Row>>& lanes() const { return lanes_; }
+    // By track and depth.
+    const std::vector<std::vector<Row>>& tracks() const { return tracks_; }
     Nanos width() const { return width_; }  // No longer bar was merged.
     bool is_too_deep() const { return is_too_deep_; }
 
@@ -44,7 +44,7 @@ private:
     Nanos width_ = 0;
     Nanos end_ = 0;
     bool is_too_deep_ = false;
-    std::vector<std::vector<Row>> lanes_;
+    std::vector<std::vector<Row>> tracks_;
 };
 
 }  // namespace fulcrum::analysis

@@ -7,10 +7,10 @@ namespace fulcrum::analysis {
 bool Slices::merge(Cell& into, const Cell& cell) const {
     const Nanos from = std::min(into.from, cell.from);
     const Nanos to = std::max(into.to, cell.to);
-    if (into.node != cell.node || into.lane != cell.lane || (into.from ^ cell.from) >= width_ ||
+    if (into.node != cell.node || into.track != cell.track || (into.from ^ cell.from) >= width_ ||
         to - from >= 2 * width_)
         return false;
-    into = {into.lane, into.node, from, to, into.weight + cell.weight, into.count + cell.count};
+    into = {into.track, into.node, from, to, into.weight + cell.weight, into.count + cell.count};
     return true;
 }
 
@@ -28,7 +28,7 @@ void Slices::widen() {
     const Nanos end = std::ranges::max(cells_, {}, &Cell::to).to;
     std::ranges::nth_element(cells_, cells_.begin() + std::ssize(cells_) / 4, {}, length);
     width_ = std::max(width_, std::bit_ceil(std::min(length(cells_[cells_.size() / 4]), UINT64_MAX >> 8)));
-    std::ranges::sort(cells_, {}, [](const Cell& cell) { return std::tie(cell.lane, cell.node, cell.from); });
+    std::ranges::sort(cells_, {}, [](const Cell& cell) { return std::tie(cell.track, cell.node, cell.from); });
     while (cells_.size() > most_cells_ * 2 / 3 && width_ <= std::min(end, UINT64_MAX >> 8)) {
         width_ *= 2;
         size_t kept = 0;
@@ -45,7 +45,10 @@ void Slices::cut_rare_paths() {
     const auto size = paths_.size();
     std::vector<Nanos> totals(size);
     std::vector<bool> has_cells(size);
-    for (const Cell& cell : cells_) totals[cell.node] += cell.weight, has_cells[cell.node] = true;
+    for (const Cell& cell : cells_) {
+        totals[cell.node] += cell.weight;
+        has_cells[cell.node] = true;
+    }
     for (uint32_t node = size - 1; node > 0; --node) totals[paths_[node].caller] += totals[node];
     std::vector<Nanos> ranked = totals;
     const auto lightest = ranked.begin() + size / 8;
@@ -70,7 +73,7 @@ void Slices::cut_rare_paths() {
 }
 
 void Slices::finish() {
-    std::ranges::sort(cells_, {}, [](const Cell& cell) { return std::tie(cell.lane, cell.from, cell.to); });
+    std::ranges::sort(cells_, {}, [](const Cell& cell) { return std::tie(cell.track, cell.from, cell.to); });
 }
 
 }  // namespace fulcrum::analysis

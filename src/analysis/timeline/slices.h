@@ -12,7 +12,7 @@ namespace fulcrum::analysis {
 class Slices {
 public:
     struct Cell {
-        uint32_t lane = 0;
+        uint32_t track = 0;
         uint32_t node = 0;
         Nanos from = 0;
         Nanos to = 0;
@@ -29,7 +29,7 @@ public:
     bool has_too_many_paths() const { return paths_.size() > most_nodes_; }
     // Nodes get new numbers.
     void cut_rare_paths();
-    // Sorts the cells by lane and time.
+    // Sorts the cells by track and time.
     void finish();
 
     const std::vector<Cell>& cells() const { return cells_; }

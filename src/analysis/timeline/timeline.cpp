@@ -96,7 +96,7 @@ uint32_t Timeline::number_of(Label label) {
 
 void Timeline::span(const Span& span) {
     const uint32_t label = number_of(
-        {span.subject, std::string(span.object), std::string(span.call), symbols.sites[span.site].innermost()});
+        {span.operation, std::string(span.object), std::string(span.call), symbols.sites[span.site].innermost()});
     bars.stack(span.thread * bar_kinds + (span.kind == Span::Kind::hold ? holds : waits),
                {span.began, span.ended, label});
 }

@@ -12,19 +12,19 @@ namespace fulcrum::analysis {
 
 class Timeline : public Sink {
 public:
-    // A lane's number is its thread's times the number of kinds, plus its kind. web/src/data/recording.ts has these
+    // A track's number is its thread's times the number of kinds, plus its kind. web/src/data/recording.ts has these
     // too.
     enum CellKind : uint8_t { running, waiting, in_calls, in_regions, cell_kinds };
     enum BarKind : uint8_t { calls, regions, waits, holds, marks, bar_kinds };
 
     // What a bar of the last three kinds is about.
     struct Label {
-        std::optional<wire::Subject> subject;  // None for a mark.
+        std::optional<wire::OperationKind> operation;  // None for a mark.
         std::string object;
         std::string call;
         CodePlace site;
 
-        auto key() const { return std::tie(subject, object, call, site); }
+        auto key() const { return std::tie(operation, object, call, site); }
         bool operator<(const Label& other) const { return key() < other.key(); }
     };
     Timeline();

@@ -8,8 +8,8 @@ Events DeviceTotals::begin_recording(const Recording& recording) {
 }
 
 void DeviceTotals::library_call(const LibraryCall& call) {
-    if (!wire::is_of_device(call.subject)) return;
-    DeviceUse& use = devices_.calls[{call.subject == wire::Subject::device_wait, std::string(call.name)}];
+    if (!wire::is_of_device(call.operation)) return;
+    DeviceUse& use = devices_.calls[{call.operation == wire::OperationKind::device_wait, std::string(call.name)}];
     use.add(call.duration, call.bytes, call.site);
     use.failures += call.failed ? 1 : 0;
 }

@@ -107,8 +107,10 @@ void JobTotals::finish_mpi(Profile& profile) {
             if (span(&thread) > span(longest[thread.rank])) longest[thread.rank] = &thread;
         }
         for (const auto& [rank, thread] : longest) {
-            if (thread != nullptr)
-                rank->in_mpi += thread->in_mpi, rank->working += saturating_sub(span(thread), thread->in_mpi);
+            if (thread != nullptr) {
+                rank->in_mpi += thread->in_mpi;
+                rank->working += saturating_sub(span(thread), thread->in_mpi);
+            }
         }
     }
     std::erase_if(mpi_.calls, [](const auto& entry) { return entry.second.calls.count == 0; });

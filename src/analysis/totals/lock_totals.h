@@ -26,7 +26,7 @@ public:
         for (const Span::Blame& blame : span.blamed) lock.holders[blame.site].blocking += blame.time;
         if (!span.waker) return;
         lock.wakes[{threads_.row_of(span.waker->thread), threads_.row_of(span.thread)}].add(length);
-        if (!wire::is_held(span.subject)) lock.wakers[span.waker->site].add(length);
+        if (!wire::is_held(span.operation)) lock.wakers[span.waker->site].add(length);
     }
 
     void retire(const SyncObject& object, bool is_forgotten) override {

@@ -12,11 +12,11 @@ Events ResourceTotals::begin_recording(const Recording& recording) {
 
 void ResourceTotals::library_call(const LibraryCall& call) {
     std::vector<CallUse>* uses = nullptr;
-    if (files_ && wire::is_file(call.subject)) uses = &*files_;
-    if (memory_ && call.subject == wire::Subject::placement) uses = &memory_->placements;
+    if (files_ && wire::is_file(call.operation)) uses = &*files_;
+    if (memory_ && call.operation == wire::OperationKind::placement) uses = &memory_->placements;
     if (uses == nullptr) return;
     const auto [entry, added] = rows_.try_emplace({uses, call.name, call.file, call.site}, uses->size());
-    if (added) uses->push_back({std::string(call.file), std::string(call.name), call.subject, call.site});
+    if (added) uses->push_back({std::string(call.file), std::string(call.name), call.operation, call.site});
     CallUse& use = (*uses)[entry->second];
     use.calls.add(call.duration);
     use.bytes += call.bytes;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "binary/coverage/counting_writer_x86_64.h"
+#include "cpu/binary/counting_writer.h"
 
 namespace fulcrum::binary {
 namespace {

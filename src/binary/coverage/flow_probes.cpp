@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "binary/patch/trampolines_x86_64.h"
+#include "cpu/binary/trampolines.h"
 
 namespace fulcrum::binary {
 namespace {
@@ -114,7 +114,10 @@ Count FlowProbes::add_on_edge(uint32_t branch, When way) {
 void FlowProbes::prepare_branches(std::vector<uint32_t> steps) {
     std::vector<int> loops(body().size() + 1);
     for (uint32_t step = 0; step < body().size(); ++step) {
-        if (body()[step].goes_to <= step) ++loops[body()[step].goes_to], --loops[step + 1];
+        if (body()[step].goes_to <= step) {
+            ++loops[body()[step].goes_to];
+            --loops[step + 1];
+        }
     }
     std::partial_sum(loops.begin(), loops.end(), loops.begin());
     // A jump back is nearly always taken soon, and its probe is then gone.

@@ -125,8 +125,10 @@ private:
         uint32_t best_line = 0;
         for (uint32_t index = best; index != SourceLayout::no_parent; index = instances_[index].parent) {
             const uint32_t line = instances_[index].function->line;
-            if (instances_[index].file == row.file && line <= row.line && line > best_line)
-                best = index, best_line = line;
+            if (instances_[index].file == row.file && line <= row.line && line > best_line) {
+                best = index;
+                best_line = line;
+            }
         }
         return best;
     }

@@ -5,9 +5,9 @@
 
 #include <functional>
 
-#include "binary/patch/linkage_x86_64.h"
 #include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
+#include "cpu/binary/linkage.h"
 
 namespace fulcrum::binary {
 

@@ -1,7 +1,7 @@
 #include "binary/patch/function_probes.h"
 
-#include "binary/frame_size_x86_64.h"
-#include "binary/patch/register_calls_x86_64.h"
+#include "cpu/binary/frame_size.h"
+#include "cpu/binary/register_calls.h"
 #include "wire/trace/ring.h"
 
 namespace fulcrum::binary {

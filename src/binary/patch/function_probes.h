@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/patch/traced_set.h"
-#include "binary/patch/trampolines_x86_64.h"
+#include "cpu/binary/trampolines.h"
 
 namespace fulcrum::binary {
 

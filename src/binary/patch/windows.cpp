@@ -78,7 +78,9 @@ bool Windows::cover_all(uint32_t first, uint32_t last) {
     const Option option = {{first, last + 1, long_jump_size}};
     if (bytes_in(option.window) < long_jump_size) return false;
     State before = state_;
-    return apply(option, 0) || (go_back_to(std::move(before)), false);
+    if (apply(option, 0)) return true;
+    go_back_to(std::move(before));
+    return false;
 }
 
 unsigned Windows::cost_of_branches(const Window& window) const {

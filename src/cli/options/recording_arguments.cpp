@@ -83,7 +83,7 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     collect::TraceOptions& options = recording.options.trace.emplace();
     declare_patterns(*command, "--function", options.code.functions, "Only functions whose names contain a match");
     declare_patterns(*command, "--module", options.code.modules,
-                     "The program and libraries whose file names match, in place of just the program");
+                     "The program and libraries whose file names match, in place of your own");
     declare_patterns(*command, "--file", options.code.files, "Only functions whose source paths match");
     declare_patterns(*command, "--exclude-function", options.code.excluded_functions, "Leave out these functions");
     declare_patterns(*command, "--exclude-module", options.code.excluded_modules, "Leave out these modules");

@@ -148,7 +148,7 @@ void CausalMode::end_run(Nanos now, bool whole) {
         whole_runs_.finish({.target = whole_run_->target,
                             .percent = whole_run_->percent,
                             .points = {{recording::whole_run_id, marks}},
-                            .timed_by_probes = times_.is_inside_brackets(whole_run_->target),
+                            .timed_by_probes = times_.is_inside_zones(whole_run_->target),
                             .credit_error = recording::thousandths(whole_run_error_),
                             .displaced = used.displaced_since({})},
                            last_group_, recorder_->writer());

@@ -1,16 +1,17 @@
 // Steers a causal recording through its runs: keeps the shared memory up to date, and has the experiments made.
 #pragma once
 
+#include <poll.h>
+
 #include "collect/causal/job/job_hosts.h"
 #include "collect/causal/pairs.h"
 #include "collect/causal/probes.h"
 #include "collect/causal/whole_runs.h"
-#include "collect/experiment_hooks.h"
 #include "collect/machine.h"
 
 namespace fulcrum::collect {
 
-class CausalMode final : public ExperimentHooks {
+class CausalMode {
 public:
     // Throws Failure for malformed options.
     explicit CausalMode(const CausalOptions& options);
@@ -19,18 +20,23 @@ public:
     // `ranks` is null unless a launcher started fulcrum.
     void attach(Recorder& recorder, const HostRanks* ranks);
 
-    void begin_run(wire::Session& session, Nanos now) override;
-    void count(const wire::Counted& counted, std::span<const uint32_t> targets) override;
-    void count(const wire::Sighted& sighted, std::span<const uint32_t> targets) override;
-    std::span<const uint8_t> plan_for(const Module& module, bool is_program) override;
-    void meet(const PythonFunction& function) override;
-    void meet_kernel(const std::string& symbol) override;
-    uint32_t bracket_of_region(const std::string& name) const override { return probes_.bracket_of_region(name); }
-    void add_to_poll(std::vector<pollfd>& watched) const override;
-    Nanos step(Nanos now) override;
-    void end_run(Nanos now, bool whole) override;
-    std::string status() const override;
-    bool is_done() const override { return is_done_; }
+    void begin_run(wire::Session& session, Nanos now);
+    void count(const wire::Counted& counted, std::span<const uint32_t> targets);
+    void count(const wire::Sighted& sighted, std::span<const uint32_t> targets);
+    // The module's patch plan, which may be empty. It stays in place for good.
+    std::span<const uint8_t> plan_for(const Module& module, bool is_program);
+    void meet(const PythonFunction& function);
+    void meet_kernel(const std::string& symbol);
+    // From 1, or 0 if the options do not name it.
+    uint32_t zone_of_region(const std::string& name) const { return probes_.zone_of_region(name); }
+    void add_to_poll(std::vector<pollfd>& watched) const;
+    // Returns when it next needs to be called.
+    Nanos step(Nanos now);
+    // `whole`: the recording covered the run from its start to its natural end.
+    void end_run(Nanos now, bool whole);
+    std::string status() const;
+    // Whether nothing more need be recorded.
+    bool is_done() const { return is_done_; }
 
     // Says what stood in the way of an answer.
     void finish();

@@ -28,8 +28,11 @@ struct ClassShares::Tally {
     double share() const { return weight != 0 ? hit / weight : 0; }
     double variance() const { return share() * (1 - share()); }
     Tally& operator+=(const Tally& other) {
-        count += other.count, weight += other.weight, hit += other.hit;
-        length += other.length, waiting += other.waiting;
+        count += other.count;
+        weight += other.weight;
+        hit += other.hit;
+        length += other.length;
+        waiting += other.waiting;
         return *this;
     }
     wire::Share published() const {
@@ -43,7 +46,10 @@ struct ClassShares::Tally {
         Tally all;
         double squares = 0;
         double degrees = -1;
-        for (const Tally& part : parts) all += part, ++degrees;
+        for (const Tally& part : parts) {
+            all += part;
+            ++degrees;
+        }
         for (const Tally& part : parts) squares += part.count * std::pow(part.share() - all.share(), 2);
         return degrees > 0 && squares > all.variance() * std::pow(std::sqrt(degrees) + clear_difference - 1, 2) + 1e-9;
     }
@@ -100,7 +106,7 @@ double ClassShares::publish(uint32_t target, wire::ShareTable& table) const {
         Tally found = tally(seen, has_target, since);
         if (found.count == 0) continue;
         routes[route][role] += found;
-        if (route.end == wire::Route::outside) found.waiting = found.hit;
+        if (route.end == wire::Route::external) found.waiting = found.hit;
         routes[{route.start, wire::Route::anywhere}][role] += found;
     }
 

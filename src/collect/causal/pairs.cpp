@@ -79,7 +79,7 @@ void Pairs::end_phase(Nanos now) {
                                      experiment.percent,
                                      std::exchange(phase_, std::nullopt)->finish(now, parts_.origin),
                                      experiment.check,
-                                     !is_baseline && parts_.times.is_inside_brackets(experiment.target),
+                                     !is_baseline && parts_.times.is_inside_zones(experiment.target),
                                      saturating_sub(now - began_, ledger.global(now) - delay_at_start_),
                                      parts_.times.presence(experiment.target),
                                      recording::thousandths(share_error_),

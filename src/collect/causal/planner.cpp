@@ -134,9 +134,14 @@ std::optional<wire::Experiment> Planner::choose(Nanos since) {
     double untried_bound = 1;
     for (const auto& [target, seen] : times_.all()) {
         if (seen.last_seen < since || !worth_trying(seen)) continue;
-        if (!candidates_.contains(target) && bound(seen, false) >= untried_bound)
-            untried = target, untried_bound = bound(seen, false);
-        if (const double found = need(target, seen, leading); found > best_need) best = target, best_need = found;
+        if (!candidates_.contains(target) && bound(seen, false) >= untried_bound) {
+            untried = target;
+            untried_bound = bound(seen, false);
+        }
+        if (const double found = need(target, seen, leading); found > best_need) {
+            best = target;
+            best_need = found;
+        }
     }
     // Whatever may gain a point gets a row in time, even where the noise hides most of it.
     if (untried != 0 && groups_ % 3 == 2) best = untried;

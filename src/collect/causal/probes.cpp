@@ -12,8 +12,8 @@ namespace {
 using binary::Part;
 using wire::ProbeTable;
 
-// A bracket costs about 2% of this.
-constexpr Nanos shortest_stay = 10 * microsecond;
+// A zone costs about 2% of this.
+constexpr Nanos shortest_visit = 10 * microsecond;
 
 // Whether it looks for the functions behind fulcrum.h or coz.h.
 bool has_marks(const binary::ElfFile& file) {
@@ -44,52 +44,54 @@ bool can_take_long(const binary::CodeMap& map, const Part& part) {
 Probes::Probes(const CausalOptions& options, const Selection& selection)
     : selection_(selection),
 
-      brackets_functions_(!options.functions.empty() && options.by != Granularity::line),
+      zones_functions_(!options.functions.empty() && options.by != Granularity::line),
       surveys_(options.progress.empty() && options.latency.empty() && options.progress_regions.empty() &&
                options.runs == 1),
       points_(options) {
-    const auto region = [&](const std::string& name) -> Bracket& {
-        if (name.empty() || name.size() >= wire::Bracket().region_name.size())
+    const auto region = [&](const std::string& name) -> Zone& {
+        if (name.empty() || name.size() >= wire::Zone().region_name.size())
             throw Failure("--region takes a name of 1 to {} bytes, as it stands in the source.",
-                          wire::Bracket().region_name.size() - 1);
-        if (bracket_of_region(name) == 0) brackets_.push_back({name}), ++regions_;
-        return brackets_[bracket_of_region(name) - 1];
+                          wire::Zone().region_name.size() - 1);
+        if (zone_of_region(name) == 0) {
+            zones_.push_back({name});
+            ++regions_;
+        }
+        return zones_[zone_of_region(name) - 1];
     };
     for (const std::string& name : options.regions) region(name).is_target = true;
     for (const std::string& name : options.progress_regions) region(name).is_progress = true;
     for (size_t i = 0; i < points_.all().size() && points_.all()[i].is_latency; ++i)
-        brackets_.push_back({points_.all()[i].text, {}, static_cast<uint8_t>(i + 1)});
-    if (brackets_.size() > ProbeTable::most_brackets)
+        zones_.push_back({points_.all()[i].text, {}, static_cast<uint8_t>(i + 1)});
+    if (zones_.size() > ProbeTable::most_zones)
         throw Failure("a run can have {} of --region, --progress-region and --latency together. Name fewer.",
-                      ProbeTable::most_brackets);
+                      ProbeTable::most_zones);
 }
 
-uint32_t Probes::bracket_of_region(const std::string& name) const {
-    const size_t index = std::ranges::find(brackets_, name, &Bracket::name) - brackets_.begin();
+uint32_t Probes::zone_of_region(const std::string& name) const {
+    const size_t index = std::ranges::find(zones_, name, &Zone::name) - zones_.begin();
     return index < regions_ ? index + 1 : 0;
 }
 
 void Probes::begin_run(wire::Session& session) {
     session_ = &session;
     ProbeTable& table = session.causal.probes;
-    table.wanted_in = !points_.empty()                  ? ProbeTable::all
-                      : surveys_ || brackets_functions_ ? ProbeTable::programs
-                                                        : ProbeTable::none;
+    table.wanted_in = !points_.empty()               ? ProbeTable::all
+                      : surveys_ || zones_functions_ ? ProbeTable::programs
+                                                     : ProbeTable::none;
     table.regions = static_cast<uint8_t>(regions_);
     for (const NamedPoints::Point& point : points_.all()) session.causal.progress.find_or_add(point.text.c_str());
     std::ranges::copy(roles_, table.roles.begin());
-    for (size_t i = 0; i < brackets_.size(); ++i) {
-        Bracket& bracket = brackets_[i];
-        bracket.entries_in_run = 0;
-        table.brackets[i].latency_point = bracket.latency_point;
-        for (const uint32_t id : bracket.is_throttled ? bracket.ids : std::vector<uint32_t>()) throttle(session, id);
+    for (size_t i = 0; i < zones_.size(); ++i) {
+        Zone& zone = zones_[i];
+        zone.entries_in_run = 0;
+        table.zones[i].latency_point = zone.latency_point;
+        for (const uint32_t id : zone.is_throttled ? zone.ids : std::vector<uint32_t>()) throttle(session, id);
         if (i >= regions_) continue;
-        table.brackets[i].region_target = bracket.is_target ? static_cast<uint32_t>(i + 1) : 0;
+        table.zones[i].region_target = zone.is_target ? static_cast<uint32_t>(i + 1) : 0;
         wire::ProgressTable& progress = session.causal.progress;
-        if (const wire::ProgressPoint* point =
-                bracket.is_progress ? progress.find_or_add(bracket.name.c_str()) : nullptr)
-            table.brackets[i].progress_point = static_cast<uint8_t>(point - progress.points.data() + 1);
-        std::ranges::copy(bracket.name, table.brackets[i].region_name.begin());
+        if (const wire::ProgressPoint* point = zone.is_progress ? progress.find_or_add(zone.name.c_str()) : nullptr)
+            table.zones[i].progress_point = static_cast<uint8_t>(point - progress.points.data() + 1);
+        std::ranges::copy(zone.name, table.zones[i].region_name.begin());
     }
 }
 
@@ -105,7 +107,7 @@ void Probes::wish_for_point(CodeSearch& search, uint8_t number, Wishes& wishes) 
     const auto [functions, addresses] = points_.find(number, search);
     if (points_.all()[number - 1].is_latency) {
         for (const CodeSearch::Function& function : functions)
-            wishes.brackets[function.address].bracket = static_cast<uint8_t>(regions_ + number);
+            wishes.zones[function.address].zone = static_cast<uint8_t>(regions_ + number);
     } else if (!functions.empty() || !addresses.empty()) {
         const uint32_t id = new_id({number, 0});
         for (const CodeSearch::Function& function : functions)
@@ -114,15 +116,15 @@ void Probes::wish_for_point(CodeSearch& search, uint8_t number, Wishes& wishes) 
     }
 }
 
-void Probes::wish_for_brackets(const CodeSearch& search, Wishes& wishes) {
+void Probes::wish_for_zones(const CodeSearch& search, Wishes& wishes) {
     for (const CodeSearch::Function& function : search.functions()) {
-        if (wishes.brackets.contains(function.address) || !selection_.functions().any_matches(function.name)) continue;
-        auto known = std::find_if(
-            brackets_.begin() + static_cast<ptrdiff_t>(regions_), brackets_.end(),
-            [&](const Bracket& bracket) { return bracket.name == function.name && bracket.latency_point == 0; });
-        if (known == brackets_.end() && brackets_.size() == ProbeTable::most_brackets) continue;
-        if (known == brackets_.end()) known = brackets_.insert(known, {function.name});
-        wishes.brackets[function.address].bracket = static_cast<uint8_t>(known - brackets_.begin() + 1);
+        if (wishes.zones.contains(function.address) || !selection_.functions().any_matches(function.name)) continue;
+        auto known =
+            std::find_if(zones_.begin() + static_cast<ptrdiff_t>(regions_), zones_.end(),
+                         [&](const Zone& zone) { return zone.name == function.name && zone.latency_point == 0; });
+        if (known == zones_.end() && zones_.size() == ProbeTable::most_zones) continue;
+        if (known == zones_.end()) known = zones_.insert(known, {function.name});
+        wishes.zones[function.address].zone = static_cast<uint8_t>(known - zones_.begin() + 1);
     }
 }
 
@@ -139,18 +141,18 @@ void Probes::wish_for_survey(const CodeSearch& search, Wishes& wishes) {
     }
 }
 
-void Probes::trace_brackets(const binary::CodeMap& map, const Wishes& wishes, binary::PlanRequest& request) {
+void Probes::trace_zones(const binary::CodeMap& map, const Wishes& wishes, binary::PlanRequest& request) {
     std::vector<const Part*> timed_to_their_end;
     const auto trace = [&](const Part& part, wire::ProbeRole role) {
         request.traced[map.index_of(part)] = true;
         return request.ids[map.index_of(part)] = new_id(role);
     };
-    for (const auto& [address, role] : wishes.brackets) {
+    for (const auto& [address, role] : wishes.zones) {
         const Part* part = map.part_at(address);
-        Bracket& bracket = brackets_[role.bracket - 1];
-        if (part == nullptr || part->is_cold || (bracket.latency_point == 0 && !can_take_long(map, *part))) continue;
-        bracket.ids.push_back(trace(*part, role));
-        if (bracket.latency_point != 0) timed_to_their_end.push_back(part);
+        Zone& zone = zones_[role.zone - 1];
+        if (part == nullptr || part->is_cold || (zone.latency_point == 0 && !can_take_long(map, *part))) continue;
+        zone.ids.push_back(trace(*part, role));
+        if (zone.latency_point != 0) timed_to_their_end.push_back(part);
     }
     // A request goes on in the function that it jumps to.
     constexpr size_t most_followed = 64;
@@ -176,8 +178,8 @@ void Probes::note_outcome(const binary::CodeMap& map, const binary::PlanRequest&
         if (map.part_at(address) != nullptr) note(role_of(visit.id).point, plan.visits_placed.contains(address));
     }
     for (size_t i = 0; i < request.ids.size(); ++i) {
-        if (const uint8_t bracket = role_of(request.ids[i]).bracket)
-            note(brackets_[bracket - 1].latency_point, plan.obstacles[i] == binary::Obstacle::none);
+        if (const uint8_t zone = role_of(request.ids[i]).zone)
+            note(zones_[zone - 1].latency_point, plan.obstacles[i] == binary::Obstacle::none);
     }
 }
 
@@ -196,21 +198,21 @@ std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program,
     // The tools of a script are stripped, and are not what the user came to measure.
     const bool may_survey =
         surveys_ && (file->section(".symtab") != nullptr || plans_.size() == 1) && is_worth_surveying(*file);
-    if (points_.empty() && !brackets_functions_ && !may_survey) return {};
+    if (points_.empty() && !zones_functions_ && !may_survey) return {};
 
     CodeSearch search(module, std::move(searched), is_program);
     Wishes wishes;
     for (size_t i = 0; i < points_.all().size(); ++i) wish_for_point(search, static_cast<uint8_t>(i + 1), wishes);
-    if (brackets_functions_ && is_program) wish_for_brackets(search, wishes);
+    if (zones_functions_ && is_program) wish_for_zones(search, wishes);
     if (may_survey) wish_for_survey(search, wishes);
-    const bool has_wishes = !wishes.brackets.empty() || !wishes.visits.empty();
+    const bool has_wishes = !wishes.zones.empty() || !wishes.visits.empty();
     if (!has_wishes && points_.empty()) return {};
 
     const ModuleCode code(std::move(file), module.path, has_wishes);
     const size_t parts = code.map().parts().size();
     binary::PlanRequest request = {
         std::vector<bool>(parts), std::vector<bool>(parts), 0, {}, std::vector<uint32_t>(parts), wishes.visits};
-    trace_brackets(code.map(), wishes, request);
+    trace_zones(code.map(), wishes, request);
     binary::ModulePlan plan = binary::plan_module(code.map(), request);
     note_outcome(code.map(), request, plan);
     return entry->second = std::move(plan.bytes);
@@ -219,16 +221,15 @@ std::span<const uint8_t> Probes::plan_for(const Module& module, bool is_program,
 void Probes::step(Nanos now, const TargetTimes& times, bool has_progress, bool is_recording) {
     surveys_ = surveys_ && !has_progress;
     surveys_ ? survey_.step(*session_, now) : survey_.stop(*session_);
-    for (unsigned i = 0; i < brackets_.size(); ++i) {
-        Bracket& bracket = brackets_[i];
+    for (unsigned i = 0; i < zones_.size(); ++i) {
+        Zone& zone = zones_[i];
         const uint64_t entries = session_->causal.probes.entries[i];
-        const uint64_t fresh = saturating_sub(entries, std::exchange(bracket.entries_in_run, entries));
-        bracket.entries += is_recording ? fresh : 0;
+        const uint64_t fresh = saturating_sub(entries, std::exchange(zone.entries_in_run, entries));
+        zone.entries += is_recording ? fresh : 0;
         constexpr uint64_t enough_to_judge = 2000;
-        const bool is_brief =
-            bracket.entries >= enough_to_judge && times.time_in_bracket(i) < bracket.entries * shortest_stay;
-        if (!is_brief || bracket.latency_point != 0 || std::exchange(bracket.is_throttled, true)) continue;
-        for (const uint32_t id : bracket.ids) throttle(*session_, id);
+        const bool is_brief = zone.entries >= enough_to_judge && times.time_in_zone(i) < zone.entries * shortest_visit;
+        if (!is_brief || zone.latency_point != 0 || std::exchange(zone.is_throttled, true)) continue;
+        for (const uint32_t id : zone.ids) throttle(*session_, id);
     }
 }
 

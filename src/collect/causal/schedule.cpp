@@ -53,7 +53,10 @@ size_t servers_of(std::span<const Request> requests) {
         }
         if (20 * count[1] <= count[0]) break;
         const double misfit = std::abs(std::log(time[1] / count[1] / (time[0] / count[0])));
-        if (misfit < least_misfit) best = servers, least_misfit = misfit;
+        if (misfit < least_misfit) {
+            best = servers;
+            least_misfit = misfit;
+        }
     }
     return best;
 }

@@ -7,7 +7,7 @@ namespace fulcrum::collect {
 void TargetTimes::count(const wire::Counted& counted, std::span<const uint32_t> targets) {
     const Nanos time = counted.running + counted.waiting;
     running_ += counted.running;
-    for (uint32_t left = counted.brackets; left != 0; left &= left - 1) in_brackets_[std::countr_zero(left)] += time;
+    for (uint32_t left = counted.zones; left != 0; left &= left - 1) in_zones_[std::countr_zero(left)] += time;
     for (const uint32_t id : targets) {
         auto entry = seen_.find(id);
         if (entry == seen_.end()) {
@@ -24,13 +24,13 @@ void TargetTimes::count(const wire::Counted& counted, std::span<const uint32_t> 
         if (seen.in_phase.sightings++ == 0) seen_in_phase_.push_back(&seen);
         seen.in_phase.target = id;
         seen.in_phase.time += time;
-        seen.in_brackets += counted.brackets != 0 ? time : 0;
+        seen.in_zones += counted.zones != 0 ? time : 0;
     }
 }
 
-bool TargetTimes::is_inside_brackets(uint32_t target) const {
+bool TargetTimes::is_inside_zones(uint32_t target) const {
     const auto seen = seen_.find(target);
-    return seen != seen_.end() && 2 * seen->second.in_brackets > seen->second.running + seen->second.waiting;
+    return seen != seen_.end() && 2 * seen->second.in_zones > seen->second.running + seen->second.waiting;
 }
 
 void TargetTimes::write_new_targets(recording::Writer& writer) {

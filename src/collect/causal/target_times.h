@@ -1,4 +1,4 @@
-// How much time has counted for each target: in all, in the current phase, and inside each bracket.
+// How much time has counted for each target: in all, in the current phase, and inside each zone.
 #pragma once
 
 #include "collect/causal/scope.h"
@@ -17,7 +17,7 @@ public:
         Nanos last_seen = 0;
         Nanos written = 0;
         recording::Presence in_phase = {};
-        Nanos in_brackets = 0;
+        Nanos in_zones = 0;
         recording::TargetTime elsewhere = {};  // The part that other hosts record.
 
         bool mostly_waits() const { return waiting > running; }
@@ -36,9 +36,9 @@ public:
     // The most of that in one target, other than those that stand for lines.
     Nanos hottest() const { return hottest_; }
 
-    Nanos time_in_bracket(unsigned bracket) const { return in_brackets_[bracket]; }
+    Nanos time_in_zone(unsigned zone) const { return in_zones_[zone]; }
     // Whether probes or regions mark the ends of most of its time.
-    bool is_inside_brackets(uint32_t target) const;
+    bool is_inside_zones(uint32_t target) const;
 
     void begin_phase();
     // The candidates with the most time since then, and always `target`.
@@ -51,7 +51,7 @@ private:
     std::vector<uint32_t> unwritten_;
     Nanos running_ = 0;
     Nanos hottest_ = 0;
-    std::array<Nanos, wire::ProbeTable::most_brackets> in_brackets_ = {};
+    std::array<Nanos, wire::ProbeTable::most_zones> in_zones_ = {};
 };
 
 }  // namespace fulcrum::collect

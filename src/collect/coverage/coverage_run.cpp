@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/short_name.h"
 #include "binary/patch/module_plan.h"
+#include "collect/launch/ring_reader.h"
 #include "collect/module_code.h"
 
 namespace fulcrum::collect {
@@ -23,14 +24,15 @@ std::string first_few(std::vector<std::string> names) {
 
 }  // namespace
 
-CoverageRun::CoverageRun(Recorder& recorder, SessionServer& server, const Options& options)
-    : recorder_(recorder),
-      server_(server),
-      counts_(options.coverage.value_or(CoverageOptions()).counts),
-      is_open_(options.delay == 0),
-      choice_(options.coverage.value_or(CoverageOptions())),
-      writer_(recorder.writer(), counts_) {
-    server.session().control.coverage = true;
+CoverageRun::CoverageRun(Run& run)
+    : recorder_(run.recorder),
+      server_(*run.server),
+      counts_(run.options.coverage->counts),
+      is_open_(run.options.delay == 0),
+      choice_(*run.options.coverage),
+      writer_(run.recorder.writer(), counts_) {
+    server_.session().control.coverage = true;
+    run.rings->answer_requests();
 }
 
 // What runs on after the recording gets its speed back.
@@ -49,7 +51,7 @@ void CoverageRun::warn_about(const Module& module, const std::string& rest, bool
     emptiness_explained_ = emptiness_explained_ || explains_no_result;
 }
 
-SharedRings CoverageRun::plan_for(const Module& module, bool is_program) {
+SharedRings CoverageRun::plan_for(const Module& module, bool is_program, const Process& /*first*/) {
     if (module.is_runtime || module.path.starts_with("[")) return {};
     const CoverageChoice::Interest interest = choice_.judge_module(module.path, is_program);
     return interest != CoverageChoice::none                 ? cover(module, interest)
@@ -72,8 +74,10 @@ SharedRings CoverageRun::hook_loader(const Module& module) {
 SharedRings CoverageRun::cover(const Module& module, CoverageChoice::Interest interest) {
     auto file = module.file ? module.file->reopen() : nullptr;
     const auto source_file = file ? file->reopen() : nullptr;
-    if (!source_file)
-        return warn_about(module, "is not covered, because " + why_not_patchable(nullptr) + "."), SharedRings();
+    if (!source_file) {
+        warn_about(module, "is not covered, because " + why_not_patchable(nullptr) + ".");
+        return SharedRings();
+    }
     binary::SourceMap sources(*source_file, *module.unwind_table, module.path);
     if (sources.lines_deferred()) sources.load_lines();
     if (interest == CoverageChoice::if_it_has_lines && !sources.has_lines()) return {};
@@ -83,8 +87,10 @@ SharedRings CoverageRun::cover(const Module& module, CoverageChoice::Interest in
                    "--module to cover its functions by their offsets.");
         return {};
     }
-    if (const std::string why = why_not_patchable(file.get()); !why.empty())
-        return warn_about(module, "is not covered, because " + why + "."), SharedRings();
+    if (const std::string why = why_not_patchable(file.get()); !why.empty()) {
+        warn_about(module, "is not covered, because " + why + ".");
+        return SharedRings();
+    }
     if (!sources.has_lines())
         warn_about(module, "has no line tables, so only its functions are covered. Build it with -g for the rest.",
                    false);
@@ -106,8 +112,10 @@ SharedRings CoverageRun::cover(const Module& module, CoverageChoice::Interest in
 
     const auto rings = server_.share(plan.bytes);
     auto* shared = rings ? static_cast<wire::Plan*>(server_.map(*rings)) : nullptr;
-    if (!rings || shared == nullptr)
-        return warn_about(module, "is not covered, for lack of shared memory. Raise `ulimit -v`."), SharedRings();
+    if (!rings || shared == nullptr) {
+        warn_about(module, "is not covered, for lack of shared memory. Raise `ulimit -v`.");
+        return SharedRings();
+    }
     // Once a process has it, what the plan says of itself could be anything.
     shared->hits().enough = enough_hits();
     mapped_plans_.push_back(
@@ -142,7 +150,7 @@ void CoverageRun::open_window() {
     }
 }
 
-void CoverageRun::work(Nanos now) {
+void CoverageRun::step(Nanos now, bool /*has_drained*/) {
     if (!is_open_ && recorder_.in_window(now)) open_window();
     if (!is_open_ || now < next_update_) return;
     // Only a fulcrum that is killed has any use for these, so they may take little.
@@ -152,7 +160,7 @@ void CoverageRun::work(Nanos now) {
     next_update_ = now + std::max(250 * millisecond, (read_clock() - before) * rest_per_work);
 }
 
-void CoverageRun::finish() {
+void CoverageRun::finish(const RunEnd& /*end*/) {
     if (is_open_) writer_.update();
     if (!met_loader_) return;
     const std::vector<std::string> complaints = choice_.complaints();

@@ -3,24 +3,21 @@
 
 #include "collect/coverage/coverage_choice.h"
 #include "collect/coverage/coverage_writer.h"
-#include "collect/launch/session_server.h"
+#include "collect/source.h"
 #include "wire/trace/plan.h"
 
 namespace fulcrum::collect {
 
-class CoverageRun {
+class CoverageRun final : public Source {
 public:
-    CoverageRun(Recorder& recorder, SessionServer& server, const Options& options);
-    ~CoverageRun();
+    explicit CoverageRun(Run& run);
+    ~CoverageRun() override;
     CoverageRun(const CoverageRun&) = delete;
     CoverageRun& operator=(const CoverageRun&) = delete;
 
-    // The rings that hold the module's plan, or zeros.
-    SharedRings plan_for(const Module& module, bool is_program);
-
-    // Does whatever is due.
-    void work(Nanos now);
-    void finish();
+    SharedRings plan_for(const Module& module, bool is_program, const Process& first) override;
+    void step(Nanos now, bool has_drained) override;
+    void finish(const RunEnd& end) override;
 
 private:
     struct MappedPlan {

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/eventfd.h>
 
-#include "wire/syscall_x86_64.h"
+#include "cpu/syscall.h"
 
 namespace fulcrum::collect {
 

@@ -51,7 +51,10 @@ std::vector<EventCode> usable_events(const std::vector<std::string>& names) {
         int error = error_in_opening(code);
         const bool needs_kernel =
             !code.in_user_mode || is_software(code, {PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_COUNT_SW_CPU_MIGRATIONS});
-        if (error == EACCES && !needs_kernel) code.in_kernel = false, error = error_in_opening(code);
+        if (error == EACCES && !needs_kernel) {
+            code.in_kernel = false;
+            error = error_in_opening(code);
+        }
         if (error == 0) continue;
         if (const int refused = probe_ticks().perf_error) {
             const Refusal refusal = explain_perf_refusal(refused);
@@ -70,11 +73,10 @@ std::vector<EventCode> usable_events(const std::vector<std::string>& names) {
     return codes;
 }
 
-EventSampler::EventSampler(Recorder& recorder, Tasks& tasks, RemoteUnwinder& unwinder, const EventCode& code,
-                           recording::Id id)
-    : recorder_(recorder),
-      tasks_(tasks),
-      unwinder_(unwinder),
+EventSampler::EventSampler(Run& run, const EventCode& code, recording::Id id)
+    : recorder_(run.recorder),
+      registry_(run.registry),
+      unwinder_(run.unwinder),
       attributes_(attributes_of(code)),
       rings_(attributes_),
       record_{{}, id, code.name} {}
@@ -102,21 +104,22 @@ void EventSampler::take_sample(unwind::Cursor in, Nanos time) {
     const auto tid = in.fixed<int32_t>();
     in.fixed<Nanos>();
     const uint64_t count = attributes_.freq != 0 ? in.fixed<uint64_t>() : attributes_.sample_period;
-    Process* process = tasks_.find(pid);
+    Process* process = registry_.find(pid);
+    const Thread* thread = process != nullptr ? process->find_thread(tid) : nullptr;
     if (tracks_.size() > most_tracks) tracks_.clear();
-    Track& track = tracks_[tid];
-    track.record.pid = pid;
-    track.record.tid = tid;
-    if (process != nullptr && process->threads.contains(tid)) {
-        track.record.process_name = process->name;
-        track.rename(process->threads.at(tid).track.record.name);
+    std::shared_ptr<Track>& track = tracks_[tid];
+    if (thread != nullptr) track = thread->track;
+    if (track == nullptr) {
+        track = std::make_shared<Track>();
+        track->record = {
+            {}, 0, static_cast<uint32_t>(pid), static_cast<uint32_t>(tid), "", process != nullptr ? process->name : ""};
     }
     const Stack stack = process != nullptr ? unwinder_.walk_sample(*process, tid, in) : Stack{};
-    recorder_.sample_event(track, stack, process != nullptr ? recording::Label::none : recording::Label::start_up,
+    recorder_.sample_event(*track, stack, process != nullptr ? recording::Label::none : recording::Label::start_up,
                            record_.id, time, count);
 }
 
-void EventSampler::write_count(Nanos now) {
+void EventSampler::flush(Nanos now) {
     const uint64_t count = rings_.count();
     if (!recorder_.in_window(now)) count_before_ = count;
     record_.count = saturating_sub(count, count_before_);

@@ -2,33 +2,38 @@
 #pragma once
 
 #include "collect/metrics/pfm/event_codes.h"
-#include "collect/outside/perf_rings.h"
-#include "collect/outside/remote_unwinder.h"
+#include "collect/remote/perf_rings.h"
+#include "collect/remote/remote_unwinder.h"
+#include "collect/source.h"
 
 namespace fulcrum::collect {
 
 // Throws Failure for one that this machine cannot count.
 std::vector<EventCode> usable_events(const std::vector<std::string>& names);
 
-class EventSampler {
+class EventSampler final : public Source {
 public:
-    EventSampler(Recorder& recorder, Tasks& tasks, RemoteUnwinder& unwinder, const EventCode& code, recording::Id id);
+    EventSampler(Run& run, const EventCode& code, recording::Id id);
 
-    void follow(int pid, bool from_exec);
-    void drain(Nanos now);
-    void write_count(Nanos now);
+    void follow(int pid, bool from_exec) override;
+    // A ring holds a hundred or so of its samples.
+    Nanos drain_interval() const override { return 2 * millisecond; }
+    void drain(Nanos now) override;
+    void flush(Nanos now) override;
+    void finish(const RunEnd& end) override { flush(end.time); }
 
 private:
     void take_sample(unwind::Cursor in, Nanos time);
 
     Recorder& recorder_;
-    Tasks& tasks_;
+    Registry& registry_;
     RemoteUnwinder& unwinder_;
     perf_event_attr attributes_;
     PerfRings rings_;
     recording::Event record_;
     uint64_t count_before_ = 0;
-    std::unordered_map<int, Track> tracks_;
+    // By tid. A thread's last samples are read after it has left the registry.
+    std::unordered_map<int, std::shared_ptr<Track>> tracks_;
 };
 
 }  // namespace fulcrum::collect

@@ -11,7 +11,7 @@ Readings MetricsPoller::read_processes() {
     constexpr uint64_t kilobyte = 1024;
     Readings found;
     const auto earlier = std::exchange(switches_, {});
-    for (const auto& [pid, process] : tasks_.processes()) {
+    for (const auto& [pid, process] : registry_.processes()) {
         const auto status = read_status(pid);
         if (!status) continue;
         found[Metric::processor_time] += status->processor_time;
@@ -55,9 +55,16 @@ void MetricsPoller::poll(Nanos now) {
     recorder_.writer().write(record);
 }
 
-void MetricsPoller::poll_if_due(Nanos now) {
+void MetricsPoller::finish(const RunEnd& end) {
+    if (end.usage) take_final_usage(*end.usage);
+    poll(end.time);
+}
+
+void MetricsPoller::step(Nanos now, bool has_drained) {
     constexpr Nanos rest_per_work = 300;
-    if (now < next_poll_) return;
+    // Not before the program has used one, since reading them wakes them.
+    if (run_.has_met_device && !devices_) devices_.emplace();
+    if (!has_drained || now < next_poll_) return;
     const Nanos used_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
     poll(now);
     // Often at first, so that a short run has a curve too.

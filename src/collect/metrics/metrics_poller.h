@@ -1,35 +1,33 @@
 // Reads the run's use of the machine some times a second, from outside it.
 #pragma once
 
-#include <sys/resource.h>
-
 #include "collect/metrics/device_gauges.h"
 #include "collect/metrics/machine_readings.h"
-#include "collect/tasks.h"
+#include "collect/source.h"
 
 namespace fulcrum::collect {
 
-class MetricsPoller {
+class MetricsPoller final : public Source {
 public:
-    // `from_start`: its processes have used nothing yet.
-    MetricsPoller(Recorder& recorder, Tasks& tasks, bool from_start)
-        : recorder_(recorder), tasks_(tasks), from_start_(from_start) {}
+    explicit MetricsPoller(Run& run)
+        : run_(run),
+          recorder_(run.recorder),
+          registry_(run.registry),
+          from_start_(run.options.pid == 0 && run.options.delay == 0) {}
 
-    // Not before the program has, since it would wake them.
-    void watch_devices() {
-        if (!devices_) devices_.emplace();
-    }
-    void poll_if_due(Nanos now);
+    void step(Nanos now, bool has_drained) override;
+    void finish(const RunEnd& end) override;
+
+private:
     // The kernel's totals for a program that has ended, which polls can only fall short of.
     void take_final_usage(const rusage& usage);
     void poll(Nanos now);
-
-private:
     Readings read_processes();
 
+    const Run& run_;
     Recorder& recorder_;
-    Tasks& tasks_;
-    bool from_start_;
+    Registry& registry_;
+    bool from_start_;  // Its processes have used nothing yet.
     MachineReadings machine_;
     std::optional<DeviceGauges> devices_;
     Readings first_;

@@ -91,7 +91,10 @@ const Module& Modules::add(uint64_t key, const std::string& path, std::span<cons
     const bool is_packaged = path.starts_with("/usr/bin/") || owner_of_library(path) != Owner::user;
     const size_t size = file ? file->image().size() : 0;
     if (file && !is_packaged && size <= largest_snapshot && in_snapshots_ + size <= most_in_snapshots) {
-        if (auto copy = file->snapshot()) file = std::move(copy), in_snapshots_ += size;
+        if (auto copy = file->snapshot()) {
+            file = std::move(copy);
+            in_snapshots_ += size;
+        }
     }
     Module& module = by_key_[key];
     module = {static_cast<recording::Id>(by_key_.size()),

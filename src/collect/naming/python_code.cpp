@@ -18,9 +18,9 @@ int32_t signed_number_in(std::string_view bytes) {
 }
 
 // As CPython's locations.md has it. Only an entry's first byte has its top bit set.
-std::vector<PythonFunction::Stretch> decode_lines(std::string_view table, uint32_t line) {
+std::vector<PythonFunction::LineRun> decode_lines(std::string_view table, uint32_t line) {
     enum Form : uint8_t { one_line = 10, no_columns = 13, long_form = 14 };
-    std::vector<PythonFunction::Stretch> found = {{0, line}};
+    std::vector<PythonFunction::LineRun> found = {{0, line}};
     uint32_t instruction = 0;
     for (size_t i = 0; i < table.size(); ++i) {
         if ((table[i] & 0x80) == 0) continue;
@@ -50,7 +50,7 @@ std::optional<PythonFunction> PythonFunction::parse(std::span<const std::byte> b
 }
 
 uint32_t PythonFunction::line_at(uint32_t instruction) const {
-    return std::prev(std::ranges::upper_bound(lines, instruction, {}, &Stretch::start))->line;
+    return std::prev(std::ranges::upper_bound(lines, instruction, {}, &LineRun::start))->line;
 }
 
 }  // namespace fulcrum::collect

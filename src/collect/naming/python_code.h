@@ -11,7 +11,7 @@
 namespace fulcrum::collect {
 
 struct PythonFunction {
-    struct Stretch {
+    struct LineRun {
         uint32_t start;  // The index of its first instruction. It lasts until the next.
         uint32_t line;
     };
@@ -27,7 +27,7 @@ struct PythonFunction {
     std::string name;
     std::string file;
     uint32_t first_line = 0;
-    std::vector<Stretch> lines = {};  // Never empty.
+    std::vector<LineRun> lines = {};  // Never empty.
 };
 
 }  // namespace fulcrum::collect

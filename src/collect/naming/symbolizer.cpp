@@ -31,8 +31,10 @@ void Symbolizer::run_now(const Task& task) {
     {
         const std::lock_guard lock(mutex_);
         if (stopping_) return;
-        queue_.insert(queue_.begin() + (queue_.empty() ? 0 : 1),
-                      Request{.task = [&] { task(catalog_), done.set_value(); }});
+        queue_.insert(queue_.begin() + (queue_.empty() ? 0 : 1), Request{.task = [&] {
+                          task(catalog_);
+                          done.set_value();
+                      }});
     }
     changed_.notify_all();
     done.get_future().wait();

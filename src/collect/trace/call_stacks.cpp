@@ -10,9 +10,9 @@ constexpr size_t longest_chain = 8;
 
 }  // namespace
 
-CallStacks::CallStacks(Lane& lane, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
+CallStacks::CallStacks(StepWriter& steps, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
                        wire::StackBounds own, Listener listener)
-    : lane_(lane),
+    : steps_(steps),
       clock_(clock),
       functions_(functions),
       coroutines_(coroutines),
@@ -29,7 +29,7 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
         uint32_t slot;
         Nanos in_itself;
     };
-    if (expects_ || !lane_.is_caught_up()) return 0;
+    if (expects_ || !steps_.is_caught_up()) return 0;
     const std::span<TracedFunctions::Function> functions = functions_.table();
     const uint64_t lowest = usual_.low;
     std::vector<OpenCall>& calls = current_->calls;
@@ -37,7 +37,7 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
     Entered* top = entered.data();
     *top = calls.empty() ? Entered{usual_.high, 0, 0, 0, 0}
                          : Entered{std::min(calls.back().stack, usual_.high), 0, calls.back().id, 0, 0};
-    Lane::Burst out = lane_.begin_burst(slots.size());
+    StepWriter::Burst out = steps_.begin_burst(slots.size());
     Nanos now = clock_.now;
     wire::Slot* slot = slots.data();
     for (const wire::Slot* const end = slot + slots.size(); slot != end; ++slot) {
@@ -70,13 +70,13 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
     const auto taken = static_cast<size_t>(slot - slots.data());
     clock_.now = now;
     clock_.overhead += taken * clock_.probe_cost;
-    lane_.end_burst(out);
+    steps_.end_burst(out);
     if (!calls.empty()) calls.back().in_itself += entered.front().in_itself;
     for (const Entered& call : std::span(entered.data() + 1, top + 1)) {
         const ThreadClock then = {call.began, clock_.overhead - (taken - 1 - call.slot) * clock_.probe_cost};
-        calls.push_back({call.stack, call.began, then.own_time(), lane_.spell(), call.id, functions[call.id].frame, 0,
+        calls.push_back({call.stack, call.began, then.own_time(), steps_.spell(), call.id, functions[call.id].frame, 0,
                          OpenCall::running, call.in_itself});
-        lane_.add_open(calls.back().frame);
+        steps_.add_open(calls.back().frame);
     }
     return taken;
 }
@@ -145,8 +145,8 @@ void CallStacks::enter_interpreted(recording::Id frame, bool is_new) {
     std::vector<OpenCall>& calls = current_->calls;
     const uint64_t stack = just_below_top();
     if (is_new) return push(stack, 0, frame, OpenCall::interpreted);
-    calls.push_back({stack, clock_.now, clock_.own_time(), lane_.spell(), 0, frame, 0, OpenCall::interpreted});
-    lane_.resume(frame, clock_.now, std::nullopt);
+    calls.push_back({stack, clock_.now, clock_.own_time(), steps_.spell(), 0, frame, 0, OpenCall::interpreted});
+    steps_.resume(frame, clock_.now, std::nullopt);
 }
 
 // One that began before tracing did has no call to end.

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "collect/trace/functions.h"
-#include "collect/trace/lane.h"
 #include "collect/trace/longest_call.h"
+#include "collect/trace/step_writer.h"
 #include "collect/trace/tick_clock.h"
 #include "wire/trace/events.h"
 
@@ -30,7 +30,7 @@ struct OpenCall {
     // On the thread's own time, when it would have begun if it had run without a break. While suspended, how long it
     // has run.
     Nanos running_since = 0;
-    uint32_t spell = 0;  // Of the lane, as long as all of the call has been recorded.
+    uint32_t spell = 0;  // Of the steps, as long as all of the call has been recorded.
     uint32_t id = 0;
     recording::Id frame = 0;
     uint32_t expected = 0;
@@ -56,7 +56,7 @@ public:
         std::function<void()> throttled;
     };
 
-    CallStacks(Lane& lane, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
+    CallStacks(StepWriter& steps, ThreadClock& clock, TracedFunctions& functions, Coroutines& coroutines,
                wire::StackBounds own, Listener listener);
     CallStacks(const CallStacks&) = delete;
     CallStacks& operator=(const CallStacks&) = delete;
@@ -105,8 +105,8 @@ public:
 
 private:
     void push(uint64_t stack, uint32_t id, recording::Id frame, OpenCall::State state = OpenCall::running) {
-        current_->calls.emplace_back() = {stack, clock_.now, clock_.own_time(), lane_.spell(), id, frame, 0, state};
-        lane_.enter(frame);
+        current_->calls.emplace_back() = {stack, clock_.now, clock_.own_time(), steps_.spell(), id, frame, 0, state};
+        steps_.enter(frame);
     }
 
     void close_below(uint64_t stack, recording::Step how) {
@@ -116,7 +116,7 @@ private:
             calls.pop_back();
             if (!calls.empty() && calls.back().state == OpenCall::ending)
                 stack = std::max(stack, calls.back().stack + 1);
-            lane_.leave(how);
+            steps_.leave(how);
             if (call.state == OpenCall::wrapped) listener_.wrapper_abandoned(call.stack);
             // A deep recursion of tiny calls must not seem to be of long ones.
             const Nanos duration = saturating_sub(clock_.now, call.began);
@@ -134,7 +134,7 @@ private:
     void leave_coroutine();
     void make_current(MachineStack& stack);
 
-    Lane& lane_;
+    StepWriter& steps_;
     ThreadClock& clock_;
     TracedFunctions& functions_;
     Coroutines& coroutines_;

@@ -105,9 +105,9 @@ void CallStacks::leave_coroutine() {
 void CallStacks::suspend(MachineStack& stack, size_t from) {
     for (size_t i = stack.calls.size(); i-- > from;) {
         OpenCall& call = stack.calls[i];
-        lane_.leave(functions_.is_throttled(call.id) ? Step::cut : Step::suspend);
+        steps_.leave(functions_.is_throttled(call.id) ? Step::cut : Step::suspend);
         call.running_since = std::max<int64_t>(0, static_cast<int64_t>(clock_.own_time() - call.running_since));
-        call.spell = call.spell == lane_.spell() && lane_.is_on() ? whole : broken;
+        call.spell = call.spell == steps_.spell() && steps_.is_on() ? whole : broken;
     }
 }
 
@@ -118,10 +118,10 @@ void CallStacks::resume_all(MachineStack& stack, size_t from) {
         stack.calls.end());
     for (size_t i = from; i < stack.calls.size(); ++i) {
         OpenCall& call = stack.calls[i];
-        const bool is_whole = call.spell == whole && lane_.is_on();
-        lane_.resume(call.frame, call.began, is_whole ? std::optional(call.running_since) : std::nullopt);
+        const bool is_whole = call.spell == whole && steps_.is_on();
+        steps_.resume(call.frame, call.began, is_whole ? std::optional(call.running_since) : std::nullopt);
         call.running_since = clock_.own_time() - call.running_since;
-        call.spell = is_whole ? lane_.spell() : broken;
+        call.spell = is_whole ? steps_.spell() : broken;
     }
 }
 

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "collect/launch/exec_watch.h"
 #include "collect/launch/program.h"
+#include "collect/registry/exec_watch.h"
 #include "collect/trace/function_choice.h"
 #include "collect/trace/plans.h"
 

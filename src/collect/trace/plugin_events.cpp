@@ -12,8 +12,10 @@ bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const Slot
         take(from, fixed, event.bytes.substr(sizeof fixed));
         return true;
     };
-    if (event.type == wire::TraceEvent::mpi_ended || event.type == wire::TraceEvent::mpi_effects)
-        return take_effects(from), true;
+    if (event.type == wire::TraceEvent::mpi_ended || event.type == wire::TraceEvent::mpi_effects) {
+        take_effects(from);
+        return true;
+    }
     return as(wire::MpiBegan{}) || as(wire::PythonStep{}) || as(wire::DeviceWork{}) || as(wire::DeviceNamed{}) ||
            as(wire::TeamEnded{}) || as(wire::KokkosUse{}) || as(wire::MpiNamed{}) || as(wire::PythonNamed{});
 }

@@ -18,7 +18,7 @@ void Regions::push(std::string_view name, bool guarded) {
         return;
     }
     open_.push_back({std::string(name), guarded});
-    lane_.enter(recorder_.named_frame(recording::CallableKind::region, name));
+    steps_.enter(recorder_.named_frame(recording::CallableKind::region, name));
 }
 
 void Regions::pop(std::string_view name, bool guarded) {
@@ -35,7 +35,7 @@ void Regions::pop(std::string_view name, bool guarded) {
                          open_.back().name));
     for (auto count = found - open_.rbegin() + 1; count > 0; --count) {
         open_.pop_back();
-        lane_.leave(recording::Step::leave);
+        steps_.leave(recording::Step::leave);
     }
 }
 
@@ -51,14 +51,14 @@ void Regions::annotate(recording::Annotation annotation, std::string_view name) 
                         open_.back().name));
     }
     names.insert(annotation.name);
-    lane_.annotate(std::move(annotation));
+    steps_.annotate(std::move(annotation));
 }
 
 void Regions::end_thread(bool expected) {
     for (; !open_.empty(); open_.pop_back()) {
         if (!expected && !open_.back().guarded)
             warn(fmt::format("Region \"{}\" was never popped, so it ends with its thread.", open_.back().name));
-        lane_.leave(recording::Step::cut);
+        steps_.leave(recording::Step::cut);
     }
 }
 

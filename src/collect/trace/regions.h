@@ -4,13 +4,13 @@
 #include <set>
 
 #include "collect/recorder.h"
-#include "collect/trace/lane.h"
+#include "collect/trace/step_writer.h"
 
 namespace fulcrum::collect {
 
 class Regions {
 public:
-    Regions(Recorder& recorder, Lane& lane) : recorder_(recorder), lane_(lane) {}
+    Regions(Recorder& recorder, StepWriter& steps) : recorder_(recorder), steps_(steps) {}
 
     void push(std::string_view name, bool guarded);
     void pop(std::string_view name, bool guarded);
@@ -32,7 +32,7 @@ private:
     void warn(const std::string& text) { recorder_.warn("unbalanced regions", text); }
 
     Recorder& recorder_;
-    Lane& lane_;
+    StepWriter& steps_;
     std::vector<Open> open_;
     size_t too_deep_ = 0;
     bool inherits_ = false;

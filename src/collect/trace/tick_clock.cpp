@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "wire/trace/ticks_x86_64.h"
+#include "cpu/ticks.h"
 
 namespace fulcrum::collect {
 

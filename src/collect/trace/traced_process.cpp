@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "binary/variables.h"
+#include "binary/symbol_table.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -62,7 +62,7 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
     recording::Id& id = sites_by_hash_[std::hash<std::string_view>()(addresses)];
     if (id != 0) return id;
     std::vector<recording::Id> frames;
-    for (unwind::Frame frame = {}; addresses.size() >= sizeof frame; addresses.remove_prefix(sizeof frame)) {
+    for (wire::Frame frame = {}; addresses.size() >= sizeof frame; addresses.remove_prefix(sizeof frame)) {
         std::memcpy(&frame, addresses.data(), sizeof frame);
         const Loaded* loaded = loaded_at(frame.address);
         if (loaded != nullptr && !loaded->module->is_runtime)
@@ -74,9 +74,9 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
 std::string_view TracedProcess::region_name(std::string_view start, uint64_t code) {
     const Loaded* loaded = code != 0 ? loaded_at(code) : nullptr;
     if (loaded == nullptr) return start;
-    std::string& whole = region_names_[std::hash<std::string_view>()(start) + code];
-    if (whole.empty()) whole = recorder_.name_after_code(start, loaded->module, code - loaded->bias);
-    return whole;
+    std::string& name = region_names_[std::hash<std::string_view>()(start) + code];
+    if (name.empty()) name = recorder_.name_after_code(start, loaded->module, code - loaded->bias);
+    return name;
 }
 
 void TracedProcess::name_lock(uint64_t address) {

@@ -3,7 +3,7 @@
 
 #include "collect/trace/call_stacks.h"
 #include "collect/trace/device_log.h"
-#include "collect/trace/mpi_lane.h"
+#include "collect/trace/mpi_writer.h"
 #include "collect/trace/plans.h"
 
 namespace fulcrum::collect {
@@ -37,7 +37,7 @@ public:
     // The function whose probe tells of a return to `address`, or 0.
     uint32_t watcher_of(uint64_t address) const;
 
-    // `addresses` are unwind::Frame, innermost first.
+    // `addresses` are wire::Frame, innermost first.
     recording::Id call_site(std::string_view addresses);
     CallSites& sites() { return sites_; }
     // A region's name, with the place of `code` unless that is 0.
@@ -51,7 +51,6 @@ public:
 
     const uint32_t key;
     DeviceLog devices;
-    std::string name;
     bool stopped = false;
     std::optional<Nanos> left_at;
     Coroutines coroutines;

@@ -3,30 +3,22 @@
 namespace fulcrum::collect {
 
 using wire::NoteKind;
-using wire::Subject;
+using wire::OperationKind;
 
 TracedThread::TracedThread(Recorder& recorder, TracedFunctions& functions, TracedProcess& process,
-                           const wire::ThreadBegan& event, Nanos time, std::function<void()> throttled)
+                           std::shared_ptr<Track> track, const wire::ThreadBegan& event, Nanos time,
+                           std::function<void()> throttled)
     : recorder_(recorder),
       process_(process),
-      record_{{},
-              recorder.new_thread_id(),
-              static_cast<uint32_t>(process.pid()),
-              static_cast<uint32_t>(event.tid),
-              std::string(wire::to_text(event.name)),
-              "",
-              process.key},
+      track_(std::move(track)),
       clock_{time},
-      call_lane_(recorder.writer(), clock_, record_.id, false),
-      region_lane_(recorder.writer(), clock_, record_.id, true),
-      calls_(call_lane_, clock_, functions, process.coroutines, event.stack,
+      call_steps_(recorder.writer(), clock_, id(), false),
+      region_steps_(recorder.writer(), clock_, id(), true),
+      calls_(call_steps_, clock_, functions, process.coroutines, event.stack,
              {[this](uint64_t stack) { finish_operation(stack, nullptr); }, std::move(throttled)}),
-      regions_(recorder, region_lane_),
-      mpi_(recorder.writer(), record_.id, process.messages),
+      regions_(recorder, region_steps_),
+      mpi_(recorder.writer(), id(), process.messages),
       handle_(event.handle) {
-    if (process.name.empty()) process.name = record_.name;
-    record_.process_name = process.name;
-    recorder.writer().write(record_);
     process.running[handle_] = this;
     if (event.birth == wire::Birth::fork) regions_.allow_inherited();
 }
@@ -35,8 +27,8 @@ void TracedThread::update_window(Nanos start) {
     const bool on = clock_.now >= start && !stopped_ && !process_.stopped;
     if (on == is_on()) return;
     process_.has_recorded = true;
-    call_lane_.set_on(on);
-    region_lane_.set_on(on);
+    call_steps_.set_on(on);
+    region_steps_.set_on(on);
     // Waits and holds count only for the time that is recorded.
     for (Pending& pending : operations_) {
         if (!on) recorder_.writer().write(ended_now(pending, nullptr));
@@ -44,7 +36,7 @@ void TracedThread::update_window(Nanos start) {
     }
     for (const recording::Operation& hold : holds_)
         recorder_.writer().write(
-            recording::Operation{{}, id(), hold.subject, !on, hold.object, clock_.now, 0, 0, on ? hold.site : 0});
+            recording::Operation{{}, id(), hold.kind, !on, hold.object, clock_.now, 0, 0, on ? hold.site : 0});
 }
 
 void TracedThread::reach(Nanos time, Nanos window_start) {
@@ -57,14 +49,15 @@ void TracedThread::reach(Nanos time, Nanos window_start) {
 }
 
 void TracedThread::rename(const wire::ThreadName& name) {
-    if (std::exchange(record_.name, wire::to_text(name)) != record_.name) recorder_.writer().write(record_);
+    track_->rename(std::string(wire::to_text(name)));
+    recorder_.introduce(*track_);
 }
 
 void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_view name, std::string_view site) {
-    if (wire::is_region(event.subject))
-        return regions_.push(process_.region_name(name, event.object), event.subject == Subject::guarded_region);
+    if (wire::is_region(event.kind))
+        return regions_.push(process_.region_name(name, event.object), event.kind == OperationKind::guarded_region);
     const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
-    const bool is_of_device = wire::is_of_device(event.subject);
+    const bool is_of_device = wire::is_of_device(event.kind);
     const recording::Id python = calls_.innermost_interpreted();
     const recording::Id site_id =
         is_of_device && python != 0 ? process_.sites().id_of({python}) : process_.call_site(site);
@@ -72,14 +65,14 @@ void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_vie
     if (is_of_device && event.object != 0) process_.devices.launched(event.object, id(), site_id, clock_.now, is_on());
     calls_.enter_wrapper(frame, stack);
     operations_.push_back(
-        {stack, clock_, {{}, id(), event.subject, false, is_of_device ? 0 : event.object, 0, 0, 0, site_id, frame}});
+        {stack, clock_, {{}, id(), event.kind, false, is_of_device ? 0 : event.object, 0, 0, 0, site_id, frame}});
 }
 
 void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view name) {
-    if (wire::is_region(event.subject)) return regions_.pop(name, event.subject == Subject::guarded_region);
-    if (wire::is_of_device(event.subject)) {
+    if (wire::is_region(event.kind)) return regions_.pop(name, event.kind == OperationKind::guarded_region);
+    if (wire::is_of_device(event.kind)) {
         const auto open = std::find_if(operations_.rbegin(), operations_.rend(),
-                                       [&](const Pending& one) { return one.operation.subject == event.subject; });
+                                       [&](const Pending& one) { return one.operation.kind == event.kind; });
         if (open == operations_.rend()) return;
         stack = open->stack;
     }
@@ -91,15 +84,15 @@ recording::Operation TracedThread::ended_now(const Pending& pending, const wire:
     recording::Operation operation = pending.operation;
     operation.end = clock_.now;
     // A wait is matched with other threads' holds, so it keeps its true beginning.
-    const Nanos overhead = wire::is_lock(operation.subject) ? 0 : (clock_.overhead - pending.began.overhead) / 1000;
+    const Nanos overhead = wire::is_lock(operation.kind) ? 0 : (clock_.overhead - pending.began.overhead) / 1000;
     operation.duration = saturating_sub(clock_.now - pending.began.now, overhead);
     operation.unfinished = event == nullptr;
     operation.failed = event == nullptr || event->failed;
     operation.amount = event != nullptr ? event->amount : 0;
-    if (wire::is_file(operation.subject))
+    if (wire::is_file(operation.kind))
         operation.object =
             process_.file_named(event != nullptr && event->object != 0 ? event->object : operation.object);
-    if (operation.subject == Subject::join) {
+    if (operation.kind == OperationKind::join) {
         const auto joined = process_.last_ended.find(operation.object);
         operation.object = joined != process_.last_ended.end() && !operation.failed ? joined->second : 0;
     }
@@ -109,7 +102,7 @@ recording::Operation TracedThread::ended_now(const Pending& pending, const wire:
 void TracedThread::follow_hold(const recording::Operation& operation) {
     // Locks that other threads let go of would pile up.
     constexpr size_t most_holds = 64;
-    if (!wire::is_held(operation.subject) || operation.failed) return;
+    if (!wire::is_held(operation.kind) || operation.failed) return;
     if (operation.gives) {
         const auto hold = std::find_if(holds_.rbegin(), holds_.rend(),
                                        [&](const auto& held) { return held.object == operation.object; });
@@ -127,17 +120,17 @@ void TracedThread::finish_operation(uint64_t stack, const wire::Pop* event) {
     const recording::Operation operation = ended_now(*found, event);
     operations_.erase(std::next(found).base());
     follow_hold(operation);
-    if (wire::is_lock(operation.subject) && operation.duration > microsecond) process_.name_lock(operation.object);
+    if (wire::is_lock(operation.kind) && operation.duration > microsecond) process_.name_lock(operation.object);
     if (is_on()) recorder_.writer().write(operation);
 }
 
 void TracedThread::instant(const wire::Instant& event, std::string_view site) {
     // A block that is freed after a stop is no leak. But a flight recorder is stopped to keep what it has.
-    const bool is_wanted = is_on() || (event.subject == Subject::allocation && event.gives && process_.has_recorded &&
-                                       !recorder_.writer().drops_old_events());
-    if (!is_wanted && !wire::is_held(event.subject)) return;
+    const bool is_wanted = is_on() || (event.kind == OperationKind::allocation && event.gives &&
+                                       process_.has_recorded && !recorder_.writer().drops_old_events());
+    if (!is_wanted && !wire::is_held(event.kind)) return;
     const recording::Operation operation = {
-        {}, id(), event.subject, event.gives, event.object, clock_.now, 0, event.amount, process_.call_site(site)};
+        {}, id(), event.kind, event.gives, event.object, clock_.now, 0, event.amount, process_.call_site(site)};
     follow_hold(operation);
     if (is_wanted) recorder_.writer().write(operation);
 }
@@ -153,7 +146,8 @@ void TracedThread::note(const wire::Note& event, std::string_view name, std::str
 
 void TracedThread::end(Ending how) {
     calls_.end_thread(how == Ending::by_itself ? recording::Step::leave : recording::Step::cut);
-    regions_.end_thread(how == Ending::not_seen || (how == Ending::with_process && tid() != record_.pid));
+    regions_.end_thread(how == Ending::not_seen ||
+                        (how == Ending::with_process && track_->record.tid != track_->record.pid));
     flush();
     if (process_.running[handle_] == this) process_.running.erase(handle_);
     process_.last_ended[handle_] = id();
@@ -161,8 +155,8 @@ void TracedThread::end(Ending how) {
 }
 
 void TracedThread::flush() {
-    call_lane_.flush();
-    region_lane_.flush();
+    call_steps_.flush();
+    region_steps_.flush();
     mpi_.flush();
 }
 

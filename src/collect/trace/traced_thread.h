@@ -8,17 +8,17 @@ namespace fulcrum::collect {
 
 class TracedThread {
 public:
-    TracedThread(Recorder& recorder, TracedFunctions& functions, TracedProcess& process, const wire::ThreadBegan& event,
-                 Nanos time, std::function<void()> throttled);
+    TracedThread(Recorder& recorder, TracedFunctions& functions, TracedProcess& process, std::shared_ptr<Track> track,
+                 const wire::ThreadBegan& event, Nanos time, std::function<void()> throttled);
 
-    recording::Id id() const { return record_.id; }
-    uint32_t tid() const { return record_.tid; }
+    recording::Id id() const { return track_->record.id; }
+    const std::string& process_name() const { return track_->record.process_name; }
     ThreadClock& clock() { return clock_; }
     CallStacks& calls() { return calls_; }
-    MpiLane& mpi() { return mpi_; }
+    MpiWriter& mpi() { return mpi_; }
 
     // Whether events are written depends on --delay, and on the program's own starts and stops.
-    bool is_on() const { return call_lane_.is_on(); }
+    bool is_on() const { return call_steps_.is_on(); }
     void set_stopped(bool stopped) { stopped_ = stopped; }
     void update_window(Nanos start);
 
@@ -50,13 +50,13 @@ private:
 
     Recorder& recorder_;
     TracedProcess& process_;
-    recording::Thread record_;
+    std::shared_ptr<Track> track_;
     ThreadClock clock_;
-    Lane call_lane_;
-    Lane region_lane_;
+    StepWriter call_steps_;
+    StepWriter region_steps_;
     CallStacks calls_;
     Regions regions_;
-    MpiLane mpi_;
+    MpiWriter mpi_;
     uint64_t handle_;
     bool stopped_ = false;
     // The takings of the locks that it has, to tell of again whenever recording starts.

@@ -2,35 +2,53 @@
 
 #include <queue>
 
+#include "base/clock.h"
+
 namespace fulcrum::collect {
 
-Tracer::Tracer(Recorder& recorder, SessionServer& server, const TraceOptions& options)
-    : recorder_(recorder),
-      server_(server),
-      control_(server.session().control.trace),
-      begins_stopped_(options.stopped),
-      choice_(options),
-      functions_(recorder, control_, !options.every_call),
-      plans_(recorder, server, choice_, functions_),
-      sites_(recorder.writer()),
-      clock_(recorder.origin()),
-      plugins_(recorder, clock_, choice_),
-      handler_([this](SlotReader& from, const Event& event) { return take(from, event); }),
+Tracer::Tracer(Run& run)
+    : run_(run),
+      recorder_(run.recorder),
+      server_(*run.server),
+      control_(server_.session().control.trace),
+      begins_stopped_(run.options.trace->stopped),
+      choice_(*run.options.trace),
+      functions_(recorder_, control_, !run.options.trace->every_call),
+      plans_(recorder_, server_, choice_, functions_),
+      sites_(recorder_.writer()),
+      clock_(recorder_.origin()),
+      plugins_(recorder_, clock_, choice_),
+      handler_([this](SlotReader& from, const Event& event) { return take_event(from, event); }),
       doorbell_(control_.doorbell) {
+    const TraceOptions& options = *run.options.trace;
     control_.enabled = true;
     control_.locks = options.locks;
     control_.io = options.io;
     control_.memory = options.memory;
     control_.begins_stopped = options.stopped;
-    recorder.writer().write(recording::TraceSettings{{}, options.sample, options.locks, options.io, options.memory});
+    recorder_.writer().write(recording::TraceSettings{{}, options.sample, options.locks, options.io, options.memory});
     if (!ticks_are_steady()) {
-        recorder.warn("machine",
-                      "The kernel does not trust this machine's time-stamp counter, which probes read, so times "
-                      "may be wrong, above all across threads. Counts are right.");
+        recorder_.warn("machine",
+                       "The kernel does not trust this machine's time-stamp counter, which probes read, so times "
+                       "may be wrong, above all across threads. Counts are right.");
     }
 }
 
-void Tracer::admit(int pid, uint32_t key) { processes_.try_emplace(key, recorder_, sites_, pid, key); }
+void Tracer::admit(const Process& process) {
+    processes_.try_emplace(process.key, recorder_, sites_, process.pid, process.key);
+}
+
+Nanos Tracer::wake_for(std::vector<pollfd>& watched) const {
+    // A thread that does nothing but call fills its trace ring in 2 ms.
+    constexpr Nanos busy_interval = 100 * microsecond;
+    watched.push_back({doorbell_.descriptor(), POLLIN, 0});
+    return busy_ ? read_clock() + busy_interval : UINT64_MAX;
+}
+
+void Tracer::step(Nanos /*now*/, bool has_drained) {
+    if (!has_drained) read({});
+    run_.has_met_device = plugins_.has_met_device();
+}
 
 void Tracer::find_rings() {
     const wire::Control& control = server_.session().control;
@@ -62,7 +80,7 @@ void Tracer::read_in_order(Nanos horizon, const std::set<uint32_t>& ended) {
     }
 }
 
-void Tracer::drain(const std::set<uint32_t>& ended) {
+void Tracer::read(const std::set<uint32_t>& ended) {
     doorbell_.answer(!busy_);
     const Nanos horizon = clock_.synchronise();
     find_rings();
@@ -95,12 +113,12 @@ void Tracer::end_process(uint32_t key, Nanos time) {
     processes_.erase(found);
 }
 
-void Tracer::flush() {
+void Tracer::flush(Nanos /*now*/) {
     for_each_thread(nullptr, [](TracedThread& thread) { thread.flush(); });
 }
 
-void Tracer::finish(Nanos stopped) {
-    const Nanos time = saturating_sub(stopped, recorder_.origin());
+void Tracer::finish(const RunEnd& end) {
+    const Nanos time = saturating_sub(end.time, recorder_.origin());
     // Their rings stay as they are, since they may still be writing.
     for (auto& [index, reader] : readers_) {
         if (!reader.thread()) continue;
@@ -109,7 +127,7 @@ void Tracer::finish(Nanos stopped) {
         reader.thread().reset();
     }
     plans_.finish();
-    if (!plans_.module_with_kernels().empty() && !has_met_device())
+    if (!plans_.module_with_kernels().empty() && !plugins_.has_met_device())
         recorder_.warn("devices",
                        plans_.module_with_kernels() +
                            " has kernels for a GPU, but no device was started, so only host code is in the trace. If "

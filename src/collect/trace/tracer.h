@@ -2,34 +2,30 @@
 #pragma once
 
 #include "collect/launch/doorbell.h"
+#include "collect/source.h"
 #include "collect/trace/plugin_events.h"
 #include "collect/trace/slot_reader.h"
 
 namespace fulcrum::collect {
 
-class Tracer {
+class Tracer final : public Source {
 public:
-    Tracer(Recorder& recorder, SessionServer& server, const TraceOptions& options);
+    explicit Tracer(Run& run);
 
-    int doorbell() const { return doorbell_.descriptor(); }
-
-    void admit(int pid, uint32_t key);
-
-    // Everything that has happened so far. The processes with `ended` keys are gone, and their rings are left as new.
-    void drain(const std::set<uint32_t>& ended);
-
-    // Whether the rings are filling so fast that they are better polled than waited for.
-    bool is_busy() const { return busy_; }
-    bool has_met_device() const { return plugins_.has_met_device(); }
-
-    void flush();
-
-    // Ends what is still running at `stopped`.
-    void finish(Nanos stopped);
+    void admit(const Process& process) override;
+    void end_processes(const std::set<uint32_t>& keys) override { read(keys); }
+    Nanos wake_for(std::vector<pollfd>& watched) const override;
+    void drain(Nanos /*now*/) override { read({}); }
+    void step(Nanos now, bool has_drained) override;
+    void flush(Nanos now) override;
+    // Ends what is still running.
+    void finish(const RunEnd& end) override;
 
 private:
     using Event = SlotReader::Event;
 
+    // Everything that has happened so far. The processes with `ended` keys are gone, and their rings are left as new.
+    void read(const std::set<uint32_t>& ended);
     void find_rings();
     void read_in_order(Nanos horizon, const std::set<uint32_t>& ended);
     void end_process(uint32_t key, Nanos time);
@@ -43,23 +39,26 @@ private:
         }
     }
 
-    bool take(SlotReader& from, const Event& event);
-    void take(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path);
-    static void take(SlotReader& from, const Event& event, const wire::ThreadNamed& named, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::ThreadEnded& ended, std::string_view rest);
-    void take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::SignalStack& stack, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::StackSwitch& change, std::string_view rest);
-    void take(SlotReader& from, const Event& event, const wire::ModuleLoaded& loaded, std::string_view path);
-    static void take(SlotReader& from, const Event& event, const wire::ModuleUnloaded& unloaded, std::string_view rest);
-    void take(SlotReader& from, const Event& event, const wire::Trouble& trouble, std::string_view rest);
-    void take(SlotReader& from, const Event& event, const wire::Calibrated& done, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest);
-    static void take(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name);
-    static void take(SlotReader& from, const Event& event, const wire::Instant& instant, std::string_view site);
-    static void take(SlotReader& from, const Event& event, const wire::FileNamed& file, std::string_view path);
-    void take(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest);
+    bool take_event(SlotReader& from, const Event& event);
+    void take_event(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path);
+    static void take_event(SlotReader& from, const Event& event, const wire::ThreadNamed& named, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::ThreadEnded& ended, std::string_view rest);
+    void take_event(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::SignalStack& stack, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::StackSwitch& change,
+                           std::string_view rest);
+    void take_event(SlotReader& from, const Event& event, const wire::ModuleLoaded& loaded, std::string_view path);
+    static void take_event(SlotReader& from, const Event& event, const wire::ModuleUnloaded& unloaded,
+                           std::string_view rest);
+    void take_event(SlotReader& from, const Event& event, const wire::ModuleProblem& problem, std::string_view rest);
+    void take_event(SlotReader& from, const Event& event, const wire::Calibrated& done, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name);
+    static void take_event(SlotReader& from, const Event& event, const wire::Instant& instant, std::string_view site);
+    static void take_event(SlotReader& from, const Event& event, const wire::FileNamed& file, std::string_view path);
+    void take_event(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest);
 
+    Run& run_;
     Recorder& recorder_;
     SessionServer& server_;
     wire::TraceControl& control_;
@@ -77,7 +76,7 @@ private:
     std::unordered_map<int, recording::Id> execs_;  // By pid, the thread that is about to become another program.
     uint32_t probe_cost_ = 0;
     uint32_t switches_seen_ = 0;
-    bool busy_ = false;
+    bool busy_ = false;  // The rings are filling so fast that they are better polled than waited for.
     bool anyone_started_ = false;
     Nanos drained_at_ = 0;
     Doorbell doorbell_;

@@ -9,12 +9,13 @@ namespace {
 
 using wire::NoteKind;
 
-std::string explain(wire::Trouble::Cause cause) {
-    if (cause < wire::Trouble::too_many_modules)
+std::string explain(wire::ModuleProblem::Cause cause) {
+    if (cause < wire::ModuleProblem::too_many_modules)
         return std::string("is not traced, since ") + why_patching_failed(cause);
     switch (cause) {
-        case wire::Trouble::too_many_modules: return "loaded over 4096 libraries, and the later ones are not traced";
-        case wire::Trouble::sanitized:
+        case wire::ModuleProblem::too_many_modules:
+            return "loaded over 4096 libraries, and the later ones are not traced";
+        case wire::ModuleProblem::sanitized:
             return "has LeakSanitizer, which --memory would mislead, so its allocations are not recorded";
         default:
             return "has a malloc of its own, which --memory sees only if it calls libc's. Link the allocator as a "
@@ -28,11 +29,11 @@ void be_on_stack_of(TracedThread& thread, uint64_t stack) {
 
 }  // namespace
 
-bool Tracer::take(SlotReader& from, const Event& event) {
+bool Tracer::take_event(SlotReader& from, const Event& event) {
     const auto as = [&](auto fixed) {
         if (event.type != fixed.type || event.bytes.size() < sizeof fixed) return false;
         std::memcpy(&fixed, event.bytes.data(), sizeof fixed);
-        take(from, event, fixed, event.bytes.substr(sizeof fixed));
+        take_event(from, event, fixed, event.bytes.substr(sizeof fixed));
         return true;
     };
     if (!from.thread()) return as(wire::ThreadBegan{});
@@ -43,16 +44,19 @@ bool Tracer::take(SlotReader& from, const Event& event) {
     return as(wire::Instant{}) || as(wire::Push{}) || as(wire::Pop{}) || as(wire::Note{}) || as(wire::StackSwitch{}) ||
            as(wire::FileNamed{}) || as(wire::ThreadBegan{}) || as(wire::ThreadNamed{}) || as(wire::ThreadEnded{}) ||
            as(wire::SignalStack{}) || as(wire::Leaving{}) || as(wire::ModuleLoaded{}) || as(wire::ModuleUnloaded{}) ||
-           as(wire::Trouble{}) || as(wire::Calibrated{});
+           as(wire::ModuleProblem{}) || as(wire::Calibrated{});
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path) {
     TracedProcess& process = from.process();
     if (from.thread()) from.thread()->end(TracedThread::Ending::not_seen);
     const auto forget_throttled = [this] {
         for_each_thread(nullptr, [](TracedThread& thread) { thread.calls().forget_throttled(); });
     };
-    from.thread() = std::make_unique<TracedThread>(recorder_, functions_, process, began, event.time, forget_throttled);
+    auto track =
+        run_.registry.traced_thread(process.key, process.pid(), began.tid, std::string(wire::to_text(began.name)));
+    from.thread() = std::make_unique<TracedThread>(recorder_, functions_, process, std::move(track), began, event.time,
+                                                   forget_throttled);
     TracedThread& thread = *from.thread();
     if (began.birth == wire::Birth::fork || began.birth == wire::Birth::exec) process.stopped = began.process_stopped;
     thread.clock().probe_cost = probe_cost_;
@@ -73,38 +77,42 @@ void Tracer::take(SlotReader& from, const Event& event, const wire::ThreadBegan&
     if (is_exec) execs_.erase(process.pid());
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadNamed& named, std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::ThreadNamed& named,
+                        std::string_view /*rest*/) {
     // A thread that has not begun yet will bring its name.
     const auto known = from.process().running.find(named.handle);
     if (known != from.process().running.end()) known->second->rename(named.name);
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ThreadEnded& ended, std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::ThreadEnded& ended,
+                        std::string_view /*rest*/) {
     from.thread()->rename(ended.name);
     from.thread()->end(TracedThread::Ending::by_itself);
     from.thread().reset();
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::Leaving& leaving, std::string_view /*rest*/) {
     TracedProcess& process = from.process();
-    process.left_at = leaving.how != wire::Leaving::stays ? std::optional(event.time) : std::nullopt;
+    process.left_at = leaving.how != wire::Leaving::cancelled ? std::optional(event.time) : std::nullopt;
     process.is_replaced = leaving.how == wire::Leaving::execs;
-    process.is_replaced ? void(execs_[process.pid()] = from.thread()->id()) : void(execs_.erase(process.pid()));
+    execs_.erase(process.pid());
+    if (process.is_replaced) execs_[process.pid()] = from.thread()->id();
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::SignalStack& stack, std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::SignalStack& stack,
+                        std::string_view /*rest*/) {
     from.thread()->calls().set_signal_stack(stack.bounds);
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::StackSwitch& change, std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::StackSwitch& change,
+                        std::string_view /*rest*/) {
     from.thread()->calls().switch_to(event.stack, change.bounds);
     from.thread()->calls().resume(event.stack - sizeof(uint64_t));
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleLoaded& loaded, std::string_view path) {
-    const std::span<const uint8_t> build_id(loaded.build_id.data(),
-                                            std::min<size_t>(loaded.build_id_size, loaded.build_id.size()));
-    const Module& module = recorder_.modules().loaded(from.process().pid(), std::string(path), build_id, loaded.start);
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::ModuleLoaded& loaded,
+                        std::string_view path) {
+    const Module& module = run_.registry.module(from.process().pid(), loaded, path);
     const Nanos began = read_clock();
     const SharedPlan& plan = plans_.of(module, loaded.is_program);
     if (const Nanos spent = read_clock() - began; spent > 100 * millisecond && threads_by_tid_.size() > 1) {
@@ -118,47 +126,48 @@ void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleLo
     answer_about_plan(wire::ring_before(from.ring()), {plan.first_ring, plan.rings});
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::ModuleUnloaded& unloaded,
-                  std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::ModuleUnloaded& unloaded,
+                        std::string_view /*rest*/) {
     from.process().unload(unloaded.start);
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Trouble& trouble, std::string_view /*rest*/) {
-    const Module* module = from.process().module_at(trouble.module_start);
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::ModuleProblem& problem,
+                        std::string_view /*rest*/) {
+    const Module* module = from.process().module_at(problem.module_start);
     recorder_.warn(
         "modules that were not traced",
-        fmt::format("{} {}.", module != nullptr ? module->path : from.process().name, explain(trouble.cause)),
-        trouble.cause < wire::Trouble::own_allocator);
+        fmt::format("{} {}.", module != nullptr ? module->path : from.thread()->process_name(), explain(problem.cause)),
+        problem.cause < wire::ModuleProblem::own_allocator);
 }
 
 // The least that any process has measured is the one that the rest of the machine disturbed least.
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Calibrated& /*done*/,
-                  std::string_view /*rest*/) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::Calibrated& /*done*/,
+                        std::string_view /*rest*/) {
     const auto cost = from.take_calibration();
     if (cost && (probe_cost_ == 0 || *cost < probe_cost_)) probe_cost_ = *cost;
     from.thread()->clock().probe_cost = probe_cost_;
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest) {
     be_on_stack_of(*from.thread(), event.stack);
     from.thread()->push(push, event.stack, rest.substr(0, push.name_size),
                         rest.substr(std::min<size_t>(push.name_size, rest.size())));
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name) {
     be_on_stack_of(*from.thread(), event.stack);
     from.thread()->pop(pop, event.stack, name);
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::Instant& instant, std::string_view site) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::Instant& instant, std::string_view site) {
     from.thread()->instant(instant, site);
 }
 
-void Tracer::take(SlotReader& from, const Event& /*event*/, const wire::FileNamed& file, std::string_view path) {
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::FileNamed& file, std::string_view path) {
     from.process().name_file(file.object, path);
 }
 
-void Tracer::take(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest) {
+void Tracer::take_event(SlotReader& from, const Event& event, const wire::Note& note, std::string_view rest) {
     TracedThread& thread = *from.thread();
     if (note.kind == NoteKind::start_thread || note.kind == NoteKind::stop_thread) {
         thread.set_stopped(note.kind == NoteKind::stop_thread);

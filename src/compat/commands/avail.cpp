@@ -161,7 +161,10 @@ void generate_config(Invocation& call) {
             throw Failure("{} exists. --force replaces it.", name);
         files[name] = config_text(setting_items(call), format, call.product);
     }
-    for (const auto& [name, text] : files) save(FileNames().path_at(name), text), call.say("wrote " + name);
+    for (const auto& [name, text] : files) {
+        save(FileNames().path_at(name), text);
+        call.say("wrote " + name);
+    }
 }
 
 std::string listing(Invocation& call) {

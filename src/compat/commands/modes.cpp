@@ -114,9 +114,10 @@ private:
         }
         for (const TextProfile& one :
              has_profile_ ? text_profiles(request, style_, rank) : std::vector<TextProfile>()) {
-            if (has_text_)
-                save(names.path_of(one.metric + ".txt"), one.text),
-                    call_.say("wrote " + names.path_of(one.metric + ".txt"));
+            if (has_text_) {
+                save(names.path_of(one.metric + ".txt"), one.text);
+                call_.say("wrote " + names.path_of(one.metric + ".txt"));
+            }
             if (has_json_) save(names.path_of(one.metric + ".json"), present::dump(one.json, 2) + "\n");
             if (is_printed_) call_.host.print(one.text);
         }

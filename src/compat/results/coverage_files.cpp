@@ -42,8 +42,11 @@ Json reach_of(const std::vector<CoverageRow>& rows, uint64_t least_count) {
     std::set<std::string> modules;
     std::set<std::string> functions;
     for (const CoverageRow& row : rows) {
-        if (row.count >= least_count)
-            addresses.insert(row.number), modules.insert(row.module), functions.insert(row.function);
+        if (row.count >= least_count) {
+            addresses.insert(row.number);
+            modules.insert(row.module);
+            functions.insert(row.function);
+        }
     }
     return {{"addresses", addresses}, {"modules", modules}, {"functions", functions}};
 }

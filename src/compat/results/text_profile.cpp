@@ -26,8 +26,12 @@ struct Totals {
     double most = 0;
 
     void add(double value, double own, bool is_new) {
-        count += is_new ? 1 : 0, sum += value, self += own, squares += value * value;
-        least = std::min(least, value), most = std::max(most, value);
+        count += is_new ? 1 : 0;
+        sum += value;
+        self += own;
+        squares += value * value;
+        least = std::min(least, value);
+        most = std::max(most, value);
     }
     double mean() const { return sum / static_cast<double>(std::max<uint64_t>(count, 1)); }
     double variance() const {
@@ -46,7 +50,10 @@ public:
 
     size_t child_of(size_t parent, uint32_t subject) {
         const auto [entry, added] = index_.try_emplace(parent << 32 | subject, nodes.size());
-        if (added) nodes[parent].children.push_back(nodes.size()), nodes.push_back({subject});
+        if (added) {
+            nodes[parent].children.push_back(nodes.size());
+            nodes.push_back({subject});
+        }
         return entry->second;
     }
 

@@ -19,7 +19,10 @@ std::vector<GivenFlag> unbundled(const std::string& word, std::span<const Flag> 
     if (const Flag* flag = flag_spelt(word, known); flag != nullptr || word.starts_with("--")) return {{flag, word}};
     std::vector<GivenFlag> parts;
     for (size_t i = 1; i < word.size(); ++i) {
-        if (i > 1 && number_in(word.substr(i))) return parts.back().values = {word.substr(i)}, parts;
+        if (i > 1 && number_in(word.substr(i))) {
+            parts.back().values = {word.substr(i)};
+            return parts;
+        }
         const std::string letter = {'-', word[i]};
         parts.push_back({flag_spelt(letter, known), letter});
         if (parts.back().flag == nullptr) return {{nullptr, word}};

@@ -68,8 +68,8 @@ VirtualQueues& virtual_queues() {
     return all;
 }
 
-wire::Subject subject_of(Effect effect) {
-    return effect == Effect::waits ? wire::Subject::device_wait : wire::Subject::device_call;
+wire::OperationKind subject_of(Effect effect) {
+    return effect == Effect::waits ? wire::OperationKind::device_wait : wire::OperationKind::device_call;
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
     host->begin_waiting(name);
     call.entered = host->moment();
     if (launch != 0) virtual_queues().launched(launch, call.entered);
-    effect == Effect::none ? host->end_waiting(name) : host->set_outside(true);
+    effect == Effect::none ? host->end_waiting(name) : host->set_exempt(true);
 }
 
 void end_call(uint64_t bytes, bool failed) {
@@ -94,7 +94,7 @@ void end_call(uint64_t bytes, bool failed) {
     if (call.depth == 0 || --call.depth != 0) return;
     if (host->traces) return void(emit(wire::Pop{bytes, 0, subject_of(call.effect), failed}));
     if (call.effect == Effect::none) return;
-    host->set_outside(false);
+    host->set_exempt(false);
     host->end_waiting_for(call.name, call.entered,
                           call.effect == Effect::waits ? virtual_queues().take_latest_end() : Moment());
 }

@@ -106,9 +106,9 @@ void acquiring(void* argument) {
     if (has_it) return call_copy<Copy, Name>(argument);
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
     host->begin_region(Title.letters, call_before(__builtin_return_address(0)));
-    if (host->traces_locks) push_with_callers({lock, 0, wire::Subject::mutex}, Title.letters, frame);
+    if (host->traces_locks) push_with_callers({lock, 0, wire::OperationKind::mutex}, Title.letters, frame);
     call_copy<Copy, Name>(argument);
-    const wire::Pop pop = {0, 0, wire::Subject::mutex, false};
+    const wire::Pop pop = {0, 0, wire::OperationKind::mutex, false};
     if (host->traces_locks) host->emit(pop.type, frame, {bytes_of(pop)});
     host->end_region();
 }
@@ -118,7 +118,7 @@ void releasing(void* argument) {
     const uint64_t lock = lock_of<Copy, Title, IsUnnamed>(argument);
     if (Nests) replace_nested_lock(lock, 0);
     if (host->traces_locks && !(Nests && std::ranges::count(nested_locks, lock) != 0))
-        emit(wire::Instant{lock, 0, wire::Subject::mutex, true});
+        emit(wire::Instant{lock, 0, wire::OperationKind::mutex, true});
     call_copy<Copy, Name>(argument);
 }
 

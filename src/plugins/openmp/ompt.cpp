@@ -124,7 +124,7 @@ void on_task_switch(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* 
 
 void end_acquiring(bool has_it) {
     if (events.acquiring_at == 0) return;
-    const wire::Pop pop = {0, 0, wire::Subject::mutex, !has_it};
+    const wire::Pop pop = {0, 0, wire::OperationKind::mutex, !has_it};
     if (host->traces_locks) host->emit(pop.type, events.acquiring_at, {bytes_of(pop)});
     events.acquiring_at = 0;
     host->end_region();
@@ -139,7 +139,7 @@ void on_acquire(ompt_mutex_t kind, unsigned /*hint*/, unsigned /*implementation*
                                                                : "omp lock";
     host->begin_region(name.data(), call_before(code));
     events.acquiring_at = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    if (host->traces_locks) push_with_callers({lock, 0, wire::Subject::mutex}, name, events.acquiring_at);
+    if (host->traces_locks) push_with_callers({lock, 0, wire::OperationKind::mutex}, name, events.acquiring_at);
 }
 
 void on_acquired(ompt_mutex_t /*kind*/, ompt_wait_id_t /*lock*/, const void* /*code*/) { end_acquiring(true); }
@@ -150,7 +150,7 @@ void on_nested_lock(ompt_scope_endpoint_t /*end*/, ompt_wait_id_t /*lock*/, cons
 }
 
 void on_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void* /*code*/) {
-    if (host->traces_locks && kind != ompt_mutex_atomic) emit(wire::Instant{lock, 0, wire::Subject::mutex, true});
+    if (host->traces_locks && kind != ompt_mutex_atomic) emit(wire::Instant{lock, 0, wire::OperationKind::mutex, true});
 }
 
 int initialise(ompt_function_lookup_t look_up, int /*device*/, ompt_data_t* /*tool*/) {

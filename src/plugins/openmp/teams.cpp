@@ -53,7 +53,10 @@ Team* begin_team(const void* code) {
     team->code = code;
     team->threads = 0;
     team->regions = host->traces ? 0 : host->open_regions();
-    if (!host->traces) host->begin_waiting(code), host->end_waiting(code);
+    if (!host->traces) {
+        host->begin_waiting(code);
+        host->end_waiting(code);
+    }
     team->began = wire::read_ticks();
     return team;
 }

@@ -1,6 +1,8 @@
 // Tells a trace of Python's calls: by a profile function in 3.11, and by sys.monitoring since.
 //
 // One build serves every version, so it uses the C interface by name, without its headers.
+#include "unwind/python.h"
+
 #include <unordered_map>
 
 #include "plugins/plugin.h"
@@ -139,13 +141,19 @@ void remove_hook() {
 int on_audit_event(const char* name, Object* /*arguments*/, void* /*own*/) {
     static bool has_started = false;
     const std::string_view event = name;
-    if (event == "cpython._PySys_ClearAuditHooks") return remove_hook(), 0;
+    if (event == "cpython._PySys_ClearAuditHooks") {
+        remove_hook();
+        return 0;
+    }
     if (event == "sys.setprofile" && !is_profiling_thread)
         host->warn(
             "set a profile function of its own, which ends the tracing of Python calls in that thread. Python 3.12 has "
             "room for both.");
     if (call_library<"Py_IsInitialized", int>() == 0 || std::exchange(has_started, true)) return 0;
-    if (host->python->layout.minor_version == 11) return profile_new_threads(), 0;
+    if (host->python->layout.minor_version == 11) {
+        profile_new_threads();
+        return 0;
+    }
     remove_hook();
     if (start_monitoring()) return 0;
     call_library<"PyErr_Clear">();

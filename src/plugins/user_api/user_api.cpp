@@ -42,7 +42,8 @@ void annotate(const Annotation& one) {
 
 template <NoteKind Kind>
 int switch_trace() {
-    return note(Kind, ""), success;
+    note(Kind, "");
+    return success;
 }
 
 // In a causal run a region is also a request, whose latency is predicted.

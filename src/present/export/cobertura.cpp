@@ -94,8 +94,10 @@ analysis::Profile export_cobertura(const Export& job) {
     for (const auto& [folder, files] : folders) {
         pugi::xml_node package = packages.append_child("package");
         analysis::Shares shares;
-        for (const CoveredFile* file : files)
-            shares.lines += file->shares.lines, shares.branches += file->shares.branches;
+        for (const CoveredFile* file : files) {
+            shares.lines += file->shares.lines;
+            shares.branches += file->shares.branches;
+        }
         set(package, "name", folder.empty() ? "." : folder);
         set_rates(package, shares);
         const pugi::xml_node classes = package.append_child("classes");

@@ -67,7 +67,7 @@ public:
         write_event(take_turn(uuid, span.began), uuid, event::begin, [&](pbf_writer& fields) {
             fields.add_string(
                 event::name,
-                as_utf8(fmt::format("{} {}", span.call.empty() ? name_of(span.subject) : span.call, span.object)));
+                as_utf8(fmt::format("{} {}", span.call.empty() ? name_of(span.operation) : span.call, span.object)));
             if (span.site != 0) annotate(fields, {"at", format_site(symbols.sites[span.site].innermost())});
             if (span.kind == Span::Kind::io) annotate(fields, {"bytes", static_cast<int64_t>(span.bytes)});
         });
@@ -222,12 +222,12 @@ private:
     uint32_t track_of(const analysis::Call& call) { return track(call.thread, call.is_region ? regions : calls); }
 
     uint32_t track(uint32_t thread, Kind kind) {
-        const size_t lane = size_t{thread} * kinds + kind;
-        if (lane < tracks_.size() && tracks_[lane] != 0) return tracks_[lane];
-        tracks_.resize(std::max(tracks_.size(), lane + 1));
+        const size_t index = size_t{thread} * kinds + kind;
+        if (index < tracks_.size() && tracks_[index] != 0) return tracks_[index];
+        tracks_.resize(std::max(tracks_.size(), index + 1));
         constexpr std::array titles = {"", "regions", "marks"};
-        if (kind != calls) return tracks_[lane] = child_track(thread, titles[kind]);
-        return tracks_[lane] = describe(process_track(thread), [&](pbf_writer& fields) {
+        if (kind != calls) return tracks_[index] = child_track(thread, titles[kind]);
+        return tracks_[index] = describe(process_track(thread), [&](pbf_writer& fields) {
                    pbf_writer descriptor(fields, track::thread);
                    descriptor.add_uint32(task::pid, symbols.threads[thread].pid);
                    descriptor.add_uint32(task::tid, symbols.threads[thread].tid);

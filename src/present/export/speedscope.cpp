@@ -21,15 +21,15 @@ public:
     }
 
     void sample(const analysis::Sample& sample) override {
-        const size_t lane = sample.thread * kinds + (sample.is_running() ? running : waiting);
+        const size_t track = sample.thread * kinds + (sample.is_running() ? running : waiting);
         symbols_.stacks.places_of(sample.stack, places_);
-        text_ = stacks_.has(lane) ? ",[" : "[";
+        text_ = stacks_.has(track) ? ",[" : "[";
         for (const uint32_t place : places_)
             text_.append(fmt::format_int(symbols_.places[place].function).c_str()).push_back(',');
         text_.back() = ']';
-        stacks_.add(lane, text_);
-        weights_.add(lane, fmt::format(FMT_COMPILE("{}{}"), weights_.has(lane) ? "," : "", sample.weight));
-        end_of(lane) += sample.weight;
+        stacks_.add(track, text_);
+        weights_.add(track, fmt::format(FMT_COMPILE("{}{}"), weights_.has(track) ? "," : "", sample.weight));
+        end_of(track) += sample.weight;
     }
     void enter(const analysis::Call& call) override { add_event(call, 'O', call.began); }
     void leave(const analysis::Call& call) override { add_event(call, 'C', call.ended); }
@@ -49,8 +49,8 @@ public:
         job_.output.write(R"("profiles":[)");
         // speedscope opens on the first, which should be the busiest of the usual kind.
         std::vector<std::tuple<size_t, Nanos, size_t>> order;
-        for (size_t lane = 0; lane < stacks_.lanes(); ++lane) {
-            if (stacks_.has(lane)) order.emplace_back(lane % kinds, ~ends_[lane], lane);
+        for (size_t track = 0; track < stacks_.tracks(); ++track) {
+            if (stacks_.has(track)) order.emplace_back(track % kinds, ~ends_[track], track);
         }
         std::ranges::sort(order);
         for (size_t i = 0; i < order.size(); ++i) write_profile(i == 0 ? "\n" : ",\n", std::get<2>(order[i]));
@@ -61,18 +61,18 @@ public:
 private:
     enum Kind : uint8_t { calls, regions, running, waiting, kinds };
 
-    Nanos& end_of(size_t lane) {
-        if (lane >= ends_.size()) ends_.resize(lane + 1);
-        return ends_[lane];
+    Nanos& end_of(size_t track) {
+        if (track >= ends_.size()) ends_.resize(track + 1);
+        return ends_[track];
     }
 
     void add_event(const analysis::Call& call, char type, Nanos time) {
-        const size_t lane = call.thread * kinds + (call.is_region ? regions : calls);
+        const size_t track = call.thread * kinds + (call.is_region ? regions : calls);
         std::array<char, 80> text;
         const char* end = fmt::format_to(text.data(), FMT_COMPILE(R"({}{{"type":"{}","frame":{},"at":{}}})"),
-                                         stacks_.has(lane) ? "," : "", type, call.function, time);
-        stacks_.add(lane, std::string_view(text.data(), end));
-        end_of(lane) = time;
+                                         stacks_.has(track) ? "," : "", type, call.function, time);
+        stacks_.add(track, std::string_view(text.data(), end));
+        end_of(track) = time;
     }
 
     // So that streamed members can follow.
@@ -82,20 +82,23 @@ private:
         job_.output.write(text);
     }
 
-    void write_profile(const char* before, size_t lane) {
+    void write_profile(const char* before, size_t track) {
         constexpr std::array titles = {"calls", "regions", "processor time", "waiting"};
-        const analysis::Symbols::Thread& thread = symbols_.threads[lane / kinds];
-        const bool is_sampled = lane % kinds >= running;
+        const analysis::Symbols::Thread& thread = symbols_.threads[track / kinds];
+        const bool is_sampled = track % kinds >= running;
         Output& output = job_.output;
         output.write(before);
         open_object({{"type", is_sampled ? "sampled" : "evented"},
-                     {"name", fmt::format("{} ({}), {}", thread.name, thread.tid, titles[lane % kinds])},
+                     {"name", fmt::format("{} ({}), {}", thread.name, thread.tid, titles[track % kinds])},
                      {"unit", "nanoseconds"},
                      {"startValue", is_sampled ? 0 : job_.request.filter.from},
-                     {"endValue", ends_[lane]}});
+                     {"endValue", ends_[track]}});
         output.write(is_sampled ? R"("samples":[)" : R"("events":[)");
-        stacks_.copy(lane, output);
-        if (is_sampled) output.write(R"(],"weights":[)"), weights_.copy(lane, output);
+        stacks_.copy(track, output);
+        if (is_sampled) {
+            output.write(R"(],"weights":[)");
+            weights_.copy(track, output);
+        }
         output.write("]}");
     }
 

@@ -15,10 +15,10 @@ namespace {
 
 }  // namespace
 
-void Spool::add(size_t lane, std::string_view text) {
+void Spool::add(size_t track, std::string_view text) {
     constexpr size_t most_held = 8 << 20;
-    if (lane >= lanes_.size()) lanes_.resize(lane + 1);
-    lanes_[lane].held += text;
+    if (track >= tracks_.size()) tracks_.resize(track + 1);
+    tracks_[track].held += text;
     if ((held_ += text.size()) > most_held) spill();
 }
 
@@ -29,24 +29,24 @@ void Spool::spill() {
         if (!file_) fail();
         unlink(path.c_str());
     }
-    for (Lane& lane : lanes_) {
-        const std::string text = std::exchange(lane.held, {});
+    for (Track& track : tracks_) {
+        const std::string text = std::exchange(track.held, {});
         if (text.empty()) continue;
         errno = ENOSPC;  // What a short write means.
         if (write(file_.get(), text.data(), text.size()) != std::ssize(text)) fail();
-        lane.pieces.emplace_back(std::exchange(end_, end_ + std::ssize(text)), text.size());
+        track.pieces.emplace_back(std::exchange(end_, end_ + std::ssize(text)), text.size());
     }
     held_ = 0;
 }
 
-void Spool::copy(size_t lane, Output& output) const {
+void Spool::copy(size_t track, Output& output) const {
     std::string text;
-    for (const auto& [offset, size] : lanes_[lane].pieces) {
+    for (const auto& [offset, size] : tracks_[track].pieces) {
         text.resize(size);
         if (pread(file_.get(), text.data(), size, offset) != std::ssize(text)) fail();
         output.write(text);
     }
-    output.write(lanes_[lane].held);
+    output.write(tracks_[track].held);
 }
 
 }  // namespace fulcrum::present

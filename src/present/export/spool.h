@@ -1,4 +1,4 @@
-// Sorts text that comes mixed into its lanes, in bounded memory, by way of a temporary file.
+// Sorts text that comes mixed into its tracks, in bounded memory, by way of a temporary file.
 #pragma once
 
 #include <vector>
@@ -10,23 +10,23 @@ namespace fulcrum::present {
 class Spool {
 public:
     // Both throw Failure.
-    void add(size_t lane, std::string_view text);
-    void copy(size_t lane, Output& output) const;
+    void add(size_t track, std::string_view text);
+    void copy(size_t track, Output& output) const;
 
-    size_t lanes() const { return lanes_.size(); }
-    bool has(size_t lane) const {
-        return lane < lanes_.size() && !(lanes_[lane].held.empty() && lanes_[lane].pieces.empty());
+    size_t tracks() const { return tracks_.size(); }
+    bool has(size_t track) const {
+        return track < tracks_.size() && !(tracks_[track].held.empty() && tracks_[track].pieces.empty());
     }
 
 private:
-    struct Lane {
+    struct Track {
         std::vector<std::pair<off_t, size_t>> pieces;
         std::string held;
     };
 
     void spill();
 
-    std::vector<Lane> lanes_;
+    std::vector<Track> tracks_;
     size_t held_ = 0;
     Descriptor file_;
     off_t end_ = 0;

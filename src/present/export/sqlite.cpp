@@ -90,8 +90,8 @@ public:
         if (one.kind == Span::Kind::io)
             return database_.insert("io", one.thread, one.call, one.object, one.began, one.ended, one.bytes,
                                     site.function, site.file, site.line);
-        database_.insert("locks", one.thread, one.kind == Span::Kind::hold, name_of(one.subject), one.object, one.began,
-                         one.ended, site.function, site.file, site.line, waker);
+        database_.insert("locks", one.thread, one.kind == Span::Kind::hold, name_of(one.operation), one.object,
+                         one.began, one.ended, site.function, site.file, site.line, waker);
     }
 
     void allocation(const analysis::Allocation& one) override {

@@ -44,19 +44,19 @@ std::string format_title(const std::string& title, size_t rows, size_t shown) {
     return rows > shown ? fmt::format("{}, {} of {}", title, shown, rows) : title;
 }
 
-const char* name_of(wire::Subject subject) {
-    switch (subject) {
-        case wire::Subject::mutex: return "mutex";
-        case wire::Subject::read_lock:
-        case wire::Subject::write_lock: return "rwlock";
-        case wire::Subject::spin_lock: return "spinlock";
-        case wire::Subject::condition: return "condition";
-        case wire::Subject::semaphore: return "semaphore";
-        case wire::Subject::barrier: return "barrier";
-        case wire::Subject::futex: return "futex";
-        case wire::Subject::join: return "join";
-        case wire::Subject::file_read: return "read";
-        case wire::Subject::file_write: return "write";
+const char* name_of(wire::OperationKind kind) {
+    switch (kind) {
+        case wire::OperationKind::mutex: return "mutex";
+        case wire::OperationKind::read_lock:
+        case wire::OperationKind::write_lock: return "rwlock";
+        case wire::OperationKind::spin_lock: return "spinlock";
+        case wire::OperationKind::condition: return "condition";
+        case wire::OperationKind::semaphore: return "semaphore";
+        case wire::OperationKind::barrier: return "barrier";
+        case wire::OperationKind::futex: return "futex";
+        case wire::OperationKind::join: return "join";
+        case wire::OperationKind::file_read: return "read";
+        case wire::OperationKind::file_write: return "write";
         default: return "other";
     }
 }

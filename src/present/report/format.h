@@ -20,7 +20,7 @@ std::string format_bytes(uint64_t bytes);
 std::string format_thread(const analysis::Thread& thread);
 // Says so if a table has only `shown` of its `rows`.
 std::string format_title(const std::string& title, size_t rows, size_t shown);
-const char* name_of(wire::Subject subject);
+const char* name_of(wire::OperationKind kind);
 Link home_of(const analysis::Function& function);
 Link link_to(const std::string& file, uint32_t line);
 Link link_to(const analysis::CodePlace& place);

@@ -91,7 +91,7 @@ void add_experiments_as_data(const Profile& profile, Report& report) {
                    .data("inclusive", Unit::text, &Opportunity::inclusive)
                    .data("processor_seconds", Unit::time, &Opportunity::processor_time)
                    .data("processor_share", Unit::percent, share)
-                   .data("outside_wait_seconds", Unit::time, &Opportunity::outside_waits)
+                   .data("outside_wait_seconds", Unit::time, &Opportunity::external_waits)
                    .data("share_of_run", Unit::percent,
                          [](const Opportunity& one) { return rounded(100 * one.curve.share_of_run); })
                    .data("timed_by", Unit::text,
@@ -182,7 +182,7 @@ std::string time_taken_by(const Profile& profile, const Opportunity& found) {
     const char* of_what = found.kind == TargetKind::kernel ? "on the device" : "of waiting";
     return fmt::format("{} of the processor time{}{}",
                        format_share(found.processor_time, profile.unfiltered_processor_time),
-                       found.is_wait() ? fmt::format(" and {} {}", format_time(found.outside_waits), of_what) : "",
+                       found.is_wait() ? fmt::format(" and {} {}", format_time(found.external_waits), of_what) : "",
                        where.empty() ? "" : ", in " + where);
 }
 

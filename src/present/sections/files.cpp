@@ -34,15 +34,15 @@ std::vector<FileCalls> by_line(const analysis::Trace& trace, const std::vector<C
 }
 
 std::string totals_of(const std::vector<CallUse>& uses) {
-    std::map<wire::Subject, uint64_t> bytes;
+    std::map<wire::OperationKind, uint64_t> bytes;
     uint64_t failures = 0;
     for (const CallUse& use : uses) {
         bytes[use.kind] += use.bytes;
         failures += use.failures;
     }
     return fmt::format("{} read, {} written, failures: {}. getc and putc, and so std::cin, are not seen.",
-                       format_bytes(bytes[wire::Subject::file_read]), format_bytes(bytes[wire::Subject::file_write]),
-                       format_count(failures));
+                       format_bytes(bytes[wire::OperationKind::file_read]),
+                       format_bytes(bytes[wire::OperationKind::file_write]), format_count(failures));
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void add_files(const analysis::Profile& profile, size_t top, Report& report) {
                    .shown("calls", Unit::count, [](const FileCalls& one) { return one.sum.calls.count; })
                    .shown("size", Unit::bytes,
                           [](const FileCalls& one) {
-                              return only_if(one.sum.kind != wire::Subject::file_other, one.sum.bytes);
+                              return only_if(one.sum.kind != wire::OperationKind::file_other, one.sum.bytes);
                           })
                    .shown(
                        "failed", Unit::count, [](const FileCalls& one) { return one.sum.failures; }, Style::unless_zero)

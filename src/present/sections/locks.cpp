@@ -95,7 +95,8 @@ void add_details(const Profile& profile, const Trace& trace, const Lock& lock, s
         }
     }
     for (const auto* waker : largest_of(lock.wakers, time_waited, shown))
-        add(waker->second.time, lock.kind == wire::Subject::barrier ? "last to come was" : "ended by", waker->first);
+        add(waker->second.time, lock.kind == wire::OperationKind::barrier ? "last to come was" : "ended by",
+            waker->first);
     for (const auto* waiter : largest_of(lock.waiters, time_waited, shown))
         add(waiter->second.time, "waited in", waiter->first);
     for (const auto* wake : largest_of(lock.wakes, time_waited, shown)) {

@@ -125,6 +125,17 @@ Finding longest_wait(const Breakdown& sampled) {
     constexpr size_t most_steps = 100;
     const std::string lead = fmt::format("Threads waited for {}, against {} of running",
                                          format_duration(sampled.wait_time), format_duration(sampled.processor_time));
+    Nanos ready = 0;
+    for (const Thread& thread : sampled.threads) ready += thread.ready;
+    // No line is to blame for that.
+    if (ready > sampled.wait_time / 2) {
+        return {"waiting",
+                fmt::format("{}: {} of that for a free processor. Give them more, or run less beside them.", lead,
+                            format_duration(ready)),
+                "threads",
+                {},
+                ready};
+    }
     const auto lines =
         largest_of(sampled.lines, [](const Line& line) { return is_users_source(line.file) ? line.times.wait : 0; });
     if (lines.empty()) return {"waiting", lead + ".", "call_tree", {}, sampled.wait_time};

@@ -128,9 +128,10 @@ Json tables_of(const Timeline& timeline, const Profile& profile, const Report& r
                    {"counters", Json::array()}};
     for (const Timeline::Label& label : timeline.labels) {
         tables["labels"].push_back(
-            {{"text", !label.subject ? label.object
-                                     : fmt::format("{} {}", label.call.empty() ? name_of(*label.subject) : label.call,
-                                                   label.object)},
+            {{"text",
+              !label.operation
+                  ? label.object
+                  : fmt::format("{} {}", label.call.empty() ? name_of(*label.operation) : label.call, label.object)},
              {"site", format_site(label.site)},
              {"file", label.site.file},
              {"line", label.site.line}});
@@ -169,7 +170,7 @@ void add_paths(const Timeline& timeline, Detail& detail) {
 void add_cells(const std::vector<analysis::Slices::Cell>& cells, Detail& detail) {
     using Cell = analysis::Slices::Cell;
     detail.add(cells.size());
-    for (const auto field : {&Cell::lane, &Cell::node}) detail.add_column(cells, field);
+    for (const auto field : {&Cell::track, &Cell::node}) detail.add_column(cells, field);
     detail.add_column(cells, &Cell::count);
     detail.add_column(cells, [](const Cell& cell) { return cell.to - cell.from; });
     Nanos end = 0;
@@ -178,8 +179,8 @@ void add_cells(const std::vector<analysis::Slices::Cell>& cells, Detail& detail)
 }
 
 void add_bars(const Timeline& timeline, Detail& detail) {
-    detail.add(timeline.bars.lanes().size());
-    for (const std::vector<Bars::Row>& rows : timeline.bars.lanes()) {
+    detail.add(timeline.bars.tracks().size());
+    for (const std::vector<Bars::Row>& rows : timeline.bars.tracks()) {
         detail.add(rows.size());
         for (const Bars::Row& row : rows) {
             detail.add(row.size());

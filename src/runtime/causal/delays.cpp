@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
-#include "runtime/causal/brackets.h"
 #include "runtime/causal/pause_time.h"
+#include "runtime/causal/zones.h"
 #include "runtime/clock.h"
 #include "runtime/thread.h"
 
@@ -59,7 +59,7 @@ void join_experiments(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
 
 void leave_experiments() {
     if (process.causal == nullptr || this_thread.state != ThreadState::enabled || !recording()) return;
-    leave_brackets_below(*this_thread.block, UINT64_MAX);
+    leave_zones_below(*this_thread.block, UINT64_MAX);
     hand_over({}, wire::Doing::spinning, true);
 }
 
@@ -77,11 +77,11 @@ void note_join() {
 }
 
 [[gnu::noinline]] ThreadBlock* participating_thread() {
-    return recording() && !this_thread.is_outside ? enabled_thread() : nullptr;
+    return recording() && !this_thread.is_exempt ? enabled_thread() : nullptr;
 }
 
 ThreadBlock* experimenting_thread() {
-    if (ledger().experiment().check == wire::Check::dark || this_thread.is_outside) return nullptr;
+    if (ledger().experiment().check == wire::Check::dark || this_thread.is_exempt) return nullptr;
     // Quicker than `recording`. The next tick notices if the collector has gone.
     const bool is_known = this_thread.state == ThreadState::enabled &&
                           process.phase.load(std::memory_order_relaxed) == Phase::active &&
@@ -112,16 +112,19 @@ const wire::Piece& end_segment(ThreadBlock& block, Site site) {
 }
 
 // Asleep, since the wait that this lengthens left the processor to others.
-[[gnu::noinline]] bool pay_for_outside_wait(ThreadBlock& block) {
+[[gnu::noinline]] bool pay_for_external_wait(ThreadBlock& block) {
     for (Nanos owed = 0; (owed = block.causal.account.owed_alone()) != 0;) {
         const timespec length = to_timespec(owed);
-        if (raw_syscall(SYS_nanosleep, &length, nullptr) != 0) return block.causal.account.was_woken_after_all(), false;
+        if (raw_syscall(SYS_nanosleep, &length, nullptr) != 0) {
+            block.causal.account.was_woken_after_all();
+            return false;
+        }
     }
     return true;
 }
 
 void settle(ThreadBlock& block) {
-    if (block.causal.account.has_waited_outside()) pay_for_outside_wait(block);
+    if (block.causal.account.has_waited_externally()) pay_for_external_wait(block);
     settle_awake(block);
 }
 

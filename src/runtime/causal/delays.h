@@ -40,7 +40,7 @@ void settle(ThreadBlock& block);
 void begin_segment(ThreadBlock& block, Site site, wire::Doing next);
 
 // The two parts of `settle`. The first returns false if a signal handler cut it short.
-bool pay_for_outside_wait(ThreadBlock& block);
+bool pay_for_external_wait(ThreadBlock& block);
 void settle_awake(ThreadBlock& block);
 
 // Counts a lock, a visit or a probe. True while the thread has so many that accounting for each would slow it down.

@@ -1,6 +1,6 @@
 // Regions that are named after their place in the source, which only the collector can read.
-#include "runtime/causal/brackets.h"
 #include "runtime/causal/delays.h"
+#include "runtime/causal/zones.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "runtime/trace/writer.h"
@@ -8,15 +8,14 @@
 namespace fulcrum::runtime {
 namespace {
 
-// A hash of the name and the code, and in the low byte the bracket from 1.
+// A hash of the name and the code, and in the low byte the zone from 1.
 constinit std::array<std::atomic<uint64_t>, 4096> answers = {};
 
 bool any_region_begins_with(std::string_view start) {
     const wire::ProbeTable& table = process.causal->probes;
-    return std::ranges::any_of(std::span(table.brackets).first(std::min<size_t>(table.regions, table.brackets.size())),
-                               [&](const wire::Bracket& bracket) {
-                                   return std::string_view(bracket.region_name.data(), start.size()) == start;
-                               });
+    return std::ranges::any_of(
+        std::span(table.zones).first(std::min<size_t>(table.regions, table.zones.size())),
+        [&](const wire::Zone& zone) { return std::string_view(zone.region_name.data(), start.size()) == start; });
 }
 
 uint8_t ask_collector(std::string_view name, uint64_t address) {
@@ -31,7 +30,7 @@ uint8_t ask_collector(std::string_view name, uint64_t address) {
     const bool is_answered =
         block->ring->write(wire::RegionMet{{address - code.bias, code.module}}, name.data(), name.size()) &&
         wait_for_collector(answer.given, before, patience);
-    return is_answered && answer.rings <= wire::ProbeTable::most_brackets ? answer.rings : 0;
+    return is_answered && answer.rings <= wire::ProbeTable::most_zones ? answer.rings : 0;
 }
 
 }  // namespace
@@ -49,7 +48,7 @@ const char* region_at(const char* name, const void* code) {
         if (known == 0 || (known | 0xff) == key) break;
     }
     if ((known | 0xff) != key) *slot = known = key - 0xff + ask_collector(start, address);
-    return (known & 0xff) != 0 ? process.causal->probes.brackets[(known & 0xff) - 1].region_name.data() : "";
+    return (known & 0xff) != 0 ? process.causal->probes.zones[(known & 0xff) - 1].region_name.data() : "";
 }
 
 }  // namespace fulcrum::runtime

@@ -20,8 +20,8 @@ struct Site {
 #define FULCRUM_SITE \
     ::fulcrum::runtime::Site { __builtin_return_address(0), __builtin_dwarf_cfa() }
 
-// A thread's stay in a function that has probes, or in a region.
-struct Stay {
+// A thread's visit in a function that has probes, or in a region.
+struct ZoneVisit {
     uint64_t frame = 0;  // The stack pointer at the function's entry, or how deep the region is nested.
     Nanos began = 0;     // Virtual, for latency.
     Nanos jumped = 0;    // Virtual: when the function left by a jump whose end may not be seen.
@@ -48,8 +48,8 @@ struct Participant {
     bool is_flooding = false;
 
     bool is_in_probe = false;
-    uint32_t brackets = 0;  // That it is inside.
-    std::array<Stay, wire::ProbeTable::most_brackets> stays;
+    uint32_t zones = 0;  // That it is inside.
+    std::array<ZoneVisit, wire::ProbeTable::most_zones> visits;
     uint32_t guards = 0;
     std::array<uint8_t, 64> guarded_regions = {};
 

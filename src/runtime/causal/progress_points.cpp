@@ -90,7 +90,8 @@ FULCRUM_EXPORT(void, _coz_post_block, (int woken_by_thread)) {
     ThreadBlock* block = process.causal != nullptr ? experimenting_thread() : nullptr;
     if (block == nullptr) return;
     const Keeping keeping(block->causal);
-    if (end_segment(*block, FULCRUM_SITE).waited != 0 && woken_by_thread == 0) block->causal.account.waited_outside();
+    if (end_segment(*block, FULCRUM_SITE).waited != 0 && woken_by_thread == 0)
+        block->causal.account.waited_externally();
     settle(*block);
     begin_segment(*block, FULCRUM_SITE, wire::Doing::code);
 }

@@ -1,28 +1,28 @@
 #include "runtime/causal/ticks.h"
 
-#include "runtime/causal/brackets.h"
 #include "runtime/causal/delays.h"
+#include "runtime/causal/zones.h"
 #include "runtime/clock.h"
 #include "runtime/trace/modules.h"
 
 namespace fulcrum::runtime {
 
-wire::Targets targets_of(const ThreadBlock& block, std::span<const unwind::Frame> stack) {
+wire::Targets targets_of(const ThreadBlock& block, std::span<const wire::Frame> stack) {
     wire::Targets found;
     if (block.causal.waits_in_library) return found;
     add_region_targets(block.causal, found);
     bool is_placed = false;
-    for (const unwind::Frame frame : stack) {
-        const bool is_python = frame.module == unwind::python_module;
+    for (const wire::Frame frame : stack) {
+        const bool is_python = frame.module == wire::python_module;
         const uint64_t key = is_python ? block.python.keys[code_of(frame)] : block.space.module_key(frame.module);
-        const uint64_t address = is_python ? unwind::instruction_of(frame) : frame.address;
+        const uint64_t address = is_python ? wire::instruction_of(frame) : frame.address;
         if (frame.module != 0 && !process.causal->scope.add_targets_at(key, address, found, is_placed)) break;
     }
     return found;
 }
 
 void report_counted(ThreadBlock& block, const wire::Targets& targets, Nanos running, Nanos waiting) {
-    block.ring->write(wire::Counted{now(), running, waiting, block.causal.brackets}, targets.all().data(),
+    block.ring->write(wire::Counted{now(), running, waiting, block.causal.zones}, targets.all().data(),
                       targets.all().size_bytes());
 }
 
@@ -33,10 +33,10 @@ bool falls_in_pause(ThreadBlock& block, uint64_t stack_pointer) {
 void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
     Participant& thread = block.causal;
     remove_throttled_probes();
-    if (this_thread.is_outside) return;
+    if (this_thread.is_exempt) return;
     const Nanos weight = tick.shares.user + tick.shares.kernel_here;
     const std::span stack(block.stacks[block.current_stack].data(), block.depth);
-    const bool is_polling = !stack.empty() && stack[0].module != 0 && stack[0].module != unwind::python_module &&
+    const bool is_polling = !stack.empty() && stack[0].module != 0 && stack[0].module != wire::python_module &&
                             process.causal->scope.is_polling(block.space.module_key(stack[0].module), stack[0].address);
     const wire::Targets targets = is_polling ? wire::Targets() : targets_of(block, stack);
     if (weight != 0) report_counted(block, targets, weight, 0);
@@ -54,7 +54,7 @@ void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
         const Nanos time = now();
         process.causal->progress.stamp(time, ledger().global(time));
     }
-    if (!std::exchange(thread.is_in_probe, false)) leave_brackets_below(block, tick.stack_pointer);
+    if (!std::exchange(thread.is_in_probe, false)) leave_zones_below(block, tick.stack_pointer);
     block.accounted_until += thread.account.spun() - spun_before;
 }
 

@@ -17,7 +17,7 @@ bool falls_in_pause(ThreadBlock& block, uint64_t stack_pointer);
 void take_causal_tick(ThreadBlock& block, const CausalTick& tick);
 
 // The innermost frame in scope decides, so time in a library counts for the line that called it.
-wire::Targets targets_of(const ThreadBlock& block, std::span<const unwind::Frame> stack);
+wire::Targets targets_of(const ThreadBlock& block, std::span<const wire::Frame> stack);
 
 // Wants signals blocked.
 void report_counted(ThreadBlock& block, const wire::Targets& targets, Nanos running, Nanos waiting);

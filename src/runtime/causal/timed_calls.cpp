@@ -1,9 +1,9 @@
 #include "runtime/causal/timed_calls.h"
 
+#include "cpu/runtime/context.h"
+#include "cpu/runtime/probes.h"
 #include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
-#include "runtime/processor_x86_64.h"
-#include "runtime/trace/processor_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -27,7 +27,7 @@ void walk_from(void* argument) {
     // A thread that only waits has no ticks from which the collector could learn of its code.
     if (const Nanos time = now(); time > block.causal.frames_sent_at + frames_interval) {
         block.causal.frames_sent_at = time;
-        block.ring->write(wire::FramesMet{}, frames.data(), depth * sizeof(unwind::Frame));
+        block.ring->write(wire::FramesMet{}, frames.data(), depth * sizeof(wire::Frame));
     }
 }
 
@@ -70,12 +70,12 @@ bool TimedCall::world_ended_wait(bool timed_out) const {
 }
 
 // Ticks do not see a wait, so its stack is walked. Short ones take turns.
-[[gnu::noinline]] void TimedCall::count_outside_wait(Nanos length) {
-    was_outside_ = true;
+[[gnu::noinline]] void TimedCall::count_external_wait(Nanos length) {
+    was_external_ = true;
     Participant& thread = block_->causal;
     const bool is_for_request = thread.begins_requests && waker_ != Waker::disk;
     if (length < wait_per_look && (thread.unlooked_waits += length) < wait_per_look)
-        return thread.account.waited_outside(is_for_request);
+        return thread.account.waited_externally(is_for_request);
     const Nanos weight = length < wait_per_look ? wait_per_look : length;
     if (length < wait_per_look) thread.unlooked_waits -= wait_per_look;
     wire::Targets targets;
@@ -83,7 +83,7 @@ bool TimedCall::world_ended_wait(bool timed_out) const {
     const InternalScope internal;
     find_targets(*block_, targets);
     report_counted(*block_, targets, 0, weight);
-    thread.account.waited_outside(is_for_request, &targets, weight);
+    thread.account.waited_externally(is_for_request, &targets, weight);
 }
 
 // The account stays kept until `finish`.
@@ -100,7 +100,7 @@ Nanos TimedCall::end() {
 [[gnu::flatten, gnu::hot]] void TimedCall::returned(bool timed_out, bool received) {
     const Nanos waited = end();
     if (received && waker_ == Waker::world && block_ != nullptr) note_world_met();
-    if (waited != 0 && world_ended_wait(timed_out)) count_outside_wait(waited);
+    if (waited != 0 && world_ended_wait(timed_out)) count_external_wait(waited);
 }
 
 void TimedCall::opened(int descriptor) {
@@ -110,7 +110,7 @@ void TimedCall::opened(int descriptor) {
     // Opening a named pipe waits for whoever opens its other end.
     const bool is_pipe = descriptor >= 0 && waker_of(descriptor, block_->causal.account.time()) != Waker::disk;
     if (!is_pipe || process.causal->peers.last_open.load(std::memory_order_relaxed) <= began_)
-        count_outside_wait(waited);
+        count_external_wait(waited);
 }
 
 bool TimedCall::is_current() const {
@@ -124,7 +124,7 @@ void TimedCall::was_woken_after_all() const {
     if (is_current()) block_->causal.account.was_woken_after_all();
 }
 
-bool TimedCall::pay_asleep() const { return !is_current() || pay_for_outside_wait(*block_); }
+bool TimedCall::pay_asleep() const { return !is_current() || pay_for_external_wait(*block_); }
 
 [[gnu::flatten, gnu::hot]] void TimedCall::finish() const {
     if (!is_current()) return;

@@ -23,7 +23,7 @@ public:
     void opened(int descriptor);
 
     // What is left to pay. For a timeout that is done by waiting again, so that the thread can still be woken.
-    Nanos owed() const { return was_outside_ ? owed_for_wait() : 0; }
+    Nanos owed() const { return was_external_ ? owed_for_wait() : 0; }
     void was_woken_after_all() const;
     // False if a signal handler cut it short.
     bool pay_asleep() const;
@@ -35,7 +35,7 @@ private:
     // Returns how long the call was blocked.
     Nanos end();
     bool world_ended_wait(bool timed_out) const;
-    void count_outside_wait(Nanos length);
+    void count_external_wait(Nanos length);
     Nanos owed_for_wait() const;
     // A signal handler may have forked, ended the recording or handed over meanwhile.
     bool is_current() const;
@@ -46,7 +46,7 @@ private:
     Site site_;
     Nanos began_ = 0;
     uint32_t turn_ = 0;
-    bool was_outside_ = false;
+    bool was_external_ = false;
 };
 
 inline constexpr auto never = [](auto&&...) { return false; };

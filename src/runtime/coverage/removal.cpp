@@ -7,16 +7,16 @@
 #include <csignal>
 #include <cstring>
 
-#include "runtime/coverage/live_code_x86_64.h"
+#include "cpu/runtime/live_code.h"
+#include "cpu/syscall.h"
 #include "runtime/process.h"
-#include "wire/syscall_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {
 
 static_assert(offsetof(wire::ImageHead, hits) == 32 && sizeof(wire::Hits) == 64 &&
                   static_cast<int>(wire::ProbeRoutine::count_hit) == 3,
-              "probes_x86_64.S has these numbers");
+              "cpu/runtime/probes.S has these numbers");
 
 using Code = std::array<uint8_t, 6>;
 
@@ -67,7 +67,7 @@ using Replace = bool (*)(uint64_t, std::span<const uint8_t>);
 
 bool undo_patch(const wire::ImageHead& image, const wire::CountingProbe& probe, Replace replace) {
     const wire::Plan& plan = *image.shared_plan;
-    if (probe.patch == wire::CountingProbe::stays ||
+    if (probe.patch == wire::CountingProbe::no_patch ||
         std::any_of(image.hits + probe.first, image.hits + probe.end, [](uint64_t hits) { return hits == 0; }))
         return false;
     const wire::Patch& patch = plan.patches.in(&plan)[probe.patch];
@@ -84,9 +84,8 @@ void bypass(const wire::ImageHead& image, const wire::CountingProbe& probe, Repl
     const Code shortcut = probe.shortcut_reaches_module
                               ? with_distance_added(probe.shortcut, probe.shortcut_size, image.bias - start)
                               : probe.shortcut;
-    constexpr std::array<uint8_t, 2> jump_over = {0xeb, wire::probe_size - 2};
     if (probe.shortcut_size == 0 || !replace(start + probe.shortcut_address, {shortcut.data(), probe.shortcut_size}))
-        replace(start + probe.address, jump_over);
+        replace(start + probe.address, jump_over(wire::probe_size));
 }
 
 }  // namespace

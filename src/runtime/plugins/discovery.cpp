@@ -11,7 +11,7 @@
 #include "runtime/python_frames.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
-#include "runtime/wrap_on_request/streams.h"
+#include "runtime/wrap_on_request/watch.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -116,10 +116,11 @@ bool is_set(const char* variable) { return wire::find_variable(environ, variable
     if ((variable != newer && variable != older) || !wants_plugins()) return nullptr;
     const auto asker = DynamicTables::at(caller);
     if (!asker || !asker->has_text("kokkosp_") || (variable == older && asker->has_text(newer))) return nullptr;
-    if (is_set(newer) || is_set(older))
-        return warn({"has a Kokkos tool of its own, so its kernels are not named. Unset ",
-                     is_set(newer) ? newer : older, "."}),
-               nullptr;
+    if (is_set(newer) || is_set(older)) {
+        warn(
+            {"has a Kokkos tool of its own, so its kernels are not named. Unset ", is_set(newer) ? newer : older, "."});
+        return nullptr;
+    }
     return start_plugin("kokkos", "Kokkos", nullptr, path) != nullptr ? path.data() : nullptr;
 }
 
@@ -128,10 +129,11 @@ bool is_set(const char* variable) { return wire::find_variable(environ, variable
     static constinit std::array<PluginPath, 2> paths = {};
     const bool is_cuda = variable == "CUDA_INJECTION64_PATH";
     if ((!is_cuda && variable != "NVTX_INJECTION64_PATH") || !wants_plugins()) return nullptr;
-    if (is_set(variable.data()))
-        return warn({"has another profiler, which ", variable.data(),
-                     " names, so only its host code is profiled. Unset that."}),
-               nullptr;
+    if (is_set(variable.data())) {
+        warn({"has another profiler, which ", variable.data(),
+              " names, so only its host code is profiled. Unset that."});
+        return nullptr;
+    }
     PluginPath& path = paths[is_cuda ? 0 : 1];
     return start_plugin(is_cuda ? "cuda" : "nvtx", is_cuda ? "CUDA" : "NVTX", nullptr, path) != nullptr ? path.data()
                                                                                                         : nullptr;
@@ -168,8 +170,10 @@ FULCRUM_EXPORT(void*, ompt_start_tool, (unsigned version, const char* runtime)) 
     const auto next = reinterpret_cast<Start>(dlsym(RTLD_NEXT, "ompt_start_tool"));
     void* other = next != nullptr ? next(version, runtime) : nullptr;
     if (!wants_plugins()) return other;
-    if (other != nullptr || is_set("OMP_TOOL_LIBRARIES"))
-        return warn({"has an OpenMP tool of its own, so its parallel regions are not named."}), other;
+    if (other != nullptr || is_set("OMP_TOOL_LIBRARIES")) {
+        warn({"has an OpenMP tool of its own, so its parallel regions are not named."});
+        return other;
+    }
     PluginPath path;
     void* plugin = start_plugin("ompt", "OpenMP", nullptr, path);
     return plugin != nullptr ? reinterpret_cast<Start>(dlsym(plugin, "fulcrum_start_ompt"))(version, runtime) : nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/elf.h"
 #include "runtime/loaded_object.h"
 #include "runtime/memory.h"
 
@@ -34,8 +35,7 @@ void rebind(const DynamicTables& module, const DynamicTables& library, std::span
         for (const Elf64_Rela& relocation : module.relocations(of_calls)) {
             const auto type = ELF64_R_TYPE(relocation.r_info);
             const uint64_t place = module.bias() + relocation.r_offset;
-            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || place % 8 != 0)
-                continue;
+            if (!relocates_to_address(type) || place % 8 != 0) continue;
             uint64_t& slot = *reinterpret_cast<uint64_t*>(place);
             if (!library.holds(slot)) continue;
             const auto move = std::ranges::find(moves, slot, &Move::from);
@@ -170,7 +170,8 @@ void redirect(wire::Library library, std::span<const wire::Redirection> function
         tables->overwrite(symbol->st_value, moves[count++].to - tables->bias());
     }
     for_each_module([&](const dl_phdr_info& module) {
-        return rebind(DynamicTables(module), *tables, {moves, count}), false;
+        rebind(DynamicTables(module), *tables, {moves, count});
+        return false;
     });
     raw_syscall(SYS_munmap, moves, size);
 }

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "runtime/causal/brackets.h"
 #include "runtime/causal/library_waits.h"
+#include "runtime/causal/zones.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/process.h"
 #include "runtime/python_frames.h"
@@ -41,7 +41,7 @@ const char* path_of(const void* code) {
 }
 
 void begin_region(const char* name, const void* code) {
-    if (traces()) return push(wire::Subject::guarded_region, name, as_object(code));
+    if (traces()) return push(wire::OperationKind::guarded_region, name, as_object(code));
     if (process.causal->probes.regions == 0) return;
     note_for_experiment(static_cast<int>(NoteKind::push_guarded), code != nullptr ? region_at(name, code) : name,
                         nullptr);
@@ -84,7 +84,7 @@ void fill_in_host() {
             .job = traces() ? nullptr : &process.causal->job,
             .moment = job_moment,
             .end_waiting_for = end_wait_for,
-            .set_outside = [](bool is_outside) { this_thread.is_outside = is_outside; },
+            .set_exempt = [](bool is_exempt) { this_thread.is_exempt = is_exempt; },
             .count_kernel = count_kernel};
 }
 

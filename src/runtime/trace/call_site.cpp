@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "cpu/runtime/context.h"
+#include "cpu/runtime/probes.h"
 #include "runtime/live_space.h"
-#include "runtime/processor_x86_64.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
-#include "runtime/trace/processor_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {

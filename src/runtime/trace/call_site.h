@@ -13,7 +13,7 @@ public:
     EventPart part() const { return std::as_bytes(std::span(frames_.data(), depth_)); }
 
 private:
-    std::array<unwind::Frame, wire::call_site_depth> frames_;
+    std::array<wire::Frame, wire::call_site_depth> frames_;
     size_t depth_ = 0;
 };
 

@@ -13,8 +13,8 @@ uint64_t path_object(const char* path);
 
 // `judge` turns the call's result into an Outcome.
 template <class Call, class Judge>
-auto using_file(wire::Subject subject, const char* name, int descriptor, Call call, Judge judge) {
-    return traces_io() ? spanning(subject, name, file_object(descriptor), call, judge) : call();
+auto using_file(wire::OperationKind kind, const char* name, int descriptor, Call call, Judge judge) {
+    return traces_io() ? spanning(kind, name, file_object(descriptor), call, judge) : call();
 }
 
 inline constexpr auto bytes_moved = [](ssize_t result) {
@@ -26,7 +26,7 @@ inline constexpr auto no_bytes = [](long result) { return Outcome{result < 0}; }
 template <class Call, class Descriptor>
 auto opening(const char* name, const char* path, Call call, Descriptor descriptor_of) {
     if (!traces_io()) return call();
-    return spanning(wire::Subject::file_other, name, 0, call, [=](auto result) {
+    return spanning(wire::OperationKind::file_other, name, 0, call, [=](auto result) {
         const int descriptor = descriptor_of(result);
         return Outcome{descriptor < 0, 0, descriptor < 0 ? path_object(path) : file_object(descriptor, true)};
     });

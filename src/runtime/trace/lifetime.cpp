@@ -4,12 +4,12 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "cpu/runtime/probes.h"
 #include "runtime/memory.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
-#include "runtime/trace/processor_x86_64.h"
 #include "runtime/trace/spans.h"
-#include "runtime/wrap_on_request/allocator.h"
+#include "runtime/wrap_on_request/watch.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -80,14 +80,14 @@ void begin_tracing_process() {
     fulcrum_run_probes(wire::probe_word(wire::Probe::calibration), wire::calibration_probes);
     emit(wire::Calibrated{});
     if (traces_memory() && !traces_allocations())
-        return static_cast<void>(emit(wire::Trouble{0, wire::Trouble::sanitized}));
+        return static_cast<void>(emit(wire::ModuleProblem{0, wire::ModuleProblem::sanitized}));
     dl_find_object own = {};
     dl_find_object allocator = {};
     if (!traces_memory()) return;
     if (_dl_find_object(&process, &own) == 0 && _dl_find_object(dlsym(RTLD_DEFAULT, "malloc"), &allocator) == 0 &&
         allocator.dlfo_link_map != own.dlfo_link_map)
         return static_cast<void>(
-            emit(wire::Trouble{as_object(allocator.dlfo_map_start), wire::Trouble::own_allocator}));
+            emit(wire::ModuleProblem{as_object(allocator.dlfo_map_start), wire::ModuleProblem::own_allocator}));
     if (watch_allocator != nullptr) watch_allocator();
 }
 

@@ -62,23 +62,16 @@ ModuleExtent extent_of(const link_map& object) {
     return extent;
 }
 
+// A trace needs it in order with the calls, so there it goes into the trace ring.
 bool announce(const Module& module, bool wants_plan) {
-    const LoadedObject object(*module.object, module.extent.bias);
-    wire::ModuleLoaded event = {
-        module.extent.bias, module.extent.start, module.extent.end, object.is_program(), wants_plan, 0, {}};
-    object.copy_build_id(event);
-    return emit(event, 0,
-                std::as_bytes(std::span(object.path(), std::min<size_t>(std::strlen(object.path()), PATH_MAX))));
-}
-
-// In the modes that have no trace ring.
-bool ask_for_plan(const Module& module, wire::Ring& ring) {
     const LoadedObject object(*module.object, module.extent.bias);
     if (!object.is_program() && process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::all)
         return false;
-    wire::PlanWanted event = {module.extent.start, object.is_program(), 0, {}};
-    object.copy_build_id(event);
-    return ring.write(event, object.path(), std::strlen(object.path()));
+    wire::ModuleNotice notice = object.notice(module.extent.bias, module.extent.start, module.extent.end);
+    notice.wants_plan = wants_plan;
+    const std::span path(object.path(), std::min<size_t>(std::strlen(object.path()), PATH_MAX));
+    if (process.trace != nullptr) return emit(wire::ModuleLoaded{notice}, 0, std::as_bytes(path));
+    return this_thread.block != nullptr && this_thread.block->ring->write(notice, path.data(), path.size());
 }
 
 void patch(Module& module) {
@@ -88,17 +81,17 @@ void patch(Module& module) {
     wire::Ring& ring = *this_thread.block->ring;
     const wire::PlanAnswer& answer = ring.answer();
     const uint32_t answers = answer.given;
-    const bool is_trace = process.trace != nullptr;
-    if (!(is_trace ? announce(module, !gave_up) : ask_for_plan(module, ring)) || gave_up) return;
+    if (!announce(module, !gave_up) || gave_up) return;
     gave_up = !wait_for_collector(answer.given, answers, patience_for_plan);
     if (gave_up || answer.rings == 0) return;
     const size_t stride = process.control().ring_stride;
     const size_t size = answer.rings * stride;
     void* plan = wire::map_rings(process.session, stride, answer.first_ring, answer.rings);
-    const auto trouble = plan != nullptr
+    const auto problem = plan != nullptr
                              ? module.patches.apply(*static_cast<const wire::Plan*>(plan), size, module.extent)
-                             : wire::Trouble::no_room;
-    if (trouble) is_trace ? emit(wire::Trouble{module.extent.start, *trouble}) : ring.write(wire::PlanFailed{*trouble});
+                             : wire::ModuleProblem::no_room;
+    if (problem && process.trace != nullptr) emit(wire::ModuleProblem{module.extent.start, *problem});
+    if (problem && process.trace == nullptr) ring.write(wire::PlanFailed{*problem});
     module.patches.remove_probes(throttled_ids(), 0);
 }
 
@@ -116,7 +109,8 @@ void add(const link_map& object) {
     if (object.l_ld == nullptr || std::ranges::any_of(known_modules(), same_place)) return;
     Module* module = find(nullptr);
     if (module == nullptr && modules_used < modules.size()) module = &modules[modules_used++];
-    if (module == nullptr) return static_cast<void>(emit(wire::Trouble{0, wire::Trouble::too_many_modules}));
+    if (module == nullptr)
+        return static_cast<void>(emit(wire::ModuleProblem{0, wire::ModuleProblem::too_many_modules}));
     module->object = &object;
     module->extent = extent;
     patch(*module);

@@ -1,6 +1,6 @@
 #include "runtime/trace/notes.h"
 
-#include "runtime/causal/brackets.h"
+#include "runtime/causal/zones.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -15,7 +15,7 @@ void note(int kind, const char* name, const void* value) {
     const EventPart text = text_part(name);
     wire::Note event = {0, static_cast<uint16_t>(text.size()), static_cast<NoteKind>(kind)};
     const bool guarded = event.kind >= NoteKind::push_guarded;
-    const auto region = guarded ? wire::Subject::guarded_region : wire::Subject::region;
+    const auto region = guarded ? wire::OperationKind::guarded_region : wire::OperationKind::region;
     if (event.kind == NoteKind::push || event.kind == NoteKind::push_guarded) return push(region, name);
     if (event.kind == NoteKind::pop || event.kind == NoteKind::pop_guarded) return pop(region, name);
     if ((event.kind == NoteKind::start_process || event.kind == NoteKind::stop_process) && has_room()) {

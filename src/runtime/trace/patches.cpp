@@ -4,12 +4,12 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/coverage/live_code_x86_64.h"
+#include "cpu/runtime/live_code.h"
+#include "cpu/runtime/probes.h"
 #include "runtime/coverage/removal.h"
 #include "runtime/memory.h"
 #include "runtime/old_libc.h"
 #include "runtime/process.h"
-#include "runtime/trace/processor_x86_64.h"
 #include "unwind/eh_frame.h"
 
 namespace fulcrum::runtime {
@@ -86,29 +86,29 @@ void Patches::relocate(const wire::Plan& plan) const {
     for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, module_.bias);
 }
 
-std::optional<wire::Trouble::Cause> Patches::apply(const wire::Plan& plan, size_t mapped_size,
-                                                   const ModuleExtent& module) {
+std::optional<wire::ModuleProblem::Cause> Patches::apply(const wire::Plan& plan, size_t mapped_size,
+                                                         const ModuleExtent& module) {
     module_ = module;
-    const auto trouble = put_in_place(plan);
-    if (trouble || plan.counting.count == 0) {
+    const auto problem = put_in_place(plan);
+    if (problem || plan.counting.count == 0) {
         raw_syscall(SYS_munmap, &plan, mapped_size);
     } else {
         raw_syscall(SYS_madvise, &plan, mapped_size, MADV_DOFORK);
         shared_ = {reinterpret_cast<const char*>(&plan), mapped_size};
     }
-    return trouble;
+    return problem;
 }
 
-std::optional<wire::Trouble::Cause> Patches::put_in_place(const wire::Plan& plan) {
+std::optional<wire::ModuleProblem::Cause> Patches::put_in_place(const wire::Plan& plan) {
     for (const wire::Patch& patch : plan.patches.in(&plan)) {
         const uint64_t address = module_.bias + patch.address;
         if (address < module_.start || address + patch.size > module_.end ||
             std::memcmp(reinterpret_cast<void*>(address), patch.original.data(), patch.size) != 0)
-            return wire::Trouble::code_differs;
+            return wire::ModuleProblem::code_differs;
     }
     const uint64_t size = round_up(plan.kept_size);
     kept_ = reinterpret_cast<wire::Plan*>(map_near(module_, size));
-    if (kept_ == nullptr) return wire::Trouble::no_room;
+    if (kept_ == nullptr) return wire::ModuleProblem::no_room;
     raw_syscall(SYS_madvise, kept_, size, MADV_POPULATE_WRITE);
     std::memcpy(static_cast<void*>(kept_), &plan, plan.kept_size);
     size_ = size;
@@ -125,7 +125,7 @@ std::optional<wire::Trouble::Cause> Patches::put_in_place(const wire::Plan& plan
     in_place_ = writable;
     if (writable) return std::nullopt;
     release();
-    return wire::Trouble::not_writable;
+    return wire::ModuleProblem::not_writable;
 }
 
 // A page at a time: changing the protection of a large module takes milliseconds.

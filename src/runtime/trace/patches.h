@@ -25,7 +25,8 @@ class Patches {
 public:
     // No thread may be running the module's code yet. On failure the module is as it was. Takes over the plan's
     // mapping.
-    std::optional<wire::Trouble::Cause> apply(const wire::Plan& plan, size_t mapped_size, const ModuleExtent& module);
+    std::optional<wire::ModuleProblem::Cause> apply(const wire::Plan& plan, size_t mapped_size,
+                                                    const ModuleExtent& module);
 
     // For the ids from `first` on. Safe while threads run.
     void remove_probes(std::span<const uint32_t> ids, size_t first) const;
@@ -43,7 +44,7 @@ private:
         return (removal.in_image ? image() : module_.bias) + removal.address;
     }
     unsigned protection_of(const wire::Removal& removal) const;
-    std::optional<wire::Trouble::Cause> put_in_place(const wire::Plan& plan);
+    std::optional<wire::ModuleProblem::Cause> put_in_place(const wire::Plan& plan);
     void relocate(const wire::Plan& plan) const;
     bool protect(const wire::Plan& plan, bool writable) const;
 

@@ -4,25 +4,25 @@
 
 namespace fulcrum::runtime {
 
-void push(wire::Subject subject, const char* name, uint64_t object, const void* frame) {
+void push(wire::OperationKind kind, const char* name, uint64_t object, const void* frame) {
     if (!has_room()) return;
     const EventPart text = text_part(name);
-    const wire::Push event = {object, static_cast<uint16_t>(text.size()), subject};
-    if (wire::is_region(subject)) return static_cast<void>(emit(event, 0, text));
+    const wire::Push event = {object, static_cast<uint16_t>(text.size()), kind};
+    if (wire::is_region(kind)) return static_cast<void>(emit(event, 0, text));
     const uint64_t began = wire::read_ticks();
     const CallSite site;
     emit_pause_since(began);
     emit(event, as_object(frame), text, site.part());
 }
 
-void pop(wire::Subject subject, const char* name, const void* frame, Outcome outcome) {
-    emit(wire::Pop{outcome.amount, outcome.object, subject, outcome.failed}, as_object(frame), text_part(name));
+void pop(wire::OperationKind kind, const char* name, const void* frame, Outcome outcome) {
+    emit(wire::Pop{outcome.amount, outcome.object, kind, outcome.failed}, as_object(frame), text_part(name));
 }
 
-void instant(wire::Subject subject, bool gives, uint64_t object, uint64_t amount) {
-    const wire::Instant event = {object, amount, subject, gives};
+void instant(wire::OperationKind kind, bool gives, uint64_t object, uint64_t amount) {
+    const wire::Instant event = {object, amount, kind, gives};
     // Who lets go of a lock or of memory matters less than who took it, and a walk here would lengthen every hold.
-    if (gives && (wire::is_held(subject) || subject == wire::Subject::allocation))
+    if (gives && (wire::is_held(kind) || kind == wire::OperationKind::allocation))
         return static_cast<void>(emit(event));
     if (!has_room()) return;
     const uint64_t began = wire::read_ticks();

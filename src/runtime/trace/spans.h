@@ -27,36 +27,36 @@ struct Outcome {
 
 // `frame` is an address in the wrapper's frame, by which a cancellation or a jump out of it is noticed. A region has
 // none, since it may end in another function.
-void push(wire::Subject subject, const char* name, uint64_t object = 0, const void* frame = nullptr);
-void pop(wire::Subject subject, const char* name, const void* frame = nullptr, Outcome outcome = {});
+void push(wire::OperationKind kind, const char* name, uint64_t object = 0, const void* frame = nullptr);
+void pop(wire::OperationKind kind, const char* name, const void* frame = nullptr, Outcome outcome = {});
 
-void instant(wire::Subject subject, bool gives, uint64_t object, uint64_t amount = 0);
+void instant(wire::OperationKind kind, bool gives, uint64_t object, uint64_t amount = 0);
 
 // Apart from its wrapper, which can then end in a tail call when nothing is traced.
 template <class Call, class Judge>
-[[gnu::noinline]] auto spanning(wire::Subject subject, const char* name, uint64_t object, Call call, Judge judge) {
+[[gnu::noinline]] auto spanning(wire::OperationKind kind, const char* name, uint64_t object, Call call, Judge judge) {
     const char frame = 0;
-    push(subject, name, object, &frame);
+    push(kind, name, object, &frame);
     const auto result = call();
-    pop(subject, nullptr, &frame, judge(result));
+    pop(kind, nullptr, &frame, judge(result));
     return result;
 }
 
 // A call that takes a lock or waits for another thread.
 template <class Call>
-auto taking(wire::Subject subject, const char* name, uint64_t object, Call call) {
-    if (wire::is_lock(subject) ? !traces_locks() : !traces()) return call();
-    return spanning(subject, name, object, call, [=](auto result) {
-        const bool has_it = result == 0 || (wire::is_held(subject) && result == EOWNERDEAD) ||
-                            (subject == wire::Subject::barrier && result == PTHREAD_BARRIER_SERIAL_THREAD);
+auto taking(wire::OperationKind kind, const char* name, uint64_t object, Call call) {
+    if (wire::is_lock(kind) ? !traces_locks() : !traces()) return call();
+    return spanning(kind, name, object, call, [=](auto result) {
+        const bool has_it = result == 0 || (wire::is_held(kind) && result == EOWNERDEAD) ||
+                            (kind == wire::OperationKind::barrier && result == PTHREAD_BARRIER_SERIAL_THREAD);
         return Outcome{!has_it};
     });
 }
 
 // Told before the call, so that it comes before the end of any wait that the call ends.
 template <class Call>
-auto giving(wire::Subject subject, uint64_t object, Call call) {
-    if (traces_locks()) instant(subject, true, object);
+auto giving(wire::OperationKind kind, uint64_t object, Call call) {
+    if (traces_locks()) instant(kind, true, object);
     return call();
 }
 

@@ -2,10 +2,10 @@
 
 #include <linux/futex.h>
 
+#include "cpu/runtime/probes.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
-#include "runtime/trace/processor_x86_64.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -20,7 +20,7 @@ constexpr Nanos patience_for_room = 10 * second;
 
 static_assert(offsetof(Writer, limit) == 8 && offsetof(Writer, slots) == 16 && offsetof(Tracing, off) == 8 &&
                   ring_bytes == 16 << 17,
-              "probes_x86_64.S has these numbers");
+              "cpu/runtime/probes.S has these numbers");
 
 constinit Writer no_writer = {};
 

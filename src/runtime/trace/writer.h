@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
+#include "cpu/ticks.h"
 #include "wire/trace/events.h"
 #include "wire/trace/ring.h"
-#include "wire/trace/ticks_x86_64.h"
 
 namespace fulcrum::runtime {
 

@@ -8,7 +8,7 @@ namespace fulcrum::runtime {
 FULCRUM_WRAP(int, close, (int descriptor)) {
     forget_channel(descriptor);
     return using_file(
-        wire::Subject::file_other, "close", descriptor, [=] { return next_close(descriptor); }, no_bytes);
+        wire::OperationKind::file_other, "close", descriptor, [=] { return next_close(descriptor); }, no_bytes);
 }
 
 FULCRUM_WRAP(int, dup2, (int from, int to)) {

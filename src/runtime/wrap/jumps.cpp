@@ -2,10 +2,10 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "cpu/runtime/probes.h"
 #include "runtime/causal/delays.h"
 #include "runtime/old_libc.h"
 #include "runtime/trace/modules.h"
-#include "runtime/trace/processor_x86_64.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 

@@ -103,7 +103,7 @@ int replace_program(const char* name, bool search, char* const* environment, Exe
     }
     trace_leaving(wire::Leaving::execs);
     const int result = destination.start_with(environment, exec);
-    trace_leaving(wire::Leaving::stays);
+    trace_leaving(wire::Leaving::cancelled);
     if (block != nullptr) {
         const InternalScope internal;
         if (destination.exists()) block->ring->write(wire::ExecFailed{pid});

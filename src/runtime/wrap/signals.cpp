@@ -79,7 +79,10 @@ FULCRUM_WRAP(int, sigprocmask, (int how, const sigset_t* set, sigset_t* old)) {
 }
 
 FULCRUM_WRAP(int, sigaction, (int signal, const struct sigaction* wanted, struct sigaction* old)) {
-    if (is_ours(signal)) return exchange_program_action(wanted, old), 0;
+    if (is_ours(signal)) {
+        exchange_program_action(wanted, old);
+        return 0;
+    }
     if (!tick_signal_taken_over()) return next_sigaction(signal, wanted, old);
     const bool blocked_before = (handlers_blocking_tick & bit_of(signal)) != 0;
     struct sigaction passed = {};

@@ -11,15 +11,15 @@
 namespace fulcrum::runtime {
 namespace {
 
-using wire::Subject;
+using wire::OperationKind;
 
 // It lets go of the mutex while it waits, and has it again however it ends.
 template <class Call>
 int waiting_on_condition(const char* name, const void* condition, const void* mutex, Call call) {
     if (!traces_locks()) return call();
-    instant(Subject::mutex, true, as_object(mutex));
-    const int result = taking(Subject::condition, name, as_object(condition), call);
-    instant(Subject::mutex, false, as_object(mutex));
+    instant(OperationKind::mutex, true, as_object(mutex));
+    const int result = taking(OperationKind::condition, name, as_object(condition), call);
+    instant(OperationKind::mutex, false, as_object(mutex));
     return result;
 }
 
@@ -38,19 +38,21 @@ using Condition = pthread_cond_t*;
 using RwLock = pthread_rwlock_t*;
 
 // The object is the parameter `o`.
-#define JOIN(settle, name, parameters, arguments) \
-    FULCRUM_WRAP(int, name, parameters) { return taking(Subject::join, #name, o, SETTLING(settle, name, arguments)); }
-#define TAKE(subject, settle, name, parameters, arguments)                                       \
+#define JOIN(settle, name, parameters, arguments)                                        \
+    FULCRUM_WRAP(int, name, parameters) {                                                \
+        return taking(OperationKind::join, #name, o, SETTLING(settle, name, arguments)); \
+    }
+#define TAKE(kind, settle, name, parameters, arguments)                                             \
+    FULCRUM_WRAP(int, name, parameters) {                                                           \
+        return taking(OperationKind::kind, #name, as_object(o), SETTLING(settle, name, arguments)); \
+    }
+#define TRY(kind, name, parameters)                                                              \
     FULCRUM_WRAP(int, name, parameters) {                                                        \
-        return taking(Subject::subject, #name, as_object(o), SETTLING(settle, name, arguments)); \
+        return taking(OperationKind::kind, #name, as_object(o), [=] { return next_##name(o); }); \
     }
-#define TRY(subject, name, parameters)                                                        \
-    FULCRUM_WRAP(int, name, parameters) {                                                     \
-        return taking(Subject::subject, #name, as_object(o), [=] { return next_##name(o); }); \
-    }
-#define GIVE(subject, settle, name, version, parameters)                            \
-    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                          \
-        return giving(Subject::subject, as_object(o), SETTLING(settle, name, (o))); \
+#define GIVE(kind, settle, name, version, parameters)                                  \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
+        return giving(OperationKind::kind, as_object(o), SETTLING(settle, name, (o))); \
     }
 #define AWAIT(name, version, parameters, arguments)                                    \
     FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
@@ -60,9 +62,9 @@ using RwLock = pthread_rwlock_t*;
     FULCRUM_WRAP_VERSION(int, name, version, parameters) {                           \
         return waiting_on_condition(#name, o, m, UNTIL(timed_out, name, arguments)); \
     }
-#define TAKE_UNTIL(subject, timed_out, name, parameters, arguments)                              \
-    FULCRUM_WRAP(int, name, parameters) {                                                        \
-        return taking(Subject::subject, #name, as_object(o), UNTIL(timed_out, name, arguments)); \
+#define TAKE_UNTIL(kind, timed_out, name, parameters, arguments)                                    \
+    FULCRUM_WRAP(int, name, parameters) {                                                           \
+        return taking(OperationKind::kind, #name, as_object(o), UNTIL(timed_out, name, arguments)); \
     }
 
 #define LOCKING_MUTEX(...) locking(__VA_ARGS__, [=] { return state_of(o) != 0; })
@@ -126,8 +128,8 @@ SETTLED(unblocking, pthread_sigqueue, (pthread_t t, int signal, sigval value), (
 
 FULCRUM_WRAP(int, pthread_barrier_wait, (pthread_barrier_t * o)) {
     const auto wait = SETTLING(blocking, pthread_barrier_wait, (o));
-    return giving(Subject::barrier, as_object(o),
-                  [=] { return taking(Subject::barrier, "pthread_barrier_wait", as_object(o), wait); });
+    return giving(OperationKind::barrier, as_object(o),
+                  [=] { return taking(OperationKind::barrier, "pthread_barrier_wait", as_object(o), wait); });
 }
 
 }  // namespace fulcrum::runtime

@@ -77,16 +77,19 @@ FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e
         return timing(Waker::run, TimedCall::no_descriptor, call, sets_timeout, again, never, FULCRUM_SITE);
     }
     if (number == SYS_futex && traces_locks())
-        return is_futex_wait(b) ? taking(wire::Subject::futex, "futex", a, call)
-                                : giving(wire::Subject::futex, a, call);
+        return is_futex_wait(b) ? taking(wire::OperationKind::futex, "futex", a, call)
+                                : giving(wire::OperationKind::futex, a, call);
     if (const char* name = traces_memory() ? placement_call(number) : nullptr) {
         const uint64_t bytes = number == SYS_mbind ? b : number == SYS_move_pages ? b * page_size : 0;
-        return spanning(wire::Subject::placement, name, 0, call, [=](long result) {
+        return spanning(wire::OperationKind::placement, name, 0, call, [=](long result) {
             return Outcome{result < 0, bytes};
         });
     }
     if (number == SYS_rt_sigaction && static_cast<int>(a) == tick_signal && tick_signal_taken_over()) {
-        if ((b != 0 && !is_readable(b)) || (c != 0 && !is_readable(c))) return errno = EFAULT, -1;
+        if ((b != 0 && !is_readable(b)) || (c != 0 && !is_readable(c))) {
+            errno = EFAULT;
+            return -1;
+        }
         return exchange_tick_action(reinterpret_cast<const KernelAction*>(b), reinterpret_cast<KernelAction*>(c));
     }
     if (number == SYS_seccomp && static_cast<int>(a) == SECCOMP_SET_MODE_FILTER && c != 0)

@@ -23,7 +23,7 @@ Result run_thread(void* handed_over) {
     auto* block = static_cast<ThreadBlock*>(handed_over);
     auto* routine = reinterpret_cast<Result (*)(void*)>(block->routine);
     void* argument = take_argument(*block);
-    this_thread.is_outside = block->is_outside;
+    this_thread.is_exempt = block->is_exempt;
     begin_thread(block, Origin::started);
     // A tail call, so that the program's backtraces have no frame of ours.
     return routine(argument);
@@ -37,13 +37,13 @@ int create_thread(const char* name, const pthread_attr_t* attributes, Result (*r
     if (block == nullptr) return create(routine, argument);
     block->routine = reinterpret_cast<void*>(routine);
     block->argument = argument;
-    block->is_outside = this_thread.is_outside;
+    block->is_exempt = this_thread.is_exempt;
     block->role = role_of_new_thread(reinterpret_cast<void*>(routine));
     block->blocks_tick_signal = program_blocks_tick();
     block->parentage = Parentage::of_thread(attributes);
     // Until the thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
     if (register_leak_root != nullptr) register_leak_root(&block->argument, sizeof block->argument);
-    const int error = taking(wire::Subject::creation, name, 0, [&] {
+    const int error = taking(wire::OperationKind::creation, name, 0, [&] {
         return unblocking([&] { return create(run_thread<Result>, block); }, {block->routine, nullptr});
     });
     if (error != 0) {

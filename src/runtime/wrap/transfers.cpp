@@ -11,13 +11,13 @@
 
 namespace fulcrum::runtime {
 
-#define TRANSFER(subject, name, parameters, arguments)                              \
-    FULCRUM_WRAP(ssize_t, name, parameters) {                                       \
-        const auto transfer = [=, site = FULCRUM_SITE] {                            \
-            return transferring(                                                    \
-                f, [=] { return next_##name arguments; }, site);                    \
-        };                                                                          \
-        return using_file(wire::Subject::subject, #name, f, transfer, bytes_moved); \
+#define TRANSFER(kind, name, parameters, arguments)                                    \
+    FULCRUM_WRAP(ssize_t, name, parameters) {                                          \
+        const auto transfer = [=, site = FULCRUM_SITE] {                               \
+            return transferring(                                                       \
+                f, [=] { return next_##name arguments; }, site);                       \
+        };                                                                             \
+        return using_file(wire::OperationKind::kind, #name, f, transfer, bytes_moved); \
     }
 
 // clang-format off

@@ -20,7 +20,10 @@ LookUp next_dlsym() {
     return next = reinterpret_cast<LookUp>(of_libc(RTLD_NEXT, "dlsym"));
 }
 
-long missing_function() { return errno = ENOSYS, -1; }
+long missing_function() {
+    errno = ENOSYS;
+    return -1;
+}
 
 void* NextSymbol::resolve() {
     // Before glibc 2.34 dlsym calls calloc, whose wrapper may come here. It gets by with no memory.

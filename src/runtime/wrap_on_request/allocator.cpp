@@ -1,11 +1,10 @@
 // The allocator's wrappers, for --memory.
 //
 // A block is told of after it is had and before it is freed, so its address never seems to be in use twice.
-#include "runtime/wrap_on_request/allocator.h"
-
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
+#include "runtime/wrap_on_request/watch.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -20,14 +19,14 @@ void* allocating(size_t size, Call call) {
     just_allocated = nullptr;
     void* block = call();
     if (block != nullptr && std::exchange(just_allocated, block) != block)
-        instant(wire::Subject::allocation, false, as_object(block), size);
+        instant(wire::OperationKind::allocation, false, as_object(block), size);
     return block;
 }
 
 template <class Call>
 void* freeing(void* block, Call call) {
     if (block == nullptr || block == being_freed || !traces_allocations()) return call();
-    instant(wire::Subject::allocation, true, as_object(block));
+    instant(wire::OperationKind::allocation, true, as_object(block));
     being_freed = block;
     void* result = call();
     being_freed = nullptr;

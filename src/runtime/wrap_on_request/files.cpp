@@ -22,14 +22,13 @@ constexpr auto itself = [](int descriptor) { return descriptor; };
 
 }  // namespace
 
-#define ON_FILE(result, subject, name, parameters, arguments, descriptor, judge)                      \
-    FULCRUM_WRAP(result, name, parameters) {                                                          \
-        if (!traces_io()) return next_##name arguments;                                               \
-        return using_file(                                                                            \
-            wire::Subject::subject, #name, descriptor, [=] { return next_##name arguments; }, judge); \
+#define ON_FILE(result, kind, name, parameters, arguments, descriptor, judge)                            \
+    FULCRUM_WRAP(result, name, parameters) {                                                             \
+        if (!traces_io()) return next_##name arguments;                                                  \
+        return using_file(                                                                               \
+            wire::OperationKind::kind, #name, descriptor, [=] { return next_##name arguments; }, judge); \
     }
-#define MOVES(subject, name, parameters, arguments) \
-    ON_FILE(ssize_t, subject, name, parameters, arguments, f, bytes_moved)
+#define MOVES(kind, name, parameters, arguments) ON_FILE(ssize_t, kind, name, parameters, arguments, f, bytes_moved)
 #define USES(name, parameters, arguments) ON_FILE(int, file_other, name, parameters, arguments, f, no_bytes)
 #define OPENS(result, name, parameters, arguments, path, descriptor)         \
     FULCRUM_WRAP(result, name, parameters) {                                 \
@@ -37,15 +36,15 @@ constexpr auto itself = [](int descriptor) { return descriptor; };
             #name, path, [=] { return next_##name arguments; }, descriptor); \
     }
 
-#define PRINTS(name, parameters, stream, with_list, arguments)                          \
-    FULCRUM_EXPORT(int, name, parameters) {                                             \
-        va_list values;                                                                 \
-        va_start(values, format);                                                       \
-        const int result = using_file(                                                  \
-            wire::Subject::file_write, #name, traces_io() ? descriptor_of(stream) : -1, \
-            [&] { return next_##with_list arguments; }, bytes_moved);                   \
-        va_end(values);                                                                 \
-        return result;                                                                  \
+#define PRINTS(name, parameters, stream, with_list, arguments)                                \
+    FULCRUM_EXPORT(int, name, parameters) {                                                   \
+        va_list values;                                                                       \
+        va_start(values, format);                                                             \
+        const int result = using_file(                                                        \
+            wire::OperationKind::file_write, #name, traces_io() ? descriptor_of(stream) : -1, \
+            [&] { return next_##with_list arguments; }, bytes_moved);                         \
+        va_end(values);                                                                       \
+        return result;                                                                        \
     }
 
 #define ITEMS ([=](size_t items) { return Outcome{false, items * size}; })

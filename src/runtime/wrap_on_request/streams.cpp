@@ -1,12 +1,11 @@
 // stdio reaches the kernel without passing through `read` and `write`, but by way of tables of functions in libc's
 // data. Taking two entries there sees every stream's waits, and costs nothing while a call stays within its buffer.
-#include "runtime/wrap_on_request/streams.h"
-
 #include <cstdio>
 
 #include "runtime/causal/timed_calls.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/wrap/wrapper.h"
+#include "runtime/wrap_on_request/watch.h"
 
 namespace fulcrum::runtime {
 namespace {

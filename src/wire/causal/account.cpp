@@ -63,7 +63,9 @@ void Account::measure(bool is_tick) {
         stopwatch_.reset(*host_);
         piece_ = {};
         ran_ = tick_count_ = reckoned_ = 0;
-        doing_ = Doing::code, start_ = Route::anywhere, is_tail_ = false;
+        doing_ = Doing::code;
+        start_ = Route::anywhere;
+        is_tail_ = false;
         return excuse();
     }
     if (doing_ == Doing::spinning) {
@@ -120,7 +122,7 @@ const Piece& Account::end_segment(uint64_t site) {
     measure(false);
     reckon(site);
     report_ticks(site, ran_);
-    if (piece_.waited_for_disk) waited_outside();
+    if (piece_.waited_for_disk) waited_externally();
     return piece_;
 }
 
@@ -142,12 +144,12 @@ bool Account::take_tick(const Targets& targets, Nanos weight, bool is_polling) {
     }
     reckon(Route::anywhere);
     if (is_tail_) report_ticks(Route::next_tick, period_);
-    if (piece_.waited_for_disk) waited_outside();
+    if (piece_.waited_for_disk) waited_externally();
     return true;
 }
 
-[[gnu::noinline]] void Account::waited_outside(bool is_for_request, const Targets* look, Nanos weight) {
-    const Route route = {start_, Route::outside};
+[[gnu::noinline]] void Account::waited_externally(bool is_for_request, const Targets* look, Nanos weight) {
+    const Route route = {start_, Route::external};
     if (look != nullptr) host_->report({role_, route, weight, piece_.waited}, *look);
     if (experiment_.check == Check::pause_running || (is_for_request && experiment_.spares_arrivals)) return excuse();
     const std::optional<Share> known = weight == piece_.waited ? std::nullopt : share_of(route);
@@ -203,7 +205,10 @@ int64_t Account::selected_while_displaced() {
     const auto selected =
         static_cast<Nanos>(std::clamp<int64_t>(lately_selected_, 0, static_cast<int64_t>(lately_ran_)));
     const Nanos share = piece_.displaced != 0 ? scaled(piece_.displaced, selected, lately_ran_) : 0;
-    if (lately_ran_ > head_length * period_) lately_ran_ /= 2, lately_selected_ /= 2;
+    if (lately_ran_ > head_length * period_) {
+        lately_ran_ /= 2;
+        lately_selected_ /= 2;
+    }
     return static_cast<int64_t>(share);
 }
 

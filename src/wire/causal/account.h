@@ -41,8 +41,8 @@ public:
 
     // The wait in that piece was not ended by the run, so no other thread has paused for it. `look` is what the wait
     // counts for, if that was looked up, and `weight` how much of such waits the look stands for.
-    void waited_outside(bool is_for_request = false, const Targets* look = nullptr, Nanos weight = 0);
-    bool has_waited_outside() const { return own_delay_.has_value(); }
+    void waited_externally(bool is_for_request = false, const Targets* look = nullptr, Nanos weight = 0);
+    bool has_waited_externally() const { return own_delay_.has_value(); }
     // What the thread must go on waiting for, off the processor.
     Nanos owed_alone();
     void was_woken_after_all() { own_delay_.reset(); }
@@ -88,7 +88,7 @@ private:
     void sign_in();
     // How long a thread polls for depends on the experiment, so the shares of its segments say nothing.
     std::optional<Share> share_of(Route route) const {
-        return ticks_since_poll_ < poll_memory && route.end != Route::outside
+        return ticks_since_poll_ < poll_memory && route.end != Route::external
                    ? std::nullopt
                    : shares_->find(experiment_.target, role_, route);
     }

@@ -11,11 +11,11 @@ namespace fulcrum::wire {
 // Each is counted from 1, and 0 is none. A probe with neither only counts calls.
 struct ProbeRole {
     uint8_t point = 0;
-    uint8_t bracket = 0;
+    uint8_t zone = 0;
 };
 
 // Code of which a thread knows when it enters and leaves: a function with probes, or a region.
-struct Bracket {
+struct Zone {
     uint8_t latency_point = 0;   // From 1.
     uint8_t progress_point = 0;  // That each end of it visits.
     uint32_t region_target = 0;
@@ -24,16 +24,16 @@ struct Bracket {
 
 struct ProbeTable {
     static constexpr size_t most_probes = 1 << 14;
-    static constexpr size_t most_brackets = 32;
+    static constexpr size_t most_zones = 32;
 
     enum Modules : uint8_t { none, programs, all };
     Modules wanted_in;
-    uint8_t regions;  // They are the first brackets.
+    uint8_t regions;  // They are the first zones.
 
-    std::array<Bracket, most_brackets> brackets;
+    std::array<Zone, most_zones> zones;
     std::array<ProbeRole, most_probes> roles;  // By the probe's id.
 
-    alignas(cache_line) std::array<std::atomic<uint64_t>, most_brackets> entries;
+    alignas(cache_line) std::array<std::atomic<uint64_t>, most_zones> entries;
     std::array<std::atomic<uint64_t>, most_probes> calls;
 };
 

@@ -21,7 +21,7 @@ constexpr uint64_t mixed(uint64_t one, uint64_t other) {
 
 struct Route {
     // Ends that are not sites: wherever it ends, a wait on the outside world, outlasting its head, and in a tail.
-    enum : uint64_t { anywhere, outside, onward, next_tick };
+    enum : uint64_t { anywhere, external, onward, next_tick };
 
     uint64_t start = 0;
     uint64_t end = anywhere;

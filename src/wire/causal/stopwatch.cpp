@@ -77,7 +77,10 @@ Piece Stopwatch::call(ThreadClocks& clocks, uint64_t site, Nanos elapsed, bool i
     const Nanos missing = std::min(shortfall(clocks, elapsed), elapsed);
     const Nanos waited = missing >= shortest_wait ? missing : 0;
     const uint64_t blocks_before = usage_.blocks;
-    if (waited != 0) usage_ = clocks.usage(), blocks_seen_ = 0;
+    if (waited != 0) {
+        usage_ = clocks.usage();
+        blocks_seen_ = 0;
+    }
     const bool has_blocked = usage_.blocks != blocks_before;
     if (is_sample) {
         habit.work = habit.work == 0 ? elapsed - waited : (3 * habit.work + elapsed - waited) / 4;

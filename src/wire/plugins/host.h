@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "unwind/python.h"
 #include "wire/causal/job_link.h"
+#include "wire/python.h"
 #include "wire/trace/events.h"
 
 namespace fulcrum::wire {
@@ -32,7 +32,7 @@ struct PluginHost {
     void (*redirect)(Library library, std::span<const Redirection> functions);
     // Of the module that holds `code`, or "" for the program.
     const char* (*path_of)(const void* code);
-    const unwind::Python* python;
+    const Python* python;
     // The rest of a sentence that begins with the process's name.
     void (*warn)(const char* text);
     void (*tell_rank)(uint32_t rank, uint32_t ranks);
@@ -61,7 +61,7 @@ struct PluginHost {
     void (*end_waiting_for)(const void* code, Moment entered, Moment cause);
     // While it is set the thread is a part of a device, and so are the threads that it starts: no experiment pauses
     // them.
-    void (*set_outside)(bool is_outside);
+    void (*set_exempt)(bool is_exempt);
     // Counts a kernel's time for its target. Returns the percentage that the experiment takes off it.
     unsigned (*count_kernel)(std::string_view name, Nanos duration);
 };

@@ -16,7 +16,7 @@ enum class TraceEvent : uint8_t {
     stack_switch,
     module_loaded,
     module_unloaded,
-    trouble,
+    problem,
     push,
     pop,
     instant,
@@ -57,7 +57,7 @@ struct ThreadBegan {
     int32_t creator_pid;
     int32_t creator_tid;
     Birth birth;
-    Truth process_stopped;  // Which a forked child inherits.
+    Flag process_stopped;  // Which a forked child inherits.
     ThreadName name;
 };
 
@@ -75,7 +75,7 @@ struct ThreadEnded {
 // The process is about to exit or exec, or has found that it cannot and stays.
 struct Leaving {
     static constexpr auto type = TraceEvent::leaving;
-    enum How : uint8_t { stays, exits, execs };
+    enum How : uint8_t { cancelled, exits, execs };
     How how;
 };
 
@@ -90,16 +90,8 @@ struct StackSwitch {
     StackBounds bounds;
 };
 
-// The path follows. The thread waits for an answer if it `wants_plan`.
-struct ModuleLoaded {
+struct ModuleLoaded : ModuleNotice {
     static constexpr auto type = TraceEvent::module_loaded;
-    uint64_t bias;
-    uint64_t start;
-    uint64_t end;
-    Truth is_program;
-    Truth wants_plan;
-    uint8_t build_id_size;
-    std::array<uint8_t, 32> build_id;
 };
 
 struct ModuleUnloaded {
@@ -107,8 +99,8 @@ struct ModuleUnloaded {
     uint64_t start;
 };
 
-struct Trouble {
-    static constexpr auto type = TraceEvent::trouble;
+struct ModuleProblem {
+    static constexpr auto type = TraceEvent::problem;
     enum Cause : uint8_t { no_room, not_writable, code_differs, too_many_modules, own_allocator, sanitized };
     uint64_t module_start;
     Cause cause;
@@ -124,7 +116,7 @@ struct Push {
     static constexpr auto type = TraceEvent::push;
     uint64_t object;  // For a region, code that it is named after, if any.
     uint16_t name_size;
-    Subject subject;
+    OperationKind kind;
 };
 
 // For a region, its name follows.
@@ -132,8 +124,8 @@ struct Pop {
     static constexpr auto type = TraceEvent::pop;
     uint64_t amount;
     uint64_t object;  // If it was not known at the push.
-    Subject subject;
-    Truth failed;
+    OperationKind kind;
+    Flag failed;
 };
 
 // Something that takes no time worth knowing. The addresses of its call site follow.
@@ -141,8 +133,8 @@ struct Instant {
     static constexpr auto type = TraceEvent::instant;
     uint64_t object;
     uint64_t amount;
-    Subject subject;
-    Truth gives;
+    OperationKind kind;
+    Flag gives;
 };
 
 // The path follows.

@@ -8,7 +8,7 @@ namespace fulcrum::wire {
 enum class Birth : uint8_t { unknown, thread, fork, exec };
 
 // What a span or an instant is about. To "give" is to unlock, signal, post, arrive or free.
-enum class Subject : uint8_t {
+enum class OperationKind : uint8_t {
     region,
     guarded_region,  // Of a C++ scope guard, whose pop has no name.
     mutex,
@@ -30,13 +30,15 @@ enum class Subject : uint8_t {
     device_wait,
 };
 
-constexpr bool is_region(Subject subject) { return subject <= Subject::guarded_region; }
-constexpr bool is_lock(Subject subject) { return subject >= Subject::mutex && subject <= Subject::futex; }
-constexpr bool is_held(Subject subject) { return subject >= Subject::mutex && subject <= Subject::spin_lock; }
-constexpr bool is_file(Subject subject) { return subject >= Subject::file_read && subject <= Subject::file_other; }
+constexpr bool is_region(OperationKind kind) { return kind <= OperationKind::guarded_region; }
+constexpr bool is_lock(OperationKind kind) { return kind >= OperationKind::mutex && kind <= OperationKind::futex; }
+constexpr bool is_held(OperationKind kind) { return kind >= OperationKind::mutex && kind <= OperationKind::spin_lock; }
+constexpr bool is_file(OperationKind kind) {
+    return kind >= OperationKind::file_read && kind <= OperationKind::file_other;
+}
 
-constexpr bool is_of_device(Subject subject) {
-    return subject == Subject::device_call || subject == Subject::device_wait;
+constexpr bool is_of_device(OperationKind kind) {
+    return kind == OperationKind::device_call || kind == OperationKind::device_wait;
 }
 
 enum class DeviceKind : uint8_t { kernel, to_device, to_host, on_device, some_copy, fill, other };

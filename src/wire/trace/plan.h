@@ -56,7 +56,7 @@ struct Removal {
 
 // A probe of coverage. Its word is its index.
 struct CountingProbe {
-    static constexpr uint32_t stays = UINT32_MAX;
+    static constexpr uint32_t no_patch = UINT32_MAX;
 
     // The probes that one patch leads to. It can be undone once all of them have been hit.
     uint32_t first;

@@ -43,7 +43,7 @@ constexpr uint32_t id_of(uint32_t word) { return word % most_ids; }
 
 constexpr uint64_t low_48_bits = (uint64_t{1} << 48) - 1;
 
-// runtime/trace/probes_x86_64.S writes these too.
+// cpu/runtime/probes.S writes these too.
 struct Slot {
     uint64_t stack_and_ticks;  // The stack pointer, and above its 48 bits, bits 32 to 47 of the clock.
     uint32_t low_ticks;

@@ -1,7 +1,7 @@
 // A profile's detail, decoded. src/present/web/profile_page.cpp has the order. Times are nanoseconds.
 import type { Detail } from "./detail";
 
-// A lane's number is its thread's times the number of kinds, plus its kind.
+// A track's number is its thread's times the number of kinds, plus its kind.
 export const timeKinds = ["processor", "waiting", "traced", "regions"] as const;
 export const barKinds = ["calls", "regions", "waits", "holds", "marks"] as const;
 // A device's queue is a thread with traced calls. Its time is a kind apart, since it passes beside the host's.
@@ -99,8 +99,9 @@ export class Recording {
   readonly kinds: TimeKind[]; // That it has, the usual one first.
   start = Infinity;
   end = 0;
-  private readonly cellLanes = new Map<number, Cells>();
-  private readonly barLanes: Bars[][];
+  private listed: number[] | undefined;
+  private readonly cellTracks = new Map<number, Cells>();
+  private readonly barTracks: Bars[][];
 
   constructor(detail: Detail) {
     this.tables = detail.tables as Tables;
@@ -113,7 +114,7 @@ export class Recording {
     this.places = { routine: detail.indexes(places), file: detail.indexes(places), line: detail.indexes(places) };
     this.nodes = this.readNodes(detail);
     this.readCells(detail);
-    this.barLanes = Array.from({ length: detail.next() }, () =>
+    this.barTracks = Array.from({ length: detail.next() }, () =>
       Array.from({ length: detail.next() }, () => this.readBars(detail)),
     );
     const wakes = detail.next();
@@ -136,8 +137,16 @@ export class Recording {
     return this.tables.threads[thread].tid >= firstTidOfQueues;
   }
 
+  // Those with something to show. The first thread of a process stands for its counters.
   listedThreads(): number[] {
-    return this.tables.threads.flatMap(({ selected }, index) => (selected ? [index] : []));
+    const { threads, counters } = this.tables;
+    const counting = new Set(counters.map(({ pid }) => pid));
+    const isActive = (thread: number): boolean =>
+      timeKinds.some((kind) => this.cells(thread, kind) !== undefined) ||
+      barKinds.some((kind) => this.bars(thread, kind).length > 0);
+    return (this.listed ??= threads.flatMap(({ selected, pid, tid }, index) =>
+      selected && (isActive(index) || (tid === pid && counting.has(pid))) ? [index] : [],
+    ));
   }
 
   // One that has run several programs is listed for each.
@@ -148,12 +157,12 @@ export class Recording {
 
   cells(thread: number, kind: TimeKind): Cells | undefined {
     if (this.isQueue(thread) !== (kind === "device")) return undefined;
-    return this.cellLanes.get(thread * timeKinds.length + timeKinds.indexOf(kind === "device" ? "traced" : kind));
+    return this.cellTracks.get(thread * timeKinds.length + timeKinds.indexOf(kind === "device" ? "traced" : kind));
   }
 
   // By depth.
   bars(thread: number, kind: BarKind): Bars[] {
-    return this.barLanes[thread * barKinds.length + barKinds.indexOf(kind)] ?? [];
+    return this.barTracks[thread * barKinds.length + barKinds.indexOf(kind)] ?? [];
   }
 
   private include(from: number, to: number): void {
@@ -176,7 +185,7 @@ export class Recording {
 
   private readCells(detail: Detail): void {
     const count = detail.next();
-    const [lane, node, calls, to] = [
+    const [track, node, calls, to] = [
       detail.indexes(count),
       detail.indexes(count),
       detail.numbers(count),
@@ -191,9 +200,9 @@ export class Recording {
     }
     for (let i = 0; i < count; i++) weight[i] = to[i] - from[i] - detail.nextSigned();
     for (let first = 0, i = 1; i <= count; i++) {
-      if (i < count && lane[i] === lane[first]) continue;
+      if (i < count && track[i] === track[first]) continue;
       const part = (column: Float64Array): Float64Array => column.subarray(first, i);
-      this.cellLanes.set(lane[first], {
+      this.cellTracks.set(track[first], {
         node: node.subarray(first, i),
         calls: part(calls),
         from: part(from),

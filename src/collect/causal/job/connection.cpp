@@ -21,7 +21,10 @@ HostConnection::HostConnection(Descriptor socket) : socket_(std::move(socket)) {
 void HostConnection::send_waiting() {
     const ssize_t size = ::send(socket_.get(), outgoing_.data(), outgoing_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (size > 0) outgoing_.erase(0, size);
-    if ((size < 0 && errno != EAGAIN) || outgoing_.size() > most_unhandled) close(), outgoing_.clear();
+    if ((size < 0 && errno != EAGAIN) || outgoing_.size() > most_unhandled) {
+        close();
+        outgoing_.clear();
+    }
 }
 
 void HostConnection::read_waiting() {

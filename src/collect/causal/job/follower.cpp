@@ -74,7 +74,11 @@ void JobFollower::step(wire::Causal& shared, Nanos now) {
     if (leader_ || now >= deadline_) candidates_.clear();
     // Once the leader may be counting on this host, only its word or its death can decide.
     while (const auto order = leader_ ? leader_->receive<Order>() : std::nullopt) obey(*order, shared);
-    if (leader_ && !leader_->is_open()) leader_.reset(), deadline_ = 0, shared.ledger.select({}, read_clock());
+    if (leader_ && !leader_->is_open()) {
+        leader_.reset();
+        deadline_ = 0;
+        shared.ledger.select({}, read_clock());
+    }
     if (!leader_ && now >= deadline_ && shared.job.state == wire::JobLink::undecided)
         shared.job.state = wire::JobLink::alone;
     if (!leader_ || now < next_status_) return;

@@ -112,7 +112,9 @@ Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
 bool is_time_to_flush() {
     static std::atomic<Nanos> last = 0;
     const Nanos time = host_time();
-    return time - last > 250 * millisecond && (last = time, true);
+    if (time - last <= 250 * millisecond) return false;
+    last = time;
+    return true;
 }
 
 void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {

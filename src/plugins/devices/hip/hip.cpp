@@ -134,8 +134,10 @@ bool finish_item(Launched<EventPair>& item) {
         device.clock.bound(began, item.called, std::max(item.called, host_time() - duration));
         item.work.began = device.clock.on_host(began);
         item.work.ended = item.work.began + duration;
-        if (device.anchor == nullptr || began > device.anchor_time + 100 * millisecond)
-            std::swap(device.anchor, item.events[0]), device.anchor_time = began;
+        if (device.anchor == nullptr || began > device.anchor_time + 100 * millisecond) {
+            std::swap(device.anchor, item.events[0]);
+            device.anchor_time = began;
+        }
     }
     report(item.work, item.name);
     give_back(item);

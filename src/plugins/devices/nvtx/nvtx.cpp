@@ -67,14 +67,19 @@ struct Taking {
     static void mark(Domain... /*domain*/, Message message) { note(wire::NoteKind::mark, text_of(message).c_str()); }
 
     static int push(Domain... /*domain*/, Message message) {
-        return host->begin_region(text_of(message).c_str(), nullptr), depth_not_tracked;
+        host->begin_region(text_of(message).c_str(), nullptr);
+        return depth_not_tracked;
     }
 
-    static int pop(Domain... /*domain*/) { return host->end_region(), depth_not_tracked; }
+    static int pop(Domain... /*domain*/) {
+        host->end_region();
+        return depth_not_tracked;
+    }
 
     static uint64_t begin(Domain... /*domain*/, Message message) {
         const uint64_t number = ++last_range;
-        return start_range(number, text_of(message).c_str()), number;
+        start_range(number, text_of(message).c_str());
+        return number;
     }
 
     static void end(Domain... /*domain*/, uint64_t number) { end_range(number); }

@@ -1,0 +1,67 @@
+// What the runtime needs from the processor.
+#pragma once
+
+#include <signal.h>
+#include <ucontext.h>
+
+#include <csignal>
+
+#include "cpu/registers.h"
+
+extern "C" {
+// Calls `function(argument)` on the stack that ends at `top`.
+void fulcrum_call_on_stack(void* argument, void (*function)(void*), void* top);
+
+// The same in a new thread that has a copy of the table of descriptors, and nothing of libc's. Waits for it to end.
+void fulcrum_call_in_thread(void* argument, void (*function)(void*), void* top);
+
+// Sets the signal mask. A signal that was pending is delivered at `fulcrum_mask_restored`.
+void fulcrum_restore_mask(const uint64_t* mask);
+extern const char fulcrum_mask_restored[];
+}
+
+namespace fulcrum::runtime {
+
+inline unwind::Registers registers_of(const ucontext_t& context) {
+    constexpr std::array in_dwarf_order = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                           REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                           REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    unwind::Registers registers;
+    for (unsigned i = 0; i < in_dwarf_order.size(); ++i) registers.set(i, context.uc_mcontext.gregs[in_dwarf_order[i]]);
+    return registers;
+}
+
+inline const char* instruction_of(const ucontext_t& context) {
+    return reinterpret_cast<const char*>(context.uc_mcontext.gregs[REG_RIP]);
+}
+
+// `syscall` leaves its return address in rcx.
+inline bool returns_from_system_call(const ucontext_t& context) {
+    return context.uc_mcontext.gregs[REG_RCX] == context.uc_mcontext.gregs[REG_RIP];
+}
+
+// The arguments of the system call that is returning, and its result. Its number is lost.
+inline std::array<uint64_t, 6> call_arguments(const ucontext_t& context) {
+    std::array<uint64_t, 6> arguments = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
+    for (uint64_t& argument : arguments) argument = context.uc_mcontext.gregs[argument];
+    return arguments;
+}
+inline greg_t& call_result(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RAX]; }
+
+// Whether the call has the shape of an rt_sigprocmask that has let a pending signal in.
+inline bool returns_from_unblocking(const ucontext_t& context) {
+    const auto [how, set, old, size, fifth, sixth] = call_arguments(context);
+    return returns_from_system_call(context) && context.uc_mcontext.gregs[REG_RAX] == 0 &&
+           (how == SIG_UNBLOCK || how == SIG_SETMASK) && set != 0 && size == sizeof(uint64_t);
+}
+
+// A fault sets the resume flag. So does an interrupt inside a `rep` instruction, so this is only a hint.
+inline bool may_return_from_fault(const ucontext_t& context) {
+    constexpr greg_t resume_flag = 1 << 16;
+    return (context.uc_mcontext.gregs[REG_EFL] & resume_flag) != 0;
+}
+
+constexpr const char* vdso_clock_gettime = "__vdso_clock_gettime";
+constexpr const char* vdso_getcpu = "__vdso_getcpu";
+
+}  // namespace fulcrum::runtime

@@ -1,0 +1,47 @@
+#include "collect/modes.h"
+
+#include "collect/causal/causal_run.h"
+#include "collect/coverage/coverage_run.h"
+#include "collect/metrics/event_sampler.h"
+#include "collect/metrics/metrics_poller.h"
+#include "collect/sample/tick_sampler.h"
+#include "collect/sample/wait_poller.h"
+#include "collect/trace/tracer.h"
+
+namespace fulcrum::collect {
+namespace {
+
+template <class... Kinds>
+Sources list_of(Run& run) {
+    Sources sources;
+    (sources.push_back(std::make_unique<Kinds>(run)), ...);
+    return sources;
+}
+
+Sources sources_of_mode(Run& run) {
+    const Options& options = run.options;
+    if (run.server == nullptr) return list_of<WaitPoller, MetricsPoller>(run);
+    // Pauses would be in the machine's figures.
+    if (options.causal) return list_of<WaitPoller, CausalRun, TickSampler>(run);
+    if (options.coverage) return list_of<CoverageRun>(run);
+    if (options.trace && options.trace->sample) return list_of<Tracer, TickSampler, MetricsPoller, WaitPoller>(run);
+    if (options.trace) return list_of<Tracer, MetricsPoller>(run);
+    return list_of<TickSampler, MetricsPoller, WaitPoller>(run);
+}
+
+}  // namespace
+
+Pace pace_of(const Options& options) {
+    const Nanos drain_interval = std::min(10 * millisecond, 20 * options.period);
+    if (!options.causal) return {drain_interval, options.period, 50};
+    return {3 * drain_interval, std::max(options.period, 2500 * microsecond), 400};
+}
+
+Sources sources_of(Run& run, const std::vector<EventCode>& events) {
+    Sources sources = sources_of_mode(run);
+    recording::Id id = 0;
+    for (const EventCode& code : events) sources.push_back(std::make_unique<EventSampler>(run, code, ++id));
+    return sources;
+}
+
+}  // namespace fulcrum::collect
