@@ -2,6 +2,7 @@
 #include "collect/collector.h"
 #include "cpu/ticks.h"
 #include "fuzz/targets.h"
+#include "wire/trace/events.h"
 
 namespace fulcrum::testing {
 namespace {

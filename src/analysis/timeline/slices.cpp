@@ -1,6 +1,7 @@
 #include "analysis/timeline/slices.h"
 
 #include <bit>
+#include <tuple>
 
 namespace fulcrum::analysis {
 

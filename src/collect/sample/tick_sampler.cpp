@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/failure.h"
 #include "collect/launch/ring_reader.h"
 
 namespace fulcrum::collect {

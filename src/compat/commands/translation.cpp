@@ -1,5 +1,7 @@
 #include "compat/commands/translation.h"
 
+#include <fmt/format.h>
+
 #include "base/clock.h"
 #include "base/failure.h"
 

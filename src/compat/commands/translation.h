@@ -24,7 +24,7 @@ public:
     void set_speedups(const std::vector<unsigned>& percents);
     template <class Field, class Value>
     void set(const char* option, Field& field, Value value, const std::string& as_typed) {
-        field = value;
+        field = std::move(value);
         words_.insert(words_.end(), {option, as_typed});
     }
 

@@ -1,5 +1,6 @@
 #include "present/export/database.h"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <filesystem>

@@ -13,9 +13,7 @@ class Rows;
 
 template <class Plain>
 Value value_of(const Plain& plain) {
-    if constexpr (std::is_same_v<Plain, Value> || std::is_same_v<Plain, bool> || std::is_floating_point_v<Plain>) {
-        return plain;
-    } else if constexpr (std::is_integral_v<Plain>) {
+    if constexpr (std::is_integral_v<Plain> && !std::is_same_v<Plain, bool>) {
         return static_cast<std::conditional_t<std::is_signed_v<Plain>, int64_t, uint64_t>>(plain);
     } else if constexpr (std::is_convertible_v<Plain, std::string_view>) {
         return std::string(plain);
@@ -48,15 +46,16 @@ public:
 
     // `get` is a function of a row, or a member of one. These add a column to data, for readers, or to both.
     template <class Get>
-    Rows& data(const std::string& key, Unit unit, Get get) {
+    Rows& data(const std::string& key, Unit unit, const Get& get) {
         return add({key, {}, unit}, cell_of(get));
     }
     template <class Get>
-    Rows& shown(const std::string& title, Unit unit, Get get, Style style = Style::plain) {
+    Rows& shown(const std::string& title, Unit unit, const Get& get, Style style = Style::plain) {
         return add({{}, title, unit, style}, cell_of(get));
     }
     template <class Get>
-    Rows& both(const std::string& key, const std::string& title, Unit unit, Get get, Style style = Style::plain) {
+    Rows& both(const std::string& key, const std::string& title, Unit unit, const Get& get,
+               Style style = Style::plain) {
         return add({key, title, unit, style}, cell_of(get));
     }
     // The same in every row.
@@ -96,8 +95,8 @@ private:
     }
 
     template <class Get>
-    static Cell cell_of(Get get) {
-        return [get](const Row& row) { return value_of(std::invoke(get, row)); };
+    static Cell cell_of(const Get& get) {
+        return [get = std::decay_t<Get>(get)](const Row& row) { return value_of(std::invoke(get, row)); };
     }
 
     Rows& add(Column column, Cell cell) {
