@@ -6,6 +6,8 @@ namespace fulcrum::analysis {
 
 using recording::Step;
 
+constexpr uint32_t no_stack = UINT32_MAX;
+
 CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
     const uint32_t thread = index_.thread(block.thread);
     const auto [entry, added] = tracks_.try_emplace({thread, block.of_regions});
@@ -21,7 +23,8 @@ CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
 // What is the same for all the calls at one depth is filled in here. Returns the innermost call.
 [[gnu::noinline]] CallDecoder::Open* CallDecoder::make_room(Track& track) {
     const auto size = static_cast<uint32_t>(track.open.size());
-    const Open blank = {{.thread = track.open[0].thread, .is_region = track.open[0].is_region}};
+    const Open blank = {
+        {.thread = track.open[0].thread, .callers_stack = no_stack, .is_region = track.open[0].is_region}};
     track.open.resize(2 * size_t{size}, blank);
     for (uint32_t i = size; i < 2 * size; ++i) track.open[i].depth = i - 1;
     return &track.open[size - 1];
@@ -36,10 +39,13 @@ CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
     at.time += coded_time - 1;
     at.clock += passed - taken;
     at.debt = std::min(at.debt + probe_cost - taken, 4 * probe_cost);
-    if (track.ended_unseen.empty()) [[likely]]
-        return;
+    if (!track.ended_unseen.empty()) [[unlikely]]
+        tell_of_unseen_ends(track, (passed - taken) / fine_per_nanosecond);
+}
+
+[[gnu::noinline]] void CallDecoder::tell_of_unseen_ends(Track& track, Nanos time) const {
     for (const uint32_t function : track.ended_unseen)
-        decoding_.emit(Event::calls, &Sink::after_unseen_end, function, (passed - taken) / fine_per_nanosecond);
+        decoding_.emit(Event::calls, &Sink::after_unseen_end, function, time);
     track.ended_unseen.clear();
 }
 
@@ -47,15 +53,18 @@ CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
                                                                    bool is_new, bool is_timed) {
     if (at.top == &track.open.back()) [[unlikely]]
         at.top = make_room(track);
-    const SymbolIndex::Callee callee = index_.callee(frame);
     const Open& caller = *at.top;
-    const bool is_same = caller.function == callee.function;
-    const bool goes_on = is_same && callee.is_part && caller.frame != frame;
     Open& call = *++at.top;
-    call.function = callee.function;
-    call.stack = is_same ? caller.stack : stacks_.child_of(caller.stack, callee.place);
-    call.callers_stack = caller.stack;
-    call.frame = static_cast<recording::Id>(frame);
+    // The last call at this depth is still here, and in a loop it was the same.
+    if (call.frame != frame || call.callers_stack != caller.stack) {
+        const SymbolIndex::Callee callee = index_.callee(frame);
+        call.frame = static_cast<recording::Id>(frame);
+        call.function = callee.function;
+        call.is_part = callee.is_part;
+        call.stack = caller.function == callee.function ? caller.stack : stacks_.child_of(caller.stack, callee.place);
+        call.callers_stack = caller.stack;
+    }
+    const bool goes_on = call.is_part && caller.function == call.function && caller.frame != frame;
     call.is_new = is_new && !goes_on;
     call.is_timed = is_timed && !goes_on;
     call.began = at.time;
@@ -81,10 +90,12 @@ CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
     }
     at.top->in_callees += at.clock - call.clock_began;
     at.top->nanoseconds_in_callees += call.total();
-    if (track.annotations.empty()) [[likely]] {
-        for (Sink* sink : track.told_of_ends) sink->leave(call);
-        return;
-    }
+    if (!track.annotations.empty()) [[unlikely]]
+        return leave_annotated(track, call);
+    for (Sink* sink : track.told_of_ends) sink->leave(call);
+}
+
+[[gnu::noinline]] void CallDecoder::leave_annotated(Track& track, Open& call) {
     std::vector<uint32_t>& depths = track.depths_of_annotations;
     depths.erase(std::ranges::lower_bound(depths, call.depth), depths.end());
     call.annotations = std::span(track.annotations).subspan(depths.size());
@@ -125,7 +136,7 @@ void CallDecoder::read_steps(Track& track, const recording::CallBlock& block) {
         if (number >= static_cast<uint64_t>(Step::enter)) {
             pass_probe(track, at, times.next(), probe_cost);
             announce(track, push(track, at, number - static_cast<uint64_t>(Step::enter), true, true));
-        } else if (const auto step = static_cast<Step>(number); step <= Step::suspend) {
+        } else if (const auto step = static_cast<Step>(number); step <= Step::suspend) [[likely]] {
             pass_probe(track, at, times.next(), probe_cost);
             leave(track, at, step);
         } else if (step == Step::overhead) {
@@ -186,6 +197,7 @@ void CallDecoder::renew_stacks() {
             call.stack = call.function == caller->function ? caller->stack : stacks_.child_of(caller->stack, place);
             caller = &call;
         }
+        for (Open& call : track.open) call.callers_stack = no_stack;
     }
 }
 

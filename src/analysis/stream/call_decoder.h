@@ -21,6 +21,7 @@ public:
 private:
     struct Open : Call {
         recording::Id frame = 0;
+        bool is_part = false;
     };
     // What changes at every step. It is copied out while a block is read, so that it can stay in registers.
     struct Position {
@@ -49,6 +50,8 @@ private:
     Open& push(Track& track, Position& at, uint64_t frame, bool is_new, bool is_timed);
     static void announce(const Track& track, const Open& call);
     static void leave(Track& track, Position& at, recording::Step how);
+    static void leave_annotated(Track& track, Open& call);
+    void tell_of_unseen_ends(Track& track, Nanos time) const;
     static void leave_all(Track& track);
     static Open* make_room(Track& track);
     void annotate(Track& track, uint32_t depth, const recording::Annotation& annotation) const;
