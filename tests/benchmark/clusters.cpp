@@ -21,9 +21,18 @@ void copy_as_rank(const Path& original, const Path& common, uint32_t rank, uint3
     using namespace recording;
     Reader reader({original});
     Writer writer(path_of_rank(common, rank));
+    // These tell where in the file they are, so the writer makes them anew.
+    Checkpoint last;
+    End end;
     const auto rewrite = [&]<class Kind>(Kind& record) {
-        if constexpr (std::is_same_v<Kind, Start>) record.clock = rank / 16, record.monotonic += rank;
-        if constexpr (std::is_same_v<Kind, Rank>) record.rank = rank, record.ranks = ranks;
+        if constexpr (std::is_same_v<Kind, Start>) {
+            record.clock = rank / 16;
+            record.monotonic += rank;
+        }
+        if constexpr (std::is_same_v<Kind, Rank>) {
+            record.rank = rank;
+            record.ranks = ranks;
+        }
         if constexpr (std::is_same_v<Kind, Rank> || std::is_same_v<Kind, Thread>) record.pid += rank % 16 * 100'000;
         if constexpr (std::is_same_v<Kind, MpiBlock>) {
             for (MpiChannel& channel : record.channels) {
@@ -32,11 +41,18 @@ void copy_as_rank(const Path& original, const Path& common, uint32_t rank, uint3
                     channel.peer = (rank + (channel.kind == wire::MpiKind::send ? 1 : ranks - 1)) % ranks;
             }
         }
-        writer.write(record);
+        if constexpr (std::is_same_v<Kind, Checkpoint>) {
+            last = record;
+        } else if constexpr (std::is_same_v<Kind, End>) {
+            end = record;
+        } else {
+            writer.write(record);
+        }
     };
     for (const Stream stream : {Stream::definitions, Stream::trace, Stream::messages, Stream::metrics})
         reader.read(stream, [&](AnyRecord& record) { std::visit(rewrite, record); });
-    writer.flush();
+    writer.flush(last);
+    writer.finish(end);
 }
 
 }  // namespace
@@ -130,9 +146,9 @@ void many_ranks() {
         const Result result = reporting.finish();
         const Fields found = fields_of(result.out);
         fmt::print(
-            "{} ranks, {} MB, {:.0f} calls, {:.0f} messages matched: merged in {:.1f} s, and reported by {} in {}\n",
+            "{} ranks, {} MB, {:.0f} calls, {:.0f} messages matched: merged in {:.1f} s, and reported in {} and {}\n",
             ranks, file_size(merged) / 1'000'000, found["calls"], found["mpi/matched_messages"], merging,
-            at_most(merging + result.seconds, 30, " s"), at_most(peak, 1000, " MB"));
+            at_most(result.seconds, 5, " s"), at_most(peak, 1000, " MB"));
         std::filesystem::remove(merged);
         for (const std::string& path : recording::paths_of_ranks(common)) std::filesystem::remove(path);
     }
