@@ -88,8 +88,10 @@ TEST(Jobs, DelaysAcrossHostsLeaveEveryKindOfCallWorking) {
 TEST(Jobs, RunUnderSlurm) {
     REQUIRE_NAMESPACES();
     Path recording;
+    // In so short a run, being preempted just after a tail call would be worth a warning.
+    const Path program = build_with_mpi("mpich", "messages.cpp", {"-O2", "-fno-optimize-sibling-calls"});
     const Result result = launch_ranks({source_path("small_slurm.sh"), "srun", "--mpi=pmi2", "-n", "2"}, {"trace"},
-                                       {build_with_mpi("mpich", "messages.cpp"), "ring", "10"}, recording);
+                                       {program, "ring", "10"}, recording);
     ASSERT_EQ(result.status, 0) << result.err;
     const TraceReport job = trace_report({of_rank(recording, 0), of_rank(recording, 1)});
     EXPECT_EQ(job["mpi/matched_messages"], 20);
