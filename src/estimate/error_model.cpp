@@ -30,7 +30,8 @@ CurvePoint with_all_errors(const Measured& measured) {
     // On real servers, the correction has been off by as much as its own size.
     const double cost_left = std::hypot(corrected, usual_cost * std::sqrt(1 - trust));
     const double scale = 100 * (1 + corrected);
-    const double gain = std::min(scale * measured.gain, 100.0);
+    // No overhead can hide a gain of more than the speed-up itself.
+    const double gain = std::min(scale * measured.gain, 100 * std::max(measured.gain, measured.speedup));
     const double paused = scale * measured.paused;
     const double most = measured.is_latency ? 100 : paused;
     if (!measured.noise) return {.gain = std::clamp(gain, -most, most), .low = -100, .high = 100, .most = most};

@@ -10,6 +10,7 @@ namespace fulcrum::estimate {
 struct Measured {
     bool is_latency = false;
     size_t pairs = 0;
+    double speedup = 1;
     double gain = 0;
     std::optional<double> noise;  // The margin from the spread of the pairs.
     double paused = 0;            // Of the real time.

@@ -183,7 +183,8 @@ CurvePoint Experiments::summarise(Measure measure, unsigned speedup, const std::
     double weights = 0;
     double slower = 0;
     double faster = 0;
-    Measured measured = {.is_latency = measure.is_latency, .pairs = pairs.size(), .cost = cost(measure)};
+    Measured measured = {
+        .is_latency = measure.is_latency, .pairs = pairs.size(), .speedup = speedup / 100.0, .cost = cost(measure)};
     for (const Pair* pair : pairs) weights += pair->weight();
     for (const Pair* pair : pairs) {
         const double share = pair->weight() / weights;
@@ -335,9 +336,14 @@ Cost Experiments::cost(Measure measure) const {
     const auto found = checks_.find({measure, wire::Check::dark});
     if (found == checks_.end()) return {};
     std::vector<Weighted> changes;
-    for (const Pair& pair : found->second)
+    double displaced = 0;
+    for (const Pair& pair : found->second) {
         changes.push_back({std::log(pair.baseline.time / std::max(pair.experiment.time, 1.0)), pair.weight()});
-    const Estimate change = robust_mean(changes, prior_for(spread_of(measure), changes.size()));
+        displaced += pair.displaced / static_cast<double>(found->second.size());
+    }
+    Estimate change = robust_mean(changes, prior_for(spread_of(measure), changes.size()));
+    // Other load can halve the pace of one phase and spare the next, however steady the baselines have been.
+    if (change.margin) change.margin = std::hypot(*change.margin, displaced * std::expm1(change.mean) * 2);
     return {std::expm1(change.mean), change.margin, changes.size()};
 }
 

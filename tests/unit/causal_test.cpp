@@ -315,6 +315,10 @@ TEST(ErrorModel, CostIsTakenOffAsFarAsItIsKnownAndWidensTheRest) {
     EXPECT_NEAR(with({0.25, 0.001, 9}).gain, 25, 0.01);
     EXPECT_LT(with({0.25, 2, 2}).gain, 20.5);
     EXPECT_GT(with({0.01, 2, 2}).margin(), with({0.01, 0.001, 9}).margin() + 0.3);
+    EXPECT_DOUBLE_EQ(
+        estimate::with_all_errors({.speedup = 0.9, .gain = 0.88, .noise = 0.1, .paused = 0.9, .cost = {0.8, 0.1, 1}})
+            .gain,
+        90);
 }
 
 TEST(PollingLoop, IsOneThatOnlyWaitsForMemoryToChange) {
