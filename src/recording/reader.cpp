@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <cstring>
+#include <memory>
 
 #include "base/failure.h"
 #include "recording/codec.h"
@@ -29,8 +30,11 @@ bool decode_record(unsigned number, std::string_view& in, const std::function<vo
 bool decode_chunk(const std::string& compressed, const std::function<void(AnyRecord&)>& take) {
     const auto size = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
     if (size > largest_chunk) return false;
+    // A job has millions of small chunks, and a new context for each would cost more than the chunk does.
+    thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
     std::string content(size, '\0');
-    if (ZSTD_decompress(content.data(), size, compressed.data(), compressed.size()) != size) return false;
+    if (ZSTD_decompressDCtx(context.get(), content.data(), size, compressed.data(), compressed.size()) != size)
+        return false;
     for (std::string_view in = content; !in.empty();) {
         unsigned number = 0;
         if (!decode(in, number) || !decode_record(number, in, take)) return false;

@@ -46,9 +46,9 @@ public:
         }
         Nanos time = block.time;
         for (recording::NumberReader in(block.calls); in.more();) {
-            MpiCall call = {0, 0, &party, static_cast<recording::Id>(in.next())};
-            call.began = map(time += in.next());
-            call.ended = std::max(call.began, map(time += in.next()));
+            const uint64_t context = in.next();
+            const Nanos began = map(time += in.next());
+            const MpiCall call = {began, std::max(began, map(time += in.next())), &party, context};
             listener_.call(call);
             read_effects(call, in);
         }

@@ -101,7 +101,11 @@ size_t Messages::add_to_wait(const MpiCall& call) {
         }
         current_wait_ = free_waits_.back();
         free_waits_.pop_back();
-        waits_[current_wait_] = {call, {}, 1};
+        Wait& wait = waits_[current_wait_];
+        wait.call = call;
+        wait.latest.party = nullptr;
+        wait.unknown = 1;
+        wait.until = 0;
     }
     ++waits_[current_wait_].unknown;
     return current_wait_;

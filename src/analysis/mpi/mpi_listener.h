@@ -20,7 +20,8 @@ struct MpiCall {
     Nanos began = 0;
     Nanos ended = 0;
     const Party* party = nullptr;
-    recording::Id context = 0;  // In its party's recording.
+    // In its party's recording. As wide as the rest, so that a copy need not wait for narrower stores to finish.
+    uint64_t context = 0;
 };
 
 struct Arrival {
