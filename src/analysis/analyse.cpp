@@ -107,8 +107,7 @@ std::string merge(const Request& request, const std::string& path) {
     const Profile profile = sum(request, symbols, {});
     start.job.clear();
     start.monotonic = read_clock();
-    if (is_being_written(path))
-        throw Failure("{} is being written by another run. Choose another place with -o.", path);
+    check_not_being_written(path);
     recording::Writer writer(path);
     writer.write(start);
     for (const std::string& warning : profile.warnings) writer.write(recording::Warning{{}, warning, true});

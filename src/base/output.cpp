@@ -59,6 +59,11 @@ bool is_being_written(const std::string& path) {
     return flock(open_regular_file(path).get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+void check_not_being_written(const std::string& path) {
+    if (is_being_written(path))
+        throw Failure("{} is being written by another run. Choose another place with -o.", path);
+}
+
 Output::Output(std::string path) : path_(std::move(path)) {
     std::error_code ignored;
     const Destination destination(path_);
@@ -69,8 +74,7 @@ Output::Output(std::string path) : path_(std::move(path)) {
         file_ = destination.open_stream();
     } else {
         target_ = destination.file;
-        if (is_being_written(target_))
-            throw Failure("{} is being written by another run. Choose another place with -o.", path_);
+        check_not_being_written(path_);
         if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail();
         draft_ = fs::path(target_).replace_filename(fmt::format(".fulcrum-draft-{:x}", std::random_device()()));
         remove_when_interrupted(draft_);

@@ -22,6 +22,8 @@ struct Destination {
 // A run holds this on its recording, so that no other moves it aside.
 void hold_while_writing(const Descriptor& file);
 bool is_being_written(const std::string& path);
+// Throws Failure if it is.
+void check_not_being_written(const std::string& path);
 
 class Output {
 public:

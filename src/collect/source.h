@@ -4,8 +4,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-#include <cstring>
-
+#include "collect/event_bytes.h"
 #include "collect/launch/session_server.h"
 #include "collect/metrics/pfm/event_codes.h"
 #include "collect/options.h"
@@ -57,7 +56,7 @@ struct ThreadRing {
     }
 };
 
-// An event from the runtime. The program may have written over any of it.
+// An event from the runtime, for `take_as`.
 struct RingEvent {
     Process& process;
     ThreadRing& ring;
@@ -66,25 +65,7 @@ struct RingEvent {
 
     // Null if the ring has told of none.
     Thread* thread() const { return process.find_thread(ring.tid); }
-
-    // If it is one of `Events`, returns `take(event, the bytes that follow it)`, and otherwise false.
-    template <class... Events, class Take>
-    bool take_as(Take take) const {
-        const auto as = [&](auto event) {
-            if (type != event.type || bytes.size() < sizeof event) return false;
-            std::memcpy(&event, bytes.data(), sizeof event);
-            return take(event, bytes.substr(sizeof event));
-        };
-        return (as(Events{}) || ...);
-    }
 };
-
-// The frame at `index` of those that follow an event.
-inline wire::Frame frame_in(std::string_view frames, size_t index) {
-    wire::Frame frame = {};
-    std::memcpy(&frame, &frames[index * sizeof frame], sizeof frame);
-    return frame;
-}
 
 // Its constructor takes the Run, and tells the runtime what to do through the server's shared memory.
 // Everything is called on the collector's main thread, source after source in the order of the mode's list.

@@ -37,9 +37,7 @@ long call_from_any_network() {
     if (socket != -ECONNREFUSED) return socket;
     wire::Control& control = process.control();
     const uint32_t plea = ++control.pleas_to_listen;
-    constexpr timespec nap = {0, millisecond};
-    for (int naps = 0; naps < 2000 && control.recording() && control.pleas_answered < plea; ++naps)
-        raw_syscall(SYS_nanosleep, &nap, nullptr);
+    await_collector([&] { return control.pleas_answered < plea; });
     return call_collector();
 }
 

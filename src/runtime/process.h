@@ -36,6 +36,14 @@ extern Process process;
 // Notices, too, when the collector has finished or died.
 bool recording();
 
+// For as long as `is_waiting` and the collector is there, but a collector that is stopped must not hold the program up.
+template <class IsWaiting>
+void await_collector(IsWaiting is_waiting) {
+    constexpr timespec nap = {0, millisecond};
+    for (int naps = 0; naps < 2000 && process.control().recording() && is_waiting(); ++naps)
+        raw_syscall(SYS_nanosleep, &nap, nullptr);
+}
+
 // For good. Other threads stop their ticks at the next one.
 void switch_off();
 

@@ -51,9 +51,7 @@ void Ticker::stop_perf_event(bool for_good) {
     if (notice_ == nullptr) return;
     shuns_perf_ = shuns_perf_ || (for_good && process.control().tick_source != wire::TickSource::perf_only);
     notice_->want(0);
-    constexpr timespec nap = {0, millisecond};
-    for (int naps = 0; naps < 2000 && recording() && wire::PerfNotice::ticks_for(notice_->read(), tid_); ++naps)
-        raw_syscall(SYS_nanosleep, &nap, nullptr);
+    await_collector([&] { return recording() && wire::PerfNotice::ticks_for(notice_->read(), tid_); });
 }
 
 bool Ticker::had_steady_perf() {

@@ -38,14 +38,13 @@ bool CausalRun::take(const RingEvent& /*from*/, const Count& count, std::string_
 }
 
 bool CausalRun::take(const RingEvent& event) {
-    return event
-        .take_as<wire::Counted, wire::Sighted, wire::FramesMet, wire::RegionMet, wire::PythonCodeSeen, wire::KernelMet>(
-            [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
+    return take_as<wire::Counted, wire::Sighted, wire::FramesMet, wire::RegionMet, wire::PythonCodeSeen,
+                   wire::KernelMet>(event, [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
 }
 
 // Naming a frame is what makes it a target.
 bool CausalRun::take(const RingEvent& from, const wire::FramesMet& /*event*/, std::string_view frames) {
-    for (size_t i = 0; i < frames.size() / sizeof(wire::Frame); ++i) run_.rings->id_of(from, frame_in(frames, i));
+    for (size_t i = 0; i < frame_count(frames); ++i) run_.rings->id_of(from, frame_in(frames, i));
     return true;
 }
 

@@ -17,16 +17,18 @@ int our_pid_for(const Process& process, int pid) {
 
 bool RingReader::take(const RingEvent& event) {
     bool makes_sense =
-        event.take_as<wire::ThreadStart, wire::ThreadRename, wire::ModuleNotice, wire::Exec, wire::ExecFailed,
-                      wire::PlanFailed, wire::PluginWarning, wire::RankKnown, wire::PythonFound, wire::PythonCodeSeen>(
-            [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
+        take_as<wire::ThreadStart, wire::ThreadRename, wire::ModuleNotice, wire::Exec, wire::ExecFailed,
+                wire::PlanFailed, wire::PluginWarning, wire::RankKnown, wire::PythonFound, wire::PythonCodeSeen>(
+            event, [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
     for (const auto& source : sources_) makes_sense = source->take(event) || makes_sense;
     // The sources have the last of a thread before it goes.
-    return event.take_as<wire::ThreadEnd>([&](const wire::ThreadEnd& end, auto /*rest*/) {
-        if (event.thread() == nullptr) return false;
-        registry_.end_thread(event.process, std::exchange(event.ring.tid, 0), end.time);
-        return true;
-    }) || makes_sense;
+    return take_as<wire::ThreadEnd>(event,
+                                    [&](const wire::ThreadEnd& end, auto /*rest*/) {
+                                        if (event.thread() == nullptr) return false;
+                                        registry_.end_thread(event.process, std::exchange(event.ring.tid, 0), end.time);
+                                        return true;
+                                    }) ||
+           makes_sense;
 }
 
 bool RingReader::take(const RingEvent& from, const wire::ThreadStart& event, std::string_view /*rest*/) {

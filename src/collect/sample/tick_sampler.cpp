@@ -61,8 +61,9 @@ void TickSampler::choose_ticks(const ThreadRing& ring) {
 
 bool TickSampler::take(const RingEvent& event) {
     Thread* thread = event.thread();
-    return thread != nullptr && event.take_as<wire::Sample, wire::ThreadStart, wire::ThreadEnd, wire::Exec>(
-                                    [&](const auto& fixed, auto rest) { return take(event, *thread, fixed, rest); });
+    return thread != nullptr &&
+           take_as<wire::Sample, wire::ThreadStart, wire::ThreadEnd, wire::Exec>(
+               event, [&](const auto& fixed, auto rest) { return take(event, *thread, fixed, rest); });
 }
 
 bool TickSampler::take(const RingEvent& from, Thread& thread, const wire::ThreadStart& event,
@@ -107,7 +108,7 @@ void TickSampler::update_stack(const RingEvent& from, Stack& stack, const wire::
     std::erase_if(jit_frames, [&](const auto& one) { return one.first >= event.kept_frames; });
     for (const auto& [depth, address] : jit_frames)
         stack.frames[depth] = recorder_.frame(nullptr, address, from.process.jit);
-    for (size_t i = frames.size() / sizeof(wire::Frame); i-- > 0;) {
+    for (size_t i = frame_count(frames); i-- > 0;) {
         const wire::Frame frame = frame_in(frames, i);
         if (frame.module != wire::python_module && from.ring.module_of(frame) == nullptr)
             jit_frames.emplace_back(stack.frames.size(), uint64_t{frame.address});
@@ -116,8 +117,7 @@ void TickSampler::update_stack(const RingEvent& from, Stack& stack, const wire::
 }
 
 bool TickSampler::take(const RingEvent& from, Thread& thread, const wire::Sample& event, std::string_view frames) {
-    if (event.kept_frames > thread.stack.frames.size() ||
-        event.kept_frames + frames.size() / sizeof(wire::Frame) > wire::max_frames)
+    if (event.kept_frames > thread.stack.frames.size() || event.kept_frames + frame_count(frames) > wire::max_frames)
         return false;
     Ticking& state = state_of(from.ring);
     state.ticks.count_sample();

@@ -1,23 +1,18 @@
 #include "collect/trace/plugin_events.h"
 
-#include <cstring>
+#include "collect/event_bytes.h"
 
 namespace fulcrum::collect {
 
 bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const SlotReader::Event& event) {
     const Origin from = {process, thread, event};
-    const auto as = [&](auto fixed) {
-        if (event.type != fixed.type || event.bytes.size() < sizeof fixed) return false;
-        std::memcpy(&fixed, event.bytes.data(), sizeof fixed);
-        take(from, fixed, event.bytes.substr(sizeof fixed));
-        return true;
-    };
     if (event.type == wire::TraceEvent::mpi_ended || event.type == wire::TraceEvent::mpi_effects) {
         take_effects(from);
         return true;
     }
-    return as(wire::MpiBegan{}) || as(wire::PythonStep{}) || as(wire::DeviceWork{}) || as(wire::DeviceNamed{}) ||
-           as(wire::TeamEnded{}) || as(wire::KokkosUse{}) || as(wire::MpiNamed{}) || as(wire::PythonNamed{});
+    return take_as<wire::MpiBegan, wire::PythonStep, wire::DeviceWork, wire::DeviceNamed, wire::TeamEnded,
+                   wire::KokkosUse, wire::MpiNamed, wire::PythonNamed>(
+        event, [&](const auto& fixed, auto rest) { take(from, fixed, rest); });
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::string_view name) {

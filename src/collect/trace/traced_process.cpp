@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "binary/symbol_table.h"
+#include "collect/event_bytes.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -62,8 +63,8 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
     recording::Id& id = sites_by_hash_[std::hash<std::string_view>()(addresses)];
     if (id != 0) return id;
     std::vector<recording::Id> frames;
-    for (wire::Frame frame = {}; addresses.size() >= sizeof frame; addresses.remove_prefix(sizeof frame)) {
-        std::memcpy(&frame, addresses.data(), sizeof frame);
+    for (size_t i = 0; i < frame_count(addresses); ++i) {
+        const wire::Frame frame = frame_in(addresses, i);
         const Loaded* loaded = loaded_at(frame.address);
         if (loaded != nullptr && !loaded->module->is_runtime)
             frames.push_back(recorder_.frame(*loaded->module, frame.address - loaded->bias));

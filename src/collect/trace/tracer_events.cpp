@@ -30,21 +30,15 @@ void be_on_stack_of(TracedThread& thread, uint64_t stack) {
 }  // namespace
 
 bool Tracer::take_event(SlotReader& from, const Event& event) {
-    const auto as = [&](auto fixed) {
-        if (event.type != fixed.type || event.bytes.size() < sizeof fixed) return false;
-        std::memcpy(&fixed, event.bytes.data(), sizeof fixed);
-        take_event(from, event, fixed, event.bytes.substr(sizeof fixed));
-        return true;
-    };
-    if (!from.thread()) return as(wire::ThreadBegan{});
+    const auto take = [&](const auto& fixed, auto rest) { take_event(from, event, fixed, rest); };
+    if (!from.thread()) return take_as<wire::ThreadBegan>(event, take);
     if (event.type >= wire::TraceEvent::mpi_named) {
         be_on_stack_of(*from.thread(), event.stack);
         return plugins_.take(from.process(), *from.thread(), event);
     }
-    return as(wire::Instant{}) || as(wire::Push{}) || as(wire::Pop{}) || as(wire::Note{}) || as(wire::StackSwitch{}) ||
-           as(wire::FileNamed{}) || as(wire::ThreadBegan{}) || as(wire::ThreadNamed{}) || as(wire::ThreadEnded{}) ||
-           as(wire::SignalStack{}) || as(wire::Leaving{}) || as(wire::ModuleLoaded{}) || as(wire::ModuleUnloaded{}) ||
-           as(wire::ModuleProblem{}) || as(wire::Calibrated{});
+    return take_as<wire::Instant, wire::Push, wire::Pop, wire::Note, wire::StackSwitch, wire::FileNamed,
+                   wire::ThreadBegan, wire::ThreadNamed, wire::ThreadEnded, wire::SignalStack, wire::Leaving,
+                   wire::ModuleLoaded, wire::ModuleUnloaded, wire::ModuleProblem, wire::Calibrated>(event, take);
 }
 
 void Tracer::take_event(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path) {
