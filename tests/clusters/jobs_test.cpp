@@ -88,8 +88,7 @@ TEST(Jobs, DelaysAcrossHostsLeaveEveryKindOfCallWorking) {
 TEST(Jobs, RunUnderSlurm) {
     REQUIRE_NAMESPACES();
     Path recording;
-    // In so short a run, being preempted just after a tail call would be worth a warning.
-    const Path program = build_with_mpi("mpich", "messages.cpp", {"-O2", "-fno-optimize-sibling-calls"});
+    const Path program = build_with_mpi("mpich", "messages.cpp");
     const Result result = launch_ranks({source_path("small_slurm.sh"), "srun", "--mpi=pmi2", "-n", "2"}, {"trace"},
                                        {program, "ring", "10"}, recording);
     ASSERT_EQ(result.status, 0) << result.err;

@@ -13,7 +13,7 @@ Traced trace_cuda(const Words& variables = {}) {
     const Path library = build("cuda_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers()});
     for (const char* name : {"libcupti.so.13", "libnvidia-ml.so.1"})
         must({"ln", "-sf", library, library.parent_path() / name});
-    return trace({}, {build("cuda_calls.cpp", {"g++", "-O2", "-g"}, {library})},
+    return trace({}, {build("cuda_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {library})},
                  Words{"env", "LD_LIBRARY_PATH=" + library.parent_path().string()} + variables + Words{fulcrum_path()});
 }
 
@@ -33,7 +33,7 @@ TEST(Ranges, OfNvtxAreRegions) {
 TEST(Ranges, OfRoctxAreRegions) { expect_ranges_to_be_regions(ranges_of_roctx()); }
 
 TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
-    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {rocm()});
+    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {rocm()});
     const Traced run = trace({}, {program});
     EXPECT_EQ(run.out, must({program}));
     const Fields kernel = run.find("kernels", "name", "relax");
@@ -48,7 +48,7 @@ TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
 
 TEST(Hip, WithNoDeviceTheProgramFailsAsItDoesAlone) {
     REQUIRE_HARDWARE(!std::filesystem::exists("/dev/kfd"), "it takes a machine with no AMD GPU");
-    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g"}, {"-lamdhip64"});
+    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {"-lamdhip64"});
     const Traced traced = trace({}, {program});
     EXPECT_EQ(traced.out, run({program}).out);
     EXPECT_EQ(traced.function("prepares")["calls"], 40);

@@ -3,7 +3,8 @@
 namespace fulcrum::testing {
 
 Path build_with_mpi(const std::string& mpi, const std::string& program, const Words& flags) {
-    return build(program, Words{(program.ends_with(".f90") ? "mpif90." : "mpicxx.") + mpi, "-g"} + flags);
+    return build(program,
+                 Words{(program.ends_with(".f90") ? "mpif90." : "mpicxx.") + mpi, "-g", no_tail_calls} + flags);
 }
 
 Words mpirun(const std::string& mpi, int ranks) {

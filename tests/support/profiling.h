@@ -15,6 +15,9 @@ Path source_path(const std::string& program);
 // `compiler` is the command and its flags. The result is kept for the rest of the test process.
 Path build(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"}, const Words& libraries = {});
 
+// For a trace that must have no warnings. Being preempted just after a tail call would rightly bring one.
+constexpr const char* no_tail_calls = "-fno-optimize-sibling-calls";
+
 // The same with STEADY defined, which work.h explains.
 Path build_steady(const std::string& program, const Words& compiler = {"g++", "-O2", "-g"},
                   const Words& libraries = {});
