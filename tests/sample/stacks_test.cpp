@@ -115,10 +115,12 @@ TEST(Sample, StackPastTheLimitIsMarked) {
 
 TEST(Sample, VdsoIsAModule) { EXPECT_EQ(sample_case("vdso").report.functions.at(0).module, "[vdso]"); }
 
+// Beside other load they get their turns just after the kernel's ticks, and so meet fewer than their share. With a
+// first tick after a whole period they would meet none.
 TEST(Sample, ThreadsShorterThanThePeriodAreFound) {
     for (const char* ticks : {"auto", "timer"}) {
         const Profiled run = profile({"sample", "--ticks", ticks}, {build("hard_to_see.cpp"), "short_threads"});
-        EXPECT_GT(run.report.function("brief").total, 0.5 * last_number(run.out)) << ticks;
+        EXPECT_GT(run.report.function("brief").total, 0.1 * last_number(run.out)) << ticks;
         EXPECT_LT(run.report.processor_time(), 1.35 * last_number(run.out)) << ticks;
     }
 }
