@@ -6,6 +6,7 @@
 #include "analysis/coverage/coverage_totals.h"
 #include "analysis/coverage/shares.h"
 #include "analysis/coz/coz_import.h"
+#include "analysis/explain/explainer.h"
 #include "analysis/gaps.h"
 #include "analysis/stream/stream.h"
 #include "analysis/totals/call_totals.h"
@@ -51,6 +52,7 @@ Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) 
         std::make_unique<UsageTotals>(symbols),
         std::make_unique<CoverageTotals>(),
         std::make_unique<Ranking>(),
+        std::make_unique<explain::Explainer>(request, symbols),
     });
     for (const auto& analysis : analyses) sinks.push_back(analysis.get());
     read_recordings(request, symbols, sinks);

@@ -9,11 +9,27 @@
 
 namespace fulcrum::analysis {
 
+// Takes `percent` off the functions that `pattern` finds.
+struct WhatIf {
+    std::string pattern;
+    double percent = 0;
+};
+
+// What is asked of an explained run.
+struct Questions {
+    std::vector<WhatIf> what_ifs = {};
+    std::optional<uint32_t> processors = {};
+    bool keeps_path = false;  // Moment by moment.
+
+    bool has_scenario() const { return !what_ifs.empty() || processors; }
+};
+
 struct Request {
     std::vector<std::string> paths;
     Filter filter = {};
     bool call_tree = true;
     bool is_one_of_job = false;  // So the other ranks are not missed.
+    Questions questions = {};
     // Gets the share of the work done so far.
     std::function<void(double)> advanced = [](double) {};
 

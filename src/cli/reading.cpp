@@ -59,7 +59,8 @@ analysis::Profile analyse(analysis::Request request) {
 }
 
 int run(const ReportOptions& options) {
-    const analysis::Profile profile = cli::analyse({options.paths, options.filter});
+    const analysis::Profile profile =
+        cli::analyse({.paths = options.paths, .filter = options.filter, .questions = options.questions});
     if (options.fail_under && !profile.coverage)
         throw Failure("--fail-under is about coverage, and this is a {} recording. Record with `fulcrum coverage`.",
                       profile.mode);

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "analysis/request.h"
 #include "analysis/results/profile.h"
 #include "collect/options.h"
 
@@ -24,6 +25,7 @@ struct ReportOptions : Reading {
     std::string table = "functions";
     std::optional<double> fail_under;
     size_t top = 12;
+    analysis::Questions questions;
 };
 
 struct ViewOptions : Reading {

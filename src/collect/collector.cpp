@@ -22,7 +22,9 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
       random_(read_clock()) {
     if (ticks) {
         run_.server = &server_.emplace(*ticks, options.samples() ? options.period : 0, options.causal.has_value(),
-                                       options.trace.has_value());
+                                       options.trace     ? wire::SecondRing::trace
+                                       : options.explain ? wire::SecondRing::steps
+                                                         : wire::SecondRing::none);
         run_.rings = &rings_.emplace(run_, execs_, sources_);
     }
     sources_ = sources_of(run_, events);

@@ -2,6 +2,9 @@
 
 #include "collect/causal/causal_run.h"
 #include "collect/coverage/coverage_run.h"
+#include "collect/explain/request_probes.h"
+#include "collect/explain/step_context.h"
+#include "collect/explain/step_reader.h"
 #include "collect/metrics/event_sampler.h"
 #include "collect/metrics/metrics_poller.h"
 #include "collect/sample/tick_sampler.h"
@@ -23,6 +26,8 @@ Sources sources_of_mode(Run& run) {
     if (run.server == nullptr) return list_of<WaitPoller, MetricsPoller>(run);
     // Pauses would be in the machine's figures.
     if (options.causal) return list_of<WaitPoller, CausalRun, TickSampler>(run);
+    if (options.explain)
+        return list_of<StepReader, TickSampler, MetricsPoller, WaitPoller, StepContext, RequestProbes>(run);
     if (options.coverage) return list_of<CoverageRun>(run);
     if (options.trace && options.trace->sample) return list_of<Tracer, TickSampler, MetricsPoller, WaitPoller>(run);
     if (options.trace) return list_of<Tracer, MetricsPoller>(run);

@@ -60,6 +60,11 @@ struct CoverageOptions {
     bool counts = false;
 };
 
+struct ExplainOptions {
+    std::vector<std::string> latency;
+    std::vector<std::string> latency_regions;
+};
+
 struct Options {
     std::string output = "profile.fulcrum";
     std::vector<std::string> command;
@@ -74,9 +79,12 @@ struct Options {
     std::optional<CausalOptions> causal;
     std::optional<TraceOptions> trace;
     std::optional<CoverageOptions> coverage;
+    std::optional<ExplainOptions> explain;
 
     bool samples() const { return trace ? trace->sample : !coverage; }
-    const char* mode() const { return causal ? "causal" : trace ? "trace" : coverage ? "coverage" : "sample"; }
+    const char* mode() const {
+        return causal ? "causal" : trace ? "trace" : coverage ? "coverage" : explain ? "explain" : "sample";
+    }
 };
 
 // Shows one short line about work in progress.

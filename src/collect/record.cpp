@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/coverage/coverage_choice.h"
+#include "collect/explain/request_probes.h"
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
 #include "collect/metrics/event_sampler.h"
@@ -149,14 +150,15 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     if (options.causal) causal.emplace(*options.causal);
     if (options.trace) static_cast<void>(FunctionChoice(*options.trace));
     if (options.coverage) static_cast<void>(CoverageChoice(*options.coverage));
+    if (options.explain) RequestProbes::check(*options.explain);
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
     check_output(options, executable);
     const std::vector<EventCode> events = usable_events(options.events);
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
-    const RuntimeLibrary runtime(causal    ? RuntimeLibrary::causal
-                                 : is_wide ? RuntimeLibrary::wide
-                                           : RuntimeLibrary::plain);
+    const RuntimeLibrary runtime(causal || options.explain ? RuntimeLibrary::causal
+                                 : is_wide                 ? RuntimeLibrary::wide
+                                                           : RuntimeLibrary::plain);
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals(ranks != nullptr ? ranks->place().launcher : 0);

@@ -198,6 +198,22 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
     if (leaf == Label::none && !stack.frames.empty()) count_self_time(stack.frames.back(), weight);
 }
 
+// A linker may be given thousands of files.
+void Recorder::command(int pid, Nanos time, std::vector<std::string> words, bool is_opaque) {
+    constexpr size_t most_words = 400;
+    constexpr size_t longest_word = 1000;
+    if (words.empty()) return;
+    if (words.size() > most_words) {
+        words.erase(words.begin() + most_words / 2, words.end() - most_words / 2);
+        words[most_words / 2] = "...";
+    }
+    for (std::string& word : words) {
+        if (word.size() > longest_word) word = word.substr(0, longest_word) + "...";
+    }
+    writer_.write(
+        recording::Command{{}, static_cast<uint32_t>(pid), saturating_sub(time, origin_), std::move(words), is_opaque});
+}
+
 void Recorder::warn(const std::string& topic, const std::string& text, bool explains_no_result) {
     constexpr size_t most_per_topic = 5;
     std::set<std::string>& said = warnings_[topic];

@@ -88,6 +88,10 @@ public:
     void sample_event(Track& track, const Stack& stack, recording::Label leaf, recording::Id event, Nanos time,
                       uint64_t count);
 
+    // For a stack that is no sample's.
+    recording::Id stack_id(const Stack& stack) { return intern(loose_track_, stack, recording::Label::none); }
+    void command(int pid, Nanos time, std::vector<std::string> words, bool is_opaque);
+
     // Only the first few warnings on one topic are kept, and each text only once.
     void warn(const std::string& topic, const std::string& text, bool explains_no_result = false);
     void count_lost(uint64_t events) { lost_events_ += events; }
@@ -137,6 +141,7 @@ private:
     std::map<recording::Label, recording::Id> label_frames_;
     std::unordered_map<uint64_t, recording::Id> nodes_;
     uint32_t generation_ = 0;
+    Track loose_track_;
     bool takes_samples_ = true;
     Names names_;
     std::map<recording::CallableKind, Names> named_frames_;

@@ -35,6 +35,9 @@ struct Run {
     SessionServer* server = nullptr;
     RingReader* rings = nullptr;
     bool has_met_device = false;
+
+    // Puts a plan where the runtime can read it. Warns if there is no room.
+    SharedRings share_plan(std::span<const uint8_t> plan, const Process& first) const;
 };
 
 struct RunEnd {

@@ -63,6 +63,13 @@ inline void note(wire::NoteKind kind, const char* name) {
     if (host->note != nullptr) host->note(static_cast<int>(kind), name, nullptr);
 }
 
+// For steps: the same number in another process stands for something else.
+inline uint64_t own_object(uint64_t number) { return hash_bytes(&number, sizeof number, *host->process_key); }
+
+inline void note_effect(wire::StepKind kind, uint64_t object) {
+    if (host->explains) host->note_effect(kind, object);
+}
+
 inline void push_with_callers(wire::Push push, std::string_view name, uint64_t stack) {
     struct {
         wire::Push fixed;

@@ -68,9 +68,8 @@ Reader::Reader(const Location& location)
     if (present == 0) throw Failure("{} is empty, so it is not a fulcrum recording. Record again.", path_);
     if (!read_at(file_, start_, &header, present)) throw Failure("cannot read {}: {}.", path_, error_text());
     if (std::memcmp(header.magic.data(), magic.data(), std::min(present, magic.size())) != 0) {
-        throw Failure(
-            "{} is not a fulcrum recording. Name a file that `fulcrum sample`, `trace`, `causal` or `coverage` wrote.",
-            path_);
+        throw Failure("{} is not a fulcrum recording. Name a file that `fulcrum sample` or another of its modes wrote.",
+                      path_);
     }
     if (present < sizeof header) throw Failure("{} is truncated inside its header. Copy or record it again.", path_);
     is_bundle_ = header.version == bundle_version && start_ == 0;

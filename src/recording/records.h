@@ -9,6 +9,7 @@
 
 #include "recording/causal_records.h"
 #include "recording/coverage_records.h"
+#include "recording/explain_records.h"
 #include "recording/job_records.h"
 #include "recording/metric_records.h"
 #include "recording/trace_records.h"
@@ -128,6 +129,15 @@ struct Thread : Record<12> {
     std::optional<uint32_t> rank = {};  // Not stored: a reader fills it in from Rank.
 };
 
+// A process began to run a program.
+struct Command : Record<49> {
+    uint32_t pid = 0;
+    Nanos time = 0;
+    std::vector<std::string> words;
+    bool is_opaque = false;  // It ran without the runtime.
+    FULCRUM_FIELDS(pid, time, words, is_opaque)
+};
+
 // Nodes are numbered in order from 1.
 struct StackNode : Record<13, Stream::events> {
     Id caller = 0;
@@ -163,6 +173,7 @@ using AnyRecord =
                  Thread, StackNode, ForgetStacks, Sample, ProgressPoint, Target, Phase, TargetTime, Callable, Throttled,
                  CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable,
                  SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied, Rank,
-                 MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample, DeviceQueue, DeviceWork>;
+                 MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample, DeviceQueue, DeviceWork, Command,
+                 StepBlock, SiteStack, ObjectName, PollingFrame, ExplainedRun>;
 
 }  // namespace fulcrum::recording

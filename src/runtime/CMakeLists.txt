@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp causal/*.cpp coverage/*.cpp plugins/*.cpp trace/*.cpp wrap/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp causal/*.cpp coverage/*.cpp explain/*.cpp plugins/*.cpp trace/*.cpp wrap/*.cpp
     "${FULCRUM_CPU_DIR}/runtime/*.cpp" "${FULCRUM_CPU_DIR}/runtime/*.S")
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.

@@ -125,6 +125,8 @@ bool fetch_session() {
     process.key = message.welcome.key;
     process.session = reinterpret_cast<wire::Session*>(memory);
     process.causal = process.control().causal ? &process.session->causal : nullptr;
+    process.explains = process.control().explains;
+    process.points = process.control().causal || process.explains ? &process.session->causal : nullptr;
     process.trace = process.control().trace.enabled ? &process.control().trace : nullptr;
     process.trace_stopped = process.control().trace.begins_stopped;
     return true;
@@ -161,7 +163,7 @@ wire::Ring* claim_ring() {
         }
         // A view would inherit the lock that mlockall put on the session.
         raw_syscall(SYS_munlock, process.session,
-                    process.causal != nullptr ? sizeof(wire::Session) : sizeof(wire::Control));
+                    process.points != nullptr ? sizeof(wire::Session) : sizeof(wire::Control));
         return static_cast<wire::Ring*>(wire::map_rings(process.session, control.ring_stride, index, 1));
     }
     return nullptr;

@@ -9,6 +9,7 @@
 #include "runtime/causal/pause_time.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
+#include "runtime/explain/call_steps.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -69,7 +70,7 @@ bool prepare() {
     if (process.trace != nullptr) begin_tracing_process();
     if (process.control().coverage) prepare_code_changes();
     if (process.control().coverage ||
-        (process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::none))
+        (process.points != nullptr && process.points->probes.wanted_in != wire::ProbeTable::none))
         loader_changed();
 }
 
@@ -92,11 +93,13 @@ void before_fork() {
     hand_over(FULCRUM_SITE, wire::Doing::code);
     key_for_child = recording() ? ++process.control().keys_issued : 0;
     if (key_for_child != 0) parentage_for_child = Parentage::of_fork();
+    if (key_for_child != 0 && explains()) note_step(StepKind::start, FULCRUM_SITE, key_for_child);
 }
 
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     forget_parent_pauses();
+    if (explains()) forget_descriptors();
     forget_parent_patching();
     finish_parent_code_change();
     ThreadBlock* inherited = forget_parent_threads();
@@ -104,7 +107,10 @@ void after_fork_in_child() {
     if (process.key == 0 || !announce_fork()) return advance(Phase::disabled);
     *process.owns_rings = true;
     if (inherited == nullptr) inherited = acquire_block();
-    if (inherited != nullptr) inherited->parentage = parentage_for_child;
+    if (inherited != nullptr) {
+        inherited->parentage = parentage_for_child;
+        inherited->ticket = process.key;
+    }
     begin_thread(inherited, Origin::started);
     announce_inherited_python();
 }

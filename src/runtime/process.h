@@ -19,6 +19,8 @@ struct Process {
     wire::Session* session;
     wire::Causal* causal;       // Null in other modes.
     wire::TraceControl* trace;  // Likewise.
+    bool explains;
+    wire::Causal* points;  // For its progress points and probes, which explain uses too. Otherwise null.
     std::atomic<bool> trace_stopped;
     std::atomic<bool> is_sandboxed;  // So any system call of ours could kill it.
     // On a page that the kernel clears in a child, so a fork that bypassed libc leaves the runtime off.

@@ -6,9 +6,11 @@
 #include <new>
 
 #include "cpu/runtime/context.h"
+#include "cpu/runtime/probes.h"
 #include "runtime/causal/delays.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
+#include "runtime/explain/memory_steps.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
@@ -135,6 +137,7 @@ void release_block(ThreadBlock* block) {
 
     const bool ticking = block->ticker.start(block->ring->perf_notice(), block->split);
     const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
+    if (explains()) begin_steps(*block, tid, top_of_own_stack());
     block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
     block->accounted_until = thread_processor_time();
     if (process.causal != nullptr) join_experiments(*block, tid, top_of_own_stack());
@@ -145,6 +148,10 @@ void release_block(ThreadBlock* block) {
 void end_thread() {
     if (this_thread.block == nullptr) return;
     leave_experiments();
+    if (explains()) {
+        end_library_step();
+        note_step(StepKind::thread_ended, {}, object_at(reinterpret_cast<uint64_t>(__builtin_thread_pointer()), false));
+    }
     InternalScope internal;
     end_tracing_thread();
     ThreadBlock* block = std::exchange(this_thread.block, nullptr);
@@ -167,6 +174,20 @@ ThreadBlock* enabled_thread() {
         begin_thread(nullptr, Origin::adopted);
     }
     return this_thread.state == ThreadState::enabled ? this_thread.block : nullptr;
+}
+
+[[gnu::noinline]] std::span<const wire::Frame> walk_from_here(ThreadBlock& block, size_t most_frames) {
+    struct Walk {
+        ThreadBlock& block;
+        unwind::Registers registers;
+        std::span<wire::Frame> frames;
+    } start = {block, current_registers(), std::span(block.stacks[block.current_stack ^ 1]).first(most_frames)};
+    const auto walk = [](void* argument) {
+        auto& [own, registers, frames] = *static_cast<Walk*>(argument);
+        frames = frames.first(walk_own_stack(own, registers, frames).depth);
+    };
+    fulcrum_call_on_stack(&start, walk, block.handler_stack_top());
+    return start.frames;
 }
 
 Nanos pause_ticks(ThreadBlock& block) {

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "runtime/causal/participant.h"
+#include "runtime/explain/step_log.h"
 #include "runtime/live_space.h"
 #include "runtime/python_frames.h"
 #include "runtime/ticker.h"
@@ -26,12 +27,14 @@ struct ThreadBlock {
     bool blocks_tick_signal = false;
     bool is_exempt = false;
     uint64_t role = 0;
+    uint64_t ticket = 0;  // By which its first step names the step that started it.
     Parentage parentage;
 
     Ticker ticker;
     TimeSplit split;
     Nanos accounted_until = 0;  // Processor time.
     Participant causal;
+    StepLog steps;
     wire::ThreadName name = {};
     LiveSpace space;
 
@@ -86,6 +89,9 @@ void end_thread();
 
 // The calling thread's block if it is being profiled. Adopts a thread that libc started without pthread_create.
 ThreadBlock* enabled_thread();
+
+// The stack of the caller, which lasts until the next walk or tick. Wants signals blocked.
+std::span<const wire::Frame> walk_from_here(ThreadBlock& block, size_t most_frames);
 
 // Both want signals blocked. `pause_ticks` returns the kernel time that had found no caller.
 Nanos pause_ticks(ThreadBlock& block);

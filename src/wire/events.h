@@ -40,6 +40,8 @@ enum class EventType : uint16_t {
     python_code,
     kernel_met,
     sighted,
+    site_seen,
+    channel_named,
 };
 
 constexpr size_t max_frames = 1024;
@@ -128,6 +130,20 @@ struct Sighted {
 // Frames follow that the collector should know of, though no sample may ever have them.
 struct FramesMet {
     static constexpr auto type = EventType::frames_met;
+};
+
+// The innermost frames of a step's site follow. With a time, they are those of the one wait that ended then.
+struct SiteSeen {
+    static constexpr auto type = EventType::site_seen;
+    Nanos time;
+    uint32_t site;
+};
+
+// A path follows, or a peer's sockaddr.
+struct ChannelNamed {
+    static constexpr auto type = EventType::channel_named;
+    uint64_t channel;
+    Flag is_address;
 };
 
 struct PlanFailed {

@@ -15,6 +15,7 @@
 #include "wire/causal/progress.h"
 #include "wire/causal/scope_map.h"
 #include "wire/causal/shares.h"
+#include "wire/explain/step_ring.h"
 #include "wire/ring.h"
 #include "wire/tick_source.h"
 #include "wire/trace/ring.h"
@@ -32,6 +33,7 @@ struct Control {
     TickSource tick_source;
     bool causal;
     bool coverage;
+    bool explains;
     PythonView python;
     Nanos period;  // 0 for no ticks.
     size_t ring_stride;
@@ -68,11 +70,18 @@ struct Causal {
 
 struct Session {
     Control control;
-    Causal causal;  // Mapped into the program only in causal mode.
+    Causal causal;  // Mapped into the program only in causal mode, and for the requests of explain.
 };
 
-// When tracing, each ring has a trace ring after it.
-constexpr size_t ring_stride(bool tracing) { return ring_size + (tracing ? sizeof(TraceRing) : 0); }
+// When tracing, each ring has a trace ring after it, and when explaining a ring of steps.
+enum class SecondRing : uint8_t { none, trace, steps };
+
+constexpr size_t ring_stride(SecondRing second_ring) {
+    return ring_size + (second_ring == SecondRing::trace   ? sizeof(TraceRing)
+                        : second_ring == SecondRing::steps ? sizeof(StepRing)
+                                                           : 0);
+}
+inline StepRing& step_ring_after(Ring& ring) { return *reinterpret_cast<StepRing*>(&ring + 1); }
 inline Ring& ring_before(TraceRing& ring) { return reinterpret_cast<Ring*>(&ring)[-1]; }
 inline TraceRing& trace_ring_after(Ring& ring) { return *reinterpret_cast<TraceRing*>(&ring + 1); }
 

@@ -10,7 +10,7 @@ namespace {
 
 // With thousands of threads on a few processors, the collector may not run for seconds.
 TEST(Session, NewProgramWaitsForACollectorThatIsBehind) {
-    collect::SessionServer server(wire::TickSource::timer, millisecond, false, false);
+    collect::SessionServer server(wire::TickSource::timer, millisecond, false, wire::SecondRing::none);
     Command program({"env", "LD_PRELOAD=" + (build_folder() / "lib/fulcrum/libfulcrum-runtime.so").string(),
                      std::string(wire::session_variable) + "=" + server.ticket(), "true"});
     usleep(2'500'000);

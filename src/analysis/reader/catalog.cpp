@@ -44,6 +44,10 @@ struct Filer {
     void operator()(rec::MpiContext& record) { keep(catalog.mpi_contexts, record.id, record); }
     void operator()(rec::DeviceQueue& record) { keep(catalog.queues, record.id, record); }
     void operator()(rec::Event& record) { catalog.events[record.id] = record; }
+    void operator()(rec::Command& record) { catalog.commands.push_back(std::move(record)); }
+    void operator()(rec::ExplainedRun& record) { catalog.explained = std::move(record); }
+    void operator()(rec::ObjectName& record) { catalog.object_names[record.object] = record.name; }
+    void operator()(rec::PollingFrame& record) { catalog.polling_frames.insert(record.frame); }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>
@@ -76,6 +80,9 @@ void Catalog::renumber(const std::map<uint32_t, uint32_t>& pids) {
     }
     for (const auto& [id, queue] : queues.all()) {
         if (pids.contains(queue.pid)) queues.edit(id).pid = pids.at(queue.pid);
+    }
+    for (rec::Command& command : commands) {
+        if (pids.contains(command.pid)) command.pid = pids.at(command.pid);
     }
     for (const auto& [old, fresh] : pids) {
         if (const auto rank = ranks.extract(old)) ranks[fresh] = rank.mapped();

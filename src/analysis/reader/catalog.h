@@ -65,6 +65,11 @@ struct Catalog {
     ById<recording::MpiContext> mpi_contexts;
     ById<recording::DeviceQueue> queues;
     std::map<recording::Id, recording::Event> events;
+
+    std::vector<recording::Command> commands;
+    std::optional<recording::ExplainedRun> explained;
+    std::unordered_map<uint64_t, recording::Id> object_names;
+    std::set<recording::Id> polling_frames;
 };
 
 }  // namespace fulcrum::analysis

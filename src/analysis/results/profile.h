@@ -3,6 +3,7 @@
 
 #include "analysis/coverage/code_coverage.h"
 #include "analysis/filter.h"
+#include "analysis/results/explanation.h"
 #include "analysis/results/job.h"
 #include "analysis/results/opportunity.h"
 #include "analysis/results/trace.h"
@@ -25,6 +26,7 @@ struct Profile : Breakdown {
     Filter filter;
     Nanos unfiltered_processor_time = 0;        // Experiments count their candidates' time for the whole run.
     std::map<std::string, std::string> builds;  // By module.
+    std::map<uint32_t, std::vector<std::string>> commands;  // By pid, the last that it ran.
 
     std::vector<std::string> warnings;
     bool emptiness_explained = false;  // By one of those, so no other need guess at the cause.
@@ -37,6 +39,7 @@ struct Profile : Breakdown {
     std::optional<Trace> trace;
     std::optional<CodeCoverage> coverage;
     std::optional<Job> job;
+    std::optional<Explanation> explanation;
     Usage usage;
 };
 

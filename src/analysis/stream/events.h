@@ -15,6 +15,7 @@ struct SampleOrigin {
     recording::Label root = recording::Label::none;
     bool is_unnamed = false;
     bool has_callers = false;
+    bool is_polling = false;
 };
 
 struct Sample {

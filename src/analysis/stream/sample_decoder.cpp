@@ -19,7 +19,8 @@ const SampleDecoder::Node& SampleDecoder::resolve(recording::Id id) {
         const bool is_code = frame.label == recording::Label::none;
         node.stack = decoding_.index.extend(nodes_[node.caller].stack, node.frame);
         node.origin = {frame.module, node.caller != 0 ? nodes_[node.caller].origin.root : frame.label,
-                       is_code && frame.module == 0 && catalog.places[node.frame].places.empty(), node.caller != 0};
+                       is_code && frame.module == 0 && catalog.places[node.frame].places.empty(), node.caller != 0,
+                       catalog.polling_frames.contains(node.frame)};
     }
     return nodes_[id];
 }
@@ -39,6 +40,11 @@ void SampleDecoder::take(const recording::EventSample& sample) {
                    Sample{decoding_.index.thread(sample.thread), node.stack, recording::Activity::running, sample.time,
                           sample.count, 0, node.origin},
                    sample.event);
+}
+
+void SampleDecoder::take(const recording::SiteStack& site) {
+    if (is_defined(site.stack) && decoding_.audience.wants(Event::steps))
+        decoding_.emit(Event::steps, &Sink::site_stack, site, resolve(site.stack).stack);
 }
 
 }  // namespace fulcrum::analysis

@@ -13,6 +13,7 @@ public:
     void take(const recording::ForgetStacks& /*forget*/) { nodes_.resize(1); }
     void take(const recording::Sample& sample);
     void take(const recording::EventSample& sample);
+    void take(const recording::SiteStack& site);
     // Symbols::stacks has started again.
     void renew_stacks();
 

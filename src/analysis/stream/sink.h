@@ -31,7 +31,8 @@ enum class Event : uint8_t {
     metrics,
     metric_points,
     coverage,
-    mpi,  // Those of MpiListener, which may come on another thread.
+    steps,  // And the stacks of their sites.
+    mpi,    // Those of MpiListener, which may come on another thread.
     count
 };
 
@@ -71,6 +72,8 @@ public:
     virtual void metrics(const recording::Metrics& /*reading*/) {}
     virtual void metric_point(const MetricPoint& /*point*/) {}
     virtual void coverage(recording::AnyRecord& /*record*/) {}
+    virtual void steps(const recording::StepBlock& /*block*/) {}
+    virtual void site_stack(const recording::SiteStack& /*site*/, uint32_t /*stack*/) {}
 };
 
 // The sinks that want each kind of event from the recording that is being read.

@@ -75,6 +75,7 @@ private:
     }
 
     void take(const recording::CallBlock& block) { calls_.take(block); }
+    void take(const recording::StepBlock& block) { decoding_.emit(Event::steps, &Sink::steps, block); }
     void take(const recording::Team& team) { decoding_.emit(Event::teams, &Sink::team, team); }
     void take(const recording::KokkosUse& use) { decoding_.emit(Event::kokkos, &Sink::kokkos, use); }
     void take(const recording::ImageEnded& ended) { heap_.end_image(ended.image, ended.by_exec, latest_); }

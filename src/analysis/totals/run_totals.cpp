@@ -155,6 +155,7 @@ void RunTotals::end_recording(const Recording& recording) {
     }
     profile_.unfiltered_processor_time += recording.processor_time();
     for (const auto& [id, module] : catalog.modules.all()) profile_.builds[file_name(module.path)] = module.build_id;
+    for (const recording::Command& command : catalog.commands) profile_.commands[command.pid] = command.words;
     profile_.lost_events += catalog.checkpoint.lost_events;
     profile_.program_ran_on = profile_.program_ran_on || (catalog.end && catalog.end->program_ran_on);
     profile_.period = std::max(profile_.period, catalog.start.period);

@@ -22,6 +22,35 @@ void declare_limit(CLI::App& command, const char* name, std::optional<double>& i
         ->check(number_between(0, most, "percent"));
 }
 
+analysis::WhatIf parse_what_if(const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos || equals == 0)
+        throw CLI::ValidationError("--what-if",
+                                   text + " is not REGEX=PERCENT. To halve the time of parse, write parse=50");
+    std::string percent = text.substr(equals + 1);
+    if (percent.ends_with('%')) percent.pop_back();
+    if (const std::string complaint = number_between(0, 100, "percent")(percent); !complaint.empty() || percent.empty())
+        throw CLI::ValidationError("--what-if", percent.empty() ? text + " has no percentage after its =" : complaint);
+    return {text.substr(0, equals), std::stod(percent)};
+}
+
+void declare_questions(CLI::App& command, analysis::Questions& into) {
+    const auto take = [&into](const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) into.what_ifs.push_back(parse_what_if(text));
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--what-if", take, "Explain: predict the gain if these functions took that much less time")
+        ->type_name("REGEX=PERCENT")
+        ->allow_extra_args(false);
+    command
+        .add_option_function<uint32_t>(
+            "--processors", [&into](uint32_t count) { into.processors = count; },
+            "Explain: predict the gain with this many processors")
+        ->type_name("N")
+        ->check(whole_number_between(1, 1'000'000, "processors"));
+}
+
 void declare_no_open(CLI::App& command, bool& opens) {
     command.add_flag_callback(
         "--no-open", [&opens] { opens = false; }, "Only write the page, even where there is a browser");
@@ -90,6 +119,7 @@ ReadingArguments::ReadingArguments(CLI::App& app)
         ->capture_default_str();
     declare_top(*report_command_, report_.top);
     csv->excludes("--top");
+    declare_questions(*report_command_, report_.questions);
     declare_limit(*report_command_, "--fail-under", report_.fail_under, 100,
                   "Exit with 1 if less than this share of the lines is covered");
 

@@ -60,6 +60,20 @@ CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     return command;
 }
 
+CLI::App* declare_explain(CLI::App& app, Recording& recording) {
+    CLI::App* command =
+        recording.declare(app, "explain", "Find what set the length of one run, and what changes would gain");
+    collect::ExplainOptions& options = recording.options.explain.emplace();
+    command
+        ->add_option("--latency", options.latency, "Count each call as a request, and show why the slowest were slow")
+        ->type_name("FUNCTION")
+        ->allow_extra_args(false);
+    command->add_option("--latency-region", options.latency_regions, "The same for each run of this region")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    return command;
+}
+
 // Units are of 1024, as they are for dd and du.
 CLI::Validator size_of_at_least(uint64_t least) {
     return {[=](std::string& text) {
@@ -187,7 +201,11 @@ collect::Options Recording::finish() {
 }
 
 RecordingArguments::RecordingArguments(CLI::App& app)
-    : sample_{sample_frequency}, trace_{sample_frequency}, causal_{causal_frequency}, coverage_{sample_frequency} {
+    : sample_{sample_frequency},
+      trace_{sample_frequency},
+      causal_{causal_frequency},
+      coverage_{sample_frequency},
+      explain_{sample_frequency} {
     CLI::App* sample = sample_.declare(app, "sample", "Find where a program's time goes");
     sample->add_option("--pid", sample_.options.pid, "Attach to this running process, until Ctrl-C")
         ->type_name("PID")
@@ -199,14 +217,16 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     causal_.declare_python(*causal);
     sample_.declare_events(*sample);
     trace_.declare_events(*trace);
+    explain_.declare_python(*declare_explain(app, explain_));
     declare_coverage(app, coverage_);
 }
 
 collect::Options RecordingArguments::options_of(const std::string& command) {
-    Recording& chosen = command == "sample"   ? sample_
-                        : command == "trace"  ? trace_
-                        : command == "causal" ? causal_
-                                              : coverage_;
+    Recording& chosen = command == "sample"    ? sample_
+                        : command == "trace"   ? trace_
+                        : command == "causal"  ? causal_
+                        : command == "explain" ? explain_
+                                               : coverage_;
     return chosen.finish();
 }
 

@@ -39,6 +39,7 @@ private:
     Recording trace_;
     Recording causal_;
     Recording coverage_;
+    Recording explain_;
     bool lists_ = false;
 };
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/launch/ring_reader.h"
-#include "collect/module_code.h"
 
 namespace fulcrum::collect {
 
@@ -14,11 +13,7 @@ void CausalRun::admit(const Process& process) {
 }
 
 SharedRings CausalRun::plan_for(const Module& module, bool is_program, const Process& first) {
-    const std::span<const uint8_t> plan = mode_.plan_for(module, is_program);
-    if (plan.empty()) return {};
-    const std::optional<SharedRings> shared = run_.server->share(plan);
-    if (!shared) warn_of_missing_probes(run_.recorder, first.name, wire::ModuleProblem::no_room);
-    return shared.value_or(SharedRings());
+    return run_.share_plan(mode_.plan_for(module, is_program), first);
 }
 
 Nanos CausalRun::wake_for(std::vector<pollfd>& watched) const {

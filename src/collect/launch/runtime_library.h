@@ -9,7 +9,8 @@ namespace fulcrum::collect {
 // The runtime that belongs to this fulcrum, wherever the two have been moved.
 class RuntimeLibrary {
 public:
-    // They differ in their wrappers: `wide` has those of --io and --memory, and `causal` those of outside waits.
+    // They differ in their wrappers: `wide` has those of --io and --memory, and `causal`, which explain uses too, those
+    // of external waits.
     enum Kind : uint8_t { plain, wide, causal };
 
     // Throws Failure.

@@ -47,9 +47,10 @@ void answer_about_plan(wire::Ring& ring, SharedRings rings) {
     raw_syscall(SYS_futex, &answer.given, FUTEX_WAKE, 1);
 }
 
-SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing)
-    : size_for_program_(causal ? sizeof(wire::Session) : sizeof(wire::Control)),
-      stride_(wire::ring_stride(tracing)),
+SessionServer::SessionServer(wire::TickSource source, Nanos period, bool causal, wire::SecondRing second_ring)
+    : size_for_program_(causal || second_ring == wire::SecondRing::steps ? sizeof(wire::Session)
+                                                                         : sizeof(wire::Control)),
+      stride_(wire::ring_stride(second_ring)),
       ticks_(source, period),
       ticket_(random_ticket()) {
     create_memory();
@@ -173,6 +174,8 @@ bool SessionServer::greet(const Descriptor& connection, const std::function<void
                        hello.key == 0 && is_traced(peer.pid),
                        read_clock()};
     if (arrival.after_exec && !arrival.traced) {
+        // While it waits, since it may soon end or write over its arguments.
+        arrival.command = read_command(peer.pid);
         wire::WelcomeMessage message;
         message.welcome = {arrival.key, segment_, size_for_program_, whole_size()};
         cmsghdr* attachment = CMSG_FIRSTHDR(&message.header);

@@ -21,6 +21,7 @@ struct Arrival {
     bool traced;            // Then it was turned away.
     Nanos time;             // From before it was answered, and so before anything that it went on to do.
     bool has_left = false;  // Before it could be answered.
+    std::vector<std::string> command = {};  // After an exec.
 };
 
 // The first ring that some bytes take, and how many.
@@ -33,7 +34,7 @@ void answer_about_plan(wire::Ring& ring, SharedRings rings);
 class SessionServer {
 public:
     // Throws Failure.
-    SessionServer(wire::TickSource source, Nanos period, bool causal, bool tracing);
+    SessionServer(wire::TickSource source, Nanos period, bool causal, wire::SecondRing second_ring);
     ~SessionServer();
     SessionServer(const SessionServer&) = delete;
     SessionServer& operator=(const SessionServer&) = delete;

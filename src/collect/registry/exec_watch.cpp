@@ -57,6 +57,7 @@ void ExecWatch::check(Nanos now) {
                 without_runtime,
                 fmt::format("{} is not in this recording: another fulcrum inside the run profiled it.", program.path));
         } else if (ended) {
+            recorder_.command(exec.pid, exec.time, {program.path}, true);
             recorder_.warn(without_runtime,
                            fmt::format("{} {}, and {}.", program.path, why_no_runtime(exec.kind),
                                        options_.trace      ? "was not traced"
@@ -79,6 +80,8 @@ void ExecWatch::sample_remotely(const Expected& program, bool from_exec, Nanos n
     const Process* before = registry_.find(pid);
     Process& process = registry_.begin_process(pid, before != nullptr ? before->key : 0, now);
     process.name = file_name(program.path);
+    // One that is yet to be released still has fulcrum's own arguments.
+    recorder_.command(pid, program.exec.time, from_exec ? options_.command : read_command(pid), true);
     const bool gains_privilege = program.exec.kind == ExecutableKind::privileged;
     // The kernel takes our events away from a program that gains privilege.
     const int error = !options_.samples()            ? 0

@@ -68,6 +68,12 @@ VirtualQueues& virtual_queues() {
     return all;
 }
 
+// Neither can be an address.
+uint64_t object_of_launch(wire::Backend backend, uint32_t launch) {
+    return own_object(~wire::launch_object(backend, launch));
+}
+uint64_t object_of_finished_work() { return own_object(1); }
+
 wire::OperationKind subject_of(Effect effect) {
     return effect == Effect::waits ? wire::OperationKind::device_wait : wire::OperationKind::device_call;
 }
@@ -83,6 +89,11 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
     if (host->traces) return push_with_callers({wire::launch_object(backend, launch), 0, subject_of(effect)}, name, 0);
     if (launch == 0 && effect == Effect::none) return;
     call.name = name;
+    if (host->explains) {
+        if (effect == Effect::waits) host->begin_call(name);
+        if (launch != 0) note_effect(wire::StepKind::send, object_of_launch(backend, launch));
+        return;
+    }
     host->begin_waiting(name);
     call.entered = host->moment();
     if (launch != 0) virtual_queues().launched(launch, call.entered);
@@ -94,6 +105,11 @@ void end_call(uint64_t bytes, bool failed) {
     if (call.depth == 0 || --call.depth != 0) return;
     if (host->traces) return void(emit(wire::Pop{bytes, 0, subject_of(call.effect), failed}));
     if (call.effect == Effect::none) return;
+    if (host->explains) {
+        if (call.effect != Effect::waits) return;
+        note_effect(wire::StepKind::await_all, object_of_finished_work());
+        return host->end_waiting(call.name);
+    }
     host->set_exempt(false);
     host->end_waiting_for(call.name, call.entered,
                           call.effect == Effect::waits ? virtual_queues().take_latest_end() : Moment());
@@ -102,6 +118,10 @@ void end_call(uint64_t bytes, bool failed) {
 void report(const wire::DeviceWork& work, std::string_view name) {
     name = name.substr(0, wire::longest_text);
     if (host->traces) return void(emit(work, bytes_of_text(name)));
+    if (host->explains) {
+        return host->note_device_work(work, work.kind == DeviceKind::kernel ? name : "[copy on a device]",
+                                      object_of_launch(work.backend, work.launch), object_of_finished_work());
+    }
     virtual_queues().finished(work,
                               work.kind == DeviceKind::kernel ? host->count_kernel(name, work.ended - work.began) : 0);
 }

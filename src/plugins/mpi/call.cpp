@@ -68,7 +68,18 @@ bool is_in_binding(ThreadCalls& thread, const void* caller) {
     return answer;
 }
 
+uint32_t own_rank = 0;
+
+uint64_t object_of(std::array<uint64_t, 3> parts) { return hash_bytes(parts.data(), sizeof parts); }
+
 }  // namespace
+
+void Call::take_place() {
+    const auto [rank, ranks] = place_in_world();
+    own_rank = rank;
+    host->tell_rank(rank, ranks);
+    note_effect(wire::StepKind::set_up, 0);
+}
 
 uint64_t bytes_in(const MPI_Status& status) {
     MPI_Count bytes = 0;
@@ -104,7 +115,7 @@ void Call::begin_poll() {
 void Call::begin() {
     has_begun_ = true;
     if (host->traces) return trace_beginning();
-    host->begin_waiting(caller_);
+    host->explains ? host->begin_call(caller_) : host->begin_waiting(caller_);
     if (!hosts_are_linked()) return;
     entered_ = host->moment();
     if (entered_.real - std::exchange(thread_.last_poll, INT64_MIN / 2) < longest_gap_in_busy_wait)
@@ -163,6 +174,11 @@ void Call::transferred(MpiKind kind, const Communicator* communicator, int peer,
     const auto rank = communicator != nullptr ? communicator->world_rank(peer) : std::nullopt;
     if (!rank) return;
     add({bytes, kind, communicator->key, *rank, static_cast<uint32_t>(tag)});
+    if (kind == MpiKind::send) note_effect(wire::StepKind::send, object_of({own_rank, *rank, communicator->key + tag}));
+    if (kind == MpiKind::receive)
+        note_effect(wire::StepKind::receive, object_of({*rank, own_rank, communicator->key + tag}));
+    if (kind == MpiKind::probe)
+        note_effect(wire::StepKind::await_all, object_of({*rank, own_rank, communicator->key + tag}));
     if (!hosts_are_linked() || (kind != MpiKind::receive && kind != MpiKind::probe)) return;
     if (const auto sent = receive_stamp(*rank, wire::channel_of(communicator->key, tag), kind == MpiKind::probe))
         depends_on(*sent);
@@ -182,6 +198,9 @@ void Call::joined(MpiKind kind, Communicator* communicator, int root, uint64_t b
     const uint32_t world_root = communicator->world_rank(root).value_or(0);
     if (request == nullptr) {
         add({bytes, kind, communicator->key, world_root, number});
+        const uint64_t object = object_of({UINT64_MAX, communicator->key, number});
+        if (kind != MpiKind::from_root || own_rank == world_root) note_effect(wire::StepKind::announce, object);
+        if (kind != MpiKind::to_root || own_rank == world_root) note_effect(wire::StepKind::await_all, object);
         if (hosts_are_linked() && communicator->handle != MPI_COMM_NULL)
             depends_on(share_stamps(communicator->handle, kind, root, entered_));
     } else if (host->traces && communicator->peers.size() > 1) {

@@ -19,6 +19,9 @@ public:
     static inline bool is_initialised = false;
     static inline std::atomic<bool> any_was_cancelled = false;
 
+    // Once MPI has started.
+    static void take_place();
+
     // Null for a call that is not followed, such as one that the library makes to itself.
     static ThreadCalls* enter(const void* frame, bool initialises);
 

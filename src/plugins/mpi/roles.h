@@ -95,8 +95,8 @@ struct Initialises : Role {
         TablesLock::is_needed = TablesLock::is_needed || level == MPI_THREAD_MULTIPLE;
         set_has_world(true);
         add_communicator(MPI_COMM_WORLD);
-        std::apply(host->tell_rank, place_in_world());
-        if (!host->traces) link_hosts();
+        Call::take_place();
+        if (host->job != nullptr) link_hosts();
         Call::is_initialised = true;
     }
 };
@@ -106,6 +106,8 @@ struct Finalises : Role {
         unlink_hosts();
         Call::is_initialised = set_has_world(false);
     }
+
+    static void after(Call& /*call*/, auto& /*arguments*/) { note_effect(wire::StepKind::set_up, 0); }
 };
 
 struct BeginsSession : Role {
@@ -115,7 +117,7 @@ struct BeginsSession : Role {
         // Each session may have a thread of its own.
         TablesLock::is_needed = true;
         Call::is_initialised = add_session(*std::get<2>(arguments));
-        std::apply(host->tell_rank, place_in_world());
+        Call::take_place();
     }
 };
 

@@ -57,6 +57,7 @@ constexpr size_t most_task_bodies = 256;
 constinit std::array<std::atomic<Body>, most_task_bodies> task_bodies = {};
 
 [[gnu::noinline]] void run_task(void* data, Body body) {
+    note_task(true);
     const bool was_working = set_working(true);
     host->begin_region("omp task", reinterpret_cast<void*>(body));
     body(data);
@@ -82,6 +83,7 @@ Body stand_in_for(Body body) {
 
 template <size_t Copy, Text Name>
 void task(Body body, long a, long b, long c, long d, long e, long f, long g, long h, long i, long j) {
+    note_task(false);
     call_copy<Copy, Name>(stand_in_for(body), a, b, c, d, e, f, g, h, i, j);
 }
 

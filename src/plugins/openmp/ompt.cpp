@@ -108,6 +108,7 @@ void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end, ompt_data_t* /*
 
 void on_task_create(ompt_data_t* /*parent*/, const ompt_frame_t* /*frame*/, ompt_data_t* task, int /*flags*/,
                     int /*has_dependences*/, const void* code) {
+    note_task(false);
     task->ptr = const_cast<void*>(call_before(code));
 }
 
@@ -117,6 +118,7 @@ void on_task_switch(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* 
         host->end_region();
         set_working(events.tasks.pop().was_working);
     } else if (status == ompt_task_switch || status == ompt_task_yield) {
+        note_task(true);
         events.tasks.push({prior, set_working(true)});
         host->begin_region("omp task", next->ptr);
     }

@@ -37,6 +37,8 @@ constinit thread_local Memberships memberships;
 constinit Mutex spare_mutex;
 auto& spare_teams = *new std::vector<Team*>;
 
+uint64_t object_of(const void* address) { return own_object(reinterpret_cast<uint64_t>(address)); }
+
 Team* take_team() {
     const std::lock_guard lock(spare_mutex);
     if (spare_teams.empty()) return new Team;
@@ -53,7 +55,9 @@ Team* begin_team(const void* code) {
     team->code = code;
     team->threads = 0;
     team->regions = host->traces ? 0 : host->open_regions();
-    if (!host->traces) {
+    if (host->explains) {
+        note_effect(wire::StepKind::announce, object_of(team));
+    } else if (!host->traces) {
         host->begin_waiting(code);
         host->end_waiting(code);
     }
@@ -75,6 +79,7 @@ void end_team(Team* team) {
 }
 
 void join_team(Team* team, unsigned number) {
+    if (number != 0) note_effect(wire::StepKind::await_all, object_of(team));
     // An idle worker is still in the wait that ended its last team.
     if (number != 0 && memberships.innermost().has_left) {
         memberships.innermost().code = team->code;
@@ -114,6 +119,10 @@ bool set_working(bool works) {
         member.team->work[member.number] += wire::read_ticks() - member.since;
     }
     return !works;
+}
+
+void note_task(bool begins) {
+    note_effect(begins ? wire::StepKind::receive : wire::StepKind::send, object_of(nullptr));
 }
 
 bool begin_wait(const char* name, const void* code) {

@@ -22,6 +22,9 @@ void leave_team();
 // Returns what it was before. Tasks run in the middle of waits.
 bool set_working(bool works);
 
+// As a task is made, and as one begins to run.
+void note_task(bool begins);
+
 // A barrier, or a wait for tasks. Returns what `end_wait` takes.
 bool begin_wait(const char* name, const void* code);
 void end_wait(bool was_working);

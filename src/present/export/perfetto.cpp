@@ -8,6 +8,7 @@
 #include "present/export/perfetto_samples.h"
 #include "present/export/short_packet.h"
 #include "present/report/format.h"
+#include "present/sections/explain.h"
 
 namespace fulcrum::present::perfetto {
 namespace {
@@ -104,6 +105,22 @@ public:
         ++flows_;
         write_flow(edge.sent, edge.from, start, event::flow_ids, bytes);
         write_flow(edge.arrived, edge.to, end, event::terminating_flow_ids, bytes);
+    }
+
+    // On a track of its own, with a flow wherever it passes from one thread to another.
+    void write_path(const analysis::Explanation& found) {
+        const uint32_t uuid = describe(0, [](pbf_writer& fields) { fields.add_string(track::name, "critical path"); });
+        const analysis::PathSpan* before = nullptr;
+        for (const analysis::PathSpan& span : found.spans) {
+            write_event(span.from, uuid, event::begin, [&](pbf_writer& fields) {
+                fields.add_string(event::name, as_utf8(format_path_row(found.path[span.row])));
+                if (span.thread) annotate(fields, {"tid", int64_t{symbols.threads[*span.thread].tid}});
+            });
+            write_bound(span.to, uuid, 0);
+            if (before != nullptr && before->thread && span.thread && before->thread != span.thread)
+                edge({analysis::Edge::Kind::wake, *before->thread, *span.thread, span.from, span.to});
+            before = &span;
+        }
     }
 
     analysis::Symbols symbols;
@@ -264,5 +281,9 @@ private:
 
 fulcrum::analysis::Profile fulcrum::present::export_perfetto(const Export& job) {
     perfetto::TraceWriter writer(job.output);
-    return job.stream_to(writer, writer.symbols, "perfetto");
+    analysis::Request request = job.request;
+    request.questions.keeps_path = true;
+    analysis::Profile profile = Export{request, job.time, job.output}.stream_to(writer, writer.symbols, "perfetto");
+    if (profile.explanation) writer.write_path(*profile.explanation);
+    return profile;
 }

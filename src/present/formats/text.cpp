@@ -7,6 +7,7 @@
 #include "present/sections/calls.h"
 #include "present/sections/causal.h"
 #include "present/sections/coverage.h"
+#include "present/sections/explain.h"
 #include "present/sections/sections.h"
 
 namespace fulcrum::present {
@@ -91,6 +92,18 @@ Section highlights_of(const analysis::Profile& profile, size_t most) {
         .section;
 }
 
+void write_explanation(TextWriter& out, const analysis::Explanation& found, size_t most) {
+    using analysis::PathRow;
+    Rows rows(all_of(found.path));
+    rows.shown("", Unit::percent, [&](const PathRow& row) { return share_of(row.time, found.length); })
+        .shown("", Unit::text, [](const PathRow& row) { return "of the critical path: " + format_path_row(row); });
+    write_section(
+        out,
+        rows.show("", most, [&](const PathRow& row) { return row.time > found.length / 100 ? row.time : 0; }).section);
+    if (!found.changes.empty() && found.changes.front().halved.gain >= 1)
+        out.paragraph("", prediction(found.changes.front()));
+}
+
 }  // namespace
 
 std::string text_of(const Report& report, Screen screen) {
@@ -115,7 +128,8 @@ std::string text_summary(const analysis::Profile& profile, Screen screen, const 
             overview_of(profile));
     for (size_t i = 0; i < std::min(profile.causal.size(), shown); ++i)
         out.paragraph(fmt::format("  {}. ", i + 1), prediction(profile.causal[i]));
-    if (profile.causal.empty()) write_section(out, highlights_of(profile, shown));
+    if (profile.explanation) write_explanation(out, *profile.explanation, shown);
+    if (profile.causal.empty() && !profile.explanation) write_section(out, highlights_of(profile, shown));
     Report devices;
     add_devices(profile, shown, devices);
     for (const Finding& finding : devices.findings) out.paragraph("", finding.text);

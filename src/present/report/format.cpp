@@ -135,4 +135,26 @@ std::string format_command(const std::vector<std::string>& words) {
     return command;
 }
 
+std::string format_brief_command(const std::vector<std::string>& words) {
+    constexpr size_t widest = 70;
+    if (words.empty()) return "";
+    std::vector<std::string> brief = words;
+    brief.front() = file_name(words.front());
+    if (format_command(brief).size() <= widest) return format_command(brief);
+    const auto is_source = [](const std::string& word) {
+        const std::string ending = word.substr(std::min(word.rfind('.'), word.size()));
+        return !word.starts_with("-") &&
+               std::ranges::count(
+                   split(".c .cc .cpp .cxx .C .cu .hip .f .F .f90 .F90 .rs .go .java .s .S .py .sh .js .ts", " "),
+                   ending) != 0;
+    };
+    auto subject = std::find_if(words.begin() + 1, words.end(), is_source);
+    if (const auto output = std::ranges::find(words, "-o"); subject == words.end() && output != words.end())
+        subject = output + 1;
+    if (subject != words.end())
+        return fmt::format("{} ... {}", format_command({brief.front()}), format_command({*subject}));
+    while (brief.size() > 1 && format_command(brief).size() > widest) brief.pop_back();
+    return format_command(brief) + " ...";
+}
+
 }  // namespace fulcrum::present

@@ -41,5 +41,7 @@ std::string as_utf8(std::string_view text);
 
 // As it would be typed to a shell.
 std::string format_command(const std::vector<std::string>& words);
+// Short enough for a table. A long one keeps the file that it most likely works on.
+std::string format_brief_command(const std::vector<std::string>& words);
 
 }  // namespace fulcrum::present

@@ -36,10 +36,10 @@ void add_findings(const Profile& profile, Report& report) {
         findings.push_back({"too_little",
                             "This recording has too little in it to say what to optimise. Give the program more work, "
                             "and see the warnings."});
-    } else if (profile.threads.size() > 1 && profile.mode != "causal") {
+    } else if (profile.threads.size() > 1 && profile.mode != "causal" && profile.mode != "explain") {
         findings.push_back({"advice",
-                            "With several threads, the hottest code may not be what sets the pace. fulcrum causal "
-                            "measures what each change would gain."});
+                            "With several threads, the hottest code may not be what sets the pace. fulcrum explain "
+                            "shows what does, and fulcrum causal measures what each change would gain."});
     }
     report.add(Rows(findings, "findings")
                    .data("kind", Unit::text, &Finding::kind)

@@ -217,7 +217,8 @@ void add_samples(const analysis::Profile& profile, size_t top, Report& report) {
     add_tree_for_readers(sampled, Measure::samples, &analysis::Times::wait, 2 * top, report);
     add_processes(sampled, top, report);
     add_sampled_threads(sampled, prefix, top, report);
-    if (!profile.trace && profile.causal.empty()) find_hot_code(sampled, profile.duration, report.findings);
+    if (!profile.trace && profile.causal.empty() && !profile.explanation)
+        find_hot_code(sampled, profile.duration, report.findings);
 }
 
 }  // namespace fulcrum::present

@@ -13,6 +13,10 @@ namespace fulcrum::present {
 // clang-format off
 #define FULCRUM_SECTIONS(SECTION) \
     SECTION(add_experiments)      \
+    SECTION(add_scenario)         \
+    SECTION(add_critical_path)    \
+    SECTION(add_changes)          \
+    SECTION(add_requests)         \
     SECTION(add_ranks)            \
     SECTION(add_devices)          \
     SECTION(add_openmp)           \
@@ -26,6 +30,7 @@ namespace fulcrum::present {
     SECTION(add_notes)            \
     SECTION(add_lives)            \
     SECTION(add_samples)          \
+    SECTION(add_commands)         \
     SECTION(add_metrics)
 // clang-format on
 

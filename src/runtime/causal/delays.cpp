@@ -30,12 +30,6 @@ public:
 
 constinit OwnThread own_thread;
 
-// The same in every run, wherever the code and the stack are mapped.
-uint64_t name_of(const Participant& thread, Site site) {
-    const uint64_t depth = site.frame != nullptr ? thread.stack_top - reinterpret_cast<uint64_t>(site.frame) : 0;
-    return wire::mixed(depth * page_size + reinterpret_cast<uint64_t>(site.code) % page_size, site.number);
-}
-
 // It spins, because sleeping would let another thread use the pause.
 [[gnu::noinline]] void pay_debt(Participant& thread) {
     thread.is_pausing = true;
@@ -68,8 +62,7 @@ uint64_t role_of_new_thread(const void* routine) {
     constexpr uint32_t most_roles = 256;
     if (process.causal == nullptr || this_thread.block == nullptr) return 0;
     Participant& parent = this_thread.block->causal;
-    return wire::mixed(parent.account.role(),
-                       name_of(parent, {routine, nullptr, parent.threads_started++ % most_roles}));
+    return wire::mixed(parent.account.role(), Site{routine, nullptr, parent.threads_started++ % most_roles}.name(0));
 }
 
 void note_join() {
@@ -108,7 +101,7 @@ void abandon_hand_over() {
 
 const wire::Piece& end_segment(ThreadBlock& block, Site site) {
     ++block.causal.turn;
-    return block.causal.account.end_segment(name_of(block.causal, site));
+    return block.causal.account.end_segment(site.name(block.causal.stack_top));
 }
 
 // Asleep, since the wait that this lengthens left the processor to others.
@@ -141,7 +134,7 @@ void settle_awake(ThreadBlock& block) {
 }
 
 void begin_segment(ThreadBlock& block, Site site, wire::Doing next) {
-    block.causal.account.begin_segment(name_of(block.causal, site), next);
+    block.causal.account.begin_segment(site.name(block.causal.stack_top), next);
 }
 
 [[gnu::flatten, gnu::hot]] void hand_over(Site site, wire::Doing next, bool may_wake_another) {

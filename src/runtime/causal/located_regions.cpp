@@ -12,7 +12,7 @@ namespace {
 constinit std::array<std::atomic<uint64_t>, 4096> answers = {};
 
 bool any_region_begins_with(std::string_view start) {
-    const wire::ProbeTable& table = process.causal->probes;
+    const wire::ProbeTable& table = process.points->probes;
     return std::ranges::any_of(
         std::span(table.zones).first(std::min<size_t>(table.regions, table.zones.size())),
         [&](const wire::Zone& zone) { return std::string_view(zone.region_name.data(), start.size()) == start; });
@@ -48,7 +48,7 @@ const char* region_at(const char* name, const void* code) {
         if (known == 0 || (known | 0xff) == key) break;
     }
     if ((known | 0xff) != key) *slot = known = key - 0xff + ask_collector(start, address);
-    return (known & 0xff) != 0 ? process.causal->probes.zones[(known & 0xff) - 1].region_name.data() : "";
+    return (known & 0xff) != 0 ? process.points->probes.zones[(known & 0xff) - 1].region_name.data() : "";
 }
 
 }  // namespace fulcrum::runtime

@@ -12,6 +12,12 @@ struct Site {
     const void* frame = nullptr;
     uint64_t number = 0;  // For what has no code of its own.
 
+    // The same in every run, wherever the code and the stack are mapped.
+    uint64_t name(uint64_t stack_top) const {
+        const uint64_t depth = frame != nullptr ? stack_top - reinterpret_cast<uint64_t>(frame) : 0;
+        return wire::mixed(depth * page_size + reinterpret_cast<uint64_t>(code) % page_size, number);
+    }
+
     // The other end of the same call.
     Site after() const { return {code, frame, number ^ 1}; }
 };

@@ -24,7 +24,7 @@ private:
 // `call` is as for `polling`.
 template <class Call>
 int selecting(int count, SavedSets::Sets sets, bool has_timeout, Call call, Site site = FULCRUM_SITE) {
-    if (process.causal == nullptr) return call(nullptr);
+    if (process.causal == nullptr) return polling(call, site);
     SavedSets saved;
     if (!has_timeout || !saved.save(count, sets))
         return waiting_on(

@@ -1,7 +1,5 @@
 #include "runtime/causal/timed_calls.h"
 
-#include "cpu/runtime/context.h"
-#include "cpu/runtime/probes.h"
 #include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
 
@@ -12,29 +10,15 @@ namespace {
 constexpr Nanos wait_per_look = millisecond;
 constexpr Nanos frames_interval = 5 * millisecond;
 
-struct Caller {
-    ThreadBlock& block;
-    unwind::Registers registers;
-    wire::Targets& targets;
-};
-
-void walk_from(void* argument) {
-    auto& [block, registers, targets] = *static_cast<Caller*>(argument);
-
-    auto& frames = block.stacks[block.current_stack ^ 1];
-    const size_t depth = walk_own_stack(block, registers, frames).depth;
-    targets = targets_of(block, {frames.data(), depth});
+// Wants signals blocked.
+wire::Targets find_targets(ThreadBlock& block) {
+    const std::span<const wire::Frame> frames = walk_from_here(block, wire::max_frames);
     // A thread that only waits has no ticks from which the collector could learn of its code.
     if (const Nanos time = now(); time > block.causal.frames_sent_at + frames_interval) {
         block.causal.frames_sent_at = time;
-        block.ring->write(wire::FramesMet{}, frames.data(), depth * sizeof(wire::Frame));
+        block.ring->write(wire::FramesMet{}, frames.data(), frames.size_bytes());
     }
-}
-
-// Wants signals blocked.
-[[gnu::noinline]] void find_targets(ThreadBlock& block, wire::Targets& targets) {
-    Caller caller = {block, current_registers(), targets};
-    fulcrum_call_on_stack(&caller, walk_from, block.handler_stack_top());
+    return targets_of(block, frames);
 }
 
 // Whether a thread of the run may have ended a wait just now.
@@ -78,10 +62,9 @@ bool TimedCall::world_ended_wait(bool timed_out) const {
         return thread.account.waited_externally(is_for_request);
     const Nanos weight = length < wait_per_look ? wait_per_look : length;
     if (length < wait_per_look) thread.unlooked_waits -= wait_per_look;
-    wire::Targets targets;
     if (!recording()) return;
     const InternalScope internal;
-    find_targets(*block_, targets);
+    const wire::Targets targets = find_targets(*block_);
     report_counted(*block_, targets, 0, weight);
     thread.account.waited_externally(is_for_request, &targets, weight);
 }

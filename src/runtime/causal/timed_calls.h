@@ -6,6 +6,7 @@
 
 #include "runtime/causal/channels.h"
 #include "runtime/causal/delays.h"
+#include "runtime/explain/call_steps.h"
 
 namespace fulcrum::runtime {
 
@@ -78,19 +79,22 @@ inline constexpr auto finds_nothing = [](int result) { return result == 0; };
 
 template <class Call>
 auto waiting_on(Waker waker, Call call, Site site = FULCRUM_SITE) {
+    if (explains()) return explain_wait(waker == Waker::disk ? StepKind::disk : StepKind::poll, call, site);
     return process.causal == nullptr ? call()
                                      : timing(waker, TimedCall::no_descriptor, call, never, never, never, site);
 }
 
 template <class Call, class Interrupt>
 auto sleeping(Call call, Interrupt interrupt, Site site = FULCRUM_SITE) {
+    if (explains()) return explain_wait(StepKind::sleep, call, site);
     return process.causal == nullptr
                ? call()
                : timing(Waker::world, TimedCall::no_descriptor, call, never, never, interrupt, site);
 }
 
 template <class Call>
-auto transferring(int descriptor, Call call, Site site = FULCRUM_SITE) {
+auto transferring(StepKind kind, int descriptor, Call call, Site site = FULCRUM_SITE) {
+    if (explains()) return explain_transfer(kind, descriptor, call, site);
     return process.causal == nullptr ? call() : timing(Waker::run, descriptor, call, never, never, never, site);
 }
 
@@ -107,6 +111,9 @@ auto again_for(Call call) {
 // `call` takes how much longer to wait, or null for the program's own timeout.
 template <class Call>
 int polling(Call call, Site site = FULCRUM_SITE) {
+    if (explains())
+        return explain_wait(
+            StepKind::poll, [&] { return call(nullptr); }, site);
     if (process.causal == nullptr) return call(nullptr);
     return timing(
         Waker::either, TimedCall::no_descriptor, [&] { return call(nullptr); }, finds_nothing, again_for(call),
@@ -116,6 +123,9 @@ int polling(Call call, Site site = FULCRUM_SITE) {
 // `call` takes milliseconds.
 template <class Call>
 int polling_for(int timeout, Call call, Site site = FULCRUM_SITE) {
+    if (explains())
+        return explain_wait(
+            StepKind::poll, [=] { return call(timeout); }, site);
     if (process.causal == nullptr) return call(timeout);
     if (timeout == 0)
         return waiting_on(

@@ -14,12 +14,12 @@ namespace {
 using wire::Probe;
 using wire::ProbeTable;
 
-ProbeTable& table() { return process.causal->probes; }
+ProbeTable& table() { return process.points->probes; }
 uint32_t bit_of(unsigned zone) { return uint32_t{1} << zone % ProbeTable::most_zones; }
 Site site_of(unsigned zone) { return {nullptr, nullptr, 2 * (uint64_t{zone} + 1)}; }
 
 wire::ProgressPoint* point_at(uint8_t number) {
-    return number != 0 ? &process.causal->progress.points[(number - 1) % wire::ProgressTable::capacity] : nullptr;
+    return number != 0 ? &process.points->progress.points[(number - 1) % wire::ProgressTable::capacity] : nullptr;
 }
 
 template <class Visit>

@@ -152,7 +152,7 @@ FULCRUM_WRAP(int, __libc_start_main,
              (Procedure main, int count, char** words, Procedure init, Procedure fini, Procedure loader_fini,
               void* stack_end)) {
     libraries_are_ready = true;
-    if (process.causal != nullptr && watch_streams != nullptr) watch_streams();
+    if (process.points != nullptr && watch_streams != nullptr) watch_streams();
     look_for_libraries();
     return next___libc_start_main(main, count, words, init, fini, loader_fini, stack_end);
 }

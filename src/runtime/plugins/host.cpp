@@ -4,6 +4,7 @@
 
 #include "runtime/causal/library_waits.h"
 #include "runtime/causal/zones.h"
+#include "runtime/explain/steps.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/process.h"
 #include "runtime/python_frames.h"
@@ -42,7 +43,7 @@ const char* path_of(const void* code) {
 
 void begin_region(const char* name, const void* code) {
     if (traces()) return push(wire::OperationKind::guarded_region, name, as_object(code));
-    if (process.causal->probes.regions == 0) return;
+    if (process.points->probes.regions == 0) return;
     note_for_experiment(static_cast<int>(NoteKind::push_guarded), code != nullptr ? region_at(name, code) : name,
                         nullptr);
 }
@@ -59,8 +60,11 @@ void emit_with_callers(wire::TraceEvent type, uint64_t stack, EventPart event) {
     emit_parts(type, stack, {event, site.part()});
 }
 
+void begin_team_wait(const void* code) { begin_library_step(StepKind::team_wait, {code, __builtin_dwarf_cfa()}); }
+
 void fill_in_host() {
     host = {.traces = traces(),
+            .explains = explains(),
             .traces_locks = traces_locks(),
             .process_key = &process.key,
             .find = find_symbol,
@@ -77,11 +81,17 @@ void fill_in_host() {
             .note = taker_of_notes(),
             .emit = emit_parts,
             .emit_with_callers = emit_with_callers,
-            .begin_waiting = begin_library_wait,
-            .end_waiting = end_library_wait,
+            .begin_call =
+                [](const void* code) {
+                    begin_library_step(StepKind::library_call, {code, __builtin_dwarf_cfa()});
+                },
+            .note_effect = note_effect,
+            .note_device_work = note_device_work,
+            .begin_waiting = explains() ? begin_team_wait : begin_library_wait,
+            .end_waiting = explains() ? [](const void*) { end_library_step(); } : end_library_wait,
             .open_regions = open_regions,
             .share_regions = share_regions,
-            .job = traces() ? nullptr : &process.causal->job,
+            .job = process.causal != nullptr ? &process.causal->job : nullptr,
             .moment = job_moment,
             .end_waiting_for = end_wait_for,
             .set_exempt = [](bool is_exempt) { this_thread.is_exempt = is_exempt; },
@@ -90,7 +100,7 @@ void fill_in_host() {
 
 }  // namespace
 
-bool wants_plugins() { return recording() && (traces() || process.causal != nullptr); }
+bool wants_plugins() { return recording() && (traces() || process.points != nullptr); }
 
 void* start_plugin(const char* name, const char* subject, wire::Library library, PluginPath& path) {
     join(path, join(path, 0, {process.control().plugin_folder.data()}), {"/libfulcrum-", name, ".so"});

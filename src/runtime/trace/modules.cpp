@@ -65,7 +65,7 @@ ModuleExtent extent_of(const link_map& object) {
 // A trace needs it in order with the calls, so there it goes into the trace ring.
 bool announce(const Module& module, bool wants_plan) {
     const LoadedObject object(*module.object, module.extent.bias);
-    if (!object.is_program() && process.causal != nullptr && process.causal->probes.wanted_in != wire::ProbeTable::all)
+    if (!object.is_program() && process.points != nullptr && process.points->probes.wanted_in != wire::ProbeTable::all)
         return false;
     wire::ModuleNotice notice = object.notice(module.extent.bias, module.extent.start, module.extent.end);
     notice.wants_plan = wants_plan;

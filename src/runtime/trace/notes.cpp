@@ -29,7 +29,7 @@ void note(int kind, const char* name, const void* value) {
 }  // namespace
 
 TakeNote taker_of_notes() {
-    if (process.causal != nullptr && process.causal->probes.regions != 0) return note_for_experiment;
+    if (process.points != nullptr && process.points->probes.regions != 0) return note_for_experiment;
     return traces() ? note : nullptr;
 }
 

@@ -73,7 +73,7 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
 }
 
 void Patches::relocate(const wire::Plan& plan) const {
-    const bool is_causal = process.causal != nullptr;
+    const bool is_causal = process.points != nullptr;
     *reinterpret_cast<wire::ImageHead*>(image()) = {
         {is_causal ? fulcrum_probe_causal : fulcrum_probe_with_stack,
          is_causal ? fulcrum_probe_causal : fulcrum_probe_with_return_address, fulcrum_probe_loader_changed,

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "runtime/explain/memory_steps.h"
 #include "runtime/leak_sanitizer.h"
 #include "runtime/process.h"
 #include "runtime/trace/writer.h"
@@ -44,7 +45,8 @@ template <class Call, class Judge>
 
 // A call that takes a lock or waits for another thread.
 template <class Call>
-auto taking(wire::OperationKind kind, const char* name, uint64_t object, Call call) {
+auto taking(wire::OperationKind kind, const char* name, uint64_t object, Call call, Site site = FULCRUM_SITE) {
+    if (explains()) return explain_taking(kind, object, call, site);
     if (wire::is_lock(kind) ? !traces_locks() : !traces()) return call();
     return spanning(kind, name, object, call, [=](auto result) {
         const bool has_it = result == 0 || (wire::is_held(kind) && result == EOWNERDEAD) ||
@@ -55,7 +57,8 @@ auto taking(wire::OperationKind kind, const char* name, uint64_t object, Call ca
 
 // Told before the call, so that it comes before the end of any wait that the call ends.
 template <class Call>
-auto giving(wire::OperationKind kind, uint64_t object, Call call) {
+auto giving(wire::OperationKind kind, uint64_t object, Call call, bool to_all = false, Site site = FULCRUM_SITE) {
+    if (explains()) note_giving(kind, object, site, to_all);
     if (traces_locks()) instant(kind, true, object);
     return call();
 }

@@ -14,12 +14,14 @@ namespace {
 
 void before_jump(const __jmp_buf_tag* landing) {
     if (process.causal != nullptr) abandon_hand_over();
+    if (explains()) abandon_step();
     if (traces()) emit_probe(wire::Probe::resume, stack_pointer_of(*landing));
 }
 
 // Only a context that makecontext prepared is sure to have its bounds filled in.
 [[gnu::noinline]] void before_switch(const ucontext_t* context) {
     if (process.causal != nullptr) abandon_hand_over();
+    if (explains()) abandon_step();
     if (!traces() || context == nullptr) return;
     const uint64_t stack = stack_pointer_of(*context);
     const wire::StackBounds bounds = {as_object(context->uc_stack.ss_sp),

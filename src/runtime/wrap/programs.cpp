@@ -13,6 +13,7 @@
 #include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/descriptor_path.h"
+#include "runtime/explain/steps.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -94,6 +95,8 @@ int replace_program(const char* name, bool search, char* const* environment, Exe
     const auto pid = static_cast<int32_t>(raw_syscall(SYS_getpid));
     const bool own_ticks = block != nullptr && pid == process.pid;
     if (own_ticks) hand_over(FULCRUM_SITE, wire::Doing::code);
+    if (block != nullptr && explains() && destination.exists())
+        note_step(own_ticks ? StepKind::exec : StepKind::spawn, FULCRUM_SITE, 0, pid);
     if (block != nullptr) {
         const InternalScope internal;
         const Nanos kernel = own_ticks ? pause_ticks(*block) : 0;
@@ -117,9 +120,18 @@ int spawn_program(pid_t* pid_for_caller, const char* name, bool search, char* co
     const Destination destination(name, search, environment);
     const Nanos started = now();
     pid_t pid = 0;
-    const int error = unblocking([&] {
+    const auto start = [&] {
         return destination.start_with(environment, [&](char* const* variables) { return spawn(&pid, variables); });
-    });
+    };
+    int error = 0;
+    if (explains()) {
+        CallStep step(StepKind::spawn, FULCRUM_SITE);
+        error = start();
+        step.amount = error == 0 ? pid : 0;
+        step.end();
+    } else {
+        error = unblocking(start);
+    }
     if (error != 0) return error;
     if (pid_for_caller != nullptr) *pid_for_caller = pid;
     if (ThreadBlock* block = destination.exists() ? enabled_thread() : nullptr) {
@@ -210,6 +222,7 @@ FULCRUM_EXPORT(int, execle, (const char* path, const char* first, ...)) {
 // These skip the runtime's destructor.
 FULCRUM_WRAP(void, _exit, (int status)) {
     if (process.causal != nullptr && recording() && !in_borrowed_memory()) leave_experiments();
+    if (explains() && recording() && !in_borrowed_memory()) note_step(StepKind::process_ended, {});
     trace_leaving(wire::Leaving::exits);
     next__exit(status);
 }

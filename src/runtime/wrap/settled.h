@@ -16,7 +16,3 @@
         return waiting_until(                                                                  \
             d, [=](const timespec* until) { return next_##name arguments; }, timed_out, site); \
     }
-
-#define SETTLED_VERSION(settle, name, version, parameters, arguments) \
-    FULCRUM_WRAP_VERSION(int, name, version, parameters) { return SETTLING(settle, name, arguments)(); }
-#define SETTLED(settle, name, parameters, arguments) SETTLED_VERSION(settle, name, nullptr, parameters, arguments)

@@ -6,6 +6,7 @@
 
 #include "runtime/causal/delays.h"
 #include "runtime/connection.h"
+#include "runtime/explain/call_steps.h"
 #include "runtime/memory.h"
 #include "runtime/wrap/wrapper.h"
 
@@ -65,7 +66,8 @@ auto run_with_runtime(const char* command, Run run) {
     text.add("exec /bin/sh -c ");
     text.add_quoted(command);
     text.add(" sh");  // $0, which error messages show.
-    const auto result = blocking([&] { return run(text.fits() ? space : command); });
+    const auto call = [&] { return run(text.fits() ? space : command); };
+    const auto result = explains() ? explain_call(StepKind::shell, call, FULCRUM_SITE) : blocking(call);
     raw_syscall(SYS_munmap, space, longest_argument);
     return result;
 }

@@ -13,6 +13,11 @@
 namespace fulcrum::runtime {
 namespace {
 
+template <class Call>
+int awaiting_signal(Call call, Site site = FULCRUM_SITE) {
+    return explains() ? explain_wait(StepKind::signal_wait, call, site) : blocking(call, site);
+}
+
 // `wait` returns the signal, or -1.
 template <class Wait>
 int wait_for_signal(siginfo_t* info_for_caller, Wait wait) {
@@ -20,7 +25,7 @@ int wait_for_signal(siginfo_t* info_for_caller, Wait wait) {
     siginfo_t info = {};
     int signal = 0;
     do {
-        signal = blocking([&] { return wait(&info); });
+        signal = awaiting_signal([&] { return wait(&info); });
     } while (signal == tick_signal && classify_tick(info) != Tick::none);
     if (signal == tick_signal) release_held_signal();
     if (signal > 0 && info_for_caller != nullptr) *info_for_caller = info;
@@ -59,7 +64,7 @@ FULCRUM_WRAP(int, sigwaitinfo, (const sigset_t* set, siginfo_t* info)) {
 // sigwait gives too little to recognise a tick by, so where one could come, it is built on sigwaitinfo as in libc.
 FULCRUM_WRAP(int, sigwait, (const sigset_t* set, int* signal)) {
     if (!is_readable(set) || (mask_word(*set) & tick_bit) == 0)
-        return blocking([&] { return next_sigwait(set, signal); });
+        return awaiting_signal([&] { return next_sigwait(set, signal); });
     int found = -1;
     while ((found = fulcrum_wrap_sigwaitinfo(set, nullptr)) < 0) {
         if (errno != EINTR) return errno;
@@ -69,7 +74,8 @@ FULCRUM_WRAP(int, sigwait, (const sigset_t* set, int* signal)) {
 }
 
 FULCRUM_WRAP(int, sigsuspend, (const sigset_t* mask)) {
-    return blocking([&] { return wait_under_mask(mask, [](const sigset_t* set) { return next_sigsuspend(set); }); });
+    return awaiting_signal(
+        [&] { return wait_under_mask(mask, [](const sigset_t* set) { return next_sigsuspend(set); }); });
 }
 
 FULCRUM_WRAP(int, ppoll, (pollfd * watched, nfds_t count, const timespec* timeout, const sigset_t* mask)) {

@@ -14,8 +14,10 @@ namespace {
 using wire::OperationKind;
 
 // It lets go of the mutex while it waits, and has it again however it ends.
-template <class Call>
-int waiting_on_condition(const char* name, const void* condition, const void* mutex, Call call) {
+template <class Call, class TimedOut>
+int waiting_on_condition(const char* name, const void* condition, const void* mutex, Call call, TimedOut timed_out,
+                         Site site = FULCRUM_SITE) {
+    if (explains()) return explain_awaiting(as_object(condition), as_object(mutex), call, timed_out, site);
     if (!traces_locks()) return call();
     instant(OperationKind::mutex, true, as_object(mutex));
     const int result = taking(OperationKind::condition, name, as_object(condition), call);
@@ -54,13 +56,22 @@ using RwLock = pthread_rwlock_t*;
     FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
         return giving(OperationKind::kind, as_object(o), SETTLING(settle, name, (o))); \
     }
-#define AWAIT(name, version, parameters, arguments)                                    \
-    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                             \
-        return waiting_on_condition(#name, o, m, SETTLING(blocking, name, arguments)); \
+#define BROADCAST(name, version, parameters)                                                          \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                                            \
+        return giving(OperationKind::condition, as_object(o), SETTLING(unblocking, name, (o)), true); \
     }
-#define AWAIT_UNTIL(timed_out, name, version, parameters, arguments)                 \
-    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                           \
-        return waiting_on_condition(#name, o, m, UNTIL(timed_out, name, arguments)); \
+#define KILL(name, version, pid, parameters, arguments)                                 \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                              \
+        if (explains() && signal != 0) note_step(StepKind::kill, FULCRUM_SITE, 0, pid); \
+        return SETTLING(unblocking, name, arguments)();                                 \
+    }
+#define AWAIT(name, version, parameters, arguments)                                           \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                                    \
+        return waiting_on_condition(#name, o, m, SETTLING(blocking, name, arguments), never); \
+    }
+#define AWAIT_UNTIL(timed_out, name, version, parameters, arguments)                            \
+    FULCRUM_WRAP_VERSION(int, name, version, parameters) {                                      \
+        return waiting_on_condition(#name, o, m, UNTIL(timed_out, name, arguments), timed_out); \
     }
 #define TAKE_UNTIL(kind, timed_out, name, parameters, arguments)                                    \
     FULCRUM_WRAP(int, name, parameters) {                                                           \
@@ -102,7 +113,7 @@ AWAIT_UNTIL(gives_timeout, pthread_cond_timedwait, "GLIBC_2.3.2", (Condition o, 
 AWAIT_UNTIL(gives_timeout, pthread_cond_clockwait, nullptr, (Condition o, Mutex m, clockid_t c, Deadline d),
             (o, m, c, until))
 GIVE(condition, unblocking, pthread_cond_signal, "GLIBC_2.3.2", (Condition o))
-GIVE(condition, unblocking, pthread_cond_broadcast, "GLIBC_2.3.2", (Condition o))
+BROADCAST(pthread_cond_broadcast, "GLIBC_2.3.2", (Condition o))
 
 TAKE(semaphore, TAKING_SEMAPHORE, sem_wait, (sem_t* o), (o))
 TAKE_UNTIL(semaphore, sets_timeout, sem_timedwait, (sem_t* o, Deadline d), (o, until))
@@ -118,18 +129,19 @@ GIVE(mutex, UNLOCKING_MUTEX, mtx_unlock, nullptr, (mtx_t* o))
 AWAIT(cnd_wait, nullptr, (cnd_t* o, mtx_t* m), (o, m))
 AWAIT_UNTIL(gives_c11_timeout, cnd_timedwait, nullptr, (cnd_t* o, mtx_t* m, Deadline d), (o, m, until))
 GIVE(condition, unblocking, cnd_signal, nullptr, (cnd_t* o))
-GIVE(condition, unblocking, cnd_broadcast, nullptr, (cnd_t* o))
+BROADCAST(cnd_broadcast, nullptr, (cnd_t* o))
 
-SETTLED(unblocking, kill, (pid_t p, int signal), (p, signal))
-SETTLED(unblocking, sigqueue, (pid_t p, int signal, sigval value), (p, signal, value))
-SETTLED_VERSION(unblocking, pthread_kill, "GLIBC_2.34", (pthread_t t, int signal), (t, signal))
-SETTLED(unblocking, pthread_sigqueue, (pthread_t t, int signal, sigval value), (t, signal, value))
+KILL(kill, nullptr, p, (pid_t p, int signal), (p, signal))
+KILL(sigqueue, nullptr, p, (pid_t p, int signal, sigval value), (p, signal, value))
+KILL(pthread_kill, "GLIBC_2.34", 0, (pthread_t t, int signal), (t, signal))
+KILL(pthread_sigqueue, nullptr, 0, (pthread_t t, int signal, sigval value), (t, signal, value))
 // clang-format on
 
 FULCRUM_WRAP(int, pthread_barrier_wait, (pthread_barrier_t * o)) {
     const auto wait = SETTLING(blocking, pthread_barrier_wait, (o));
-    return giving(OperationKind::barrier, as_object(o),
-                  [=] { return taking(OperationKind::barrier, "pthread_barrier_wait", as_object(o), wait); });
+    return giving(OperationKind::barrier, as_object(o), [=, site = FULCRUM_SITE] {
+        return taking(OperationKind::barrier, "pthread_barrier_wait", as_object(o), wait, site);
+    });
 }
 
 }  // namespace fulcrum::runtime

@@ -57,6 +57,11 @@ const char* placement_call(long number) {
 // Like libc's own, this takes six arguments whatever the caller passed.
 FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
     const auto call = [=] { return next_syscall(number, a, b, c, d, e, f); };
+    if (number == SYS_futex && explains()) {
+        const uint64_t object = object_at(a, (b & FUTEX_PRIVATE_FLAG) == 0);
+        if (is_futex_wait(b)) return explain_futex_wait(object, call, FULCRUM_SITE);
+        note_step(StepKind::futex_wake, FULCRUM_SITE, object);
+    }
     if (number == SYS_futex && process.causal != nullptr) {
         if (!is_futex_wait(b)) return unblocking(call);
         const auto wait = [=](const timespec* time) {

@@ -32,13 +32,18 @@ Result run_thread(void* handed_over) {
 // `create(routine, argument)` returns 0 on success.
 template <class Result, class Create>
 int create_thread(const char* name, const pthread_attr_t* attributes, Result (*routine)(void*), void* argument,
-                  Create create) {
+                  Create create, Site site = FULCRUM_SITE) {
     ThreadBlock* block = recording() ? acquire_block() : nullptr;
     if (block == nullptr) return create(routine, argument);
     block->routine = reinterpret_cast<void*>(routine);
     block->argument = argument;
     block->is_exempt = this_thread.is_exempt;
-    block->role = role_of_new_thread(reinterpret_cast<void*>(routine));
+    block->role = explains() ? role_for_steps({block->routine, site.frame}) : role_of_new_thread(block->routine);
+    if (explains()) {
+        static constinit std::atomic<uint64_t> tickets = 0;
+        block->ticket = object_at(++tickets, false);
+        note_step(StepKind::start, site, block->ticket);
+    }
     block->blocks_tick_signal = program_blocks_tick();
     block->parentage = Parentage::of_thread(attributes);
     // Until the thread starts, its block holds the only pointer to its argument, and LeakSanitizer does not look there.
@@ -49,6 +54,7 @@ int create_thread(const char* name, const pthread_attr_t* attributes, Result (*r
     if (error != 0) {
         take_argument(*block);
         block->parentage = {};
+        block->ticket = 0;
         release_block(block);
     }
     return error;

@@ -11,29 +11,29 @@
 
 namespace fulcrum::runtime {
 
-#define TRANSFER(kind, name, parameters, arguments)                                    \
-    FULCRUM_WRAP(ssize_t, name, parameters) {                                          \
-        const auto transfer = [=, site = FULCRUM_SITE] {                               \
-            return transferring(                                                       \
-                f, [=] { return next_##name arguments; }, site);                       \
-        };                                                                             \
-        return using_file(wire::OperationKind::kind, #name, f, transfer, bytes_moved); \
+#define TRANSFER(kind, name, parameters, arguments)                                           \
+    FULCRUM_WRAP(ssize_t, name, parameters) {                                                 \
+        const auto transfer = [=, site = FULCRUM_SITE] {                                      \
+            return transferring(                                                              \
+                StepKind::kind, f, [=] { return next_##name arguments; }, site);              \
+        };                                                                                    \
+        return using_file(wire::OperationKind::file_##kind, #name, f, transfer, bytes_moved); \
     }
 
 // clang-format off
-TRANSFER(file_read, read, (int f, void* data, size_t size), (f, data, size))
-TRANSFER(file_read, readv, (int f, const iovec* parts, int count), (f, parts, count))
-TRANSFER(file_read, recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
-TRANSFER(file_read, recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n),
+TRANSFER(read, read, (int f, void* data, size_t size), (f, data, size))
+TRANSFER(read, readv, (int f, const iovec* parts, int count), (f, parts, count))
+TRANSFER(read, recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
+TRANSFER(read, recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n),
          (f, data, size, flags, a, n))
-TRANSFER(file_read, recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
+TRANSFER(read, recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
 
-TRANSFER(file_write, write, (int f, const void* data, size_t size), (f, data, size))
-TRANSFER(file_write, writev, (int f, const iovec* parts, int count), (f, parts, count))
-TRANSFER(file_write, send, (int f, const void* data, size_t size, int flags), (f, data, size, flags))
-TRANSFER(file_write, sendto, (int f, const void* data, size_t size, int flags, const sockaddr* a, socklen_t n),
+TRANSFER(write, write, (int f, const void* data, size_t size), (f, data, size))
+TRANSFER(write, writev, (int f, const iovec* parts, int count), (f, parts, count))
+TRANSFER(write, send, (int f, const void* data, size_t size, int flags), (f, data, size, flags))
+TRANSFER(write, sendto, (int f, const void* data, size_t size, int flags, const sockaddr* a, socklen_t n),
          (f, data, size, flags, a, n))
-TRANSFER(file_write, sendmsg, (int f, const msghdr* message, int flags), (f, message, flags))
+TRANSFER(write, sendmsg, (int f, const msghdr* message, int flags), (f, message, flags))
 // clang-format on
 
 FULCRUM_WRAP(int, poll, (pollfd * watched, nfds_t count, int timeout)) {

@@ -1,9 +1,10 @@
 // stdio reaches the kernel without passing through `read` and `write`, but by way of tables of functions in libc's
-// data. Taking two entries there sees every stream's waits, and costs nothing while a call stays within its buffer.
+// data. Taking three entries there sees every stream's waits, and costs nothing while a call stays within its buffer.
 #include <cstdio>
 
 #include "runtime/causal/timed_calls.h"
 #include "runtime/plugins/dynamic_tables.h"
+#include "runtime/wrap/descriptors.h"
 #include "runtime/wrap/wrapper.h"
 #include "runtime/wrap_on_request/watch.h"
 
@@ -11,14 +12,20 @@ namespace fulcrum::runtime {
 namespace {
 
 FULCRUM_NEXT(ssize_t, _IO_file_read, (FILE*, void*, ssize_t), nullptr);
+FULCRUM_NEXT(int, _IO_file_close, (FILE*), nullptr);
 FULCRUM_NEXT(ssize_t, _IO_file_write, (FILE*, const void*, ssize_t), nullptr);
 
 ssize_t read_stream(FILE* stream, void* data, ssize_t size) {
-    return transferring(stream->_fileno, [=] { return next__IO_file_read(stream, data, size); });
+    return transferring(StepKind::read, stream->_fileno, [=] { return next__IO_file_read(stream, data, size); });
 }
 
 ssize_t write_stream(FILE* stream, const void* data, ssize_t size) {
-    return transferring(stream->_fileno, [=] { return next__IO_file_write(stream, data, size); });
+    return transferring(StepKind::write, stream->_fileno, [=] { return next__IO_file_write(stream, data, size); });
+}
+
+int close_stream(FILE* stream) {
+    before_close(stream->_fileno, FULCRUM_SITE);
+    return next__IO_file_close(stream);
 }
 
 }  // namespace
@@ -26,10 +33,12 @@ ssize_t write_stream(FILE* stream, const void* data, ssize_t size) {
 void watch_streams() {
     const auto reads = reinterpret_cast<uint64_t>(next__IO_file_read.symbol.get());
     const auto writes = reinterpret_cast<uint64_t>(next__IO_file_write.symbol.get());
+    const auto closes = reinterpret_cast<uint64_t>(next__IO_file_close.symbol.get());
     const auto libc = DynamicTables::at(reinterpret_cast<void*>(reads));
     if (!libc || libc->symbol("_IO_file_jumps") == nullptr) return;
     libc->for_each_data_word([&](uint64_t& word) {
         if (word == reads) libc->overwrite(word, reinterpret_cast<uint64_t>(read_stream));
+        if (word == closes) libc->overwrite(word, reinterpret_cast<uint64_t>(close_stream));
         if (word == writes) libc->overwrite(word, reinterpret_cast<uint64_t>(write_stream));
     });
 }

@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "wire/causal/job_link.h"
+#include "wire/explain/kinds.h"
+#include "wire/plugins/events.h"
 #include "wire/python.h"
 #include "wire/trace/events.h"
 
@@ -22,7 +24,9 @@ struct Redirection {
 struct PluginHost {
     using Bytes = std::span<const std::byte>;
 
-    bool traces;  // Otherwise the run is causal.
+    // With neither, the run is causal.
+    bool traces;
+    bool explains;
     bool traces_locks;
     const uint32_t* process_key;  // Changes in a forked child, which the collector has been told nothing about.
 
@@ -48,13 +52,21 @@ struct PluginHost {
     // The frames of the calling thread follow `event`.
     void (*emit_with_callers)(TraceEvent type, uint64_t stack, Bytes event);
 
-    // Only in a causal run. Between these two the thread waits for another of the run, perhaps by spinning, and its
+    // Only when explaining. `end_waiting` ends the call, and an effect belongs to the call or the wait in progress.
+    void (*begin_call)(const void* code);
+    void (*note_effect)(StepKind kind, uint64_t object);
+    // It receives on `launch`, and then announces on `announced`.
+    void (*note_device_work)(const DeviceWork& work, std::string_view name, uint64_t launch, uint64_t announced);
+
+    // Not when tracing. Between these two the thread waits for another of the run, perhaps by spinning, and its
     // time counts for no target. `code` is the place in the program that the wait, or the work after it, belongs to.
     void (*begin_waiting)(const void* code);
     void (*end_waiting)(const void* code);
     // The named regions that the thread is in, and what lets the threads of its team be in them too.
     uint32_t (*open_regions)();
     void (*share_regions)(uint32_t regions, bool enters);
+
+    // Only in a causal run.
     JobLink* job;
     Moment (*moment)();
     // In place of `end_waiting`, for a wait that began at `entered` and that something sent at `cause` ended.

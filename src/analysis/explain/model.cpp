@@ -1,0 +1,109 @@
+#include "analysis/explain/model.h"
+
+#include <numeric>
+
+#include "analysis/explain/links/links.h"
+#include "analysis/explain/segments.h"
+
+namespace fulcrum::analysis::explain {
+namespace {
+
+class ModelBuilder {
+public:
+    ModelBuilder(Links& links, const Segments& segments) : graph_(links.graph), links_(links.all), segments_(segments) {
+        model.counters = links.counters;
+        model.locks = links.locks;
+        model.processors = graph_.processors;
+        model.supply = segments.supply();
+        for (const uint32_t size : links.pool_sizes) model.pools.emplace_back(size);
+        std::sort(links_.begin(), links_.end(), [](const Link& a, const Link& b) {
+            return std::tuple(a.step, a.phase, a.op.kind) < std::tuple(b.step, b.phase, b.op.kind);
+        });
+        model.ops.reserve(links_.size() + 5 * graph_.steps.size() + 4 * graph_.strands.size());
+    }
+
+    void add(const Strand& strand) {
+        model.starts.push_back(static_cast<uint32_t>(model.ops.size()));
+        const Step& first = graph_.steps[strand.first];
+        if (!first.was_woken() && !strand.is_device)
+            add_time(Op::delay, Codes::start_up, static_cast<double>(saturating_sub(first.began, graph_.began)));
+        for (uint32_t index = strand.first; index < strand.end; ++index) {
+            if (index != strand.first) add(segments_.before(index), false);
+            const Step& step = graph_.steps[index];
+            add_links(index, Phase::taken);
+            add(segments_.in_call(index), step.was_woken() && step.kind != StepKind::began);
+            add_links(index, Phase::ending);
+        }
+        if (strand.end - 1 == graph_.last_step) {
+            add_time(Op::delay, Codes::exit, static_cast<double>(graph_.ended - graph_.steps[graph_.last_step].ended));
+            model.ops.emplace_back(Op::finish);
+        }
+        model.ops.emplace_back(Op::stop);
+    }
+
+    void finish() {
+        if (wakings_.empty()) return;
+        const auto middle = wakings_.begin() + static_cast<ptrdiff_t>(wakings_.size() / 2);
+        std::ranges::nth_element(wakings_, middle);
+        // A few waits may all have been unusual.
+        model.usual_waking = std::min<double>(*middle, 100 * microsecond);
+    }
+
+    Model model;
+
+private:
+    void add_time(Op::Kind kind, uint32_t mix, double time) {
+        if (time >= 1) model.ops.push_back(Op::timed(kind, mix, time));
+    }
+
+    void add(const Segment& segment, bool was_woken) {
+        // The replay shares the processors out itself. What is left was other load, or the time that waking takes.
+        const double late = segment.wants_processor()
+                                ? std::max(segment.ready - segments_.crowded(segment.from, segment.to), 0.0)
+                                : segment.ready;
+        if (was_woken && segment.errand == none) wakings_.push_back(static_cast<float>(late));
+        if (was_woken) add_time(Op::waking, segment.errand != none ? segment.errand : segment.mix, late);
+        add_time(Op::work, segment.mix, segment.running);
+        if (!was_woken && segment.errand != none) add_time(Op::delay, segment.errand, late);
+        if (!was_woken && segment.errand == none) {
+            add_time(Op::displaced, segment.mix, late);
+            model.displaced += late;
+        }
+        if (segment.wait == Wait::idle || segment.waiting < 1) return;
+        model.has_unknown_waits = model.has_unknown_waits || segment.wait != Wait::outside;
+        add_time(segment.wait == Wait::outside ? Op::delay : Op::unknown_wait, segment.wait_mix, segment.waiting);
+    }
+
+    void add_links(uint32_t index, Phase until) {
+        const Step& step = graph_.steps[index];
+        for (; !links_.empty() && links_.front().step == index && links_.front().phase <= until; links_.pop_front()) {
+            Op op = links_.front().op;
+            op.wakes_as_usual = !step.was_woken() && !step.has(step_flag::spins);
+            // Strictly, a cause that may be chance is none, and the wait keeps its length.
+            if (step.wait == Wait::guessed && op.kind == Op::take) op.readings = Readings::usual;
+            if (op.kind == Op::next_job) model.pools[op.subject][op.value] = static_cast<uint32_t>(model.ops.size());
+            model.has_two_readings = model.has_two_readings || op.readings != Readings::both;
+            model.ops.push_back(op);
+        }
+        if (until != Phase::taken || step.wait != Wait::guessed) return;
+        model.ops.push_back(
+            Op::timed(Op::delay, Codes::unsampled, static_cast<double>(saturating_sub(step.woken, step.began))));
+        model.ops.back().readings = Readings::strict;
+    }
+
+    const Graph& graph_;
+    std::deque<Link>& links_;
+    const Segments& segments_;
+    std::vector<float> wakings_;
+};
+
+}  // namespace
+
+Model build_model(Links& links, const Segments& segments) {
+    ModelBuilder builder(links, segments);
+    for (const Strand& strand : links.graph.strands) builder.add(strand);
+    builder.finish();
+    return std::move(builder.model);
+}
+
+}  // namespace fulcrum::analysis::explain

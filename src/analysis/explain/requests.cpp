@@ -1,0 +1,92 @@
+// The paths of the slowest requests, beside those of typical ones.
+#include "analysis/explain/critical_path.h"
+
+namespace fulcrum::analysis::explain {
+namespace {
+
+struct Span {
+    Nanos began;
+    Nanos length;
+    uint32_t last;
+};
+
+// An end without an id belongs to its own thread's latest beginning, or else to the oldest of any thread.
+std::vector<Span> pair_up(const Graph& graph, std::vector<uint32_t>& steps) {
+    std::ranges::stable_sort(steps, {}, [&](uint32_t step) { return graph.steps[step].began; });
+    std::unordered_map<uint32_t, uint32_t> by_id;
+    std::set<uint32_t> open;
+    std::set<std::pair<Nanos, uint32_t>> by_age;
+    std::vector<Span> spans;
+    for (const uint32_t index : steps) {
+        const Step& step = graph.steps[index];
+        if (step.kind == StepKind::request_began && step.object != 0) {
+            by_id[step.object] = index;
+        } else if (step.kind == StepKind::request_began) {
+            open.insert(index);
+            by_age.emplace(step.began, index);
+        } else if (step.object != 0) {
+            if (const auto first = by_id.extract(step.object))
+                spans.push_back(
+                    {graph.steps[first.mapped()].began, step.ended - graph.steps[first.mapped()].began, index});
+        } else if (!open.empty()) {
+            const auto after = open.upper_bound(index);
+            const bool has_own = after != open.begin() && graph.strand_of(*std::prev(after)) == graph.strand_of(index);
+            const uint32_t first = has_own ? *std::prev(after) : by_age.begin()->second;
+            const Nanos began = graph.steps[first].began;
+            open.erase(first);
+            by_age.erase({began, first});
+            spans.push_back({began, step.ended - began, index});
+        }
+    }
+    return spans;
+}
+
+// For one of them, on average.
+std::vector<PathRow> mean_path(const Graph& graph, const Mixes& mixes, const Segments& segments,
+                               std::span<const Span> spans, Nanos& length) {
+    PathSums sums(graph, mixes);
+    for (const Span& span : spans) {
+        walk_path(graph, segments, span.last, span.began, [&](const PathPiece& piece) { sums.add(piece); });
+        length += span.length;
+    }
+    length /= spans.size();
+    std::vector<PathRow> rows = sums.rows(&Code::named);
+    for (PathRow& row : rows) row.time /= spans.size();
+    return rows;
+}
+
+}  // namespace
+
+void add_requests(const Graph& graph, const Mixes& mixes, const Segments& segments, Explanation& found) {
+    std::vector<std::vector<uint32_t>> by_name(graph.request_names.size());
+    for (uint32_t index = 0; index < graph.steps.size(); ++index) {
+        const Step& step = graph.steps[index];
+        if ((step.kind == StepKind::request_began || step.kind == StepKind::request_ended) && step.amount != none)
+            by_name[step.amount].push_back(index);
+    }
+    for (size_t name = 0; name < by_name.size(); ++name) {
+        std::vector<Span> spans = pair_up(graph, by_name[name]);
+        if (spans.empty()) continue;
+        std::ranges::stable_sort(spans, {}, &Span::length);
+        // The slowest hundredth, and the middle fifth.
+        constexpr size_t most_walked = 1000;
+        const size_t slow = std::clamp<size_t>(spans.size() / 100, 1, most_walked);
+        const size_t typical = std::clamp<size_t>(spans.size() / 5, 1, most_walked);
+        RequestPaths paths = {graph.request_names[name], spans.size(), slow, 0, 0, spans.back().began};
+        std::map<std::tuple<PathKind, CodePlace, std::string>, RequestPaths::Row> rows;
+        for (const PathRow& row : mean_path(graph, mixes, segments, std::span(spans).last(slow), paths.slow))
+            rows[{row.kind, row.place, row.cause}] = {row};
+        for (const PathRow& row :
+             mean_path(graph, mixes, segments, std::span(spans).subspan((spans.size() - typical) / 2, typical),
+                       paths.typical))
+            rows.try_emplace({row.kind, row.place, row.cause}, RequestPaths::Row{{row.kind, row.place, row.cause}})
+                .first->second.typical = row.time;
+        for (auto& [key, row] : rows) paths.rows.push_back(std::move(row));
+        std::ranges::stable_sort(paths.rows, std::greater(), [](const RequestPaths::Row& row) {
+            return static_cast<int64_t>(row.slow.time - row.typical);
+        });
+        found.requests.push_back(std::move(paths));
+    }
+}
+
+}  // namespace fulcrum::analysis::explain

@@ -1,0 +1,53 @@
+// Predicts the gain from changes, by replaying the run with them.
+#pragma once
+
+#include "analysis/explain/mixes.h"
+#include "analysis/explain/replay.h"
+#include "analysis/request.h"
+#include "analysis/results/explanation.h"
+
+namespace fulcrum::analysis::explain {
+
+class WhatIfs {
+public:
+    // `processor_time` is by mix.
+    WhatIfs(const Codes& codes, const Mixes& mixes, const Model& model, std::vector<double> processor_time,
+            Nanos length);
+
+    double unchanged_length() const { return unchanged_[0]; }
+
+    // Throws Failure for a pattern that is malformed, or that finds nothing.
+    Scenario answer(const Questions& questions);
+    // Fills in the changes, the pairs and the scaling.
+    void survey(uint32_t most_threads, Explanation& found);
+
+private:
+    // By code, what its time is multiplied by.
+    using Factors = std::vector<float>;
+
+    template <class IsChosen>
+    bool shorten(Factors& factors, IsChosen is_chosen, double percent) const;
+    Factors shortening(std::initializer_list<std::string_view> functions, double percent) const;
+    std::vector<float> by_mix(const Factors& factors) const;
+    double gain_of(const Conditions& conditions, std::vector<double>* path = nullptr);
+    double gain_of(const Factors& factors) { return gain_of({by_mix(factors), model_.processors}); }
+    double sampling_error(const Factors& factors, std::span<const float> of_mixes) const;
+    Prediction predict(const Factors& factors, uint32_t processors, std::optional<double> known_gain = {});
+    std::vector<std::pair<std::string, double>> shares_of(const std::vector<double>& by_mix) const;
+    bool can_afford(size_t replays) const;
+
+    void rank_changes(Explanation& found);
+    void find_limit(Speedup& change, const std::map<std::string, double>& shares_before);
+    void find_pairs(Explanation& found);
+
+    const Codes& codes_;
+    const Mixes& mixes_;
+    const Model& model_;
+    std::vector<double> processor_time_;
+    std::array<double, 3> unchanged_ = {};  // By the usual reading, by the strict, and alone.
+    bool was_displaced_;
+    double misfit_ = 0;  // Of the first with the recording, in percent.
+    size_t replays_ = 0;
+};
+
+}  // namespace fulcrum::analysis::explain
