@@ -34,6 +34,7 @@ fulcrum_suite(made_up 1 fulcrum-collect fulcrum-present)
 fulcrum_suite(sample 40)
 fulcrum_suite(trace 50)
 fulcrum_suite(causal 160)
+fulcrum_suite(explain 30)
 fulcrum_suite(coverage 25)
 fulcrum_suite(clusters 60)
 fulcrum_suite(devices 5)
@@ -87,4 +88,4 @@ target_include_directories(test-programs SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/s
 target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos
     $<$<TARGET_EXISTS:fulcrum-cuda>:${FULCRUM_CUDA_TOOLKIT}/include>)
 target_compile_definitions(test-programs PRIVATE OMPI_SKIP_MPICXX)
-set_source_files_properties(programs/teams.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;-idirafter${FULCRUM_OMPT_HEADERS}")
+set_source_files_properties(programs/handovers.cpp programs/teams.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;-idirafter${FULCRUM_OMPT_HEADERS}")

@@ -40,6 +40,10 @@ void no_effect();
 void latency();
 void baseline_cost();
 
+void explain_accuracy();
+void explain_cost();
+void explain_scale();
+
 void call_cost();
 void patching();
 void trace_overhead();

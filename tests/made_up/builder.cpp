@@ -44,12 +44,17 @@ Id Builder::thread(const std::string& name, uint32_t pid) {
     return threads_;
 }
 
-void Builder::sample(Id thread, const Words& stack, Nanos from, Nanos to, recording::Activity activity) {
+Id Builder::stack(const Words& functions) {
     Id node = 0;
-    for (const std::string& function : stack) {
+    for (const std::string& function : functions) {
         writer_.write(recording::StackNode{{}, node, frame(function)});
         node = ++nodes_;
     }
+    return node;
+}
+
+void Builder::sample(Id thread, const Words& functions, Nanos from, Nanos to, recording::Activity activity) {
+    const Id node = stack(functions);
     for (Nanos time = from; time < to; time += ms)
         writer_.write(recording::Sample{{}, thread, node, activity, time + ms, ms});
 }

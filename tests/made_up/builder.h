@@ -23,9 +23,12 @@ public:
     // The Nth has the tid 100 + N.
     Id thread(const std::string& name, uint32_t pid = 101);
 
-    // `stack` is outermost first.
-    void sample(Id thread, const Words& stack, Nanos from, Nanos to,
+    // `functions` are outermost first.
+    void sample(Id thread, const Words& functions, Nanos from, Nanos to,
                 recording::Activity activity = recording::Activity::running);
+
+    // Outermost first.
+    Id stack(const Words& functions);
 
     // A thread's calls must come in order of time.
     void enter(Id thread, const std::string& function, Nanos time);

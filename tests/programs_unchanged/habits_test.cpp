@@ -44,6 +44,7 @@ TEST_P(Habits, ProgramBehavesAsItDoesAlone) {
     const Words program = {build("habits.cpp"), GetParam()};
     expect_unchanged(program, {"sample", "--ticks", "timer"});
     expect_unchanged(program, {"sample", "--ticks", "perf-async", "--frequency", "4000"});
+    expect_unchanged(program, {"explain", "--frequency", "4000"});
     expect_unchanged(program, {"trace", "--module", ".", "--memory", "--sample"});
 }
 
@@ -64,6 +65,7 @@ TEST_P(Hazards, ProgramBehavesAsItDoesAlone) {
     expect_unchanged(program, {"sample", "--frequency", "4000"});
     expect_unchanged(program, {"sample", "--ticks", "timer"});
     expect_unchanged(program, {"causal", "--function", "^busy$", "--speedups", "75"});
+    expect_unchanged(program, {"explain"});
     expect_unchanged(program, {"trace", "--locks", "--io", "--memory"});
     expect_unchanged_by_coverage(program, {});
 }
@@ -128,6 +130,7 @@ TEST(Unchanged, SanitizerBuilds) {
             ASSERT_EQ(run_alone(fixed_layout + Words{program, "waits"}).status, 0);
             expect_unchanged({program, "waits"}, {"sample"}, fixed_layout);
             expect_unchanged({program, "waits"}, {"causal"}, fixed_layout);
+            expect_unchanged({program, "waits"}, {"explain"}, fixed_layout);
             // clang's check of function types puts data in each prologue, so there `busy` is skipped.
             const Profiled traced = profile({"trace", "--locks", "--io", "--memory"}, {program, "waits"},
                                             fixed_layout + Words{fulcrum_path()});
