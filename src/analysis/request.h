@@ -9,10 +9,11 @@
 
 namespace fulcrum::analysis {
 
-// Takes `percent` off the functions that `pattern` finds.
+// Takes `percent` off the functions that `pattern` finds, or off the jobs whose command lines it finds.
 struct WhatIf {
     std::string pattern;
     double percent = 0;
+    bool is_of_jobs = false;
 };
 
 // What is asked of an explained run.

@@ -99,7 +99,10 @@ void before_fork() {
 void after_fork_in_child() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     forget_parent_pauses();
-    if (explains()) forget_descriptors();
+    if (explains()) {
+        spare_interrupted_step();
+        forget_descriptors();
+    }
     forget_parent_patching();
     finish_parent_code_change();
     ThreadBlock* inherited = forget_parent_threads();

@@ -6,6 +6,7 @@
 #include "cpu/runtime/context.h"
 #include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
+#include "runtime/explain/steps.h"
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/ring_waits.h"
@@ -97,6 +98,7 @@ void take_sample(void* argument) {
     }
     block.ticker.adjust(used, shares.kernel_here != 0 || block.split.pending() > pending_before, block.causal.turn,
                         block.split);
+    if (explains()) end_flood_if_calm(block.steps);
     if (process.causal != nullptr && !is_pause) take_causal_tick(block, {stack, shares});
 }
 

@@ -70,18 +70,17 @@ void explain_cost() {
     fmt::print("Redis with one client: slower by {}\n", at_most(slowdown_of({"sh", "-c", redis}, 9), 10, "%"));
 }
 
-// A hand-over here is a write and the read that takes it.
+// Each round has two writes and two reads.
 void explain_scale() {
-    for (const long rounds : {500'000, 5'000'000}) {
+    for (const long rounds : {250'000, 2'500'000}) {
         const Path recording = fresh_path("chatter.fulcrum");
         must({fulcrum_path(), "explain", "-o", recording, "--",
               build("handovers.cpp", {"g++", "-O2", "-g", "-fopenmp"}), "chatter", std::to_string(rounds)});
         Command reporting({fulcrum_path(), "report", "--json", recording});
         const double peak = peak_megabytes_until_end(reporting);
         const Result result = reporting.finish();
-        fmt::print("{} hand-overs, {:.0f} steps, {} MB: analysed in {} and {}\n", 2 * rounds,
-                   fields_of(result.out)["replay/steps"], file_size(recording) / 1'000'000,
-                   at_most(result.seconds, 10, " s"), at_most(peak, 1024, " MB"));
+        fmt::print("{:.0f} hand-overs, {} MB: analysed in {} and {}\n", fields_of(result.out)["replay/steps"],
+                   file_size(recording) / 1'000'000, at_most(result.seconds, 10, " s"), at_most(peak, 1024, " MB"));
     }
 }
 

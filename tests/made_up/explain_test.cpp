@@ -100,6 +100,24 @@ TEST(Explain, BarrierHoldsAThreadThatNeverWaitedThere) {
     EXPECT_EQ(gain(run.finish(), {"longer=50"}), 30);
 }
 
+TEST(Explain, ThreadsWithOneLoopKeepTheirOwnFunctions) {
+    Script run(3);
+    Actor& main = run.main();
+    Actor& first = main.start_thread();
+    Actor& second = main.start_thread();
+    // No stage has enough samples of its own.
+    for (int round = 0; round < 20; ++round) {
+        first.work("longer", 3).step(StepKind::post, 1);
+        second.work("shorter", 2).step(StepKind::post, 2);
+    }
+    first.end();
+    second.end();
+    main.join(first).join(second);
+    const Path recording = run.finish();
+    EXPECT_EQ(gain(recording, {"shorter=50"}), 0);
+    EXPECT_NEAR(gain(recording, {"longer=50"}), 33.3, 0.1);
+}
+
 TEST(Explain, LockGoesToWhoeverComesFirst) {
     Script run;
     Actor& main = run.main();
@@ -148,6 +166,63 @@ TEST(Explain, WorkersOfAPoolTakeTheNextJob) {
     const Fields found = scenario(run.finish(), {"--what-if", "large=100"});
     EXPECT_EQ(found["scenario/gain"], 50);
     EXPECT_LE(found["scenario/low"], 0) << "they may not be free to swap";
+}
+
+// As in Python's multiprocessing: the workers take turns at one pipe.
+TEST(Explain, SemaphoreThatIsUsedAsALockKeepsNoOrder) {
+    Script run;
+    const uint64_t pipe = run.channel(ChannelKind::pipe);
+    Actor& main = run.main();
+    for (int job = 0; job < 8; ++job) main.step(StepKind::write, pipe, "main", {1});
+    Actor& first = main.start_thread();
+    Actor& second = main.start_thread();
+    const auto fetch = [&](Actor& worker) -> Actor& {
+        return worker.step(StepKind::take, 7, "get").step(StepKind::read, pipe, "get", {1}).step(StepKind::post, 7);
+    };
+    fetch(first).work("large", 60);
+    for (int job = 0; job < 6; ++job) fetch(second).work("small", 10);
+    fetch(first).end();
+    second.end();
+    main.join(first).join(second);
+    EXPECT_EQ(gain(run.finish(), {"large=100"}), 50);
+}
+
+TEST(Explain, FutexBarrierReleasesNobodyUntilAllHaveCome) {
+    Script run(3);
+    Actor& main = run.main();
+    Actor& last = main.start_thread();
+    Actor& middle = main.start_thread();
+    last.work("longest", 50).step(StepKind::futex_wake, 7, "Barrier::wait").end();
+    middle.work("middle", 40).wait(StepKind::futex_wait, 7, 50, "Barrier::wait").end();
+    main.work("least", 10).wait(StepKind::futex_wait, 7, 50, "Barrier::wait").work("finish", 50);
+    EXPECT_EQ(gain(run.finish(), {"longest=90"}), 10);
+}
+
+TEST(Explain, LoopOfSleepsMayBeWaitingForAnotherThread) {
+    Script run;
+    Actor& main = run.main();
+    Actor& worker = main.start_thread();
+    worker.work("compute", 100).end();
+    for (Nanos until = 10; until <= 100; until += 10)
+        main.step(StepKind::signal, 8).wait(StepKind::sleep, 0, until, "look");
+    const Fields found = scenario(run.finish(), {"--what-if", "compute=50"});
+    EXPECT_EQ(found["scenario/gain"], 0);
+    EXPECT_GE(found["scenario/high"], 45);
+}
+
+TEST(Explain, ChildWithNoExitEndsWhenItWasKilledOrLastSeen) {
+    Script killed;
+    Actor& child = killed.main().start_process({"server"});
+    Actor& watchdog = killed.main().start_thread();
+    watchdog.work("test", 100).step(StepKind::kill, 0, "main", {102}).end();
+    child.wait(StepKind::poll, 0, 100, "serve", {0, 0, step_flag::unfinished});
+    killed.main().wait(StepKind::reap, 0, 101, "main", {102});
+    EXPECT_EQ(on_path(scenario(killed.finish(), {}), "running", "test"), 100);
+
+    Script crashed;
+    crashed.main().start_process({"tool"}).work("brief", 10);
+    crashed.main().work("compute", 100).step(StepKind::reap, 0, "main", {102});
+    EXPECT_EQ(gain(crashed.finish(), {"compute=50"}), 50);
 }
 
 // The producer is twice as quick, so only the first item is waited for.
@@ -257,12 +332,14 @@ TEST(Explain, BuildNamesItsJobsAndRefillsItsSlots) {
     const Fields found = scenario(run, {});
     EXPECT_TRUE(mentions(found.text("critical_jobs/0/command"), "-c src/large.c"));
     EXPECT_EQ(found["critical_jobs/0/seconds"], 0.07);
-    EXPECT_TRUE(mentions(printed({"report", run}), "cc ... src/large.c"));
+    EXPECT_TRUE(mentions(printed({"report", run}), "The job cc ... src/large.c is "));
     EXPECT_TRUE(mentions(found.text("commands/0/command"), "src/large.c"));
     EXPECT_NEAR(found.list("idle").back()["start_seconds"], 0.09, 0.002);
     EXPECT_NEAR(found.list("idle").back()["processors"], 1, 0.05);
     // Five small jobs in two slots, and the link.
     EXPECT_EQ(gain(run, {"large=100"}), 30);
+    EXPECT_EQ(scenario(run, {"--what-if-job=-c src/large.c=100"})["scenario/gain"], 30);
+    EXPECT_EQ(scenario(run, {"--what-if-job=large=50"})["scenario/gain"], gain(run, {"large=50"}));
 }
 
 TEST(Explain, SlowRequestsStandBesideTypicalOnes) {
@@ -292,6 +369,7 @@ TEST(Explain, QuestionsThatHaveNoAnswerSayWhy) {
         return result.err;
     };
     EXPECT_TRUE(mentions(complaint({run, "--what-if", "prase=50"}), "finds no function"));
+    EXPECT_TRUE(mentions(complaint({run, "--what-if-job", "absent=50"}), "finds no command line"));
     EXPECT_TRUE(mentions(complaint({run, "--what-if", "parse"}), "REGEX=PERCENT"));
     EXPECT_TRUE(mentions(complaint({run, "--what-if", "parse=150"}), "from 0 to 100"));
     EXPECT_TRUE(mentions(complaint({run, "--what-if", "(=50"}), "--what-if"));
@@ -354,8 +432,7 @@ TEST(Explain, AnyStepsGiveAPathThatAddsUp) {
                 actors.push_back(random() % 2 == 0 ? &actor.start_thread() : &actor.start_process({"child"}));
             const auto kind = static_cast<StepKind>(1 + random() % static_cast<unsigned>(StepKind::request_ended));
             const Script::Details details = {static_cast<uint32_t>(random() % 4 * (random() % 40)),
-                                             objects[random() % 3],
-                                             static_cast<uint16_t>(random() & random() & random())};
+                                             objects[random() % 3], static_cast<uint16_t>(1 << random() % 16)};
             actor.work("any", random() % 3)
                 .wait(kind, objects[random() % 3], actor.now() + random() % 3, random() % 2 == 0 ? "one" : "other",
                       details);

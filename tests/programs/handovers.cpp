@@ -74,7 +74,7 @@ void mutex() {
 void condition() {
     static std::mutex lock;
     static auto& changed = *new std::condition_variable;
-    static bool is_done;
+    static std::atomic<bool> is_done;
     hand_over(
         [] {
             const std::lock_guard held(lock);

@@ -43,7 +43,8 @@ bool Codes::is_own(const Symbols::Function& function) const {
 }
 
 bool Codes::is_languages(const Symbols::Function& function) const {
-    return is_runtime_library(function.module) || function.name == "_start" || is_library_name(function.name);
+    return is_runtime_library(function.module) || function.module == "[python]" || function.name == "_start" ||
+           is_library_name(function.name);
 }
 
 uint32_t Codes::extend(uint32_t caller, uint32_t place) {

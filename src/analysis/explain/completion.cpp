@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "analysis/explain/large_lists.h"
+
 namespace fulcrum::analysis::explain {
 namespace {
 
@@ -29,6 +31,8 @@ public:
                 if (names_child && step.amount != 0)
                     mentions_.emplace(strand.recording, step.amount, step.kind,
                                       step.kind == StepKind::reap ? step.ended : step.began);
+                if (step.kind == StepKind::reap && !step.has(step_flag::blocked))
+                    late_reaps_.emplace(strand.recording, step.amount, step.ended);
             }
             exits_.push_back(calls_exit(strand));
             graph.ended = std::max(graph.ended, beginning_of(strand));
@@ -77,6 +81,8 @@ public:
         const bool is_launched = std::ranges::count(graph_.launched, std::pair(main.recording, main.pid)) != 0;
         const std::optional<Nanos> reaped = first_mention(main, StepKind::reap, beginning_of(main));
         process.ended = reaped.value_or(is_launched ? graph_.ended : last_sign);
+        if (reaped && late_reaps_.contains({main.recording, main.own_pid, *reaped}))
+            process.ended = std::min(last_sign, *reaped);
         process.was_killed =
             first_mention(main, StepKind::kill, beginning_of(main)).value_or(UINT64_MAX) <= reaped.value_or(0);
         cut(image, process.ended);
@@ -115,7 +121,9 @@ private:
 
     Graph& graph_;
     std::set<std::tuple<uint32_t, uint32_t, StepKind, Nanos>> mentions_;  // Of a pid, in a recording.
-    std::vector<bool> exits_;                                             // By strand.
+    std::set<std::tuple<uint32_t, uint32_t, Nanos>>
+        late_reaps_;           // That did not have to wait, and so tell nothing of the end.
+    std::vector<bool> exits_;  // By strand.
 };
 
 }  // namespace
@@ -132,7 +140,12 @@ void gather_steps(Graph& graph) {
     graph.steps.reserve(count);
     for (Strand& strand : graph.strands) {
         strand.first = static_cast<uint32_t>(graph.steps.size());
-        for (; !strand.loose.empty(); strand.loose.pop_front()) graph.steps.push_back(strand.loose.front());
+        for (bool is_setting_up = false; !strand.loose.empty(); strand.loose.pop_front()) {
+            Step& step = graph.steps.emplace_back(strand.loose.front());
+            if (step.kind == StepKind::set_up) is_setting_up = step.object != 0;
+            if (is_setting_up) step.flags |= in_set_up;
+            if (graph.steps.size() % (1 << 20) == 0) trim();
+        }
         strand.end = static_cast<uint32_t>(graph.steps.size());
         std::deque<Step>().swap(strand.loose);
     }

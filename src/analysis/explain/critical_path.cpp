@@ -7,7 +7,7 @@ namespace {
 
 std::string_view outside_cause(const Graph& graph, const Step& step) {
     if (step.has(step_flag::unfinished)) return "the end of the recording";
-    if (step.kind == StepKind::library_call) return "the launcher";
+    if (step.kind == StepKind::sleep && step.has(in_set_up)) return "the launcher";
     if (step.kind == StepKind::sleep) return "a sleep";
     if (step.has(step_flag::timed_out)) return "a timeout";
     const Object& object =
@@ -68,6 +68,8 @@ std::vector<uint32_t> add_jobs(const Graph& graph, std::vector<PathJob>& jobs) {
                         jobs[by_image[graph.strands[graph.strand_of(graph.steps[main.first].cause)].image]].command;
             }
             jobs.back().began = began;
+            const auto& strands = graph.images[process.images[i]].strands;
+            jobs.back().strands.insert(jobs.back().strands.end(), strands.begin(), strands.end());
             by_image[process.images[i]] = static_cast<uint32_t>(jobs.size() - 1);
         }
     }
@@ -142,8 +144,10 @@ std::vector<PathSpan> spans_of(const Graph& graph, const Mixes& mixes, const Seg
     std::map<std::tuple<PathKind, CodePlace, std::string_view>, uint32_t> rows;
     for (uint32_t row = 0; row < path.size(); ++row) rows[{path[row].kind, path[row].place, path[row].cause}] = row;
     std::vector<PathSpan> spans;
+    std::vector<uint32_t> largest(mixes.size(), none);
     walk_path(graph, segments, graph.last_step, graph.began, [&](const PathPiece& piece) {
-        const uint32_t code = std::ranges::max(mixes.parts(piece.mix), {}, &Mixes::Part::share).code;
+        uint32_t& code = largest[piece.mix];
+        if (code == none) code = std::ranges::max(mixes.parts(piece.mix), {}, &Mixes::Part::share).code;
         const auto row = rows.find({piece.kind, graph.codes[code].named, piece.cause});
         const std::optional<uint32_t> thread = graph.strands[piece.strand].thread;
         const bool is_brief = row == rows.end() || piece.to - piece.from < microsecond;
@@ -188,7 +192,7 @@ void walk_path(const Graph& graph, const Segments& segments, uint32_t last, Nano
         }
     }
     // Nothing is known to have started this strand.
-    const bool is_early = walker.time < graph.began + 100 * millisecond;
+    const bool is_early = walker.time < graph.began + longest_start_up;
     walker.back_to(until, is_early ? PathKind::running : PathKind::unknown, Codes::start_up);
 }
 

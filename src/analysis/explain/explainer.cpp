@@ -48,12 +48,11 @@ Explanation Explainer::explain() {
         add_critical_path(graph_, mixes, segments, request_.questions.keeps_path, found);
     add_requests(graph_, mixes, segments, found);
     const Model model = build_model(links, segments);
-    // The replays need none of them.
     std::vector<Step>().swap(graph_.steps);
     WhatIfs what_ifs(graph_.codes, mixes, model, std::move(processor_time), found.length);
     found.replayed = static_cast<Nanos>(what_ifs.unchanged_length());
     if (request_.questions.has_scenario()) {
-        found.scenario = what_ifs.answer(request_.questions);
+        found.scenario = what_ifs.answer(request_.questions, found.jobs);
     } else {
         what_ifs.survey(segments.most_at_once(), found);
     }

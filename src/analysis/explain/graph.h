@@ -14,6 +14,9 @@ namespace step_flag = wire::step_flag;
 
 constexpr uint32_t none = UINT32_MAX;
 
+// A strand that begins later than this was started by something that was not seen.
+constexpr Nanos longest_start_up = 100 * millisecond;
+
 // Why a call's time passed, where it did not run.
 enum class Wait : uint8_t {
     no_wait,   // Only for a processor.
@@ -25,6 +28,10 @@ enum class Wait : uint8_t {
     unknown,
     idle,  // An early part of the wait that follows it.
 };
+
+// Beside those of step_flag.
+constexpr uint16_t woken_by_exit = 1 << 15;
+constexpr uint16_t in_set_up = 1 << 14;  // Of MPI, which sleeps while it waits for its launcher.
 
 struct Step {
     Nanos began = 0;

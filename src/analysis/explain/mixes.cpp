@@ -11,14 +11,15 @@ namespace {
 
 constexpr uint32_t enough_samples = 4;
 
-// Segments are alike if they lie between the same two sites. From the narrowest kind of likeness to the widest: in
-// threads that play the same part and of about the same length, in such threads, and in any.
-std::array<uint64_t, 3> classes_of(const Graph& graph, const Strand& strand, uint32_t step) {
+// Segments are alike if they lie between the same two sites. From the narrowest kind of likeness to the widest: in one
+// thread and of about the same length, the same in threads that play the same part, in such threads, and in any.
+std::array<uint64_t, 4> classes_of(const Graph& graph, const Strand& strand, uint32_t step) {
     const Step& before = graph.steps[step - 1];
     const auto mix = [](uint64_t one, uint64_t other) { return (one ^ one >> 29) * 0x9e3779b97f4a7c15 + other; };
     const uint64_t widest = mix(mix(before.site, graph.steps[step].site), 0);
     const uint64_t of_role = mix(mix(widest, graph.steps[strand.first].site), 1);
-    return {mix(mix(of_role, std::bit_width(graph.steps[step].began - before.ended) / 2), 2), of_role, widest};
+    const uint64_t of_length = mix(mix(of_role, std::bit_width(graph.steps[step].began - before.ended) / 2), 2);
+    return {mix(mix(of_length, strand.first), 3), of_length, of_role, widest};
 }
 
 struct Spread {
@@ -97,7 +98,7 @@ Mixes::Mixes(Graph& graph) : graph_(graph), before_(graph.steps.size(), none) {
 
 uint32_t Mixes::in_call(uint32_t step) const {
     const Step& call = graph_.steps[step];
-    if (call.kind == StepKind::began || graph_.steps[step - 1].kind == StepKind::set_up) return Codes::start_up;
+    if (call.kind == StepKind::began || (call.kind == StepKind::sleep && call.has(in_set_up))) return Codes::start_up;
     if (call.length() >= millisecond) {
         const auto own = graph_.wait_codes.lower_bound({call.site, call.ended - microsecond});
         if (own != graph_.wait_codes.end() && own->first <= std::pair(call.site, call.ended + microsecond))

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analysis/explain/large_lists.h"
 #include "analysis/explain/links/links.h"
 #include "analysis/explain/segments.h"
 
@@ -10,29 +11,40 @@ namespace {
 
 class ModelBuilder {
 public:
-    ModelBuilder(Links& links, const Segments& segments) : graph_(links.graph), links_(links.all), segments_(segments) {
+    ModelBuilder(Links& links, const Segments& segments)
+        : graph_(links.graph), batches_(links.batches), segments_(segments) {
         model.counters = links.counters;
         model.locks = links.locks;
         model.processors = graph_.processors;
         model.supply = segments.supply();
         for (const uint32_t size : links.pool_sizes) model.pools.emplace_back(size);
-        std::sort(links_.begin(), links_.end(), [](const Link& a, const Link& b) {
-            return std::tuple(a.step, a.phase, a.op.kind) < std::tuple(b.step, b.phase, b.op.kind);
-        });
-        model.ops.reserve(links_.size() + 5 * graph_.steps.size() + 4 * graph_.strands.size());
+        size_t count = 0;
+        for (const std::vector<Link>& batch : batches_) count += batch.size();
+        model.ops.reserve(count + 6 * graph_.steps.size() + 4 * graph_.strands.size());
     }
 
     void add(const Strand& strand) {
         model.starts.push_back(static_cast<uint32_t>(model.ops.size()));
         const Step& first = graph_.steps[strand.first];
-        if (!first.was_woken() && !strand.is_device)
-            add_time(Op::delay, Codes::start_up, static_cast<double>(saturating_sub(first.began, graph_.began)));
+        if (!first.was_woken() && !strand.is_device) {
+            const Nanos late = saturating_sub(first.began, graph_.began);
+            add_time(late < longest_start_up ? Op::delay : Op::unknown_wait, Codes::start_up,
+                     static_cast<double>(late));
+        }
+        const bool is_unseen = strand.is_opaque && std::ranges::none_of(strand.ticks, [](const Tick& tick) {
+                                   return tick.kind < Tick::blocked;
+                               });
         for (uint32_t index = strand.first; index < strand.end; ++index) {
+            if (index % Links::steps_in_batch == 0) begin_batch(index / Links::steps_in_batch);
             if (index != strand.first) add(segments_.before(index), false);
             const Step& step = graph_.steps[index];
             add_links(index, Phase::taken);
             add(segments_.in_call(index), step.was_woken() && step.kind != StepKind::began);
             add_links(index, Phase::ending);
+        }
+        for (Op& op : std::span(model.ops).subspan(model.starts.back())) {
+            op.may_be_wait = is_unseen && op.kind == Op::work;
+            model.has_unknown_waits = model.has_unknown_waits || op.may_be_wait || op.kind == Op::unknown_wait;
         }
         if (strand.end - 1 == graph_.last_step) {
             add_time(Op::delay, Codes::exit, static_cast<double>(graph_.ended - graph_.steps[graph_.last_step].ended));
@@ -52,6 +64,17 @@ public:
     Model model;
 
 private:
+    void begin_batch(size_t batch) {
+        if (batch != 0) {
+            discard(std::span(graph_.steps).subspan((batch - 1) * Links::steps_in_batch, Links::steps_in_batch - 1));
+            discard(std::span(batches_[batch - 1]));
+        }
+        std::ranges::stable_sort(batches_[batch], {}, [](const Link& link) {
+            return uint64_t{link.step} << 8 | static_cast<uint8_t>(link.phase);
+        });
+        links_ = batches_[batch];
+    }
+
     void add_time(Op::Kind kind, uint32_t mix, double time) {
         if (time >= 1) model.ops.push_back(Op::timed(kind, mix, time));
     }
@@ -70,13 +93,14 @@ private:
             model.displaced += late;
         }
         if (segment.wait == Wait::idle || segment.waiting < 1) return;
-        model.has_unknown_waits = model.has_unknown_waits || segment.wait != Wait::outside;
+
         add_time(segment.wait == Wait::outside ? Op::delay : Op::unknown_wait, segment.wait_mix, segment.waiting);
     }
 
     void add_links(uint32_t index, Phase until) {
         const Step& step = graph_.steps[index];
-        for (; !links_.empty() && links_.front().step == index && links_.front().phase <= until; links_.pop_front()) {
+        for (; !links_.empty() && links_.front().step == index % Links::steps_in_batch && links_.front().phase <= until;
+             links_ = links_.subspan(1)) {
             Op op = links_.front().op;
             op.wakes_as_usual = !step.was_woken() && !step.has(step_flag::spins);
             // Strictly, a cause that may be chance is none, and the wait keeps its length.
@@ -91,8 +115,9 @@ private:
         model.ops.back().readings = Readings::strict;
     }
 
-    const Graph& graph_;
-    std::deque<Link>& links_;
+    Graph& graph_;
+    std::vector<std::vector<Link>>& batches_;
+    std::span<const Link> links_;  // What is left of the current batch.
     const Segments& segments_;
     std::vector<float> wakings_;
 };

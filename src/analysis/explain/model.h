@@ -42,6 +42,7 @@ struct Op {
     Kind kind;
     Readings readings;
     bool wakes_as_usual = false;  // It did not block in the recording, so its own time to wake is not known.
+    bool may_be_wait = false;     // It is the work of a process whose calls were not seen.
     uint32_t subject;
     uint32_t value;
 };
@@ -63,7 +64,7 @@ struct Model {
 class Links;
 class Segments;
 
-// Uses up the links.
+// Uses up the links and the steps.
 Model build_model(Links& links, const Segments& segments);
 
 }  // namespace fulcrum::analysis::explain

@@ -41,7 +41,8 @@ public:
         size_t left = model_.ops.size();
         for (uint32_t at = finished_at_; at != nobody && left-- != 0 && ops_[at].kind != Op::stop;) {
             const Op& op = ops_[at];
-            if (op.is_timed() && op.kind != Op::waking && applies(op)) by_mix[op.subject] += length_of(op);
+            if (op.is_timed() && op.kind != Op::waking && applies(op))
+                by_mix[op.subject] += length_of(op) * (op.kind == Op::work ? strand_factor(at) : 1);
             // The same job begins after another's end, and its own step before stands for some other worker's.
             const bool is_jump = after_[at] != nobody;
             at = is_jump ? after_[at] : at - 1;
@@ -60,8 +61,8 @@ private:
     };
     struct CounterState {
         uint32_t count = 0;
-        uint32_t least_wanted = UINT32_MAX;
-        uint32_t first = nobody;
+        uint32_t first = nobody;  // Its waiters, in order of the counts that they want.
+        uint32_t last = nobody;
     };
     struct LockState {
         int32_t holders = 0;  // Negative for a writer.
@@ -77,7 +78,13 @@ private:
 
     double length_of(const Op& op) const {
         const double factor = conditions_.factors[op.subject];
-        return op.time() * (op.kind == Op::unknown_wait ? std::min(factor, conditions_.unknown_factor) : factor);
+        return op.time() *
+               (op.kind == Op::unknown_wait || op.may_be_wait ? std::min(factor, conditions_.unknown_factor) : factor);
+    }
+
+    double strand_factor(uint32_t at) const {
+        if (conditions_.strand_factors.empty()) return 1;
+        return conditions_.strand_factors[std::ranges::upper_bound(model_.starts, at) - model_.starts.begin() - 1];
     }
 
     // Until it must wait. Returns whether the run is over.
@@ -90,7 +97,7 @@ private:
                 case Op::work:
                     worker.has_blocked = false;
                     ++worker.at;
-                    running_.emplace(worked_ + length_of(op), index);
+                    running_.emplace(worked_ + length_of(op) * strand_factor(worker.at - 1), index);
                     return false;
                 case Op::displaced:
                 case Op::waking:
@@ -105,7 +112,7 @@ private:
                 case Op::give: give(counters_[op.subject], worker.at); continue;
                 case Op::take:
                     if (counters_[op.subject].count >= op.value) continue;
-                    wait_for(counters_[op.subject], index, op.value);
+                    wait_for(counters_[op.subject], index);
                     return false;
                 case Op::acquire:
                 case Op::acquire_shared:
@@ -136,24 +143,26 @@ private:
         }
     }
 
-    void wait_for(CounterState& counter, uint32_t index, uint32_t count) {
+    uint32_t wanted_by(uint32_t index) const { return ops_[workers_[index].at].value; }
+
+    // Nearly always it wants as much as the last, or more.
+    void wait_for(CounterState& counter, uint32_t index) {
+        const uint32_t wanted = wanted_by(index);
+        uint32_t* place = counter.first != nobody && wanted >= wanted_by(counter.last) ? &workers_[counter.last].next
+                                                                                       : &counter.first;
+        while (*place != nobody && wanted_by(*place) <= wanted) place = &workers_[*place].next;
         workers_[index].is_blocked = true;
-        workers_[index].next = std::exchange(counter.first, index);
-        counter.least_wanted = std::min(counter.least_wanted, count);
+        workers_[index].next = std::exchange(*place, index);
+        if (workers_[index].next == nobody) counter.last = index;
+    }
+
+    void wake_first(CounterState& counter, uint32_t by) {
+        wake(std::exchange(counter.first, workers_[counter.first].next), by);
     }
 
     void give(CounterState& counter, uint32_t by) {
-        if (++counter.count >= counter.least_wanted) wake_waiters(counter, by);
-    }
-
-    void wake_waiters(CounterState& counter, uint32_t by, uint32_t forced = nobody) {
-        counter.least_wanted = UINT32_MAX;
-        for (uint32_t index = std::exchange(counter.first, nobody); index != nobody;) {
-            const uint32_t next = workers_[index].next;
-            const uint32_t wanted = ops_[workers_[index].at].value;
-            wanted <= counter.count || index == forced ? wake(index, by) : wait_for(counter, index, wanted);
-            index = next;
-        }
+        ++counter.count;
+        while (counter.first != nobody && wanted_by(counter.first) <= counter.count) wake_first(counter, by);
     }
 
     bool can_have(const LockState& lock, uint32_t index) const {
@@ -208,7 +217,7 @@ private:
             const Op& op = ops_[workers_[one].at];
             return op.value - counters_[op.subject].count;
         });
-        wake_waiters(counters_[ops_[workers_[index].at].subject], nobody, index);
+        wake_first(counters_[ops_[workers_[index].at].subject], nobody);
         return true;
     }
 

@@ -12,7 +12,8 @@ struct Conditions {
     uint32_t processors = 1;
     Readings reading = Readings::usual;
     double unknown_factor = 1;
-    bool is_alone = false;  // Nothing else takes a processor from it.
+    bool is_alone = false;                       // Nothing else takes a processor from it.
+    std::span<const float> strand_factors = {};  // For their work. It may be empty.
 };
 
 // Returns the run's length in nanoseconds. `path` gets, by mix, the time on the new critical path.

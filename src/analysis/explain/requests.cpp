@@ -44,14 +44,21 @@ std::vector<Span> pair_up(const Graph& graph, std::vector<uint32_t>& steps) {
 // For one of them, on average.
 std::vector<PathRow> mean_path(const Graph& graph, const Mixes& mixes, const Segments& segments,
                                std::span<const Span> spans, Nanos& length) {
+    // Requests that wait in one queue each cover much of the run.
+    constexpr size_t most_pieces = 5'000'000;
     PathSums sums(graph, mixes);
-    for (const Span& span : spans) {
-        walk_path(graph, segments, span.last, span.began, [&](const PathPiece& piece) { sums.add(piece); });
-        length += span.length;
+    size_t pieces = 0;
+    size_t walked = 0;
+    for (; walked < spans.size() && pieces < most_pieces; ++walked) {
+        walk_path(graph, segments, spans[walked].last, spans[walked].began, [&](const PathPiece& piece) {
+            sums.add(piece);
+            ++pieces;
+        });
+        length += spans[walked].length;
     }
-    length /= spans.size();
+    length /= walked;
     std::vector<PathRow> rows = sums.rows(&Code::named);
-    for (PathRow& row : rows) row.time /= spans.size();
+    for (PathRow& row : rows) row.time /= walked;
     return rows;
 }
 

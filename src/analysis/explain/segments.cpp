@@ -112,8 +112,7 @@ Segment Segments::in_call(uint32_t index) const {
     (waits ? segment.waiting : segment.ready) = length - segment.running;
     if (step.kind == StepKind::device_work) segment.errand = segment.mix;
     if (step.kind == StepKind::receive && step.length() != 0) segment.errand = Codes::launch;
-    const bool follows_exit =
-        step.was_woken() && (step.kind == StepKind::reap || graph_.steps[step.cause].kind == StepKind::process_ended);
+    const bool follows_exit = (step.kind == StepKind::reap && step.wait == Wait::linked) || step.has(woken_by_exit);
     if (follows_exit) segment.errand = Codes::exit;
     const bool starts_process = step.kind == StepKind::began && (step.other != 0 || step.amount == 0);
     if (!follows_exit && (starts_process || step.kind == StepKind::spawn || step.kind == StepKind::shell))

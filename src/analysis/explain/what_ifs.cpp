@@ -1,5 +1,7 @@
 #include "analysis/explain/what_ifs.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "base/failure.h"
@@ -60,7 +62,8 @@ std::vector<float> WhatIfs::by_mix(const Factors& factors) const {
     return found;
 }
 
-double WhatIfs::gain_of(const Conditions& conditions, std::vector<double>* path) {
+double WhatIfs::gain_of(Conditions conditions, std::vector<double>* path) {
+    conditions.strand_factors = strand_factors_;
     ++replays_;
     return 100 * (1 - replay(model_, conditions, path) / unchanged_[conditions.is_alone                      ? 2
                                                                     : conditions.reading == Readings::strict ? 1
@@ -96,7 +99,8 @@ Prediction WhatIfs::predict(const Factors& factors, uint32_t processors, std::op
     // What took a processor from this run may spare the next.
     if (was_displaced_) widen({of_mixes, processors, Readings::usual, 1, true});
     // At best, the waits of unknown cause were for the very code that is changed.
-    const double best = std::ranges::min(factors) * std::min(1.0, 1.0 * model_.processors / processors);
+    const double best = std::ranges::min(factors) * (strand_factors_.empty() ? 1 : std::ranges::min(strand_factors_)) *
+                        std::min(1.0, 1.0 * model_.processors / processors);
     if (model_.has_unknown_waits) widen({of_mixes, processors, Readings::usual, best});
     // Caches, memory and the scheduler answer to a change in ways that no replay knows.
     const double of_method = processors != model_.processors ? 0.1 : 0.04;
@@ -122,10 +126,28 @@ std::vector<std::pair<std::string, double>> WhatIfs::shares_of(const std::vector
     return shares;
 }
 
-Scenario WhatIfs::answer(const Questions& questions) {
+void WhatIfs::shorten_jobs(const WhatIf& what_if, const std::vector<PathJob>& jobs) {
+    const Patterns pattern("--what-if-job", {what_if.pattern});
+    strand_factors_.resize(model_.starts.size(), 1);
+    bool has_any = false;
+    for (const PathJob& job : jobs) {
+        if (!pattern.any_matches(fmt::format("{}", fmt::join(job.command, " ")))) continue;
+        has_any = true;
+        for (const uint32_t strand : job.strands)
+            strand_factors_[strand] *= static_cast<float>(1 - what_if.percent / 100);
+    }
+    if (!has_any) throw Failure("{} finds no command line. `fulcrum report` lists the run's jobs.", pattern.name(0));
+}
+
+Scenario WhatIfs::answer(const Questions& questions, const std::vector<PathJob>& jobs) {
     Scenario scenario = {{}, questions.processors};
     Factors factors(codes_.all().size(), 1);
     for (const WhatIf& what_if : questions.what_ifs) {
+        scenario.parts.push_back({what_if.pattern, what_if.percent, what_if.is_of_jobs});
+        if (what_if.is_of_jobs) {
+            shorten_jobs(what_if, jobs);
+            continue;
+        }
         const Patterns pattern("--what-if", {what_if.pattern});
         if (!shorten(
                 factors, [&](const std::string& name) { return pattern.any_matches(name); }, what_if.percent)) {
@@ -133,7 +155,6 @@ Scenario WhatIfs::answer(const Questions& questions) {
                 "{} finds no function that was seen to run or to wait. `fulcrum report` lists those that were.",
                 pattern.name(0));
         }
-        scenario.parts.push_back({what_if.pattern, what_if.percent});
     }
     const uint32_t processors = questions.processors.value_or(model_.processors);
     std::vector<double> path;

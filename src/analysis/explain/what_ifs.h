@@ -17,7 +17,7 @@ public:
     double unchanged_length() const { return unchanged_[0]; }
 
     // Throws Failure for a pattern that is malformed, or that finds nothing.
-    Scenario answer(const Questions& questions);
+    Scenario answer(const Questions& questions, const std::vector<PathJob>& jobs);
     // Fills in the changes, the pairs and the scaling.
     void survey(uint32_t most_threads, Explanation& found);
 
@@ -28,8 +28,9 @@ private:
     template <class IsChosen>
     bool shorten(Factors& factors, IsChosen is_chosen, double percent) const;
     Factors shortening(std::initializer_list<std::string_view> functions, double percent) const;
+    void shorten_jobs(const WhatIf& what_if, const std::vector<PathJob>& jobs);
     std::vector<float> by_mix(const Factors& factors) const;
-    double gain_of(const Conditions& conditions, std::vector<double>* path = nullptr);
+    double gain_of(Conditions conditions, std::vector<double>* path = nullptr);
     double gain_of(const Factors& factors) { return gain_of({by_mix(factors), model_.processors}); }
     double sampling_error(const Factors& factors, std::span<const float> of_mixes) const;
     Prediction predict(const Factors& factors, uint32_t processors, std::optional<double> known_gain = {});
@@ -48,6 +49,7 @@ private:
     bool was_displaced_;
     double misfit_ = 0;  // Of the first with the recording, in percent.
     size_t replays_ = 0;
+    std::vector<float> strand_factors_;  // Empty unless jobs were asked about.
 };
 
 }  // namespace fulcrum::analysis::explain

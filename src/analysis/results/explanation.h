@@ -31,6 +31,7 @@ struct PathJob {
     Nanos ended = 0;
     Nanos on_path = 0;
     Nanos processor_time = 0;
+    std::vector<uint32_t> strands = {};  // Its threads, as the replay numbers them.
 };
 
 struct IdlePeriod {
@@ -67,6 +68,7 @@ struct Scenario {
     struct Part {
         std::string pattern;
         double percent = 0;
+        bool is_of_jobs = false;
     };
 
     std::vector<Part> parts;

@@ -22,27 +22,28 @@ void declare_limit(CLI::App& command, const char* name, std::optional<double>& i
         ->check(number_between(0, most, "percent"));
 }
 
-analysis::WhatIf parse_what_if(const std::string& text) {
+analysis::WhatIf parse_what_if(const std::string& option, const std::string& text, bool is_of_jobs) {
     const size_t equals = text.rfind('=');
     if (equals == std::string::npos || equals == 0)
-        throw CLI::ValidationError("--what-if",
-                                   text + " is not REGEX=PERCENT. To halve the time of parse, write parse=50");
+        throw CLI::ValidationError(option, text + " is not REGEX=PERCENT. To halve the time of parse, write parse=50");
     std::string percent = text.substr(equals + 1);
     if (percent.ends_with('%')) percent.pop_back();
     if (const std::string complaint = number_between(0, 100, "percent")(percent); !complaint.empty() || percent.empty())
-        throw CLI::ValidationError("--what-if", percent.empty() ? text + " has no percentage after its =" : complaint);
-    return {text.substr(0, equals), std::stod(percent)};
+        throw CLI::ValidationError(option, percent.empty() ? text + " has no percentage after its =" : complaint);
+    return {text.substr(0, equals), std::stod(percent), is_of_jobs};
 }
 
 void declare_questions(CLI::App& command, analysis::Questions& into) {
-    const auto take = [&into](const std::vector<std::string>& texts) {
-        for (const std::string& text : texts) into.what_ifs.push_back(parse_what_if(text));
+    const auto declare_what_if = [&](const std::string& option, bool is_of_jobs, const std::string& help) {
+        const auto take = [=, &into](const std::vector<std::string>& texts) {
+            for (const std::string& text : texts) into.what_ifs.push_back(parse_what_if(option, text, is_of_jobs));
+        };
+        command.add_option_function<std::vector<std::string>>(option, take, help)
+            ->type_name("REGEX=PERCENT")
+            ->allow_extra_args(false);
     };
-    command
-        .add_option_function<std::vector<std::string>>(
-            "--what-if", take, "Explain: predict the gain if these functions took that much less time")
-        ->type_name("REGEX=PERCENT")
-        ->allow_extra_args(false);
+    declare_what_if("--what-if", false, "Explain: predict the gain if these functions took that much less time");
+    declare_what_if("--what-if-job", true, "Explain: the same for the processes with these command lines");
     command
         .add_option_function<uint32_t>(
             "--processors", [&into](uint32_t count) { into.processors = count; },

@@ -74,6 +74,11 @@ uint64_t object_of(std::array<uint64_t, 3> parts) { return hash_bytes(parts.data
 
 }  // namespace
 
+void Call::begin_set_up() {
+    if (host->explains) host->end_waiting(nullptr);
+    note_effect(wire::StepKind::set_up, 1);
+}
+
 void Call::take_place() {
     const auto [rank, ranks] = place_in_world();
     own_rank = rank;

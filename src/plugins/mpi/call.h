@@ -19,6 +19,8 @@ public:
     static inline bool is_initialised = false;
     static inline std::atomic<bool> any_was_cancelled = false;
 
+    // While MPI starts or stops it works with its own threads and with the launcher, so its inner calls are steps.
+    static void begin_set_up();
     // Once MPI has started.
     static void take_place();
 

@@ -89,6 +89,7 @@ struct AllBlocks {
 struct Initialises : Role {
     static constexpr bool initialises = true;
 
+    static void before(Call& /*call*/, auto& /*arguments*/) { Call::begin_set_up(); }
     static void after(Call& /*call*/, auto& /*arguments*/) {
         int level = 0;
         PMPI(Query_thread)(&level);
@@ -103,6 +104,7 @@ struct Initialises : Role {
 
 struct Finalises : Role {
     static void before(Call& /*call*/, auto& /*arguments*/) {
+        Call::begin_set_up();
         unlink_hosts();
         Call::is_initialised = set_has_world(false);
     }
@@ -113,6 +115,7 @@ struct Finalises : Role {
 struct BeginsSession : Role {
     static constexpr bool initialises = true;
 
+    static void before(Call& /*call*/, auto& /*arguments*/) { Call::begin_set_up(); }
     static void after(Call& /*call*/, auto& arguments) {
         // Each session may have a thread of its own.
         TablesLock::is_needed = true;

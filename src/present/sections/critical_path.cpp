@@ -27,7 +27,7 @@ Rows<const PathRow*> path_rows(const Explanation& found, const std::vector<PathR
         .shown("CPU", Unit::percent, [&](const PathRow& row) {
             return only_if(row.kind == PathKind::running, share_of(row.processor_time, found.processor_time));
         });
-    add_path_columns(rows, [](const PathRow& row) -> const PathRow& { return row; });
+    add_path_columns(rows, std::identity());
     return rows;
 }
 
@@ -89,6 +89,19 @@ void add_jobs(const Explanation& found, size_t top, Report& report) {
                   [&](const IdlePeriod& one) { return one.length > found.length / 50 ? one.length : 0; });
     std::ranges::sort(idle.section.shown_rows);
     report.add(idle);
+
+    // The ranks of a job, and the workers of a program, all have one command.
+    const auto largest = std::ranges::max_element(found.jobs, {}, &PathJob::on_path);
+    if (has_several && largest->on_path >= found.length / 10 &&
+        std::ranges::count(found.jobs, largest->command, &PathJob::command) == 1) {
+        report.findings.push_back(
+            {"critical_job",
+             fmt::format("The job {} is {} of the critical path.", format_brief_command(largest->command),
+                         format_share(largest->on_path, found.length)),
+             "critical_jobs",
+             {},
+             largest->on_path});
+    }
 }
 
 void find_on_path(const Explanation& found, std::vector<Finding>& findings) {

@@ -169,7 +169,8 @@ void add_scenario(const Profile& profile, size_t top, Report& report) {
     const analysis::Scenario& scenario = *found.scenario;
     Words conditions;
     for (const auto& part : scenario.parts)
-        conditions.push_back(fmt::format("{} took {}% less time", part.pattern, part.percent));
+        conditions.push_back(fmt::format("{}{} took {}% less time", part.is_of_jobs ? "the jobs with " : "",
+                                         part.pattern, part.percent));
     if (scenario.processors)
         conditions.push_back(
             fmt::format("there were {} processors in place of {}", *scenario.processors, found.processors));
@@ -189,7 +190,7 @@ void add_scenario(const Profile& profile, size_t top, Report& report) {
               [](const Share& one) { return one.second >= 0.5 ? std::lround(10 * one.second) : 0; });
     rows.section.after = {{fidelity_of(found)}};
     if (scenario.processors) rows.section.after.push_back({assumptions_of_scaling});
-    if (scenario.parts.size() == 1 && !scenario.processors)
+    if (scenario.parts.size() == 1 && !scenario.parts[0].is_of_jobs && !scenario.processors)
         rows.section.after.push_back(confirmation(profile, scenario.parts[0].pattern, scenario.parts[0].percent));
     report.add(rows);
 }

@@ -39,7 +39,6 @@ void visit(wire::ProgressPoint& point, Site site) {
 }
 
 Nanos virtual_now(Site site) {
-    if (explains()) return now();
     hand_over(site, wire::Doing::code);
     const Nanos time = now();
     return time - ledger().global(time);

@@ -49,7 +49,7 @@ void leave(ThreadBlock& block, unsigned zone) {
 
 // The code that it jumps to has no probes. Its end is seen only if the caller has one, and else the jump must serve.
 void jump_out(ThreadBlock& block, unsigned zone) {
-    if (table().zones[zone].latency_point == 0) return leave(block, zone);
+    if (table().zones[zone].latency_point == 0 || process.explains) return leave(block, zone);
     block.causal.visits[zone].jumped = virtual_now(site_of(zone).after());
 }
 

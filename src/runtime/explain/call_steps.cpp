@@ -27,6 +27,8 @@ std::atomic<Known>& slot_of(int descriptor) {
     return known_descriptors[static_cast<unsigned>(descriptor) % known_descriptors.size()];
 }
 
+uint64_t high_bits_of(int descriptor) { return static_cast<unsigned>(descriptor) / known_descriptors.size() % 4096; }
+
 struct Address {
     sockaddr_storage storage = {};
     socklen_t size = sizeof storage;
@@ -86,8 +88,7 @@ bool is_through_terminal(StepKind kind, uint64_t channel) {
 // With no channel if that is not known.
 Known recall(int descriptor, Nanos time) {
     constexpr Nanos era_length = 100 * millisecond;
-    const Known fresh = {0, 0, static_cast<unsigned>(descriptor) / known_descriptors.size() % 4096,
-                         time / era_length % 255 + 1};
+    const Known fresh = {0, 0, high_bits_of(descriptor), time / era_length % 255 + 1};
     const Known known = slot_of(descriptor).load(std::memory_order_relaxed);
     return known.descriptor == fresh.descriptor && known.era == fresh.era ? known : fresh;
 }
@@ -121,7 +122,7 @@ uint64_t channel_of(int descriptor, Nanos time) {
 // What this end reads is what the other end writes.
 uint64_t channel_for(StepKind kind, int descriptor) {
     const StepLog* log = step_log();
-    if (log == nullptr) return 0;
+    if (log == nullptr || kind == StepKind::poll) return 0;
     if (Address here; kind == StepKind::accept) return here.read(SYS_getsockname, descriptor) ? here.listener() : 0;
     const uint64_t channel = channel_of(descriptor, log->last);
     if (is_through_terminal(kind, channel)) return wire::channel_number(ChannelKind::event, 0);
@@ -140,10 +141,12 @@ void forget_descriptors() {
 // Asking what every descriptor is would double the cost of a close, so only one that has been used is a step.
 void note_close(int descriptor, Site site) {
     const Known known = slot_of(descriptor).load(std::memory_order_relaxed);
-    if (wire::is_stream(wire::kind_of_channel(known.channel))) note_step(StepKind::close, site, known.channel);
+    if (known.descriptor == high_bits_of(descriptor) && wire::is_stream(wire::kind_of_channel(known.channel)))
+        note_step(StepKind::close, site, known.channel);
 }
 
 void note_socket_pair(const int* ends, Site site) {
+    if (step_log() == nullptr) return;
     forget_descriptor(ends[0]);
     forget_descriptor(ends[1]);
     CallStep(StepKind::pair, site, examine(ends[0]), examine(ends[1])).end();
@@ -154,7 +157,8 @@ TransferStep::TransferStep(StepKind kind, int descriptor, Site site)
 
 void TransferStep::end(long result) {
     const StepLog* log = step_.log();
-    if (log == nullptr) return;
+    // A sandbox may have been set up meanwhile.
+    if (log == nullptr || step_log() != log) return;
     const bool follows_wait = log->has_waited;
     const bool is_stream = wire::is_stream(wire::kind_of_channel(step_.object));
     if (result < 0) step_.flags |= step_flag::failed | (errno == EAGAIN ? step_flag::timed_out : 0);
@@ -173,7 +177,7 @@ void TransferStep::end(long result) {
 }
 
 void end_connecting(CallStep& step, int descriptor, const sockaddr* address, socklen_t size, int result) {
-    if (step.log() == nullptr) return;
+    if (step.log() == nullptr || step_log() == nullptr) return;
     if (result != 0 && errno != EINPROGRESS) {
         step.flags |= step_flag::failed;
         return step.end_if_long();

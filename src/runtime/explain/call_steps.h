@@ -16,6 +16,9 @@ void forget_descriptors();
 void note_close(int descriptor, Site site);
 void note_socket_pair(const int* ends, Site site);
 
+// A look at what a socket has is a wait for that, and takes nothing.
+inline StepKind kind_of_receive(int flags) { return (flags & MSG_PEEK) != 0 ? StepKind::poll : StepKind::read; }
+
 // A read, a write, an accept, or a wait for a disk.
 class TransferStep {
 public:

@@ -27,6 +27,7 @@ struct StepLog {
     uint16_t carried_flags = 0;    // Of code that led up to a call which was dropped.
 
     uint32_t brief_events = 0;
+    uint32_t brief_events_at_tick = 0;
     Nanos brief_events_since = 0;
     bool is_flooding = false;
     std::array<uint64_t, 8> held = {};  // The locks whose taking was recorded.

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <new>
+#include <optional>
 
 #include "runtime/clock.h"
 #include "runtime/thread.h"
@@ -119,7 +120,8 @@ void open(StepLog& log, Step& step) {
     step.flags |= reading.flags | std::exchange(log.carried_flags, 0);
 }
 
-// Samples do not see a call's wait, and seldom its time in the kernel.
+// Samples do not see a call's wait, and seldom its time in the kernel. Not while Writing, since the signals that come
+// during the walk are handled at its end.
 void show_site(StepLog& log, const Step& step) {
     // A walk costs about 1% of each.
     constexpr Nanos own_walk = millisecond;
@@ -205,7 +207,7 @@ void CallStep::finish(bool keeps_brief) {
     // A signal handler may have forked, or ended the recording.
     if (log_ == nullptr || step_log() != log_) return;
     StepLog& log = *log_;
-    const Writing writing(log);
+    std::optional<Writing> writing(log);
     if (log.turn != turn_) {
         began = log.last;
         clock_began = 0;
@@ -216,18 +218,21 @@ void CallStep::finish(bool keeps_brief) {
         return;
     }
     log.has_waited = (flags & step_flag::blocked) != 0;
+    if (ended - began >= millisecond) log.is_flooding = false;
     publish(log, *this);
+    writing.reset();
     if (has_site_to_show(*this)) show_site(log, *this);
 }
 
 void note_step(StepKind kind, Site site, uint64_t object, uint32_t amount, uint16_t flags) {
     StepLog* log = step_log();
     if (log == nullptr) return;
-    const Writing writing(*log);
+    std::optional<Writing> writing(*log);
     Step step = {.object = object, .amount = amount, .site = number_of(*log, site), .flags = flags, .kind = kind};
     open(*log, step);
     step.ended = step.began;
     publish(*log, step);
+    writing.reset();
     if (has_site_to_show(step)) show_site(*log, step);
 }
 
@@ -240,6 +245,11 @@ bool has_step_flood(StepLog& log) {
         log.is_flooding = time - std::exchange(log.brief_events_since, time) < window * shortest_gap;
     }
     return log.is_flooding;
+}
+
+void end_flood_if_calm(StepLog& log) {
+    constexpr uint32_t few = 16;
+    if (log.brief_events - std::exchange(log.brief_events_at_tick, log.brief_events) < few) log.is_flooding = false;
 }
 
 uint64_t role_for_steps(Site site) {
@@ -280,10 +290,11 @@ void note_effect(StepKind kind, uint64_t object) {
 void end_library_step() {
     StepLog* log = own_log();
     if (log == nullptr || !std::exchange(log->in_library, false)) return;
-    const Writing writing(*log);
+    std::optional<Writing> writing(*log);
     Step step = log->ring->pending;
     close(*log, step);
     publish(*log, step);
+    writing.reset();
     show_site(*log, step);
 }
 
@@ -299,6 +310,14 @@ void note_device_work(const wire::DeviceWork& work, std::string_view name, uint6
     for (const auto& [object, time] : {std::pair(launch, work.began), std::pair(announced, work.ended)})
         publish(*log,
                 {.object = object, .other = time, .amount = work.queue, .site = site, .kind = StepKind::device_work});
+}
+
+// A ring is not mapped in a forked child.
+void spare_interrupted_step() {
+    const StepLog* log = this_thread.block != nullptr ? &this_thread.block->steps : nullptr;
+    if (log != nullptr && log->is_writing)
+        raw_syscall(SYS_mmap, log->ring, sizeof(StepRing), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 }
 
 void abandon_step() {

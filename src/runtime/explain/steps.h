@@ -44,6 +44,8 @@ void note_step(StepKind kind, Site site, uint64_t object = 0, uint32_t amount = 
 
 // Counts a use of a lock or the like. True while the thread has so many that recording each would slow it down.
 bool has_step_flood(StepLog& log);
+// At a tick. The count alone would notice late.
+void end_flood_if_calm(StepLog& log);
 
 // For a thread that the calling one is about to start: the same in each round of a program that starts and joins them.
 uint64_t role_for_steps(Site site);
@@ -54,6 +56,8 @@ void note_effect(StepKind kind, uint64_t object);
 void end_library_step();
 void note_device_work(const wire::DeviceWork& work, std::string_view name, uint64_t launch, uint64_t announced);
 
+// First in a child, which a signal handler may have forked while a step was being written.
+void spare_interrupted_step();
 // Before a jump, which may leave for good a frame that was writing.
 void abandon_step();
 

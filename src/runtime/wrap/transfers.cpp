@@ -11,22 +11,24 @@
 
 namespace fulcrum::runtime {
 
-#define TRANSFER(kind, name, parameters, arguments)                                           \
+#define TRANSFER_AS(step, kind, name, parameters, arguments)                                  \
     FULCRUM_WRAP(ssize_t, name, parameters) {                                                 \
         const auto transfer = [=, site = FULCRUM_SITE] {                                      \
             return transferring(                                                              \
-                StepKind::kind, f, [=] { return next_##name arguments; }, site);              \
+                step, f, [=] { return next_##name arguments; }, site);                        \
         };                                                                                    \
         return using_file(wire::OperationKind::file_##kind, #name, f, transfer, bytes_moved); \
     }
+#define TRANSFER(kind, ...) TRANSFER_AS(StepKind::kind, kind, __VA_ARGS__)
+#define RECEIVE(...) TRANSFER_AS(kind_of_receive(flags), read, __VA_ARGS__)
 
 // clang-format off
 TRANSFER(read, read, (int f, void* data, size_t size), (f, data, size))
 TRANSFER(read, readv, (int f, const iovec* parts, int count), (f, parts, count))
-TRANSFER(read, recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
-TRANSFER(read, recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n),
-         (f, data, size, flags, a, n))
-TRANSFER(read, recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
+RECEIVE(recv, (int f, void* data, size_t size, int flags), (f, data, size, flags))
+RECEIVE(recvfrom, (int f, void* data, size_t size, int flags, sockaddr* a, socklen_t* n),
+        (f, data, size, flags, a, n))
+RECEIVE(recvmsg, (int f, msghdr* message, int flags), (f, message, flags))
 
 TRANSFER(write, write, (int f, const void* data, size_t size), (f, data, size))
 TRANSFER(write, writev, (int f, const iovec* parts, int count), (f, parts, count))

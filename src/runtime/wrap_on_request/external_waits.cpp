@@ -12,6 +12,7 @@
 #include "runtime/causal/pause_time.h"
 #include "runtime/causal/timed_calls.h"
 #include "runtime/memory.h"
+#include "runtime/wrap/descriptors.h"
 #include "runtime/wrap/wrapper.h"
 
 namespace fulcrum::runtime {
@@ -136,11 +137,13 @@ USES(accept, int, accept4, (int f, sockaddr* a, socklen_t* n, int flags), (f, a,
 
 // What _FORTIFY_SOURCE turns calls into.
 USES(read, ssize_t, __read_chk, (int f, void* data, size_t size, size_t room), (f, data, size, room))
-USES(read, ssize_t, __recv_chk, (int f, void* data, size_t size, size_t room, int flags),
-     (f, data, size, room, flags))
 USES(read, ssize_t, __pread_chk, (int f, void* data, size_t size, off_t at, size_t room), (f, data, size, at, room))
 USES(read, ssize_t, __pread64_chk, (int f, void* data, size_t size, off_t at, size_t room), (f, data, size, at, room))
 // clang-format on
+
+FULCRUM_WRAP(ssize_t, __recv_chk, (int f, void* data, size_t size, size_t room, int flags)) {
+    return transferring(kind_of_receive(flags), f, [=] { return next___recv_chk(f, data, size, room, flags); });
+}
 
 FULCRUM_WRAP(int, __poll_chk, (pollfd * watched, nfds_t count, int timeout, size_t room)) {
     return polling_for(timeout, [=](int time) { return next___poll_chk(watched, count, time, room); });
@@ -155,8 +158,11 @@ FULCRUM_WRAP(int, waitid, (idtype_t kind, id_t id, siginfo_t* info, int options)
 FULCRUM_WRAP(int, pclose, (FILE * stream)) {
     const auto call = [=] { return next_pclose(stream); };
     if (!explains()) return call();
-    forget_descriptor(descriptor_of(stream));
-    return explain_call(StepKind::reap, call, FULCRUM_SITE);
+    const int descriptor = descriptor_of(stream);
+    before_close(descriptor, FULCRUM_SITE);
+    const int result = explain_call(StepKind::reap, call, FULCRUM_SITE);
+    forget_descriptor(descriptor);
+    return result;
 }
 
 FULCRUM_WRAP(int, socketpair, (int domain, int type, int protocol, int* ends)) {

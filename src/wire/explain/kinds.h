@@ -47,7 +47,7 @@ enum class StepKind : uint8_t {
     receive,
     announce,
     await_all,  // Needs all that has been announced on the object.
-    set_up,     // The library is starting or stopping, with the help of its launcher.
+    set_up,     // With an object, the library begins to start or to stop. Without one, it has finished.
 
     request_began,  // Its id or 0. The amount is its progress point, from 1.
     request_ended,

@@ -54,9 +54,13 @@ private:
     }
 
     // What a section has done can be seen once it lets go of the mutex.
-    Give release_after(uint32_t step, const CriticalSection& section) const {
-        while (step < section.unlock && steps_[step].kind != StepKind::await) ++step;
-        return links_.give_at(step);
+    Give release_after(uint32_t step, const CriticalSection& section) {
+        auto& [from, release] = last_release_;
+        if (step < from || step > release) {
+            from = release = step;
+            while (release < section.unlock && steps_[release].kind != StepKind::await) ++release;
+        }
+        return links_.give_at(release);
     }
 
     void add_signal(uint32_t signal) {
@@ -106,9 +110,18 @@ private:
         }
     }
 
+    // With no rule, only the strict reading holds back a taking that did not wait.
     void link_wakers(const std::vector<Taking>& takings) {
+        if (!all_signals_) {
+            std::vector<Give> gives;
+            gives.reserve(signals_.size());
+            for (const Addition& signal : signals_) gives.push_back(signal.give);
+            all_signals_ = links_.counter(std::move(gives), Readings::strict);
+        }
         for (const Taking& taking : takings) {
             if (taking.waker != nullptr) links_.edge(taking.waker->give, taking.step);
+            links_.need(taking.step, *all_signals_, all_signals_->given_by(steps_[taking.step].began),
+                        Readings::strict);
         }
     }
 
@@ -159,7 +172,7 @@ private:
             links_.need(taking->step, counter, count);
             if (count < all) links_.need(taking->step, counter, all, Readings::strict);
         }
-        if (rate == 1) links_.pool_if_shared(jobs, counter);
+        if (!feeds_itself && (rate == 1 || rate == 0)) links_.pool_if_shared(jobs, counter);
     }
 
     Links& links_;
@@ -169,6 +182,8 @@ private:
     std::vector<bool> has_wait_;
     std::vector<Addition> signals_;
     std::vector<Addition> silent_;
+    std::pair<uint32_t, uint32_t> last_release_ = {none, none};  // A section may have a million signals.
+    std::optional<Counter> all_signals_;
     std::map<uint32_t, std::vector<Taking>> takings_;  // By kind.
 };
 

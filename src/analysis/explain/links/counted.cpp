@@ -14,19 +14,49 @@ uint32_t owner_of(const Links& links, uint32_t effect) {
     return is_owned ? next : effect;
 }
 
+// Each take leaves it empty, and its own thread posts next. Returns those pairs if that is how it is used.
+std::map<uint32_t, uint32_t> holds_of_semaphore(const Links& links, StepList list, size_t takes) {
+    std::map<uint32_t, uint32_t> holds;
+    if (links.graph.strand_of(list.front()) == links.graph.strand_of(list.back())) return holds;
+    for (size_t i = 0; i + 1 < list.size(); ++i) {
+        const Step& step = links.steps[list[i]];
+        if (step.kind != StepKind::take || step.has(step_flag::failed | step_flag::unfinished)) continue;
+        if (step.amount != 0) return {};
+        if (links.steps[list[i + 1]].kind == StepKind::post &&
+            links.graph.strand_of(list[i]) == links.graph.strand_of(list[i + 1]))
+            holds.emplace_hint(holds.end(), list[i], list[i + 1]);
+    }
+    // It may have let several in at once.
+    std::vector<std::pair<Nanos, Nanos>> times;
+    times.reserve(holds.size());
+    for (const auto& [take, post] : holds) times.emplace_back(links.steps[take].ended, links.steps[post].began);
+    std::ranges::sort(times);
+    const bool overlap =
+        std::ranges::adjacent_find(times, [](auto one, auto next) { return next.first < one.second; }) != times.end();
+    if (overlap || holds.size() * 10 < takes * 8) holds.clear();
+    return holds;
+}
+
 }  // namespace
 
 void link_semaphore(Links& links, StepList list) {
     const std::vector<uint32_t> takes = links.select(list, StepKind::take);
     const Counter posts = links.counter_of(list, StepKind::post);
+    const std::map<uint32_t, uint32_t> holds = holds_of_semaphore(links, list, takes.size());
+    for (const auto& [take, post] : holds) {
+        links.add(take, Phase::taken, {Op::acquire, Readings::usual, links.locks});
+        links.add(post, Phase::giving, {Op::release, Readings::usual, links.locks});
+    }
+    links.locks += holds.empty() ? 0 : 1;
     for (const uint32_t index : takes) {
         const Step& step = links.steps[index];
         // What it left behind it did not need.
         const auto needed = static_cast<uint32_t>(saturating_sub(posts.given_by(step.ended), step.amount));
         links.need(index, posts,
-                   step.has(step_flag::blocked) ? std::max(needed, posts.given_by(step.began) + 1) : needed);
+                   step.has(step_flag::blocked) ? std::max(needed, posts.given_by(step.began) + 1) : needed,
+                   holds.contains(index) ? Readings::strict : Readings::both);
     }
-    links.pool_if_shared(takes, posts);
+    if (holds.empty()) links.pool_if_shared(takes, posts);
 }
 
 // A thread that is slow to wake ends its wait after others have come to the next, so the rounds are counted.
@@ -48,7 +78,11 @@ void link_barrier(Links& links, StepList list) {
 void link_futex(Links& links, StepList list) {
     const std::vector<uint32_t> waits = links.select(list, StepKind::futex_wait);
     if (waits.empty()) return;
-    const Counter wakes = links.counter_of(list, StepKind::futex_wake);
+    std::vector<Give> gives;
+    // After whatever the waker needs.
+    for (const uint32_t index : links.select(list, StepKind::futex_wake))
+        gives.push_back({links.steps[index].began, index, Phase::taken});
+    const Counter wakes = links.counter(std::move(gives));
     uint32_t used = 0;
     for (const uint32_t index : waits) {
         const Step& step = links.steps[index];
@@ -95,9 +129,12 @@ void link_effects(Links& links, StepList list) {
         count = std::min(count + 1, counter.given_by(links.steps[receive].ended));
         links.need(receive, counter, count);
         if (count == 0 || links.steps[receive].kind != StepKind::library_call) continue;
+        const uint32_t send = owner_of(links, counter.gives[count - 1].step);
+        // If the two did not wait for each other, their time went in copying.
+        links.steps[receive].wait = Wait::linked;
+        if (links.steps[send].kind == StepKind::library_call) links.steps[send].wait = Wait::linked;
         // A large message waits for its receive.
         constexpr Nanos longest_eager_send = 20 * microsecond;
-        const uint32_t send = owner_of(links, counter.gives[count - 1].step);
         const Nanos posted = links.steps[receive].began;
         if (links.steps[send].began + longest_eager_send < posted && posted < links.steps[send].ended)
             links.edge(links.give_at(receive), send);

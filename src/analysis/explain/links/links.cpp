@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "analysis/explain/large_lists.h"
+
 namespace fulcrum::analysis::explain {
 namespace {
 
@@ -95,6 +97,8 @@ void Links::explain(uint32_t step, Give by) {
     waiter.wait = Wait::linked;
     waiter.cause = by.step;
     waiter.woken = by.time;
+    waiter.flags =
+        steps[by.step].kind == StepKind::process_ended ? waiter.flags | woken_by_exit : waiter.flags & ~woken_by_exit;
 }
 
 void Links::need(uint32_t step, const Counter& counter, uint32_t count, Readings readings) {
@@ -217,6 +221,7 @@ Links link_steps(Graph& graph) {
         const auto is_read = [&](uint32_t step) { return graph.steps[step].kind == StepKind::read; };
         if (std::ranges::none_of(by_object[reader], is_read)) link_unread_stream(links, by_object[object]);
     }
+    trim();
     judge_other_waits(links);
     return links;
 }

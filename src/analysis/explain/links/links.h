@@ -11,7 +11,7 @@ namespace fulcrum::analysis::explain {
 enum class Phase : uint8_t { choosing, giving, taking, taken, ending };
 
 struct Link {
-    uint32_t step;
+    uint16_t step;  // In its batch.
     Phase phase;
     Op op;
 };
@@ -64,12 +64,16 @@ public:
     // first in a replay does the next job. A job begins at each of `takes`, which are in their recorded order.
     void pool_if_shared(StepList takes, const Counter& counter);
 
-    void add(uint32_t step, Phase phase, Op op) { all.push_back({step, phase, op}); }
+    void add(uint32_t step, Phase phase, Op op) {
+        batches[step / steps_in_batch].push_back({static_cast<uint16_t>(step % steps_in_batch), phase, op});
+    }
 
     Graph& graph;
     std::vector<Step>& steps;
     bool has_opaque_process = std::ranges::any_of(graph.strands, &Strand::is_opaque);
-    std::deque<Link> all;
+    // By step, so that each can be sorted in the cache, and freed once it has been used.
+    static constexpr uint32_t steps_in_batch = 1 << 15;
+    std::vector<std::vector<Link>> batches = std::vector<std::vector<Link>>(steps.size() / steps_in_batch + 1);
     uint32_t counters = 0;
     uint32_t locks = 0;
     std::vector<uint32_t> pool_sizes;

@@ -22,6 +22,8 @@ public:
                 if (step.kind == StepKind::start) by_ticket_[step.object] = index;
                 if (step.kind == StepKind::spawn)
                     spawns_.emplace(std::tuple(strand.recording, step.amount, step.began), index);
+                if (step.kind == StepKind::kill)
+                    kills_.emplace(std::tuple(strand.recording, step.amount, step.began), index);
                 if (step.kind == StepKind::shell) shells_.emplace(std::pair(process, step.began), index);
                 if (step.kind == StepKind::reap && !step.has(step_flag::failed | step_flag::unfinished))
                     reaps_.push_back(index);
@@ -56,7 +58,10 @@ public:
             for (const Child& child : children) {
                 const Process& process = graph_.processes[child.process];
                 steps_[child.reaped_by].wait = Wait::linked;
-                if (process.was_killed) continue;
+                if (process.was_killed) {
+                    link_kill(process, child.reaped_by);
+                    continue;
+                }
                 ends.push_back(links_.give_after(graph_.last_step_of(process)));
                 const Readings readings = runs_jobs ? Readings::strict : Readings::both;
                 links_.need_after_poll(child.reaped_by, links_.counter({ends.back()}, readings), 1, readings);
@@ -104,6 +109,14 @@ private:
             if (const uint32_t last = graph_.strands[one].end - 1; steps_[last].kind == StepKind::exec) from = last;
         }
         links_.start(links_.give_after(from), strand.first);
+    }
+
+    // Its end came when the run chose, however far it had got.
+    void link_kill(const Process& process, uint32_t reap) {
+        const Strand& strand = graph_.strands[process.last_strand];
+        auto kill = kills_.upper_bound({strand.recording, strand.own_pid, steps_[reap].ended});
+        if (kill != kills_.begin() && (--kill)->first >= std::tuple(strand.recording, strand.own_pid, Nanos{0}))
+            links_.need_after_poll(reap, links_.counter({links_.give_at(kill->second)}), 1);
     }
 
     void find_reapers() {
@@ -166,6 +179,7 @@ private:
     std::unordered_map<uint32_t, uint32_t> by_ticket_;
     std::multimap<std::tuple<uint32_t, uint32_t, Nanos>, uint32_t> spawns_;  // By recording, pid and time.
     std::multimap<std::pair<uint32_t, Nanos>, uint32_t> shells_;             // By process and time.
+    std::multimap<std::tuple<uint32_t, uint32_t, Nanos>, uint32_t> kills_;   // Like the spawns.
     std::vector<uint32_t> reaps_;
 };
 

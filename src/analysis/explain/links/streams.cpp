@@ -108,14 +108,25 @@ private:
     void link_room(const std::vector<uint64_t>& written) {
         // Linux's defaults. A stream that was seen to hold more is larger.
         uint64_t capacity = kind_ == ChannelKind::pipe ? 64 << 10 : kind_ == ChannelKind::socket ? 208 << 10 : 2 << 20;
-        const auto has_blocked = [&](const Give& give) { return steps_[give.step].has(step_flag::blocked); };
-        if (written.back() <= capacity && std::ranges::none_of(writes_.gives, has_blocked)) return;
+        const bool has_filled = std::ranges::any_of(writes_.gives, [&](const Give& give) {
+            const uint32_t poll = steps_[give.step - 1].kind == StepKind::poll ? give.step - 1 : give.step;
+            return steps_[give.step].has(step_flag::blocked) || steps_[poll].has(step_flag::blocked);
+        });
+        if (written.back() <= capacity && !has_filled) return;
+        // Where no writer has waited, it is enough to know the room to a page.
+        const uint64_t grain = has_filled || !is_only_reader() ? 1 : page_size;
+        const auto freed_at = [&](uint32_t index) { return std::max(steps_[index].began, steps_[index].woken); };
+        std::vector<uint32_t> order = reads_;
+        if (!std::ranges::is_sorted(order, {}, freed_at)) std::ranges::stable_sort(order, {}, freed_at);
         std::vector<Give> gives;
-        gives.reserve(reads_.size());
-        for (const uint32_t index : reads_)
-            gives.push_back({std::max(steps_[index].began, steps_[index].woken), index, Phase::taken});
+        std::vector<uint64_t> read = {0};
+        uint64_t total = 0;
+        for (const uint32_t index : order) {
+            if ((total += steps_[index].amount) < read.back() + grain) continue;
+            gives.push_back({freed_at(index), index, Phase::taken});
+            read.push_back(total);
+        }
         const Counter room = links_.counter(std::move(gives), readings_);
-        const std::vector<uint64_t> read = totals_of(links_, room);
         for (size_t i = 0; i < writes_.gives.size(); ++i)
             capacity = std::max(
                 capacity, saturating_sub(written[i + 1], read[room.given_by(steps_[writes_.gives[i].step].ended)]));
@@ -125,7 +136,7 @@ private:
             const Step& step = steps_[index];
             uint32_t count = count_reaching(read, saturating_sub(written[i + 1], capacity));
             if (step.has(step_flag::blocked)) count = std::max(count, room.given_by(step.began) + 1);
-            if (count > needed || step.has(step_flag::blocked) || links_.poll_before(index) != none)
+            if (count > needed || step.has(step_flag::blocked) || (has_filled && links_.poll_before(index) != none))
                 links_.need_after_poll(index, room, count, readings_);
             needed = count;
         }
