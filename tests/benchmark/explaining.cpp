@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "benchmark/parts.h"
 #include "support/clusters.h"

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include "causal/contrast.h"
 
 namespace fulcrum::testing {
@@ -181,9 +183,11 @@ TEST(Causal, ExampleHasRowsForItsHottestFunctionAndForItsBottleneck) {
 }
 
 // Beside other load the checksum really gains too, so only the benchmark can hold it to nothing.
-TEST(Causal, ExampleGainsFromItsBottleneck) {
-    const Report report =
-        profile(experiment({"--function", "^bill_customers$"}), {build_folder() / "examples/log-digest", "3"}).report;
+// On two processors, other load decides which of its threads is the slower.
+TEST(Causal, ExampleGainsFromFasterBilling) {
+    const Words example = {"taskset", "-c", std::to_string(sched_getcpu()), build_folder() / "examples/log-digest",
+                           "3"};
+    const Report report = profile(experiment({"--function", "^bill_customers$"}), example).report;
     EXPECT_GT(report.gain("bill_customers").low, 0);
 }
 
