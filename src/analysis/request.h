@@ -6,15 +6,9 @@
 
 #include "analysis/filter.h"
 #include "analysis/reader/placed.h"
+#include "analysis/results/explanation.h"
 
 namespace fulcrum::analysis {
-
-// Takes `percent` off the functions that `pattern` finds, or off the jobs whose command lines it finds.
-struct WhatIf {
-    std::string pattern;
-    double percent = 0;
-    bool is_of_jobs = false;
-};
 
 // What is asked of an explained run.
 struct Questions {

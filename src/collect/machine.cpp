@@ -54,16 +54,6 @@ bool seccomp_kills_for_perf() {
     return !has_survived;
 }
 
-// A machine may have more than the 1,024 that one cpu_set_t holds.
-std::vector<bool> allowed_processors() {
-    constexpr size_t most = size_t{16} * CPU_SETSIZE;
-    std::array<cpu_set_t, most / CPU_SETSIZE> sets = {};
-    sched_getaffinity(0, sizeof sets, sets.data());
-    std::vector<bool> allowed(most);
-    for (size_t i = 0; i < most; ++i) allowed[i] = CPU_ISSET_S(i, sizeof sets, sets.data());
-    return allowed;
-}
-
 std::optional<double> ratio(const std::string& text) {
     double allowed = 0;
     double period = 0;
@@ -149,15 +139,27 @@ bool has_scheduler_statistics() {
 
 bool has_sibling_hyperthreads() { return read_line("/sys/devices/system/cpu/smt/active") == "1"; }
 
+std::vector<uint32_t> allowed_processors(int tid) {
+    // A machine may have more than the 1,024 that one cpu_set_t holds.
+    std::array<cpu_set_t, 16> sets = {};
+    std::vector<uint32_t> found;
+    if (sched_getaffinity(tid, sizeof sets, sets.data()) != 0) return found;
+    const auto count = static_cast<size_t>(CPU_COUNT_S(sizeof sets, sets.data()));
+    for (uint32_t processor = 0; found.size() < count; ++processor) {
+        if (CPU_ISSET_S(processor, sizeof sets, sets.data())) found.push_back(processor);
+    }
+    return found;
+}
+
 ProcessorUse processor_use() {
-    const std::vector<bool> allowed = allowed_processors();
+    const std::vector<uint32_t> allowed = allowed_processors(0);
     const Nanos unit = second / sysconf(_SC_CLK_TCK);
     ProcessorUse use;
     std::istringstream lines(read_file("/proc/stat").value_or(""));
     for (std::string line; std::getline(lines, line) && line.starts_with("cpu");) {
         std::istringstream fields(line.substr(3));
         size_t processor = 0;
-        if (line[3] == ' ' || !(fields >> processor) || processor >= allowed.size() || !allowed[processor]) continue;
+        if (line[3] == ' ' || !(fields >> processor) || !std::ranges::binary_search(allowed, processor)) continue;
         // user, nice, system, idle, iowait, irq, softirq, steal
         uint64_t ticks = 0;
         for (const bool is_idle : {false, false, false, true, true, false, false, false}) {
@@ -169,7 +171,7 @@ ProcessorUse processor_use() {
 }
 
 std::optional<double> processor_quota() {
-    const auto allowed = static_cast<double>(std::ranges::count(allowed_processors(), true));
+    const auto allowed = static_cast<double>(allowed_processors(0).size());
     std::optional<double> least;
     const auto consider = [&](const std::string& limit) {
         if (const auto quota = ratio(limit); quota && *quota < least.value_or(allowed)) least = quota;

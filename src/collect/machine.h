@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/files.h"
 #include "wire/tick_source.h"
@@ -40,6 +41,9 @@ Nanos kernel_tick();
 uint64_t clock_identity();
 bool has_scheduler_statistics();
 bool has_sibling_hyperthreads();
+
+// In order. A tid of 0 is the calling thread. Empty if the thread has gone.
+std::vector<uint32_t> allowed_processors(int tid);
 
 // Since boot, of the processors that this process may run on. Time that the host of a virtual machine took is busy.
 struct ProcessorUse {

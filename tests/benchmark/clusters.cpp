@@ -108,15 +108,9 @@ void mpi_cost() {
 void python_cost() {
     const Words program = python_program(pythons()[0], {"rounds", "250"});
     const auto slowdown = [&](const Words& profiler) {
-        std::vector<double> slowdowns(15);
-        double before = printed_by(program);
-        for (double& one : slowdowns) {
-            const double profiled = printed_by(Words(program.begin(), program.begin() + 3) + profiler +
-                                               Words(program.begin() + 3, program.end()));
-            const double after = printed_by(program);
-            one = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
-        }
-        return median(slowdowns);
+        const Words profiled =
+            Words(program.begin(), program.begin() + 3) + profiler + Words(program.begin() + 3, program.end());
+        return median_slowdown([&] { return printed_by(program); }, [&] { return printed_by(profiled); }, 15);
     };
     fmt::print("fulcrum at 397 Hz: slower by {}\n", at_most(slowdown(recording_with({"sample"})), 3, "%"));
     const Words py_spy = {"sh", "-c", "py-spy record --output /dev/null \"$@\" | grep '^[0-9]'", "sh"};

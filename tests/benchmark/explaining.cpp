@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <utility>
 
 #include "benchmark/parts.h"
 #include "support/clusters.h"
@@ -25,18 +24,12 @@ void compare(const std::string& title, const Words& recorded, const Words& quest
 
 // Of a run of `fulcrum`, less its summary at the end.
 double slowdown_of(const Words& command, size_t runs) {
-    std::vector<double> slowdowns(runs);
     const Words timed =
         Words{"bash", "-c",
               R"(from=$EPOCHREALTIME; "$@" >/dev/null; echo "$EPOCHREALTIME $from" | awk '{print $1 - $2}')", "bash"} +
         command;
-    double before = std::stod(must(timed));
-    for (double& slowdown : slowdowns) {
-        const double recorded = std::stod(must(recording_with({"explain"}) + timed));
-        const double after = std::stod(must(timed));
-        slowdown = 100 * (2 * recorded / (std::exchange(before, after) + after) - 1);
-    }
-    return median(slowdowns);
+    return median_slowdown([&] { return std::stod(must(timed)); },
+                           [&] { return std::stod(must(recording_with({"explain"}) + timed)); }, runs);
 }
 
 }  // namespace

@@ -46,15 +46,19 @@ Path program_of(int functions) {
     return scratch() / "wide";
 }
 
-double slowdown_by(const Words& profiler, const Words& command, size_t runs) {
+double median_slowdown(const std::function<double()>& alone, const std::function<double()>& profiled, size_t runs) {
     std::vector<double> slowdowns(runs);
-    double before = run(command).seconds;
+    double before = alone();
     for (double& slowdown : slowdowns) {
-        const double profiled = run(profiler + command).seconds;
-        const double after = run(command).seconds;
-        slowdown = 100 * (2 * profiled / (std::exchange(before, after) + after) - 1);
+        const double seconds = profiled();
+        const double after = alone();
+        slowdown = 100 * (2 * seconds / (std::exchange(before, after) + after) - 1);
     }
     return median(slowdowns);
+}
+
+double slowdown_by(const Words& profiler, const Words& command, size_t runs) {
+    return median_slowdown([&] { return run(command).seconds; }, [&] { return run(profiler + command).seconds; }, runs);
 }
 
 double peak_megabytes(const Command& command) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 
 #include "support/profiling.h"
 
@@ -22,6 +23,8 @@ inline Words recording_with(const Words& mode) { return Words{fulcrum_path()} + 
 Path program_of(int functions);
 
 // In percent: the median of `runs`, each against the runs alone on either side of it.
+double median_slowdown(const std::function<double()>& alone, const std::function<double()>& profiled, size_t runs);
+// The same, for whole commands.
 double slowdown_by(const Words& profiler, const Words& command, size_t runs);
 
 // 0 once it has ended.

@@ -66,9 +66,9 @@ public:
 
     void end(Process& process) {
         for (size_t i = 0; i + 1 < process.images.size(); ++i)
-            cut(graph_.images[process.images[i]], beginning_of(main_of(graph_.images[process.images[i + 1]])));
+            cut(graph_.images[process.images[i]], beginning_of(graph_.main_of(graph_.images[process.images[i + 1]])));
         const Image& image = graph_.images[process.images.back()];
-        const Strand& main = main_of(image);
+        const Strand& main = graph_.main_of(image);
         const auto exiting = std::ranges::find_if(image.strands, [&](uint32_t strand) { return exits_[strand]; });
         if (exiting != image.strands.end()) {
             process.last_strand = *exiting;
@@ -78,9 +78,9 @@ public:
         process.last_strand = *std::ranges::max_element(
             image.strands, {}, [&](uint32_t strand) { return last_ran(graph_.strands[strand]); });
         const Nanos last_sign = last_ran(graph_.strands[process.last_strand]);
-        const bool is_launched = std::ranges::count(graph_.launched, std::pair(main.recording, main.pid)) != 0;
+
         const std::optional<Nanos> reaped = first_mention(main, StepKind::reap, beginning_of(main));
-        process.ended = reaped.value_or(is_launched ? graph_.ended : last_sign);
+        process.ended = reaped.value_or(graph_.was_launched(main) ? graph_.ended : last_sign);
         if (reaped && late_reaps_.contains({main.recording, main.own_pid, *reaped}))
             process.ended = std::min(last_sign, *reaped);
         process.was_killed =
@@ -89,8 +89,6 @@ public:
     }
 
 private:
-    const Strand& main_of(const Image& image) const { return graph_.strands[image.strands.front()]; }
-
     std::optional<Nanos> first_mention(const Strand& child, StepKind kind, Nanos from) const {
         const auto found = mentions_.lower_bound({child.recording, child.own_pid, kind, from});
         if (found == mentions_.end() || *found > std::tuple(child.recording, child.own_pid, kind, UINT64_MAX))
@@ -101,7 +99,8 @@ private:
     // And not that the pid has passed to a new process.
     bool goes_on_as(const Image& image, const Strand& next) const {
         if (next.loose.front().object != 0) return false;
-        if (first_mention(next, StepKind::reap, beginning_of(main_of(image))).value_or(UINT64_MAX) < beginning_of(next))
+        if (first_mention(next, StepKind::reap, beginning_of(graph_.main_of(image))).value_or(UINT64_MAX) <
+            beginning_of(next))
             return false;
         return std::ranges::none_of(image.strands, [&](uint32_t strand) { return exits_[strand]; });
     }
@@ -152,10 +151,6 @@ void gather_steps(Graph& graph) {
 
     // The run ends with a launched program, or with a child that was waited for after that. If the recording ended
     // first, it ends with whatever was last at work.
-    const auto is_launched = [&](const Process& process) {
-        const Strand& strand = graph.strands[process.last_strand];
-        return std::ranges::count(graph.launched, std::pair(strand.recording, strand.pid)) != 0;
-    };
     const auto finished = [&](const Process& process) {
         const Step& last = graph.steps[graph.last_step_of(process)];
         return last.has(step_flag::unfinished) ? last.began : process.ended;
@@ -163,7 +158,9 @@ void gather_steps(Graph& graph) {
     constexpr Nanos time_to_settle = 200 * millisecond;
     const Process* last = nullptr;
     for (const Process& process : graph.processes) {
-        if (is_launched(process) && (last == nullptr || finished(process) > finished(*last))) last = &process;
+        if (graph.was_launched(graph.strands[process.last_strand]) &&
+            (last == nullptr || finished(process) > finished(*last)))
+            last = &process;
     }
     if (last == nullptr || finished(*last) + time_to_settle < graph.ended)
         last = &*std::ranges::max_element(graph.processes, {}, finished);

@@ -57,7 +57,8 @@ std::vector<uint32_t> add_jobs(const Graph& graph, std::vector<PathJob>& jobs) {
     std::vector<uint32_t> by_image(graph.images.size());
     for (const Process& process : graph.processes) {
         for (size_t i = process.images.size(); i-- > 0;) {
-            const Strand& main = graph.strands[graph.images[process.images[i]].strands.front()];
+            const Image& image = graph.images[process.images[i]];
+            const Strand& main = graph.main_of(image);
             const Nanos began = graph.steps[main.first].began;
             const bool is_last = i + 1 == process.images.size();
             if (is_last || !main.command.empty()) {
@@ -68,8 +69,7 @@ std::vector<uint32_t> add_jobs(const Graph& graph, std::vector<PathJob>& jobs) {
                         jobs[by_image[graph.strands[graph.strand_of(graph.steps[main.first].cause)].image]].command;
             }
             jobs.back().began = began;
-            const auto& strands = graph.images[process.images[i]].strands;
-            jobs.back().strands.insert(jobs.back().strands.end(), strands.begin(), strands.end());
+            jobs.back().strands.insert(jobs.back().strands.end(), image.strands.begin(), image.strands.end());
             by_image[process.images[i]] = static_cast<uint32_t>(jobs.size() - 1);
         }
     }

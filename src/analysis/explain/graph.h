@@ -113,6 +113,10 @@ struct Graph {
     }
     uint32_t process_of(uint32_t step) const { return images[strands[strand_of(step)].image].process; }
     uint32_t last_step_of(const Process& process) const { return strands[process.last_strand].end - 1; }
+    const Strand& main_of(const Image& image) const { return strands[image.strands.front()]; }
+    bool was_launched(const Strand& strand) const {
+        return std::ranges::count(launched, std::pair(strand.recording, strand.pid)) != 0;
+    }
     uint32_t add_object(uint64_t number = 0) {
         objects.push_back({number});
         return static_cast<uint32_t>(objects.size() - 1);

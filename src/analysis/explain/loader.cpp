@@ -65,7 +65,7 @@ void Loader::begin_recording(const Recording& recording) {
     began_ = placed.time(run.began);
     graph_.began = std::min(graph_.began, began_);
     graph_.ended = std::max({graph_.ended, began_, placed.time(run.ended)});
-    graph_.launched.emplace_back(recording_, placed.pids.contains(run.pid) ? placed.pids.at(run.pid) : run.pid);
+    graph_.launched.emplace_back(recording_, placed.pid_for(run.pid));
     for (const uint32_t processor : run.processors) processors_.emplace(catalog.start.clock, processor);
     graph_.processors = std::max<uint32_t>(processors_.size(), 1);
     graph_.codes.add_modules(catalog);
@@ -126,10 +126,8 @@ void Loader::steps(const recording::StepBlock& block) {
             std::max(read.began, read.ended) > latest)
             return;
         if (begins) {
-            const auto& pids = reading_->placed().pids;
             strands_[block.strand] = graph_.strands.size();
-            graph_.strands.push_back(
-                {recording_, pids.contains(block.pid) ? pids.at(block.pid) : block.pid, block.own_pid, read.amount});
+            graph_.strands.push_back({recording_, reading_->placed().pid_for(block.pid), block.own_pid, read.amount});
             strand = &graph_.strands.back();
         }
         if (step.kind == StepKind::device_work) {

@@ -140,10 +140,9 @@ void WhatIfs::shorten_jobs(const WhatIf& what_if, const std::vector<PathJob>& jo
 }
 
 Scenario WhatIfs::answer(const Questions& questions, const std::vector<PathJob>& jobs) {
-    Scenario scenario = {{}, questions.processors};
+    Scenario scenario = {questions.what_ifs, questions.processors};
     Factors factors(codes_.all().size(), 1);
     for (const WhatIf& what_if : questions.what_ifs) {
-        scenario.parts.push_back({what_if.pattern, what_if.percent, what_if.is_of_jobs});
         if (what_if.is_of_jobs) {
             shorten_jobs(what_if, jobs);
             continue;

@@ -29,6 +29,8 @@ struct Placed {
     bool is_first_on_machine = true;                     // Of its job.
     std::optional<recording::TraceSettings> trace = {};  // Only if there are several recordings.
     std::map<uint32_t, uint32_t> pids = {};              // New ones for those that another host of the job has too.
+
+    uint32_t pid_for(uint32_t recorded) const { return pids.contains(recorded) ? pids.at(recorded) : recorded; }
 };
 
 // Opens bundles, and takes a name with no file for its ranks' files. Throws Failure.

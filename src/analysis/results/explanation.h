@@ -64,14 +64,15 @@ struct SpeedupPair {
     double apart = 0;  // The sum of their own gains.
 };
 
-struct Scenario {
-    struct Part {
-        std::string pattern;
-        double percent = 0;
-        bool is_of_jobs = false;
-    };
+// Takes `percent` off the functions that `pattern` finds, or off the jobs whose command lines it finds.
+struct WhatIf {
+    std::string pattern;
+    double percent = 0;
+    bool is_of_jobs = false;
+};
 
-    std::vector<Part> parts;
+struct Scenario {
+    std::vector<WhatIf> parts;
     std::optional<uint32_t> processors;
     Prediction prediction;
     std::vector<std::pair<std::string, double>> path;  // Functions, with their shares of the new one in percent.

@@ -6,23 +6,11 @@
 
 #include "binary/names.h"
 #include "collect/launch/ring_reader.h"
+#include "collect/machine.h"
 #include "cpu/binary/polling_loop.h"
 
 namespace fulcrum::collect {
 namespace {
-
-// Empty if the thread has gone.
-std::vector<uint32_t> processors_allowed_to(int tid) {
-    // The kernel's most.
-    std::array<cpu_set_t, 8> sets = {};
-    std::vector<uint32_t> found;
-    if (sched_getaffinity(tid, sizeof sets, sets.data()) != 0) return found;
-    const auto count = static_cast<size_t>(CPU_COUNT_S(sizeof sets, sets.data()));
-    for (uint32_t processor = 0; found.size() < count; ++processor) {
-        if (CPU_ISSET_S(processor, sizeof sets, sets.data())) found.push_back(processor);
-    }
-    return found;
-}
 
 std::string peer_at(std::string_view bytes) {
     sockaddr_storage address = {};
@@ -86,8 +74,7 @@ void StepContext::step(Nanos now, bool has_drained) {
         for (const auto& [tid, thread] : process.threads) {
             if (!thread.waits.last) continue;
             ran[tid] = thread.waits.last->ran;
-            if (const Nanos time = saturating_sub(ran[tid], ran_[tid]))
-                time_by_set_[processors_allowed_to(tid)] += time;
+            if (const Nanos time = saturating_sub(ran[tid], ran_[tid])) time_by_set_[allowed_processors(tid)] += time;
         }
     }
     ran_ = std::move(ran);
@@ -106,7 +93,7 @@ std::vector<uint32_t> StepContext::processors() const {
     for (const auto& [processor, time] : by_processor) {
         if (time >= most / 20) found.push_back(processor);
     }
-    return found.empty() ? processors_allowed_to(0) : found;
+    return found.empty() ? allowed_processors(0) : found;
 }
 
 void StepContext::write_run(Nanos end) {

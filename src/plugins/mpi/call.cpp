@@ -72,6 +72,18 @@ uint32_t own_rank = 0;
 
 uint64_t object_of(std::array<uint64_t, 3> parts) { return hash_bytes(parts.data(), sizeof parts); }
 
+void note_message(MpiKind kind, uint32_t peer, uint64_t channel) {
+    if (kind == MpiKind::send) note_effect(wire::StepKind::send, object_of({own_rank, peer, channel}));
+    if (kind == MpiKind::receive) note_effect(wire::StepKind::receive, object_of({peer, own_rank, channel}));
+    if (kind == MpiKind::probe) note_effect(wire::StepKind::await_all, object_of({peer, own_rank, channel}));
+}
+
+void note_collective(MpiKind kind, uint32_t root, uint64_t key, uint64_t number) {
+    const uint64_t object = object_of({UINT64_MAX, key, number});
+    if (kind != MpiKind::from_root || own_rank == root) note_effect(wire::StepKind::announce, object);
+    if (kind != MpiKind::to_root || own_rank == root) note_effect(wire::StepKind::await_all, object);
+}
+
 }  // namespace
 
 void Call::begin_set_up() {
@@ -179,11 +191,7 @@ void Call::transferred(MpiKind kind, const Communicator* communicator, int peer,
     const auto rank = communicator != nullptr ? communicator->world_rank(peer) : std::nullopt;
     if (!rank) return;
     add({bytes, kind, communicator->key, *rank, static_cast<uint32_t>(tag)});
-    if (kind == MpiKind::send) note_effect(wire::StepKind::send, object_of({own_rank, *rank, communicator->key + tag}));
-    if (kind == MpiKind::receive)
-        note_effect(wire::StepKind::receive, object_of({*rank, own_rank, communicator->key + tag}));
-    if (kind == MpiKind::probe)
-        note_effect(wire::StepKind::await_all, object_of({*rank, own_rank, communicator->key + tag}));
+    if (host->explains) note_message(kind, *rank, communicator->key + tag);
     if (!hosts_are_linked() || (kind != MpiKind::receive && kind != MpiKind::probe)) return;
     if (const auto sent = receive_stamp(*rank, wire::channel_of(communicator->key, tag), kind == MpiKind::probe))
         depends_on(*sent);
@@ -203,9 +211,7 @@ void Call::joined(MpiKind kind, Communicator* communicator, int root, uint64_t b
     const uint32_t world_root = communicator->world_rank(root).value_or(0);
     if (request == nullptr) {
         add({bytes, kind, communicator->key, world_root, number});
-        const uint64_t object = object_of({UINT64_MAX, communicator->key, number});
-        if (kind != MpiKind::from_root || own_rank == world_root) note_effect(wire::StepKind::announce, object);
-        if (kind != MpiKind::to_root || own_rank == world_root) note_effect(wire::StepKind::await_all, object);
+        if (host->explains) note_collective(kind, world_root, communicator->key, number);
         if (hosts_are_linked() && communicator->handle != MPI_COMM_NULL)
             depends_on(share_stamps(communicator->handle, kind, root, entered_));
     } else if (host->traces && communicator->peers.size() > 1) {

@@ -141,12 +141,10 @@ std::string format_brief_command(const std::vector<std::string>& words) {
     std::vector<std::string> brief = words;
     brief.front() = file_name(words.front());
     if (format_command(brief).size() <= widest) return format_command(brief);
-    const auto is_source = [](const std::string& word) {
+    const auto endings = split(".c .cc .cpp .cxx .C .cu .hip .f .F .f90 .F90 .rs .go .java .s .S .py .sh .js .ts", " ");
+    const auto is_source = [&](const std::string& word) {
         const std::string ending = word.substr(std::min(word.rfind('.'), word.size()));
-        return !word.starts_with("-") &&
-               std::ranges::count(
-                   split(".c .cc .cpp .cxx .C .cu .hip .f .F .f90 .F90 .rs .go .java .s .S .py .sh .js .ts", " "),
-                   ending) != 0;
+        return !word.starts_with("-") && std::ranges::count(endings, ending) != 0;
     };
     auto subject = std::find_if(words.begin() + 1, words.end(), is_source);
     if (const auto output = std::ranges::find(words, "-o"); subject == words.end() && output != words.end())

@@ -208,18 +208,19 @@ Links link_steps(Graph& graph) {
         peers[step.object] = step.other;
         peers[step.other] = step.object;
     }
+    // The channel that writes what this one reads, and reads what it writes.
+    const auto other_end = [&](uint32_t object) -> uint32_t {
+        if (graph.objects[object].channel() != wire::ChannelKind::socket) return object;
+        return peers.contains(object) ? peers.at(object) : 0;
+    };
     for (const uint32_t object : streams) {
-        const wire::ChannelKind kind = graph.objects[object].channel();
-        const uint32_t source = kind != wire::ChannelKind::socket ? object : peers.contains(object) ? peers[object] : 0;
-        link_stream(links, wire::is_stream(kind) ? by_object[source] : StepList(), by_object[object], job_runners);
+        const bool is_stream = wire::is_stream(graph.objects[object].channel());
+        link_stream(links, is_stream ? by_object[other_end(object)] : StepList(), by_object[object], job_runners);
     }
     // Nothing in the run reads these.
     for (const uint32_t object : streams) {
-        const uint32_t reader = graph.objects[object].channel() != wire::ChannelKind::socket ? object
-                                : peers.contains(object)                                     ? peers[object]
-                                                                                             : 0;
         const auto is_read = [&](uint32_t step) { return graph.steps[step].kind == StepKind::read; };
-        if (std::ranges::none_of(by_object[reader], is_read)) link_unread_stream(links, by_object[object]);
+        if (std::ranges::none_of(by_object[other_end(object)], is_read)) link_unread_stream(links, by_object[object]);
     }
     trim();
     judge_other_waits(links);

@@ -37,10 +37,11 @@ public:
             if (steps_[strand.first].object != 0 && starter != by_ticket_.end()) start(strand, starter->second);
         }
         for (const Process& process : graph_.processes) {
-            if (const Strand& first = main_of(process.images.front()); !steps_[first.first].was_woken())
+            if (const Strand& first = graph_.main_of(graph_.images[process.images.front()]);
+                !steps_[first.first].was_woken())
                 link_spawn(process, first);
             for (size_t i = 1; i < process.images.size(); ++i)
-                link_exec(graph_.images[process.images[i - 1]], main_of(process.images[i]));
+                link_exec(graph_.images[process.images[i - 1]], graph_.main_of(graph_.images[process.images[i]]));
         }
     }
 
@@ -79,8 +80,6 @@ public:
     }
 
 private:
-    const Strand& main_of(uint32_t image) const { return graph_.strands[graph_.images[image].strands.front()]; }
-
     void start(const Strand& strand, uint32_t by) {
         links_.start(links_.give_at(by), strand.first);
         const uint32_t process = graph_.images[strand.image].process;
@@ -104,7 +103,7 @@ private:
     }
 
     void link_exec(const Image& before, const Strand& strand) {
-        uint32_t from = graph_.strands[before.strands.front()].end - 1;
+        uint32_t from = graph_.main_of(before).end - 1;
         for (const uint32_t one : before.strands) {
             if (const uint32_t last = graph_.strands[one].end - 1; steps_[last].kind == StepKind::exec) from = last;
         }
