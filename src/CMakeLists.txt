@@ -49,6 +49,15 @@ fulcrum_library(base fulcrum-outside)
 target_compile_definitions(fulcrum-base PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 fulcrum_library(recording fulcrum-base tsl::robin_map)
 fulcrum_library(binary fulcrum-base fulcrum-shared)
+# The names of the system calls, from the kernel's headers.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null OUTPUT_VARIABLE macros
+    COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" system_calls "${macros}")
+list(SORT system_calls)
+list(TRANSFORM system_calls REPLACE "#define __NR_(.+)" "#ifdef __NR_\\1\nFULCRUM_SYSTEM_CALL(\\1)\n#endif\n")
+list(JOIN system_calls "" system_calls)
+file(CONFIGURE OUTPUT generated/system_calls.inc CONTENT "${system_calls}" @ONLY)
+target_include_directories(fulcrum-binary PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 fulcrum_library(estimate fulcrum-recording)
 fulcrum_library(collect fulcrum-binary fulcrum-estimate tsl::robin_map)
 target_compile_definitions(fulcrum-collect PUBLIC
@@ -67,7 +76,8 @@ fulcrum_unite(fulcrum-cli)
 target_link_libraries(fulcrum-cli PUBLIC fulcrum-compat fulcrum-settings CLI11::CLI11)
 add_executable(fulcrum)
 target_link_libraries(fulcrum PRIVATE fulcrum-cli)
-add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal fulcrum-plugins)
+add_dependencies(fulcrum fulcrum-runtime fulcrum-runtime-wide fulcrum-runtime-causal fulcrum-runtime-heap
+    fulcrum-runtime-causal-heap fulcrum-plugins)
 # They only read options and write small files, and fully optimised they would be a sixth of the build.
 foreach(target fulcrum-cli fulcrum-compat fulcrum-settings)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)

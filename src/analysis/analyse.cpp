@@ -2,6 +2,7 @@
 
 #include "analysis/causal/causal_gaps.h"
 #include "analysis/causal/ranking.h"
+#include "analysis/causes/diagnosis.h"
 #include "analysis/coverage/coverage_merge.h"
 #include "analysis/coverage/coverage_totals.h"
 #include "analysis/coverage/shares.h"
@@ -10,6 +11,7 @@
 #include "analysis/gaps.h"
 #include "analysis/stream/stream.h"
 #include "analysis/totals/call_totals.h"
+#include "analysis/totals/code_totals.h"
 #include "analysis/totals/device_totals.h"
 #include "analysis/totals/filter_check.h"
 #include "analysis/totals/job_totals.h"
@@ -37,12 +39,13 @@ void add_warnings(Profile& profile, const std::vector<std::string>& warnings) {
 // Its coverage is only summed, with nothing left out yet.
 Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) {
     ThreadRows traced_threads(symbols);
+    StackTraits traits(symbols);
     // They finish in this order.
     const auto analyses = std::to_array<std::unique_ptr<Analysis>>({
         std::make_unique<RunTotals>(),
         std::make_unique<FilterCheck>(request.filter),
         std::make_unique<TraceTotals>(symbols, traced_threads),
-        std::make_unique<SampleTotals>(symbols, request.call_tree),
+        std::make_unique<SampleTotals>(symbols, request.call_tree, &traits),
         std::make_unique<CallTotals>(symbols, traced_threads, Event::regions),
         std::make_unique<CallTotals>(symbols, traced_threads, Event::calls),
         std::make_unique<LockTotals>(traced_threads),
@@ -50,11 +53,14 @@ Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) 
         std::make_unique<DeviceTotals>(symbols),
         std::make_unique<JobTotals>(request),
         std::make_unique<UsageTotals>(symbols),
+        std::make_unique<Diagnosis>(symbols, traits),
+        std::make_unique<CodeTotals>(request, symbols),
         std::make_unique<CoverageTotals>(),
         std::make_unique<Ranking>(),
         std::make_unique<explain::Explainer>(request, symbols),
     });
     for (const auto& analysis : analyses) sinks.push_back(analysis.get());
+    sinks.push_back(&traits);
     read_recordings(request, symbols, sinks);
     Profile profile;
     for (const auto& analysis : analyses) analysis->finish(profile);
@@ -65,6 +71,8 @@ Profile analyse_with(const Request& request, Symbols& symbols, const std::vector
     if (std::ranges::any_of(request.paths, is_coz_profile)) {
         if (request.filter.narrows())
             throw Failure("a profile of Coz's has no times or threads to filter by. Leave the filters out.");
+        if (request.annotated)
+            throw Failure("a profile of Coz's has no samples to annotate. Record with `fulcrum sample`.");
         return import_coz(request.paths);
     }
     Profile profile = sum(request, symbols, sinks);

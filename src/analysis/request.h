@@ -25,6 +25,7 @@ struct Request {
     bool call_tree = true;
     bool is_one_of_job = false;  // So the other ranks are not missed.
     Questions questions = {};
+    std::optional<std::string> annotated = {};  // The name of a function.
     // Gets the share of the work done so far.
     std::function<void(double)> advanced = [](double) {};
 

@@ -56,6 +56,11 @@ bool is_mpi_library(std::string_view name) {
                                [&](const char* start) { return name.starts_with(start); });
 }
 
+bool is_openmp_library(std::string_view name) {
+    return std::ranges::any_of(std::array{"libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp"},
+                               [&](const char* start) { return name.starts_with(start); });
+}
+
 static bool is_packaged_library(std::string_view path) {
     for (const char* part : {"/lib/python3", "/lib64/python3", "/site-packages/", "/dist-packages/", "/nix/store/",
                              "/opt/spack/", "/opt/rocm", "/opt/intel/", "/opt/nvidia/", "/usr/local/cuda"}) {

@@ -20,6 +20,7 @@ bool is_runtime_library(std::string_view path);
 
 // By its file name.
 bool is_mpi_library(std::string_view name);
+bool is_openmp_library(std::string_view name);
 
 // The one rule by which every mode tells whose a library is.
 enum class Owner : uint8_t {

@@ -158,6 +158,17 @@ std::vector<Place> DebugInfo::places_at(uint64_t address) {
     return places;
 }
 
+std::optional<bool> DebugInfo::is_optimised(uint64_t address) {
+    Unit* unit = unit_at(address);
+    Dwarf_Attribute attribute;
+    const char* text =
+        unit != nullptr ? dwarf_formstring(dwarf_attr(&unit->tree, DW_AT_producer, &attribute)) : nullptr;
+    const std::string_view producer = text != nullptr ? text : "";
+    if (const size_t level = producer.rfind(" -O"); level != std::string_view::npos)
+        return !producer.substr(level).starts_with(" -O0");
+    return producer.find(" -g") != std::string_view::npos ? std::optional(false) : std::nullopt;
+}
+
 void DebugInfo::gather_bounds(const Scope& scope, std::vector<uint64_t>& bounds) {
     for (const AddressRange& range : scope.ranges) bounds.insert(bounds.end(), {range.start, range.end});
     for (const Scope& inner : scope.inlined) gather_bounds(inner, bounds);

@@ -40,6 +40,12 @@ public:
     // Reads every unit too. `path` says which sources are wanted.
     SourceLayout layout_of(const Filter& path);
 
+    // Whether the compiler's flags had it optimise the code there. Empty if they were not recorded.
+    std::optional<bool> is_optimised(uint64_t address);
+
+    // "stats.hits" or "counts[1]", if a unit that has been read defines the variable. Otherwise "".
+    std::string data_name_at(uint64_t address);
+
     // A .dwo file that a sampled unit names and that is not there, or "".
     const std::string& missing_split_file() const { return missing_split_file_; }
 

@@ -30,8 +30,10 @@ public:
     // The function around `address`, cut into pieces within which `places_at` does not change. None for a PLT stub.
     std::vector<AddressRange> pieces_around(uint64_t address);
 
-private:
+    // Of the function, or of the part of it that holds `address`.
     AddressRange bounds_without_debug_info(uint64_t address) const;
+
+private:
     const SourceFunction& function_without_debug_info(uint64_t address);
 
     const ElfFile& file_;

@@ -37,7 +37,7 @@ void finish_page(Output& output, bool opens) {
     output.finish();
     if (!is_file) return;
     const std::string wrote =
-        fmt::format("wrote {} ({})", output.path(), present::format_bytes(std::filesystem::file_size(output.path())));
+        fmt::format("wrote {} ({})", output.path(), format_bytes(std::filesystem::file_size(output.path())));
     const std::string browser = opens ? browser_command() : "";
     say(wrote + (browser.empty() ? ". It opens in any browser, on any machine."
                  : start_browser(browser, output.path())

@@ -11,6 +11,7 @@
 #include "present/formats/status_line.h"
 #include "present/formats/text.h"
 #include "present/report/format.h"
+#include "present/sections/annotation.h"
 #include "present/sections/coverage.h"
 #include "present/web/pages.h"
 #include "recording/reader.h"
@@ -66,6 +67,14 @@ int run(const ReportOptions& options) {
                       profile.mode);
     const int status = print_report(options, profile);
     return options.fail_under && !is_covered_enough(*profile.coverage, *options.fail_under) ? failed : status;
+}
+
+int run(const AnnotateOptions& options) {
+    const analysis::Profile profile =
+        cli::analyse({.paths = options.paths, .filter = options.filter, .annotated = options.function});
+    const present::Screen screen = present::Screen::of(STDOUT_FILENO);
+    const present::Report report = present::annotation_of(profile, screen.unicode);
+    return print(options.json ? present::json_text(report) : present::text_of(report, screen));
 }
 
 int run(const ViewOptions& options) {

@@ -10,6 +10,7 @@ namespace fulcrum::cli {
 analysis::Profile analyse(analysis::Request request);
 
 int run(const ReportOptions& options);
+int run(const AnnotateOptions& options);
 int run(const ViewOptions& options);
 int run(const ExportOptions& options);
 int run(const DiffOptions& options);

@@ -28,6 +28,11 @@ struct ReportOptions : Reading {
     analysis::Questions questions;
 };
 
+struct AnnotateOptions : Reading {
+    std::string function;
+    bool json = false;
+};
+
 struct ViewOptions : Reading {
     std::string output;
     bool opens = true;
@@ -66,7 +71,7 @@ struct Finished {
     int status;
 };
 
-using Request = std::variant<collect::Options, ListOptions, ReportOptions, ViewOptions, ExportOptions, DiffOptions,
-                             MergeOptions, DoctorOptions, Finished>;
+using Request = std::variant<collect::Options, ListOptions, ReportOptions, AnnotateOptions, ViewOptions, ExportOptions,
+                             DiffOptions, MergeOptions, DoctorOptions, Finished>;
 
 }  // namespace fulcrum::cli

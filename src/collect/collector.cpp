@@ -15,8 +15,9 @@ Collector::Collector(Recorder& recorder, const Options& options, std::optional<w
                      CausalMode* causal, const std::vector<EventCode>& events)
     : registry_(recorder, pace_of(options).remote_period, options.trace.has_value()),
       unwinder_(recorder),
-      run_{options, recorder, registry_, unwinder_, pace_of(options), causal},
-      remote_(recorder, registry_, unwinder_, run_.pace.remote_period),
+      clues_(recorder),
+      run_{options, recorder, registry_, unwinder_, clues_, pace_of(options), causal},
+      remote_(recorder, registry_, unwinder_, clues_, run_.pace.remote_period),
       execs_(recorder, registry_, remote_, options),
       census_(recorder, registry_, remote_, options),
       random_(read_clock()) {

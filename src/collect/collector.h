@@ -38,6 +38,7 @@ private:
 
     Registry registry_;
     RemoteUnwinder unwinder_;
+    ClueReader clues_;
     Run run_;
     RemoteSampler remote_;
     ExecWatch execs_;

@@ -9,11 +9,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
+#include <future>
 #include <sstream>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/failure.h"
+#include "collect/metrics/machine_readings.h"
 #include "collect/proc.h"
 
 namespace fulcrum::collect {
@@ -170,26 +174,64 @@ ProcessorUse processor_use() {
     return use;
 }
 
-std::optional<double> processor_quota() {
-    const auto allowed = static_cast<double>(allowed_processors(0).size());
-    std::optional<double> least;
-    const auto consider = [&](const std::string& limit) {
-        if (const auto quota = ratio(limit); quota && *quota < least.value_or(allowed)) least = quota;
-    };
-    std::istringstream groups(read_file("/proc/self/cgroup").value_or(""));
+Nanos Quota::throttled() const {
+    const std::string text = read_file(folder + "/cpu.stat").value_or("");
+    // The second version of cgroups, and the first.
+    return sum_after(text, "throttled_usec").first * microsecond + sum_after(text, "throttled_time").first;
+}
+
+std::optional<Quota> processor_quota(int pid, size_t processors) {
+    std::optional<Quota> least;
+    std::istringstream groups(read_file(proc_path(pid, "cgroup")).value_or(""));
     for (std::string line; std::getline(groups, line);) {
         const bool unified = line.starts_with("0::");
         if (!unified && line.find("cpu,") == std::string::npos && line.find("cpu:") == std::string::npos) continue;
         for (std::filesystem::path group = line.substr(std::min(line.find('/'), line.size()));;
              group = group.parent_path()) {
             const std::string folder = (unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu") + group.string();
-            consider(unified
-                         ? read_line(folder + "/cpu.max")
-                         : read_line(folder + "/cpu.cfs_quota_us") + " " + read_line(folder + "/cpu.cfs_period_us"));
+            const std::optional<double> quota = ratio(unified ? read_line(folder + "/cpu.max")
+                                                              : read_line(folder + "/cpu.cfs_quota_us") + " " +
+                                                                    read_line(folder + "/cpu.cfs_period_us"));
+            if (quota && *quota < (least ? least->processors : static_cast<double>(processors)))
+                least = {*quota, folder};
             if (!group.has_relative_path()) break;
         }
     }
     return least;
+}
+
+std::optional<double> processor_quota() {
+    const std::optional<Quota> quota = processor_quota(getpid(), allowed_processors(0).size());
+    return quota ? std::optional(quota->processors) : std::nullopt;
+}
+
+// The kernel cuts a request down to the cpuset. A thread of its own asks, so that nothing inherits the answer.
+std::vector<uint32_t> possible_processors() {
+    return std::async(std::launch::async,
+                      [] {
+                          std::array<cpu_set_t, 16> sets = {};
+                          std::memset(sets.data(), UINT8_MAX, sizeof sets);
+                          sched_setaffinity(0, sizeof sets, sets.data());
+                          return allowed_processors(0);
+                      })
+        .get();
+}
+
+uint32_t denormal_cost() {
+    const auto time_of = [](double start) {
+        Nanos least = UINT64_MAX;
+        for (int round = 0; round < 3; ++round) {
+            const volatile double one = 1;
+            const volatile double first = start;
+            const Nanos began = read_clock();
+            double value = first;
+            for (int i = 0; i < 500; ++i) value *= one;
+            [[maybe_unused]] const volatile double result = value;
+            least = std::min(least, read_clock() - began);
+        }
+        return least + 1;
+    };
+    return static_cast<uint32_t>(100 * time_of(1e-310) / time_of(1));
 }
 
 }  // namespace fulcrum::collect

@@ -45,6 +45,9 @@ bool has_sibling_hyperthreads();
 // In order. A tid of 0 is the calling thread. Empty if the thread has gone.
 std::vector<uint32_t> allowed_processors(int tid);
 
+// Those that this process could ask for, whatever it is bound to now.
+std::vector<uint32_t> possible_processors();
+
 // Since boot, of the processors that this process may run on. Time that the host of a virtual machine took is busy.
 struct ProcessorUse {
     Nanos busy = 0;
@@ -53,7 +56,20 @@ struct ProcessorUse {
 };
 ProcessorUse processor_use();
 
-// How many processors' worth of time the cgroup allows, if that is fewer than this process may run on.
+// A cgroup's limit on processor time.
+struct Quota {
+    double processors = 0;
+    std::string folder;
+
+    // So far, summed over processors.
+    Nanos throttled() const;
+};
+// The tightest that the process is under, if it is for fewer than `processors`.
+std::optional<Quota> processor_quota(int pid, size_t processors);
+// The same for this process and the processors that it may run on.
 std::optional<double> processor_quota();
+
+// Of a multiplication with a denormal operand, in percent of a usual one's time.
+uint32_t denormal_cost();
 
 }  // namespace fulcrum::collect

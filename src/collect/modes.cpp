@@ -7,6 +7,10 @@
 #include "collect/explain/step_reader.h"
 #include "collect/metrics/event_sampler.h"
 #include "collect/metrics/metrics_poller.h"
+#include "collect/sample/code_lister.h"
+#include "collect/sample/heap_sampler.h"
+#include "collect/sample/kernel_sampler.h"
+#include "collect/sample/machine_watch.h"
 #include "collect/sample/tick_sampler.h"
 #include "collect/sample/wait_poller.h"
 #include "collect/trace/tracer.h"
@@ -23,15 +27,16 @@ Sources list_of(Run& run) {
 
 Sources sources_of_mode(Run& run) {
     const Options& options = run.options;
-    if (run.server == nullptr) return list_of<WaitPoller, MetricsPoller>(run);
+    if (run.server == nullptr) return list_of<WaitPoller, MetricsPoller, MachineWatch, KernelSampler, CodeLister>(run);
     // Pauses would be in the machine's figures.
     if (options.causal) return list_of<WaitPoller, CausalRun, TickSampler>(run);
     if (options.explain)
-        return list_of<StepReader, TickSampler, MetricsPoller, WaitPoller, StepContext, RequestProbes>(run);
+        return list_of<StepReader, TickSampler, MetricsPoller, WaitPoller, HeapSampler, MachineWatch, KernelSampler,
+                       CodeLister, StepContext, RequestProbes>(run);
     if (options.coverage) return list_of<CoverageRun>(run);
     if (options.trace && options.trace->sample) return list_of<Tracer, TickSampler, MetricsPoller, WaitPoller>(run);
     if (options.trace) return list_of<Tracer, MetricsPoller>(run);
-    return list_of<TickSampler, MetricsPoller, WaitPoller>(run);
+    return list_of<TickSampler, MetricsPoller, WaitPoller, HeapSampler, MachineWatch, KernelSampler, CodeLister>(run);
 }
 
 }  // namespace

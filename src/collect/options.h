@@ -73,6 +73,7 @@ struct Options {
     Nanos delay = 0;
     std::optional<Nanos> duration;
     bool wait_children = false;
+    bool heap = true;
     wire::PythonView python = wire::PythonView::on;
     std::vector<std::string> events;
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.
@@ -82,6 +83,9 @@ struct Options {
     std::optional<ExplainOptions> explain;
 
     bool samples() const { return trace ? trace->sample : !coverage; }
+    // Probes and pauses would distort what the findings are made from.
+    bool seeks_causes() const { return !trace && !coverage && !causal; }
+    bool samples_heap() const { return heap && seeks_causes() && pid == 0; }
     const char* mode() const {
         return causal ? "causal" : trace ? "trace" : coverage ? "coverage" : explain ? "explain" : "sample";
     }

@@ -66,7 +66,8 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
                                              period_of(options, ticks),
                                              static_cast<uint32_t>(options.pid),
                                              clock_identity(),
-                                             job});
+                                             job,
+                                             options.samples_heap()});
     recorder.writer().flush();
 }
 
@@ -158,7 +159,8 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
     const RuntimeLibrary runtime(causal || options.explain ? RuntimeLibrary::causal
                                  : is_wide                 ? RuntimeLibrary::wide
-                                                           : RuntimeLibrary::plain);
+                                                           : RuntimeLibrary::plain,
+                                 options.samples_heap());
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals(ranks != nullptr ? ranks->place().launcher : 0);

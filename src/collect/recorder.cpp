@@ -27,9 +27,8 @@ Id Recorder::frame(const Module& module, uint64_t address) {
     Id& id = module_uses_[module.id].frames[address];
     if (id == 0) {
         id = ++frame_count_;
-        module_uses_[module.id].module = &module;
-        module_of_frame_.resize(id + 1);
-        module_of_frame_[id] = module.id;
+        frames_.resize(id + 1);
+        frames_[id] = {&module, address};
         writer_.write(recording::Frame{{}, id, module.id, address, Label::none});
         symbolizer_.request({id, &module, address});
     }
@@ -95,12 +94,17 @@ std::string Recorder::name_after_code(std::string_view start, const Module* modu
 }
 
 void Recorder::count_self_time(Id frame, Nanos weight) {
-    if (frame >= module_of_frame_.size() || frame == 0) return;
-    ModuleUse& use = module_uses_[module_of_frame_[frame]];
+    const Module* module = frames_[frame].module;
+    ModuleUse& use = module_uses_[module->id];
     use.self_time += weight;
     const bool matters = use.self_time >= std::max(10 * millisecond, processor_time_ / 100);
-    if (use.module != nullptr && matters && !std::exchange(use.lines_requested, true))
-        symbolizer_.request_lines(*use.module);
+    if (matters && !std::exchange(use.lines_requested, true)) symbolizer_.request_lines(*module);
+}
+
+void Recorder::list_code(bool is_last) {
+    std::vector<SampledFrame> sampled;
+    std::ranges::copy_if(frames_, std::back_inserter(sampled), [](const SampledFrame& one) { return one.time != 0; });
+    symbolizer_.list_code(std::move(sampled), is_last);
 }
 
 Id Recorder::label_frame(Label label) {
@@ -180,7 +184,7 @@ void Recorder::sample_event(Track& track, const Stack& stack, Label leaf, Id eve
 }
 
 void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::Activity activity, Nanos time,
-                      Nanos weight, Nanos spread) {
+                      Nanos weight, Nanos spread, const recording::Clues& clues) {
     // A wait may have begun long before the window did.
     if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
     if (weight == 0 || !in_window(time) || !takes_samples_) return;
@@ -192,10 +196,13 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
                                     activity,
                                     saturating_sub(time, origin_),
                                     weight,
-                                    std::min(spread, time - window_start_)});
+                                    std::min(spread, time - window_start_),
+                                    clues});
     if (activity != recording::Activity::running) return;
     processor_time_ += weight;
-    if (leaf == Label::none && !stack.frames.empty()) count_self_time(stack.frames.back(), weight);
+    if (stack.frames.empty() || code_of(stack.frames.back()).module == nullptr) return;
+    frames_[stack.frames.back()].time += weight;
+    if (leaf == Label::none) count_self_time(stack.frames.back(), weight);
 }
 
 // A linker may be given thousands of files.

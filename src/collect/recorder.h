@@ -78,12 +78,16 @@ public:
     void name_late_jit_frames();
     recording::Id frame(const PythonFunction& function, uint32_t instruction);
     recording::Id label_frame(recording::Label label);
+    // Its module is null unless it is native code.
+    SampledFrame code_of(recording::Id frame) const { return frame < frames_.size() ? frames_[frame] : SampledFrame(); }
+    // Has the machine code of the sampled functions written.
+    void list_code(bool is_last);
     // `start` and the place of the code.
     std::string name_after_code(std::string_view start, const Module* module, uint64_t address);
 
     // `leaf` goes on top of the stack. Either may be empty, but not both.
     void sample(Track& track, const Stack& stack, recording::Label leaf, recording::Activity activity, Nanos time,
-                Nanos weight, Nanos spread = 0);
+                Nanos weight, Nanos spread = 0, const recording::Clues& clues = {});
 
     void sample_event(Track& track, const Stack& stack, recording::Label leaf, recording::Id event, Nanos time,
                       uint64_t count);
@@ -100,7 +104,6 @@ public:
 
 private:
     struct ModuleUse {
-        const Module* module = nullptr;
         std::unordered_map<uint64_t, recording::Id> frames;
         Nanos self_time = 0;
         bool lines_requested = false;
@@ -135,7 +138,7 @@ private:
     recording::Id thread_count_ = 0;
     recording::Id queue_count_ = 0;
     std::vector<ModuleUse> module_uses_;
-    std::vector<recording::Id> module_of_frame_;
+    std::vector<SampledFrame> frames_;
     std::unordered_map<uint64_t, recording::Id> python_frames_;
     std::map<recording::Id, UnnamedJitFrame> unnamed_jit_frames_;
     std::map<recording::Label, recording::Id> label_frames_;

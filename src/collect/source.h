@@ -13,6 +13,7 @@
 namespace fulcrum::collect {
 
 class CausalMode;
+class ClueReader;
 class RemoteUnwinder;
 class RingReader;
 
@@ -29,12 +30,15 @@ struct Run {
     Recorder& recorder;
     Registry& registry;
     RemoteUnwinder& unwinder;
+    ClueReader& clues;
     Pace pace;
     CausalMode* causal = nullptr;
     // Both null when attached, since there is no runtime then.
     SessionServer* server = nullptr;
     RingReader* rings = nullptr;
     bool has_met_device = false;
+    // Processor time, by the processors that its thread was allowed.
+    std::map<std::vector<uint32_t>, Nanos> time_by_affinity = {};
 
     // Puts a plan where the runtime can read it. Warns if there is no room.
     SharedRings share_plan(std::span<const uint8_t> plan, const Process& first) const;

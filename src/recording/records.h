@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "recording/causal_records.h"
+#include "recording/cause_records.h"
 #include "recording/coverage_records.h"
 #include "recording/explain_records.h"
 #include "recording/job_records.h"
@@ -27,7 +28,9 @@ struct Start : Record<1> {
     uint32_t attached_pid = 0;
     uint64_t clock = 0;  // The same where `monotonic` is read from the same clock.
     std::string job;     // The same in all the recordings that one launcher's ranks made. Otherwise empty.
-    FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid, clock, job)
+    bool samples_heap = false;
+    FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid, clock, job,
+                   samples_heap)
 };
 
 // Totals so far, written with every flush.
@@ -165,7 +168,8 @@ struct Sample : Record<15, Stream::events> {
     Nanos time = 0;
     Nanos weight = 0;
     Nanos spread = 0;  // The stretch before `time` in which it came together, if that is longer than `weight`.
-    FULCRUM_FIELDS(thread, stack, activity, time, weight, spread)
+    Clues clues = {};
+    FULCRUM_FIELDS(thread, stack, activity, time, weight, spread, clues)
 };
 
 using AnyRecord =
@@ -174,6 +178,7 @@ using AnyRecord =
                  CallBlock, CallSite, Name, Operation, Note, ThreadEvent, Trimmed, TraceSettings, ImageEnded, Variable,
                  SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied, Rank,
                  MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample, DeviceQueue, DeviceWork, Command,
-                 StepBlock, SiteStack, ObjectName, PollingFrame, ExplainedRun>;
+                 StepBlock, SiteStack, ObjectName, PollingFrame, ExplainedRun, BlockTaken, BlockReleased, DataName,
+                 Machine, Affinity, Listing, KernelSample, KernelFunction>;
 
 }  // namespace fulcrum::recording

@@ -31,5 +31,10 @@ endfunction()
 fulcrum_runtime(fulcrum-runtime)
 # A wrapper takes the place of any library's own symbol of its name, so a run has only those that it needs.
 fulcrum_runtime(fulcrum-runtime-wide wrap_on_request/allocator.cpp wrap_on_request/files.cpp)
-fulcrum_runtime(fulcrum-runtime-causal wrap_on_request/external_waits.cpp wrap_on_request/processor_clocks.cpp
+add_library(fulcrum-wait-wrappers OBJECT wrap_on_request/external_waits.cpp wrap_on_request/processor_clocks.cpp
     wrap_on_request/streams.cpp)
+add_library(fulcrum-heap-wrappers OBJECT wrap_on_request/heap_samples.cpp)
+set_target_properties(fulcrum-wait-wrappers fulcrum-heap-wrappers PROPERTIES POSITION_INDEPENDENT_CODE ON)
+fulcrum_runtime(fulcrum-runtime-causal $<TARGET_OBJECTS:fulcrum-wait-wrappers>)
+fulcrum_runtime(fulcrum-runtime-heap $<TARGET_OBJECTS:fulcrum-heap-wrappers>)
+fulcrum_runtime(fulcrum-runtime-causal-heap $<TARGET_OBJECTS:fulcrum-wait-wrappers> $<TARGET_OBJECTS:fulcrum-heap-wrappers>)

@@ -11,6 +11,7 @@
 #include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/explain/memory_steps.h"
+#include "runtime/held_locks.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
@@ -127,6 +128,7 @@ void release_block(ThreadBlock* block) {
     block->ticker = {};
     block->split = {};
     block->depth = 0;
+    block->faults = {};
     block->python.codes = 0;
     block->space.reset(top_of_own_stack());
     raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
@@ -138,7 +140,8 @@ void release_block(ThreadBlock* block) {
     const bool ticking = block->ticker.start(block->ring->perf_notice(), block->split);
     const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
     if (explains()) begin_steps(*block, tid, top_of_own_stack());
-    block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name});
+    block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name,
+                                         reinterpret_cast<uint64_t>(&held_locks)});
     block->accounted_until = thread_processor_time();
     if (process.causal != nullptr) join_experiments(*block, tid, top_of_own_stack());
     this_thread.state = ThreadState::enabled;

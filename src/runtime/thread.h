@@ -15,6 +15,12 @@ namespace fulcrum::runtime {
 
 enum class ThreadState : uint8_t { unknown, enabled, internal, completed, disabled };
 
+// A thread's page faults so far, and its processor time when they were counted.
+struct FaultCount {
+    long count = 0;
+    Nanos used = 0;
+};
+
 // A thread's memory. Blocks are pooled and never unmapped, and each keeps its ring.
 struct ThreadBlock {
     std::atomic<ThreadBlock*> next_free = nullptr;
@@ -33,6 +39,7 @@ struct ThreadBlock {
     Ticker ticker;
     TimeSplit split;
     Nanos accounted_until = 0;  // Processor time.
+    FaultCount faults;
     Participant causal;
     StepLog steps;
     wire::ThreadName name = {};

@@ -2,11 +2,14 @@
 #include "runtime/tick_handler.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "cpu/runtime/context.h"
 #include "runtime/causal/ticks.h"
 #include "runtime/clock.h"
+#include "runtime/descriptor_name.h"
 #include "runtime/explain/steps.h"
+#include "runtime/held_locks.h"
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/ring_waits.h"
@@ -52,11 +55,34 @@ void report_new_name(ThreadBlock& block) {
     if (name != block.name && block.ring->write(wire::ThreadRename{name})) block.name = name;
 }
 
+void write_glimpse(ThreadBlock& block, const wire::Sample& sample, const ucontext_t& context) {
+    constexpr uint64_t most_descriptors = 1 << 20;
+    const unwind::Registers registers = registers_of(context);
+    DescriptorName name;
+    if (sample.kernel_here != 0 && is_in_system_call(registers) && first_argument(registers) < most_descriptors)
+        name.read(static_cast<int>(first_argument(registers)));
+    block.ring->write(
+        wire::Glimpse{sample.time, registers, denormals_in(context), held_locks, current_processor(), name.is_address},
+        name.bytes.data(), name.size);
+}
+
+// Timers alone give no gap between ticks by which to tell a fault from a long instruction.
+bool faults_often(ThreadBlock& block) {
+    constexpr Nanos longest_between = 10 * microsecond;
+    rusage usage = {};
+    raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    const FaultCount last = std::exchange(block.faults, {usage.ru_minflt + usage.ru_majflt, block.accounted_until});
+    return (block.faults.count - last.count) * longest_between > block.faults.used - last.used;
+}
+
 Shares weigh(ThreadBlock& block, const Interruption& interruption, bool during_profiler) {
     const ucontext_t& context = *interruption.context;
     const bool is_timer = interruption.tick == Tick::timer;
     const bool in_system_call = is_timer && returns_from_system_call(context) && !during_profiler;
-    if (!block.ticker.had_steady_perf()) return block.split.timer_tick(in_system_call);
+    if (!block.ticker.had_steady_perf()) {
+        return block.split.timer_tick(in_system_call || (is_timer && process.control().wants_glimpses &&
+                                                         may_return_from_fault(context) && faults_often(block)));
+    }
     if (!is_timer) return block.split.user_tick(returns_from_unblocking(context) && !during_profiler);
     return block.split.kernel_probe(in_system_call || may_return_from_fault(context));
 }
@@ -92,6 +118,7 @@ void take_sample(void* argument) {
         if (during_profiler && block.depth != 0) {
             write_with_previous_stack(block, sample);
         } else {
+            if (process.control().wants_glimpses) write_glimpse(block, sample, *interruption.context);
             write_with_new_stack(block, sample, *interruption.context);
         }
         report_new_name(block);

@@ -60,10 +60,10 @@ public:
     }
 
     // Where timers are the only ticks, they see both modes.
-    Shares timer_tick(bool in_system_call) {
+    Shares timer_tick(bool in_kernel) {
         const Nanos all = std::max(std::exchange(since_tick_, 0), std::exchange(least_next_, 0));
         since_probe_ = 0;
-        return in_system_call ? Shares{.kernel_here = all} : Shares{.user = all};
+        return in_kernel ? Shares{.kernel_here = all} : Shares{.user = all};
     }
 
     // The kernel time that is left when ticks stop. A part of a period is made up for by the first tick's weight.

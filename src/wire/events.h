@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "cpu/registers.h"
 #include "wire/basics.h"
 #include "wire/causal/shares.h"
 #include "wire/executable.h"
@@ -42,6 +43,9 @@ enum class EventType : uint16_t {
     sighted,
     site_seen,
     channel_named,
+    glimpse,
+    block_taken,
+    block_released,
 };
 
 constexpr size_t max_frames = 1024;
@@ -53,6 +57,9 @@ using ThreadName = std::array<char, 16>;
 
 inline std::string_view to_text(const ThreadName& name) { return {name.begin(), std::ranges::find(name, '\0')}; }
 
+// The locks that a thread holds or is waiting for, each in the slot of its address. Others are 0.
+using HeldLocks = std::array<uint64_t, 4>;
+
 // Begins a thread's use of a ring, and forgets the ring's modules and previous stack.
 struct ThreadStart {
     static constexpr auto type = EventType::thread_start;
@@ -62,6 +69,7 @@ struct ThreadStart {
     Flag adopted;  // Was already running for an unknown time.
     Flag ticking;
     ThreadName name;
+    uint64_t held_locks;  // Their address, where they can be read while it is blocked.
 };
 
 struct ThreadRename {
@@ -109,6 +117,34 @@ struct Sample {
     uint16_t kept_frames;  // Outermost frames shared with the previous stack.
     uint8_t walk_end;      // unwind::WalkEnd
     Flag switches_often;
+};
+
+// The state of the thread at the sample that comes next. In a system call that may be on a descriptor, the path or the
+// peer's sockaddr follows.
+struct Glimpse {
+    static constexpr auto type = EventType::glimpse;
+    Nanos time;  // The sample's.
+    unwind::Registers registers;
+    unwind::Denormals denormals;
+    HeldLocks locks;
+    uint32_t processor;
+    Flag is_address;
+};
+
+// A block of the heap that was picked as a sample. Its frames follow, innermost first.
+struct BlockTaken {
+    static constexpr auto type = EventType::block_taken;
+    Nanos time;
+    uint64_t address;
+    uint64_t bytes;
+    uint64_t interval;  // The mean number of bytes between two picks.
+    uint8_t walk_end;   // unwind::WalkEnd
+};
+
+struct BlockReleased {
+    static constexpr auto type = EventType::block_released;
+    Nanos time;
+    uint64_t address;
 };
 
 // Time that counts for the causal targets whose ids follow.

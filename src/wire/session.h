@@ -34,6 +34,7 @@ struct Control {
     bool causal;
     bool coverage;
     bool explains;
+    bool wants_glimpses;
     PythonView python;
     Nanos period;  // 0 for no ticks.
     size_t ring_stride;

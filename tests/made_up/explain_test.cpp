@@ -75,7 +75,7 @@ TEST(Explain, RanksChangesWithTheirLimitsAndPairs) {
     EXPECT_EQ(found.list("what_if_pairs").size(), 1);
     EXPECT_EQ(found["what_if_pairs/0/gain"], 40);
     EXPECT_EQ(found["what_if_pairs/0/gain_apart"], 20);
-    EXPECT_EQ(found.text("findings/0/kind"), "what_if");
+    EXPECT_EQ(found.text("summary/0/kind"), "what_if");
     EXPECT_TRUE(mentions(printed({"report", run}), "fulcrum causal --function '^parse$' --speedups 50"));
 }
 

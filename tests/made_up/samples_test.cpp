@@ -20,7 +20,7 @@ Path sampled(Nanos in_parse = 300 * ms) {
 
 TEST(Samples, FindingsComeWithTheirEvidenceAndPlace) {
     const TraceReport found = trace_report({sampled()});
-    const Fields hottest = found.find("findings", "kind", "hot_function");
+    const Fields hottest = found.find("summary", "kind", "hot_function");
     EXPECT_EQ(hottest.text("function"), "parse");
     EXPECT_EQ(hottest.text("evidence"), "functions");
     EXPECT_EQ(hottest["seconds"], 0.5);
@@ -33,7 +33,7 @@ TEST(Samples, WaitingForAProcessorIsBlamedOnNoLine) {
         const Id first = run.thread("first");
         run.sample(first, {"main", "load"}, 0, 100 * ms);
         run.sample(first, {"main", "load"}, 100 * ms, 1000 * ms, activity);
-        return present::report_on(analysis::analyse({{run.finish(1000 * ms)}})).findings.at(0).text;
+        return present::report_on(analysis::analyse({{run.finish(1000 * ms)}})).summary.at(0).text;
     };
     EXPECT_TRUE(mentions(finding(recording::Activity::ready), "900 ms of that for a free processor"));
     EXPECT_TRUE(mentions(finding(recording::Activity::blocked), "in load"));
@@ -91,9 +91,9 @@ TEST(Samples, PageSendsNobodyToCodeWithoutTime) {
         const Id thread = run.thread("only");
         run.sample(thread, {"main", "[kernel]"}, 0, 900 * ms);
         run.sample(thread, {"main"}, 900 * ms, 900 * ms + own);
-        const auto findings = present::report_on(analysis::analyse({{run.finish(900 * ms + own)}})).findings;
-        EXPECT_TRUE(mentions(findings.at(0).text, "The kernel takes"));
-        return std::ranges::any_of(findings, [](const auto& one) { return mentions(one.text, "Look at main"); });
+        const auto summary = present::report_on(analysis::analyse({{run.finish(900 * ms + own)}})).summary;
+        EXPECT_TRUE(mentions(summary.at(0).text, "The kernel takes"));
+        return std::ranges::any_of(summary, [](const auto& one) { return mentions(one.text, "Look at main"); });
     };
     EXPECT_TRUE(sends_to(100 * ms));
     EXPECT_FALSE(sends_to(1 * ms));

@@ -13,33 +13,14 @@ bool names_a_barrier(const std::string& name) {
 
 }  // namespace
 
-Codes::Codes(const Symbols& symbols) : symbols_(symbols) {
+Codes::Codes(const Symbols& symbols) : symbols_(symbols), own_(symbols) {
     for (const char* label : {"[not sampled]", "[start-up]", "[exit]", "[launch on a device]"}) labelled(label);
-}
-
-void Codes::add_modules(const Catalog& catalog) {
-    for (const auto& [id, module] : catalog.modules.all()) {
-        const std::string name = file_name(module.path);
-        // A program counts as the user's wherever it lies, unless it is an interpreter.
-        const bool is_program = name.find(".so") == std::string::npos && !name.starts_with("[");
-        is_users_module_[name] =
-            is_program ? !name.starts_with("python") : owner_of_library(module.path) == Owner::user;
-    }
 }
 
 uint32_t Codes::labelled(const std::string& label) {
     const auto [entry, added] = by_label_.try_emplace(label, codes_.size());
     if (added) codes_.push_back({0, label, {label}, {label}});
     return entry->second;
-}
-
-bool Codes::is_own(const Symbols::Function& function) const {
-    const std::string& file = symbols_.files[function.file].path;
-    if (function.module == "[jit]") return true;
-    if (function.module == "[python]") return !is_system_source(file);
-    const auto module = is_users_module_.find(function.module);
-    if (module == is_users_module_.end() || !module->second || function.name == "_start") return false;
-    return file.empty() ? !is_library_name(function.name) : !is_system_source(file);
 }
 
 bool Codes::is_languages(const Symbols::Function& function) const {
@@ -52,7 +33,7 @@ uint32_t Codes::extend(uint32_t caller, uint32_t place) {
     const Symbols::Function& function = symbols_.functions[where.function];
     const auto home = [&] { return CodePlace{function.name, symbols_.files[function.file].path, function.line}; };
     const auto [own, is_new_place] = by_own_place_.try_emplace(place, 0);
-    if (is_new_place && is_own(function)) {
+    if (is_new_place && own_.has(function)) {
         own->second = static_cast<uint32_t>(codes_.size());
         const CodePlace line = {function.name, symbols_.files[where.file].path, where.line};
         codes_.push_back(

@@ -4,8 +4,7 @@
 
 #include <unordered_map>
 
-#include "analysis/reader/catalog.h"
-#include "analysis/stream/symbols.h"
+#include "analysis/stream/own_code.h"
 
 namespace fulcrum::analysis::explain {
 
@@ -26,7 +25,7 @@ public:
 
     explicit Codes(const Symbols& symbols);
 
-    void add_modules(const Catalog& catalog);
+    void add_modules(const Catalog& catalog) { own_.add_modules(catalog); }
     uint32_t of_stack(uint32_t stack);
     void forget_stacks() { by_stack_.resize(1); }
     // For time that has no stack.
@@ -37,12 +36,11 @@ public:
     const Code& operator[](uint32_t code) const { return codes_[code]; }
 
 private:
-    bool is_own(const Symbols::Function& function) const;
     bool is_languages(const Symbols::Function& function) const;
     uint32_t extend(uint32_t caller, uint32_t place);
 
     const Symbols& symbols_;
-    std::map<std::string, bool> is_users_module_;  // By file name.
+    OwnCode own_;
     std::vector<Code> codes_;
     std::vector<uint32_t> by_stack_ = {0};
     std::unordered_map<uint32_t, uint32_t> by_own_place_;  // 0 for a library's.

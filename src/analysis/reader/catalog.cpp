@@ -48,6 +48,13 @@ struct Filer {
     void operator()(rec::ExplainedRun& record) { catalog.explained = std::move(record); }
     void operator()(rec::ObjectName& record) { catalog.object_names[record.object] = record.name; }
     void operator()(rec::PollingFrame& record) { catalog.polling_frames.insert(record.frame); }
+    void operator()(rec::Machine& record) { catalog.machine = std::move(record); }
+    void operator()(rec::Affinity& record) { keep(catalog.affinities, record.thread, record); }
+    void operator()(rec::DataName& record) {
+        catalog.data_names[{record.pid, record.address}] = std::move(record.name);
+    }
+    void operator()(rec::Listing& record) { catalog.listings.push_back(std::move(record)); }
+    void operator()(rec::KernelFunction& record) { keep(catalog.kernel_functions, record.place, record); }
     void operator()(rec::Phase& record) { catalog.phases.push_back(std::move(record)); }
 
     template <class Event>
@@ -84,6 +91,8 @@ void Catalog::renumber(const std::map<uint32_t, uint32_t>& pids) {
     for (rec::Command& command : commands) {
         if (pids.contains(command.pid)) command.pid = pids.at(command.pid);
     }
+    for (auto& [key, name] : std::exchange(data_names, {}))
+        data_names[{pids.contains(key.first) ? pids.at(key.first) : key.first, key.second}] = std::move(name);
     for (const auto& [old, fresh] : pids) {
         if (const auto rank = ranks.extract(old)) ranks[fresh] = rank.mapped();
     }

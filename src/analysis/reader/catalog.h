@@ -70,6 +70,12 @@ struct Catalog {
     std::optional<recording::ExplainedRun> explained;
     std::unordered_map<uint64_t, recording::Id> object_names;
     std::set<recording::Id> polling_frames;
+
+    std::optional<recording::Machine> machine;
+    ById<recording::Affinity> affinities;
+    std::map<std::pair<uint32_t, uint64_t>, std::string> data_names;  // By pid and address.
+    std::vector<recording::Listing> listings;
+    ById<recording::KernelFunction> kernel_functions;
 };
 
 }  // namespace fulcrum::analysis

@@ -47,6 +47,7 @@ public:
                           mode_, placed.location.path, catalog.start.mode);
         }
         placed.trace = catalog.trace;
+        placed.samples_heap = catalog.start.samples_heap;
         Job& job = job_of(catalog);
         placed.job = job.number;
         // Hosts agree on the calendar only roughly, and their messages then tell more.

@@ -28,6 +28,7 @@ struct Placed {
     TimeMap time = {};
     bool is_first_on_machine = true;                     // Of its job.
     std::optional<recording::TraceSettings> trace = {};  // Only if there are several recordings.
+    bool samples_heap = false;                           // The same.
     std::map<uint32_t, uint32_t> pids = {};              // New ones for those that another host of the job has too.
 
     uint32_t pid_for(uint32_t recorded) const { return pids.contains(recorded) ? pids.at(recorded) : recorded; }

@@ -52,6 +52,13 @@ void Recording::read_metrics(const std::function<void(const recording::Metrics&)
     });
 }
 
+void Recording::preview_samples(const Take& take) {
+    reader_.read(recording::Stream::events, [&](recording::AnyRecord& record) {
+        move_to_job_time(record);
+        take(record);
+    });
+}
+
 void Recording::read_samples(const Take& take) {
     // Samples from before the cut use stacks that were dropped.
     bool has_stacks = catalog_.trimmed_before == 0;

@@ -22,7 +22,9 @@ public:
 
     // Samples are cut to the window.
     void read_samples(const Take& take);
-    // So are calls and notes. Operations all come, since a wait is explained by what other threads did before it.
+    // A pass ahead of that one, with nothing left out.
+    void preview_samples(const Take& take);
+    // Calls and notes are cut too. Operations all come, since a wait is explained by what other threads did before it.
     void read_trace(const Take& take);
 
     // All of them, since a total means something only beside an earlier one.

@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/figures.h"
+#include "base/short_name.h"
 #include "wire/basics.h"
 
 namespace fulcrum::analysis {
@@ -19,6 +21,7 @@ struct Times {
     Nanos total = 0;  // With callees. Recursion counts once.
     Nanos wait = 0;   // Off the processor with this on the stack.
     uint64_t calls = 0;
+    Nanos stalled = 0;  // That part of `wait` in which the thread was not just parked until there is work.
 };
 
 struct Tally {
@@ -40,6 +43,11 @@ struct CodePlace {
         return std::tie(function, file, line) < std::tie(other.function, other.file, other.line);
     }
 };
+
+// "parse (parse.cpp:52)"
+inline std::string format_site(const CodePlace& place) {
+    return short_name(place.function) + (place.file.empty() ? "" : " (" + format_place(place.file, place.line) + ")");
+}
 
 // Where a call was made: the innermost of the user's own lines on its stack, or of any if it has none, and then those
 // that called it.

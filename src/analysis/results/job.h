@@ -63,11 +63,37 @@ struct Mpi {
     Nanos earliest_arrival = 0;  // How long before its sending any message still seems to arrive.
 };
 
+// The measures of the POP centre of excellence, each from 0 to 1.
+struct Efficiency {
+    // One rank's time between MPI_Init and MPI_Finalize.
+    struct Rank {
+        Nanos working = 0;
+        Nanos in_mpi = 0;
+        std::optional<Nanos> for_others = {};  // That part of it which a perfect network would leave.
+    };
+    // None for fewer than two ranks.
+    static std::optional<Efficiency> of(const std::vector<Rank>& ranks);
+
+    double load_balance = 1;
+    double communication = 1;
+    std::optional<double> serialisation = {};
+
+    double parallel() const { return load_balance * communication; }
+    std::optional<double> transfer() const {
+        return serialisation ? std::optional(communication / *serialisation) : std::nullopt;
+    }
+};
+
+// By the name of a function of MPI's, in any language or library.
+bool starts_mpi(std::string_view function);
+bool ends_mpi(std::string_view function);
+
 struct Job {
     uint32_t size = 0;
     std::map<uint32_t, RankUse> ranks;
     std::set<uint32_t> missing;
     std::optional<Mpi> mpi;
+    std::optional<Efficiency> efficiency;
 
     // The share of the busiest rank's work that the mean falls short by.
     double imbalance() const;

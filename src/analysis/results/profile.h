@@ -3,6 +3,8 @@
 
 #include "analysis/coverage/code_coverage.h"
 #include "analysis/filter.h"
+#include "analysis/results/annotation.h"
+#include "analysis/results/causes.h"
 #include "analysis/results/explanation.h"
 #include "analysis/results/job.h"
 #include "analysis/results/opportunity.h"
@@ -41,6 +43,8 @@ struct Profile : Breakdown {
     std::optional<Job> job;
     std::optional<Explanation> explanation;
     Usage usage;
+    Causes causes;
+    std::vector<AnnotatedFunction> annotated;  // Those that were asked for, the hottest first.
 };
 
 enum class TimeKind : uint8_t { processor, waiting, traced };

@@ -16,7 +16,12 @@ struct SampleOrigin {
     bool is_unnamed = false;
     bool has_callers = false;
     bool is_polling = false;
+    recording::Id frame = 0;  // The innermost that is code.
+    recording::Label leaf = recording::Label::none;
+    bool is_team_worker = false;  // Its thread was started by OpenMP.
 };
+
+inline const recording::Clues no_clues;
 
 struct Sample {
     uint32_t thread = 0;
@@ -26,6 +31,7 @@ struct Sample {
     Nanos weight = 0;  // For a perf event, a count.
     Nanos spread = 0;  // The span before `time` that its weight is a part of.
     SampleOrigin origin = {};
+    const recording::Clues* clues = &no_clues;
 
     bool is_running() const { return activity == recording::Activity::running; }
 };
@@ -146,6 +152,8 @@ struct Allocation {
     // In its process, once a block has been taken.
     uint64_t bytes_in_use = 0;
     uint64_t bytes_of_site = 0;
+    // A sample of the heap stands for several blocks, and `bytes` is for all of them.
+    uint64_t blocks = 1;
 };
 
 struct DeviceWork {

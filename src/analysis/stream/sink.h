@@ -24,6 +24,8 @@ enum class Event : uint8_t {
     edges,
     library_calls,
     allocations,
+    heap_samples,  // As allocations, and the faults in them.
+    kernel_samples,
     threads,
     notes,
     teams,
@@ -65,6 +67,9 @@ public:
     virtual void edge(const Edge& /*edge*/) {}
     virtual void library_call(const LibraryCall& /*call*/) {}
     virtual void allocation(const Allocation& /*allocation*/) {}
+    // `time` was spent on page faults in the block.
+    virtual void faults_in(const Allocation& /*block*/, Nanos /*time*/) {}
+    virtual void kernel_sample(std::string_view /*function*/) {}
     virtual void thread_change(const ThreadChange& /*change*/) {}
     virtual void note(const Note& /*note*/) {}
     virtual void team(const recording::Team& /*team*/) {}

@@ -24,17 +24,18 @@ void forget_all_stacks(Symbols& symbols, const std::vector<Sink*>& sinks) {
 // Hands each record of one recording to its decoder. Those that need no memory of earlier ones are decoded here.
 class Dispatcher {
 public:
-    Dispatcher(const Decoding& decoding, const std::vector<Sink*>& sinks)
+    Dispatcher(const Decoding& decoding, Recording& recording, const std::vector<Sink*>& sinks)
         : decoding_(decoding),
           index_(decoding.index),
           sinks_(sinks),
-          samples_(decoding),
+          samples_(decoding, recording),
           calls_(decoding),
           locks_(decoding),
           heap_(decoding) {}
 
     void read(Recording& recording) {
         recording.read_samples([&](recording::AnyRecord& record) { dispatch(record); });
+        samples_.finish();
         MetricDecoder metrics(decoding_);
         recording.read_metrics([&](const recording::Metrics& reading) { metrics.take(reading); });
         read_device_work(recording);
@@ -174,7 +175,7 @@ void read_recordings(const Request& request, Symbols& symbols, const std::vector
         index.begin_recording(recording);
         for (Sink* sink : sinks) decoding.audience.add(*sink, sink->begin_recording(recording));
         messages.begin_recording(decoding);
-        Dispatcher(decoding, sinks).read(recording);
+        Dispatcher(decoding, recording, sinks).read(recording);
         messages.end_recording(i, decoding);
         for (Sink* sink : sinks) sink->end_recording(recording);
     }

@@ -42,6 +42,10 @@ struct Symbols {
 
     uint32_t function_of(uint32_t stack) const { return places[stacks[stack].place].function; }
 
+    CodePlace code_at(uint32_t place) const {
+        return {functions[places[place].function].name, files[places[place].file].path, places[place].line};
+    }
+
     std::vector<Function> functions = {{}};
     std::vector<Place> places = {{}};
     std::vector<File> files = {{}};

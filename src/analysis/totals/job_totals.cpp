@@ -19,7 +19,7 @@ void JobTotals::add_contexts(OfRecording& recording, const Catalog& catalog) {
         const CodePlace before = {function.name, function.file, function.line};
         const auto [entry, added] = places_.try_emplace({call, site, before}, mpi_.places.size());
         if (added) mpi_.places.push_back({call, site_list_[site], before});
-        recording.contexts.push_back({entry->second, &mpi_.calls[call]});
+        recording.contexts.push_back({entry->second, &mpi_.calls[call], starts_mpi(call) || ends_mpi(call)});
     }
 }
 
@@ -57,6 +57,7 @@ void JobTotals::call(const MpiCall& call) {
     thread.first = std::min(thread.first, began);
     thread.last = call.ended;
     thread.in_mpi += call.ended - began;
+    if (context_of(call, call.context).is_set_up) thread.in_set_up += call.ended - began;
 }
 
 void JobTotals::effect(const MpiCall& call, const recording::MpiChannel& channel, uint64_t amount) {
@@ -86,6 +87,7 @@ void JobTotals::waited(const MpiCall& call, const MpiCall& late, Nanos time, Wai
     if (!is_wanted(call)) return;
     RankUse& rank = *thread_of(call).rank;
     rank.lost[static_cast<size_t>(kind)] += time;
+    if (!context_of(call, call.context).is_set_up) thread_of(call).for_others += time;
     if (RankUse* culprit = thread_of(late).rank) culprit->made_others_wait += time;
     const uint64_t own = context_of(call, call.context).place;
     const uint64_t other = context_of(late, late.context).place;
@@ -97,6 +99,7 @@ void JobTotals::waited(const MpiCall& call, const MpiCall& late, Nanos time, Wai
 }
 
 void JobTotals::finish_mpi(Profile& profile) {
+    std::map<RankUse*, Efficiency::Rank> by_rank;
     for (const OfRecording& recording : recordings_) {
         // Of a rank's threads, the one that called MPI for longest stands for it.
         std::map<RankUse*, const ThreadUse*> longest;
@@ -110,9 +113,16 @@ void JobTotals::finish_mpi(Profile& profile) {
             if (thread != nullptr) {
                 rank->in_mpi += thread->in_mpi;
                 rank->working += saturating_sub(span(thread), thread->in_mpi);
+                Efficiency::Rank& sum = by_rank[rank];
+                sum = {rank->working, sum.in_mpi + thread->in_mpi - thread->in_set_up,
+                       sum.for_others.value_or(0) + thread->for_others};
             }
         }
     }
+    std::vector<Efficiency::Rank> ranks;
+    ranks.reserve(by_rank.size());
+    for (const auto& [rank, sum] : by_rank) ranks.push_back(sum);
+    job_.efficiency = Efficiency::of(ranks);
     std::erase_if(mpi_.calls, [](const auto& entry) { return entry.second.calls.count == 0; });
     for (const auto& [pair, traffic] : matrix_) mpi_.matrix[{pair >> 32, pair}] = traffic;
     // What the waiting rank did before does not tell two waits apart.

@@ -24,6 +24,7 @@ private:
     struct Context {
         uint32_t place = 0;
         MpiUse* use = nullptr;
+        bool is_set_up = false;  // MPI_Init or MPI_Finalize.
     };
 
     struct ThreadUse {
@@ -31,6 +32,8 @@ private:
         Nanos first = UINT64_MAX;
         Nanos last = 0;
         Nanos in_mpi = 0;
+        Nanos in_set_up = 0;
+        Nanos for_others = 0;  // Outside the set-up.
     };
 
     // Both by id.

@@ -9,6 +9,7 @@ namespace {
 void add_subtree(Times& sum, const Times& times) {
     sum.total += times.total;
     sum.wait += times.wait;
+    sum.stalled += times.stalled;
 }
 
 void add_own(Times& sum, const Times& times) {

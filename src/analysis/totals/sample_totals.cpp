@@ -32,12 +32,22 @@ void SampleTotals::sample(const Sample& sample) {
     thread.sums.times.*measure += sample.weight;
     if (has_ranks_ && is_in_mpi(sample.stack)) thread.sums.in_mpi.*measure += sample.weight;
     if (sample.activity == recording::Activity::ready) thread.sums.ready += sample.weight;
-    if (!sample.is_running()) return;
+    if (!sample.is_running()) {
+        paths_.at(sample.stack).stalled += sample.weight;
+        if (idle_) idle_->take(sample);
+        return;
+    }
     thread.by_function[symbols_.function_of(sample.stack)] += sample.weight;
     samples_ += sample.origin.has_callers ? 1 : 0;
 }
 
 void SampleTotals::forget_stacks() {
+    if (idle_) {
+        idle_->for_each([&](uint32_t thread, uint32_t stack, Nanos time) {
+            paths_.at(stack).stalled -= time;
+            idle_by_thread_[thread] += time;
+        });
+    }
     paths_.fold();
     within_.resize(1);
 }
@@ -52,6 +62,7 @@ void SampleTotals::end_recording(const Recording& /*recording*/) {
         thread.times.self += own.sums.times.self;
         thread.times.total = thread.times.self;
         thread.times.wait += own.sums.times.wait;
+        thread.times.stalled += own.sums.times.wait;
         thread.ready += own.sums.ready;
         thread.in_mpi.self += own.sums.in_mpi.self;
         thread.in_mpi.wait += own.sums.in_mpi.wait;
@@ -60,6 +71,7 @@ void SampleTotals::end_recording(const Recording& /*recording*/) {
 
 Breakdown SampleTotals::breakdown() {
     Breakdown found = paths_.finish();
+    for (const auto& [thread, time] : idle_by_thread_) threads_[thread].times.stalled -= time;
     found.threads = std::move(threads_.rows);
     found.samples = samples_;
     found.processor_time = found.call_tree[0].times.total;

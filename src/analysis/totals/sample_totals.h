@@ -1,6 +1,7 @@
 // Processor time and waiting time, by function, line, call path and thread.
 #pragma once
 
+#include "analysis/causes/idle_waits.h"
 #include "analysis/totals/analysis.h"
 #include "analysis/totals/path_totals.h"
 
@@ -8,8 +9,11 @@ namespace fulcrum::analysis {
 
 class SampleTotals final : public Analysis {
 public:
-    SampleTotals(const Symbols& symbols, bool has_tree)
-        : symbols_(symbols), paths_(symbols, {.has_tree = has_tree}), threads_(symbols) {}
+    // Without `traits`, no wait is set apart as idle.
+    SampleTotals(const Symbols& symbols, bool has_tree, StackTraits* traits = nullptr)
+        : symbols_(symbols), paths_(symbols, {.has_tree = has_tree}), threads_(symbols) {
+        if (traits != nullptr) idle_.emplace(symbols, *traits);
+    }
 
     Events begin_recording(const Recording& recording) override;
     void sample(const Sample& sample) override;
@@ -32,6 +36,8 @@ private:
     const Symbols& symbols_;
     PathTotals paths_;
     ThreadRows threads_;
+    std::optional<IdleWaits> idle_;
+    std::map<uint32_t, Nanos> idle_by_thread_;
     std::map<uint32_t, OfThread> of_recording_;
     std::vector<Within> within_ = {Within::start};  // By stack.
     uint64_t samples_ = 0;

@@ -108,6 +108,8 @@ void ReadingArguments::declare_time(CLI::App& command, const char* purpose) {
 
 ReadingArguments::ReadingArguments(CLI::App& app)
     : report_command_(declare(app, "report", "Show what a recording holds", true)),
+      annotate_command_(
+          declare(app, "annotate", "Show a function's source and machine code, with their samples", false)),
       view_command_(declare(app, "view", "Write a recording as one page for a browser", true)),
       export_command_(declare(app, "export", "Write a recording for another tool", true)),
       diff_command_(declare(app, "diff", "Show what changed between two recordings", false)),
@@ -123,6 +125,13 @@ ReadingArguments::ReadingArguments(CLI::App& app)
     declare_questions(*report_command_, report_.questions);
     declare_limit(*report_command_, "--fail-under", report_.fail_under, 100,
                   "Exit with 1 if less than this share of the lines is covered");
+
+    annotate_command_
+        ->add_option("words", common_.paths,
+                     "Recordings, by default profile.fulcrum, and last the function or a part of its name")
+        ->type_name("[REC...] FUNCTION")
+        ->required();
+    annotate_command_->add_flag("--json", annotate_.json, "Everything, for scripts");
 
     view_command_->add_option("-o,--output", view_.output, "The default is the recording's name, ending in .html")
         ->type_name("PAGE");
@@ -156,11 +165,19 @@ ReadingArguments::ReadingArguments(CLI::App& app)
         ->type_name("REC")
         ->required();
 
-    for (CLI::App* command : {report_command_, view_command_, export_command_, diff_command_}) declare_filter(*command);
+    for (CLI::App* command : {report_command_, annotate_command_, view_command_, export_command_, diff_command_})
+        declare_filter(*command);
 }
 
 std::optional<Request> ReadingArguments::finish(const std::string& default_recording) {
     if (common_.filter.from >= common_.filter.to) throw CLI::ValidationError("--to must be later than --from");
+    if (annotate_command_->parsed()) {
+        annotate_.function = common_.paths.back();
+        common_.paths.pop_back();
+        if (annotate_.function.empty() || annotate_.function.ends_with(".fulcrum"))
+            throw CLI::ValidationError(
+                "name a function after the recordings, as in `fulcrum annotate profile.fulcrum main`");
+    }
     if (common_.paths.empty()) common_.paths = {default_recording};
     if (export_command_->count("--time") != 0 && export_.format != "folded" && export_.format != "pprof")
         throw CLI::ValidationError("--time is only for folded and pprof. The other formats hold all that they can");
@@ -170,6 +187,7 @@ std::optional<Request> ReadingArguments::finish(const std::string& default_recor
         return Request(options);
     };
     if (report_command_->parsed()) return with_common(report_);
+    if (annotate_command_->parsed()) return with_common(annotate_);
     if (view_command_->parsed()) return with_common(view_);
     if (export_command_->parsed()) return with_common(export_);
     if (diff_command_->parsed()) return with_common(diff_);

@@ -21,11 +21,13 @@ private:
     Reading common_;
     std::optional<analysis::TimeKind> time_;
     ReportOptions report_;
+    AnnotateOptions annotate_;
     ViewOptions view_;
     ExportOptions export_;
     DiffOptions diff_;
     MergeOptions merge_;
     CLI::App* report_command_;
+    CLI::App* annotate_command_;
     CLI::App* view_command_;
     CLI::App* export_command_;
     CLI::App* diff_command_;

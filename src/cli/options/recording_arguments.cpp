@@ -13,6 +13,16 @@ void declare_patterns(CLI::App& command, const char* name, std::vector<std::stri
     command.add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
 }
 
+void declare_heap(CLI::App& command, collect::Options& options) {
+    command
+        .add_option_function<std::string>(
+            "--heap", [&options](const std::string& word) { options.heap = word == "on"; },
+            "Sample the blocks that malloc and new give out")
+        ->type_name("")
+        ->check(CLI::IsMember({"on", "off"}))
+        ->default_str("on");
+}
+
 CLI::App* declare_causal(CLI::App& app, Recording& recording) {
     CLI::App* command =
         recording.declare(app, "causal", "Find which code is worth optimising, and what that would gain");
@@ -217,7 +227,10 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     causal_.declare_python(*causal);
     sample_.declare_events(*sample);
     trace_.declare_events(*trace);
-    explain_.declare_python(*declare_explain(app, explain_));
+    CLI::App* explain = declare_explain(app, explain_);
+    explain_.declare_python(*explain);
+    declare_heap(*sample, sample_.options);
+    declare_heap(*explain, explain_.options);
     declare_coverage(app, coverage_);
 }
 

@@ -28,6 +28,8 @@ public:
     const std::vector<ThreadRing>& rings() const { return rings_; }
     // 0 for a frame that is left out of the recording.
     recording::Id id_of(const RingEvent& from, wire::Frame frame);
+    // Outermost first, of the frames that follow an event.
+    std::vector<recording::Id> ids_of(const RingEvent& from, std::string_view frames);
 
     // Warns of the processes and threads that could not join.
     void report_absentees();

@@ -60,6 +60,7 @@ bool RingReader::take(const RingEvent& from, const wire::ModuleNotice& event, st
     if (event.slot != 0) {
         ring.modules.resize(std::max<size_t>(ring.modules.size(), event.slot + 1));
         ring.modules[event.slot] = &module;
+        from.process.biases[&module] = event.bias;
         return true;
     }
     const auto [plan, is_new] = plans_.try_emplace(&module);
@@ -76,6 +77,12 @@ recording::Id RingReader::id_of(const RingEvent& from, wire::Frame frame) {
     const auto& functions = from.ring.python_functions;
     const PythonFunction* function = code_of(frame) < functions.size() ? functions[code_of(frame)] : nullptr;
     return function != nullptr ? recorder_.frame(*function, instruction_of(frame)) : 0;
+}
+
+std::vector<recording::Id> RingReader::ids_of(const RingEvent& from, std::string_view frames) {
+    std::vector<recording::Id> ids;
+    for (size_t i = frame_count(frames); i-- > 0;) ids.push_back(id_of(from, frame_in(frames, i)));
+    return ids;
 }
 
 bool RingReader::take(const RingEvent& from, const wire::Exec& event, std::string_view path) {

@@ -10,11 +10,11 @@ namespace fulcrum::collect {
 class RuntimeLibrary {
 public:
     // They differ in their wrappers: `wide` has those of --io and --memory, and `causal`, which explain uses too, those
-    // of external waits.
+    // of external waits. `plain` and `causal` also come with those of the heap profile.
     enum Kind : uint8_t { plain, wide, causal };
 
     // Throws Failure.
-    explicit RuntimeLibrary(Kind kind = plain);
+    explicit RuntimeLibrary(Kind kind = plain, bool samples_heap = false);
 
     const std::string& path() const { return path_; }
     // Which holds the plugins too.

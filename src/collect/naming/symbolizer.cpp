@@ -58,6 +58,22 @@ std::string Symbolizer::place_of(const Module& module, uint64_t address) {
     return text;
 }
 
+void Symbolizer::list_code(std::vector<SampledFrame> frames, bool is_last) {
+    run([this, frames = std::move(frames), is_last](CatalogWriter& /*catalog*/) {
+        listings_.write(frames, is_last, [this](const Module& module) { return source_map_of(module); });
+    });
+}
+
+void Symbolizer::name_data(const Module& module, uint64_t bias, uint32_t pid, uint64_t address) {
+    run([=, this, &module](CatalogWriter& /*catalog*/) {
+        binary::SourceMap* map = source_map_of(module);
+        if (map == nullptr) return;
+        std::string name = map->debug_info() != nullptr ? map->debug_info()->data_name_at(address - bias) : "";
+        if (name.empty()) name = binary::variable_at(*module.file, address - bias);
+        if (!name.empty()) writer_.write(recording::DataName{{}, pid, address, std::move(name)});
+    });
+}
+
 size_t Symbolizer::wait(Nanos patience) {
     for (const Module* module : std::exchange(postponed_, {})) request({0, module});
     std::unique_lock lock(mutex_);

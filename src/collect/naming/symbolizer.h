@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "binary/source_map.h"
-#include "collect/naming/catalog_writer.h"
+#include "collect/naming/listings.h"
 
 namespace fulcrum::collect {
 
@@ -43,6 +43,10 @@ public:
     // "file:line", or without debug info the function and an offset. It waits too.
     std::string place_of(const Module& module, uint64_t address);
 
+    void list_code(std::vector<SampledFrame> frames, bool is_last);
+    // The module is loaded at `bias` in the process.
+    void name_data(const Module& module, uint64_t bias, uint32_t pid, uint64_t address);
+
     // Returns how many frames are still unnamed after at most `patience`.
     size_t wait(Nanos patience);
 
@@ -58,6 +62,7 @@ private:
     recording::Writer& writer_;
     Listener listener_;
     CatalogWriter catalog_;
+    Listings listings_{writer_, catalog_};
     std::map<recording::Id, std::unique_ptr<binary::SourceMap>> source_maps_;
     std::map<recording::Id, std::vector<Request>> named_without_lines_;
     std::set<recording::Id> warned_of_split_files_;

@@ -107,7 +107,9 @@ void Registry::write_waits(Thread& thread, Nanos now) {
     WaitAccount& waits = thread.waits;
     const Label leaf = waits.stack.frames.empty() ? Label::wait_not_seen : Label::none;
     recorder_.sample(*thread.track, waits.stack, leaf, waits.activity, waits.unwritten_until,
-                     std::exchange(waits.unwritten, 0), saturating_sub(waits.unwritten_until, waits.unwritten_from));
+                     std::exchange(waits.unwritten, 0), saturating_sub(waits.unwritten_until, waits.unwritten_from),
+                     waits.clues);
+    waits.clues.amount = 0;
     // A thread that runs was most likely preempted where it runs; any other was late in waking.
     const Stack& where = thread.stack.frames.empty() || waits.follows_sample ? waits.stack : thread.stack;
     recorder_.sample(*thread.track, where, Label::ready, Activity::ready, now, std::exchange(waits.unwritten_ready, 0),
@@ -120,7 +122,7 @@ void Registry::write_unplaced_waits(Thread& thread, Nanos now) {
     const Nanos time = std::exchange(waits.unplaced, 0);
     waits.accounted += time;
     const Label leaf = waits.brief_stack.frames.empty() ? Label::wait_not_seen : Label::none;
-    recorder_.sample(*thread.track, waits.brief_stack, leaf, Activity::blocked, now, time, time);
+    recorder_.sample(*thread.track, waits.brief_stack, leaf, Activity::blocked, now, time, time, waits.brief_clues);
 }
 
 void Registry::account_unsampled(Thread& thread, Nanos now) {

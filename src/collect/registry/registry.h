@@ -22,6 +22,8 @@ struct WaitAccount {
 
     Stack stack;  // Where it was last seen blocked.
     recording::Activity activity = recording::Activity::blocked;
+    recording::Clues clues;
+    uint64_t writes_at_sync = 0;  // Its count of writes when it was last seen in fsync.
     Nanos unwritten = 0;
     Nanos unwritten_ready = 0;
     Nanos written_at = 0;
@@ -34,6 +36,7 @@ struct WaitAccount {
     // Waiting that no poll has stood for. It is that of waits too brief to be seen, and goes to the last brief one.
     Nanos unplaced = 0;
     Stack brief_stack;
+    recording::Clues brief_clues;
     bool follows_sample = false;  // A long wait has come since the thread was last sampled.
     unsigned sightings = 0;       // Of the wait at `stack`.
 
@@ -59,6 +62,8 @@ struct Thread {
     // The reading of its processor clock up to which time has been recorded. Empty until the first poll, if unknown.
     std::optional<Nanos> accounted_until;
     Nanos kernel_pending = 0;
+    Nanos in_kernel = 0;      // So far, in its samples.
+    uint64_t held_locks = 0;  // Where its runtime keeps them.
     WaitAccount waits;
 };
 
@@ -75,6 +80,7 @@ struct Process {
     int tick_signal = wire::usual_tick_signal;
     RemoteCode code;
     JitFrames jit;
+    std::map<const Module*, uint64_t> biases;
     std::optional<wire::Python> python;
     std::unordered_map<uint64_t, uint32_t> python_numbers;  // By identity.
     std::map<int, Thread> threads;

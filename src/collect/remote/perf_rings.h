@@ -35,6 +35,7 @@ public:
     void drain(Nanos until,
                const std::function<void(const perf_event_header&, std::span<const std::byte> body, Nanos time)>& take);
 
+    void close_events() { events_.clear(); }
     void close_finished_events();
     // In all that it follows. Where counters had to take turns, scaled up to the whole time.
     uint64_t count() const;

@@ -61,8 +61,13 @@ void RemoteSampler::take_sample(const perf_event_header& header, unwind::Cursor 
     thread.waits.follows_sample = false;
     thread.stack = unwinder_.walk_sample(*process, tid, in);
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    recorder_.sample(*thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,
-                     recording::Activity::running, time, period_);
+    recorder_.sample(
+        *thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,
+        recording::Activity::running, time, period_, 0,
+        thread.stack.frames.empty()
+            ? recording::Clues()
+            : clues_.of_sample(*process, thread.stack, {time, unwinder_.registers(), {}, {}, UINT32_MAX}, in_kernel));
+    if (in_kernel) thread.in_kernel += period_;
     if (thread.accounted_until) *thread.accounted_until += period_;
 }
 

@@ -3,15 +3,17 @@
 
 #include "collect/remote/perf_rings.h"
 #include "collect/remote/remote_unwinder.h"
+#include "collect/sample/clue_reader.h"
 
 namespace fulcrum::collect {
 
 class RemoteSampler {
 public:
-    RemoteSampler(Recorder& recorder, Registry& registry, RemoteUnwinder& unwinder, Nanos period)
+    RemoteSampler(Recorder& recorder, Registry& registry, RemoteUnwinder& unwinder, ClueReader& clues, Nanos period)
         : recorder_(recorder),
           registry_(registry),
           unwinder_(unwinder),
+          clues_(clues),
           period_(period),
           rings_(PerfRings::processor_time(period)) {}
 
@@ -33,6 +35,7 @@ private:
     Recorder& recorder_;
     Registry& registry_;
     RemoteUnwinder& unwinder_;
+    ClueReader& clues_;
     Nanos period_;
     PerfRings rings_;
 };

@@ -122,12 +122,12 @@ Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::
 
 Stack RemoteUnwinder::walk_sample(Process& process, int tid, unwind::Cursor in) {
     if (in.fixed<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return {};
-    unwind::Registers registers;
-    for (const unsigned number : unwind::perf_registers) registers.set(number, in.fixed<uint64_t>());
+    for (const unsigned number : unwind::perf_registers) registers_.set(number, in.fixed<uint64_t>());
     const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
     const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
-    Space space(process, tid, recorder_.modules(), {copy.data, filled, registers[unwind::stack_pointer]}, Descriptor());
-    return name_frames(process, space, unwind::walk(registers, space, *cache_, frames_));
+    Space space(process, tid, recorder_.modules(), {copy.data, filled, registers_[unwind::stack_pointer]},
+                Descriptor());
+    return name_frames(process, space, unwind::walk(registers_, space, *cache_, frames_));
 }
 
 std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, const Thread& thread, const BlockedAt& at,

@@ -4,11 +4,16 @@
 
 #include "base/failure.h"
 #include "collect/launch/ring_reader.h"
+#include "collect/sample/clue_reader.h"
 
 namespace fulcrum::collect {
 
 using recording::Activity;
 using recording::Label;
+
+TickSampler::TickSampler(Run& run) : run_(run), recorder_(run.recorder) {
+    run.server->session().control.wants_glimpses = run.options.seeks_causes();
+}
 
 TickSampler::Ticking& TickSampler::state_of(const ThreadRing& ring) {
     if (ring.index >= by_ring_.size()) by_ring_.resize(ring.index + 1);
@@ -62,13 +67,14 @@ void TickSampler::choose_ticks(const ThreadRing& ring) {
 bool TickSampler::take(const RingEvent& event) {
     Thread* thread = event.thread();
     return thread != nullptr &&
-           take_as<wire::Sample, wire::ThreadStart, wire::ThreadEnd, wire::Exec>(
+           take_as<wire::Sample, wire::Glimpse, wire::ThreadStart, wire::ThreadEnd, wire::Exec>(
                event, [&](const auto& fixed, auto rest) { return take(event, *thread, fixed, rest); });
 }
 
 bool TickSampler::take(const RingEvent& from, Thread& thread, const wire::ThreadStart& event,
                        std::string_view /*rest*/) {
     thread.stack = {};
+    thread.held_locks = event.held_locks;
     const Nanos recorded = thread.accounted_until.value_or(std::exchange(from.process.ran_before_exec, 0));
     recorder_.sample(*thread.track, {}, event.adopted ? Label::unsampled : Label::start_up, Activity::running,
                      event.time, saturating_sub(event.processor_time, recorded));
@@ -99,6 +105,13 @@ bool TickSampler::take(const RingEvent& /*from*/, Thread& thread, const wire::Th
     return true;
 }
 
+bool TickSampler::take(const RingEvent& from, Thread& /*thread*/, const wire::Glimpse& event,
+                       std::string_view descriptor) {
+    state_of(from.ring).glimpse = event;
+    state_of(from.ring).descriptor = descriptor;
+    return true;
+}
+
 void TickSampler::update_stack(const RingEvent& from, Stack& stack, const wire::Sample& event,
                                std::string_view frames) {
     auto& jit_frames = state_of(from.ring).jit_frames;
@@ -126,7 +139,13 @@ bool TickSampler::take(const RingEvent& from, Thread& thread, const wire::Sample
     update_stack(from, thread.stack, event, frames);
     if (thread.sampler == Sampler::remote) return true;
     const auto record = [&](const Stack& where, Label leaf, Nanos weight) {
-        recorder_.sample(*thread.track, where, leaf, Activity::running, event.time, weight);
+        if (weight == 0) return;
+        const bool has_clues = &where == &thread.stack && state.glimpse.time == event.time;
+        recorder_.sample(*thread.track, where, leaf, Activity::running, event.time, weight, 0,
+                         has_clues ? run_.clues.of_sample(from.process, where, state.glimpse, leaf == Label::kernel,
+                                                          state.descriptor)
+                                   : recording::Clues());
+        if (leaf == Label::kernel) thread.in_kernel += weight;
     };
     record({}, Label::kernel, event.kernel_elsewhere);
     record({}, Label::unsampled, event.unsampled);

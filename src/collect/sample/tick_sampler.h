@@ -8,7 +8,7 @@ namespace fulcrum::collect {
 
 class TickSampler final : public Source {
 public:
-    explicit TickSampler(Run& run) : run_(run), recorder_(run.recorder) {}
+    explicit TickSampler(Run& run);
 
     bool take(const RingEvent& event) override;
     void release(const ThreadRing& ring) override;
@@ -20,12 +20,15 @@ private:
         std::vector<std::pair<size_t, uint64_t>> jit_frames;  // Of the last stack: depth and address.
         PerfTicks ticks;
         bool switches_often = false;
+        wire::Glimpse glimpse = {};
+        std::string descriptor;  // That came with it.
     };
 
     Ticking& state_of(const ThreadRing& ring);
     void choose_ticks(const ThreadRing& ring);
     bool take(const RingEvent& from, Thread& thread, const wire::ThreadStart& event, std::string_view rest);
     static bool take(const RingEvent& from, Thread& thread, const wire::ThreadEnd& event, std::string_view rest);
+    bool take(const RingEvent& from, Thread& thread, const wire::Glimpse& event, std::string_view descriptor);
     bool take(const RingEvent& from, Thread& thread, const wire::Sample& event, std::string_view frames);
     bool take(const RingEvent& from, Thread& thread, const wire::Exec& event, std::string_view path);
     void update_stack(const RingEvent& from, Stack& stack, const wire::Sample& event, std::string_view frames);

@@ -79,7 +79,11 @@ bool WaitPoller::poll(Process& process, Thread& thread) {
     waits.unwritten_ready += saturating_sub(schedule->queued, last.queued);
     waits.accounted += saturating_sub(schedule->queued, last.queued);
     const bool is_same_wait = waits.blocked && schedule->slices == last.slices;
-    if (!is_same_wait && std::exchange(waits.sightings, 0) == 1) waits.brief_stack = waits.stack;
+    if (!is_same_wait && std::exchange(waits.sightings, 0) == 1) {
+        waits.brief_stack = waits.stack;
+        waits.brief_clues = waits.clues;
+        waits.brief_clues.amount = 0;
+    }
     if (is_same_wait && !waits.follows_sample) {
         if (waits.unwritten_ready != 0) registry_.write_waits(thread, now);
         waits.follows_sample = true;
@@ -115,11 +119,13 @@ WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, co
     const int error = errno;
     std::optional<Stack> stack;
     Activity activity = Activity::blocked;
+    recording::Clues clues;
     bool has_run = false;
     if (text) {
         const auto at = parse_blocked_at(*text);
         if (!at || at->stack_pointer == 0) return Sight::nothing;
         activity = activity_in(at->system_call);
+        if (clues_ != nullptr) clues = clues_->of_wait(process, thread, *at);
         stack = unwinder_.walk_blocked(process, thread, *at, [&] {
             const auto after = read_schedule(waits.schedstat);
             has_run = !after || after->slices != schedule.slices;
@@ -140,7 +146,9 @@ WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, co
         if (!name.empty()) thread.track->rename(name);
         waits.name_read_at = now;
     }
-    if (stack->frames != waits.stack.frames) registry_.write_waits(thread, now);
+    if (stack->frames != waits.stack.frames || clues.address != waits.clues.address) registry_.write_waits(thread, now);
+    clues.amount += waits.clues.amount;
+    waits.clues = std::move(clues);
     waits.stack = std::move(*stack);
     waits.activity = activity;
     return has_run ? Sight::fleeting_wait : Sight::wait;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/remote/remote_unwinder.h"
+#include "collect/sample/clue_reader.h"
 #include "collect/source.h"
 
 namespace fulcrum::collect {
@@ -12,6 +13,7 @@ public:
         : recorder_(run.recorder),
           registry_(run.registry),
           unwinder_(run.unwinder),
+          clues_(run.options.seeks_causes() ? &run.clues : nullptr),
           rest_per_work_(run.pace.rest_per_work) {}
 
     // With many threads it skips turns, to stay within a small share of one processor.
@@ -28,6 +30,7 @@ private:
     Recorder& recorder_;
     Registry& registry_;
     RemoteUnwinder& unwinder_;
+    ClueReader* clues_;
     Nanos rest_per_work_;
     Nanos next_poll_ = 0;
 };

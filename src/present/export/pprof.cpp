@@ -36,9 +36,10 @@ public:
         if (!columns_.empty()) return StackTotals::begin_recording(recording);
         const bool is_trace = recording.catalog().start.mode == "trace";
         recording::TraceSettings any = recording.catalog().trace.value_or(recording::TraceSettings());
+        any.memory = any.memory || recording.catalog().start.samples_heap;
         for (const analysis::Placed& other : job_.request.recordings()) {
             any.samples = any.samples || (other.trace && other.trace->samples);
-            any.memory = any.memory || (other.trace && other.trace->memory);
+            any.memory = any.memory || other.samples_heap || (other.trace && other.trace->memory);
         }
         if (!is_trace || any.samples)
             columns_ = {{"samples", "count", &Sums::samples},

@@ -5,7 +5,7 @@ namespace fulcrum::present {
 using analysis::Event;
 
 analysis::Events StackTotals::begin_recording(const analysis::Recording& /*recording*/) {
-    return {Event::samples, Event::calls, Event::device_calls, Event::allocations};
+    return {Event::samples, Event::calls, Event::device_calls, Event::allocations, Event::heap_samples};
 }
 
 StackTotals::Sums& StackTotals::sums_of(uint32_t thread, uint32_t stack) {
@@ -35,7 +35,7 @@ void StackTotals::allocation(const analysis::Allocation& allocation) {
     using Kind = analysis::Allocation::Kind;
     if (allocation.kind == Kind::released) return;
     Sums& sums = sums_of(allocation.thread, allocation.stack);
-    ++(allocation.kind == Kind::taken ? sums.blocks : sums.live_blocks);
+    (allocation.kind == Kind::taken ? sums.blocks : sums.live_blocks) += allocation.blocks;
     (allocation.kind == Kind::taken ? sums.bytes : sums.live_bytes) += allocation.bytes;
 }
 

@@ -8,6 +8,7 @@
 #include "present/sections/causal.h"
 #include "present/sections/coverage.h"
 #include "present/sections/explain.h"
+#include "present/sections/findings.h"
 #include "present/sections/sections.h"
 
 namespace fulcrum::present {
@@ -113,7 +114,13 @@ std::string text_of(const Report& report, Screen screen) {
     if (!report.warnings.empty()) out.line();
     for (const std::string& warning : report.warnings) out.paragraph("warning: ", warning);
     if (!report.findings.empty()) out.heading("Findings");
-    for (const Finding& finding : report.findings) out.paragraph("  - ", finding.text);
+    for (size_t i = 0; i < report.findings.size(); ++i) {
+        out.paragraph(fmt::format("  {}. ", i + 1), headline_of(report.findings[i]));
+        out.paragraph("     ", report.findings[i].evidence);
+        out.paragraph("     Remedy: ", report.findings[i].remedy);
+    }
+    if (!report.summary.empty()) out.heading("Summary");
+    for (const Conclusion& conclusion : report.summary) out.paragraph("  - ", conclusion.text);
     for (const Section& section : report.sections) write_section(out, section);
     return out.text();
 }
@@ -130,9 +137,10 @@ std::string text_summary(const analysis::Profile& profile, Screen screen, const 
         out.paragraph(fmt::format("  {}. ", i + 1), prediction(profile.causal[i]));
     if (profile.explanation) write_explanation(out, *profile.explanation, shown);
     if (profile.causal.empty() && !profile.explanation) write_section(out, highlights_of(profile, shown));
+    if (!profile.causes.findings.empty()) out.paragraph("Finding: ", headline_of(profile.causes.findings.front()));
     Report devices;
     add_devices(profile, shown, devices);
-    for (const Finding& finding : devices.findings) out.paragraph("", finding.text);
+    for (const Conclusion& conclusion : devices.summary) out.paragraph("", conclusion.text);
     for (const std::string& warning : profile.warnings) out.paragraph("warning: ", warning);
     const std::string argument = path.starts_with("-") ? "./" + path : path;
     out.paragraph("Next: ", fmt::format("fulcrum report {0}, or fulcrum view {0}", format_command({argument})));

@@ -1,4 +1,4 @@
-// Times, places and names as the text reports write them.
+// Places, names and commands as the text reports write them.
 #pragma once
 
 #include <string>
@@ -6,17 +6,13 @@
 
 #include "analysis/filter.h"
 #include "analysis/results/trace.h"
+#include "base/figures.h"
 #include "base/short_name.h"
 #include "present/report/section.h"
 #include "wire/trace/kinds.h"
 
 namespace fulcrum::present {
 
-std::string format_time(Nanos time);
-// For traced times, which may be a few nanoseconds.
-std::string format_duration(Nanos time);
-std::string format_count(uint64_t count);
-std::string format_bytes(uint64_t bytes);
 std::string format_thread(const analysis::Thread& thread);
 // Says so if a table has only `shown` of its `rows`.
 std::string format_title(const std::string& title, size_t rows, size_t shown);
@@ -27,12 +23,6 @@ Link link_to(const analysis::CodePlace& place);
 // With its callers, up to `depth` places in all.
 Link link_to(const analysis::Site& site, size_t depth = SIZE_MAX);
 analysis::CodePlace place_of(const analysis::Function& function);
-// As a percentage. None if either is 0.
-std::optional<double> share_of(Nanos part, Nanos whole);
-std::string format_share(Nanos part, Nanos whole);
-std::string format_place(const std::string& file, uint32_t line);
-// "parse (parse.cpp:52)"
-std::string format_site(const analysis::CodePlace& place);
 // As it would be typed, or "" if it lets everything through.
 std::string format_filter(const analysis::Filter& filter);
 

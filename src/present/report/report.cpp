@@ -30,26 +30,26 @@ void add_run(const Profile& profile, Report& report) {
                    .add("warnings", Unit::table, plain_list(profile.warnings, Unit::text)));
 }
 
-void add_findings(const Profile& profile, Report& report) {
-    std::vector<Finding>& findings = report.findings;
-    if (findings.empty() && !profile.coverage) {
-        findings.push_back({"too_little",
-                            "This recording has too little in it to say what to optimise. Give the program more work, "
-                            "and see the warnings."});
+void add_summary(const Profile& profile, Report& report) {
+    std::vector<Conclusion>& summary = report.summary;
+    if (summary.empty() && !profile.coverage) {
+        summary.push_back({"too_little",
+                           "This recording has too little in it to say what to optimise. Give the program more work, "
+                           "and see the warnings."});
     } else if (profile.threads.size() > 1 && profile.mode != "causal" && profile.mode != "explain") {
-        findings.push_back({"advice",
-                            "With several threads, the hottest code may not be what sets the pace. fulcrum explain "
-                            "shows what does, and fulcrum causal measures what each change would gain."});
+        summary.push_back({"advice",
+                           "With several threads, the hottest code may not be what sets the pace. fulcrum explain "
+                           "shows what does, and fulcrum causal measures what each change would gain."});
     }
-    report.add(Rows(findings, "findings")
-                   .data("kind", Unit::text, &Finding::kind)
-                   .data("text", Unit::text, &Finding::text)
-                   .data("evidence", Unit::text, &Finding::evidence)
-                   .data("function", Unit::text, [](const Finding& one) { return one.place.function; })
-                   .data("file", Unit::text, [](const Finding& one) { return one.place.file; })
-                   .data("line", Unit::number, [](const Finding& one) { return one.place.line; })
-                   .data("seconds", Unit::duration, &Finding::at_stake)
-                   .data("start_seconds", Unit::moment, &Finding::moment));
+    report.add(Rows(summary, "summary")
+                   .data("kind", Unit::text, &Conclusion::kind)
+                   .data("text", Unit::text, &Conclusion::text)
+                   .data("section", Unit::text, &Conclusion::section)
+                   .data("function", Unit::text, [](const Conclusion& one) { return one.place.function; })
+                   .data("file", Unit::text, [](const Conclusion& one) { return one.place.file; })
+                   .data("line", Unit::number, [](const Conclusion& one) { return one.place.line; })
+                   .data("seconds", Unit::duration, &Conclusion::at_stake)
+                   .data("start_seconds", Unit::moment, &Conclusion::moment));
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ Report report_on(const Profile& profile, size_t top) {
 #define FULCRUM_CALL(name) name(profile, top, report);
     FULCRUM_SECTIONS(FULCRUM_CALL)
 #undef FULCRUM_CALL
-    add_findings(profile, report);
+    add_summary(profile, report);
     return report;
 }
 

@@ -1,16 +1,18 @@
 // All that a command has to say of a profile or a comparison, in no particular format.
 #pragma once
 
+#include <span>
+
 #include "analysis/results/profile.h"
 #include "present/report/section.h"
 
 namespace fulcrum::present {
 
-// A claim that a reader can act on.
-struct Finding {
+// One sentence on where the time goes, or on what a change would gain.
+struct Conclusion {
     const char* kind;
     std::string text;
-    std::string evidence = {};  // The key of the section that bears it out.
+    std::string section = {};  // The key of the section that bears it out.
     analysis::CodePlace place = {};
     std::optional<Nanos> at_stake = {};
     std::optional<Nanos> moment = {};
@@ -21,7 +23,8 @@ struct Report {
     std::string title;
     Words overview;
     Words warnings;
-    std::vector<Finding> findings;  // The most important first.
+    std::span<const analysis::Finding> findings = {};
+    std::vector<Conclusion> summary;  // The most important first.
     std::vector<Section> sections;
 
     template <class Builder>

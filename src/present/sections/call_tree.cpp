@@ -134,8 +134,11 @@ void add_tree_for_readers(const analysis::Breakdown& breakdown, Measure measure,
                (breakdown.functions[tree[line.node].function].throttled ? "+" : "");
     };
     if (measure == Measure::calls) rows.shown("calls", Unit::figure, calls);
+    if (const Nanos idle = tree[0].times.wait - tree[0].times.stalled; time == &Times::stalled && idle != 0)
+        rows.section.before = {{fmt::format(
+            "This leaves out {} in which threads were idle, parked until there is work.", format_time(idle))}};
     report.add(rows.shown("function (> its only callee, + one of several)", Unit::text, &TreeLine::text)
-                   .show(time == &Times::wait ? "Where threads waited" : "Call tree"));
+                   .show(time == &Times::stalled ? "Where threads waited" : "Call tree"));
 }
 
 void add_tree_as_data(const analysis::Breakdown& breakdown, Measure measure, const std::string& key, Report& report) {

@@ -110,7 +110,7 @@ void add_slowest(const Profile& profile, const analysis::Breakdown& breakdown, b
             .show(of_regions ? "Slowest regions" : "Slowest calls, against their function's median", top, excess));
 }
 
-void find_slow_calls(const Profile& profile, const analysis::Trace& trace, std::vector<Finding>& findings) {
+void find_slow_calls(const Profile& profile, const analysis::Trace& trace, std::vector<Conclusion>& summary) {
     using analysis::Function;
     const Nanos all = profile.call_tree[0].times.total;
     // A wrapper's time is that of a wait, which the locks explain better.
@@ -118,7 +118,7 @@ void find_slow_calls(const Profile& profile, const analysis::Trace& trace, std::
         return one.module != "[wrapped]" && one.times.self >= least ? one.times.self : 0;
     };
     for (const Function* most : largest_of(profile.functions, own_time, 1)) {
-        findings.push_back(
+        summary.push_back(
             {"hot_function",
              fmt::format(
                  "Look at {} first: with the untraced code that it calls, it takes {} in {} {}, {} of the traced time.",
@@ -129,13 +129,13 @@ void find_slow_calls(const Profile& profile, const analysis::Trace& trace, std::
     const auto time_if_repeated = [](const Function& one) { return one.durations.count > 1 ? one.times.total : 0; };
     for (const Function* region : largest_of(trace.regions.functions, time_if_repeated, 1)) {
         const SlowCall& worst = region->durations.slowest.at(0);
-        findings.push_back({"slow_region",
-                            fmt::format("The region \"{}\" usually takes {}, and at worst took {}.", region->name,
-                                        format_duration(region->durations.median), format_duration(worst.duration)),
-                            "regions",
-                            {},
-                            region->times.total,
-                            worst.began});
+        summary.push_back({"slow_region",
+                           fmt::format("The region \"{}\" usually takes {}, and at worst took {}.", region->name,
+                                       format_duration(region->durations.median), format_duration(worst.duration)),
+                           "regions",
+                           {},
+                           region->times.total,
+                           worst.began});
     }
 }
 
@@ -163,7 +163,7 @@ void add_calls(const Profile& profile, size_t top, Report& report) {
     add_slowest(profile, profile, false, (top + 1) / 2, report);
     add_tree_as_data(profile, Measure::calls, "call_tree", report);
     add_tree_for_readers(profile, Measure::calls, &analysis::Times::total, 3 * top, report);
-    find_slow_calls(profile, trace, report.findings);
+    find_slow_calls(profile, trace, report.summary);
 }
 
 }  // namespace fulcrum::present

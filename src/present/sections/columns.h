@@ -34,8 +34,9 @@ void add_times(Rows<Item>& rows, Measure measure) {
     if (measure == Measure::calls) rows.data("calls", Unit::count, [](const auto& row) { return row.times.calls; });
     rows.data("self_seconds", Unit::time, [](const auto& row) { return row.times.self; });
     rows.data("total_seconds", Unit::time, [](const auto& row) { return row.times.total; });
-    if (measure == Measure::samples)
-        rows.data("wait_seconds", Unit::time, [](const auto& row) { return row.times.wait; });
+    if (measure != Measure::samples) return;
+    rows.data("wait_seconds", Unit::time, [](const auto& row) { return row.times.wait; });
+    rows.data("idle_seconds", Unit::time, [](const auto& row) { return row.times.wait - row.times.stalled; });
 }
 
 // These have the columns of data that samples and traces share. Regions have no module, file or line.
@@ -48,7 +49,7 @@ Rows<const analysis::CallUse*> call_use_rows(const analysis::Trace& trace, std::
 
 // A flat list, because many JSON readers refuse nesting as deep as a stack.
 void add_tree_as_data(const analysis::Breakdown& breakdown, Measure measure, const std::string& key, Report& report);
-// The heaviest paths by `time`, which is Times::total or Times::wait, in about `most_rows` rows.
+// The heaviest paths by `time`, which is Times::total or Times::stalled, in about `most_rows` rows.
 void add_tree_for_readers(const analysis::Breakdown& breakdown, Measure measure, Nanos analysis::Times::*time,
                           size_t most_rows, Report& report);
 

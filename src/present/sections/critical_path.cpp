@@ -94,7 +94,7 @@ void add_jobs(const Explanation& found, size_t top, Report& report) {
     const auto largest = std::ranges::max_element(found.jobs, {}, &PathJob::on_path);
     if (has_several && largest->on_path >= found.length / 10 &&
         std::ranges::count(found.jobs, largest->command, &PathJob::command) == 1) {
-        report.findings.push_back(
+        report.summary.push_back(
             {"critical_job",
              fmt::format("The job {} is {} of the critical path.", format_brief_command(largest->command),
                          format_share(largest->on_path, found.length)),
@@ -104,9 +104,9 @@ void add_jobs(const Explanation& found, size_t top, Report& report) {
     }
 }
 
-void find_on_path(const Explanation& found, std::vector<Finding>& findings) {
+void find_on_path(const Explanation& found, std::vector<Conclusion>& summary) {
     const auto add = [&](const char* kind, const PathRow& row, const std::string& text, Nanos time) {
-        findings.push_back({kind, text, "critical_path", row.place, time});
+        summary.push_back({kind, text, "critical_path", row.place, time});
     };
     const auto largest = [&](PathKind kind) { return std::ranges::find(found.path, kind, &PathRow::kind); };
     const auto share = [&](Nanos time) { return format_share(time, found.length); };
@@ -125,13 +125,13 @@ void find_on_path(const Explanation& found, std::vector<Finding>& findings) {
             time);
     }
     if (const Nanos time = time_of(found, PathKind::ready); time > found.length / 5) {
-        findings.push_back({"ready",
-                            fmt::format("For {} of the run, the work that mattered was ready and had no processor. "
-                                        "Give it more than {}, or run less beside it.",
-                                        share(time), found.processors),
-                            "critical_path",
-                            {},
-                            time});
+        summary.push_back({"ready",
+                           fmt::format("For {} of the run, the work that mattered was ready and had no processor. "
+                                       "Give it more than {}, or run less beside it.",
+                                       share(time), found.processors),
+                           "critical_path",
+                           {},
+                           time});
     }
     if (const Nanos time = time_of(found, PathKind::unknown); time > found.length / 10) {
         const PathRow& row = *largest(PathKind::unknown);
@@ -175,7 +175,7 @@ void add_critical_path(const analysis::Profile& profile, size_t top, Report& rep
     show_largest(found, lines, "Critical path by line", top);
     report.add(lines);
     add_jobs(found, top, report);
-    find_on_path(found, report.findings);
+    find_on_path(found, report.summary);
 }
 
 }  // namespace fulcrum::present

@@ -122,7 +122,7 @@ void add_device_calls(const Trace& trace, size_t top, Report& report) {
 }
 
 // Whether the device or the host sets the pace, and the code to look at.
-Finding judge_device(const Trace& trace, const std::string& name, const Device& device) {
+Conclusion judge_device(const Trace& trace, const std::string& name, const Device& device) {
     const std::string lead = fmt::format("{} was busy for {} of the {} from its first work to its last", name,
                                          format_share(device.busy, device.span), format_duration(device.span));
     if (const auto idleness = idleness_of(device); idleness.size() != 0 && device.busy < device.span / 3 * 2) {
@@ -147,7 +147,7 @@ void add_devices(const analysis::Profile& profile, size_t top, Report& report) {
     add_work(trace, true, top, report);
     add_gaps_for_readers(trace, (top + 1) / 2, report);
     add_device_calls(trace, top, report);
-    for (const auto& [name, device] : trace.devices.all) report.findings.push_back(judge_device(trace, name, device));
+    for (const auto& [name, device] : trace.devices.all) report.summary.push_back(judge_device(trace, name, device));
 }
 
 }  // namespace fulcrum::present

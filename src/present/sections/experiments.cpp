@@ -239,10 +239,10 @@ std::string title_of(const Opportunity& found) {
            (found.is_line() && !found.function.empty() ? " in " + short_name(found.function) : "");
 }
 
-void find_gains(const Profile& profile, std::vector<Finding>& findings) {
+void find_gains(const Profile& profile, std::vector<Conclusion>& summary) {
     constexpr size_t most = 3;
     const auto add = [&](const char* kind, const std::string& text, const Opportunity& found) {
-        findings.push_back({kind, text, "causal", {found.function, found.file, found.line}});
+        summary.push_back({kind, text, "causal", {found.function, found.file, found.line}});
     };
     std::set<std::pair<std::string, Goal>> goals;
     for (const Opportunity& best : profile.causal) {
@@ -250,12 +250,12 @@ void find_gains(const Profile& profile, std::vector<Finding>& findings) {
             goals.size() > most)
             continue;
         add("gain",
-            fmt::format("{} {}. I{}.", findings.empty() ? "Optimise" : "Also", title_of(best),
+            fmt::format("{} {}. I{}.", summary.empty() ? "Optimise" : "Also", title_of(best),
                         prediction(best, "it").substr(1)),
             best);
     }
     const Opportunity& first = profile.causal.front();
-    if (findings.empty()) add("no_gain", fmt::format("No gain has been shown. At best, {}.", prediction(first)), first);
+    if (summary.empty()) add("no_gain", fmt::format("No gain has been shown. At best, {}.", prediction(first)), first);
 
     const Opportunity& hottest = *std::ranges::max_element(profile.causal, {}, &Opportunity::processor_time);
     const auto gains_with_it = [&](const Opportunity& found) {
@@ -281,7 +281,7 @@ void add_experiments(const Profile& profile, size_t top, Report& report) {
                 add_curve(profile, *ranking[i], i + 1, scale_of(ranking), report);
         }
     }
-    if (!profile.causal.empty()) find_gains(profile, report.findings);
+    if (!profile.causal.empty()) find_gains(profile, report.summary);
 }
 
 }  // namespace fulcrum::present

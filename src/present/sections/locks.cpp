@@ -129,21 +129,21 @@ void add_locks_for_readers(const Profile& profile, const Trace& trace, const std
                    .show(held ? "Most contended locks" : "Waits for other threads"));
 }
 
-void find_contention(const Trace& trace, const std::vector<Lock>& locks, std::vector<Finding>& findings) {
+void find_contention(const Trace& trace, const std::vector<Lock>& locks, std::vector<Conclusion>& summary) {
     const auto is_stuck = [](const Lock& lock) { return lock.unfinished_waits != 0 && wire::is_held(lock.kind); };
     if (const auto stuck = std::ranges::find_if(locks, is_stuck); stuck != locks.end()) {
-        findings.insert(findings.begin(), {"deadlock",
-                                           fmt::format("A wait for a {} never ended, which may be a deadlock. The "
-                                                       "timeline of fulcrum view shows who held it.",
-                                                       name_of(stuck->kind)),
-                                           "locks"});
+        summary.insert(summary.begin(), {"deadlock",
+                                         fmt::format("A wait for a {} never ended, which may be a deadlock. The "
+                                                     "timeline of fulcrum view shows who held it.",
+                                                     name_of(stuck->kind)),
+                                         "locks"});
     }
     for (const Lock* lock : largest_of(
              locks, [](const Lock& one) { return one.holders.empty() ? 0 : one.waits.time; }, 1)) {
         const auto holder =
             std::ranges::max_element(lock->holders, {}, [](const auto& one) { return one.second.blocking; });
         const analysis::Site& site = trace.sites[holder->first];
-        findings.push_back(
+        summary.push_back(
             {"contention",
              fmt::format("Threads waited {} for the {} {}{}.", format_duration(lock->waits.time), name_of(lock->kind),
                          lock->name.empty() ? fmt::format("at {:#x}", lock->address) : lock->name,
@@ -160,7 +160,7 @@ void add_locks(const Profile& profile, size_t top, Report& report) {
     add_locks_as_data(profile, *profile.trace, locks, report);
     for (const bool held : {true, false})
         add_locks_for_readers(profile, *profile.trace, locks, held, (top + 2) / 3, report);
-    find_contention(*profile.trace, locks, report.findings);
+    find_contention(*profile.trace, locks, report.summary);
 }
 
 }  // namespace fulcrum::present

@@ -5,7 +5,23 @@
 
 namespace fulcrum::present {
 
+static void add_team_times(const analysis::TeamTimes& times, Report& report) {
+    const Nanos all = times.serial + times.working + times.spinning + times.waiting;
+    Record record("openmp_time");
+    record.section.title = "OpenMP threads' time";
+    record.section.before = {
+        {fmt::format("Serial {} ({}), working {} ({}), spinning {} ({}), waiting {} ({}).", format_time(times.serial),
+                     format_share(times.serial, all), format_time(times.working), format_share(times.working, all),
+                     format_time(times.spinning), format_share(times.spinning, all), format_time(times.waiting),
+                     format_share(times.waiting, all))}};
+    report.add(record.add("serial_seconds", Unit::time, times.serial)
+                   .add("working_seconds", Unit::time, times.working)
+                   .add("spinning_seconds", Unit::time, times.spinning)
+                   .add("waiting_seconds", Unit::time, times.waiting));
+}
+
 void add_openmp(const analysis::Profile& profile, size_t top, Report& report) {
+    if (profile.causes.openmp) add_team_times(*profile.causes.openmp, report);
     if (!profile.trace || profile.trace->parallel.empty()) return;
     const auto& regions = profile.trace->parallel;
     const auto time = [](const auto& region) { return region.second.runs.time; };
@@ -30,12 +46,12 @@ void add_openmp(const analysis::Profile& profile, size_t top, Report& report) {
 
     const auto& worst = *std::ranges::max_element(regions, {}, imbalance);
     if (imbalance(worst) <= profile.duration / 20) return;
-    report.findings.push_back({"imbalance",
-                               fmt::format("Sharing out the work of \"{}\" evenly would save up to {}.", worst.first,
-                                           format_duration(imbalance(worst))),
-                               "openmp",
-                               {},
-                               imbalance(worst)});
+    report.summary.push_back({"imbalance",
+                              fmt::format("Sharing out the work of \"{}\" evenly would save up to {}.", worst.first,
+                                          format_duration(imbalance(worst))),
+                              "openmp",
+                              {},
+                              imbalance(worst)});
 }
 
 }  // namespace fulcrum::present

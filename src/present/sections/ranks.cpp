@@ -51,6 +51,23 @@ void add_rank_rows(const Job& job, size_t top, Report& report) {
     report.add(rows);
 }
 
+void add_efficiency(const analysis::Efficiency& found, Report& report) {
+    const auto percent = [](std::optional<double> share) { return share ? std::optional(100 * *share) : std::nullopt; };
+    Record record("efficiency");
+    record.section.before = {
+        {fmt::format("Parallel efficiency {:.0f}%, between MPI_Init and MPI_Finalize: load balance {:.0f}%, "
+                     "communication {:.0f}%{}.",
+                     100 * found.parallel(), 100 * found.load_balance, 100 * found.communication,
+                     found.serialisation ? fmt::format(" (serialisation {:.0f}%, transfer {:.0f}%)",
+                                                       100 * *found.serialisation, 100 * *found.transfer())
+                                         : "")}};
+    report.add(record.add("parallel", Unit::percent, 100 * found.parallel())
+                   .add("load_balance", Unit::percent, 100 * found.load_balance)
+                   .add("communication", Unit::percent, 100 * found.communication)
+                   .add("serialisation", Unit::percent, percent(found.serialisation))
+                   .add("transfer", Unit::percent, percent(found.transfer())));
+}
+
 std::string call_and_site(const analysis::MpiPlace& place) {
     return place.site.places.empty() ? place.call
                                      : fmt::format("{} in {}", place.call, format_site(place.site.innermost()));
@@ -102,7 +119,7 @@ void add_lateness(const Mpi& mpi, size_t top, Report& report) {
             .show("Time lost to late senders, to late receivers and at collectives, over all ranks", (top + 1) / 2));
     if (rows.size() == 0) return;
     const Lateness& worst = rows[0];
-    report.findings.push_back(
+    report.summary.push_back(
         {"late_rank",
          fmt::format("Ranks lost {} {}.", format_duration(worst.waits.time), describe_lateness(mpi, worst).text),
          "mpi.waits", late_code(mpi, worst), worst.waits.time});
@@ -173,6 +190,7 @@ void add_ranks(const analysis::Profile& profile, size_t top, Report& report) {
     report.add(Record("")
                    .add("missing_ranks", Unit::table, plain_list(job.missing, Unit::number))
                    .add("imbalance", Unit::percent, 100 * job.imbalance()));
+    if (job.efficiency) add_efficiency(*job.efficiency, report);
     if (!job.mpi) return;
 
     analysis::Traffic sent;

@@ -46,11 +46,11 @@ void add_requests(const analysis::Profile& profile, size_t top, Report& report) 
         if (paths.rows.empty() || paths.slow < paths.typical + paths.typical / 4) continue;
         const RequestPaths::Row& most = paths.rows.front();
         const Nanos excess = saturating_sub(most.slow.time, most.typical);
-        report.findings.insert(report.findings.begin(),
-                               {"slow_requests",
-                                fmt::format("{}: {} {} of the difference is in {}.", short_name(paths.name), lead,
-                                            format_duration(excess), format_path_row(most.slow)),
-                                "requests", most.slow.place, excess, paths.slowest_began});
+        report.summary.insert(report.summary.begin(),
+                              {"slow_requests",
+                               fmt::format("{}: {} {} of the difference is in {}.", short_name(paths.name), lead,
+                                           format_duration(excess), format_path_row(most.slow)),
+                               "requests", most.slow.place, excess, paths.slowest_began});
     }
 }
 

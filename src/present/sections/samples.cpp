@@ -111,7 +111,10 @@ void add_sampled_threads(const Breakdown& sampled, const std::string& prefix, si
     const size_t count = sampled.thread_count();
     report.add(thread_rows(sampled, Measure::samples, prefix + "threads")
                    .shown("running", Unit::time, self_time)
-                   .shown("waiting", Unit::time, [](const Thread& one) { return one.times.wait; })
+                   .shown("waiting", Unit::time, [](const Thread& one) { return one.times.stalled; })
+                   .shown(
+                       "idle", Unit::time, [](const Thread& one) { return one.times.wait - one.times.stalled; },
+                       Style::unless_zero)
                    .shown("hottest function", Unit::function, hottest)
                    .show(count > top ? fmt::format("Threads, the busiest {} of {}", top, count) : "Threads", top));
 }
@@ -121,14 +124,15 @@ analysis::CodePlace place_of_line(const Breakdown& sampled, const Line& line) {
 }
 
 // The innermost of the user's own lines that has most of it.
-Finding longest_wait(const Breakdown& sampled) {
+Conclusion longest_wait(const Breakdown& sampled) {
     constexpr size_t most_steps = 100;
-    const std::string lead = fmt::format("Threads waited for {}, against {} of running",
-                                         format_duration(sampled.wait_time), format_duration(sampled.processor_time));
+    const std::string lead =
+        fmt::format("Threads waited for {}, against {} of running", format_duration(sampled.call_tree[0].times.stalled),
+                    format_duration(sampled.processor_time));
     Nanos ready = 0;
     for (const Thread& thread : sampled.threads) ready += thread.ready;
     // No line is to blame for that.
-    if (ready > sampled.wait_time / 2) {
+    if (ready > sampled.call_tree[0].times.stalled / 2) {
         return {"waiting",
                 fmt::format("{}: {} of that for a free processor. Give them more, or run less beside them.", lead,
                             format_duration(ready)),
@@ -137,39 +141,39 @@ Finding longest_wait(const Breakdown& sampled) {
                 ready};
     }
     const auto lines =
-        largest_of(sampled.lines, [](const Line& line) { return is_users_source(line.file) ? line.times.wait : 0; });
-    if (lines.empty()) return {"waiting", lead + ".", "call_tree", {}, sampled.wait_time};
+        largest_of(sampled.lines, [](const Line& line) { return is_users_source(line.file) ? line.times.stalled : 0; });
+    if (lines.empty()) return {"waiting", lead + ".", "call_tree", {}, sampled.call_tree[0].times.stalled};
     const Line* found = lines[0];
     for (size_t step = 0; step < std::min(lines.size(), most_steps); ++step) {
         const auto inner = std::ranges::find_if(lines, [&](const Line* line) {
-            return line->times.wait > found->times.wait / 2 && line->times.wait <= found->times.wait &&
+            return line->times.stalled > found->times.stalled / 2 && line->times.stalled <= found->times.stalled &&
                    sampled.functions[line->function].callers.contains(found->function);
         });
         if (inner != lines.end()) found = *inner;
     }
     const analysis::CodePlace place = place_of_line(sampled, *found);
     return {"waiting",
-            fmt::format("{}: {} of that at {} in {}.", lead, format_duration(found->times.wait),
+            fmt::format("{}: {} of that at {} in {}.", lead, format_duration(found->times.stalled),
                         format_place(place.file, place.line), short_name(place.function)),
-            "lines", place, found->times.wait};
+            "lines", place, found->times.stalled};
 }
 
-void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Finding>& findings) {
+void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Conclusion>& summary) {
     constexpr uint64_t fewest_samples = 20;
     const Nanos all = sampled.processor_time;
-    const bool mostly_waits = all < elapsed / 4 && sampled.wait_time > elapsed / 2;
-    if (mostly_waits) findings.push_back(longest_wait(sampled));
+    const bool mostly_waits = all < elapsed / 4 && sampled.call_tree[0].times.stalled > elapsed / 2;
+    if (mostly_waits) summary.push_back(longest_wait(sampled));
     if (sampled.samples < fewest_samples) return;
 
     const auto kernel = std::ranges::find(sampled.functions, "[kernel]", &Function::name);
     if (kernel != sampled.functions.end() && kernel->times.self > all / 2) {
-        findings.push_back({"kernel",
-                            fmt::format("The kernel takes {} of the processor time, in system calls and page faults. "
-                                        "The call tree shows their callers.",
-                                        format_share(kernel->times.self, all)),
-                            "call_tree",
-                            {},
-                            kernel->times.self});
+        summary.push_back({"kernel",
+                           fmt::format("The kernel takes {} of the processor time, in system calls and page faults. "
+                                       "Their table shows which, and from where.",
+                                       format_share(kernel->times.self, all)),
+                           "kernel",
+                           {},
+                           kernel->times.self});
     }
     // Code with under a hundredth of the time is no place to begin.
     const auto own_time = [=](const Function& one) {
@@ -178,7 +182,7 @@ void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Finding>
     for (const Function* hottest : largest_of(sampled.functions, own_time, 1)) {
         const char* wording = mostly_waits ? "While they run, {} takes {} of the processor time."
                                            : "Look at {} first: its own code takes {} of the processor time.";
-        findings.push_back(
+        summary.push_back(
             {"hot_function",
              fmt::format(fmt::runtime(wording), short_name(hottest->name), format_share(hottest->times.self, all)),
              "functions", place_of(*hottest), hottest->times.self});
@@ -186,14 +190,14 @@ void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Finding>
     for (const Line* line : largest_of(
              sampled.lines, [=](const Line& one) { return one.own >= all / 20 ? one.own : 0; }, 1)) {
         const analysis::CodePlace place = place_of_line(sampled, *line);
-        findings.push_back(
+        summary.push_back(
             {"hot_line",
              fmt::format("Of your own lines, {} in {} takes the most: {}, with the library code that it calls.",
                          format_place(place.file, place.line), short_name(place.function),
                          format_share(line->own, all)),
              "lines", place, line->own});
     }
-    if (!mostly_waits && sampled.wait_time > all / 4) findings.push_back(longest_wait(sampled));
+    if (!mostly_waits && sampled.call_tree[0].times.stalled > all / 4) summary.push_back(longest_wait(sampled));
 }
 
 }  // namespace
@@ -214,11 +218,11 @@ void add_samples(const analysis::Profile& profile, size_t top, Report& report) {
     add_tree_as_data(sampled, Measure::samples, prefix + "call_tree", report);
     add_tree_for_readers(sampled, Measure::samples, &analysis::Times::total, 3 * top, report);
     add_hottest_callers(sampled, top, report);
-    add_tree_for_readers(sampled, Measure::samples, &analysis::Times::wait, 2 * top, report);
+    add_tree_for_readers(sampled, Measure::samples, &analysis::Times::stalled, 2 * top, report);
     add_processes(sampled, top, report);
     add_sampled_threads(sampled, prefix, top, report);
     if (!profile.trace && profile.causal.empty() && !profile.explanation)
-        find_hot_code(sampled, profile.duration, report.findings);
+        find_hot_code(sampled, profile.duration, report.summary);
 }
 
 }  // namespace fulcrum::present

@@ -1,5 +1,5 @@
 // The parts of a profile's report, in their order. Each is a file of this folder, and adds its sections and its
-// findings if the profile has something for them. docs/report.md lists the keys, which are a promise to scripts.
+// conclusions if the profile has something for them. docs/report.md lists the keys, which are a promise to scripts.
 #pragma once
 
 #include "base/clock.h"
@@ -12,6 +12,7 @@ namespace fulcrum::present {
 
 // clang-format off
 #define FULCRUM_SECTIONS(SECTION) \
+    SECTION(add_findings)         \
     SECTION(add_experiments)      \
     SECTION(add_scenario)         \
     SECTION(add_critical_path)    \
@@ -30,6 +31,8 @@ namespace fulcrum::present {
     SECTION(add_notes)            \
     SECTION(add_lives)            \
     SECTION(add_samples)          \
+    SECTION(add_kernel)           \
+    SECTION(add_heap)             \
     SECTION(add_commands)         \
     SECTION(add_metrics)
 // clang-format on

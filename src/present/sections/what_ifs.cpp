@@ -117,8 +117,8 @@ void add_scaling(const Explanation& found, Report& report) {
     report.add(rows);
 }
 
-void find_changes(const Explanation& found, std::vector<Finding>& findings) {
-    std::vector<Finding> first;
+void find_changes(const Explanation& found, std::vector<Conclusion>& summary) {
+    std::vector<Conclusion> first;
     const auto at_stake = [&](const Prediction& one) {
         return static_cast<Nanos>(static_cast<double>(found.length) * one.gain / 100);
     };
@@ -153,7 +153,7 @@ void find_changes(const Explanation& found, std::vector<Finding>& findings) {
                          {},
                          at_stake(more->second)});
     }
-    findings.insert(findings.begin(), first.begin(), first.end());
+    summary.insert(summary.begin(), first.begin(), first.end());
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ void add_scenario(const Profile& profile, size_t top, Report& report) {
     if (scenario.processors)
         conditions.push_back(
             fmt::format("there were {} processors in place of {}", *scenario.processors, found.processors));
-    report.findings.push_back(
+    report.summary.push_back(
         {"scenario", fmt::format("If {}, {}.", fmt::join(conditions, " and "), format_outcome(scenario.prediction)),
          "scenario"});
     report.add(Record("scenario")
@@ -200,7 +200,7 @@ void add_changes(const Profile& profile, size_t top, Report& report) {
     add_best_changes(profile, top, report);
     add_pairs(*profile.explanation, top, report);
     add_scaling(*profile.explanation, report);
-    find_changes(*profile.explanation, report.findings);
+    find_changes(*profile.explanation, report.summary);
 }
 
 }  // namespace fulcrum::present

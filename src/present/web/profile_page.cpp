@@ -10,6 +10,7 @@
 #include "present/report/format.h"
 #include "present/report/report.h"
 #include "present/sections/causal.h"
+#include "present/sections/findings.h"
 #include "present/web/html.h"
 #include "present/web/pages.h"
 
@@ -23,8 +24,13 @@ using analysis::Timeline;
 
 Json summary_of(const Profile& profile, const Report& report) {
     Json answer = Json::array();
-    for (const Finding& finding : report.findings)
-        answer.push_back({{"text", finding.text}, {"file", finding.place.file}, {"line", finding.place.line}});
+    for (const analysis::Finding& finding : report.findings) {
+        answer.push_back({{"text", fmt::format("{} {} {}", headline_of(finding), finding.evidence, finding.remedy)},
+                          {"file", finding.place.file},
+                          {"line", finding.place.line}});
+    }
+    for (const Conclusion& conclusion : report.summary)
+        answer.push_back({{"text", conclusion.text}, {"file", conclusion.place.file}, {"line", conclusion.place.line}});
     Json causal = profile.causal.empty() ? Json::array() : json_of(report.section("causal"));
     for (size_t i = 0; i < causal.size(); ++i) {
         const analysis::Opportunity& found = profile.causal[i];

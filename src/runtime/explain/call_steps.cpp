@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "runtime/descriptor_path.h"
+#include "runtime/descriptor_name.h"
 #include "runtime/thread.h"
 
 namespace fulcrum::runtime {
@@ -108,15 +108,9 @@ uint64_t channel_of(int descriptor, Nanos time) {
     known.is_named = 1;
     slot_of(descriptor).store(known, std::memory_order_relaxed);
     const InternalScope internal;
-    wire::Ring& ring = *this_thread.block->ring;
-    if (Address peer; peer.read(SYS_getpeername, descriptor)) {
-        ring.write(wire::ChannelNamed{channel, true}, &peer.storage, std::min<size_t>(peer.size, sizeof peer.storage));
-        return;
-    }
-    std::array<char, 512> path;
-    const long size =
-        raw_syscall(SYS_readlinkat, AT_FDCWD, path_of_descriptor(descriptor).data(), path.data(), path.size());
-    ring.write(wire::ChannelNamed{channel, false}, path.data(), std::max(size, 0L));
+    DescriptorName found;
+    found.read(descriptor);
+    this_thread.block->ring->write(wire::ChannelNamed{channel, found.is_address}, found.bytes.data(), found.size);
 }
 
 // What this end reads is what the other end writes.

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "runtime/held_locks.h"
 #include "runtime/wrap/settled.h"
 
 namespace fulcrum::runtime {
@@ -48,6 +49,16 @@ using RwLock = pthread_rwlock_t*;
     FULCRUM_WRAP(int, name, parameters) {                                                           \
         return taking(OperationKind::kind, #name, as_object(o), SETTLING(settle, name, arguments)); \
     }
+#define HOLD(kind, settle, name, parameters, arguments)                                             \
+    FULCRUM_WRAP(int, name, parameters) {                                                           \
+        slot_of_lock(as_object(o)) = as_object(o);                                                  \
+        return taking(OperationKind::kind, #name, as_object(o), SETTLING(settle, name, arguments)); \
+    }
+#define LET_GO(kind, settle, name, parameters)                                         \
+    FULCRUM_WRAP(int, name, parameters) {                                              \
+        slot_of_lock(as_object(o)) = 0;                                                \
+        return giving(OperationKind::kind, as_object(o), SETTLING(settle, name, (o))); \
+    }
 #define TRY(kind, name, parameters)                                                              \
     FULCRUM_WRAP(int, name, parameters) {                                                        \
         return taking(OperationKind::kind, #name, as_object(o), [=] { return next_##name(o); }); \
@@ -88,25 +99,25 @@ JOIN(joining, pthread_timedjoin_np, (pthread_t o, void** result, Deadline d), (o
 JOIN(joining, pthread_clockjoin_np, (pthread_t o, void** result, clockid_t c, Deadline d), (o, result, c, d))
 JOIN(unblocking, pthread_tryjoin_np, (pthread_t o, void** result), (o, result))
 
-TAKE(mutex, LOCKING_MUTEX, pthread_mutex_lock, (Mutex o), (o))
+HOLD(mutex, LOCKING_MUTEX, pthread_mutex_lock, (Mutex o), (o))
 TAKE(mutex, LOCKING_MUTEX, pthread_mutex_timedlock, (Mutex o, Deadline d), (o, d))
 TAKE(mutex, LOCKING_MUTEX, pthread_mutex_clocklock, (Mutex o, clockid_t c, Deadline d), (o, c, d))
 TRY(mutex, pthread_mutex_trylock, (Mutex o))
-GIVE(mutex, UNLOCKING_MUTEX, pthread_mutex_unlock, nullptr, (Mutex o))
+LET_GO(mutex, UNLOCKING_MUTEX, pthread_mutex_unlock, (Mutex o))
 
-TAKE(read_lock, locking, pthread_rwlock_rdlock, (RwLock o), (o))
-TAKE(write_lock, locking, pthread_rwlock_wrlock, (RwLock o), (o))
+HOLD(read_lock, locking, pthread_rwlock_rdlock, (RwLock o), (o))
+HOLD(write_lock, locking, pthread_rwlock_wrlock, (RwLock o), (o))
 TAKE(read_lock, locking, pthread_rwlock_timedrdlock, (RwLock o, Deadline d), (o, d))
 TAKE(write_lock, locking, pthread_rwlock_timedwrlock, (RwLock o, Deadline d), (o, d))
 TAKE(read_lock, locking, pthread_rwlock_clockrdlock, (RwLock o, clockid_t c, Deadline d), (o, c, d))
 TAKE(write_lock, locking, pthread_rwlock_clockwrlock, (RwLock o, clockid_t c, Deadline d), (o, c, d))
 TRY(read_lock, pthread_rwlock_tryrdlock, (RwLock o))
 TRY(write_lock, pthread_rwlock_trywrlock, (RwLock o))
-GIVE(write_lock, unlocking, pthread_rwlock_unlock, nullptr, (RwLock o))
+LET_GO(write_lock, unlocking, pthread_rwlock_unlock, (RwLock o))
 
-TAKE(spin_lock, spinning, pthread_spin_lock, (pthread_spinlock_t* o), (o))
+HOLD(spin_lock, spinning, pthread_spin_lock, (pthread_spinlock_t* o), (o))
 TRY(spin_lock, pthread_spin_trylock, (pthread_spinlock_t* o))
-GIVE(spin_lock, unlocking, pthread_spin_unlock, nullptr, (pthread_spinlock_t* o))
+LET_GO(spin_lock, unlocking, pthread_spin_unlock, (pthread_spinlock_t* o))
 
 AWAIT(pthread_cond_wait, "GLIBC_2.3.2", (Condition o, Mutex m), (o, m))
 AWAIT_UNTIL(gives_timeout, pthread_cond_timedwait, "GLIBC_2.3.2", (Condition o, Mutex m, Deadline d), (o, m, until))
@@ -122,10 +133,10 @@ TRY(semaphore, sem_trywait, (sem_t* o))
 GIVE(semaphore, unblocking, sem_post, nullptr, (sem_t* o))
 
 JOIN(joining, thrd_join, (thrd_t o, int* result), (o, result))
-TAKE(mutex, LOCKING_MUTEX, mtx_lock, (mtx_t* o), (o))
+HOLD(mutex, LOCKING_MUTEX, mtx_lock, (mtx_t* o), (o))
 TAKE(mutex, LOCKING_MUTEX, mtx_timedlock, (mtx_t* o, Deadline d), (o, d))
 TRY(mutex, mtx_trylock, (mtx_t* o))
-GIVE(mutex, UNLOCKING_MUTEX, mtx_unlock, nullptr, (mtx_t* o))
+LET_GO(mutex, UNLOCKING_MUTEX, mtx_unlock, (mtx_t* o))
 AWAIT(cnd_wait, nullptr, (cnd_t* o, mtx_t* m), (o, m))
 AWAIT_UNTIL(gives_c11_timeout, cnd_timedwait, nullptr, (cnd_t* o, mtx_t* m, Deadline d), (o, m, until))
 GIVE(condition, unblocking, cnd_signal, nullptr, (cnd_t* o))

@@ -16,7 +16,7 @@ namespace fulcrum::runtime {
 LookUp next_dlsym() {
     static constinit std::atomic<LookUp> next = nullptr;
     if (const LookUp known = next.load(std::memory_order_relaxed)) return known;
-    const auto of_libc = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+    const auto of_libc = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", first_glibc));
     return next = reinterpret_cast<LookUp>(of_libc(RTLD_NEXT, "dlsym"));
 }
 
@@ -25,13 +25,22 @@ long missing_function() {
     return -1;
 }
 
+static bool is_in_libc(void* address) {
+    const auto landmark = reinterpret_cast<uint64_t>(next_dlsym()(RTLD_NEXT, "gnu_get_libc_version"));
+    for (const link_map* object = _r_debug.r_map; object != nullptr; object = object->l_next) {
+        if (const DynamicTables tables(*object); tables.holds(landmark))
+            return tables.holds(reinterpret_cast<uint64_t>(address));
+    }
+    return false;
+}
+
 void* NextSymbol::resolve() {
     // Before glibc 2.34 dlsym calls calloc, whose wrapper may come here. It gets by with no memory.
     static constinit thread_local bool is_resolving = false;
     if (std::exchange(is_resolving, true)) return reinterpret_cast<void*>(+[]() -> void* { return nullptr; });
-    // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of an old version.
+    // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of libc's own.
     void* found = next_dlsym()(RTLD_NEXT, name);
-    if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+    if (version != nullptr && (found == dlvsym(RTLD_NEXT, name, first_glibc) || is_in_libc(found))) {
         if (void* newer = dlvsym(RTLD_NEXT, name, version)) found = newer;
     }
     if (found == nullptr) found = reinterpret_cast<void*>(missing_function);

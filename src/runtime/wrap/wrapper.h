@@ -9,9 +9,12 @@
 
 namespace fulcrum::runtime {
 
+constexpr const char* first_glibc = "GLIBC_2.2.5";
+
 struct alignas(32) NextSymbol {
     const char* name;
-    // For the few functions of which libc keeps an incompatible old version, the version that is wanted.
+    // The version that is wanted, for the few functions of which libc keeps an incompatible old one, and for those
+    // that libc_malloc_debug defines under no other.
     const char* version;
     std::atomic<void*> address;
 
@@ -29,7 +32,13 @@ template <class Result, class... Parameters>
 struct Next<Result(Parameters...)> {
     NextSymbol symbol;
     Result operator()(Parameters... arguments) {
-        return reinterpret_cast<Result (*)(Parameters...)>(symbol.get())(arguments...);
+        void* known = symbol.address.load(std::memory_order_relaxed);
+        return known != nullptr ? reinterpret_cast<Result (*)(Parameters...)>(known)(arguments...)
+                                : call_first(arguments...);
+    }
+    // Apart, so that a wrapper saves no register for it.
+    [[gnu::noinline, gnu::cold]] Result call_first(Parameters... arguments) {
+        return reinterpret_cast<Result (*)(Parameters...)>(symbol.resolve())(arguments...);
     }
 };
 

@@ -32,6 +32,17 @@ private:
     uint32_t known_ = 0;
 };
 
+// `syscall` leaves its return address in rcx.
+inline bool is_in_system_call(const Registers& registers) { return registers[2] == registers[program_counter]; }
+inline uint64_t first_argument(const Registers& registers) { return registers[5]; }
+inline int64_t system_call_result(const Registers& registers) { return static_cast<int64_t>(registers[0]); }
+
+// A bit for each vector register whose lowest number is a denormal, when read as a float and as a double.
+struct Denormals {
+    uint16_t floats = 0;
+    uint16_t doubles = 0;
+};
+
 // Whether `bytes`, the eight just below an address, end in a call instruction.
 constexpr bool ends_in_call(uint64_t bytes) {
     const auto back = [&](unsigned distance) { return static_cast<uint8_t>(bytes >> (64 - 8 * distance)); };

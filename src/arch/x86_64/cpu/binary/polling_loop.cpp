@@ -1,27 +1,12 @@
 #include "cpu/binary/polling_loop.h"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
-#include <array>
 #include <set>
+
+#include "cpu/binary/whole_instruction.h"
 
 namespace fulcrum::binary {
 namespace {
-
-struct WholeInstruction {
-    ZydisDecodedInstruction head;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-
-    bool decode(std::span<const uint8_t> code) {
-        ZydisDecoder decoder;
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &head, operands.data()));
-    }
-    bool jumps() const {
-        return head.meta.category == ZYDIS_CATEGORY_COND_BR || head.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
-    }
-};
 
 // What one pass through a loop does.
 class Pass {
@@ -44,7 +29,7 @@ public:
         }
         for (const ZydisDecodedOperand& operand : operands) {
             if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
-                written_.insert(whole(operand.reg.value));
+                written_.insert(whole_register(operand.reg.value));
         }
         has_effect_ = has_effect_ || instruction.head.meta.category == ZYDIS_CATEGORY_SYSCALL;
     }
@@ -57,12 +42,9 @@ public:
     }
 
 private:
-    static ZydisRegister whole(ZydisRegister part) {
-        const ZydisRegister found = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
-        return found != ZYDIS_REGISTER_NONE ? found : part;
-    }
     void read(ZydisRegister part) {
-        if (part != ZYDIS_REGISTER_NONE && !written_.contains(whole(part))) inputs_.insert(whole(part));
+        if (part != ZYDIS_REGISTER_NONE && !written_.contains(whole_register(part)))
+            inputs_.insert(whole_register(part));
     }
 
     std::set<ZydisRegister> inputs_;

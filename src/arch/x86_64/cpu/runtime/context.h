@@ -35,9 +35,20 @@ inline const char* instruction_of(const ucontext_t& context) {
     return reinterpret_cast<const char*>(context.uc_mcontext.gregs[REG_RIP]);
 }
 
-// `syscall` leaves its return address in rcx.
-inline bool returns_from_system_call(const ucontext_t& context) {
-    return context.uc_mcontext.gregs[REG_RCX] == context.uc_mcontext.gregs[REG_RIP];
+inline bool returns_from_system_call(const ucontext_t& context) { return is_in_system_call(registers_of(context)); }
+
+inline unwind::Denormals denormals_in(const ucontext_t& context) {
+    // The processor sets it at the first denormal operand, and only the program clears it.
+    constexpr uint32_t has_met_one = 1 << 1;
+    const auto* state = context.uc_mcontext.fpregs;
+    unwind::Denormals found;
+    for (unsigned i = 0; state != nullptr && (state->mxcsr & has_met_one) != 0 && i < 16; ++i) {
+        const uint32_t low = state->_xmm[i].element[0];
+        const uint32_t high = state->_xmm[i].element[1];
+        if ((low & 0x7f800000) == 0 && (low << 1) != 0) found.floats |= 1U << i;
+        if ((high & 0x7ff00000) == 0 && ((high << 1) | low) != 0) found.doubles |= 1U << i;
+    }
+    return found;
 }
 
 // The arguments of the system call that is returning, and its result. Its number is lost.

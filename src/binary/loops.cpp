@@ -1,0 +1,44 @@
+#include "binary/loops.h"
+
+#include <map>
+
+namespace fulcrum::binary {
+namespace {
+
+constexpr size_t elsewhere = SIZE_MAX;
+
+// A rare path that was moved to the end also jumps back, but only a loop comes to its jump again.
+bool leads_to(std::span<const Instruction> function, const std::vector<size_t>& targets, size_t first, size_t last) {
+    std::vector<bool> is_seen(last - first + 1);
+    for (std::vector<size_t> pending = {first}; !pending.empty();) {
+        size_t at = pending.back();
+        pending.pop_back();
+        for (; at >= first && at <= last && !is_seen[at - first]; ++at) {
+            if (at == last) return true;
+            is_seen[at - first] = true;
+            if (targets[at] != elsewhere) pending.push_back(targets[at]);
+            if (function[at].ends_flow()) break;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+std::vector<std::pair<size_t, size_t>> loops_in(std::span<const Instruction> function) {
+    constexpr size_t longest = 2000;
+    std::vector<size_t> targets(function.size(), elsewhere);
+    for (size_t i = 0; i < function.size(); ++i) {
+        if (!function[i].branches()) continue;
+        const auto target = std::ranges::lower_bound(function, function[i].target, {}, &Instruction::address);
+        if (target != function.end() && target->address == function[i].target) targets[i] = target - function.begin();
+    }
+    std::map<size_t, size_t> loops;
+    for (size_t i = 0; i < function.size(); ++i) {
+        if (targets[i] <= i && i - targets[i] < longest && leads_to(function, targets, targets[i], i))
+            loops[targets[i]] = i;
+    }
+    return {loops.begin(), loops.end()};
+}
+
+}  // namespace fulcrum::binary

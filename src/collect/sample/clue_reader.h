@@ -1,0 +1,35 @@
+// Works out from a thread's registers and its code what it was doing at a sample: which system call, on which memory.
+#pragma once
+
+#include <unordered_map>
+
+#include "collect/registry/registry.h"
+#include "cpu/binary/sampled_code.h"
+
+namespace fulcrum::collect {
+
+// From a wire::ChannelNamed or a wire::Glimpse.
+std::string name_of_descriptor(std::string_view bytes, bool is_address);
+
+class ClueReader {
+public:
+    explicit ClueReader(Recorder& recorder) : recorder_(recorder) {}
+
+    // For a thread that runs. `descriptor` is the name that came with the glimpse.
+    recording::Clues of_sample(Process& process, const Stack& stack, const wire::Glimpse& glimpse, bool in_kernel,
+                               std::string_view descriptor = {});
+    recording::Clues of_wait(Process& process, Thread& thread, const BlockedAt& at);
+
+private:
+    const binary::SampledCode& examine(recording::Id frame);
+    recording::Id name_of_call(long number);
+    // Has it named, once it has been seen often enough to matter.
+    void count_data(const Process& process, uint64_t address);
+
+    Recorder& recorder_;
+    std::unordered_map<recording::Id, binary::SampledCode> by_frame_;
+    std::map<std::pair<int, uint64_t>, uint64_t> data_counts_;
+    uint64_t data_total_ = 0;
+};
+
+}  // namespace fulcrum::collect
