@@ -43,11 +43,13 @@ Finding examine_ticks(const collect::TickSupport& ticks) {
 Finding examine_kernel_samples() {
     perf_event_attr event = collect::tick_event(second);
     event.exclude_kernel = 0;
-    if (collect::open_perf_event(event, 0, -1)) return {"kernel time", "shown under its callers, also with --pid"};
+    if (collect::open_perf_event(event, 0, -1))
+        return {"kernel time", "shown by function and under its callers, also with --pid"};
     return {
         "kernel time",
         "user mode only, because kernel.perf_event_paranoid is " + read_line("/proc/sys/kernel/perf_event_paranoid"),
-        "With --pid and in static programs, [kernel] time has no callers. Other programs lose nothing.",
+        "Kernel time is not divided by the kernel's functions. With --pid and in static programs, [kernel] time has no "
+        "callers.",
         "sudo sysctl kernel.perf_event_paranoid=1"};
 }
 

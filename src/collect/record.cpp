@@ -67,7 +67,8 @@ void write_start(Recorder& recorder, const Options& options, wire::TickSource ti
                                              static_cast<uint32_t>(options.pid),
                                              clock_identity(),
                                              job,
-                                             options.samples_heap()});
+                                             options.samples_heap(),
+                                             options.delay});
     recorder.writer().flush();
 }
 

@@ -1,8 +1,11 @@
 // Turns observed stacks into records: interns frames and stacks, and keeps to the time window that was asked for.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <unordered_map>
 
+#include "base/pair_hash.h"
 #include "binary/jit_map.h"
 #include "collect/naming/symbolizer.h"
 #include "unwind/walker.h"
@@ -104,7 +107,7 @@ public:
 
 private:
     struct ModuleUse {
-        std::unordered_map<uint64_t, recording::Id> frames;
+        tsl::robin_map<uint64_t, recording::Id, PairHash> frames;
         Nanos self_time = 0;
         bool lines_requested = false;
     };
@@ -142,7 +145,7 @@ private:
     std::unordered_map<uint64_t, recording::Id> python_frames_;
     std::map<recording::Id, UnnamedJitFrame> unnamed_jit_frames_;
     std::map<recording::Label, recording::Id> label_frames_;
-    std::unordered_map<uint64_t, recording::Id> nodes_;
+    tsl::robin_map<uint64_t, recording::Id, PairHash> nodes_;
     uint32_t generation_ = 0;
     Track loose_track_;
     bool takes_samples_ = true;

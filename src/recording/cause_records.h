@@ -17,6 +17,7 @@ struct Clues {
     // The call's first argument, or the memory that the fault or the slow instruction was for.
     uint64_t address = 0;
     // What the call returned, plus one, or 0. For a wait in fsync: how many were seen that each followed a new write.
+    // For a start-up: the part of its time in user mode.
     uint64_t amount = 0;
     uint8_t flags = 0;
     uint32_t processor = 0;            // Plus one, or 0.

@@ -29,8 +29,9 @@ struct Start : Record<1> {
     uint64_t clock = 0;  // The same where `monotonic` is read from the same clock.
     std::string job;     // The same in all the recordings that one launcher's ranks made. Otherwise empty.
     bool samples_heap = false;
+    Nanos delay = 0;
     FULCRUM_FIELDS(mode, command, fulcrum_version, host, realtime, monotonic, period, attached_pid, clock, job,
-                   samples_heap)
+                   samples_heap, delay)
 };
 
 // Totals so far, written with every flush.

@@ -59,6 +59,7 @@ bool prepare() {
 // libc has not set `environ` yet, but the loader passes the array that it will point to. Before glibc 2.34 libpthread
 // has that place, and this runs after the other libraries' constructors.
 [[gnu::constructor]] void initialize(int /*argc*/, char** /*argv*/, char** environment) {
+    begin_joining_run();
     advance(Phase::init);
     resolve_next_symbols();
     if (!take_variables(environ != nullptr ? environ : environment) || !prepare()) return advance(Phase::disabled);
@@ -97,6 +98,7 @@ void before_fork() {
 }
 
 void after_fork_in_child() {
+    if (explains()) begin_joining_run();
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     forget_parent_pauses();
     if (explains()) {

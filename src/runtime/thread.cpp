@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <new>
 
@@ -59,6 +60,12 @@ void at_thread_exit(void* value) {
     } else {
         end_thread();
     }
+}
+
+Nanos user_time() {
+    rusage usage = {};
+    raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_utime.tv_sec * second + usage.ru_utime.tv_usec * microsecond;
 }
 
 // glibc keeps a thread's descriptor at the top of its stack, whoever allocated that.
@@ -140,7 +147,8 @@ void release_block(ThreadBlock* block) {
     const bool ticking = block->ticker.start(block->ring->perf_notice(), block->split);
     const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
     if (explains()) begin_steps(*block, tid, top_of_own_stack());
-    block->ring->write(wire::ThreadStart{now(), used_before, tid, origin == Origin::adopted, ticking, block->name,
+    block->ring->write(wire::ThreadStart{now(), used_before, used_before > millisecond ? user_time() : 0, tid,
+                                         origin == Origin::adopted, ticking, block->name,
                                          reinterpret_cast<uint64_t>(&held_locks)});
     block->accounted_until = thread_processor_time();
     if (process.causal != nullptr) join_experiments(*block, tid, top_of_own_stack());

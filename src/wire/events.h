@@ -65,6 +65,7 @@ struct ThreadStart {
     static constexpr auto type = EventType::thread_start;
     Nanos time;
     Nanos processor_time;  // Used before the runtime could tick: exec and the loader, or clone.
+    Nanos user_time;       // That part of it, if it is long.
     int32_t tid;
     Flag adopted;  // Was already running for an unknown time.
     Flag ticking;

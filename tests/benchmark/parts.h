@@ -47,6 +47,9 @@ void explain_accuracy();
 void explain_cost();
 void explain_scale();
 
+void stakes();
+void heap_cost();
+
 void call_cost();
 void patching();
 void trace_overhead();

@@ -219,6 +219,7 @@ alignas(64) std::array<float, length> ys;
 #define SCALE_AND_ADD                                                   \
     for (int round = 0; round < 800'000; ++round) {                     \
         for (size_t i = 0; i < length; ++i) ys[i] = ys[i] * by + xs[i]; \
+        use(xs.data());                                                 \
         use(ys.data());                                                 \
     }
 

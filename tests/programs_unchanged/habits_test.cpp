@@ -141,6 +141,45 @@ TEST(Unchanged, SanitizerBuilds) {
     }
 }
 
+TEST(Unchanged, HeapProfileHidesNoLeakAndKeepsTheAllocator) {
+    const std::string text = R"(#include <stdlib.h>
+#include <string.h>
+char* volatile block;
+__attribute__((noinline)) void take(int size) { block = malloc(size); }
+int main(int count, char** words) {
+    take(count > 1 ? 24 : 8 << 20);
+    if (count > 1) block[24] = 1, free(block);
+    block = 0;
+    return 0;
+})";
+    const Words fixed_layout = {"setarch", "-R"};
+    const Path leaking = build_text("leaking.c", text, {"gcc", "-O1", "-g", "-fsanitize=address"});
+    ASSERT_TRUE(mentions(run(fixed_layout + Words{leaking}).err, "leak of 8388608"));
+    EXPECT_TRUE(mentions(profile({"sample"}, {leaking}, fixed_layout + Words{fulcrum_path()}).err, "leak of 8388608"));
+
+    const Words checked = {"env", "LD_PRELOAD=libc_malloc_debug.so.0", "MALLOC_CHECK_=3",
+                           build_text("overrunning.c", text, {"gcc", "-O1"}), "overrun"};
+    ASSERT_EQ(run(checked).status, 128 + SIGABRT);
+    EXPECT_EQ(profile({"sample"}, checked).status, 128 + SIGABRT);
+}
+
+TEST(Unchanged, HeapProfileIsSilentInAStrictSandbox) {
+    const Path program = build_text("strict.c", R"(#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <csignal>
+void* volatile block;
+int main(void) {
+    free(block = malloc(64));
+    const int refused = prctl(PR_SET_SECCOMP, 1);
+    for (int i = 0; i < 1000000; ++i) free(block = malloc(64));
+    syscall(SYS_exit, refused ? 3 : 7);
+})",
+                                    {"gcc", "-O1"});
+    EXPECT_EQ(profile({"sample"}, {program}).status, run({program}).status);
+}
+
 TEST(Unchanged, ProgramsOwnPreloadIsKept) {
     const Words preload = {"env", "ASAN_OPTIONS=detect_leaks=0",
                            "LD_PRELOAD=" + build("own_preload.cpp", {"g++", "-O2", "-g", "-shared", "-fPIC"}).string()};

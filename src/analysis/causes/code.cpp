@@ -28,6 +28,7 @@ public:
             by_module_[catalog().modules[seen.sample.origin.module].path] += seen.sample.weight;
         }
         if (verdict.follows_division) charge(divisions_, seen);
+        for (Loop* inner : verdict.surrounds) inner->around += seen.sample.weight;
         if (verdict.loop == nullptr) return;
         charge(verdict.loop->cost, seen);
         std::set<uint64_t>& blocks = verdict.loop->memory[seen.sample.thread];
@@ -74,12 +75,14 @@ private:
     struct Loop {
         recording::ListedLoop shape;
         Cost cost = {};
+        Nanos around = 0;                                    // In the rest of the loop or the function that holds it.
         std::map<uint32_t, std::set<uint64_t>> memory = {};  // By thread: the blocks that it was seen in.
     };
     struct Verdict {
         bool is_unoptimised = false;
         bool follows_division = false;
         Loop* loop = nullptr;
+        std::vector<Loop*> surrounds = {};
     };
 
     Verdict examine(const Seen& seen) {
@@ -94,11 +97,20 @@ private:
         if (verdict.is_unoptimised) return verdict;
         verdict.follows_division = index != 0 && (listing->instructions[index - 1].traits &
                                                   recording::ListedInstruction::divides_by_invariant) != 0;
+        const auto holds = [](const recording::ListedLoop& loop, uint32_t at) {
+            return at >= loop.first && at <= loop.last;
+        };
         for (const recording::ListedLoop& loop : listing->loops) {
-            if (loop.element_bytes == 0 || loop.vector_bytes == 0 || loop.vector_bytes >= widest_ ||
-                index < loop.first || index > loop.last)
-                continue;
-            verdict.loop = &loops_.try_emplace({module.path, listing->start, loop.first}, Loop{loop}).first->second;
+            if (loop.element_bytes == 0 || loop.vector_bytes == 0 || loop.vector_bytes >= widest_) continue;
+            Loop* known = &loops_.try_emplace({module.path, listing->start, loop.first}, Loop{loop}).first->second;
+            const auto is_shut_out = [&, at = index](const recording::ListedLoop& outer) {
+                return outer.first < loop.first && holds(outer, loop.last) && !holds(outer, at);
+            };
+            if (holds(loop, index)) {
+                verdict.loop = known;
+            } else if (std::ranges::none_of(listing->loops, is_shut_out)) {
+                verdict.surrounds.push_back(known);
+            }
         }
         return verdict;
     }
@@ -110,7 +122,10 @@ private:
             const auto is_cached = [](const auto& entry) {
                 return !entry.second.empty() && entry.second.size() <= most_cached;
             };
-            if (loop.memory.empty() || !std::ranges::all_of(loop.memory, is_cached)) continue;
+            // With only a few passes, or as the end of a vectorised loop, it would not dwarf its surroundings.
+            if (loop.around > loop.cost.running / 10 || loop.memory.empty() ||
+                !std::ranges::all_of(loop.memory, is_cached))
+                continue;
             const Nanos time = stakes_.of_running(loop.cost);
             const Nanos gain = time - time / std::min(widest_ / loop.shape.vector_bytes, 4U);
             if (gain > stake) std::tie(worst, stake) = std::pair(&loop, gain);

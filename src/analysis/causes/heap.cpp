@@ -33,7 +33,9 @@ public:
         }
     }
 
-    void end_recording(const Catalog& /*catalog*/) override {
+    void end_recording(const Catalog& catalog) override {
+        // Without the earlier blocks, their replacements would look like growth.
+        if (catalog.start.delay != 0 || run_.recording->filter().from != 0) by_process_.clear();
         for (const auto& [key, own] : std::exchange(by_process_, {})) {
             const auto [first, last] = lives_[key.first];
             if (own.live > growth_.bytes && own.grew_through(first, last))
@@ -63,10 +65,10 @@ public:
 private:
     struct InProcess {
         uint64_t live = 0;
-        std::vector<std::pair<Nanos, uint64_t>> peaks = {};  // Each a twentieth above the last.
+        std::vector<std::pair<Nanos, uint64_t>> peaks = {};  // Each a fiftieth above the last.
 
         void note_peak(Nanos time) {
-            if (peaks.empty() || live > peaks.back().second + peaks.back().second / 20) peaks.emplace_back(time, live);
+            if (peaks.empty() || live > peaks.back().second + peaks.back().second / 50) peaks.emplace_back(time, live);
         }
         uint64_t peak_by(Nanos time) const {
             const auto later = std::ranges::upper_bound(peaks, time, {}, [](const auto& peak) { return peak.first; });
@@ -79,7 +81,7 @@ private:
             if (live < least || last < first + 300 * millisecond || live < peaks.back().second / 10 * 9) return false;
             for (Nanos part = 0; part < parts; ++part) {
                 const Nanos from = first + (last - first) / parts * part;
-                if (peak_by(from + (last - first) / parts) < peak_by(from) + live / parts / 3) return false;
+                if (peak_by(from + (last - first) / parts) < peak_by(from) + live / parts / 4) return false;
             }
             return true;
         }

@@ -18,6 +18,7 @@ public:
             Sample beyond = seen.sample;
             beyond.weight -= usual_start;
             stakes_.charge(start_, beyond, 0);
+            start_in_user_mode_ += seen.clues.amount;
         }
     }
 
@@ -30,6 +31,8 @@ public:
                              share_of_processors(exceptions_.running)),
                  "Return an error value for a case that is this common, and keep exceptions for rare ones."});
         }
+        // The exec of a large process takes long too, all of it in the kernel.
+        if (start_in_user_mode_ < start_.running / 4) start_ = {};
         const bool is_at_start = start_.running > loader_.running;
         loader_.add(start_);
         const Nanos stake = stakes_.of_running(loader_);
@@ -49,6 +52,7 @@ private:
     Cost exceptions_;
     Cost loader_;
     Cost start_;
+    Nanos start_in_user_mode_ = 0;
 };
 
 }  // namespace

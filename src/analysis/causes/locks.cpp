@@ -59,6 +59,7 @@ private:
         std::map<uint32_t, Nanos> held_by_place;
         std::map<uint32_t, Nanos> held_by_thread;
         Nanos held_blocked = 0;
+        Nanos before_any_work = 0;  // Of the waits.
     };
 
     Lock* lock_at(const Seen& seen, uint64_t address) {
@@ -78,18 +79,21 @@ private:
         if (Lock* lock = lock_at(seen, address)) {
             charge(lock->waits, seen);
             lock->waited_by_thread[seen.sample.thread] += seen.sample.weight;
+            if (stakes_.useful_time_of(seen.sample.thread) < 2 * millisecond &&
+                !lock->held_by_thread.contains(seen.sample.thread))
+                lock->before_any_work += seen.sample.weight;
             if (!seen.sample.is_running() || seen.spins) waiters_[seen.traits.own] += seen.sample.weight;
         }
     }
 
-    // A thread that has next to nothing to do loses nothing by waiting.
+    // A thread that has next to nothing to do loses nothing by waiting, and one that has not begun is at a gate.
     bool holds_up_work(const Lock& lock) const {
         Nanos lost = 0;
         for (const auto& [thread, time] : lock.waited_by_thread) {
             const Nanos held = lock.held_by_thread.contains(thread) ? lock.held_by_thread.at(thread) : 0;
             lost += std::min(time, 100 * (stakes_.useful_time_of(thread) + held));
         }
-        return lost > (lock.waits.running + lock.waits.blocked) / 2;
+        return saturating_sub(lost, lock.before_any_work) > (lock.waits.running + lock.waits.blocked) / 2;
     }
 
     std::string describe_holders(const Lock& lock) const {
@@ -124,8 +128,7 @@ private:
         if (!matters(stake)) return;
         profile.causes.findings.push_back(
             {"lock_contention", "A contended lock", symbols_.code_at(largest_in(waiters).first), stake,
-             fmt::format("{} threads lose {} to {}; {}.", lock.waited_by_thread.size(),
-                         format_time(cost.blocked + cost.running),
+             fmt::format("Threads lose {} to {}; {}.", format_time(cost.blocked + cost.running),
                          lock.name.empty() ? "this lock" : "the lock " + lock.name, describe_holders(lock)),
              "Do less while it is held, take it less often, or give each thread data and a lock of its own."});
     }

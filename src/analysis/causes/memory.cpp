@@ -12,6 +12,7 @@ public:
         if (!seen.sample.is_running()) return;
         if (seen.is_fault()) {
             charge(faults_, seen);
+            in_writes_ += seen.clues.has(recording::Clues::writes) ? seen.sample.weight : 0;
             by_process_[seen.thread.pid] += seen.sample.weight;
         } else if (is_one_of(seen.call, {"brk", "mmap", "munmap", "madvise", "mremap"})) {
             charge(mapping_, seen);
@@ -30,9 +31,13 @@ public:
 
     void faults_in(const Allocation& block, Nanos time) override {
         const Traits& traits = run_.traits.of(block.stack);
-        faults_by_source_[traits.own] += time;
-        sources_[traits.own].faults_by_caller[traits.own_caller] += time;
-        if (block.bytes / block.blocks >= large_block) in_large_blocks_ += time;
+        // One chance hit in a small block stands for a great deal.
+        Source& source = sources_[traits.own];
+        source.faults += time;
+        if (++source.hits >= 4) faults_by_source_[traits.own] = source.faults;
+        source.faults_by_caller[traits.own_caller] += time;
+        source.faults_by_size[block.size] += time;
+        if (block.size >= large_block) in_large_blocks_ += time;
     }
 
     void conclude(Profile& profile) override {
@@ -46,14 +51,17 @@ private:
     struct Source {
         uint64_t blocks = 0;
         uint64_t bytes = 0;
+        uint64_t hits = 0;
+        Nanos faults = 0;
         std::map<uint32_t, Nanos> faults_by_caller;
+        std::map<uint64_t, Nanos> faults_by_size;
     };
 
     std::string describe_source(uint32_t place) {
         const Source& source = sources_[place];
         const uint32_t caller = largest_in(source.faults_by_caller).first;
         return fmt::format("blocks of about {} that {} allocates{}",
-                           format_bytes(source.bytes / std::max<uint64_t>(source.blocks, 1)), name_of_place(place),
+                           format_bytes(largest_in(source.faults_by_size).first), name_of_place(place),
                            caller != 0 ? ", most of them for " + name_of_place(caller) : "");
     }
 
@@ -79,6 +87,8 @@ private:
                                                : "in libraries";
         const std::string lead = fmt::format("{} page faults take {} of the processor time", format_count(faults),
                                              share_of_processors(faults_.running));
+        // Otherwise they may be in one mapped file after another.
+        if (!has_source && in_writes_ < faults_.running / 2) return;
         if (const Nanos stake = stakes_.of_running(cost); comes_again && matters(cost, stake)) {
             profile.causes.findings.push_back(
                 {"page_faults", "Memory that is given back and faulted in again", symbols_.code_at(place), stake,
@@ -132,6 +142,7 @@ private:
     std::map<uint32_t, Source> sources_;    // By the place that allocates.
     std::map<uint32_t, Nanos> faults_by_source_;
     Nanos in_large_blocks_ = 0;
+    Nanos in_writes_ = 0;
 };
 
 }  // namespace

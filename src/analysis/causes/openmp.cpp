@@ -16,7 +16,9 @@ public:
         if (!seen.traits.is_in_team) {
             if (seen.thread.tid != seen.thread.pid) return;
             team.times.serial += time;
-            if (seen.traits.own != 0) team.serial_by_place[seen.traits.own] += time;
+            if (seen.traits.own == 0 || !seen.sample.is_running()) return;
+            team.serial_work += time;
+            team.serial_by_place[seen.traits.own] += time;
             return;
         }
         team.threads.insert(seen.thread.tid);
@@ -50,21 +52,22 @@ public:
 private:
     struct Team {
         TeamTimes times;
+        Nanos serial_work = 0;
         std::set<uint32_t> threads;
         std::map<uint32_t, Nanos> serial_by_place;
         std::map<uint32_t, SharedWork> regions;
     };
 
     void find_serial_code(const Team& team, Profile& profile) const {
-        const Nanos stake = team.times.serial - team.times.serial / team.threads.size();
+        const Nanos stake = team.serial_work - team.serial_work / team.threads.size();
         const auto [place, time] = largest_in(team.serial_by_place);
         if (!matters(stake, profile.duration) || place == 0) return;
         profile.causes.findings.push_back(
             {"serial", "Serial code", symbols_.code_at(place), stake,
              fmt::format("For {} of the run, one thread works outside any parallel region while {} stand{} idle, and "
                          "this line has {} of that.",
-                         format_share(team.times.serial, profile.duration), team.threads.size() - 1,
-                         team.threads.size() == 2 ? "s" : "", format_share(time, team.times.serial)),
+                         format_share(team.serial_work, profile.duration), team.threads.size() - 1,
+                         team.threads.size() == 2 ? "s" : "", format_share(time, team.serial_work)),
              "Make this code parallel too, or shorter: more threads will not speed it up."});
     }
 

@@ -10,8 +10,6 @@ public:
 
     void take(const Seen& seen) override {
         if (seen.is_ready()) ready_ += seen.sample.weight;
-        if (seen.sample.activity != recording::Activity::blocked_externally && !seen.sample.is_running())
-            off_ += seen.sample.weight;
         if (!seen.sample.is_running()) return;
         charge(all_, seen);
         if (seen.spins || (seen.call == "futex" && seen.traits.service != Service::lock)) charge(waste_, seen);
@@ -46,16 +44,15 @@ private:
                            stakes_.processors() > 1 ? "s" : "");
     }
 
-    // The cgroup may hold other programs, so only time that our own threads lost counts.
+    // The cgroup may hold other programs, so ours must have used much of the quota itself.
     bool find_throttling(std::vector<Finding>& findings) const {
         Nanos throttled = 0;
         for (const auto& [host, time] : throttled_) throttled += time;
-        throttled = std::min(throttled, off_);
         const Nanos span = stakes_.sum([](uint64_t /*number*/, const Stakes::Slice& slice) { return slice.length; });
         const double wanted = static_cast<double>(throttled + all_.running + 1);
         const auto stake =
             static_cast<Nanos>(static_cast<double>(throttled) * std::min(1.0, static_cast<double>(span) / wanted));
-        if (has_window_ || !matters(stake, span)) return false;
+        if (has_window_ || all_.running < span / 200 * quota_ || !matters(stake, span)) return false;
         findings.push_back({"throttling",
                             "Throttling by a cgroup",
                             {},
@@ -117,7 +114,6 @@ private:
     Cost waste_;
     Cost spins_;  // In the program's own loops.
     Nanos ready_ = 0;
-    Nanos off_ = 0;
     std::map<std::pair<size_t, std::string>, Nanos> throttled_;  // By job and host.
     uint32_t quota_ = 0;
     bool has_window_ = false;

@@ -36,14 +36,21 @@ public:
             in_mpi += rank.in_mpi;
         }
         profile.job->efficiency = Efficiency::of(times);
-        const SharedWork::Unevenness found = work_.unevenness(ranks_.size());
+        // A rank that only hands out the work is not short of it.
+        const uint32_t function = symbols_.places[work_.unevenness(0).place].function;
+        std::erase_if(work_.members, [&](const auto& member) {
+            return std::ranges::none_of(member.second.by_place, [&](const auto& entry) {
+                return symbols_.places[entry.first].function == function;
+            });
+        });
+        const SharedWork::Unevenness found = work_.unevenness(0);
         const Nanos stake = std::min(found.excess, in_mpi / ranks_.size());
         if (!run_.has_all_threads || stakes_.was_crowded() || !matters(stake)) return;
         profile.causes.findings.push_back(
             {"imbalance", "Imbalance between ranks", symbols_.code_at(found.place), stake,
              fmt::format("Rank {} works for {} and the mean of {} ranks for {}, with the largest difference at this "
                          "line, and the others wait for it, most of all in {}.",
-                         found.busiest, format_time(found.most), ranks_.size(), format_time(found.mean),
+                         found.busiest, format_time(found.most), work_.members.size(), format_time(found.mean),
                          name_of_place(largest_in(waits_).first)),
              "Divide the work more evenly between the ranks."});
     }

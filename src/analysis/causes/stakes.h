@@ -6,11 +6,12 @@
 #include <tsl/robin_map.h>
 
 #include "analysis/causes/stack_traits.h"
+#include "base/pair_hash.h"
 
 namespace fulcrum::analysis {
 
 // Time by slice.
-using Series = tsl::robin_map<uint64_t, double>;
+using Series = tsl::robin_map<uint64_t, double, PairHash>;
 
 inline double value_at(const Series& series, uint64_t slice) {
     const auto found = series.find(slice);
@@ -111,7 +112,7 @@ private:
 
     uint64_t job_ = 0;
     std::map<uint64_t, Job> jobs_;
-    tsl::robin_map<uint64_t, Totals> slices_;
+    tsl::robin_map<uint64_t, Totals, PairHash> slices_;
     tsl::robin_map<uint32_t, Nanos> useful_;  // By thread.
     tsl::robin_map<uint32_t, Nanos> by_tid_;  // In this recording.
     Nanos running_ = 0;

@@ -11,9 +11,13 @@ public:
 
     void take(const Seen& seen) override {
         if (seen.traits.is_in_team) teams_.insert(seen.thread.pid);
-        if (seen.traits.role == 0 || seen.is_ready()) return;
         Process& process = processes_[seen.thread.pid];
         const bool is_main = seen.thread.tid == seen.thread.pid;
+        if (seen.is_ready() && !is_main) {
+            process.ready[seen.thread.tid] += seen.sample.weight;
+            stakes_.add(process.others_ready, seen.sample);
+        }
+        if (seen.traits.role == 0 || seen.is_ready()) return;
         const bool works = seen.sample.is_running() && !seen.spins;
         if (!is_main) {
             Group& group = process.groups[seen.traits.role];
@@ -45,7 +49,7 @@ public:
             for (const auto& [role, group] : process.groups) {
                 if (group.work.members.size() < 2) continue;
                 keep_larger(serial, find_serial_code(process, group));
-                keep_larger(uneven, find_imbalance(group));
+                keep_larger(uneven, find_imbalance(process, group));
             }
         }
         for (std::optional<Finding>* found : {&serial, &uneven}) {
@@ -62,6 +66,8 @@ private:
     struct Process {
         Cost main;
         Series others;
+        Series others_ready;
+        std::map<uint32_t, Nanos> ready;   // By tid.
         std::map<uint32_t, Group> groups;  // By role.
     };
 
@@ -81,7 +87,9 @@ private:
             return value_at(process.main.running_by_slice, number) - value_at(process.others, number);
         }));
         const Nanos side_by_side = stakes_.sum([&](uint64_t number, const Stakes::Slice& slice) {
-            return value_at(process.others, number) > 1.3 * slice.length ? slice.length : 0;
+            return value_at(process.others, number) + value_at(process.others_ready, number) > 1.3 * slice.length
+                       ? slice.length
+                       : 0;
         });
         const auto width = std::min<Nanos>(group.work.members.size(), static_cast<Nanos>(stakes_.processors()));
         if (alone == 0 || side_by_side < alone / 10) return std::nullopt;
@@ -98,7 +106,7 @@ private:
     }
 
     // They run the same code, begin together, and the busiest is never out of work.
-    std::optional<Finding> find_imbalance(const Group& group) const {
+    std::optional<Finding> find_imbalance(const Process& process, const Group& group) const {
         const size_t size = group.work.members.size();
         const SharedWork::Unevenness found = group.work.unevenness(size);
         if (found.excess == 0 || found.place == 0) return std::nullopt;
@@ -107,7 +115,9 @@ private:
             return entry.first != found.busiest && group.spans.at(entry.first).first < begin + (end - begin) / 4 &&
                    function_at(largest_in(entry.second.by_place).first) == function_at(found.place);
         };
-        if (found.most < (last - first) / 5 * 4 || std::ranges::none_of(group.work.members, helps)) return std::nullopt;
+        const Nanos ready = process.ready.contains(found.busiest) ? process.ready.at(found.busiest) : 0;
+        if (found.most + ready < (last - first) / 5 * 4 || std::ranges::none_of(group.work.members, helps))
+            return std::nullopt;
         const auto width = std::min<Nanos>(size, static_cast<Nanos>(stakes_.processors()));
         return Finding{"imbalance",
                        "Imbalance between threads",

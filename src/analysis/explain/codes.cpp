@@ -14,7 +14,8 @@ bool names_a_barrier(const std::string& name) {
 }  // namespace
 
 Codes::Codes(const Symbols& symbols) : symbols_(symbols), own_(symbols) {
-    for (const char* label : {"[not sampled]", "[start-up]", "[exit]", "[launch on a device]"}) labelled(label);
+    for (const char* label : {"[not sampled]", "[start-up]", "[exit]", "[launch on a device]", "[profiler]"})
+        labelled(label);
 }
 
 uint32_t Codes::labelled(const std::string& label) {

@@ -21,7 +21,7 @@ struct Code {
 
 class Codes {
 public:
-    enum : uint8_t { unsampled, start_up, exit, launch };
+    enum : uint8_t { unsampled, start_up, exit, launch, profiler };
 
     explicit Codes(const Symbols& symbols);
 

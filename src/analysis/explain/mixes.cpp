@@ -99,6 +99,7 @@ Mixes::Mixes(Graph& graph) : graph_(graph), before_(graph.steps.size(), none) {
 uint32_t Mixes::in_call(uint32_t step) const {
     const Step& call = graph_.steps[step];
     if (call.kind == StepKind::began || (call.kind == StepKind::sleep && call.has(in_set_up))) return Codes::start_up;
+    if (call.kind == StepKind::joining_run) return Codes::profiler;
     if (call.length() >= millisecond) {
         const auto own = graph_.wait_codes.lower_bound({call.site, call.ended - microsecond});
         if (own != graph_.wait_codes.end() && own->first <= std::pair(call.site, call.ended + microsecond))

@@ -39,7 +39,8 @@ public:
             if (index != strand.first) add(segments_.before(index), false);
             const Step& step = graph_.steps[index];
             add_links(index, Phase::taken);
-            add(segments_.in_call(index), step.was_woken() && step.kind != StepKind::began);
+            if (step.kind != StepKind::joining_run)
+                add(segments_.in_call(index), step.was_woken() && step.kind != StepKind::began);
             add_links(index, Phase::ending);
         }
         for (Op& op : std::span(model.ops).subspan(model.starts.back())) {
@@ -69,9 +70,8 @@ private:
             discard(std::span(graph_.steps).subspan((batch - 1) * Links::steps_in_batch, Links::steps_in_batch - 1));
             discard(std::span(batches_[batch - 1]));
         }
-        std::ranges::stable_sort(batches_[batch], {}, [](const Link& link) {
-            return uint64_t{link.step} << 8 | static_cast<uint8_t>(link.phase);
-        });
+        std::ranges::stable_sort(batches_[batch], {},
+                                 [](const Link& link) { return uint64_t{link.step} << 8 | link.phase; });
         links_ = batches_[batch];
     }
 
@@ -99,9 +99,11 @@ private:
 
     void add_links(uint32_t index, Phase until) {
         const Step& step = graph_.steps[index];
-        for (; !links_.empty() && links_.front().step == index % Links::steps_in_batch && links_.front().phase <= until;
+        for (; !links_.empty() && links_.front().step == index % Links::steps_in_batch &&
+               static_cast<Phase>(links_.front().phase) <= until;
              links_ = links_.subspan(1)) {
-            Op op = links_.front().op;
+            const Link& link = links_.front();
+            Op op(link.kind, static_cast<Readings>(link.readings), link.subject, link.value);
             op.wakes_as_usual = !step.was_woken() && !step.has(step_flag::spins);
             // Strictly, a cause that may be chance is none, and the wait keeps its length.
             if (step.wait == Wait::guessed && op.kind == Op::take) op.readings = Readings::usual;

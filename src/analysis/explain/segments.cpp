@@ -110,7 +110,7 @@ Segment Segments::in_call(uint32_t index) const {
     }
     segment.running = std::min(segment.running, length);
     (waits ? segment.waiting : segment.ready) = length - segment.running;
-    if (step.kind == StepKind::device_work) segment.errand = segment.mix;
+    if (step.kind == StepKind::device_work || step.kind == StepKind::joining_run) segment.errand = segment.mix;
     if (step.kind == StepKind::receive && step.length() != 0) segment.errand = Codes::launch;
     const bool follows_exit = (step.kind == StepKind::reap && step.wait == Wait::linked) || step.has(woken_by_exit);
     if (follows_exit) segment.errand = Codes::exit;

@@ -4,7 +4,7 @@
 #include <tsl/robin_map.h>
 
 #include "analysis/mpi/matching.h"
-#include "analysis/mpi/pair_hash.h"
+#include "base/pair_hash.h"
 
 namespace fulcrum::analysis {
 

@@ -154,6 +154,7 @@ struct Allocation {
     uint64_t bytes_of_site = 0;
     // A sample of the heap stands for several blocks, and `bytes` is for all of them.
     uint64_t blocks = 1;
+    uint64_t size = 0;  // Of each.
 };
 
 struct DeviceWork {

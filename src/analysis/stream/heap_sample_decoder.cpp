@@ -13,7 +13,7 @@ void HeapSampleDecoder::take(const recording::BlockTaken& block, uint32_t stack)
     const double blocks = std::min(-1 / std::expm1(-size / static_cast<double>(block.interval + 1)), most_blocks);
     Places places;
     decoding_.index.symbols().stacks.places_of(stack, places);
-    Allocation event = {.thread = decoding_.index.thread(block.thread), .address = block.address};
+    Allocation event = {.thread = decoding_.index.thread(block.thread), .address = block.address, .size = block.bytes};
     event.bytes = static_cast<uint64_t>(std::min(size * blocks, 1e18));
     // Rounded at random, so that sums come out right.
     event.blocks = static_cast<uint64_t>(blocks + static_cast<double>(scatter(block.time, grain)) / grain);
@@ -21,7 +21,7 @@ void HeapSampleDecoder::take(const recording::BlockTaken& block, uint32_t stack)
            Change::taken,
            {decoding_.catalog().threads[block.thread].pid, block.address},
            0,
-           {event, block.bytes, &*stacks_.insert(std::move(places)).first}});
+           {event, &*stacks_.insert(std::move(places)).first}});
 }
 
 void HeapSampleDecoder::take(const recording::BlockReleased& block) {
@@ -55,7 +55,7 @@ void HeapSampleDecoder::apply(const Change& change) {
     if (change.kind == Change::fault) {
         auto at = live_.upper_bound(change.where);
         if (at == live_.begin() || (--at)->first.first != change.where.first ||
-            change.where.second - at->first.second >= at->second.size)
+            change.where.second - at->first.second >= at->second.event.size)
             return;
         decoding_.emit(Event::heap_samples, &Sink::faults_in,
                        describe(at->second, Allocation::Kind::taken, change.time),

@@ -21,7 +21,6 @@ private:
 
     struct Block {
         Allocation event;
-        uint64_t size = 0;
         const Places* places = nullptr;  // Its stack, which outlasts those of Symbols.
     };
     struct Change {

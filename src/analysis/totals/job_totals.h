@@ -3,11 +3,11 @@
 
 #include <tsl/robin_map.h>
 
-#include "analysis/mpi/pair_hash.h"
 #include "analysis/reader/recording.h"
 #include "analysis/request.h"
 #include "analysis/stream/sites.h"
 #include "analysis/totals/analysis.h"
+#include "base/pair_hash.h"
 
 namespace fulcrum::analysis {
 

@@ -89,8 +89,9 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
     // The innermost frame may have been left out, as the runtime's and the interpreter's are.
     const bool has_code = leaf.module != nullptr && bias % page_size == 0;
     if (has_code) process.biases[leaf.module] = bias;
+    // In a large program most addresses are met only once, and are not worth decoding.
     static const binary::SampledCode unknown;
-    const binary::SampledCode& code = has_code ? examine(frame) : unknown;
+    const binary::SampledCode& code = has_code && (in_kernel || leaf.time != 0) ? examine(frame) : unknown;
 
     Clues clues = {.processor = glimpse.processor + 1, .locks = locks_in(glimpse.locks)};
     if (in_kernel && is_in_system_call(registers)) {
@@ -103,6 +104,7 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
     } else if (in_kernel) {
         clues.entry = KernelEntry::page_fault;
         clues.address = code.next ? code.next->address(registers) : 0;
+        clues.flags = code.next && code.next->is_written ? Clues::writes : 0;
     } else if (code.slow) {
         clues.address = code.slow->address(registers);
         clues.flags = (code.slow->is_written ? Clues::writes : 0) | (code.slow->is_atomic ? Clues::is_atomic : 0);

@@ -24,10 +24,11 @@ perf_event_attr kernel_event() {
 
 }  // namespace
 
-KernelSampler::KernelSampler(Run& run) : run_(run), rings_(kernel_event()) {}
+KernelSampler::KernelSampler(Run& run) : run_(run), rings_(kernel_event()), looked_at_(read_clock()) {}
 
 void KernelSampler::step(Nanos now, bool has_drained) {
-    if (!has_drained || is_refused_ || now < next_change_ || !run_.recorder.in_window(now)) return;
+    if (!has_drained || (is_refused_ && followed_.empty()) || now < next_change_ || !run_.recorder.in_window(now))
+        return;
     if (followed_.empty()) {
         begin_burst(now);
     } else {
@@ -37,13 +38,15 @@ void KernelSampler::step(Nanos now, bool has_drained) {
 }
 
 void KernelSampler::begin_burst(Nanos now) {
-    constexpr size_t most_threads = 8;
+    // Each takes a descriptor for every processor.
+    const size_t most_threads = std::clamp<size_t>(128 / sysconf(_SC_NPROCESSORS_CONF), 1, 8);
+    const Nanos least = std::max(saturating_sub(now, std::exchange(looked_at_, now)) / 8, burst_length);
     std::vector<const Thread*> busy;
     auto earlier = std::exchange(in_kernel_, {});
     for (const auto& [pid, process] : run_.registry.processes()) {
         for (const auto& [tid, thread] : process.threads) {
             in_kernel_[tid] = thread.in_kernel;
-            if (thread.in_kernel >= earlier[tid] + mean_between_bursts / 10) busy.push_back(&thread);
+            if (thread.in_kernel >= earlier[tid] + least) busy.push_back(&thread);
         }
     }
     const size_t first = busy.empty() ? 0 : scatter(now, busy.size());
@@ -52,6 +55,7 @@ void KernelSampler::begin_burst(Nanos now) {
         is_refused_ = !open_perf_event(kernel_event(), thread.tid, -1) && errno != ESRCH;
         if (!is_refused_ && rings_.follow(thread.tid, {}) == 0) followed_[thread.tid] = thread.track->record.id;
     }
+    if (followed_.empty()) rings_.close_events();
 }
 
 void KernelSampler::end_burst() {
@@ -65,6 +69,7 @@ void KernelSampler::end_burst() {
         // The first entry only says that the kernel's addresses follow.
         if (thread == followed_.end() || in.fixed<uint64_t>() < 2 || in.fixed<uint64_t>() != PERF_CONTEXT_KERNEL)
             return;
+        ++samples_;
         const recording::Id place = places_.try_emplace(in.fixed<uint64_t>(), places_.size() + 1).first->second;
         run_.recorder.writer().write(
             recording::KernelSample{{}, thread->second, saturating_sub(time, run_.recorder.origin()), place});
@@ -74,9 +79,9 @@ void KernelSampler::end_burst() {
 
 void KernelSampler::finish(const RunEnd& /*end*/) {
     // Reading the kernel's names takes a twentieth of a second, which a few samples are not worth.
-    constexpr size_t fewest_places = 10;
+    constexpr size_t fewest_samples = 30;
     if (!followed_.empty()) end_burst();
-    if (places_.size() >= fewest_places) write_names();
+    if (samples_ >= fewest_samples) write_names();
 }
 
 // The file is not wholly in order, and has zeros for those who may not know the addresses.

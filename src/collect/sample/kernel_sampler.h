@@ -23,8 +23,10 @@ private:
 
     Run& run_;
     PerfRings rings_;
+    Nanos looked_at_;
     bool is_refused_ = false;
     Nanos next_change_ = 0;
+    size_t samples_ = 0;
     std::unordered_map<int, Nanos> in_kernel_;  // By tid, at the last burst.
     std::unordered_map<int, recording::Id> followed_;
     std::map<uint64_t, recording::Id> places_;

@@ -77,7 +77,8 @@ bool TickSampler::take(const RingEvent& from, Thread& thread, const wire::Thread
     thread.held_locks = event.held_locks;
     const Nanos recorded = thread.accounted_until.value_or(std::exchange(from.process.ran_before_exec, 0));
     recorder_.sample(*thread.track, {}, event.adopted ? Label::unsampled : Label::start_up, Activity::running,
-                     event.time, saturating_sub(event.processor_time, recorded));
+                     event.time, saturating_sub(event.processor_time, recorded), 0,
+                     {.amount = saturating_sub(event.user_time, recorded)});
     thread.accounted_until = event.processor_time;
     if (thread.waits.since == 0) {
         thread.waits.since = event.time;

@@ -175,9 +175,11 @@ void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Conclusi
                            {},
                            kernel->times.self});
     }
-    // Code with under a hundredth of the time is no place to begin.
+    // Code with under a hundredth of the time is no place to begin, and OpenMP's own is waiting.
     const auto own_time = [=](const Function& one) {
-        return one.name.starts_with("[") || one.times.self < all / 100 ? 0 : one.times.self;
+        return one.name.starts_with("[") || is_openmp_library(one.module) || one.times.self < all / 100
+                   ? 0
+                   : one.times.self;
     };
     for (const Function* hottest : largest_of(sampled.functions, own_time, 1)) {
         const char* wording = mostly_waits ? "While they run, {} takes {} of the processor time."

@@ -35,6 +35,12 @@ private:
 
 uint64_t program_hash = 0;
 
+struct Moment {
+    Nanos time;
+    Nanos ran;
+};
+constinit thread_local std::optional<Moment> joining_since;
+
 uint32_t number_of(const StepLog& log, Site site) {
     return static_cast<uint32_t>(wire::mixed(program_hash, site.name(log.stack_top))) | 1;
 }
@@ -162,6 +168,8 @@ StepLog* own_log() {
 
 }  // namespace
 
+void begin_joining_run() { joining_since = {now(), thread_processor_time()}; }
+
 void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
     program_hash = hash_bytes(process.program_path.data(), std::strlen(process.program_path.data()));
     block.causal = {};
@@ -174,13 +182,21 @@ void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
     why_off_processor(log, 0, false);
     log.last = log.read_at = now();
     log.ran = thread_processor_time();
-    publish(log, {.began = log.last,
-                  .ended = log.last,
+    const Moment joined = {log.last, log.ran};
+    const Moment began = std::exchange(joining_since, {}).value_or(joined);
+    publish(log, {.began = began.time,
+                  .ended = began.time,
                   .object = std::exchange(block.ticket, 0),
                   .other = tid == process.pid ? static_cast<uint64_t>(raw_syscall(SYS_getppid)) : 0,
-                  .clock_ended = log.ran,
+                  .clock_ended = began.ran,
                   .amount = static_cast<uint32_t>(tid),
                   .site = static_cast<uint32_t>(log.role) | 1});
+    if (began.time == joined.time) return;
+    publish(log, {.began = began.time,
+                  .ended = joined.time,
+                  .clock_ended = joined.ran,
+                  .site = static_cast<uint32_t>(log.role) | 1,
+                  .kind = StepKind::joining_run});
 }
 
 StepLog* step_log() {

@@ -123,7 +123,7 @@ bool DynamicTables::has_text(std::string_view text) const {
     });
 }
 
-void DynamicTables::overwrite(uint64_t& word, uint64_t value) const {
+int DynamicTables::protection_of(const uint64_t& word) const {
     const uint64_t address = reinterpret_cast<uint64_t>(&word) - bias_;
     const uint64_t page = address / page_size * page_size;
     int protection = PROT_READ;
@@ -136,11 +136,7 @@ void DynamicTables::overwrite(uint64_t& word, uint64_t value) const {
         if (segment.p_type == PT_GNU_RELRO)
             is_sealed = page + page_size > segment.p_vaddr && page + page_size <= segment.p_vaddr + segment.p_memsz;
     }
-    if (is_sealed) protection &= ~PROT_WRITE;
-    const bool is_writable = (protection & PROT_WRITE) != 0;
-    if (!is_writable && raw_syscall(SYS_mprotect, bias_ + page, page_size, protection | PROT_WRITE) != 0) return;
-    __atomic_store_n(&word, value, __ATOMIC_RELEASE);
-    if (!is_writable) raw_syscall(SYS_mprotect, bias_ + page, page_size, protection);
+    return is_sealed ? protection & ~PROT_WRITE : protection;
 }
 
 void* find_symbol(wire::Library library, const char* name) {

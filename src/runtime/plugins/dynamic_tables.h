@@ -2,10 +2,13 @@
 #pragma once
 
 #include <link.h>
+#include <sys/mman.h>
 
 #include <optional>
 #include <span>
 
+#include "cpu/syscall.h"
+#include "wire/basics.h"
 #include "wire/plugins/host.h"
 
 namespace fulcrum::runtime {
@@ -35,9 +38,23 @@ public:
         }
     }
     // Whatever the page's protection.
-    void overwrite(uint64_t& word, uint64_t value) const;
+    void overwrite(uint64_t& word, uint64_t value) const {
+        while_writable(word, [&] { __atomic_store_n(&word, value, __ATOMIC_RELEASE); });
+    }
+    // Calls `change` with the page of `word` open to writing, if that can be had.
+    template <class Change>
+    void while_writable(const uint64_t& word, Change change) const {
+        const uint64_t page = reinterpret_cast<uint64_t>(&word) / page_size * page_size;
+        const int protection = protection_of(word);
+        const bool is_writable = (protection & PROT_WRITE) != 0;
+        if (!is_writable && raw_syscall(SYS_mprotect, page, page_size, protection | PROT_WRITE) != 0) return;
+        change();
+        if (!is_writable) raw_syscall(SYS_mprotect, page, page_size, protection);
+    }
 
 private:
+    int protection_of(const uint64_t& word) const;
+
     const char* path_;
     uint64_t bias_;
     std::span<const Elf64_Phdr> segments_;

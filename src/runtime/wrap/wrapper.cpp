@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <string_view>
 #include <utility>
 
 #include "runtime/plugins/dynamic_tables.h"
@@ -40,7 +41,9 @@ void* NextSymbol::resolve() {
     if (std::exchange(is_resolving, true)) return reinterpret_cast<void*>(+[]() -> void* { return nullptr; });
     // dlvsym would pass over a sanitizer's unversioned definition, so it only corrects dlsym's pick of libc's own.
     void* found = next_dlsym()(RTLD_NEXT, name);
-    if (version != nullptr && (found == dlvsym(RTLD_NEXT, name, first_glibc) || is_in_libc(found))) {
+    // Before glibc 2.34, the functions of threads are in another library.
+    if (version != nullptr && (is_in_libc(found) || (std::string_view(name).starts_with("pthread_") &&
+                                                     found == dlvsym(RTLD_NEXT, name, first_glibc)))) {
         if (void* newer = dlvsym(RTLD_NEXT, name, version)) found = newer;
     }
     if (found == nullptr) found = reinterpret_cast<void*>(missing_function);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t least_interval = 256 << 10;
 // A pick costs microseconds, so the interval grows until they are about this far apart.
-constexpr Nanos least_between_picks = 2 * millisecond;
+constexpr Nanos least_between_picks = 4 * millisecond;
 
 // The picked blocks that are not freed yet. `free` looks only at the counts, which fit in the first cache.
 class PickedBlocks {
@@ -23,14 +23,14 @@ public:
     bool add(void* block) {
         // It was freed where no wrapper saw it.
         remove(block);
-        if (!replace(block, nullptr, block)) return false;
+        if (!replace(block, 0, disguised(block))) return false;
         ++counts_[bucket_of(block)];
         ++size_;
         return true;
     }
 
     bool remove(void* block) {
-        if (!replace(block, block, nullptr)) return false;
+        if (!replace(block, disguised(block), 0)) return false;
         --counts_[bucket_of(block)];
         --size_;
         return true;
@@ -43,9 +43,12 @@ private:
         return static_cast<uint32_t>(reinterpret_cast<uint64_t>(block) >> 4) * 0x9e3779b1U >> (32 - bucket_bits);
     }
 
-    bool replace(const void* block, void* old, void* fresh) {
-        for (std::atomic<void*>& slot : buckets_[bucket_of(block)]) {
-            void* found = slot.load(std::memory_order_relaxed);
+    // LeakSanitizer would take a pointer here for a use of the block.
+    static uint64_t disguised(const void* block) { return ~reinterpret_cast<uint64_t>(block); }
+
+    bool replace(const void* block, uint64_t old, uint64_t fresh) {
+        for (std::atomic<uint64_t>& slot : buckets_[bucket_of(block)]) {
+            uint64_t found = slot.load(std::memory_order_relaxed);
             if (found == old && slot.compare_exchange_strong(found, fresh)) return true;
         }
         return false;
@@ -53,7 +56,7 @@ private:
 
     std::array<std::atomic<uint8_t>, 1 << bucket_bits> counts_ = {};
     std::atomic<uint64_t> size_ = 0;
-    std::array<std::array<std::atomic<void*>, 8>, 1 << bucket_bits> buckets_ = {};
+    std::array<std::array<std::atomic<uint64_t>, 8>, 1 << bucket_bits> buckets_ = {};
 };
 
 struct Picker {
@@ -76,7 +79,7 @@ uint64_t draw(uint64_t mean, Nanos time) {
 }
 
 void draw_next(Nanos time) {
-    constexpr Nanos burst = 32 * least_between_picks;
+    constexpr Nanos burst = 64 * least_between_picks;
     constexpr uint64_t most_interval = uint64_t{1} << 48;
     constexpr uint64_t roomy = 4096;
     picker.paid_until = std::max(picker.paid_until, time) + least_between_picks;
@@ -89,10 +92,15 @@ void draw_next(Nanos time) {
     picker.bytes_left = draw(picker.interval, time);
 }
 
-bool can_tell() { return this_thread.state == ThreadState::enabled && recording(); }
+bool can_tell() { return !process.is_sandboxed && this_thread.state == ThreadState::enabled && recording(); }
 
 [[gnu::noinline]] void* pick(void* block, size_t bytes) {
     constexpr size_t most_frames = 128;
+    // In a sandbox even the clock may be fatal.
+    if (process.is_sandboxed || process.phase > Phase::active) {
+        picker.bytes_left = UINT64_MAX;
+        return block;
+    }
     const Nanos time = now();
     if (picker.interval == 0) {
         draw_next(time);

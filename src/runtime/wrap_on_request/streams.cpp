@@ -36,10 +36,21 @@ void watch_streams() {
     const auto closes = reinterpret_cast<uint64_t>(next__IO_file_close.symbol.get());
     const auto libc = DynamicTables::at(reinterpret_cast<void*>(reads));
     if (!libc || libc->symbol("_IO_file_jumps") == nullptr) return;
-    libc->for_each_data_word([&](uint64_t& word) {
-        if (word == reads) libc->overwrite(word, reinterpret_cast<uint64_t>(read_stream));
-        if (word == closes) libc->overwrite(word, reinterpret_cast<uint64_t>(close_stream));
-        if (word == writes) libc->overwrite(word, reinterpret_cast<uint64_t>(write_stream));
+    const auto wrapper_of = [&](uint64_t word) {
+        return word == reads    ? reinterpret_cast<uint64_t>(read_stream)
+               : word == writes ? reinterpret_cast<uint64_t>(write_stream)
+               : word == closes ? reinterpret_cast<uint64_t>(close_stream)
+                                : 0;
+    };
+    // Opening a page is dear, and the tables lie together.
+    libc->for_each_data_word([&](uint64_t& first) {
+        if (wrapper_of(first) == 0) return;
+        const size_t words_left = (page_size - reinterpret_cast<uint64_t>(&first) % page_size) / sizeof first;
+        libc->while_writable(first, [&] {
+            for (uint64_t& word : std::span(&first, words_left)) {
+                if (const uint64_t wrapper = wrapper_of(word)) __atomic_store_n(&word, wrapper, __ATOMIC_RELEASE);
+            }
+        });
     });
 }
 

@@ -54,6 +54,7 @@ enum class StepKind : uint8_t {
     // Told by whichever thread learns of it, as two steps. The object of the first is the launch, and of the second
     // what is announced. Their others are its two times, their amount is its queue, and their site a hash of its name.
     device_work,
+    joining_run,  // The runtime's own start in a process.
 
     // Only the analysis makes these.
     spin,    // Samples show a loop that polls.

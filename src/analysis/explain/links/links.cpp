@@ -216,6 +216,7 @@ Links link_steps(Graph& graph) {
     for (const uint32_t object : streams) {
         const bool is_stream = wire::is_stream(graph.objects[object].channel());
         link_stream(links, is_stream ? by_object[other_end(object)] : StepList(), by_object[object], job_runners);
+        if (by_object[object].size() > Links::steps_in_batch) trim();
     }
     // Nothing in the run reads these.
     for (const uint32_t object : streams) {

@@ -10,10 +10,14 @@ namespace fulcrum::analysis::explain {
 // The order in which a step's links come.
 enum class Phase : uint8_t { choosing, giving, taking, taken, ending };
 
+// An Op, packed, since there may be tens of millions.
 struct Link {
     uint16_t step;  // In its batch.
-    Phase phase;
-    Op op;
+    Op::Kind kind;
+    uint8_t phase : 4;
+    uint8_t readings : 4;
+    uint32_t subject;
+    uint32_t value;
 };
 
 struct Give {
@@ -65,7 +69,9 @@ public:
     void pool_if_shared(StepList takes, const Counter& counter);
 
     void add(uint32_t step, Phase phase, Op op) {
-        batches[step / steps_in_batch].push_back({static_cast<uint16_t>(step % steps_in_batch), phase, op});
+        batches[step / steps_in_batch].push_back({static_cast<uint16_t>(step % steps_in_batch), op.kind,
+                                                  static_cast<uint8_t>(phase), static_cast<uint8_t>(op.readings),
+                                                  op.subject, op.value});
     }
 
     Graph& graph;

@@ -110,7 +110,7 @@ bool is_sum(const std::vector<WholeInstruction>& loop, ZydisRegister total) {
 std::string disassemble(const ElfFile& file, const Instruction& instruction) {
     static const ZydisFormatter formatter = [] {
         ZydisFormatter made;
-        ZydisFormatterInit(&made, ZYDIS_FORMATTER_STYLE_ATT);
+        ZydisFormatterInit(&made, ZYDIS_FORMATTER_STYLE_INTEL);
         ZydisFormatterSetProperty(&made, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
         for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
                                    ZYDIS_FORMATTER_PROP_IMM_PADDING})

@@ -7,7 +7,7 @@
 
 namespace fulcrum::binary {
 
-// In the syntax of objdump and perf.
+// In Intel's syntax.
 std::string disassemble(const ElfFile& file, const Instruction& instruction);
 
 // It keeps every variable in its frame, as compilers do at -O0.

@@ -12,7 +12,7 @@ namespace {
 
 // Decoding from anywhere soon falls in step, so this takes the first start that arrives at `end`.
 std::vector<WholeInstruction> instructions_before(std::span<const uint8_t> code, size_t end) {
-    constexpr size_t reach = 64;
+    constexpr size_t reach = 48;
     std::vector<WholeInstruction> found;
     for (size_t start = end - std::min(end, reach); start < end; ++start) {
         found.clear();
@@ -97,10 +97,13 @@ std::optional<MemoryAccess> shared_access(std::span<const Nearby> run) {
 
 void add_operands(const WholeInstruction& instruction, unwind::Denormals& registers) {
     const std::optional<Arithmetic> arithmetic = instruction.arithmetic();
-    if (!arithmetic) return;
+    // Most processors add and compare denormals at full speed.
+    const auto is_named = [&](const char* part) { return instruction.is_named(part); };
+    if (!arithmetic || std::ranges::none_of(std::array{"mul", "div", "sqrt", "fm", "fnm"}, is_named)) return;
     for (const ZydisDecodedOperand& operand : instruction.all_operands()) {
         const unsigned number = register_in(operand) - ZYDIS_REGISTER_ZMM0;
-        if (number < 16) (arithmetic->element_bytes == 4 ? registers.floats : registers.doubles) |= 1U << number;
+        if (number < 16 && is_read(operand))
+            (arithmetic->element_bytes == 4 ? registers.floats : registers.doubles) |= 1U << number;
     }
 }
 

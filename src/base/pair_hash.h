@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace fulcrum::analysis {
+namespace fulcrum {
 
 struct PairHash {
     size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
 };
 
-}  // namespace fulcrum::analysis
+}  // namespace fulcrum
