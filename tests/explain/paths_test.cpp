@@ -99,6 +99,13 @@ TEST(Explain, RequestsComeFromFunctionsRegionsAndMarks) {
     }
 }
 
+TEST(Explain, RuntimesOwnStartIsOnThePathAndNotInTheReplay) {
+    const Fields found = explained({}, {"sh", "-c", "for i in $(seq 100); do /bin/true; done"});
+    const double own = running(found, "[profiler]");
+    EXPECT_GT(own, 0);
+    EXPECT_LT(found["replay/seconds"], found["seconds"] - own / 2);
+}
+
 TEST(Explain, LosesNoStepOfAProgramThatOnlyHandsOver) {
     const Fields found = explained({}, {handovers(), "chatter"});
     EXPECT_EQ(found["lost_events"], 0);

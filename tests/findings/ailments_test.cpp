@@ -30,7 +30,7 @@ INSTANTIATE_TEST_SUITE_P(Findings, Ailments, ::testing::Range<size_t>(0, ailment
                          [](const auto& one) { return std::string(ailments[one.param].name); });
 
 TEST(Findings, NeedNeitherPerfNorPrivilegeAndComeFromExplainToo) {
-    const Words fulcrum = as_ordinary_user() + without_perf() + Words{install("findings") / "bin/fulcrum"};
+    const Words fulcrum = as_ordinary_user() + without_perf() + Words{install("findings")};
     const Fields found = diagnosed(ailing("refaults"), {"explain"}, fulcrum);
     EXPECT_EQ(found.text("findings/0/cause"), "page_faults");
     EXPECT_EQ(found["findings/0/line"], line_marked("ailments.cpp", "refaults"));

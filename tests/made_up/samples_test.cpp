@@ -18,11 +18,11 @@ Path sampled(Nanos in_parse = 300 * ms) {
     return run.finish(300 * ms + in_parse);
 }
 
-TEST(Samples, FindingsComeWithTheirEvidenceAndPlace) {
+TEST(Samples, ConclusionsComeWithTheirSectionAndPlace) {
     const TraceReport found = trace_report({sampled()});
     const Fields hottest = found.find("summary", "kind", "hot_function");
     EXPECT_EQ(hottest.text("function"), "parse");
-    EXPECT_EQ(hottest.text("evidence"), "functions");
+    EXPECT_EQ(hottest.text("section"), "functions");
     EXPECT_EQ(hottest["seconds"], 0.5);
     EXPECT_EQ(found.function("parse").text("callers/0/name"), "load") << "the longest comes first";
 }

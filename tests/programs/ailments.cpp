@@ -175,10 +175,13 @@ void bound() {
     other.join();
 }
 
-SEPARATE void share(double units){WORK(units)}  // share
+SEPARATE void share(double units){
+    WORK(units)  // share
+}
+
 SEPARATE void prepare(double units) {
-    WORK(units)
-}  // prepare
+    WORK(units)  // prepare
+}
 
 void uneven_threads() {
     in_two_threads([](int number) { share(is_cured ? 400 : number == 0 ? 700 : 100); });

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <map>
 
 #include "support/covering.h"
@@ -168,7 +169,6 @@ TEST(Unchanged, HeapProfileIsSilentInAStrictSandbox) {
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <csignal>
 void* volatile block;
 int main(void) {
     free(block = malloc(64));

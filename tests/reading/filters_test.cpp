@@ -65,7 +65,7 @@ TEST(Filters, OneThatPassesNothingIsRefused) {
     refused({"--from", "900"}, 1, "the recording runs from");
     refused({"--from", "2", "--to", "1"}, 2, "later than");
     refused({"--from", "soon"}, 2, "in seconds");
-    refused({"--csv", "--table", "locks"}, 1, "functions, functions.callers, lines");
+    refused({"--csv", "--table", "locks"}, 1, "functions, functions.callers, heap");
 }
 
 TEST(Csv, TablesAreReadBackByAnotherProgram) {

@@ -122,7 +122,7 @@ void Loader::steps(const recording::StepBlock& block) {
     recording::for_each_step(block, [&](const recording::DecodedStep& read) {
         Step step = shapes[read.shape];
         const bool begins = step.kind == StepKind::began;
-        if (begins != (strand == nullptr) || step.kind > StepKind::joining_run ||
+        if (begins != (strand == nullptr) || step.kind > wire::last_recorded_step ||
             std::max(read.began, read.ended) > latest)
             return;
         if (begins) {

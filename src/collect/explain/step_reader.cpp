@@ -81,7 +81,7 @@ void StepReader::add(Strand& strand, const wire::Step& step, uint32_t key) {
         write(strand);
         strand = {++strand_count_, pids_.at(key).first, pids_.at(key).second, recorder.origin()};
     }
-    if (!strand.is_in_use() || step.kind > wire::StepKind::device_work) return recorder.count_lost(1);
+    if (!strand.is_in_use() || step.kind > wire::last_recorded_step) return recorder.count_lost(1);
     if (step.kind == wire::StepKind::device_work) {
         wire::Step work = step;
         work.other = saturating_sub(step.other, recorder.origin());

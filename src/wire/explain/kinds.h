@@ -62,6 +62,8 @@ enum class StepKind : uint8_t {
     cut,     // It was killed, or the recording ended.
 };
 
+constexpr StepKind last_recorded_step = StepKind::joining_run;
+
 constexpr bool is_effect(StepKind kind) { return kind >= StepKind::send && kind <= StepKind::set_up; }
 
 namespace step_flag {
