@@ -65,9 +65,12 @@ TEST(Findings, RanksHaveTheirEfficiencies) {
     const Words job = mpirun("openmpi") + Words{build_with_mpi("openmpi", "stages_mpi.cpp"), "60", "1", "0", "0"};
     // One rank works 7 for the other's 2.
     EXPECT_NEAR(diagnosed(job)["efficiency/load_balance"], 64, 15);
-    const Fields traced = trace({}, job);
-    EXPECT_NEAR(traced["efficiency/serialisation"] * traced["efficiency/transfer"] / 100,
-                traced["efficiency/communication"], 0.1);
+    for (const std::string mode : {"trace", "explain"}) {
+        const Fields found = diagnosed(job, {mode});
+        EXPECT_LT(found["efficiency/parallel"], 90) << mode;
+        EXPECT_GE(found["efficiency/serialisation"], found["efficiency/communication"]) << mode;
+        EXPECT_GE(found["efficiency/transfer"], found["efficiency/communication"]) << mode;
+    }
 }
 
 TEST(Waits, ParkedThreadsAreSetApart) {

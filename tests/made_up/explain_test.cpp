@@ -246,6 +246,33 @@ TEST(Explain, ConsumerCannotOutrunAQueueThatWasNeverEmpty) {
     EXPECT_NEAR(gain(run.finish(), {"consume=90"}), 100 * (1 - 101.0 / 205), 0.1);
 }
 
+// On one processor most turns are free when they are asked for, and so are never waited for.
+TEST(Explain, TurnsOfAMainThreadAndAWorkerNeverOverlap) {
+    constexpr uint64_t mutex = 7;
+    constexpr uint64_t condition = 8;
+    Script run(1);
+    Actor& main = run.main();
+    Actor& worker = main.start_thread();
+    for (Nanos turn = 0; turn < 20; ++turn) {
+        Actor& actor = turn % 2 == 0 ? main : worker;
+        const std::string site = turn % 2 == 0 ? "enter" : "enter#2";
+        if (turn == 1 || turn == 2) {
+            actor.step(StepKind::lock, mutex, site).wait(StepKind::await, condition, 10 * turn, site, {0, mutex});
+        } else {
+            actor.wait(StepKind::lock, mutex, 10 * turn, site);
+        }
+        actor.step(StepKind::unlock, mutex)
+            .work("serve", 10)
+            .step(StepKind::lock, mutex, "leave")
+            .step(StepKind::unlock, mutex)
+            .step(StepKind::signal, condition);
+    }
+    worker.end();
+    main.join(worker);
+    const Fields found = scenario(run.finish(), {"--what-if=serve=50", "--processors=2"});
+    EXPECT_NEAR(found["scenario/gain"], 50, 0.1);
+}
+
 TEST(Explain, LoopOfTimeoutsEndsWhenItsCauseComes) {
     Script run;
     Actor& main = run.main();

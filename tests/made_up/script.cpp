@@ -64,7 +64,9 @@ void Actor::end() { pid_ == 100 + thread_ ? step(StepKind::process_ended, 0) : s
 
 uint32_t Script::site_of(const std::string& function, StepKind kind) {
     const auto [entry, added] = sites_.try_emplace({function, kind}, sites_.size() + 1);
-    if (added) run_.writer().write(recording::SiteStack{{}, entry->second, run_.stack({"main", function})});
+    if (added)
+        run_.writer().write(
+            recording::SiteStack{{}, entry->second, run_.stack({"main", function.substr(0, function.find('#'))})});
     return entry->second;
 }
 

@@ -29,7 +29,7 @@ public:
         Actor& work(const std::string& function, Nanos length, Nanos slowness = 1);
         // Blocked, where no wrapper sees it.
         Actor& vanish(Nanos until);
-        // A step that takes no time. `site` is the function that makes the call.
+        // A step that takes no time. `site` is the function that makes the call, and "f#2" is f at another depth.
         Actor& step(StepKind kind, uint64_t object, const std::string& site = "main", Details details = {});
         // The same if `until` is not later than now.
         Actor& wait(StepKind kind, uint64_t object, Nanos until, const std::string& site = "main",

@@ -47,7 +47,7 @@ public:
                  "Build it with -O2, and keep -g."});
         }
         // A multiplication is not free either.
-        if (const Nanos stake = stakes_.of_running(divisions_) / 3 * 2; matters(divisions_, stake)) {
+        if (const Nanos stake = stakes_.of_running(divisions_) / 6 * 5; matters(divisions_, stake)) {
             findings.push_back(
                 {"division", "Division in a hot loop", symbols_.code_at(divisions_.main_place()), stake,
                  fmt::format("{} of the processor time is in dividing by a value that does not change in the loop.",

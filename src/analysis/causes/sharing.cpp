@@ -99,7 +99,7 @@ private:
              const char* remedy) const {
         constexpr size_t most_named = 4;
         // The instructions take a little time in any case.
-        const Nanos stake = stakes_.of_running(group.cost) / 6 * 5;
+        const Nanos stake = stakes_.of_running(group.cost) / 4 * 3;
         if (group.worst == nullptr || !matters(group.cost, stake)) return;
         std::vector<std::string> names;
         for (const auto& [address, word] : group.worst->words) {

@@ -68,7 +68,10 @@ const StackTraits::Kind& StackTraits::kind_of(uint32_t index) {
     if (!is_own || is_one_of(function.name, {"malloc", "calloc", "realloc", "free"})) kind.says.service = service;
     kind.is_own = is_own && !kind.is_label && kind.says.service == Service::none;
     kind.is_libc = starts_with_any(function.module, {"libc.so", "libc-2", "libpthread"});
-    kind.is_loader = starts_with_any(function.module, {"ld-linux", "ld-2"}) && !function.name.ends_with("tls_get_addr");
+    kind.is_loader =
+        (starts_with_any(function.module, {"ld-linux", "ld-2"}) && !function.name.ends_with("tls_get_addr")) ||
+        (kind.is_libc &&
+         starts_with_any(plain_name(function.name), {"dlopen", "dlsym", "dlvsym", "dlclose", "dladdr"}));
     kind.says.frees = names_a_release(plain_name(function.name));
     kind.says.starts_mpi = kind.says.service == Service::mpi && starts_mpi(function.name);
     kind.says.ends_mpi = kind.says.service == Service::mpi && ends_mpi(function.name);
@@ -82,7 +85,7 @@ Traits StackTraits::extend(Traits traits, uint32_t place) {
     if (kind.says.service == Service::gil) traits.service = Service::gil;
     if (kind.is_label) return traits;
     traits.entry = !kind.is_libc ? 0 : traits.entry != 0 ? traits.entry : function;
-    traits.is_in_loader = kind.is_loader;
+    traits.is_in_loader = kind.is_loader || (traits.is_in_loader && kind.is_libc);
     if (traits.service == Service::openmp && !kind.is_language) {
         traits.service = Service::none;
         if (traits.region == 0) traits.region = function;

@@ -3,6 +3,7 @@
 #include "analysis/explain/completion.h"
 #include "analysis/explain/critical_path.h"
 #include "analysis/explain/links/links.h"
+#include "analysis/explain/ranks.h"
 #include "analysis/explain/what_ifs.h"
 #include "base/failure.h"
 
@@ -31,12 +32,13 @@ std::string Explainer::why_not(const Profile& profile) const {
     return graph_.strands.empty() ? "no thread was recorded" : "";
 }
 
-Explanation Explainer::explain() {
+Explanation Explainer::explain(std::optional<Job>& job) {
     loader_.reset();
     complete_lives(graph_);
     add_spins(graph_);
     gather_steps(graph_);
     Links links = link_steps(graph_);
+    if (const auto efficiency = job ? efficiency_of_ranks(graph_) : std::nullopt) job->efficiency = efficiency;
     const Mixes mixes(graph_);
     const Segments segments(graph_, mixes);
 
@@ -62,7 +64,7 @@ Explanation Explainer::explain() {
 void Explainer::finish(Profile& profile) {
     const std::string why = why_not(profile);
     if (why.empty()) {
-        profile.explanation = explain();
+        profile.explanation = explain(profile.job);
     } else if (request_.questions.has_scenario()) {
         throw Failure("--what-if and --processors have no answer here, because {}.", why);
     } else if (profile.mode == "explain" && !request_.is_one_of_job) {

@@ -22,7 +22,8 @@ public:
 
 private:
     std::string why_not(const Profile& profile) const;
-    Explanation explain();
+    // Steps tell more of a job's efficiency than samples do.
+    Explanation explain(std::optional<Job>& job);
 
     const Request& request_;
     Graph graph_;

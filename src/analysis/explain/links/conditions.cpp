@@ -35,6 +35,7 @@ public:
         std::ranges::stable_sort(signals_, {}, [](const Addition& one) { return one.give.time; });
         add_waits(links_.select(list, StepKind::await));
         add_silent_sections();
+        merge_alike();
         // Each kind costs a counter of its own.
         constexpr size_t most_kinds = 8;
         for (auto& [kind, takings] : takings_) {
@@ -85,6 +86,7 @@ private:
             const CriticalSection* section = section_of(index);
             const bool is_first = section != nullptr && !has_wait_[section - sections_.data()];
             std::vector<Taking>& takings = takings_[kind_of(section, index)];
+            codes_[kind_of(section, index)] = links_.graph.site_codes[step.site];
             const Addition* waker = nullptr;
             if (const size_t first = signals_by(step.began), end = signals_by(step.ended);
                 first < end && !step.has(step_flag::timed_out)) {
@@ -110,6 +112,24 @@ private:
         }
     }
 
+    // A site includes the depth of the stack, which differs between a main thread and a worker that run the same loop.
+    void merge_alike() {
+        for (const Addition& signal : signals_) codes_.erase(signal.kind);
+        std::map<uint32_t, uint32_t> first_with_code;
+        for (const auto& [kind, code] : codes_) {
+            const uint32_t first = first_with_code.try_emplace(code, kind).first->second;
+            if (first == kind || code == 0) continue;
+            std::ranges::copy(takings_[kind], std::back_inserter(takings_[first]));
+            takings_.erase(kind);
+        }
+    }
+
+    // A thread sees the state once it has the mutex, which may be long after it asked.
+    Nanos looked_at(const Taking& taking) const {
+        const Step& step = steps_[taking.step];
+        return step.kind == StepKind::await ? step.began : step.ended;
+    }
+
     // With no rule, only the strict reading holds back a taking that did not wait.
     void link_wakers(const std::vector<Taking>& takings) {
         if (!all_signals_) {
@@ -120,8 +140,7 @@ private:
         }
         for (const Taking& taking : takings) {
             if (taking.waker != nullptr) links_.edge(taking.waker->give, taking.step);
-            links_.need(taking.step, *all_signals_, all_signals_->given_by(steps_[taking.step].began),
-                        Readings::strict);
+            links_.need(taking.step, *all_signals_, all_signals_->given_by(looked_at(taking)), Readings::strict);
         }
     }
 
@@ -163,7 +182,7 @@ private:
                 continue;
             }
             if (taking->waker != nullptr) links_.edge(taking->waker->give, taking->step);
-            const uint32_t all = counter.given_by(steps_[taking->step].began);
+            const uint32_t all = counter.given_by(looked_at(*taking));
             const double likely = feeds_itself ? all
                                   : rate == 0  ? 0
                                                : counter.given_by(known->waker->give.time) +
@@ -185,6 +204,7 @@ private:
     std::pair<uint32_t, uint32_t> last_release_ = {none, none};  // A section may have a million signals.
     std::optional<Counter> all_signals_;
     std::map<uint32_t, std::vector<Taking>> takings_;  // By kind.
+    std::map<uint32_t, uint32_t> codes_;               // By kind, that of its waits.
 };
 
 }  // namespace
