@@ -72,6 +72,7 @@ public:
     void introduce(Track& track);
     recording::Id new_queue_id() { return ++queue_count_; }
     recording::Id name(std::string_view text);
+    size_t name_count() const { return names_.size(); }
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
 
     recording::Id frame(const Module& module, uint64_t address);

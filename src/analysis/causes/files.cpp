@@ -45,10 +45,7 @@ private:
     void add(Calls& calls, const Seen& seen) {
         charge(calls.cost, seen);
         const std::string& name = catalog().names[seen.clues.target].text;
-        if (!name.empty())
-            calls.by_target[name.starts_with("pipe:[")     ? "a pipe"
-                            : name.starts_with("socket:[") ? "a socket"
-                                                           : name] += seen.sample.weight;
+        if (!name.empty()) calls.by_target[name] += seen.sample.weight;
     }
 
     static std::string target_of(const Calls& calls) {

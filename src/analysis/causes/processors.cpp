@@ -10,7 +10,10 @@ public:
 
     void take(const Seen& seen) override {
         if (seen.is_ready()) ready_ += seen.sample.weight;
-        if (!seen.sample.is_running()) return;
+        if (!seen.sample.is_running()) {
+            off_ += seen.sample.weight;
+            return;
+        }
         charge(all_, seen);
         if (seen.spins || (seen.call == "futex" && seen.traits.service != Service::lock)) charge(waste_, seen);
         if (seen.spins && seen.traits.service == Service::none) charge(spins_, seen);
@@ -48,6 +51,7 @@ private:
     bool find_throttling(std::vector<Finding>& findings) const {
         Nanos throttled = 0;
         for (const auto& [host, time] : throttled_) throttled += time;
+        throttled = std::min(throttled, off_);
         const Nanos span = stakes_.sum([](uint64_t /*number*/, const Stakes::Slice& slice) { return slice.length; });
         const double wanted = static_cast<double>(throttled + all_.running + 1);
         const auto stake =
@@ -114,6 +118,7 @@ private:
     Cost waste_;
     Cost spins_;  // In the program's own loops.
     Nanos ready_ = 0;
+    Nanos off_ = 0;
     std::map<std::pair<size_t, std::string>, Nanos> throttled_;  // By job and host.
     uint32_t quota_ = 0;
     bool has_window_ = false;

@@ -36,13 +36,7 @@ public:
             in_mpi += rank.in_mpi;
         }
         profile.job->efficiency = Efficiency::of(times);
-        // A rank that only hands out the work is not short of it.
-        const uint32_t function = symbols_.places[work_.unevenness(0).place].function;
-        std::erase_if(work_.members, [&](const auto& member) {
-            return std::ranges::none_of(member.second.by_place, [&](const auto& entry) {
-                return symbols_.places[entry.first].function == function;
-            });
-        });
+        work_.keep_alike(symbols_);
         const SharedWork::Unevenness found = work_.unevenness(0);
         const Nanos stake = std::min(found.excess, in_mpi / ranks_.size());
         if (!run_.has_all_threads || stakes_.was_crowded() || !matters(stake)) return;

@@ -11,6 +11,12 @@ void SharedWork::add(uint32_t member, uint32_t place, Nanos time) {
     if (place != 0) own.by_place[place] += time;
 }
 
+void SharedWork::keep_alike(const Symbols& symbols) {
+    const uint32_t function = symbols.places[unevenness(0).place].function;
+    const auto is_in_it = [&](const auto& entry) { return symbols.places[entry.first].function == function; };
+    std::erase_if(members, [&](const auto& member) { return std::ranges::none_of(member.second.by_place, is_in_it); });
+}
+
 SharedWork::Unevenness SharedWork::unevenness(size_t size) const {
     if (members.empty()) return {};
     size = std::max(size, members.size());

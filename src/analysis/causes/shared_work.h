@@ -21,6 +21,8 @@ public:
     };
 
     void add(uint32_t member, uint32_t place, Nanos time);
+    // Leaves out those with another job, such as handing out the work: they never ran the function that is uneven.
+    void keep_alike(const Symbols& symbols);
     // `size` counts those that had no share too.
     Unevenness unevenness(size_t size) const;
 

@@ -107,8 +107,10 @@ private:
 
     // They run the same code, begin together, and the busiest is never out of work.
     std::optional<Finding> find_imbalance(const Process& process, const Group& group) const {
-        const size_t size = group.work.members.size();
-        const SharedWork::Unevenness found = group.work.unevenness(size);
+        SharedWork work = group.work;
+        work.keep_alike(symbols_);
+        const size_t size = work.members.size();
+        const SharedWork::Unevenness found = work.unevenness(size);
         if (found.excess == 0 || found.place == 0) return std::nullopt;
         const auto [first, last] = group.spans.at(found.busiest);
         const auto helps = [&, begin = first, end = last](const auto& entry) {
@@ -116,7 +118,7 @@ private:
                    function_at(largest_in(entry.second.by_place).first) == function_at(found.place);
         };
         const Nanos ready = process.ready.contains(found.busiest) ? process.ready.at(found.busiest) : 0;
-        if (found.most + ready < (last - first) / 5 * 4 || std::ranges::none_of(group.work.members, helps))
+        if (found.most + ready < (last - first) / 5 * 4 || std::ranges::none_of(work.members, helps))
             return std::nullopt;
         const auto width = std::min<Nanos>(size, static_cast<Nanos>(stakes_.processors()));
         return Finding{"imbalance",

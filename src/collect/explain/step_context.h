@@ -10,7 +10,7 @@ namespace fulcrum::collect {
 
 class StepContext final : public Source {
 public:
-    explicit StepContext(Run& run) : run_(run), recorder_(run.recorder) {}
+    explicit StepContext(Run& run) : run_(run), recorder_(run.recorder) { recorder_.symbolizer().postpone_lines(); }
 
     void follow(int pid, bool /*from_exec*/) override { pid_ = pid; }
     bool take(const RingEvent& event) override;

@@ -38,6 +38,17 @@ std::vector<uint64_t> locks_in(const wire::HeldLocks& slots) {
     return locks;
 }
 
+// The numbers of pipes and sockets mean nothing later.
+std::string plain_target(const std::string& name) {
+    return name.starts_with("pipe:[") ? "a pipe" : name.starts_with("socket:[") ? "a socket" : name;
+}
+
+// Its third argument is their number.
+bool moves_bytes(long call) {
+    return std::ranges::count(std::array{SYS_read, SYS_write, SYS_pread64, SYS_pwrite64, SYS_sendto, SYS_recvfrom},
+                              call) != 0;
+}
+
 bool is_static_data(const Module& module, uint64_t address) {
     return module.file && std::ranges::any_of(module.file->segments(), [&](const GElf_Phdr& segment) {
                return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
@@ -64,6 +75,12 @@ const binary::SampledCode& ClueReader::examine(recording::Id frame) {
 recording::Id ClueReader::name_of_call(long number) {
     const std::string_view name = binary::system_call_name(number);
     return name.empty() ? 0 : recorder_.name(name);
+}
+
+recording::Id ClueReader::name_of_target(int tid, uint64_t descriptor) {
+    std::error_code ignored;
+    const std::string path = std::filesystem::read_symlink(proc_path(tid, fmt::format("fd/{}", descriptor)), ignored);
+    return path.empty() || !has_room_for_target() ? 0 : recorder_.name(plain_target(path));
 }
 
 void ClueReader::count_data(const Process& process, uint64_t address) {
@@ -99,7 +116,13 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
         clues.call = code.system_call ? name_of_call(*code.system_call) : 0;
         clues.address = first_argument(registers);
         clues.amount = std::max<int64_t>(system_call_result(registers), -1) + uint64_t{1};
-        if (!descriptor.empty()) clues.target = recorder_.name(name_of_descriptor(descriptor, glimpse.is_address));
+        if (!descriptor.empty() && has_room_for_target())
+            clues.target = recorder_.name(plain_target(name_of_descriptor(descriptor, glimpse.is_address)));
+        // From outside there is no result yet, but the call cannot move more than it asks for.
+        if (system_call_result(registers) == -ENOSYS && moves_bytes(code.system_call.value_or(-1))) {
+            clues.amount = third_argument(registers) + 1;
+            clues.target = name_of_target(process.pid, clues.address);
+        }
         if (code.system_call == SYS_futex) count_data(process, clues.address);
     } else if (in_kernel) {
         clues.entry = KernelEntry::page_fault;
@@ -128,10 +151,7 @@ Clues ClueReader::of_wait(Process& process, Thread& thread, const BlockedAt& at)
     if (at.system_call == SYS_futex) count_data(process, clues.address = at.first_argument);
     if (at.system_call != SYS_fsync && at.system_call != SYS_fdatasync) return clues;
 
-    std::error_code ignored;
-    const std::string path =
-        std::filesystem::read_symlink(proc_path(thread.tid, fmt::format("fd/{}", at.first_argument)), ignored);
-    if (!path.empty()) clues.target = recorder_.name(path);
+    clues.target = name_of_target(thread.tid, at.first_argument);
     // One long fsync blocks many times too.
     const uint64_t writes = sum_after(read_file(task_path(process.pid, thread.tid, "io")).value_or(""), "syscw").first;
     clues.amount = std::exchange(thread.waits.writes_at_sync, writes) != writes ? 1 : 0;

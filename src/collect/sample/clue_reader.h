@@ -23,6 +23,9 @@ public:
 private:
     const binary::SampledCode& examine(recording::Id frame);
     recording::Id name_of_call(long number);
+    recording::Id name_of_target(int tid, uint64_t descriptor);
+    // A long run may meet ever new files and peers, which must not use up the names of the recording.
+    bool has_room_for_target() const { return recorder_.name_count() < 20'000; }
     // Has it named, once it has been seen often enough to matter.
     void count_data(const Process& process, uint64_t address);
 

@@ -53,6 +53,9 @@ void TickSampler::choose_ticks(const ThreadRing& ring) {
         if (has_left || state.switches_often) state.ticks = {};
         return;
     }
+    // A build has many brief processes, each of which a perf event would slow. Steps give their times exactly.
+    const bool is_young = run_.options.explain && thread->accounted_until.value_or(0) < second;
+    if (is_young && source == wire::TickSource::perf && 2 * period > run_.server->session().control.kernel_tick) return;
     const int error = state.ticks.start(*thread, period, notice);
     // Otherwise its timer goes on.
     if (error != 0 && error != ESRCH && source == wire::TickSource::perf_only) {

@@ -35,6 +35,8 @@ private:
 // `syscall` leaves its return address in rcx.
 inline bool is_in_system_call(const Registers& registers) { return registers[2] == registers[program_counter]; }
 inline uint64_t first_argument(const Registers& registers) { return registers[5]; }
+inline uint64_t third_argument(const Registers& registers) { return registers[1]; }
+// -ENOSYS while the call is in progress.
 inline int64_t system_call_result(const Registers& registers) { return static_cast<int64_t>(registers[0]); }
 
 // A bit for each vector register whose lowest number is a denormal, when read as a float and as a double.
