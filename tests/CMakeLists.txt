@@ -89,4 +89,4 @@ target_include_directories(test-programs SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/s
 target_include_directories(test-programs SYSTEM PRIVATE ${ompi-c_INCLUDE_DIRS} /usr/include/trilinos
     $<$<TARGET_EXISTS:fulcrum-cuda>:${FULCRUM_CUDA_TOOLKIT}/include>)
 target_compile_definitions(test-programs PRIVATE OMPI_SKIP_MPICXX)
-set_source_files_properties(programs/handovers.cpp programs/teams.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;-idirafter${FULCRUM_OMPT_HEADERS}")
+set_source_files_properties(programs/ailments.cpp programs/handovers.cpp programs/teams.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;-idirafter${FULCRUM_OMPT_HEADERS}")

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <immintrin.h>
-#include <omp.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,6 +21,8 @@
 #include <vector>
 
 #include "work.h"
+
+extern "C" int omp_get_thread_num();
 
 namespace {
 
