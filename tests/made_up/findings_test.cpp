@@ -103,12 +103,22 @@ TEST(Causes, LockIsWorthOnlyTheProcessorsThatStoodIdle) {
     EXPECT_TRUE(mentions(found.evidence, "running in rehash"));
 }
 
-TEST(Causes, LockThatIsAStartingGateIsNoFinding) {
+TEST(Causes, LockThatIsAStartingGateIsNoFindingButOneThatStarvesIs) {
+    for (const bool keeps_it : {false, true}) {
+        SampledRun run;
+        run.spend(1, {"load"}, 0, 500, {.locks = {0x1000}});
+        run.spend(2, {"worker", "pthread_mutex_lock"}, 0, 500, waiting_for_lock(run), Activity::blocked);
+        run.spend(2, {"worker"}, 500, 1000, keeps_it ? Clues{.locks = {0x1000}} : Clues());
+        EXPECT_EQ(run.verdict().size(), keeps_it ? 1 : 0);
+    }
+}
+
+TEST(Causes, ThreadsAreComparedThoughOpenMpIsLoaded) {
     SampledRun run;
-    run.spend(1, {"load"}, 0, 500, {.locks = {0x1000}});
-    run.spend(2, {"worker", "pthread_mutex_lock"}, 0, 500, waiting_for_lock(run), Activity::blocked);
-    run.spend(2, {"worker"}, 500, 1000);
-    EXPECT_EQ(run.verdict(), Words{});
+    run.spend(1, {"GOMP_parallel"}, 0, 2);
+    run.spend(2, {"worker"}, 0, 1000);
+    run.spend(3, {"worker"}, 0, 200);
+    EXPECT_EQ(run.verdict(), Words{"imbalance worker 400"});
 }
 
 TEST(Causes, SharedLineNeedsAWriterAndTwoProcessors) {
@@ -183,6 +193,7 @@ TEST(Causes, RanksAreComparedAfterMpiInitAndOnlyIfTheyShareTheWork) {
             run.spend(thread, {"main", "MPI_Init"}, 100, 200);
             run.spend(thread, {"main", rank == 0 ? first_does : "solve"}, 200, until);
             run.spend(thread, {"main", "MPI_Recv"}, until, 1000);
+            run.spend(thread, {"main", "MPI_Init"}, 990, 1000, {}, Activity::blocked);
         }
         const analysis::Profile found = run.analysed();
         EXPECT_DOUBLE_EQ(found.job.value().efficiency.value().load_balance, 0.625);

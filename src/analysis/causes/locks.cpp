@@ -59,7 +59,7 @@ private:
         std::map<uint32_t, Nanos> held_by_place;
         std::map<uint32_t, Nanos> held_by_thread;
         Nanos held_blocked = 0;
-        Nanos before_any_work = 0;  // Of the waits.
+        std::map<uint32_t, Nanos> before_any_work;  // By thread, that part of its waits.
     };
 
     Lock* lock_at(const Seen& seen, uint64_t address) {
@@ -81,19 +81,21 @@ private:
             lock->waited_by_thread[seen.sample.thread] += seen.sample.weight;
             if (stakes_.useful_time_of(seen.sample.thread) < 2 * millisecond &&
                 !lock->held_by_thread.contains(seen.sample.thread))
-                lock->before_any_work += seen.sample.weight;
+                lock->before_any_work[seen.sample.thread] += seen.sample.weight;
             if (!seen.sample.is_running() || seen.spins) waiters_[seen.traits.own] += seen.sample.weight;
         }
     }
 
-    // A thread that has next to nothing to do loses nothing by waiting, and one that has not begun is at a gate.
+    // A thread that has next to nothing to do loses nothing by waiting. One that waits before it begins, and has no
+    // more use for the lock, is at a starting gate.
     bool holds_up_work(const Lock& lock) const {
         Nanos lost = 0;
         for (const auto& [thread, time] : lock.waited_by_thread) {
             const Nanos held = lock.held_by_thread.contains(thread) ? lock.held_by_thread.at(thread) : 0;
-            lost += std::min(time, 100 * (stakes_.useful_time_of(thread) + held));
+            const Nanos first = lock.before_any_work.contains(thread) ? lock.before_any_work.at(thread) : 0;
+            lost += std::min(held < first / 20 ? time - first : time, 100 * (stakes_.useful_time_of(thread) + held));
         }
-        return saturating_sub(lost, lock.before_any_work) > (lock.waits.running + lock.waits.blocked) / 2;
+        return lost > (lock.waits.running + lock.waits.blocked) / 2;
     }
 
     std::string describe_holders(const Lock& lock) const {

@@ -12,13 +12,15 @@ public:
     void take(const Seen& seen) override {
         if (!seen.thread.rank || seen.thread.tid != seen.thread.pid || seen.is_ready()) return;
         Rank& rank = ranks_[*seen.thread.rank];
-        // Waits are written late, so time tells better than order what came before MPI_Init had returned.
-        if (seen.traits.starts_mpi && seen.sample.time > rank.started) {
+        // A brief wait may be written much later, so only running samples tell when these two calls were.
+        if (seen.traits.starts_mpi && seen.sample.is_running()) {
             rank = {seen.sample.time};
             work_.members.erase(*seen.thread.rank);
         }
-        if (seen.traits.ends_mpi) rank.ended = std::min(rank.ended, seen.sample.time);
-        if (seen.sample.time <= rank.started || seen.sample.time >= rank.ended) return;
+        if (seen.traits.ends_mpi && seen.sample.is_running()) rank.ended = std::min(rank.ended, seen.sample.time);
+        if (seen.traits.starts_mpi || seen.traits.ends_mpi || seen.sample.time <= rank.started ||
+            seen.sample.time >= rank.ended)
+            return;
         if (seen.traits.service == Service::mpi) {
             rank.in_mpi += seen.sample.weight;
             waits_[seen.traits.own] += seen.sample.weight;

@@ -10,7 +10,7 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (seen.traits.is_in_team) teams_.insert(seen.thread.pid);
+        if (seen.traits.region != 0) teams_.insert(seen.thread.pid);
         Process& process = processes_[seen.thread.pid];
         const bool is_main = seen.thread.tid == seen.thread.pid;
         if (seen.is_ready() && !is_main) {

@@ -83,7 +83,12 @@ constinit uint64_t loads_seen = 0;
 [[gnu::noinline]] void look_for_libraries() {
     if (!libraries_are_ready || !recording() || process.control().coverage || is_looking.exchange(true)) return;
     const int error = errno;
-    std::array<std::pair<Known*, wire::Library>, 32> found = {};
+    struct Met {
+        Known* one;
+        wire::Library library;
+    };
+    // Not cleared, since every dlsym comes here.
+    std::array<Met, 32> found;
     size_t count = 0;
     const uint64_t seen_before = loads_seen;
     for_each_module([&](const dl_phdr_info& module) {
