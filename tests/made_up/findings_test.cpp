@@ -109,7 +109,7 @@ TEST(Causes, LockThatIsAStartingGateIsNoFindingButOneThatStarvesIs) {
         run.spend(1, {"load"}, 0, 500, {.locks = {0x1000}});
         run.spend(2, {"worker", "pthread_mutex_lock"}, 0, 500, waiting_for_lock(run), Activity::blocked);
         run.spend(2, {"worker"}, 500, 1000, keeps_it ? Clues{.locks = {0x1000}} : Clues());
-        EXPECT_EQ(run.verdict().size(), keeps_it ? 1 : 0);
+        EXPECT_EQ(run.verdict(), keeps_it ? Words{"lock_contention worker 500"} : Words{});
     }
 }
 

@@ -126,7 +126,9 @@ private:
         for (const uint32_t function : functions) {
             if (uses_.contains(function)) cost.add(uses_.at(function));
         }
-        const Nanos stake = stakes_.of_turns(cost);
+        // A thread that was starved does its work afterwards, in slices that show no wait.
+        const Nanos stake =
+            std::max(stakes_.of_turns(cost), std::min(largest_in(lock.waited_by_thread).second, stakes_.slack()));
         if (!matters(stake)) return;
         profile.causes.findings.push_back(
             {"lock_contention", "A contended lock", symbols_.code_at(largest_in(waiters).first), stake,

@@ -35,10 +35,6 @@ public:
     }
 
 private:
-    static bool is_crowded(const Stakes::Slice& slice) {
-        return slice.running + slice.ready > (slice.processors + 0.3) * slice.length;
-    }
-
     std::string busy_threads() const {
         const Nanos least = largest_in(all_.running_by_thread).second / 10;
         const auto count =
@@ -70,7 +66,7 @@ private:
 
     bool find_binding(std::vector<Finding>& findings) const {
         const Nanos stake = stakes_.sum([](uint64_t /*number*/, const Stakes::Slice& slice) {
-            if (!is_crowded(slice) || slice.possible <= slice.processors || slice.running <= 0) return 0.0;
+            if (!slice.is_crowded() || slice.possible <= slice.processors || slice.running <= 0) return 0.0;
             const double could_run = std::min((slice.running + slice.ready) / slice.length, slice.possible);
             return slice.length * (1 - slice.useful / slice.running * slice.processors / could_run);
         });
@@ -89,7 +85,7 @@ private:
     // More threads than processors cost next to nothing, unless they spin or keep waking each other.
     bool find_crowding(std::vector<Finding>& findings) const {
         const Nanos stake = stakes_.sum([&](uint64_t number, const Stakes::Slice& slice) {
-            return is_crowded(slice)
+            return slice.is_crowded()
                        ? slice.length * value_at(waste_.running_by_slice, number) / std::max(slice.running, 1.0)
                        : 0;
         });

@@ -132,10 +132,16 @@ Nanos Stakes::busy() const {
     return sum([](uint64_t /*number*/, const Slice& slice) { return active_part(slice); });
 }
 
+Nanos Stakes::slack() const {
+    const Nanos span = sum([](uint64_t /*number*/, const Slice& slice) { return slice.length; });
+    const Nanos spare =
+        sum([](uint64_t /*number*/, const Slice& slice) { return slice.length - slice.useful / slice.processors; });
+    return std::min(spare, saturating_sub(span, largest_in(useful_).second));
+}
+
 bool Stakes::was_crowded() const {
-    const Nanos crowded = sum([](uint64_t /*number*/, const Slice& slice) {
-        return slice.running + slice.ready > (slice.processors + 0.3) * slice.length ? slice.length : 0;
-    });
+    const Nanos crowded =
+        sum([](uint64_t /*number*/, const Slice& slice) { return slice.is_crowded() ? slice.length : 0; });
     return crowded > busy() / 3;
 }
 

@@ -49,6 +49,9 @@ public:
         double ready;
         double processors;  // That its busy threads were allowed.
         double possible;    // That they could have been.
+
+        // More threads wanted a processor than there were.
+        bool is_crowded() const { return running + ready > (processors + 0.3) * length; }
     };
 
     void begin_recording(const Recording& recording);
@@ -83,11 +86,13 @@ public:
 
     // For how long any thread ran.
     Nanos busy() const;
+    // By how much the run could be shorter with the same work: it must fit the processors, and its busiest thread.
+    Nanos slack() const;
     Nanos running() const { return running_; }
     Nanos useful_time_of(uint32_t thread) const { return useful_.contains(thread) ? useful_.at(thread) : 0; }
     double processors() const { return jobs_.empty() ? 1 : jobs_.begin()->second.processors; }
     double possible_processors() const { return jobs_.empty() ? 1 : jobs_.begin()->second.possible; }
-    // More threads wanted a processor than there were, for much of the run.
+    // For much of the run.
     bool was_crowded() const;
 
 private:
