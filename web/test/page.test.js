@@ -66,10 +66,7 @@ async function pointAt(page, text) {
 pageTest("opens on the answer, which leads to the source", sampledPage, "", async (page) => {
   await shows(page, ".answer", "Look at early_step first");
   await shows(page, "dl", "./relay");
-  await page
-    .getByRole("link", { name: /^See relay.cpp/ })
-    .nth(1)
-    .click();
+  await page.locator(".answer p", { hasText: "Of your own lines" }).getByRole("link").click();
   await shows(page, ".listing .current", /\d%.*WORK_FOR\(0.03\)/);
   await page.goBack();
   await shows(page, ".answer", "Look at");
