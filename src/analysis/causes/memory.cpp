@@ -65,6 +65,14 @@ private:
                            caller != 0 ? ", most of them for " + name_of_place(caller) : "");
     }
 
+    // The kernel must still clear the pages. And a virtual machine's host, which may take ten times as long over memory
+    // that the guest has not used yet, still finds it a page at a time.
+    Nanos saved_by_huge_pages(Nanos stake, uint64_t faults) const {
+        constexpr double dearest_fault = 2.5 * microsecond;
+        const double share = dearest_fault * static_cast<double>(faults) / static_cast<double>(faults_.running + 1);
+        return static_cast<Nanos>(static_cast<double>(stake) * std::min(share, 0.75));
+    }
+
     void find_faults(Profile& profile) {
         const auto metric = [&](recording::Metric which) {
             return profile.usage.metrics.contains(which) ? profile.usage.metrics.at(which) : 0;
@@ -98,12 +106,12 @@ private:
                  has_source ? "Keep these blocks and reuse them, or have glibc keep them with "
                               "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000."
                             : "Keep this memory and reuse it, in place of freeing or unmapping it each time."});
-        } else if (!comes_again && has_source && in_large_blocks_ > faults_.running / 2 &&
-                   faults * page_size > peak / 2 && matters(cost, stake / 4 * 3)) {
-            // The kernel must still clear the pages.
+        } else if (const Nanos saved = saved_by_huge_pages(stake, faults);
+                   !comes_again && has_source && in_large_blocks_ > faults_.running / 2 &&
+                   faults * page_size > peak / 2 && matters(cost, saved)) {
             profile.causes.findings.push_back(
-                {"page_faults", "Large blocks that are faulted in a page at a time", symbols_.code_at(place),
-                 stake / 4 * 3, fmt::format("{}, above all {}.", lead, where),
+                {"page_faults", "Large blocks that are faulted in a page at a time", symbols_.code_at(place), saved,
+                 fmt::format("{}, above all {}.", lead, where),
                  "Ask for huge pages, with madvise(MADV_HUGEPAGE) or GLIBC_TUNABLES=glibc.malloc.hugetlb=1."});
         }
     }
