@@ -73,6 +73,11 @@ static bool is_packaged_library(std::string_view path) {
             std::filesystem::exists(std::string(path.substr(0, folder)) + "/conda-meta", ignored));
 }
 
+bool is_system_program(std::string_view path) {
+    return std::ranges::any_of(std::array{"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/libexec/", "/snap/"},
+                               [&](const char* folder) { return path.starts_with(folder); });
+}
+
 Owner owner_of_library(std::string_view path) {
     if (is_runtime_library(path) || path.starts_with("[")) return Owner::language;
     return is_packaged_library(path) ? Owner::package : Owner::user;

@@ -10,6 +10,7 @@
 #include "binary/source_layout.h"
 #include "binary/split_units.h"
 #include "binary/symbol_table.h"
+#include "cpu/registers.h"
 
 namespace fulcrum::binary {
 
@@ -45,6 +46,15 @@ public:
 
     // "stats.hits" or "counts[1]", if a unit that has been read defines the variable. Otherwise "".
     std::string data_name_at(uint64_t address);
+    // The instruction before `code` used the memory at `address`, through the register `base`.
+    struct Access {
+        uint64_t code;
+        uint64_t address;
+        unsigned base;
+        unwind::Registers registers;
+    };
+    // "stats->hits", if a register holds a pointer variable that leads there. Otherwise "".
+    std::string data_name_at(const Access& access);
 
     // A .dwo file that a sampled unit names and that is not there, or "".
     const std::string& missing_split_file() const { return missing_split_file_; }

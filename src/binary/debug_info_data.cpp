@@ -1,4 +1,4 @@
-// From an address in static data to the variable and its field.
+// From an address in data to the variable and its field.
 #include <fmt/format.h>
 
 #include "binary/debug_info.h"
@@ -79,7 +79,62 @@ std::string find_variable(Dwarf_Die& parent, uint64_t address, int depth = 0) {
     return found;
 }
 
+// The register that a variable is in, or is a fixed distance from, and its value.
+std::optional<std::pair<unsigned, uint64_t>> value_in_register(Dwarf_Die& variable, const DebugInfo::Access& access) {
+    Dwarf_Attribute location;
+    Dwarf_Op* operations = nullptr;
+    size_t count = 0;
+    if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr ||
+        dwarf_getlocation_addr(&location, access.code, &operations, &count, 1) != 1 || count == 0 || count > 2 ||
+        (count == 2 && operations[1].atom != DW_OP_stack_value))
+        return std::nullopt;
+    const auto number = static_cast<unsigned>(operations[0].atom - (count == 1 ? DW_OP_reg0 : DW_OP_breg0));
+    if (!access.registers.has(number)) return std::nullopt;
+    return std::pair(number, access.registers[number] + (count == 2 ? operations[0].number : 0));
+}
+
+// Any pointer lies some way before the address, so only the one that the instruction used can be to an array.
+std::string path_through(Dwarf_Die& pointer, uint64_t offset, bool was_used) {
+    std::optional<Dwarf_Die> type = type_of(pointer);
+    const int tag = type ? dwarf_tag(&*type) : 0;
+    const char* name = dwarf_diename(&pointer);
+    if (!type || (tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type) || name == nullptr || name[0] == '_')
+        return "";
+    const uint64_t each = size_of_value(*type);
+    if (each == 0 || offset >= (was_used ? UINT32_MAX : each)) return "";
+    const std::string path = path_within(*type, offset % each);
+    if (offset >= each) return tag == DW_TAG_pointer_type ? fmt::format("{}[{}]{}", name, offset / each, path) : "";
+    if (!path.starts_with(".")) return "";
+    return tag == DW_TAG_pointer_type ? fmt::format("{}->{}", name, path.substr(1)) : name + path;
+}
+
+// The outermost pointer knows the most about the object.
+std::string find_pointer(Dwarf_Die& scope, const DebugInfo::Access& access, int depth = 0) {
+    std::string outer;
+    std::string inner;
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        if (!outer.empty() || depth > deepest_nesting) return;
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
+            if (const auto value = value_in_register(child, access))
+                outer = path_through(child, access.address - value->second, value->first == access.base);
+        } else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && inner.empty() &&
+                   dwarf_haspc(&child, access.code) == 1) {
+            inner = find_pointer(child, access, depth + 1);
+        }
+    });
+    return outer.empty() ? inner : outer;
+}
+
 }  // namespace
+
+std::string DebugInfo::data_name_at(const Access& access) {
+    Unit* unit = unit_at(access.code);
+    const auto* function = unit != nullptr ? unit->functions.find(access.code) : nullptr;
+    if (function == nullptr) return "";
+    Dwarf_Die scope = function->value;
+    return find_pointer(scope, access);
+}
 
 std::string DebugInfo::data_name_at(uint64_t address) {
     for (Unit& unit : units_) {

@@ -88,14 +88,14 @@ perf_event_attr tick_event(Nanos period) {
     return event;
 }
 
-Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor) {
+Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor, int group) {
     static const bool is_fatal = seccomp_kills_for_perf();
     if (is_fatal) {
         errno = EPERM;
         return Descriptor();
     }
     return Descriptor(
-        static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC)));
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, processor, group, PERF_FLAG_FD_CLOEXEC)));
 }
 
 TickSupport probe_ticks(std::optional<wire::TickSource> wanted) {

@@ -18,7 +18,7 @@ perf_event_attr software_event(uint64_t counter);
 perf_event_attr tick_event(Nanos period);
 
 // Fails with EPERM where a seccomp filter would kill for it.
-Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor);
+Descriptor open_perf_event(const perf_event_attr& attributes, int tid, int processor, int group = -1);
 
 struct TickSupport {
     wire::TickSource source = wire::TickSource::timer;

@@ -8,6 +8,7 @@
 #include "collect/metrics/event_sampler.h"
 #include "collect/metrics/metrics_poller.h"
 #include "collect/sample/code_lister.h"
+#include "collect/sample/counter_reader.h"
 #include "collect/sample/heap_sampler.h"
 #include "collect/sample/kernel_sampler.h"
 #include "collect/sample/machine_watch.h"
@@ -27,16 +28,18 @@ Sources list_of(Run& run) {
 
 Sources sources_of_mode(Run& run) {
     const Options& options = run.options;
-    if (run.server == nullptr) return list_of<WaitPoller, MetricsPoller, MachineWatch, KernelSampler, CodeLister>(run);
+    if (run.server == nullptr)
+        return list_of<WaitPoller, MetricsPoller, MachineWatch, KernelSampler, CounterReader, CodeLister>(run);
     // Pauses would be in the machine's figures.
     if (options.causal) return list_of<WaitPoller, CausalRun, TickSampler>(run);
     if (options.explain)
         return list_of<StepReader, TickSampler, MetricsPoller, WaitPoller, HeapSampler, MachineWatch, KernelSampler,
-                       CodeLister, StepContext, RequestProbes>(run);
+                       CounterReader, CodeLister, StepContext, RequestProbes>(run);
     if (options.coverage) return list_of<CoverageRun>(run);
     if (options.trace && options.trace->sample) return list_of<Tracer, TickSampler, MetricsPoller, WaitPoller>(run);
     if (options.trace) return list_of<Tracer, MetricsPoller>(run);
-    return list_of<TickSampler, MetricsPoller, WaitPoller, HeapSampler, MachineWatch, KernelSampler, CodeLister>(run);
+    return list_of<TickSampler, MetricsPoller, WaitPoller, HeapSampler, MachineWatch, KernelSampler, CounterReader,
+                   CodeLister>(run);
 }
 
 }  // namespace

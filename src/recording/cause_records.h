@@ -46,7 +46,7 @@ struct BlockReleased : Record<56, Stream::events> {
     FULCRUM_FIELDS(pid, time, address)
 };
 
-// Of a static variable, or of a field of one.
+// Of a static variable or a field of one, or of a field by the pointer that led to it.
 struct DataName : Record<57> {
     uint32_t pid = 0;
     uint64_t address = 0;
@@ -116,6 +116,18 @@ struct KernelFunction : Record<62> {
     Id place = 0;
     std::string name;
     FULCRUM_FIELDS(place, name)
+};
+
+// What the processor's counters say of a thread's user mode, in the `span` before `time`.
+struct Counted : Record<63, Stream::events> {
+    Id thread = 0;
+    Nanos time = 0;
+    Nanos span = 0;
+    uint64_t cycles = 0;
+    uint64_t instructions = 0;
+    uint64_t cache_misses = 0;
+    uint64_t branch_misses = 0;
+    FULCRUM_FIELDS(thread, time, span, cycles, instructions, cache_misses, branch_misses)
 };
 
 }  // namespace fulcrum::recording

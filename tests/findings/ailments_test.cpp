@@ -38,6 +38,37 @@ TEST(Findings, NeedNeitherPerfNorPrivilegeAndComeFromExplainToo) {
     EXPECT_TRUE(found.has_item("kernel", "name", "munmap"));
 }
 
+TEST(Findings, FieldsOnTheHeapAreNamedByTheirPointer) {
+    REQUIRE_TWO_PROCESSORS();
+    const std::string evidence =
+        diagnosed(ailing("heap_neighbours")).find("findings", "cause", "false_sharing").text("evidence");
+    EXPECT_TRUE(mentions(evidence, "shared->hits in "));
+    EXPECT_TRUE(mentions(evidence, "shared->misses in "));
+    EXPECT_FALSE(diagnosed(ailing("heap_neighbours", true)).has_item("findings", "cause", "false_sharing"));
+}
+
+TEST(Findings, CountersAreReadWhereThereAreSomeUnlessTheProgramReadsThem) {
+    REQUIRE_PERF();
+    const Words with_counters = {
+        "env", "LD_PRELOAD=" + build("mock_counters.cpp", {"g++", "-O2", "-shared", "-fPIC"}).string(), fulcrum_path()};
+    const Words program = {build_text("counting.c", R"(#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int main(int count, char** words) {
+    struct perf_event_attr own = {PERF_TYPE_SOFTWARE, sizeof own, .exclude_kernel = 1};
+    if (count > 1 && syscall(SYS_perf_event_open, &own, 0, -1, -1, 0) < 0) return 1;
+    while (clock() < CLOCKS_PER_SEC * 3 / 2)
+        for (volatile int i = 0; i < 1000000; ++i) {}
+}
+)",
+                                      {"gcc", "-O2", "-g"})};
+    const Fields counted = diagnosed(program, {"sample"}, with_counters).find("counters", "function", "main");
+    EXPECT_NEAR(counted["instructions_per_cycle"], 1, 0.5);
+    EXPECT_EQ(counted["cache_misses_per_1000"], 0);
+    EXPECT_FALSE(diagnosed(program + Words{"own"}, {"sample"}, with_counters).has("counters/0/function"));
+}
+
 TEST(Findings, PythonThreadsWaitForTheGil) {
     write_file(scratch() / "counting.py", R"(import sys, threading
 def count():
@@ -71,6 +102,12 @@ TEST(Findings, RanksHaveTheirEfficiencies) {
         EXPECT_GE(found["efficiency/serialisation"], found["efficiency/communication"]) << mode;
         EXPECT_GE(found["efficiency/transfer"], found["efficiency/communication"]) << mode;
     }
+}
+
+TEST(Findings, UnevenRanksAreFoundAndEvenOnesAreNot) {
+    REQUIRE_TWO_PROCESSORS();
+    EXPECT_EQ(diagnosed(uneven_ranks(false)).find("findings", "cause", "imbalance").text("function"), "share");
+    EXPECT_FALSE(diagnosed(uneven_ranks(true)).has_item("findings", "cause", "imbalance"));
 }
 
 TEST(Waits, ParkedThreadsAreSetApart) {

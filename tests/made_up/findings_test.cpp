@@ -172,6 +172,36 @@ TEST(Causes, DenormalsCountOnlyWhereTheyAreSlow) {
     }
 }
 
+TEST(Causes, HugePagesSaveOnlyWhatFaultsCostTheKernel) {
+    // With few faults in that time, most of it was a hypervisor's.
+    for (const auto& [faults, expected] : {std::pair<uint64_t, Words>(200'000, {"page_faults load 300"}),
+                                           {60'000, {"page_faults load 150"}},
+                                           {20'000, {}}}) {
+        SampledRun run;
+        run.writer().write(recording::Start{.mode = "sample", .period = ms, .samples_heap = true});
+        const uint64_t size = faults * page_size;
+        run.writer().write(recording::BlockTaken{{}, 1, run.stack({"load"}), 1, 1 << 20, size, 1000});
+        run.spend(1, {"fill"}, 1, 401, {.entry = KernelEntry::page_fault, .address = 2 << 20});
+        run.spend(1, {"work"}, 401, 1000);
+        run.writer().write(recording::Metrics{
+            {}, 1000 * ms, {{recording::Metric::minor_faults, faults}, {recording::Metric::peak_memory, size}}});
+        EXPECT_EQ(run.verdict(), expected) << faults;
+    }
+}
+
+TEST(Counters, CountForAFunctionOnlyInBurstsThatItHadToItself) {
+    SampledRun run({{}, {0, 1}, {0, 1}, 32, 1000});
+    run.spend(1, {"filter"}, 0, 500, {.flags = Clues::has_denormal});
+    run.writer().write(recording::Counted{{}, 1, 500 * ms, 15 * ms, 8000, 2000, 30, 4});
+    run.spend(1, {"filter"}, 500, 510);
+    run.spend(1, {"other"}, 510, 515);
+    run.writer().write(recording::Counted{{}, 1, 515 * ms, 15 * ms, 1000, 9000, 0, 0});
+    const analysis::Causes found = run.analysed().causes;
+    EXPECT_EQ(found.counters.size(), 1);
+    EXPECT_TRUE(mentions(found.findings.at(0).evidence,
+                         "; filter does 0.25 instructions a cycle, with 15.0 cache misses and 2.0 mispredicted"));
+}
+
 TEST(Causes, SerialCodeIsWorkAndNotWaiting) {
     for (const Activity activity : {Activity::running, Activity::blocked_externally}) {
         SampledRun run;

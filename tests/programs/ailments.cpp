@@ -129,6 +129,21 @@ void neighbours() {
     });
 }
 
+SEPARATE void count_hits(Counters* shared) {
+    for (int round = 0; round < 30'000'000; ++round) ++shared->hits;
+    use(shared);
+}
+
+SEPARATE void count_misses(Counters* shared) {
+    for (int round = 0; round < 30'000'000; ++round) ++shared->misses;
+    use(shared);
+}
+
+void heap_neighbours() {
+    static auto* const sets = new Counters[2];
+    in_two_threads([](int number) { number == 0 ? count_hits(sets) : count_misses(sets + (is_cured ? 1 : 0)); });
+}
+
 void one_atomic() {
     in_two_threads([](int number) { count_in(number == 1 && is_cured ? counters.apart : counters.hits); });
 }
@@ -328,10 +343,10 @@ int main(int argc, char** argv) {
     is_cured = argc > 2;
 #define CASE(name) \
     Case { #name, name }
-    return run_case(argc, argv,
-                    {CASE(refaults),   CASE(churn),          CASE(leak),           CASE(tiny_writes), CASE(flushes),
-                     CASE(long_holds), CASE(neighbours),     CASE(one_atomic),     CASE(crowd),       CASE(spin),
-                     CASE(bound),      CASE(uneven_threads), CASE(serial_threads), CASE(uneven_team), CASE(serial_team),
-                     CASE(scalar),     CASE(narrow),         CASE(division),       CASE(denormals),   CASE(throws),
-                     CASE(lookups),    CASE(sorts),          CASE(parked)});
+    return run_case(argc, argv, {CASE(refaults),       CASE(churn),       CASE(leak),        CASE(tiny_writes),
+                                 CASE(flushes),        CASE(long_holds),  CASE(neighbours),  CASE(one_atomic),
+                                 CASE(crowd),          CASE(spin),        CASE(bound),       CASE(uneven_threads),
+                                 CASE(serial_threads), CASE(uneven_team), CASE(serial_team), CASE(scalar),
+                                 CASE(narrow),         CASE(division),    CASE(denormals),   CASE(throws),
+                                 CASE(lookups),        CASE(sorts),       CASE(parked),      CASE(heap_neighbours)});
 }

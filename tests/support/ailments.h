@@ -1,6 +1,7 @@
 // The cases of programs/ailments.cpp, for the tests and the benchmark.
 #pragma once
 
+#include "support/clusters.h"
 #include "support/tracing.h"
 
 namespace fulcrum::testing {
@@ -45,6 +46,11 @@ inline Words ailing(const std::string& name, bool is_cured = false) {
     const char* level = name == "sorts" && !is_cured ? "-O0" : "-O2";
     const Words command = {build_steady("ailments.cpp", {"g++", "-std=c++20", level, "-g", "-fopenmp"}), name};
     return is_cured ? command + Words{"cured"} : command;
+}
+
+inline Words uneven_ranks(bool is_cured) {
+    const Words job = mpirun("openmpi") + Words{build_with_mpi("openmpi", "uneven_mpi.cpp")};
+    return is_cured ? job + Words{"cured"} : job;
 }
 
 }  // namespace fulcrum::testing

@@ -90,9 +90,7 @@ private:
         if (listing == nullptr) return {};
         // Whoever packaged the rest has chosen its flags.
         const recording::Module& module = catalog().modules[listing->module];
-        if (owner_of_library(module.path) != Owner::user || module.path.starts_with("/usr/bin/") ||
-            module.path.starts_with("/usr/sbin/"))
-            return {};
+        if (owner_of_library(module.path) != Owner::user || is_system_program(module.path)) return {};
         Verdict verdict = {listing->is_unoptimised};
         if (verdict.is_unoptimised) return verdict;
         verdict.follows_division = index != 0 && (listing->instructions[index - 1].traits &

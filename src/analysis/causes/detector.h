@@ -1,4 +1,4 @@
-// Looks for one family of causes in the samples. Each is a file of this folder, and is listed in diagnosis.cpp.
+// Looks for one family of causes in the samples. Each is a file of this folder, and is listed below.
 #pragma once
 
 #include <fmt/format.h>
@@ -43,6 +43,7 @@ public:
     virtual void allocation(const Allocation& /*block*/) {}
     virtual void faults_in(const Allocation& /*block*/, Nanos /*time*/) {}
     virtual void kernel_sample(std::string_view /*function*/) {}
+    virtual void counted(uint32_t /*thread*/, const recording::Counted& /*burst*/) {}
     virtual void end_recording(const Catalog& /*catalog*/) {}
     // Adds to Profile::causes.
     virtual void conclude(Profile& profile) = 0;
@@ -81,7 +82,8 @@ protected:
     DETECTOR(thread_detector)       \
     DETECTOR(rank_detector)         \
     DETECTOR(code_detector)         \
-    DETECTOR(language_detector)
+    DETECTOR(language_detector)     \
+    DETECTOR(counter_detector)
 // clang-format on
 
 #define FULCRUM_DECLARE(name) std::unique_ptr<Detector> name(Diagnosing& run);

@@ -1,24 +1,6 @@
 #include "analysis/causes/diagnosis.h"
 
 namespace fulcrum::analysis {
-namespace {
-
-// A counter bears a finding out if the function has more than its share of what was counted.
-void add_counters(const Profile& profile, Finding& finding) {
-    const auto total_in = [&](const Breakdown& breakdown) {
-        const auto row = std::ranges::find(breakdown.functions, finding.place.function, &Function::name);
-        return row != breakdown.functions.end() ? row->times.total : 0;
-    };
-    for (const EventCounts& event : profile.usage.events) {
-        const uint64_t count = total_in(event.sampled);
-        if (count == 0 || count < event.sampled.processor_time / 4) continue;
-        finding.evidence.pop_back();
-        finding.evidence += fmt::format("; {} has {} of the {}.", short_name(finding.place.function),
-                                        format_share(count, event.sampled.processor_time), event.name);
-    }
-}
-
-}  // namespace
 
 Diagnosis::Diagnosis(const Symbols& symbols, StackTraits& traits) : run_{symbols, traits} {
 #define FULCRUM_MAKE(name) detectors_.push_back(name(run_));
@@ -34,7 +16,7 @@ Events Diagnosis::begin_recording(const Recording& recording) {
     run_.has_all_threads = !recording.filter().narrows_threads();
     run_.stakes.begin_recording(recording);
     for (const auto& detector : detectors_) detector->begin_recording(recording.catalog());
-    return {Event::samples, Event::heap_samples, Event::kernel_samples};
+    return {Event::samples, Event::heap_samples, Event::kernel_samples, Event::counters};
 }
 
 void Diagnosis::sample(const Sample& sample) {
@@ -65,6 +47,10 @@ void Diagnosis::kernel_sample(std::string_view function) {
     for (const auto& detector : detectors_) detector->kernel_sample(function);
 }
 
+void Diagnosis::counted(uint32_t thread, const recording::Counted& burst) {
+    for (const auto& detector : detectors_) detector->counted(thread, burst);
+}
+
 void Diagnosis::end_recording(const Recording& recording) {
     if (run_.recording == nullptr) return;
     run_.stakes.end_recording(recording);
@@ -77,7 +63,6 @@ void Diagnosis::finish(Profile& profile) {
     for (const auto& detector : detectors_) detector->conclude(profile);
     for (Finding& finding : profile.causes.findings) {
         if (finding.at_stake) finding.at_stake = std::min(*finding.at_stake, profile.duration);
-        add_counters(profile, finding);
     }
     std::ranges::stable_sort(profile.causes.findings, std::greater(), &Finding::at_stake);
 }

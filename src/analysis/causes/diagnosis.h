@@ -15,6 +15,7 @@ public:
     void allocation(const Allocation& block) override;
     void faults_in(const Allocation& block, Nanos time) override;
     void kernel_sample(std::string_view function) override;
+    void counted(uint32_t thread, const recording::Counted& burst) override;
     void end_recording(const Recording& recording) override;
     // Wants the profile's metrics, events and job.
     void finish(Profile& profile) override;

@@ -48,7 +48,7 @@ private:
         Nanos throttled = 0;
         for (const auto& [host, time] : throttled_) throttled += time;
         throttled = std::min(throttled, off_);
-        const Nanos span = stakes_.sum([](uint64_t /*number*/, const Stakes::Slice& slice) { return slice.length; });
+        const Nanos span = stakes_.span();
         const double wanted = static_cast<double>(throttled + all_.running + 1);
         const auto stake =
             static_cast<Nanos>(static_cast<double>(throttled) * std::min(1.0, static_cast<double>(span) / wanted));

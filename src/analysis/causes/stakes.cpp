@@ -132,12 +132,15 @@ Nanos Stakes::busy() const {
     return sum([](uint64_t /*number*/, const Slice& slice) { return active_part(slice); });
 }
 
-Nanos Stakes::slack() const {
-    const Nanos span = sum([](uint64_t /*number*/, const Slice& slice) { return slice.length; });
-    const Nanos spare =
-        sum([](uint64_t /*number*/, const Slice& slice) { return slice.length - slice.useful / slice.processors; });
-    return std::min(spare, saturating_sub(span, largest_in(useful_).second));
+Nanos Stakes::span() const {
+    return sum([](uint64_t /*number*/, const Slice& slice) { return slice.length; });
 }
+
+Nanos Stakes::spare() const {
+    return sum([](uint64_t /*number*/, const Slice& slice) { return slice.length - slice.useful / slice.processors; });
+}
+
+Nanos Stakes::slack() const { return std::min(spare(), saturating_sub(span(), largest_in(useful_).second)); }
 
 bool Stakes::was_crowded() const {
     const Nanos crowded =

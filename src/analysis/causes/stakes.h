@@ -86,6 +86,9 @@ public:
 
     // For how long any thread ran.
     Nanos busy() const;
+    Nanos span() const;
+    // What the processors that stood idle could have taken off the run.
+    Nanos spare() const;
     // By how much the run could be shorter with the same work: it must fit the processors, and its busiest thread.
     Nanos slack() const;
     Nanos running() const { return running_; }

@@ -40,10 +40,6 @@ public:
         const auto keep_larger = [](std::optional<Finding>& kept, std::optional<Finding> found) {
             if (found && (!kept || found->at_stake > kept->at_stake)) kept = std::move(found);
         };
-        // No cure gains more than the processors that stood idle could have done.
-        const Nanos spare = stakes_.sum([](uint64_t /*number*/, const Stakes::Slice& slice) {
-            return slice.length - slice.useful / slice.processors;
-        });
         for (const auto& [pid, process] : processes_) {
             if (teams_.contains(pid)) continue;
             for (const auto& [role, group] : process.groups) {
@@ -53,7 +49,7 @@ public:
             }
         }
         for (std::optional<Finding>* found : {&serial, &uneven}) {
-            if (*found) (*found)->at_stake = std::min(*(*found)->at_stake, spare);
+            if (*found) (*found)->at_stake = std::min(*(*found)->at_stake, stakes_.spare());
             if (*found && matters(*(*found)->at_stake, profile.duration)) profile.causes.findings.push_back(**found);
         }
     }

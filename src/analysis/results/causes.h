@@ -36,11 +36,26 @@ struct TeamTimes {
     Nanos waiting = 0;
 };
 
+// In those bursts of counting that the function had to itself.
+struct FunctionCounters {
+    std::string function;
+    uint64_t cycles = 0;
+    uint64_t instructions = 0;
+    uint64_t cache_misses = 0;
+    uint64_t branch_misses = 0;
+
+    double per_cycle() const { return static_cast<double>(instructions) / static_cast<double>(cycles); }
+    double per_thousand(uint64_t count) const {
+        return 1000 * static_cast<double>(count) / static_cast<double>(instructions);
+    }
+};
+
 // Each list has the largest first.
 struct Causes {
     std::vector<Finding> findings;
     std::vector<KernelUse> kernel_entries;
     std::vector<KernelUse> kernel_functions;
+    std::vector<FunctionCounters> counters;
     std::optional<std::vector<HeapSite>> heap;
     std::optional<TeamTimes> openmp;
 };

@@ -71,6 +71,11 @@ void SampleDecoder::take(const recording::KernelSample& sample) {
         decoding_.emit(Event::kernel_samples, &Sink::kernel_sample, std::string_view(name));
 }
 
+void SampleDecoder::take(const recording::Counted& burst) {
+    if (decoding_.filter().has(burst.time) && decoding_.recording.has_thread(burst.thread))
+        decoding_.emit(Event::counters, &Sink::counted, decoding_.index.thread(burst.thread), burst);
+}
+
 void SampleDecoder::take(const recording::EventSample& sample) {
     if (!is_defined(sample.stack) || !decoding_.audience.wants(Event::event_samples)) return;
     const Node& node = resolve(sample.stack);

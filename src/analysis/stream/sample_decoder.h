@@ -19,6 +19,7 @@ public:
     void take(const recording::BlockTaken& block);
     void take(const recording::BlockReleased& block);
     void take(const recording::KernelSample& sample);
+    void take(const recording::Counted& burst);
     void finish() { heap_.finish(); }
     // Symbols::stacks has started again.
     void renew_stacks();

@@ -26,6 +26,7 @@ enum class Event : uint8_t {
     allocations,
     heap_samples,  // As allocations, and the faults in them.
     kernel_samples,
+    counters,
     threads,
     notes,
     teams,
@@ -70,6 +71,7 @@ public:
     // `time` was spent on page faults in the block.
     virtual void faults_in(const Allocation& /*block*/, Nanos /*time*/) {}
     virtual void kernel_sample(std::string_view /*function*/) {}
+    virtual void counted(uint32_t /*thread*/, const recording::Counted& /*burst*/) {}
     virtual void thread_change(const ThreadChange& /*change*/) {}
     virtual void note(const Note& /*note*/) {}
     virtual void team(const recording::Team& /*team*/) {}

@@ -9,13 +9,6 @@
 namespace fulcrum::collect {
 namespace {
 
-bool is_system_program(std::string_view path) {
-    for (const char* folder : {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/libexec/", "/snap/"}) {
-        if (path.starts_with(folder)) return true;
-    }
-    return is_system_library(path);
-}
-
 // With no paths to go by, the names that the standards reserve tell what is the system's.
 bool is_reserved(std::string_view name) {
     const bool is_fortran = name.find("_MOD_") != std::string_view::npos;
@@ -30,7 +23,8 @@ CoverageChoice::Interest CoverageChoice::judge_module(const std::string& path, b
     const CodeFilter::Standing standing = filter_.standing_of(path, is_program);
     // The loader's code holds the hook by which new modules are found.
     if (file_name(path).starts_with("ld-linux")) return none;
-    if (standing == program && (is_system_program(path) || binary::python_version_of(path) != 0)) {
+    if (standing == program &&
+        (is_system_program(path) || is_system_library(path) || binary::python_version_of(path) != 0)) {
         system_programs_.insert(file_name(path));
         return none;
     }

@@ -52,7 +52,8 @@ void Listings::write(std::span<const SampledFrame> frames, bool is_last,
     for (const SampledFrame& function : functions) {
         const bool is_major = function.time >= total / major_share && function.time >= 10 * millisecond;
         binary::SourceMap* map = is_major || room != 0 ? map_of(*function.module) : nullptr;
-        if (map == nullptr) continue;
+        // Its lines may yet be read.
+        if (map == nullptr || (!is_last && map->lines_deferred())) continue;
         const size_t size = write(*function.module, *map, function.address, is_major ? largest_function : 4 * room);
         if (!is_major) room = saturating_sub(room, size);
     }

@@ -88,7 +88,7 @@ const Module& Modules::add(uint64_t key, const std::string& path, std::span<cons
     // A script may copy the next build over this one. A larger file is read in place, for as long as it stays the same.
     constexpr size_t largest_snapshot = 32 << 20;
     constexpr size_t most_in_snapshots = 256 << 20;
-    const bool is_packaged = path.starts_with("/usr/bin/") || owner_of_library(path) != Owner::user;
+    const bool is_packaged = is_system_program(path) || owner_of_library(path) != Owner::user;
     const size_t size = file ? file->image().size() : 0;
     if (file && !is_packaged && size <= largest_snapshot && in_snapshots_ + size <= most_in_snapshots) {
         if (auto copy = file->snapshot()) {

@@ -59,6 +59,7 @@ std::string Symbolizer::place_of(const Module& module, uint64_t address) {
 }
 
 void Symbolizer::list_code(std::vector<SampledFrame> frames, bool is_last) {
+    if (is_last) request_postponed_lines();
     run([this, frames = std::move(frames), is_last](CatalogWriter& /*catalog*/) {
         listings_.write(frames, is_last, [this](const Module& module) { return source_map_of(module); });
     });
@@ -74,8 +75,21 @@ void Symbolizer::name_data(const Module& module, uint64_t bias, uint32_t pid, ui
     });
 }
 
-size_t Symbolizer::wait(Nanos patience) {
+void Symbolizer::name_data(const Module& module, const binary::DebugInfo::Access& access, uint32_t pid) {
+    run([=, this, &module](CatalogWriter& /*catalog*/) {
+        binary::SourceMap* map = source_map_of(module);
+        std::string name =
+            map != nullptr && map->debug_info() != nullptr ? map->debug_info()->data_name_at(access) : "";
+        if (!name.empty()) writer_.write(recording::DataName{{}, pid, access.address, std::move(name)});
+    });
+}
+
+void Symbolizer::request_postponed_lines() {
     for (const Module* module : std::exchange(postponed_, {})) request({0, module});
+}
+
+size_t Symbolizer::wait(Nanos patience) {
+    request_postponed_lines();
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::nanoseconds(patience), [&] { return queue_.empty(); });
     return queue_.size();

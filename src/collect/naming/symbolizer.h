@@ -32,7 +32,7 @@ public:
     void request_lines(const Module& module) {
         postpones_lines_ ? postponed_.push_back(&module) : request({0, &module});
     }
-    // Until `wait` is called, since reading them would take a processor from the program.
+    // Until the run is over, since reading them would take a processor from the program.
     void postpone_lines() { postpones_lines_ = true; }
 
     // For other work with the catalog, which belongs to the symbolizer's thread.
@@ -46,6 +46,8 @@ public:
     void list_code(std::vector<SampledFrame> frames, bool is_last);
     // The module is loaded at `bias` in the process.
     void name_data(const Module& module, uint64_t bias, uint32_t pid, uint64_t address);
+    // For data that is not static, by the pointer through which the module's code reached it.
+    void name_data(const Module& module, const binary::DebugInfo::Access& access, uint32_t pid);
 
     // Returns how many frames are still unnamed after at most `patience`.
     size_t wait(Nanos patience);
@@ -55,6 +57,7 @@ public:
 
 private:
     void work();
+    void request_postponed_lines();
     binary::SourceMap* source_map_of(const Module& module);
     void name_in_module(const Request& request);
     void load_deferred_lines(const Module& module);

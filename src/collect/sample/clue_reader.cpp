@@ -83,18 +83,24 @@ recording::Id ClueReader::name_of_target(int tid, uint64_t descriptor) {
     return path.empty() || !has_room_for_target() ? 0 : recorder_.name(plain_target(path));
 }
 
-void ClueReader::count_data(const Process& process, uint64_t address) {
+bool ClueReader::has_become_common(const Process& process, uint64_t address) {
     constexpr uint64_t named = UINT64_MAX;
     constexpr size_t most_counted = 100'000;
-    if (process.threads.size() < 2) return;
+    if (process.threads.size() < 2) return false;
+    if (data_counts_.size() > most_counted) data_counts_.clear();
+    uint64_t& count = data_counts_[{process.pid, address}];
+    if (count == named || ++count < 3 + ++data_total_ / 200) return false;
+    count = named;
+    return true;
+}
+
+bool ClueReader::name_static_data(const Process& process, uint64_t address) {
     for (const auto& [module, bias] : process.biases) {
         if (!is_static_data(*module, address - bias)) continue;
-        if (data_counts_.size() > most_counted) data_counts_.clear();
-        uint64_t& count = data_counts_[{process.pid, address}];
-        if (count == named || ++count < 3 + ++data_total_ / 200) return;
-        count = named;
-        return recorder_.symbolizer().name_data(*module, bias, process.pid, address);
+        recorder_.symbolizer().name_data(*module, bias, process.pid, address);
+        return true;
     }
+    return false;
 }
 
 Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Glimpse& glimpse, bool in_kernel,
@@ -123,7 +129,8 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
             clues.amount = third_argument(registers) + 1;
             clues.target = name_of_target(process.pid, clues.address);
         }
-        if (code.system_call == SYS_futex) count_data(process, clues.address);
+        if (code.system_call == SYS_futex && has_become_common(process, clues.address))
+            name_static_data(process, clues.address);
     } else if (in_kernel) {
         clues.entry = KernelEntry::page_fault;
         clues.address = code.next ? code.next->address(registers) : 0;
@@ -131,7 +138,9 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
     } else if (code.slow) {
         clues.address = code.slow->address(registers);
         clues.flags = (code.slow->is_written ? Clues::writes : 0) | (code.slow->is_atomic ? Clues::is_atomic : 0);
-        count_data(process, clues.address);
+        if (has_become_common(process, clues.address) && !name_static_data(process, clues.address))
+            recorder_.symbolizer().name_data(*leaf.module, {leaf.address, clues.address, code.slow->base, registers},
+                                             process.pid);
     }
     if (((glimpse.denormals.floats & code.operands.floats) | (glimpse.denormals.doubles & code.operands.doubles)) != 0)
         clues.flags |= Clues::has_denormal;
@@ -148,7 +157,10 @@ Clues ClueReader::of_wait(Process& process, Thread& thread, const BlockedAt& at)
 
     clues.entry = KernelEntry::system_call;
     clues.call = name_of_call(at.system_call);
-    if (at.system_call == SYS_futex) count_data(process, clues.address = at.first_argument);
+    if (at.system_call == SYS_futex) {
+        clues.address = at.first_argument;
+        if (has_become_common(process, clues.address)) name_static_data(process, clues.address);
+    }
     if (at.system_call != SYS_fsync && at.system_call != SYS_fdatasync) return clues;
 
     clues.target = name_of_target(thread.tid, at.first_argument);

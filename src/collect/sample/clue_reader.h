@@ -26,8 +26,10 @@ private:
     recording::Id name_of_target(int tid, uint64_t descriptor);
     // A long run may meet ever new files and peers, which must not use up the names of the recording.
     bool has_room_for_target() const { return recorder_.name_count() < 20'000; }
-    // Has it named, once it has been seen often enough to matter.
-    void count_data(const Process& process, uint64_t address);
+    // Counts a sighting of data, and is true once: when it has been seen often enough to be worth a name.
+    bool has_become_common(const Process& process, uint64_t address);
+    // False if it is not static.
+    bool name_static_data(const Process& process, uint64_t address);
 
     Recorder& recorder_;
     std::unordered_map<recording::Id, binary::SampledCode> by_frame_;

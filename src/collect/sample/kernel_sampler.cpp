@@ -52,7 +52,8 @@ void KernelSampler::begin_burst(Nanos now) {
     const size_t first = busy.empty() ? 0 : scatter(now, busy.size());
     for (size_t i = 0; i < std::min(busy.size(), most_threads) && !is_refused_; ++i) {
         const Thread& thread = *busy[(first + i) % busy.size()];
-        is_refused_ = !open_perf_event(kernel_event(), thread.tid, -1) && errno != ESRCH;
+        // PerfRings would settle for user mode.
+        if (samples_ == 0) is_refused_ = !open_perf_event(kernel_event(), thread.tid, -1) && errno != ESRCH;
         if (!is_refused_ && rings_.follow(thread.tid, {}) == 0) followed_[thread.tid] = thread.track->record.id;
     }
     if (followed_.empty()) rings_.close_events();

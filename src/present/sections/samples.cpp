@@ -158,7 +158,7 @@ Conclusion longest_wait(const Breakdown& sampled) {
             "lines", place, found->times.stalled};
 }
 
-void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Conclusion>& summary) {
+void find_hot_code(const Breakdown& sampled, Nanos elapsed, bool is_kernel_divided, std::vector<Conclusion>& summary) {
     constexpr uint64_t fewest_samples = 20;
     const Nanos all = sampled.processor_time;
     const bool mostly_waits = all < elapsed / 4 && sampled.call_tree[0].times.stalled > elapsed / 2;
@@ -168,10 +168,10 @@ void find_hot_code(const Breakdown& sampled, Nanos elapsed, std::vector<Conclusi
     const auto kernel = std::ranges::find(sampled.functions, "[kernel]", &Function::name);
     if (kernel != sampled.functions.end() && kernel->times.self > all / 2) {
         summary.push_back({"kernel",
-                           fmt::format("The kernel takes {} of the processor time, in system calls and page faults. "
-                                       "Their table shows which, and from where.",
-                                       format_share(kernel->times.self, all)),
-                           "kernel",
+                           fmt::format("The kernel takes {} of the processor time, in system calls and page faults.{}",
+                                       format_share(kernel->times.self, all),
+                                       is_kernel_divided ? " Their table shows which, and from where." : ""),
+                           is_kernel_divided ? "kernel" : "functions",
                            {},
                            kernel->times.self});
     }
@@ -224,7 +224,7 @@ void add_samples(const analysis::Profile& profile, size_t top, Report& report) {
     add_processes(sampled, top, report);
     add_sampled_threads(sampled, prefix, top, report);
     if (!profile.trace && profile.causal.empty() && !profile.explanation)
-        find_hot_code(sampled, profile.duration, report.summary);
+        find_hot_code(sampled, profile.duration, !profile.causes.kernel_entries.empty(), report.summary);
 }
 
 }  // namespace fulcrum::present

@@ -32,6 +32,7 @@ namespace fulcrum::present {
     SECTION(add_lives)            \
     SECTION(add_samples)          \
     SECTION(add_kernel)           \
+    SECTION(add_counters)         \
     SECTION(add_heap)             \
     SECTION(add_commands)         \
     SECTION(add_metrics)

@@ -14,9 +14,9 @@ namespace step_flag = wire::step_flag;
 
 inline bool explains() { return process.explains; }
 
-// Wants signals blocked.
 // First in a new process, so that a replay can leave out what the runtime does before the first step.
 void begin_joining_run();
+// Wants signals blocked.
 void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top);
 
 // Null if the calling thread records no steps just now.
