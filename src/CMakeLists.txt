@@ -1,7 +1,7 @@
 # Compiled twice: for the runtime, with its restrictions, and for the collector.
 set(FULCRUM_SHARED_SOURCES
-    unwind/eh_frame.cpp unwind/expression.cpp unwind/python.cpp unwind/python_layout.cpp unwind/walker.cpp
-    wire/causal/account.cpp wire/causal/stopwatch.cpp wire/environment.cpp wire/executable.cpp)
+    unwind/eh_frame.cpp unwind/expression.cpp unwind/hotspot.cpp unwind/python.cpp unwind/python_layout.cpp
+    unwind/walker.cpp wire/causal/account.cpp wire/causal/stopwatch.cpp wire/environment.cpp wire/executable.cpp)
 list(TRANSFORM FULCRUM_SHARED_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 
 add_subdirectory(runtime)

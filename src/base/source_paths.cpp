@@ -9,13 +9,15 @@
 namespace fulcrum {
 
 bool is_system_source(std::string_view path) {
-    for (const char* start : {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/",
-                              "/rust/deps/", "/usr/src/rustc-"}) {
+    for (const char* start :
+         {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/",
+          "/usr/src/rustc-", "/usr/local/go/src/", "/usr/share/go-", "node:", "java/", "javax/", "jdk/", "sun/"}) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
-    for (const char* part : {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/",
-                             "/sysdeps/", "/lib/python3", "/lib64/python3", "<frozen "}) {
+    for (const char* part :
+         {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/",
+          "/lib/python3", "/lib64/python3", "<frozen ", "/node_modules/", "/go/pkg/mod/"}) {
         if (path.find(part) != std::string_view::npos) return true;
     }
     return path.ends_with("/fulcrum.h") || path.ends_with("/fulcrum.py") || path.ends_with("/coz.h") ||
@@ -34,13 +36,13 @@ bool is_system_library(std::string_view path) {
 }
 
 bool is_runtime_library(std::string_view path) {
-    constexpr std::array stems = {"ld",          "libc",      "libm",      "libmvec",   "libpthread",  "libdl",
-                                  "librt",       "libgcc",    "libstdc++", "libc++",    "libc++abi",   "libunwind",
-                                  "libatomic",   "libasan",   "libtsan",   "libubsan",  "libclang_rt", "libgfortran",
-                                  "libquadmath", "libifcore", "libimf",    "libsvml",   "libstd",      "libpython",
-                                  "libgomp",     "libomp",    "libiomp",   "libtbb",    "libmpi",      "libmpich",
-                                  "libmpifort",  "libopen",   "libpmix",   "mca",       "libfulcrum",  "libcuda",
-                                  "libcudart",   "libcupti",  "libamdhip", "libOpenCL", "librocprof",  "libomnitrace"};
+    constexpr std::array stems = {
+        "ld",          "libc",         "libm",        "libmvec",   "libpthread", "libdl",     "librt",      "libgcc",
+        "libstdc++",   "libc++",       "libc++abi",   "libunwind", "libatomic",  "libasan",   "libtsan",    "libubsan",
+        "libclang_rt", "libgfortran",  "libquadmath", "libifcore", "libimf",     "libsvml",   "libstd",     "libpython",
+        "libgomp",     "libomp",       "libiomp",     "libtbb",    "libmpi",     "libmpich",  "libmpifort", "libopen",
+        "libpmix",     "mca",          "libfulcrum",  "libcuda",   "libcudart",  "libcupti",  "libamdhip",  "libOpenCL",
+        "librocprof",  "libomnitrace", "libjvm",      "libjava",   "libjli",     "libjimage", "libnio",     "libnode"};
     const std::string_view name = path.substr(path.rfind('/') + 1);
     return std::ranges::any_of(stems, [&](std::string_view stem) {
         if (!name.starts_with(stem)) return false;

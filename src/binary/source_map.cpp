@@ -29,6 +29,8 @@ void SourceMap::load_lines() {
 AddressRange SourceMap::bounds_without_debug_info(uint64_t address) const {
     if (const auto* stubs = stubs_.find(address)) return stubs->range;
     if (const auto* symbol = symbols_.find(address)) return symbol->range;
+    if (const auto bounds = unwind_table_.go() != nullptr ? unwind_table_.go()->bounds_at(address) : std::nullopt)
+        return *bounds;
     if (const auto entry = unwind_table_.find(address)) return {entry->start, entry->start + entry->size};
     // Nothing says where the function begins, so neighbours are grouped.
     constexpr uint64_t group = 256;
@@ -48,8 +50,20 @@ const SourceFunction& SourceMap::function_without_debug_info(uint64_t address) {
     return entry->second;
 }
 
+std::vector<Place> SourceMap::go_places_at(uint64_t address) {
+    std::vector<Place> places;
+    if (unwind_table_.go() == nullptr) return places;
+    for (const GoTable::Call& call : unwind_table_.go()->calls_at(address)) {
+        const auto [entry, added] = go_functions_.try_emplace(call.function);
+        if (added) entry->second = {within_limit(std::string(call.function)), call.file, call.first_line};
+        places.push_back({&entry->second, call.file, call.line});
+    }
+    return places;
+}
+
 std::vector<Place> SourceMap::places_at(uint64_t address) {
-    std::vector<Place> places = debug_info_ ? debug_info_->places_at(address) : std::vector<Place>();
+    std::vector<Place> places = go_places_at(address);
+    if (places.empty() && debug_info_) places = debug_info_->places_at(address);
     if (places.empty()) places.emplace_back();
     for (Place& place : places) {
         if (place.function == nullptr || place.function->name.empty())

@@ -1,4 +1,5 @@
-// From an address to functions and lines, by the best that a file offers: DWARF, symbols, or only unwind entries.
+// From an address to functions and lines, by the best that a file offers: Go's tables, DWARF, symbols, or only unwind
+// entries.
 #pragma once
 
 #include "binary/debug_info.h"
@@ -16,7 +17,7 @@ public:
     bool lines_deferred() const { return lines_deferred_; }
     void load_lines();
 
-    bool has_lines() const { return debug_info_ && !debug_info_->empty(); }
+    bool has_lines() const { return (debug_info_ && !debug_info_->empty()) || unwind_table_.go() != nullptr; }
     bool has_symbols() const { return symbols_.has_local_symbols(); }
     std::string missing_split_file() const { return debug_info_ ? debug_info_->missing_split_file() : ""; }
 
@@ -34,6 +35,7 @@ public:
     AddressRange bounds_without_debug_info(uint64_t address) const;
 
 private:
+    std::vector<Place> go_places_at(uint64_t address);
     const SourceFunction& function_without_debug_info(uint64_t address);
 
     const ElfFile& file_;
@@ -45,6 +47,7 @@ private:
     bool lines_deferred_ = false;
     RangeIndex<bool> stubs_;
     std::unordered_map<uint64_t, SourceFunction> functions_by_start_;
+    std::unordered_map<std::string_view, SourceFunction> go_functions_;
 };
 
 }  // namespace fulcrum::binary

@@ -126,4 +126,17 @@ std::string variable_at(const ElfFile& file, uint64_t address) {
     return "";
 }
 
+std::optional<AddressRange> exported_symbol(const ElfFile& file, std::string_view name) {
+    Elf_Scn* table = file.section(".dynsym");
+    GElf_Shdr header = {};
+    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
+    GElf_Sym symbol = {};
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        const char* own = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && own != nullptr && own == name)
+            return AddressRange{symbol.st_value, symbol.st_value + symbol.st_size};
+    }
+    return std::nullopt;
+}
+
 }  // namespace fulcrum::binary

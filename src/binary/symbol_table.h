@@ -38,4 +38,7 @@ private:
 // The variable that holds `address`, with the offset into it if there is one, or "". Searches every symbol.
 std::string variable_at(const ElfFile& file, uint64_t address);
 
+// The bytes of a symbol that the file exports. Searches every one.
+std::optional<AddressRange> exported_symbol(const ElfFile& file, std::string_view name);
+
 }  // namespace fulcrum::binary

@@ -4,7 +4,7 @@
 
 namespace fulcrum::binary {
 
-UnwindTable::UnwindTable(const ElfFile& file) {
+UnwindTable::UnwindTable(const ElfFile& file) : go_(GoTable::of(file)) {
     for (const GElf_Phdr& segment : file.segments()) {
         if (segment.p_type != PT_GNU_EH_FRAME) continue;
         header_ = segment.p_vaddr;

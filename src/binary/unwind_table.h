@@ -1,7 +1,7 @@
 // A file's .eh_frame, searchable by address from any thread. It also gives the bounds of functions that have no symbol.
 #pragma once
 
-#include "binary/elf_file.h"
+#include "binary/go_table.h"
 #include "unwind/eh_frame.h"
 
 namespace fulcrum::binary {
@@ -15,7 +15,11 @@ public:
     // The code that each entry covers.
     std::vector<AddressRange> ranges() const;
 
+    // Go's functions have no entries. Null in a file that has none of them.
+    const GoTable* go() const { return go_ ? &*go_ : nullptr; }
+
 private:
+    std::optional<GoTable> go_;
     unwind::Bytes bytes_;
     uint64_t header_ = 0;
     // Function start and entry address, for files such as static programs that have no .eh_frame_hdr.

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "cli/console.h"
 #include "cli/doctor.h"
+#include "cli/live.h"
 #include "cli/options/command_line.h"
 #include "cli/reading.h"
 #include "cli/recording.h"

@@ -64,6 +64,15 @@ struct ListOptions {
     collect::TraceOptions trace;
 };
 
+struct TopOptions {
+    int pid = 0;
+    double duration = 0;
+};
+
+struct DumpOptions {
+    int pid = 0;
+};
+
 struct DoctorOptions {};
 
 // Help or an error has been printed already.
@@ -72,6 +81,6 @@ struct Finished {
 };
 
 using Request = std::variant<collect::Options, ListOptions, ReportOptions, AnnotateOptions, ViewOptions, ExportOptions,
-                             DiffOptions, MergeOptions, DoctorOptions, Finished>;
+                             DiffOptions, MergeOptions, TopOptions, DumpOptions, DoctorOptions, Finished>;
 
 }  // namespace fulcrum::cli

@@ -14,10 +14,10 @@ constexpr Nanos flush_interval = 250 * millisecond;
 Collector::Collector(Recorder& recorder, const Options& options, std::optional<wire::TickSource> ticks,
                      CausalMode* causal, const std::vector<EventCode>& events)
     : registry_(recorder, pace_of(options).remote_period, options.trace.has_value()),
-      unwinder_(recorder),
+      unwinder_(recorder, options.python),
       clues_(recorder),
       run_{options, recorder, registry_, unwinder_, clues_, pace_of(options), causal},
-      remote_(recorder, registry_, unwinder_, clues_, run_.pace.remote_period),
+      remote_(recorder, registry_, unwinder_, options.seeks_causes() ? &clues_ : nullptr, run_.pace.remote_period),
       execs_(recorder, registry_, remote_, options),
       census_(recorder, registry_, remote_, options),
       random_(read_clock()) {
@@ -38,6 +38,7 @@ void Collector::follow(int pid, bool from_exec) {
 void Collector::sleep(int wake, Nanos until) {
     std::vector<pollfd> watched = {{wake, POLLIN, 0}};
     if (rings_) rings_->add_to_poll(watched);
+    remote_.add_to_poll(watched);
     for (const auto& source : sources_) until = std::min(until, source->wake_for(watched));
     const timespec timeout = to_timespec(saturating_sub(until, read_clock()));
     if (ppoll(watched.data(), watched.size(), &timeout, nullptr) > 0 && rings_) rings_->admit_processes();
@@ -47,6 +48,7 @@ void Collector::work(int wake, Nanos until) {
     sleep(wake, std::min(until, next_drain_));
     const Nanos now = read_clock();
     const bool drains = now >= next_drain_;
+    if (!drains && remote_.is_urgent()) remote_.drain(now);
     if (drains) {
         if (server_) server_->listen_where_asked([&](int pid) { return registry_.find(pid) != nullptr; }, now);
         drain(now);

@@ -13,6 +13,9 @@
 
 namespace fulcrum::collect {
 
+// Not round numbers, so that ticks do not fall in step with the program's own timers.
+constexpr double sample_frequency = 397;
+constexpr double causal_frequency = 997;
 constexpr double most_frequency = 20'000;
 constexpr double most_seconds = 365 * 24 * 3600;
 constexpr unsigned most_runs = 100'000;
@@ -51,7 +54,6 @@ struct TraceOptions {
     bool sample = false;
     bool stopped = false;
     bool traces_python = true;  // In place of its interpreter.
-    uint64_t last = 0;          // Bytes to keep, or 0 for all.
 };
 
 struct CoverageOptions {
@@ -73,6 +75,9 @@ struct Options {
     Nanos delay = 0;
     std::optional<Nanos> duration;
     bool wait_children = false;
+    uint64_t last = 0;  // Bytes to keep, or 0 for all.
+    // At the attached process alone, for which stacks that need perf are not essential.
+    bool is_glance = false;
     bool heap = true;
     wire::PythonView python = wire::PythonView::on;
     std::vector<std::string> events;

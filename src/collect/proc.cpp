@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <filesystem>
@@ -89,7 +90,9 @@ std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file) {
     } else {
         at.system_call = static_cast<long>(fields.number());
         at.first_argument = fields.number(16);
-        fields.skip(5);
+        fields.skip(2);
+        at.fourth_argument = fields.number(16);
+        fields.skip(2);
     }
     at.stack_pointer = fields.number(16);
     at.program_counter = fields.number(16);
@@ -112,6 +115,19 @@ std::vector<Mapping> parse_mappings(const std::string& maps_file) {
 }
 
 std::vector<Mapping> read_mappings(int tid) { return parse_mappings(read_file(proc_path(tid, "maps")).value_or("")); }
+
+std::string why_memory_is_closed() {
+    const std::string scope = read_line("/proc/sys/kernel/yama/ptrace_scope");
+    if (scope == "3")
+        return "Its memory may not be read, because kernel.yama.ptrace_scope is 3, which only a restart undoes.";
+    if (scope.empty() || scope == "0")
+        return "Its memory may not be read, because it is another user's or has raised its privileges. Run fulcrum "
+               "with sudo.";
+    return fmt::format(
+        "Its memory may not be read, because kernel.yama.ptrace_scope is {}. Run fulcrum with sudo, or allow it: "
+        "sudo sysctl kernel.yama.ptrace_scope=0",
+        scope);
+}
 
 bool is_traced(int pid) {
     const auto status = read_file(proc_path(pid, "status"));
@@ -137,16 +153,19 @@ static std::vector<int> numbers_in(const std::string& folder) {
 std::vector<int> list_threads(int pid) { return numbers_in(proc_path(pid, "task")); }
 std::vector<int> list_processes() { return numbers_in("/proc"); }
 
+int id_inside(int pid, int tid) {
+    const std::string text = read_file(task_path(pid, tid, "status")).value_or("");
+    const std::string_view line =
+        Fields(std::string_view(text).substr(std::min(text.find("NSpid:"), text.size()))).next('\n');
+    return line.empty() ? tid : static_cast<int>(Fields(line.substr(line.rfind('\t') + 1)).number());
+}
+
 int thread_known_inside_as(int pid, int tid) {
     // The newest come last.
     const std::vector<int> threads = list_threads(pid);
-    for (auto next = threads.rbegin(); next != threads.rend(); ++next) {
-        const int thread = *next;
-        const std::string text = read_file(task_path(pid, thread, "status")).value_or("");
-        const std::string_view rest = std::string_view(text).substr(std::min(text.find("NSpid:"), text.size()));
-        if (Fields(rest).next('\n').ends_with(fmt::format("\t{}", tid))) return thread;
-    }
-    return 0;
+    const auto found =
+        std::find_if(threads.rbegin(), threads.rend(), [&](int one) { return id_inside(pid, one) == tid; });
+    return found != threads.rend() ? *found : 0;
 }
 
 std::vector<std::string> read_command(int pid) {

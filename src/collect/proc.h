@@ -46,6 +46,7 @@ struct BlockedAt {
     uint64_t stack_pointer = 0;
     uint64_t program_counter = 0;
     uint64_t first_argument = 0;
+    uint64_t fourth_argument = 0;
 };
 // Empty for a thread that is running.
 std::optional<BlockedAt> parse_blocked_at(const std::string& syscall_file);
@@ -62,12 +63,17 @@ std::vector<Mapping> parse_mappings(const std::string& maps_file);
 // Through any of its threads, since /proc/PID/maps is empty once the main one has exited.
 std::vector<Mapping> read_mappings(int tid);
 
+// One or two sentences, with the remedy, for when /proc/PID/mem is refused.
+std::string why_memory_is_closed();
+
 bool is_traced(int pid);
 std::string program_of(int pid);
 std::vector<int> list_threads(int pid);
 std::vector<int> list_processes();
 // In a process that has a pid namespace of its own. 0 if there is none.
 int thread_known_inside_as(int pid, int tid);
+// The id by which a thread knows itself.
+int id_inside(int pid, int tid);
 std::vector<std::string> read_command(int pid);
 
 }  // namespace fulcrum::collect

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/clock.h"
+#include "collect/attach.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/coverage/coverage_choice.h"
 #include "collect/explain/request_probes.h"
@@ -17,16 +18,6 @@
 
 namespace fulcrum::collect {
 namespace {
-
-void check_attachable(int pid) {
-    const auto status = read_status(pid, pid);
-    if (!status || status->process_has_ended())
-        throw Failure("there is no running process {}. `pgrep NAME` finds a pid.", pid);
-    const std::string description = read_file(proc_path(pid, "status")).value_or("");
-    if (description.find(fmt::format("Tgid:\t{}\n", pid)) == std::string::npos) {
-        throw Failure("{} is a thread. Give its process, which is the Tgid in /proc/{}/status.", pid, pid);
-    }
-}
 
 // An earlier file is moved aside, and the program would not find it.
 void check_output(const Options& options, const Executable& executable) {
@@ -178,8 +169,7 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     if (causal) causal->attach(recorder, ranks);
     Ending ending;
     try {
-        if (options.trace && options.trace->last != 0)
-            recorder.writer().keep_last(options.trace->last, recorder.origin());
+        if (options.last != 0) recorder.writer().keep_last(options.last, recorder.origin());
         if (options.pid != 0) {
             ending.outlived_recording = run_attached(context);
         } else {

@@ -35,40 +35,46 @@ Id Recorder::frame(const Module& module, uint64_t address) {
     return id;
 }
 
-Id Recorder::frame(const Module* module, uint64_t address, JitFrames& jit) {
-    if (module != nullptr) return frame(*module, address);
-    if (!jit.map) jit.map = std::make_shared<binary::JitMap>(fmt::format("/tmp/perf-{}.map", jit.pid));
-    if (const Nanos now = read_clock(); now > jit.map_read_at + millisecond) {
-        jit.map->read_new_lines();
-        jit.map_read_at = now;
+Id Recorder::frame(const Module* module, wire::Frame code, JitFrames& jit) {
+    if (module != nullptr) return frame(*module, code.address);
+    if (!wire::is_interpreted_java(code)) code.module = 0;
+    const Nanos now = read_clock();
+    const uint64_t version = jit.names().version(now);
+    JitFrames::Known& known = jit.by_frame[std::bit_cast<uint64_t>(code)];
+    if (std::exchange(known.version, version) == version && known.frame != 0) return known.frame;
+    std::vector<binary::JitPlace> places = jit.names().places_at(code, now);
+    // A JIT puts new code where old code was. With no name at all, the process has most likely just ended.
+    if (known.frame == 0 || (!known.places.empty() && !places.empty() && places != known.places)) {
+        known = {++frame_count_, version, {}};
+        writer_.write(recording::Frame{{}, known.frame, 0, code.address, Label::none});
+        unnamed_jit_frames_[known.frame] = {jit.shared_names, code};
     }
-    const std::string_view name = jit.map->name_at(address);
-    JitFrames::Known& known = jit.by_address[address];
-    // A JIT puts new code where old code was.
-    if (known.frame == 0 || (!known.name.empty() && name != known.name)) {
-        known = {++frame_count_, ""};
-        writer_.write(recording::Frame{{}, known.frame, 0, address, Label::none});
-        unnamed_jit_frames_[known.frame] = {jit.map, address};
-    }
-    if (name != known.name) {
-        known.name = name;
+    if (known.places.empty() && !places.empty()) {
         unnamed_jit_frames_.erase(known.frame);
-        name_jit_frame(known.frame, name);
+        name_jit_frame(known.frame, known.places = std::move(places));
     }
     return known.frame;
 }
 
-void Recorder::name_jit_frame(Id frame, std::string_view name) {
-    if (name.empty()) return;
-    symbolizer_.run([this, frame, function = binary::SourceFunction{std::string(name), "", 0}](CatalogWriter& catalog) {
-        writer_.write(recording::FramePlaces{{}, frame, {catalog.define(nullptr, {&function})}});
+void Recorder::name_jit_frame(Id frame, std::vector<binary::JitPlace> places) {
+    if (places.empty()) return;
+    symbolizer_.run([this, frame, places = std::move(places)](CatalogWriter& catalog) {
+        recording::FramePlaces record = {{}, frame, {}};
+        for (const binary::JitPlace& one : places) {
+            const binary::SourceFunction function = {one.function, one.file, one.first_line};
+            const binary::Place place = {&function, one.file, one.line};
+            record.places.push_back(catalog.define(nullptr, place));
+            catalog.keep_source(nullptr, place);
+        }
+        writer_.write(record);
     });
 }
 
 void Recorder::name_late_jit_frames() {
+    const Nanos later = read_clock() + second;
     for (const auto& [frame, unnamed] : std::exchange(unnamed_jit_frames_, {})) {
-        unnamed.map->read_new_lines();
-        name_jit_frame(frame, unnamed.map->name_at(unnamed.address));
+        unnamed.names->version(later);
+        name_jit_frame(frame, unnamed.names->places_at(unnamed.code, later));
     }
 }
 
@@ -81,7 +87,7 @@ Id Recorder::frame(const PythonFunction& function, uint32_t instruction) {
     symbolizer_.run([this, &module, &function, id, line](CatalogWriter& catalog) {
         const binary::SourceFunction source = function.source();
         const binary::Place place = {&source, source.file, line};
-        catalog.keep_source(module, place);
+        catalog.keep_source(&module, place);
         writer_.write(recording::FramePlaces{{}, id, {catalog.define(&module, place)}});
     });
     return id;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/pair_hash.h"
-#include "binary/jit_map.h"
+#include "collect/naming/jit_names.h"
 #include "collect/naming/symbolizer.h"
 #include "unwind/walker.h"
 
@@ -37,13 +37,19 @@ struct Track {
 struct JitFrames {
     struct Known {
         recording::Id frame = 0;
-        std::string name;
+        uint64_t version = 0;
+        std::vector<binary::JitPlace> places;
     };
 
-    int pid = 0;  // As the process sees it.
-    std::shared_ptr<binary::JitMap> map;
-    Nanos map_read_at = 0;
-    std::unordered_map<uint64_t, Known> by_address;
+    int pid = 0;
+    int own_pid = 0;
+    std::shared_ptr<JitNames> shared_names;        // Null until they are needed.
+    std::unordered_map<uint64_t, Known> by_frame;  // By the bits of a wire::Frame.
+
+    JitNames& names() {
+        if (shared_names == nullptr) shared_names = std::make_shared<JitNames>(pid, own_pid);
+        return *shared_names;
+    }
 };
 
 class Recorder {
@@ -76,8 +82,8 @@ public:
     recording::Id named_frame(recording::CallableKind kind, std::string_view name);
 
     recording::Id frame(const Module& module, uint64_t address);
-    // `module` may be null.
-    recording::Id frame(const Module* module, uint64_t address, JitFrames& jit);
+    // `module` is that of `code`, or null.
+    recording::Id frame(const Module* module, wire::Frame code, JitFrames& jit);
     // Some JITs write their map only as they exit.
     void name_late_jit_frames();
     recording::Id frame(const PythonFunction& function, uint32_t instruction);
@@ -114,8 +120,8 @@ private:
     };
 
     struct UnnamedJitFrame {
-        std::shared_ptr<binary::JitMap> map;
-        uint64_t address;
+        std::shared_ptr<JitNames> names;
+        wire::Frame code;
     };
     struct TextHash : std::hash<std::string_view> {
         using is_transparent = void;
@@ -124,7 +130,7 @@ private:
 
     // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
     Names::value_type& entry_for(Names& names, std::string_view text);
-    void name_jit_frame(recording::Id frame, std::string_view name);
+    void name_jit_frame(recording::Id frame, std::vector<binary::JitPlace> places);
     void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "collect/attach.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/collector.h"
-#include "collect/machine.h"
 #include "wire/environment.h"
 
 namespace fulcrum::collect {
@@ -161,23 +161,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
 bool run_attached(const RunContext& context) {
     const int pid = context.options.pid;
     Collector collector(context.recorder, context.options, std::nullopt, nullptr, context.events);
-    Process& process = collector.registry().begin_process(pid, 0, read_clock());
-    process.name = read_line(proc_path(pid, "comm"));
-    if (const int error = collector.remote().follow_process(process, false)) {
-        if (error == EMFILE)
-            throw Failure("cannot attach to process {}: it has too many threads for `ulimit -n`. Raise that limit.",
-                          pid);
-        if (probe_ticks().perf_error == 0 && (error == EACCES || error == EPERM)) {
-            throw Failure(
-                "cannot attach to process {}: it belongs to another user, or has raised its privileges. Run fulcrum "
-                "with sudo.",
-                pid);
-        }
-        const Refusal refusal = explain_perf_refusal(error);
-        throw Failure("cannot attach to process {}: {}. Launch the program under fulcrum instead, or allow it: {}", pid,
-                      refusal.cause, refusal.fix);
-    }
-    collector.follow(pid, false);
+    attach(collector, context.recorder, context.options);
     Watch watch(context, collector);
     const auto alive = [&] {
         return context.options.wait_children ? !collector.registry().processes().empty()

@@ -1,6 +1,7 @@
 // The running process as the unwinder sees it from one thread's signal handler.
 #pragma once
 
+#include "runtime/jits.h"
 #include "unwind/rule_cache.h"
 #include "unwind/space.h"
 #include "wire/ring.h"
@@ -36,6 +37,7 @@ public:
 
     unwind::Code locate(uint64_t address) override;
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& code, uint64_t address_in_file) override;
+    const unwind::Hotspot* hotspot() override { return adopted_hotspot(); }
 
 private:
     struct Module {

@@ -56,7 +56,7 @@ bool adopt_python(wire::Library library) {
         version != nullptr && runtime != nullptr ? unwind::python_layout(*version, runtime) : std::nullopt;
     if (!tables || !layout) {
         warn({"has a Python that fulcrum cannot read, so only its native frames are shown. Use CPython ",
-              unwind::known_pythons, ", built with the GIL."});
+              unwind::known_pythons, "."});
         return false;
     }
     const char* path = tables->path()[0] != '\0' ? tables->path() : process.program_path.data();
@@ -103,7 +103,7 @@ unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registe
         return native;
     }
     RingCodes codes(block);
-    return weave(python, block.space, state, {found, memory.stack_pointers.data(), native.end}, codes, frames);
+    return weave(python, block.space, state, {found, memory.stack_pointers.data(), native.end, module}, codes, frames);
 }
 
 }  // namespace fulcrum::runtime

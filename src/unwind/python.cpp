@@ -8,54 +8,55 @@
 namespace fulcrum::unwind {
 namespace {
 
-// The same in every version.
-constexpr uint64_t object_type = 8;
-constexpr uint64_t object_length = 16;
-constexpr uint64_t bytes_content = 32;
-constexpr uint64_t string_state = 32;
+// From the end of an object's header.
+constexpr int64_t object_type = -8;
+constexpr int64_t object_length = 0;
+constexpr int64_t bytes_content = 16;
+constexpr int64_t string_state = 16;
 
 // The lists may change while they are read, and so may have no end.
 constexpr size_t most_links = 1 << 14;
+constexpr uint64_t first_owner_of_marks = 3;
 
-// 0 where there is no memory.
-uint64_t word_at(Space& space, uint64_t address) {
-    uint64_t value = 0;
-    return address >= page_size && space.read(address, value) ? value : 0;
+uint64_t field_of(const PythonLayout& layout, Memory& memory, uint64_t object, int64_t field) {
+    return memory.word_at(object + layout.object_header + field);
 }
 
-// Reads whole words, which never reach into another page.
-uint64_t number_at(Space& space, uint64_t address, unsigned bytes) {
-    return word_at(space, address & ~uint64_t{7}) >> address % 8 * 8 & ((uint64_t{1} << bytes * 8) - 1);
+// Its kind is in bits 2 to 4, and then come `compact` and `ascii`.
+uint64_t state_of(const PythonLayout& layout, Memory& memory, uint64_t string) {
+    const bool has_byte_for_interned = layout.is_free_threaded() && layout.minor_version >= 14;
+    return field_of(layout, memory, string, string_state) >> (has_byte_for_interned ? 6 : 0);
 }
 
 uint64_t letters_of(const PythonLayout& layout, uint64_t string, uint64_t state) {
     const bool is_ascii = (state >> 6 & 1) != 0;
-    return string + (layout.minor_version == 11 ? is_ascii ? 48 : 72 : is_ascii ? 40 : 56);
+    return string + layout.object_header + (layout.minor_version == 11 ? is_ascii ? 32 : 56 : is_ascii ? 24 : 40);
 }
 
 uint64_t mixed(uint64_t hash, uint64_t word) { return (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + word; }
 
 // Of its length, and of about its last `most` bytes.
-uint64_t hash_of_string(const PythonLayout& layout, Space& space, uint64_t string, uint64_t most) {
-    const uint64_t state = number_at(space, string + string_state, 1);
-    const uint64_t size = word_at(space, string + object_length) * (state >> 2 & 7);
+uint64_t hash_of_string(const PythonLayout& layout, Memory& memory, uint64_t string, uint64_t most) {
+    const uint64_t state = state_of(layout, memory, string);
+    const uint64_t size = field_of(layout, memory, string, object_length) * (state >> 2 & 7);
     const uint64_t start = letters_of(layout, string, state);
     uint64_t hash = size;
     for (uint64_t at = saturating_sub(size, most) / 8 * 8; (state >> 5 & 1) != 0 && at < size; at += 8)
-        hash = mixed(hash, word_at(space, start + at) << (8 * saturating_sub(at + 8, size)));
+        hash = mixed(hash, memory.word_at(start + at) << (8 * saturating_sub(at + 8, size)));
     return hash;
 }
 
 // Returns the size of its UTF-8.
-size_t read_string(const PythonLayout& layout, Space& space, uint64_t string, std::span<char> into) {
-    const uint64_t state = number_at(space, string + string_state, 1);
+size_t read_string(const PythonLayout& layout, Memory& memory, uint64_t string, std::span<char> into) {
+    const uint64_t state = state_of(layout, memory, string);
     const unsigned width = state >> 2 & 7;
     const bool is_compact = (state >> 5 & 1) != 0;
     if (!is_compact || width == 0 || width > 4) return 0;
     const uint64_t start = letters_of(layout, string, state);
     size_t size = 0;
-    for (uint64_t i = 0, length = word_at(space, string + object_length); i < length && size + 4 <= into.size(); ++i) {
-        const uint64_t letter = number_at(space, start + i * width, width);
+    for (uint64_t i = 0, length = field_of(layout, memory, string, object_length);
+         i < length && size + 4 <= into.size(); ++i) {
+        const uint64_t letter = memory.number_at(start + i * width, width);
         // How Python keeps a byte of a path that is not UTF-8 (PEP 383).
         const bool is_raw_byte = letter >= 0xdc80 && letter <= 0xdcff;
         const unsigned more = letter < 0x80 || is_raw_byte ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
@@ -67,22 +68,21 @@ size_t read_string(const PythonLayout& layout, Space& space, uint64_t string, st
 
 class Weaver {
 public:
-    Weaver(const Python& python, Space& space, const NativeStack& native, CodeNumbers& numbers, std::span<Frame> into)
-        : python_(python), layout_(python.layout), space_(space), native_(native), numbers_(numbers), into_(into) {}
+    Weaver(const Python& python, Memory& memory, const NativeStack& native, CodeNumbers& numbers, std::span<Frame> into)
+        : python_(python), layout_(python.layout), memory_(memory), native_(native), numbers_(numbers), into_(into) {}
 
     // Each call of the interpreter's loop runs a group of frames, and keeps a mark of it on the native stack.
     Walk weave(uint64_t thread_state) {
-        constexpr uint64_t first_owner_of_marks = 3;
         const bool marks_are_frames = layout_.minor_version != 11;
-        uint64_t mark = word_at(space_, thread_state + layout_.thread_frame);
-        uint64_t frame = layout_.minor_version >= 13 ? mark : word_at(space_, mark + (marks_are_frames ? 0 : 8));
+        uint64_t mark = memory_.word_at(thread_state + layout_.thread_frame);
+        uint64_t frame = innermost_frame(python_, memory_, thread_state);
         for (size_t links = 0; frame != 0 && links < most_links && depth_ < into_.size(); ++links) {
             // In 3.11 the same byte is `is_entry`.
-            const uint64_t owner = number_at(space_, frame + layout_.frame_owner, 1);
+            const uint64_t owner = memory_.number_at(frame + layout_.frame_owner, 1);
             const bool ends_group = owner >= (marks_are_frames ? first_owner_of_marks : 1);
             if (!(marks_are_frames && ends_group)) add_python(frame);
-            if (ends_group) end_group(marks_are_frames ? frame : std::exchange(mark, word_at(space_, mark + 16)));
-            frame = word_at(space_, frame + layout_.frame_previous);
+            if (ends_group) end_group(marks_are_frames ? frame : std::exchange(mark, memory_.word_at(mark + 16)));
+            frame = memory_.word_at(frame + layout_.frame_previous);
         }
         add_native_below(UINT64_MAX);
         return {depth_, depth_ == into_.size() ? WalkEnd::too_deep : native_.end};
@@ -91,16 +91,23 @@ public:
 private:
     void add_python(uint64_t frame) {
         constexpr uint64_t tag_bits = 3;
-        const uint64_t code = word_at(space_, frame + layout_.frame_code) & ~tag_bits;
-        const uint64_t instruction = word_at(space_, frame + layout_.frame_instruction);
-        const uint64_t identity = identity_of(python_, space_, code);
+        const uint64_t code = memory_.word_at(frame + layout_.frame_code) & ~tag_bits;
+        const uint64_t instruction = memory_.word_at(frame + layout_.frame_instruction);
+        const uint64_t identity = identity_of(python_, memory_, code);
         const uint64_t number = identity != 0 ? numbers_.number_of(code, identity) : 0;
         if (number == 0) return;
-        const uint64_t index = saturating_sub(instruction, code + layout_.code_instructions) / sizeof(uint16_t);
+        const uint64_t index = saturating_sub(instruction, first_instruction(frame, code)) / sizeof(uint16_t);
         into_[depth_++] = {
             number << wire::instruction_bits | std::min<uint64_t>(index, (1 << wire::instruction_bits) - 1),
             wire::python_module};
-        if (python_.hides_own_code && hidden_ == wire::python_module) hidden_ = space_.locate(python_.own_code).module;
+        if (python_.hides_own_code && hidden_ == wire::python_module) hidden_ = native_.interpreter;
+    }
+
+    // Without the GIL, each thread runs a copy of the bytecode. The first copy is the code object's own.
+    uint64_t first_instruction(uint64_t frame, uint64_t code) {
+        const uint64_t copy = layout_.code_copies != 0 ? memory_.number_at(frame + layout_.frame_copy, 4) : 0;
+        return copy == 0 ? code + layout_.code_instructions
+                         : memory_.word_at(memory_.word_at(code + layout_.code_copies) + 8 + 8 * copy);
     }
 
     void end_group(uint64_t mark) {
@@ -121,7 +128,7 @@ private:
 
     const Python& python_;
     const PythonLayout& layout_;
-    Space& space_;
+    Memory& memory_;
     const NativeStack& native_;
     CodeNumbers& numbers_;
     std::span<Frame> into_;
@@ -135,52 +142,67 @@ private:
 
 uint64_t PythonCode::key() const { return hash_bytes(this, size()); }
 
-uint64_t identity_of(const Python& python, Space& space, uint64_t code) {
-    if (word_at(space, code + object_type) != python.code_type) return 0;
+uint64_t identity_of(const Python& python, Memory& memory, uint64_t code) {
+    if (field_of(python.layout, memory, code, object_type) != python.code_type) return 0;
     const PythonLayout& layout = python.layout;
-    uint64_t identity = code + number_at(space, code + layout.code_first_line, 4);
+    uint64_t identity = code + memory.number_at(code + layout.code_first_line, 4);
     for (const uint16_t field : {layout.code_name, layout.code_file, layout.code_lines})
-        identity = mixed(identity, word_at(space, code + field));
+        identity = mixed(identity, memory.word_at(code + field));
     // Code that is made and dropped in a loop gets the same addresses every time.
-    identity = mixed(identity, hash_of_string(layout, space, word_at(space, code + layout.code_name), 64));
-    identity = mixed(identity, hash_of_string(layout, space, word_at(space, code + layout.code_file), 8));
+    identity = mixed(identity, hash_of_string(layout, memory, memory.word_at(code + layout.code_name), 64));
+    identity = mixed(identity, hash_of_string(layout, memory, memory.word_at(code + layout.code_file), 8));
     return identity * 0x9e3779b97f4a7c15 | 1;
 }
 
-bool read_code(const Python& python, Space& space, uint64_t code, bool with_lines, PythonCode& into) {
+bool read_code(const Python& python, Memory& memory, uint64_t code, bool with_lines, PythonCode& into) {
     constexpr size_t longest_string = 1024;
     const PythonLayout& layout = python.layout;
     const std::span<char> text = into.text;
-    into.first_line = static_cast<uint32_t>(number_at(space, code + layout.code_first_line, 4));
-    into.name_size = read_string(layout, space, word_at(space, code + layout.code_name), text.first(longest_string));
-    into.file_size = read_string(layout, space, word_at(space, code + layout.code_file),
+    into.first_line = static_cast<uint32_t>(memory.number_at(code + layout.code_first_line, 4));
+    into.name_size = read_string(layout, memory, memory.word_at(code + layout.code_name), text.first(longest_string));
+    into.file_size = read_string(layout, memory, memory.word_at(code + layout.code_file),
                                  text.subspan(into.name_size, longest_string));
     const std::span<char> rest = text.subspan(into.name_size + into.file_size);
-    const uint64_t lines = word_at(space, code + layout.code_lines);
-    into.lines_size = with_lines ? std::min<uint64_t>(word_at(space, lines + object_length), rest.size()) : 0;
+    const uint64_t lines = memory.word_at(code + layout.code_lines);
+    into.lines_size = with_lines ? std::min<uint64_t>(field_of(layout, memory, lines, object_length), rest.size()) : 0;
     for (size_t i = 0; i < into.lines_size; ++i)
-        rest[i] = static_cast<char>(number_at(space, lines + bytes_content + i, 1));
+        rest[i] = static_cast<char>(memory.number_at(lines + layout.object_header + bytes_content + i, 1));
     return into.name_size != 0;
 }
 
-uint64_t find_thread_state(const Python& python, Space& space, uint64_t tid) {
+uint64_t find_thread_state(const Python& python, Memory& memory, uint64_t tid) {
     const PythonLayout& layout = python.layout;
-    uint64_t interpreter = word_at(space, python.runtime + layout.runtime_interpreters);
+    uint64_t interpreter = memory.word_at(python.runtime + layout.runtime_interpreters);
     uint64_t found = 0;
     for (size_t links = 0; interpreter != 0 && links < most_links; ++links) {
-        uint64_t thread = word_at(space, interpreter + layout.interpreter_threads);
+        uint64_t thread = memory.word_at(interpreter + layout.interpreter_threads);
         // The newest come first, and have their creator's id until they start.
-        for (; thread != 0 && links < most_links; thread = word_at(space, thread + layout.thread_next), ++links) {
-            if (word_at(space, thread + layout.thread_id) == tid) found = thread;
+        for (; thread != 0 && links < most_links; thread = memory.word_at(thread + layout.thread_next), ++links) {
+            if (memory.word_at(thread + layout.thread_id) == tid) found = thread;
         }
-        interpreter = word_at(space, interpreter + layout.interpreter_next);
+        interpreter = memory.word_at(interpreter + layout.interpreter_next);
     }
     return found;
 }
 
-Walk weave(const Python& python, Space& space, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
+uint64_t innermost_frame(const Python& python, Memory& memory, uint64_t thread_state) {
+    const uint64_t field = memory.word_at(thread_state + python.layout.thread_frame);
+    return python.layout.minor_version >= 13 ? field
+                                             : memory.word_at(field + (python.layout.minor_version == 11 ? 8 : 0));
+}
+
+uint64_t calling_frame(const Python& python, Memory& memory, uint64_t frame) {
+    const PythonLayout& layout = python.layout;
+    do {
+        frame = memory.word_at(frame + layout.frame_previous);
+    } while (frame != 0 && layout.minor_version != 11 &&
+             memory.number_at(frame + layout.frame_owner, 1) >= first_owner_of_marks);
+    return frame;
+}
+
+Walk weave(const Python& python, Memory& memory, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
            std::span<Frame> into) {
-    return Weaver(python, space, native, numbers, into).weave(thread_state);
+    return Weaver(python, memory, native, numbers, into).weave(thread_state);
 }
 
 }  // namespace fulcrum::unwind

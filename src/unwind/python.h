@@ -1,4 +1,4 @@
-// Weaves a thread's Python frames into its native stack. Safe in a signal handler: it only reads, and through a Space.
+// Weaves a thread's Python frames into its native stack. Safe in a signal handler: it only reads, and through a Memory.
 #pragma once
 
 #include <array>
@@ -29,11 +29,15 @@ struct PythonCode {
 };
 
 // 0 if `code` is no code object. A later one at the same address has another, unless it is much the same.
-uint64_t identity_of(const Python& python, Space& space, uint64_t code);
-bool read_code(const Python& python, Space& space, uint64_t code, bool with_lines, PythonCode& into);
+uint64_t identity_of(const Python& python, Memory& memory, uint64_t code);
+bool read_code(const Python& python, Memory& memory, uint64_t code, bool with_lines, PythonCode& into);
 
 // 0 if the thread runs no Python.
-uint64_t find_thread_state(const Python& python, Space& space, uint64_t tid);
+uint64_t find_thread_state(const Python& python, Memory& memory, uint64_t tid);
+
+// Each is 0 if there is none.
+uint64_t innermost_frame(const Python& python, Memory& memory, uint64_t thread_state);
+uint64_t calling_frame(const Python& python, Memory& memory, uint64_t frame);
 
 class CodeNumbers {
 public:
@@ -48,9 +52,10 @@ struct NativeStack {
     std::span<const Frame> frames;
     const uint64_t* stack_pointers;
     WalkEnd end;
+    uint16_t interpreter;  // Its module's number in those frames.
 };
 
-Walk weave(const Python& python, Space& space, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
+Walk weave(const Python& python, Memory& memory, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,
            std::span<Frame> into);
 
 }  // namespace fulcrum::unwind

@@ -12,11 +12,11 @@ using Offsets = std::array<uint16_t, sizeof(PythonLayout) / sizeof(uint16_t)>;
 // From each version's internal headers, by offsetof. From 3.13 on, _PyRuntime begins with a table of offsets, and these
 // say where in that table each one stands.
 constexpr std::array<Offsets, 5> rows = {{
-    {40, 0, 16, 8, 160, 56, 48, 32, 56, 68, 112, 128, 136, 72, 184, 11},
-    {40, 0, 72, 8, 144, 56, 8, 0, 56, 70, 112, 128, 136, 68, 192, 12},
-    {40, 64, 72, 168, 200, 184, 232, 240, 248, 264, 280, 296, 304, 312, 344, 13},
-    {40, 64, 72, 192, 224, 208, 256, 264, 272, 288, 320, 336, 344, 352, 384, 14},
-    {40, 64, 72, 192, 248, 208, 320, 328, 336, 352, 384, 400, 408, 416, 448, 15},
+    {40, 0, 16, 8, 160, 56, 48, 32, 56, 68, 112, 128, 136, 72, 184, 0, 0, 16, 11},
+    {40, 0, 72, 8, 144, 56, 8, 0, 56, 70, 112, 128, 136, 68, 192, 0, 0, 16, 12},
+    {40, 64, 72, 168, 200, 184, 232, 240, 248, 264, 280, 296, 304, 312, 344, 0, 0, 352, 13},
+    {40, 64, 72, 192, 224, 208, 256, 264, 272, 288, 320, 336, 344, 352, 384, 304, 392, 400, 14},
+    {40, 64, 72, 192, 248, 208, 320, 328, 336, 352, 384, 400, 408, 416, 448, 368, 456, 464, 15},
 }};
 
 }  // namespace
@@ -34,9 +34,8 @@ std::optional<PythonLayout> python_layout(uint64_t version, const void* runtime)
         if (version >> 16 != (3U << 8 | row.back()) || (level != final_release && level != release_candidate)) continue;
         if (row.back() < 13) return std::bit_cast<PythonLayout>(row);
         const auto* table = static_cast<const uint64_t*>(runtime);
-        const bool is_free_threaded = table[2] != 0;
-        if (is_free_threaded) break;
-        for (size_t i = 0; i + 1 < row.size(); ++i) row[i] = static_cast<uint16_t>(table[row[i] / sizeof *table]);
+        for (size_t i = 0; i + 1 < row.size(); ++i)
+            row[i] = row[i] != 0 ? static_cast<uint16_t>(table[row[i] / sizeof *table]) : 0;
         return std::bit_cast<PythonLayout>(row);
     }
     return std::nullopt;

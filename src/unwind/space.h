@@ -1,7 +1,8 @@
 // What the unwinder needs from the process that it walks: its own in the runtime, another's in the collector.
 #pragma once
 
-#include "unwind/eh_frame.h"
+#include "unwind/memory.h"
+#include "unwind/rule_cache.h"
 
 namespace fulcrum::unwind {
 
@@ -14,13 +15,10 @@ struct Code {
     uint64_t size = 0;
 };
 
-class Space {
-public:
-    // Fails, and never faults, where there is no memory.
-    bool read(uint64_t address, uint64_t& value) {
-        return read_window(address, value) || read_elsewhere(address, value);
-    }
+struct Hotspot;
 
+class Space : public Memory {
+public:
     virtual Code locate(uint64_t address) = 0;
     virtual std::optional<FrameEntry> find_entry(const Code& code, uint64_t address_in_file) = 0;
 
@@ -34,20 +32,17 @@ public:
         return std::nullopt;
     }
 
+    // For code that has tables of another kind than .eh_frame.
+    virtual std::optional<ShortRule> other_rule(const Code& /*code*/, uint64_t /*address_in_file*/) {
+        return std::nullopt;
+    }
+    // Null unless the process runs a JVM.
+    virtual const Hotspot* hotspot() { return nullptr; }
+    // For all but the stack, of which the space itself may have only a copy.
+    virtual Memory& memory() { return *this; }
+
 protected:
     ~Space() = default;
-
-    virtual bool read_elsewhere(uint64_t address, uint64_t& value) = 0;
-
-    bool read_window(uint64_t address, uint64_t& value) const {
-        const uint64_t offset = address - window_.address;
-        if (offset >= window_.size || window_.size - offset < sizeof value) return false;
-        __builtin_memcpy(&value, window_.data + offset, sizeof value);
-        return true;
-    }
-
-    // The part of the stack that is at hand. Nearly every read falls in it.
-    Bytes window_;
 };
 
 }  // namespace fulcrum::unwind

@@ -1,6 +1,7 @@
 #include "unwind/walker.h"
 
 #include "unwind/expression.h"
+#include "unwind/hotspot.h"
 
 namespace fulcrum::unwind {
 namespace {
@@ -13,15 +14,26 @@ public:
     Stepper(Registers& registers, Space& space, RuleCache& cache)
         : registers_(registers), space_(space), cache_(cache) {}
 
-    Step step(const Code& code, uint64_t address, bool was_running) {
-        if (code.module == 0) return without_rules(was_running);
+    Step step(const Code& code, Frame& frame, bool was_running) {
+        if (code.module == 0) return in_no_module(frame, was_running);
+        const uint64_t address = frame.address;
         const auto rule = cache_.find(code.key, address);
         return rule && can_apply(*rule) ? apply(*rule) : step_by_table(code, address, was_running);
     }
 
 private:
+    [[gnu::noinline]] Step in_no_module(Frame& frame, bool was_running) {
+        const Hotspot* java = space_.hotspot();
+        if (java == nullptr || !java->holds(space_.memory(), frame.address)) return without_rules(was_running);
+        return java->step(space_, registers_, frame, was_running) ? Step::called : Step::lost;
+    }
+
     [[gnu::noinline]] Step step_by_table(const Code& code, uint64_t address, bool was_running) {
         const auto entry = space_.find_entry(code, address);
+        if (const auto other = entry ? std::nullopt : space_.other_rule(code, address)) {
+            cache_.store(code.key, address, *other);
+            return apply(*other);
+        }
         Row row;
         if (!entry || !row_at(*entry, address, row)) return without_rules(was_running);
         const auto rule = ShortRule::from(row);
@@ -141,7 +153,7 @@ Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> 
         if (address - code.start >= code.size) code = space.locate(address);
         frames[depth] = {address - code.bias, code.module};
         if (stack_pointers != nullptr) stack_pointers[depth] = registers[stack_pointer];
-        const Step step = stepper.step(code, address - code.bias, was_running);
+        const Step step = stepper.step(code, frames[depth], was_running);
         if (step == Step::outermost) return {depth + 1, WalkEnd::outermost};
         if (step == Step::lost) return {depth + 1, WalkEnd::lost};
         was_running = step == Step::interrupted;

@@ -46,6 +46,7 @@ enum class EventType : uint16_t {
     glimpse,
     block_taken,
     block_released,
+    jit_map_asked,
 };
 
 constexpr size_t max_frames = 1024;
@@ -213,6 +214,11 @@ struct KernelMet {
 struct PythonFound {
     static constexpr auto type = EventType::python_found;
     Python python;
+};
+
+// The runtime has had a JIT write /tmp/perf-PID.map, which is the collector's to remove.
+struct JitMapAsked {
+    static constexpr auto type = EventType::jit_map_asked;
 };
 
 // Says what `number` means in this ring's later Python frames. An unwind::PythonCode follows.

@@ -22,7 +22,13 @@ struct PythonLayout {
     uint16_t code_lines;
     uint16_t code_first_line;
     uint16_t code_instructions;
+    // For the threads' own copies of the bytecode, where there are any.
+    uint16_t frame_copy;
+    uint16_t code_copies;
+    uint16_t object_header;  // Its size.
     uint16_t minor_version;
+
+    bool is_free_threaded() const { return object_header != 16; }
 };
 
 // One process's interpreter.

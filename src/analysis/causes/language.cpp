@@ -1,4 +1,4 @@
-// Time in exceptions, and in the dynamic loader.
+// Time in exceptions and in the dynamic loader, and waits that hold up an event loop.
 #include "analysis/causes/detector.h"
 
 namespace fulcrum::analysis {
@@ -9,7 +9,10 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (!seen.sample.is_running()) return;
+        if (!seen.sample.is_running()) {
+            if (seen.traits.is_in_callback && seen.traits.service != Service::gil) charge(blocked_loop_, seen);
+            return;
+        }
         if (seen.traits.service == Service::exception) {
             charge(exceptions_, seen);
         } else if (seen.traits.is_in_loader) {
@@ -31,6 +34,15 @@ public:
                              share_of_processors(exceptions_.running)),
                  "Return an error value for a case that is this common, and keep exceptions for rare ones."});
         }
+        // What that costs depends on how many other tasks were ready.
+        if (const auto [place, time] = largest_in(blocked_loop_.by_place); matters(time, profile.duration)) {
+            findings.push_back(
+                {"blocked_event_loop", "A blocking call in asyncio's loop", symbols_.code_at(place), std::nullopt,
+                 fmt::format("A task or a callback blocks for {} at this line, and no other task of its loop can run "
+                             "meanwhile.",
+                             format_time(time)),
+                 "Await an asynchronous form of the call, or move it to a thread with asyncio.to_thread."});
+        }
         // The exec of a large process takes long too, all of it in the kernel.
         if (start_in_user_mode_ < start_.running / 4) start_ = {};
         const bool is_at_start = start_.running > loader_.running;
@@ -50,6 +62,7 @@ private:
     static constexpr Nanos usual_start = 3 * millisecond;
 
     Cost exceptions_;
+    Cost blocked_loop_;
     Cost loader_;
     Cost start_;
     Nanos start_in_user_mode_ = 0;

@@ -72,6 +72,9 @@ const StackTraits::Kind& StackTraits::kind_of(uint32_t index) {
         (starts_with_any(function.module, {"ld-linux", "ld-2"}) && !function.name.ends_with("tls_get_addr")) ||
         (kind.is_libc &&
          starts_with_any(plain_name(function.name), {"dlopen", "dlsym", "dlvsym", "dlclose", "dladdr"}));
+    kind.runs_callback =
+        function.name == "Handle._run" && symbols_.files[function.file].path.ends_with("/asyncio/events.py");
+    kind.is_event_loop = function.name == "BaseEventLoop._run_once";
     kind.says.frees = names_a_release(plain_name(function.name));
     kind.says.starts_mpi = kind.says.service == Service::mpi && starts_mpi(function.name);
     kind.says.ends_mpi = kind.says.service == Service::mpi && ends_mpi(function.name);
@@ -85,6 +88,7 @@ Traits StackTraits::extend(Traits traits, uint32_t place) {
     if (kind.says.service == Service::gil) traits.service = Service::gil;
     if (kind.is_label) return traits;
     traits.entry = !kind.is_libc ? 0 : traits.entry != 0 ? traits.entry : function;
+    traits.is_in_callback = kind.runs_callback || (traits.is_in_callback && !kind.is_event_loop);
     traits.is_in_loader = kind.is_loader || (traits.is_in_loader && kind.is_libc);
     if (traits.service == Service::openmp && !kind.is_language) {
         traits.service = Service::none;

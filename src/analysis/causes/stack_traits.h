@@ -21,6 +21,7 @@ struct Traits {
     Service service = Service::none;
     bool is_in_team = false;  // OpenMP's runtime is on the stack.
     bool is_in_loader = false;
+    bool is_in_callback = false;  // Of asyncio's loop, and in no inner loop's wait for events.
     bool frees = false;
     bool starts_mpi = false;
     bool ends_mpi = false;
@@ -47,6 +48,8 @@ private:
         bool is_language = false;
         bool is_libc = false;
         bool is_loader = false;
+        bool runs_callback = false;
+        bool is_event_loop = false;
         Traits says = {};
     };
 

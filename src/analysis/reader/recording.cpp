@@ -7,6 +7,9 @@ namespace fulcrum::analysis {
 Recording::Recording(const Placed& placed, const Filter& filter, std::function<void(double)> advanced)
     : placed_(placed), reader_(placed.location), catalog_(reader_), filter_(filter), advanced_(std::move(advanced)) {
     catalog_.renumber(placed.pids);
+    // The totals of the whole run must not be held against the samples that are left.
+    if (catalog_.trimmed_before != 0 && !catalog_.trace)
+        filter_.from = std::max(filter_.from, placed.time(catalog_.trimmed_before));
     for (const auto& [id, thread] : catalog_.threads.all()) selected_.edit(id) = filter.has(thread);
     std::erase_if(catalog_.phases, [&](const recording::Phase& phase) {
         return std::ranges::any_of(phase.points, [&](const recording::PointMarks& point) {

@@ -44,7 +44,7 @@ private:
     const Placed& placed_;
     recording::Reader reader_;
     Catalog catalog_;
-    const Filter& filter_;
+    Filter filter_;
     std::function<void(double)> advanced_;
     ById<bool> selected_;
     Nanos processor_time_ = 0;

@@ -2,6 +2,11 @@
 
 namespace fulcrum::analysis {
 
+static bool is_thread_library(const std::string& path) {
+    const std::string name = file_name(path);
+    return name.starts_with("libc.so") || name.starts_with("libc-2") || name.starts_with("libpthread");
+}
+
 void SampleDecoder::take(const recording::StackNode& node) {
     const recording::Id caller = is_defined(node.caller) ? node.caller : 0;
     nodes_.push_back({caller, node.frame, openers_.after(nodes_[caller].team, nodes_.size(), node.frame)});
@@ -18,7 +23,11 @@ const SampleDecoder::Node& SampleDecoder::resolve(recording::Id id) {
         Node& node = nodes_[unresolved_.back()];
         const recording::Frame& frame = catalog.frames[node.frame];
         const bool is_code = frame.label == recording::Label::none;
-        node.stack = decoding_.index.extend(nodes_[node.caller].stack, node.frame);
+        const Node& caller = nodes_[node.caller];
+        node.stack = decoding_.index.extend(caller.starts_thread && is_code ? 0 : caller.stack, node.frame);
+        // Whatever they are called, the C library has two frames below a thread's own function.
+        const bool is_near_root = node.caller == 0 || (caller.starts_thread && caller.caller == 0);
+        node.starts_thread = is_near_root && is_code && is_thread_library(catalog.modules[frame.module].path);
         node.origin = {frame.module,
                        node.caller != 0 ? nodes_[node.caller].origin.root : frame.label,
                        is_code && frame.module == 0 && catalog.places[node.frame].places.empty(),

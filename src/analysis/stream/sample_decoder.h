@@ -31,6 +31,7 @@ private:
         TeamState team = {};
         uint32_t stack = 0;  // 0 until a sample needs it.
         SampleOrigin origin = {};
+        bool starts_thread = false;
     };
 
     bool is_defined(recording::Id node) const { return node != 0 && node < nodes_.size(); }

@@ -53,11 +53,11 @@ void add_stack_gaps(const Attribution& attribution, Words& warnings) {
         return attribution.by_label.contains(label) ? percent(attribution.by_label.at(label), attribution.total) : 0;
     };
     if (const double unnamed = percent(attribution.unnamed_code, attribution.total); unnamed >= 2) {
-        warnings.push_back(
-            fmt::format("{:.0f}% of the time is in code that belongs to no file, shown as [unknown]. If a JIT made it, "
-                        "have the JIT "
-                        "write /tmp/perf-PID.map (node --perf-basic-prof, for one).",
-                        unnamed));
+        warnings.push_back(fmt::format(
+            "{:.0f}% of the time is in code that belongs to no file, shown as [unknown]. If a JIT made it, "
+            "have the JIT "
+            "write /tmp/perf-PID.map or a jitdump file. To attach to Node.js, start it with --perf-basic-prof.",
+            unnamed));
     }
     if (share(Label::unknown_callers) >= 5) {
         warnings.push_back(fmt::format(
@@ -96,6 +96,9 @@ Words gaps_in_recording(const Recording& recording, const Attribution& attributi
                         "truncated. What it holds is reported.",
                         reader.path(), to_seconds(recording.duration())));
     }
+    if (catalog.trimmed_before != 0 && !catalog.trace)
+        warnings.push_back(fmt::format("--last dropped the first {:.1f} s, and the figures are for the rest.",
+                                       to_seconds(catalog.trimmed_before)));
     warnings.insert(warnings.end(), catalog.warnings.begin(), catalog.warnings.end());
     if (catalog.checkpoint.lost_events != 0) {
         warnings.push_back(fmt::format(

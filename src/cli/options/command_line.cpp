@@ -17,6 +17,14 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "fulcrum " FULCRUM_VERSION);
         app_.require_subcommand(0, 1);
+        CLI::App* top = app_.add_subcommand("top", "Show a running process's busiest functions and its waits, live");
+        declare_pid(*top, top_.pid, "The process, with its children")->required();
+        top->add_option("--duration", top_.duration, "Stop after this long, and not at Ctrl-C")
+            ->type_name("SECONDS")
+            ->check(number_between(0.001, collect::most_seconds, "seconds"));
+        declare_pid(*app_.add_subcommand("dump", "Print every thread's stack now, and who holds what it waits for"),
+                    dump_.pid, "The process")
+            ->required();
         app_.add_subcommand("doctor", "Say what this machine allows, and how to get more");
         declare_operand(*app_.add_subcommand("compat", "Run a command of rocprof-sys, Omnitrace or Coz"),
                         "The command, and then its own arguments", compat::command_names())
@@ -91,6 +99,8 @@ private:
         app_.parse(Words(std::make_reverse_iterator(dashes), words.rend()));
         preferences.apply(command, records(command) && (!after_dashes.empty() || command.count("program") != 0));
         if (records(command)) return recording_.finish(command.get_name(), after_dashes);
+        if (command.get_name() == "top") return top_;
+        if (command.get_name() == "dump") return dump_;
         return reading_.finish(preferences.default_recording()).value_or(Finished{misused});
     }
 
@@ -116,6 +126,8 @@ private:
     CLI::App app_{"fulcrum tells what to optimise in a parallel program, and what you will gain.", "fulcrum"};
     RecordingArguments recording_{app_};
     ReadingArguments reading_{app_};
+    TopOptions top_;
+    DumpOptions dump_;
     std::string operand_;
 };
 

@@ -5,10 +5,6 @@
 namespace fulcrum::cli {
 namespace {
 
-// Not round numbers, so that ticks do not fall in step with the program's own timers.
-constexpr double sample_frequency = 397;
-constexpr double causal_frequency = 997;
-
 void declare_patterns(CLI::App& command, const char* name, std::vector<std::string>& into, const char* purpose) {
     command.add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
 }
@@ -101,8 +97,14 @@ CLI::Validator size_of_at_least(uint64_t least) {
             ""};
 }
 
-CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
+void declare_last(CLI::App& command, collect::Options& options) {
     constexpr uint64_t least_to_keep = 256 * uint64_t{1024};
+    command.add_option("--last", options.last, "Keep only this many bytes of the newest data, such as 100M")
+        ->type_name("SIZE")
+        ->transform(size_of_at_least(least_to_keep));
+}
+
+CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     CLI::App* command = recording.declare(app, "trace", "Record every call, lock and region, in order");
     collect::TraceOptions& options = recording.options.trace.emplace();
     declare_patterns(*command, "--function", options.code.functions, "Only functions whose names contain a match");
@@ -129,9 +131,7 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     command->add_flag("--memory", options.memory, "Also allocations and NUMA placement");
     command->add_flag("--sample", options.sample, "Also sampled stacks, at --frequency");
     command->add_flag("--stopped", options.stopped, "Record nothing in a process until it calls FULCRUM_START()");
-    command->add_option("--last", options.last, "Keep only this many bytes of the newest data, such as 100M")
-        ->type_name("SIZE")
-        ->transform(size_of_at_least(least_to_keep));
+    declare_last(*command, recording.options);
     for (const char* name : {"--frequency", "--ticks"}) command->get_option(name)->needs("--sample");
     return command;
 }
@@ -211,15 +211,14 @@ collect::Options Recording::finish() {
 }
 
 RecordingArguments::RecordingArguments(CLI::App& app)
-    : sample_{sample_frequency},
-      trace_{sample_frequency},
-      causal_{causal_frequency},
-      coverage_{sample_frequency},
-      explain_{sample_frequency} {
+    : sample_{collect::sample_frequency},
+      trace_{collect::sample_frequency},
+      causal_{collect::causal_frequency},
+      coverage_{collect::sample_frequency},
+      explain_{collect::sample_frequency} {
     CLI::App* sample = sample_.declare(app, "sample", "Find where a program's time goes");
-    sample->add_option("--pid", sample_.options.pid, "Attach to this running process, until Ctrl-C")
-        ->type_name("PID")
-        ->check(whole_number_between(1, INT32_MAX, "process ids"));
+    declare_pid(*sample, sample_.options.pid, "Attach to this running process and its children, until Ctrl-C");
+    declare_last(*sample, sample_.options);
     CLI::App* trace = declare_trace(app, trace_, lists_);
     CLI::App* causal = declare_causal(app, causal_);
     sample_.declare_python(*sample);

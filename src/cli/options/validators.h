@@ -22,4 +22,10 @@ inline CLI::Validator whole_number_between(int least, int most, const std::strin
     return number_between(least, most, unit) & CLI::Validator(is_whole, "");
 }
 
+inline CLI::Option* declare_pid(CLI::App& command, int& pid, const char* purpose) {
+    return command.add_option("--pid", pid, purpose)
+        ->type_name("PID")
+        ->check(whole_number_between(1, INT32_MAX, "process ids"));
+}
+
 }  // namespace fulcrum::cli

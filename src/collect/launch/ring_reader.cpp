@@ -31,7 +31,7 @@ void RingReader::admit_processes() {
         Process& process = registry_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
         if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(process.launched_as = place->record);
-        process.own_pid = process.jit.pid = arrival.pid_inside;
+        process.own_pid = process.jit.own_pid = arrival.pid_inside;
         if (arrival.after_exec) recorder_.command(arrival.pid, arrival.time, arrival.command, false);
         for (const auto& source : sources_) source->admit(process);
         if (arrival.after_exec) process.ran_before_exec = execs_.arrived(arrival.pid, arrival.time);

@@ -50,6 +50,7 @@ private:
     bool take(const RingEvent& from, const wire::PluginWarning& event, std::string_view text);
     bool take(const RingEvent& from, const wire::RankKnown& event, std::string_view rest);
     static bool take(const RingEvent& from, const wire::PythonFound& event, std::string_view rest);
+    static bool take(const RingEvent& from, const wire::JitMapAsked& event, std::string_view rest);
     bool take(const RingEvent& from, const wire::PythonCodeSeen& event, std::string_view code);
 
     SessionServer& server_;

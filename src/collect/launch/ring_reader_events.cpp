@@ -3,6 +3,7 @@
 
 #include "collect/launch/ring_reader.h"
 #include "collect/module_code.h"
+#include "collect/remote/languages.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -18,8 +19,8 @@ int our_pid_for(const Process& process, int pid) {
 bool RingReader::take(const RingEvent& event) {
     bool makes_sense =
         take_as<wire::ThreadStart, wire::ThreadRename, wire::ModuleNotice, wire::Exec, wire::ExecFailed,
-                wire::PlanFailed, wire::PluginWarning, wire::RankKnown, wire::PythonFound, wire::PythonCodeSeen>(
-            event, [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
+                wire::PlanFailed, wire::PluginWarning, wire::RankKnown, wire::PythonFound, wire::PythonCodeSeen,
+                wire::JitMapAsked>(event, [&](const auto& fixed, auto rest) { return take(event, fixed, rest); });
     for (const auto& source : sources_) makes_sense = source->take(event) || makes_sense;
     // The sources have the last of a thread before it goes.
     return take_as<wire::ThreadEnd>(event,
@@ -61,6 +62,7 @@ bool RingReader::take(const RingEvent& from, const wire::ModuleNotice& event, st
         ring.modules.resize(std::max<size_t>(ring.modules.size(), event.slot + 1));
         ring.modules[event.slot] = &module;
         from.process.biases[&module] = event.bias;
+        meet_jvm(from.process, module, event.bias);
         return true;
     }
     const auto [plan, is_new] = plans_.try_emplace(&module);
@@ -73,7 +75,7 @@ bool RingReader::take(const RingEvent& from, const wire::ModuleNotice& event, st
 
 recording::Id RingReader::id_of(const RingEvent& from, wire::Frame frame) {
     if (frame.module != wire::python_module)
-        return recorder_.frame(from.ring.module_of(frame), frame.address, from.process.jit);
+        return recorder_.frame(from.ring.module_of(frame), frame, from.process.jit);
     const auto& functions = from.ring.python_functions;
     const PythonFunction* function = code_of(frame) < functions.size() ? functions[code_of(frame)] : nullptr;
     return function != nullptr ? recorder_.frame(*function, instruction_of(frame)) : 0;
@@ -123,6 +125,11 @@ bool RingReader::take(const RingEvent& from, const wire::RankKnown& event, std::
 
 bool RingReader::take(const RingEvent& from, const wire::PythonFound& event, std::string_view /*rest*/) {
     from.process.python = event.python;
+    return true;
+}
+
+bool RingReader::take(const RingEvent& from, const wire::JitMapAsked& /*event*/, std::string_view /*rest*/) {
+    from.process.jit.names().own_map();
     return true;
 }
 

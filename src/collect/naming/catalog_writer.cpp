@@ -70,8 +70,8 @@ const std::vector<std::string>& CatalogWriter::lines_of(std::string_view path, N
     return entry->second;
 }
 
-void CatalogWriter::keep_source(const Module& module, const binary::Place& place) {
-    const std::string_view path = located(&module, place.file);
+void CatalogWriter::keep_source(const Module* module, const binary::Place& place) {
+    const std::string_view path = located(module, place.file);
     if (place.line == 0 || !is_users_source(path)) return;
     constexpr uint32_t context = 3;
     const recording::Id file = file_id(path);
@@ -81,7 +81,8 @@ void CatalogWriter::keep_source(const Module& module, const binary::Place& place
     for (uint32_t line = std::max(has_head ? place.function->line : place.line, context + 1) - context;
          line <= place.line + context; ++line) {
         if (!lines_kept_.emplace(file, line).second) continue;
-        const std::vector<std::string>& lines = lines_of(path, module.file ? module.file->modified() : UINT64_MAX);
+        const std::vector<std::string>& lines =
+            lines_of(path, module != nullptr && module->file ? module->file->modified() : UINT64_MAX);
         if (line <= lines.size()) writer_.write(recording::SourceText{{}, file, line, lines[line - 1]});
     }
 }

@@ -17,7 +17,7 @@ public:
     recording::Place define(const Module* module, const binary::Place& place);
 
     // Copies the lines around `place` into the recording, unless the source has changed since `module` was built.
-    void keep_source(const Module& module, const binary::Place& place);
+    void keep_source(const Module* module, const binary::Place& place);
 
 private:
     std::string_view located(const Module* module, std::string_view path);

@@ -153,7 +153,7 @@ void Symbolizer::name_in_module(const Request& request) {
     recording::FramePlaces record = {{}, request.frame, {}};
     for (const binary::Place& place : map->places_at(request.address)) {
         record.places.push_back(catalog_.define(&module, place));
-        catalog_.keep_source(module, place);
+        catalog_.keep_source(&module, place);
     }
     writer_.write(record);
     if (!map->missing_split_file().empty() && warned_of_split_files_.insert(module.id).second) {

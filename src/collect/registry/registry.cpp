@@ -18,7 +18,7 @@ Process* Registry::find_by_key(uint32_t key) {
 Process& Registry::begin_process(int pid, uint32_t key, Nanos now) {
     end_process(pid, now);
     Process& process = processes_[pid];
-    process.pid = process.own_pid = process.jit.pid = pid;
+    process.pid = process.own_pid = process.jit.pid = process.jit.own_pid = pid;
     process.key = key;
     if (key != 0) pids_by_key_[key] = pid;
     ended_keys_.erase(key);

@@ -75,6 +75,7 @@ perf_event_attr PerfRings::processor_time(Nanos period) {
     event.exclude_kernel = 0;
     event.sample_period = period;
     event.sample_stack_user = stack_copy_size;
+    event.wakeup_events = 1;
     event.mmap = event.comm = event.comm_exec = event.task = 1;
     return event;
 }

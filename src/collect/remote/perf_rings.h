@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <poll.h>
 
 #include <functional>
 #include <span>
@@ -34,6 +35,11 @@ public:
     // write an earlier one.
     void drain(Nanos until,
                const std::function<void(const perf_event_header&, std::span<const std::byte> body, Nanos time)>& take);
+
+    // To be woken by each sample of `processor_time`.
+    void add_to_poll(std::vector<pollfd>& watched) const {
+        for (const Ring& ring : rings_) watched.push_back({ring.owner.get(), POLLIN, 0});
+    }
 
     void close_events() { events_.clear(); }
     void close_finished_events();

@@ -2,6 +2,11 @@
 
 namespace fulcrum::collect {
 
+static bool has_file(const Mapping& mapping) {
+    return mapping.path.starts_with("/") && !mapping.path.starts_with("//anon") &&
+           !mapping.path.starts_with("/anon_hugepage");
+}
+
 void RemoteCode::add(Mapping mapping) {
     const auto same = by_start_.find(mapping.start);
     if (same != by_start_.end() && same->second.mapping.end == mapping.end &&
@@ -10,15 +15,40 @@ void RemoteCode::add(Mapping mapping) {
     }
     by_start_.erase(by_start_.lower_bound(mapping.start), by_start_.lower_bound(mapping.end));
     const uint64_t start = mapping.start;
-    by_start_[start] = {std::move(mapping), std::nullopt};
+    if (has_file(mapping)) new_mappings_.push_back(mapping);
+    by_start_[start] = {std::move(mapping), std::nullopt, {}};
 }
 
 void RemoteCode::refresh(int tid, Nanos now) {
     if (now < refreshed_at_ + 50 * millisecond) return;
     refreshed_at_ = now;
-    for (Mapping& mapping : read_mappings(tid)) {
-        if (mapping.executable) add(std::move(mapping));
+    const std::vector<Mapping> all = read_mappings(tid);
+    for (auto mapping = all.begin(); mapping != all.end(); ++mapping) {
+        if (!mapping->executable) continue;
+        add(*mapping);
+        Entry& entry = by_start_[mapping->start];
+        if (has_file(*mapping) || !entry.neighbours.empty()) continue;
+        if (mapping != all.begin() && has_file(mapping[-1])) entry.neighbours.push_back(mapping[-1]);
+        if (mapping + 1 != all.end() && has_file(mapping[1])) entry.neighbours.push_back(mapping[1]);
+        if (!entry.neighbours.empty()) entry.location.reset();
     }
+}
+
+// To get huge pages, a program may copy its code to anonymous memory at the same address.
+RemoteCode::Location RemoteCode::moved_from_neighbour(const Entry& entry, int tid, Modules& modules) {
+    const Mapping& moved = entry.mapping;
+    for (const Mapping& neighbour : entry.neighbours) {
+        const Module* module = modules.mapped(tid, neighbour);
+        if (module == nullptr || !module->file) continue;
+        for (const GElf_Phdr& segment : module->file->segments()) {
+            const uint64_t first = segment.p_offset / page_size * page_size;
+            if (segment.p_type != PT_LOAD || neighbour.offset - first >= segment.p_offset + segment.p_filesz - first)
+                continue;
+            const uint64_t bias = neighbour.start - (segment.p_vaddr - segment.p_offset + neighbour.offset);
+            if (module->file->is_executable((moved.start + moved.end) / 2 - bias)) return {module, bias, true};
+        }
+    }
+    return {nullptr, 0, true};
 }
 
 RemoteCode::Location RemoteCode::locate(uint64_t address, int tid, Modules& modules) {
@@ -29,7 +59,8 @@ RemoteCode::Location RemoteCode::locate(uint64_t address, int tid, Modules& modu
         const Module* module = modules.mapped(tid, entry.mapping);
         const auto start =
             module != nullptr && module->file ? module->file->address_of_code(entry.mapping.offset) : std::nullopt;
-        entry.location = start ? Location{module, entry.mapping.start - *start, true} : Location{nullptr, 0, true};
+        entry.location =
+            start ? Location{module, entry.mapping.start - *start, true} : moved_from_neighbour(entry, tid, modules);
     }
     return *entry.location;
 }

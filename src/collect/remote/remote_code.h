@@ -21,13 +21,21 @@ public:
 
     Location locate(uint64_t address, int tid, Modules& modules);
 
+    // Those of files that have been added since the last call.
+    std::vector<Mapping> take_new_mappings() { return std::exchange(new_mappings_, {}); }
+    void meet_again(const Mapping& mapping) { new_mappings_.push_back(mapping); }
+
 private:
     struct Entry {
         Mapping mapping;
         std::optional<Location> location;  // Files are opened only once a stack passes through them.
+        std::vector<Mapping> neighbours;   // Of one that has no file: the nearest that have.
     };
 
+    static Location moved_from_neighbour(const Entry& entry, int tid, Modules& modules);
+
     std::map<uint64_t, Entry> by_start_;
+    std::vector<Mapping> new_mappings_;
     Nanos refreshed_at_ = 0;
 };
 

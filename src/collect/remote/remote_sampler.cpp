@@ -14,6 +14,13 @@ std::string text_in(unwind::Cursor& in) {
     return rest.size != 0 ? std::string(text, strnlen(text, rest.size)) : "";
 }
 
+// They differ in a container.
+void learn_own_ids(Process& process, Thread& thread) {
+    if (thread.tid != process.pid && process.own_pid == process.pid) return;
+    thread.own_tid = id_inside(process.pid, thread.tid);
+    if (thread.tid == process.pid) process.own_pid = process.jit.own_pid = thread.own_tid;
+}
+
 }  // namespace
 
 int RemoteSampler::follow_process(Process& process, bool from_exec) {
@@ -29,6 +36,7 @@ int RemoteSampler::follow_process(Process& process, bool from_exec) {
 }
 
 int RemoteSampler::follow_thread(Process& process, Thread& thread, PerfRings::Follow how) {
+    if (!process.has_runtime) learn_own_ids(process, thread);
     if (!how.from_exec) thread.track->rename(read_line(task_path(process.pid, thread.tid, "comm")));
     const int error = rings_.follow(thread.tid, how);
     if (error == 0) thread.sampler = Sampler::remote;
@@ -59,14 +67,15 @@ void RemoteSampler::take_sample(const perf_event_header& header, unwind::Cursor 
     thread.sampler = Sampler::remote;
     in.fixed<Nanos>();
     thread.waits.follows_sample = false;
-    thread.stack = unwinder_.walk_sample(*process, tid, in);
+    thread.stack = unwinder_.walk_sample(*process, tid, in, time);
+    is_urgent_ = is_urgent_ || process->python.has_value();
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     recorder_.sample(
         *thread.track, thread.stack, in_kernel ? recording::Label::kernel : recording::Label::none,
         recording::Activity::running, time, period_, 0,
-        thread.stack.frames.empty()
+        thread.stack.frames.empty() || clues_ == nullptr
             ? recording::Clues()
-            : clues_.of_sample(*process, thread.stack, {time, unwinder_.registers(), {}, {}, UINT32_MAX}, in_kernel));
+            : clues_->of_sample(*process, thread.stack, {time, unwinder_.registers(), {}, {}, UINT32_MAX}, in_kernel));
     if (in_kernel) thread.in_kernel += period_;
     if (thread.accounted_until) *thread.accounted_until += period_;
 }
@@ -93,6 +102,7 @@ void RemoteSampler::take_name(const perf_event_header& header, unwind::Cursor in
         process->name = name;
         process->perf_follows_threads = true;
         Registry::thread(*process, tid).sampler = Sampler::remote;
+        learn_own_ids(*process, Registry::thread(*process, tid));
     }
     if (process->threads.contains(tid)) Registry::thread(*process, tid).track->rename(name);
 }
@@ -106,10 +116,12 @@ void RemoteSampler::take_fork(unwind::Cursor in, Nanos time) {
     if (&process != parent) {
         process.name = parent->name;
         process.code = parent->code;
+        process.python = parent->python;
         process.perf_follows_threads = true;
     }
     Thread& thread = Registry::thread(process, tid);
     thread.sampler = Sampler::remote;
+    learn_own_ids(process, thread);
     thread.accounted_until = 0;
     thread.waits.since = time;
 }

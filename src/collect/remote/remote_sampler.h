@@ -9,7 +9,8 @@ namespace fulcrum::collect {
 
 class RemoteSampler {
 public:
-    RemoteSampler(Recorder& recorder, Registry& registry, RemoteUnwinder& unwinder, ClueReader& clues, Nanos period)
+    // `clues` is null if none are wanted.
+    RemoteSampler(Recorder& recorder, Registry& registry, RemoteUnwinder& unwinder, ClueReader* clues, Nanos period)
         : recorder_(recorder),
           registry_(registry),
           unwinder_(unwinder),
@@ -22,6 +23,11 @@ public:
     int follow_thread(Process& process, Thread& thread, PerfRings::Follow how);
 
     bool in_use() const { return rings_.in_use(); }
+    // Python's frames are not in the copy of a stack, so each of its samples must be read at once.
+    bool is_urgent() const { return is_urgent_; }
+    void add_to_poll(std::vector<pollfd>& watched) const {
+        if (is_urgent_) rings_.add_to_poll(watched);
+    }
     void drain(Nanos now);
     void tidy() { rings_.close_finished_events(); }
 
@@ -35,7 +41,8 @@ private:
     Recorder& recorder_;
     Registry& registry_;
     RemoteUnwinder& unwinder_;
-    ClueReader& clues_;
+    ClueReader* clues_;
+    bool is_urgent_ = false;
     Nanos period_;
     PerfRings rings_;
 };

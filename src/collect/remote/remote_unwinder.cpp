@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "collect/remote/languages.h"
 #include "collect/remote/perf_rings.h"
 #include "cpu/binary/frame_size.h"
 
@@ -10,12 +11,13 @@ namespace fulcrum::collect {
 
 class RemoteUnwinder::Space final : public unwind::Space {
 public:
-    Space(Process& process, int tid, Modules& modules, const unwind::Bytes& copy, Descriptor memory)
-        : process_(process), tid_(tid), modules_(modules), memory_(std::move(memory)) {
-        window_ = copy;
+    // With no `copy`, the stack is read in place.
+    Space(Process& process, int tid, Modules& modules, std::optional<unwind::Bytes> copy)
+        : process_(process), tid_(tid), modules_(modules), is_in_place_(!copy), memory_(tid) {
+        window_ = copy.value_or(unwind::Bytes());
     }
 
-    const Module* module(uint16_t number) const { return seen_[number]; }
+    const Module* module(uint16_t number) const { return number < seen_.size() ? seen_[number] : nullptr; }
 
     unwind::Code locate(uint64_t address) override {
         RemoteCode::Location found = process_.code.locate(address, tid_, modules_);
@@ -32,6 +34,17 @@ public:
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& code, uint64_t address) override {
         return module(code.module)->unwind_table->find(address);
     }
+
+    std::optional<unwind::ShortRule> other_rule(const unwind::Code& code, uint64_t address) override {
+        const binary::GoTable* go = module(code.module)->unwind_table->go();
+        return go != nullptr ? go->rule_at(address) : std::nullopt;
+    }
+
+    const unwind::Hotspot* hotspot() override {
+        return process_.jit.shared_names != nullptr ? process_.jit.shared_names->hotspot() : nullptr;
+    }
+
+    unwind::Memory& memory() override { return memory_; }
 
     bool is_return_address(uint64_t address) override {
         const RemoteCode::Location found = process_.code.locate(address - 1, tid_, modules_);
@@ -61,11 +74,7 @@ public:
 
 private:
     bool read_elsewhere(uint64_t address, uint64_t& value) override {
-        if (!memory_) return false;
-        buffer_.resize(4 * page_size);
-        const ssize_t size = pread(memory_.get(), buffer_.data(), buffer_.size(), static_cast<off_t>(address));
-        window_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)), address};
-        return read_window(address, value);
+        return is_in_place_ && memory_.read(address, value);
     }
 
     bool follows_saved_frame_pointer(uint64_t cfa) {
@@ -81,22 +90,22 @@ private:
     Process& process_;
     int tid_;
     Modules& modules_;
-
-    Descriptor memory_;
-    std::vector<uint8_t> buffer_;
+    bool is_in_place_;
+    RemoteMemory memory_;
     std::vector<const Module*> seen_ = {nullptr};
 };
 
 class RemoteUnwinder::Codes final : public unwind::CodeNumbers {
 public:
-    Codes(Process& process, Space& space, Modules& modules) : process_(process), space_(space), modules_(modules) {}
+    Codes(Process& process, unwind::Memory& memory, Modules& modules)
+        : process_(process), memory_(memory), modules_(modules) {}
 
     uint32_t number_of(uint64_t code, uint64_t identity) override {
         constexpr size_t most_remembered = 100'000;
         if (process_.python_numbers.size() > most_remembered) process_.python_numbers.clear();
         uint32_t& number = process_.python_numbers[identity];
         unwind::PythonCode text;
-        if (number != 0 || !process_.python || !read_code(*process_.python, space_, code, true, text)) return number;
+        if (number != 0 || !process_.python || !read_code(*process_.python, memory_, code, true, text)) return number;
         const PythonFunction* function =
             modules_.python_function(std::as_bytes(std::span(&text, 1)).first(text.size()));
         return number = function != nullptr ? function->number : 0;
@@ -104,7 +113,7 @@ public:
 
 private:
     Process& process_;
-    Space& space_;
+    unwind::Memory& memory_;
     Modules& modules_;
 };
 
@@ -115,19 +124,45 @@ Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::
         stack.frames.push_back(frame.module == wire::python_module
                                    ? recorder_.frame(*recorder_.modules().python_function(wire::code_of(frame)),
                                                      wire::instruction_of(frame))
-                                   : recorder_.frame(space.module(frame.module), frame.address, process.jit));
+                                   : recorder_.frame(space.module(frame.module), frame, process.jit));
     }
     return stack;
 }
 
-Stack RemoteUnwinder::walk_sample(Process& process, int tid, unwind::Cursor in) {
+unwind::Walk RemoteUnwinder::weave_python(Process& process, int own_tid, Space& space, unwind::Walk walk) {
+    const uint64_t state = process.python ? find_thread_state(*process.python, space.memory(), own_tid) : 0;
+    if (state == 0) return walk;
+    const std::vector<wire::Frame> native(frames_.begin(), frames_.begin() + walk.depth);
+    Codes codes(process, space.memory(), recorder_.modules());
+    return weave(*process.python, space.memory(), state,
+                 {native, stack_pointers_.data(), walk.end, space.locate(process.python->own_code).module}, codes,
+                 frames_);
+}
+
+// The copy has no Python frames, so they are read as they are now. If the thread has since begun to wait, those would
+// be the wait's. Then only the native code that Python had called is known.
+unwind::Walk RemoteUnwinder::add_python_to_sample(Process& process, int tid, Nanos time, Space& space,
+                                                  unwind::Walk walk) {
+    constexpr Nanos at_once = 300 * microsecond;
+    const Thread* thread = process.find_thread(tid);
+    if (!process.python || thread == nullptr) return walk;
+    const auto status = read_clock() > time + at_once ? read_status(process.pid, tid) : TaskStatus{"", 'R'};
+    if (status && status->state == 'R') return weave_python(process, thread->own_tid, space, walk);
+    const uint16_t interpreter = space.locate(process.python->own_code).module;
+    size_t depth = 0;
+    while (depth < walk.depth && frames_[depth].module != interpreter) ++depth;
+    return depth < walk.depth && process.python->hides_own_code ? unwind::Walk{depth, unwind::WalkEnd::lost} : walk;
+}
+
+Stack RemoteUnwinder::walk_sample(Process& process, int tid, unwind::Cursor in, std::optional<Nanos> time) {
     if (in.fixed<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return {};
     for (const unsigned number : unwind::perf_registers) registers_.set(number, in.fixed<uint64_t>());
     const unwind::Bytes copy = in.take(in.fixed<uint64_t>());
     const uint64_t filled = std::min(copy.size, in.fixed<uint64_t>());
-    Space space(process, tid, recorder_.modules(), {copy.data, filled, registers_[unwind::stack_pointer]},
-                Descriptor());
-    return name_frames(process, space, unwind::walk(registers_, space, *cache_, frames_));
+    look_for_languages(process, tid, recorder_, python_view_);
+    Space space(process, tid, recorder_.modules(), unwind::Bytes{copy.data, filled, registers_[unwind::stack_pointer]});
+    const unwind::Walk walk = unwind::walk(registers_, space, *cache_, frames_, stack_pointers_.data());
+    return name_frames(process, space, time ? add_python_to_sample(process, tid, *time, space, walk) : walk);
 }
 
 std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, const Thread& thread, const BlockedAt& at,
@@ -139,17 +174,12 @@ std::optional<Stack> RemoteUnwinder::walk_blocked(Process& process, const Thread
     registers.set(unwind::stack_pointer, at.stack_pointer);
     // Inside the system call instruction, which may be the last of its line.
     registers.set(unwind::program_counter, at.program_counter - (at.system_call >= 0 ? 1 : 0));
-    Space space(process, tid, recorder_.modules(), {}, open_regular_file(proc_path(tid, "mem")));
-    std::array<uint64_t, wire::max_frames> stack_pointers;
-    unwind::Walk walk = unwind::walk(registers, space, *cache_, frames_, stack_pointers.data());
-    bool wants_gil = false;
-    if (const uint64_t state = process.python ? find_thread_state(*process.python, space, thread.own_tid) : 0) {
-        const std::vector<wire::Frame> native(frames_.begin(), frames_.begin() + walk.depth);
-        Codes codes(process, space, recorder_.modules());
-        walk = weave(*process.python, space, state, {native, stack_pointers.data(), walk.end}, codes, frames_);
-        wants_gil =
-            at.system_call == SYS_futex && at.first_argument - process.python->runtime < process.python->runtime_size;
-    }
+    look_for_languages(process, tid, recorder_, python_view_);
+    Space space(process, tid, recorder_.modules(), std::nullopt);
+    const unwind::Walk walk = weave_python(process, thread.own_tid, space,
+                                           unwind::walk(registers, space, *cache_, frames_, stack_pointers_.data()));
+    const bool wants_gil = process.python && at.system_call == SYS_futex &&
+                           at.first_argument - process.python->runtime < process.python->runtime_size;
     if (!still_blocked()) return std::nullopt;
     Stack stack = name_frames(process, space, walk);
     if (wants_gil) stack.frames.push_back(recorder_.label_frame(recording::Label::gil));

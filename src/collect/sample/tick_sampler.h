@@ -17,7 +17,7 @@ public:
 
 private:
     struct Ticking {
-        std::vector<std::pair<size_t, uint64_t>> jit_frames;  // Of the last stack: depth and address.
+        std::vector<std::pair<size_t, wire::Frame>> jit_frames;  // Of the last stack: depth and address.
         PerfTicks ticks;
         bool switches_often = false;
         wire::Glimpse glimpse = {};

@@ -1,9 +1,9 @@
 #include "collect/sample/wait_poller.h"
 
+#include <fmt/core.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "base/failure.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -116,7 +116,6 @@ bool WaitPoller::poll(Process& process, Thread& thread) {
 WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, const Schedule& schedule, Nanos now) {
     WaitAccount& waits = thread.waits;
     const auto text = read_file(task_path(process.pid, thread.tid, "syscall"));
-    const int error = errno;
     std::optional<Stack> stack;
     Activity activity = Activity::blocked;
     recording::Clues clues;
@@ -136,9 +135,7 @@ WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, co
                status && (status->state == 'S' || status->state == 'D')) {
         stack = Stack{};
         recorder_.warn("processes whose waits have no stacks",
-                       fmt::format("Waits in {} have no stacks, because its memory may not be read ({}). Run fulcrum "
-                                   "as root, or see whether `fulcrum doctor` names a setting.",
-                                   process.name, error_text(error)));
+                       fmt::format("Waits in {} have no stacks. {}", process.name, why_memory_is_closed()));
     }
     if (!stack) return Sight::nothing;
     if (waits.name_read_at == 0 || now > waits.name_read_at + write_interval) {

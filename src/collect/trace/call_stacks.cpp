@@ -141,20 +141,15 @@ void CallStacks::leave_wrapper(uint64_t stack) {
     leave(stack);
 }
 
-void CallStacks::enter_interpreted(recording::Id frame, bool is_new) {
+OpenCall* CallStacks::open_call_of(recording::Id frame) {
     std::vector<OpenCall>& calls = current_->calls;
-    const uint64_t stack = just_below_top();
-    if (is_new) return push(stack, 0, frame, OpenCall::interpreted);
-    calls.push_back({stack, clock_.now, clock_.own_time(), steps_.spell(), 0, frame, 0, OpenCall::interpreted});
-    steps_.resume(frame, clock_.now, std::nullopt);
-}
-
-// One that began before tracing did has no call to end.
-void CallStacks::leave_interpreted(recording::Id frame) {
-    const std::vector<OpenCall>& calls = current_->calls;
     const auto call =
         std::find_if(calls.rbegin(), calls.rend(), [=](const OpenCall& open) { return open.frame == frame; });
-    if (call != calls.rend()) leave(call->stack);
+    return call != calls.rend() ? &*call : nullptr;
+}
+
+void CallStacks::leave_interpreted(recording::Id frame) {
+    if (const OpenCall* call = open_call_of(frame)) leave(call->stack);
 }
 
 recording::Id CallStacks::innermost_interpreted() const {

@@ -5,6 +5,8 @@
 // those on its own stack, then those of the coroutine that it is running, then those on its signal stack.
 #pragma once
 
+#include <unordered_map>
+
 #include "collect/trace/functions.h"
 #include "collect/trace/longest_call.h"
 #include "collect/trace/step_writer.h"
@@ -48,6 +50,9 @@ struct MachineStack {
 // A process's coroutines, by the upper ends of their stacks. Any of its threads may run them.
 using Coroutines = std::map<uint64_t, MachineStack>;
 
+// A process's generators and coroutines of Python that are suspended, by their activations.
+using SuspendedCalls = std::unordered_map<uint32_t, OpenCall>;
+
 class CallStacks {
 public:
     struct Listener {
@@ -87,8 +92,12 @@ public:
     uint64_t just_below_top() const {
         return (current_->calls.empty() ? usual_.high : current_->calls.back().stack) - 1;
     }
-    void enter_interpreted(recording::Id frame, bool is_new);
+    void enter_interpreted(recording::Id frame) { push(just_below_top(), 0, frame, OpenCall::interpreted); }
     void leave_interpreted(recording::Id frame);
+    void suspend_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended);
+    void resume_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended);
+    // The interpreter goes on with another stack of its frames.
+    void switch_interpreted(uint32_t stack);
     // 0 if there is none.
     recording::Id innermost_interpreted() const;
 
@@ -126,6 +135,9 @@ private:
         }
     }
 
+    // Null if it began before tracing did.
+    OpenCall* open_call_of(recording::Id frame);
+    void resume_on_top(std::span<const OpenCall> calls);
     void make_way(uint32_t id, uint64_t stack);
     MachineStack& find_stack(uint64_t stack, wire::StackBounds known);
     MachineStack& guess_coroutine(uint64_t stack);
@@ -146,6 +158,8 @@ private:
     wire::StackBounds usual_;
     bool expects_ = false;
     LongestCall longest_;
+    uint32_t interpreted_stack_ = 0;
+    std::unordered_map<uint32_t, std::vector<OpenCall>> other_interpreted_stacks_;
 };
 
 }  // namespace fulcrum::collect

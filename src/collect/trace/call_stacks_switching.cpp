@@ -125,6 +125,46 @@ void CallStacks::resume_all(MachineStack& stack, size_t from) {
     }
 }
 
+void CallStacks::resume_on_top(std::span<const OpenCall> calls) {
+    const size_t first = current_->calls.size();
+    for (OpenCall call : calls) {
+        if (call.state == OpenCall::interpreted) call.stack = just_below_top();
+        current_->calls.push_back(call);
+    }
+    resume_all(*current_, first);
+}
+
+void CallStacks::suspend_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended) {
+    // A generator that is dropped may never be heard of again.
+    constexpr size_t most_suspended = 1 << 20;
+    const OpenCall* call = open_call_of(frame);
+    if (call == nullptr) return;
+    resume(call->stack);
+    std::vector<OpenCall>& calls = current_->calls;
+    if (calls.empty() || calls.back().frame != frame) return;
+    suspend(*current_, calls.size() - 1);
+    if (suspended.size() == most_suspended) suspended.clear();
+    suspended[activation] = calls.back();
+    calls.pop_back();
+}
+
+void CallStacks::resume_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended) {
+    const auto known = suspended.extract(activation);
+    const OpenCall unknown = {0, clock_.now, 0, broken, 0, frame, 0, OpenCall::interpreted};
+    resume_on_top({known && known.mapped().frame == frame ? &known.mapped() : &unknown, 1});
+}
+
+void CallStacks::switch_interpreted(uint32_t stack) {
+    std::vector<OpenCall>& calls = current_->calls;
+    const uint32_t left = std::exchange(interpreted_stack_, stack);
+    if (const auto first = std::ranges::find(calls, OpenCall::interpreted, &OpenCall::state); first != calls.end()) {
+        suspend(*current_, first - calls.begin());
+        other_interpreted_stacks_[left].assign(first, calls.end());
+        calls.erase(first, calls.end());
+    }
+    if (const auto next = other_interpreted_stacks_.extract(stack)) resume_on_top(next.mapped());
+}
+
 void CallStacks::forget_throttled() {
     std::vector<std::pair<MachineStack*, size_t>> affected;
     for (MachineStack* stack : {&own_, coroutine_, &signal_}) {

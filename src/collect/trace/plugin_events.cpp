@@ -92,11 +92,17 @@ void PluginEvents::take(const Origin& from, const wire::PythonNamed& named, std:
 }
 
 void PluginEvents::take(const Origin& from, const wire::PythonStep& step, std::string_view /*rest*/) {
+    CallStacks& calls = from.thread.calls();
+    if (step.kind == wire::PythonStep::switch_over) return calls.switch_interpreted(step.activation);
     const auto known = from.process.python_functions.find(step.number);
     if (known == from.process.python_functions.end()) return;
-    CallStacks& calls = from.thread.calls();
-    step.kind == wire::PythonStep::end ? calls.leave_interpreted(known->second)
-                                       : calls.enter_interpreted(known->second, step.kind == wire::PythonStep::call);
+    SuspendedCalls& suspended = from.process.suspended_calls;
+    switch (step.kind) {
+        case wire::PythonStep::call: return calls.enter_interpreted(known->second);
+        case wire::PythonStep::resumption: return calls.resume_interpreted(known->second, step.activation, suspended);
+        case wire::PythonStep::suspension: return calls.suspend_interpreted(known->second, step.activation, suspended);
+        default: return calls.leave_interpreted(known->second);
+    }
 }
 
 void PluginEvents::take(const Origin& from, const wire::DeviceNamed& device, std::string_view name) {

@@ -54,6 +54,7 @@ public:
     bool stopped = false;
     std::optional<Nanos> left_at;
     Coroutines coroutines;
+    SuspendedCalls suspended_calls;
     bool is_replaced = false;
     bool has_recorded = false;
     // Frames, by the numbers that the plugins give them.

@@ -69,7 +69,7 @@ void set_trace_options(Translation& translation, Invocation& call, Functions fun
     if (settings.choice("PERFETTO_FILL_POLICY", {"discard", "ring_buffer"}) == "ring_buffer") {
         const auto kibibytes =
             static_cast<uint64_t>(std::clamp(settings.number("PERFETTO_BUFFER_SIZE_KB"), 256.0, 1e15));
-        translation.set("--last", trace.last, kibibytes * 1024, fmt::format("{}K", kibibytes));
+        translation.set("--last", translation.options.last, kibibytes * 1024, fmt::format("{}K", kibibytes));
     }
     translation.set("--sample", trace.sample, samples);
 }

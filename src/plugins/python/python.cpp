@@ -3,6 +3,7 @@
 // One build serves every version, so it uses the C interface by name, without its headers.
 #include "unwind/python.h"
 
+#include <mutex>
 #include <unordered_map>
 
 #include "plugins/plugin.h"
@@ -14,20 +15,10 @@ using wire::PythonStep;
 
 struct Object;
 
-// The interpreter only gives it objects that are alive.
-class OwnMemory final : public unwind::Space {
-public:
-    OwnMemory() { window_ = {reinterpret_cast<const uint8_t*>(page_size), UINT64_MAX / 2, page_size}; }
+using unwind::OwnMemory;
 
-private:
-    unwind::Code locate(uint64_t /*address*/) override { return {}; }
-    std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t /*address*/) override {
-        return std::nullopt;
-    }
-    bool read_elsewhere(uint64_t /*address*/, uint64_t& /*value*/) override { return false; }
-};
-
-// The GIL guards these.
+// The GIL guards these, or where there is none the mutex.
+Mutex numbers_mutex;
 auto& code_numbers = *new std::unordered_map<uint64_t, uint32_t>;
 uint32_t numbered_in = 0;
 uint64_t newest_thread = 0;
@@ -40,35 +31,82 @@ bool is_profiling_thread = false;
         emit(wire::PythonNamed{number}, bytes_of(text).first(text.size()));
 }
 
-void tell(Object* object, PythonStep::Kind kind) {
+uint32_t number_of(uint64_t code) {
     OwnMemory memory;
-    const auto code = reinterpret_cast<uint64_t>(object);
+    std::unique_lock lock(numbers_mutex, std::defer_lock);
+    if (host->python->layout.is_free_threaded()) lock.lock();
     if (std::exchange(numbered_in, *host->process_key) != *host->process_key) code_numbers.clear();
     const auto [entry, added] = code_numbers.try_emplace(identity_of(*host->python, memory, code), code_numbers.size());
     if (added) name_code(code, entry->second);
-    emit(PythonStep{entry->second, kind});
+    return entry->second;
+}
+
+// As of the thread's last event.
+struct FrameStack {
+    uint64_t innermost;
+    uint64_t outermost;
+};
+thread_local FrameStack frame_stack = {};
+
+uint32_t activation_of(uint64_t frame) { return static_cast<uint32_t>(frame >> 3 ^ frame >> 35); }
+
+uint64_t running_frame() {
+    OwnMemory memory;
+    return innermost_frame(*host->python, memory, call_library<"PyThreadState_Get", uint64_t>());
+}
+
+void monitor_native_returns();
+
+// Nothing tells of a switch between greenlets, but the frames are then not those of the last event.
+void follow_stack(uint64_t expected, uint64_t frame) {
+    if (expected == frame_stack.innermost && expected != 0) return;
+    OwnMemory memory;
+    for (uint64_t caller = frame; caller != 0; caller = calling_frame(*host->python, memory, caller)) frame = caller;
+    if (std::exchange(frame_stack.outermost, frame) == frame) return;
+    emit(PythonStep{0, PythonStep::switch_over, activation_of(frame)});
+    if (frame_stack.innermost != 0) monitor_native_returns();
+}
+
+void after_native_call() {
+    const uint64_t frame = running_frame();
+    follow_stack(frame, frame);
+    frame_stack.innermost = frame;
+}
+
+void tell(Object* code, PythonStep::Kind kind) {
+    OwnMemory memory;
+    const uint64_t frame = running_frame();
+    const uint64_t caller = calling_frame(*host->python, memory, frame);
+    const bool enters = kind == PythonStep::call || kind == PythonStep::resumption;
+    follow_stack(enters ? caller : frame, frame);
+    frame_stack.innermost = enters ? frame : caller;
+    emit(PythonStep{number_of(reinterpret_cast<uint64_t>(code)), kind, activation_of(frame)});
 }
 
 void profile_new_threads();
 
 // A generator's frame is entered again at each `next`. Only a first entry stands at a RESUME with no argument.
-bool is_first_entry(Object* frame, const Object* code) {
+PythonStep::Kind kind_of_event(Object* frame, const Object* code, bool is_entry, bool has_result) {
+    constexpr uint8_t yield_value = 86;
     constexpr uint8_t quick_resume = 150;
     constexpr uint8_t resume = 151;
     const int offset = call_library<"PyFrame_GetLasti", int>(frame);
+    if (offset < 0) return is_entry ? PythonStep::call : PythonStep::end;
     const auto* at = reinterpret_cast<const uint8_t*>(code) + host->python->layout.code_instructions + offset;
-    return offset < 0 || ((at[0] == resume || at[0] == quick_resume) && at[1] == 0);
+    if (!is_entry) return has_result && at[0] == yield_value ? PythonStep::suspension : PythonStep::end;
+    return (at[0] == resume || at[0] == quick_resume) && at[1] == 0 ? PythonStep::call : PythonStep::resumption;
 }
 
-int on_profile_event(Object* /*own*/, Object* frame, int event, Object* /*argument*/) {
+int on_profile_event(Object* /*own*/, Object* frame, int event, Object* argument) {
     enum { call = 0, ends = 3, native_call_ends = 6 };
-    // A thread's state is made by a native call in its creator, which then still has the GIL.
-    if (event == native_call_ends) profile_new_threads();
+    if (event == native_call_ends) {
+        // A thread's state is made by a native call in its creator, which then still has the GIL.
+        profile_new_threads();
+        after_native_call();
+    }
     if (event != call && event != ends) return 0;
     auto* code = call_library<"PyFrame_GetCode", Object*>(frame);
-    tell(code, event == ends                 ? PythonStep::end
-               : is_first_entry(frame, code) ? PythonStep::call
-                                             : PythonStep::resumption);
+    tell(code, kind_of_event(frame, code, event == call, argument != nullptr));
     call_library<"Py_DecRef">(code);
     return 0;
 }
@@ -104,29 +142,51 @@ Object* on_monitored_event(Object* /*own*/, Object* const* arguments, ssize_t co
     return static_cast<Object*>(symbol<"_Py_NoneStruct">.address);
 }
 
+Object* on_native_return(Object* /*own*/, Object* const* /*arguments*/, ssize_t /*count*/) {
+    after_native_call();
+    return static_cast<Object*>(symbol<"_Py_NoneStruct">.address);
+}
+
+// One that the documentation gives to no kind of tool.
+constexpr int tool = 4;
+Object* monitoring = nullptr;
+long usual_events = 0;
+long call_event = 0;
+
+template <class... Arguments>
+bool call_monitoring(const char* method, const char* format, Arguments... arguments) {
+    using Call = Object* (*)(Object*, const char*, const char*, ...);
+    return reinterpret_cast<Call>(symbol<"PyObject_CallMethod">.address)(monitoring, method, format, tool,
+                                                                         arguments...) != nullptr;
+}
+
+// They make every call dearer, so they are asked for only in a program that switches stacks.
+void monitor_native_returns() {
+    const long wanted = __atomic_exchange_n(&call_event, 0, __ATOMIC_RELAXED);
+    if (wanted != 0 && !call_monitoring("set_events", "il", usual_events | wanted)) call_library<"PyErr_Clear">();
+}
+
 bool start_monitoring() {
-    // One that the documentation gives to no kind of tool.
-    constexpr int tool = 4;
-    static std::array<Method, 6> methods = {{{"PY_START", on_monitored_event<PythonStep::call>},
+    static std::array<Method, 7> methods = {{{"PY_START", on_monitored_event<PythonStep::call>},
                                              {"PY_RESUME", on_monitored_event<PythonStep::resumption>},
                                              {"PY_THROW", on_monitored_event<PythonStep::resumption>},
                                              {"PY_RETURN", on_monitored_event<PythonStep::end>},
-                                             {"PY_YIELD", on_monitored_event<PythonStep::end>},
-                                             {"PY_UNWIND", on_monitored_event<PythonStep::end>}}};
-    auto* monitoring = call_library<"PySys_GetObject", Object*>("monitoring");
-    const auto call =
-        reinterpret_cast<Object* (*)(Object*, const char*, const char*, ...)>(symbol<"PyObject_CallMethod">.address);
-    if (monitoring == nullptr || call(monitoring, "use_tool_id", "is", tool, "fulcrum") == nullptr) return false;
+                                             {"PY_YIELD", on_monitored_event<PythonStep::suspension>},
+                                             {"PY_UNWIND", on_monitored_event<PythonStep::end>},
+                                             {"C_RETURN", on_native_return}}};
+    monitoring = call_library<"PySys_GetObject", Object*>("monitoring");
+    if (monitoring == nullptr || !call_monitoring("use_tool_id", "is", "fulcrum")) return false;
+    call_library<"Py_IncRef">(monitoring);
     auto* events = call_library<"PyObject_GetAttrString", Object*>(monitoring, "events");
-    long wanted = 0;
     for (Method& method : methods) {
         auto* event = call_library<"PyObject_GetAttrString", Object*>(events, method.name);
         auto* callback = call_library<"PyCFunction_NewEx", Object*>(&method, nullptr, nullptr);
-        if (event == nullptr || call(monitoring, "register_callback", "iON", tool, event, callback) == nullptr)
-            return false;
-        wanted |= call_library<"PyLong_AsLong", long>(event);
+        if (event == nullptr || !call_monitoring("register_callback", "iON", event, callback)) return false;
+        if (method.function != on_native_return) usual_events |= call_library<"PyLong_AsLong", long>(event);
     }
-    return call(monitoring, "set_events", "il", tool, wanted) != nullptr;
+    // C_RETURN comes with CALL.
+    call_event = call_library<"PyLong_AsLong", long>(call_library<"PyObject_GetAttrString", Object*>(events, "CALL"));
+    return call_monitoring("set_events", "il", usual_events);
 }
 
 // An audit hook is the one thing that can be added before the interpreter starts. The interpreter would free its entry

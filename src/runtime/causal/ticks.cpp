@@ -13,6 +13,7 @@ wire::Targets targets_of(const ThreadBlock& block, std::span<const wire::Frame> 
     add_region_targets(block.causal, found);
     bool is_placed = false;
     for (const wire::Frame frame : stack) {
+        if (wire::is_interpreted_java(frame)) continue;
         const bool is_python = frame.module == wire::python_module;
         const uint64_t key = is_python ? block.python.keys[code_of(frame)] : block.space.module_key(frame.module);
         const uint64_t address = is_python ? wire::instruction_of(frame) : frame.address;
@@ -36,7 +37,7 @@ void take_causal_tick(ThreadBlock& block, const CausalTick& tick) {
     if (this_thread.is_exempt) return;
     const Nanos weight = tick.shares.user + tick.shares.kernel_here;
     const std::span stack(block.stacks[block.current_stack].data(), block.depth);
-    const bool is_polling = !stack.empty() && stack[0].module != 0 && stack[0].module != wire::python_module &&
+    const bool is_polling = !stack.empty() && wire::is_in_module(stack[0]) &&
                             process.causal->scope.is_polling(block.space.module_key(stack[0].module), stack[0].address);
     const wire::Targets targets = is_polling ? wire::Targets() : targets_of(block, stack);
     if (weight != 0) report_counted(block, targets, weight, 0);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "runtime/jits.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/plugins/host.h"
 #include "runtime/process.h"
@@ -60,10 +61,11 @@ void meet_plainly(const char* name, const char* subject, wire::Library library) 
     if (wants_plugins()) start_plugin(name, subject, library, path);
 }
 
-constinit std::array<Known, 9> known = {{
+constinit std::array<Known, 10> known = {{
     {"PMPI_Init", meet_mpi},
     {"GOMP_parallel", meet_openmp, true},
     {python_mark, meet_python},
+    {unwind::Hotspot::mark, adopt_hotspot},
     {"clEnqueueNDRangeKernel", [](wire::Library library) { meet_plainly("opencl", "OpenCL", library); }},
     {"hipModuleLaunchKernel", [](wire::Library library) { meet_plainly("hip", "HIP", library); }},
     {"roctxRangePushA", [](wire::Library library) { meet_plainly("roctx", "ROCTx", library); }},
@@ -159,6 +161,7 @@ FULCRUM_WRAP(int, __libc_start_main,
     libraries_are_ready = true;
     if (process.points != nullptr && watch_streams != nullptr) watch_streams();
     look_for_libraries();
+    ask_node_for_map(words);
     return next___libc_start_main(main, count, words, init, fini, loader_fini, stack_end);
 }
 

@@ -64,10 +64,11 @@ struct PythonNamed {
 // Fills one piece.
 struct PythonStep {
     static constexpr auto type = TraceEvent::python_step;
-    enum Kind : uint32_t { call, resumption, end };
+    // At a `switch_over` the thread goes on with another stack of Python frames, such as a greenlet's.
+    enum Kind : uint32_t { call, resumption, end, suspension, switch_over };
     uint32_t number;
     Kind kind;
-    uint32_t unused = 0;
+    uint32_t activation;  // Tells the frame from others that are alive. For a stack it is the outermost frame's.
 };
 
 enum class Backend : uint8_t { opencl, cuda, hip };
