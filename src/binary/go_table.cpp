@@ -119,7 +119,8 @@ std::vector<GoTable::Call> GoTable::calls_at(uint64_t address) const {
     }
     Call& outermost = calls.emplace_back(place_at(*function, address));
     outermost.function = text_at(names_ + number_at(function->record + name_field));
-    outermost.first_line = has_first_lines_ ? number_at(function->record + first_line_field) : 0;
+    outermost.first_line = has_first_lines_ ? number_at(function->record + first_line_field)
+                                            : place_at(*function, function->range.start).line;
     return calls;
 }
 
@@ -135,8 +136,9 @@ std::optional<unwind::ShortRule> GoTable::rule_at(uint64_t address) const {
     if (!function) return std::nullopt;
     const uint32_t flags = number_at(function->record + record_size() - 4) >> 8;
     const std::string_view name = text_at(names_ + number_at(function->record + name_field));
-    // These begin the stack that they move to.
-    const bool is_root = name == "runtime.mcall" || name == "runtime.clone" || name == "runtime.morestack";
+    // These begin the stack that they move to. Any callers are on another, which was not copied.
+    const bool is_root = name == "runtime.mcall" || name == "runtime.clone" || name == "runtime.morestack" ||
+                         name == "runtime.systemstack";
     if ((flags & is_top_frame) != 0 || is_root) return unwind::ShortRule{0, 1, 0, 0};
     const int32_t size = value_at(*function, number_at(function->record + stack_table), address).value_or(-1);
     if ((flags & moves_stack) != 0 || size < 0) return std::nullopt;

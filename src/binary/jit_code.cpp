@@ -29,7 +29,10 @@ std::optional<JitPlace> as_javascript(std::string_view name) {
     };
     if (is_any({"Builtin", "BytecodeHandler"})) return JitPlace{std::string(name), built_in_file};
     if (!is_any({"JS", "LazyCompile", "Function", "InterpretedFunction", "Script", "Eval"})) return std::nullopt;
-    name.remove_prefix(std::min(name.find_first_not_of("*~^+'", kind.size() + 1), name.size()));
+    name.remove_prefix(kind.size() + 1);
+    // Code for one running loop.
+    if (name.starts_with("o+") || name.starts_with("o*")) name.remove_prefix(1);
+    name.remove_prefix(std::min(name.find_first_not_of("*~^+'"), name.size()));
     const uint32_t line = take_last_number(name) ? take_last_number(name).value_or(0) : 0;
     size_t gap = std::min({name.find(" /"), name.find(" file://"), name.find(" node:")});
     if (gap == std::string_view::npos) gap = name.rfind(' ');

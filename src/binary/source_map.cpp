@@ -62,8 +62,8 @@ std::vector<Place> SourceMap::go_places_at(uint64_t address) {
 }
 
 std::vector<Place> SourceMap::places_at(uint64_t address) {
-    std::vector<Place> places = go_places_at(address);
-    if (places.empty() && debug_info_) places = debug_info_->places_at(address);
+    std::vector<Place> places = debug_info_ ? debug_info_->places_at(address) : std::vector<Place>();
+    if (places.empty()) places = go_places_at(address);
     if (places.empty()) places.emplace_back();
     for (Place& place : places) {
         if (place.function == nullptr || place.function->name.empty())

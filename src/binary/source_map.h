@@ -1,4 +1,4 @@
-// From an address to functions and lines, by the best that a file offers: Go's tables, DWARF, symbols, or only unwind
+// From an address to functions and lines, by the best that a file offers: DWARF, Go's tables, symbols, or only unwind
 // entries.
 #pragma once
 
@@ -17,7 +17,9 @@ public:
     bool lines_deferred() const { return lines_deferred_; }
     void load_lines();
 
-    bool has_lines() const { return (debug_info_ && !debug_info_->empty()) || unwind_table_.go() != nullptr; }
+    // In DWARF. Go's own tables serve only `places_at`.
+    bool has_lines() const { return debug_info_ && !debug_info_->empty(); }
+    bool has_go_lines() const { return unwind_table_.go() != nullptr; }
     bool has_symbols() const { return symbols_.has_local_symbols(); }
     std::string missing_split_file() const { return debug_info_ ? debug_info_->missing_split_file() : ""; }
 

@@ -77,7 +77,8 @@ void ask_node_for_map(char** words) {
     const long file = raw_syscall(SYS_openat, AT_FDCWD, path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return;
     raw_syscall(SYS_close, file);
-    set_flags("--perf-basic-prof --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=/dev/null");
+    // The first turns on a log too. "+" makes that a nameless file, where /dev/null would send it to standard output.
+    set_flags("--perf-basic-prof --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=+");
     const InternalScope internal;
     block->ring->write(wire::JitMapAsked{});
 }

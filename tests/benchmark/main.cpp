@@ -95,6 +95,8 @@ int main(int argc, char** argv) try {
                                                                    {"explain_accuracy", explain_accuracy},
                                                                    {"explain_cost", explain_cost},
                                                                    {"explain_scale", explain_scale},
+                                                                   {"languages", languages},
+                                                                   {"attaching", attaching},
                                                                    {"stakes", stakes},
                                                                    {"heap_cost", heap_cost},
                                                                    {"large_program", large_program},

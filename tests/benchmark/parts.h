@@ -47,6 +47,9 @@ void explain_accuracy();
 void explain_cost();
 void explain_scale();
 
+void languages();
+void attaching();
+
 void stakes();
 void heap_cost();
 

@@ -64,6 +64,56 @@ TEST(Python, TracesCallsAndRegions) {
     }
 }
 
+TEST(Python, ACoroutineIsTimedOverAllItsTurns) {
+    write_file(scratch() / "turns.py", R"(import asyncio, time
+async def handler(pause):
+    await asyncio.sleep(0)
+    time.sleep(pause)
+    await asyncio.sleep(0.3)
+async def main():
+    await asyncio.gather(handler(0), handler(0.1), handler(0))
+asyncio.run(main())
+)");
+    for (const Path& python : {pythons().front(), pythons().back()}) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({}, {python, scratch() / "turns.py"});
+        const Fields handler = run.function("handler");
+        EXPECT_EQ(handler["calls"], 3);
+        EXPECT_EQ(handler["timed_calls"], 3);
+        EXPECT_GE(handler["slowest/0/seconds"], 0.099);
+        EXPECT_LT(handler["total_seconds"], run["seconds"] - 0.29)
+            << "it leaves out the time for which they are suspended";
+    }
+}
+
+TEST(Python, GreenletsHaveStacksOfTheirOwn) {
+    write_file(scratch() / "switching.py", R"(import greenlet, time
+def step(): pass
+def light():
+    for _ in range(3):
+        step()
+        hub.switch()
+def heavy():
+    for _ in range(3):
+        hub.switch()
+        time.sleep(0.05)
+hub = greenlet.getcurrent()
+tasks = [greenlet.greenlet(light), greenlet.greenlet(heavy)]
+while not tasks[1].dead:
+    for task in tasks: task.switch()
+)");
+    REQUIRE(std::filesystem::exists(installed_python("3.14t")), "scripts/set-up could not install Python 3.14t");
+    for (const Path& python : {pythons().front(), installed_python("3.14t")}) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({"--file", "switching"}, {python, scratch() / "switching.py"});
+        ASSERT_EQ(run.status, 0) << run.err;
+        EXPECT_EQ(run.function("step").find("callers", "name", "light")["calls"], 3);
+        EXPECT_FALSE(run.function("heavy").has("callers/0/name"));
+        EXPECT_GE(run.function("heavy")["total_seconds"], 0.149);
+        EXPECT_LT(run.function("light")["total_seconds"], run["seconds"] - 0.149);
+    }
+}
+
 TEST(Python, GeneratedFunctionsKeepTheirOwnNames) {
     for (const Path& python : {pythons().front(), pythons().back()}) {
         SCOPED_TRACE(python);

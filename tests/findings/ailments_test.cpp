@@ -84,6 +84,18 @@ for thread in threads:
     EXPECT_FALSE(diagnosed(program + Words{"in turn"}).has_item("findings", "cause", "gil"));
 }
 
+TEST(Findings, ACallBlocksTheEventLoop) {
+    write_file(scratch() / "blocking.py", R"(import asyncio, sys, time
+async def handle():
+    if len(sys.argv) > 1: return await asyncio.to_thread(time.sleep, 0.6)
+    time.sleep(0.6)
+asyncio.run(handle())
+)");
+    const Words program = {"/usr/bin/python3", scratch() / "blocking.py"};
+    EXPECT_EQ(diagnosed(program).find("findings", "cause", "blocked_event_loop")["line"], 4);
+    EXPECT_FALSE(diagnosed(program + Words{"cured"}).has_item("findings", "cause", "blocked_event_loop"));
+}
+
 TEST(Findings, WorkersOfOpenMpStandUnderTheCodeThatOpenedTheRegion) {
     const TraceReport found = trace_report({profile({"sample"}, ailing("uneven_team")).recording});
     // The worker has seven eighths of it.

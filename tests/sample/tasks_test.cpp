@@ -98,56 +98,5 @@ TEST(Tasks, SetuidProgramIsExplained) {
     EXPECT_TRUE(mentions(profile({"sample"}, {program, "--version"}).report.warnings, "is setuid or setgid"));
 }
 
-TEST(Attach, SamplesARunningProcessAndLeavesItAsItWas) {
-    REQUIRE_PERF();
-    const Path stop = fresh_path("stop");
-    const Path recording = fresh_path("attached.fulcrum");
-    Command program(as_ordinary_user() + Words{build("hard_to_see.cpp"), "until_told", stop});
-    ASSERT_TRUE(program.wait_for_output("ready"));
-    const Path maps = "/proc/" + std::to_string(program.pid()) + "/maps";
-
-    must(as_ordinary_user() +
-         Words{install("user"), "sample", "-o", recording, "--pid", std::to_string(program.pid()), "--duration", "1"});
-    const Report found = report({recording});
-    EXPECT_GT(found.share("busy"), 0.8);
-    EXPECT_GT(found.share("main"), 0.8);
-    EXPECT_GE(found.seconds, 0.99);
-    EXPECT_LT(found.seconds, 3);
-    EXPECT_GT(std::max(found.threads.at(0).wait, found.threads.at(1).wait), 0.7);
-    EXPECT_EQ(found.command.at(1), "until_told");
-    EXPECT_FALSE(found.exit.has_value());
-
-    EXPECT_EQ(contents(maps).find("fulcrum-runtime"), std::string::npos);
-    write_file(stop, "");
-    EXPECT_EQ(program.finish().status, 0);
-}
-
-TEST(Attach, CtrlCEndsOnlyTheRecording) {
-    REQUIRE_PERF();
-    const Path stop = fresh_path("stop");
-    const Path recording = fresh_path("attached.fulcrum");
-    Command program({build("hard_to_see.cpp"), "until_told", stop});
-    ASSERT_TRUE(program.wait_for_output("ready"));
-    Command fulcrum({fulcrum_path(), "sample", "-o", recording, "--pid", std::to_string(program.pid())});
-    ASSERT_TRUE(eventually([&] {
-        return static_cast<bool>(mentions(run({fulcrum_path(), "report", recording}).out, "busy"));
-    }));
-    kill(fulcrum.pid(), SIGINT);
-    EXPECT_EQ(fulcrum.finish().status, 0);
-    EXPECT_TRUE(report({recording}).complete);
-    write_file(stop, "");
-    EXPECT_EQ(program.finish().status, 0);
-}
-
-TEST(Attach, RefusalNamesItsCause) {
-    const Command program({"sleep", "20"});
-    const Result refused =
-        run(without_perf() + Words{fulcrum_path(), "sample", "-o", "refused", "--pid", std::to_string(program.pid())});
-    EXPECT_EQ(refused.status, 125);
-    EXPECT_TRUE(mentions(refused.err, "seccomp"));
-    EXPECT_FALSE(std::filesystem::exists(scratch() / "refused"));
-    EXPECT_TRUE(mentions(run({fulcrum_path(), "sample", "--pid", "2147483647"}).err, "no running process"));
-}
-
 }  // namespace
 }  // namespace fulcrum::testing

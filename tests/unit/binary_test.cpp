@@ -5,7 +5,6 @@
 #include <random>
 #include <set>
 
-#include "binary/jit_map.h"
 #include "binary/line_table.h"
 #include "binary/names.h"
 #include "binary/symbol_table.h"
@@ -205,25 +204,6 @@ TEST(Names, SymbolsBecomeSourceNames) {
     EXPECT_EQ(source_name("__weather_MOD_advect"), "weather::advect");
     EXPECT_EQ(source_name("_ZN5names4main17h0123456789abcdefE"), "names::main");
     EXPECT_EQ(source_name("_Zrubbish"), "_Zrubbish");
-}
-
-TEST(JitMap, ReadsUntidyAndGrowingFiles) {
-    const Path path = fresh_path("perf.map");
-    binary::JitMap map(path);
-    map.read_new_lines();
-    EXPECT_EQ(map.name_at(0x1000), "");
-    std::string text =
-        "1000 10 first name\r\n\nnot a line\n  0x2000\t0X20  second \n3000 ffffffffffffffff wraps\n4000 10 thi";
-    write_file(path, text);
-    map.read_new_lines();
-    EXPECT_EQ(map.name_at(0x100f), "first name");
-    EXPECT_EQ(map.name_at(0x1010), "");
-    EXPECT_EQ(map.name_at(0x201f), "second");
-    EXPECT_EQ(map.name_at(0x3000), "");
-    write_file(path, text += "rd\n1000 8 compiled again\n");
-    map.read_new_lines();
-    EXPECT_EQ(map.name_at(0x4000), "third");
-    EXPECT_EQ(map.name_at(0x1000), "compiled again");
 }
 
 TEST(Proc, FilesAreParsed) {

@@ -133,7 +133,8 @@ TEST(Recording, TotalsSurviveStacksBeingForgotten) {
     constexpr Nanos samples = 40'000;
     for (Nanos i = 0; i < samples; ++i) {
         collect::Stack stack;
-        while (stack.frames.size() < 16) stack.frames.push_back(recorder.frame(nullptr, random() % 50, jit));
+        while (stack.frames.size() < 16)
+            stack.frames.push_back(recorder.frame(nullptr, wire::Frame{random() % 50, 0}, jit));
         recorder.sample(track, stack, i % 4 == 0 ? Label::kernel : Label::none, Activity::running, recorder.origin(),
                         10);
     }

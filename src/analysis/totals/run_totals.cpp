@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 
 namespace fulcrum::analysis {
@@ -33,7 +34,7 @@ void add_module_gaps(const Catalog& catalog, const Attribution& attribution, Wor
                 lead +
                 " is stripped and has no debug info, so functions that it does not export go by their offsets. "
                 "Build it with -g, install its debug package or set DEBUGINFOD_URLS.");
-        } else if (detail->second == Detail::symbols && share >= 10) {
+        } else if (detail->second == Detail::symbols && share >= 10 && !is_runtime_library(path)) {
             warnings.push_back(lead + " has no debug info, so it has no lines or inlined functions. Build it with -g.");
         }
     }

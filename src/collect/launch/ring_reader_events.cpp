@@ -74,8 +74,8 @@ bool RingReader::take(const RingEvent& from, const wire::ModuleNotice& event, st
 }
 
 recording::Id RingReader::id_of(const RingEvent& from, wire::Frame frame) {
-    if (frame.module != wire::python_module)
-        return recorder_.frame(from.ring.module_of(frame), frame, from.process.jit);
+    if (const Module* module = from.ring.module_of(frame)) return recorder_.frame(*module, frame.address);
+    if (frame.module != wire::python_module) return registry_.loose_frame(from.process, frame);
     const auto& functions = from.ring.python_functions;
     const PythonFunction* function = code_of(frame) < functions.size() ? functions[code_of(frame)] : nullptr;
     return function != nullptr ? recorder_.frame(*function, instruction_of(frame)) : 0;

@@ -89,7 +89,7 @@ void Listings::add_lines(const Module& module, binary::SourceMap& map, std::span
         if (address < same_until) continue;
         while (pieces.size() > 1 && pieces.front().end <= address) pieces = pieces.subspan(1);
         // Without DWARF there is one piece, though Go's tables may have lines.
-        same_until = map.debug_info() == nullptr && map.has_lines() ? 0 : pieces.front().end;
+        same_until = map.debug_info() == nullptr && map.has_go_lines() ? 0 : pieces.front().end;
         for (const binary::Place& place : map.places_at(address)) {
             instruction.places.push_back(catalog_.define(&module, place));
             catalog_.keep_source(&module, place);

@@ -136,10 +136,10 @@ binary::SourceMap* Symbolizer::source_map_of(const Module& module) {
     }
     if (added) {
         if (module.file) map = std::make_unique<binary::SourceMap>(*module.file, *module.unwind_table, module.path);
-        const Detail detail = !map                                        ? Detail::unreadable
-                              : map->has_lines() || map->lines_deferred() ? Detail::lines
-                              : map->has_symbols()                        ? Detail::symbols
-                                                                          : Detail::no_symbols;
+        const Detail detail = !map                                                               ? Detail::unreadable
+                              : map->has_lines() || map->has_go_lines() || map->lines_deferred() ? Detail::lines
+                              : map->has_symbols()                                               ? Detail::symbols
+                                                                                                 : Detail::no_symbols;
         writer_.write(recording::ModuleDetail{{}, module.id, detail});
     }
     return map.get();

@@ -103,6 +103,16 @@ const Module& Registry::module(int tid, const wire::ModuleNotice& notice, std::s
     return recorder_.modules().loaded(tid, std::string(path), build_id, notice.start);
 }
 
+// V8 maps a part of its own file a second time, to have it near the code that it makes.
+recording::Id Registry::loose_frame(Process& process, wire::Frame frame) {
+    if (frame.module != 0) return recorder_.frame(nullptr, frame, process.jit);
+    const RemoteCode::Location found = process.code.find(frame.address, process.pid, recorder_.modules());
+    const bool is_program = found.module != nullptr && found.module->file->is_program();
+    return is_program || (found.module != nullptr && file_name(found.module->path).starts_with("libnode"))
+               ? recorder_.frame(*found.module, frame.address - found.bias)
+               : recorder_.frame(nullptr, frame, process.jit);
+}
+
 void Registry::write_waits(Thread& thread, Nanos now) {
     WaitAccount& waits = thread.waits;
     const Label leaf = waits.stack.frames.empty() ? Label::wait_not_seen : Label::none;

@@ -120,6 +120,9 @@ public:
     // `tid` is any live thread of the process that has loaded it.
     const Module& module(int tid, const wire::ModuleNotice& notice, std::string_view path);
 
+    // For one in no module that the loader knows of.
+    recording::Id loose_frame(Process& process, wire::Frame frame);
+
     void write_waits(Thread& thread, Nanos now);
     void write_unplaced_waits(Thread& thread, Nanos now);
 

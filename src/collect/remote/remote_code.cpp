@@ -1,5 +1,7 @@
 #include "collect/remote/remote_code.h"
 
+#include "base/clock.h"
+
 namespace fulcrum::collect {
 
 static bool has_file(const Mapping& mapping) {
@@ -15,7 +17,9 @@ void RemoteCode::add(Mapping mapping) {
     }
     by_start_.erase(by_start_.lower_bound(mapping.start), by_start_.lower_bound(mapping.end));
     const uint64_t start = mapping.start;
-    if (has_file(mapping)) new_mappings_.push_back(mapping);
+    // Nobody takes those of a process that has the runtime.
+    constexpr size_t most_new = 4096;
+    if (has_file(mapping) && new_mappings_.size() < most_new) new_mappings_.push_back(mapping);
     by_start_[start] = {std::move(mapping), std::nullopt, {}};
 }
 
@@ -45,7 +49,9 @@ RemoteCode::Location RemoteCode::moved_from_neighbour(const Entry& entry, int ti
             if (segment.p_type != PT_LOAD || neighbour.offset - first >= segment.p_offset + segment.p_filesz - first)
                 continue;
             const uint64_t bias = neighbour.start - (segment.p_vaddr - segment.p_offset + neighbour.offset);
-            if (module->file->is_executable((moved.start + moved.end) / 2 - bias)) return {module, bias, true};
+            const auto has_code_at = [&](uint64_t address) { return module->file->is_executable(address - bias); };
+            // Its first page may begin with something else.
+            if (has_code_at(moved.start) || has_code_at(moved.start + page_size)) return {module, bias, true};
         }
     }
     return {nullptr, 0, true};
@@ -63,6 +69,12 @@ RemoteCode::Location RemoteCode::locate(uint64_t address, int tid, Modules& modu
             start ? Location{module, entry.mapping.start - *start, true} : moved_from_neighbour(entry, tid, modules);
     }
     return *entry.location;
+}
+
+RemoteCode::Location RemoteCode::find(uint64_t address, int tid, Modules& modules) {
+    if (const Location found = locate(address, tid, modules); found.executable) return found;
+    refresh(tid, read_clock());
+    return locate(address, tid, modules);
 }
 
 }  // namespace fulcrum::collect

@@ -21,6 +21,9 @@ public:
 
     Location locate(uint64_t address, int tid, Modules& modules);
 
+    // The same, with a fresh look at the mappings for an address in none of them.
+    Location find(uint64_t address, int tid, Modules& modules);
+
     // Those of files that have been added since the last call.
     std::vector<Mapping> take_new_mappings() { return std::exchange(new_mappings_, {}); }
     void meet_again(const Mapping& mapping) { new_mappings_.push_back(mapping); }

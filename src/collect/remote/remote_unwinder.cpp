@@ -20,11 +20,7 @@ public:
     const Module* module(uint16_t number) const { return number < seen_.size() ? seen_[number] : nullptr; }
 
     unwind::Code locate(uint64_t address) override {
-        RemoteCode::Location found = process_.code.locate(address, tid_, modules_);
-        if (!found.executable) {
-            process_.code.refresh(tid_, read_clock());
-            found = process_.code.locate(address, tid_, modules_);
-        }
+        const RemoteCode::Location found = process_.code.find(address, tid_, modules_);
         if (found.module == nullptr) return {};
         const auto number = static_cast<uint16_t>(std::find(seen_.begin(), seen_.end(), found.module) - seen_.begin());
         if (number == seen_.size()) seen_.push_back(found.module);

@@ -123,8 +123,7 @@ void TickSampler::update_stack(const RingEvent& from, Stack& stack, const wire::
     stack.end = static_cast<unwind::WalkEnd>(event.walk_end);
     // The same address may be other code by now.
     std::erase_if(jit_frames, [&](const auto& one) { return one.first >= event.kept_frames; });
-    for (const auto& [depth, frame] : jit_frames)
-        stack.frames[depth] = recorder_.frame(nullptr, frame, from.process.jit);
+    for (const auto& [depth, frame] : jit_frames) stack.frames[depth] = run_.registry.loose_frame(from.process, frame);
     for (size_t i = frame_count(frames); i-- > 0;) {
         const wire::Frame frame = frame_in(frames, i);
         if (frame.module != wire::python_module && from.ring.module_of(frame) == nullptr)
