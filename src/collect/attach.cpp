@@ -21,6 +21,13 @@ std::string why_refused(int error) {
     return fmt::format("{}. Launch the program under fulcrum instead, or allow it: {}", refusal.cause, refusal.fix);
 }
 
+// Each thread takes a descriptor for every processor. Half of them stay for the files that name the code.
+bool has_room_for(int pid) {
+    const Descriptor next = open_regular_file(proc_path(pid, "stat"));
+    const long needed = std::ssize(list_threads(pid)) * sysconf(_SC_NPROCESSORS_CONF);
+    return next.get() + needed < sysconf(_SC_OPEN_MAX) / 2;
+}
+
 // A generation at a time. A child that is made after its parent was followed has inherited the events already.
 void follow_descendants(Collector& collector, Recorder& recorder, int first) {
     for (std::set<int> parents = {first}; !parents.empty();) {
@@ -34,10 +41,10 @@ void follow_descendants(Collector& collector, Recorder& recorder, int first) {
         std::erase_if(children, [&](int pid) { return collector.registry().find(pid) != nullptr; });
         for (const int pid : children) {
             recorder.command(pid, read_clock(), read_command(pid), true);
-            if (const int error = follow(collector, pid)) {
+            if (const int error = has_room_for(pid) ? follow(collector, pid) : EMFILE) {
                 recorder.warn("children that were not attached to",
-                              fmt::format("The child {} (pid {}) is not sampled: {}",
-                                          collector.registry().find(pid)->name, pid, why_refused(error)));
+                              fmt::format("The child {} (pid {}) is not sampled: {}", read_line(proc_path(pid, "comm")),
+                                          pid, why_refused(error)));
             } else {
                 collector.follow(pid, false);
             }

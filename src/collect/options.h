@@ -79,6 +79,7 @@ struct Options {
     // At the attached process alone, for which stacks that need perf are not essential.
     bool is_glance = false;
     bool heap = true;
+    bool node = true;
     wire::PythonView python = wire::PythonView::on;
     std::vector<std::string> events;
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.

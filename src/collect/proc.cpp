@@ -1,6 +1,7 @@
 #include "collect/proc.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -127,6 +128,19 @@ std::string why_memory_is_closed() {
         "Its memory may not be read, because kernel.yama.ptrace_scope is {}. Run fulcrum with sudo, or allow it: "
         "sudo sysctl kernel.yama.ptrace_scope=0",
         scope);
+}
+
+bool is_own_file_of(int pid, const std::string& path) {
+    struct stat here = {};
+    struct stat there = {};
+    struct stat process = {};
+    if (stat(path.c_str(), &here) != 0) return false;
+    const bool is_public = (here.st_mode & S_IROTH) != 0;
+    // Once it has ended, that much can still be told.
+    if (stat(proc_path(pid, "root").c_str(), &there) != 0 || stat(proc_path(pid, "").c_str(), &process) != 0)
+        return is_public;
+    return stat((proc_path(pid, "root") + path).c_str(), &there) == 0 && here.st_dev == there.st_dev &&
+           here.st_ino == there.st_ino && (is_public || process.st_uid == geteuid() || here.st_uid == process.st_uid);
 }
 
 bool is_traced(int pid) {

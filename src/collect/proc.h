@@ -66,6 +66,10 @@ std::vector<Mapping> read_mappings(int tid);
 // One or two sentences, with the remedy, for when /proc/PID/mem is refused.
 std::string why_memory_is_closed();
 
+// Whether a path that the process names is the same file here, and one that its user may read. In a container it may be
+// another, and root must not copy for a user what that user could not.
+bool is_own_file_of(int pid, const std::string& path);
+
 bool is_traced(int pid);
 std::string program_of(int pid);
 std::vector<int> list_threads(int pid);

@@ -121,7 +121,7 @@ Ending run_repeatedly(const RunContext& context, const Launch& launch, unsigned 
 
 void finish_naming(const RunContext& context) {
     const unsigned interruptions = context.signals.interruptions();
-    context.recorder.name_late_jit_frames();
+    context.recorder.name_late_jit_frames(true);
     while (const size_t left = context.recorder.symbolizer().wait(100 * millisecond)) {
         context.show_status(fmt::format("reading debug info, {} addresses left", left));
         context.recorder.writer().flush();

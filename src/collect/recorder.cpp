@@ -42,52 +42,58 @@ Id Recorder::frame(const Module* module, wire::Frame code, JitFrames& jit) {
     const uint64_t version = jit.names().version(now);
     JitFrames::Known& known = jit.by_frame[std::bit_cast<uint64_t>(code)];
     if (std::exchange(known.version, version) == version && known.frame != 0) return known.frame;
+    const uint64_t identity = jit.names().identity_at(code, now);
+    if (identity != 0 && identity == known.identity && !known.places.empty()) return known.frame;
     std::vector<binary::JitPlace> places = jit.names().places_at(code, now);
     // A JIT puts new code where old code was. With no name at all, the process has most likely just ended.
     if (known.frame == 0 || (!known.places.empty() && !places.empty() && places != known.places)) {
-        known = {++frame_count_, version, {}};
+        known = {++frame_count_, version, 0, {}};
         writer_.write(recording::Frame{{}, known.frame, 0, code.address, Label::none});
-        unnamed_jit_frames_[known.frame] = {jit.shared_names, code};
+        unnamed_jit_frames_[jit.shared_names][known.frame] = code;
     }
+    known.identity = identity;
     if (known.places.empty() && !places.empty()) {
-        unnamed_jit_frames_.erase(known.frame);
-        name_jit_frame(known.frame, known.places = std::move(places));
+        unnamed_jit_frames_[jit.shared_names].erase(known.frame);
+        name_jit_frame(known.frame, jit.pid, known.places = std::move(places));
     }
     return known.frame;
 }
 
-void Recorder::name_jit_frame(Id frame, std::vector<binary::JitPlace> places) {
+void Recorder::name_jit_frame(Id frame, int pid, std::vector<binary::JitPlace> places) {
     if (places.empty()) return;
-    symbolizer_.run([this, frame, places = std::move(places)](CatalogWriter& catalog) {
+    symbolizer_.run([this, frame, pid, places = std::move(places)](CatalogWriter& catalog) {
         recording::FramePlaces record = {{}, frame, {}};
         for (const binary::JitPlace& one : places) {
             const binary::SourceFunction function = {one.function, one.file, one.first_line};
             const binary::Place place = {&function, one.file, one.line};
             record.places.push_back(catalog.define(nullptr, place));
-            catalog.keep_source(nullptr, place);
+            if (is_own_file_of(pid, one.file)) catalog.keep_source(nullptr, place);
         }
         writer_.write(record);
     });
 }
 
-void Recorder::name_late_jit_frames() {
-    const Nanos later = read_clock() + second;
-    for (const auto& [frame, unnamed] : std::exchange(unnamed_jit_frames_, {})) {
-        unnamed.names->version(later);
-        name_jit_frame(frame, unnamed.names->places_at(unnamed.code, later));
-    }
+void Recorder::name_late_jit_frames(bool is_over) {
+    std::erase_if(unnamed_jit_frames_, [&](const auto& entry) {
+        const auto& [names, frames] = entry;
+        if (!is_over && names.use_count() > 1) return false;
+        const Nanos later = read_clock() + second;
+        names->version(later);
+        for (const auto& [frame, code] : frames) name_jit_frame(frame, names->pid(), names->places_at(code, later));
+        return true;
+    });
 }
 
-Id Recorder::frame(const PythonFunction& function, uint32_t instruction) {
+Id Recorder::frame(const PythonFunction& function, uint32_t instruction, int attached_pid) {
     const uint32_t line = function.line_at(instruction);
     Id& id = python_frames_[uint64_t{function.number} << 32 | line];
     if (id != 0) return id;
     const Module& module = modules_.python();
     writer_.write(recording::Frame{{}, id = ++frame_count_, module.id, function.number, Label::none});
-    symbolizer_.run([this, &module, &function, id, line](CatalogWriter& catalog) {
+    symbolizer_.run([this, &module, &function, id, line, attached_pid](CatalogWriter& catalog) {
         const binary::SourceFunction source = function.source();
         const binary::Place place = {&source, source.file, line};
-        catalog.keep_source(&module, place);
+        if (attached_pid == 0 || is_own_file_of(attached_pid, function.file)) catalog.keep_source(&module, place);
         writer_.write(recording::FramePlaces{{}, id, {catalog.define(&module, place)}});
     });
     return id;
@@ -238,6 +244,7 @@ void Recorder::warn(const std::string& topic, const std::string& text, bool expl
 }
 
 void Recorder::flush(Nanos now) {
+    name_late_jit_frames(false);
     writer_.flush(
         recording::Checkpoint{{}, recorded_before_window_ + saturating_sub(now, window_start_), lost_events_});
     // So that the next samples need nothing that may be dropped before they are.

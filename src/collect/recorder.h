@@ -38,6 +38,7 @@ struct JitFrames {
     struct Known {
         recording::Id frame = 0;
         uint64_t version = 0;
+        uint64_t identity = 0;
         std::vector<binary::JitPlace> places;
     };
 
@@ -84,9 +85,10 @@ public:
     recording::Id frame(const Module& module, uint64_t address);
     // `module` is that of `code`, or null.
     recording::Id frame(const Module* module, wire::Frame code, JitFrames& jit);
-    // Some JITs write their map only as they exit.
-    void name_late_jit_frames();
-    recording::Id frame(const PythonFunction& function, uint32_t instruction);
+    // Some JITs write their map only as they exit. Unless the run is over, this is for those that have.
+    void name_late_jit_frames(bool is_over);
+    // `attached_pid` is that of a process that fulcrum did not start.
+    recording::Id frame(const PythonFunction& function, uint32_t instruction, int attached_pid = 0);
     recording::Id label_frame(recording::Label label);
     // Its module is null unless it is native code.
     SampledFrame code_of(recording::Id frame) const { return frame < frames_.size() ? frames_[frame] : SampledFrame(); }
@@ -119,10 +121,6 @@ private:
         bool lines_requested = false;
     };
 
-    struct UnnamedJitFrame {
-        std::shared_ptr<JitNames> names;
-        wire::Frame code;
-    };
     struct TextHash : std::hash<std::string_view> {
         using is_transparent = void;
     };
@@ -130,7 +128,7 @@ private:
 
     // The entry for `text`, which is 0 if it is new. Past a limit, all new texts share one.
     Names::value_type& entry_for(Names& names, std::string_view text);
-    void name_jit_frame(recording::Id frame, std::vector<binary::JitPlace> places);
+    void name_jit_frame(recording::Id frame, int pid, std::vector<binary::JitPlace> places);
     void forget_stacks();
     void count_self_time(recording::Id frame, Nanos weight);
     recording::Id intern(Track& track, const Stack& stack, recording::Label leaf);
@@ -150,7 +148,7 @@ private:
     std::vector<ModuleUse> module_uses_;
     std::vector<SampledFrame> frames_;
     std::unordered_map<uint64_t, recording::Id> python_frames_;
-    std::map<recording::Id, UnnamedJitFrame> unnamed_jit_frames_;
+    std::map<std::shared_ptr<JitNames>, std::map<recording::Id, wire::Frame>> unnamed_jit_frames_;
     std::map<recording::Label, recording::Id> label_frames_;
     tsl::robin_map<uint64_t, recording::Id, PairHash> nodes_;
     uint32_t generation_ = 0;

@@ -3,8 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
-
+#include "runtime/descriptor_path.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/plugins/host.h"
 #include "runtime/process.h"
@@ -35,11 +34,29 @@ bool has_part(const char* text, std::string_view part) {
     return false;
 }
 
-// Its own log would be lost, and a snapshot opens only under the flags that it was made with.
+// V8's own logs would be lost, and a snapshot opens only under the flags that it was made with.
 bool minds_flags(const char* options) {
-    return has_part(options, "--prof") || has_part(options, "--perf") || has_part(options, "snapshot") ||
-           has_part(options, "--log-code") || has_part(options, "--log-all") || has_part(options, "--logfile") ||
-           has_part(options, "--jitless") || has_part(options, "sea-config") || has_part(options, "build-sea");
+    return std::ranges::any_of(
+        std::array{"--prof", "--perf", "--log", "--ll", "snapshot", "jitless", "sea-config", "-sea"},
+        [=](const char* part) { return has_part(options, part); });
+}
+
+// Node's own options come before the script. A word that follows one of them may be its value.
+bool any_option_minds_flags(char** words) {
+    for (bool may_be_value = false; *words != nullptr && *++words != nullptr;) {
+        const bool is_option = (*words)[0] == '-';
+        if (!is_option && !may_be_value) break;
+        if (is_option && minds_flags(*words)) return true;
+        may_be_value = is_option && !has_part(*words, "=");
+    }
+    return minds_flags(wire::find_variable(environ, "NODE_OPTIONS"));
+}
+
+// V8 aborts if it cannot make the file.
+bool make_perf_map() {
+    const DescriptorPath path = numbered_path("/tmp/perf-", process.pid, ".map");
+    const long file = raw_syscall(SYS_openat, AT_FDCWD, path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return file >= 0 && raw_syscall(SYS_close, file) == 0;
 }
 
 }  // namespace
@@ -61,22 +78,11 @@ void ask_node_for_map(char** words) {
     // Under another name it may be an application with a snapshot inside.
     const std::string_view program = process.program_path.data();
     if ((!program.ends_with("/node") && !program.ends_with("/nodejs")) || !recording()) return;
-    if (process.control().period == 0 || process.control().causal) return;
-    for (; *words != nullptr; ++words) {
-        if (minds_flags(*words)) return;
-    }
-    // V8 aborts if it cannot make the file.
-    constexpr std::string_view stem = "/tmp/perf-";
-    std::array<char, 32> path = {};
-    char* end = std::to_chars(std::ranges::copy(stem, path.data()).out, &path.back(), process.pid).ptr;
-    std::ranges::copy(std::string_view(".map"), end);
+    if (!process.control().asks_node_for_map || any_option_minds_flags(words)) return;
     const auto set_flags =
         reinterpret_cast<void (*)(const char*)>(next_dlsym()(RTLD_DEFAULT, "_ZN2v82V818SetFlagsFromStringEPKc"));
     ThreadBlock* block = enabled_thread();
-    if (set_flags == nullptr || block == nullptr || minds_flags(wire::find_variable(environ, "NODE_OPTIONS"))) return;
-    const long file = raw_syscall(SYS_openat, AT_FDCWD, path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0) return;
-    raw_syscall(SYS_close, file);
+    if (set_flags == nullptr || block == nullptr || !make_perf_map()) return;
     // The first turns on a log too. "+" makes that a nameless file, where /dev/null would send it to standard output.
     set_flags("--perf-basic-prof --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=+");
     const InternalScope internal;

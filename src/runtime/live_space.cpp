@@ -52,10 +52,10 @@ void LiveSpace::extend_stack_to(uint64_t stack_pointer) {
 }
 
 bool ProbedSpace::read_elsewhere(uint64_t address, uint64_t& value) {
-    const bool on_probed_page = readable_page_ != 0 && address - readable_page_ <= page_size - sizeof value;
-    if (!on_probed_page) {
+    const auto known = std::span(readable_pages_).first(std::min(pages_probed_, readable_pages_.size()));
+    if (std::ranges::none_of(known, [=](uint64_t page) { return address - page <= page_size - sizeof value; })) {
         if (!is_readable(address)) return false;
-        readable_page_ = page_of(address);
+        readable_pages_[pages_probed_++ % readable_pages_.size()] = page_of(address);
     }
     std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
     return true;

@@ -13,13 +13,15 @@ class ProbedSpace : public unwind::Space {
 protected:
     ~ProbedSpace() = default;
 
-    void forget_probes() { readable_page_ = 0; }
+    void forget_probes() { pages_probed_ = 0; }
     static std::optional<unwind::FrameEntry> entry_in_memory(uint64_t header, uint64_t bias, uint64_t address);
 
 private:
     bool read_elsewhere(uint64_t address, uint64_t& value) override;
 
-    uint64_t readable_page_ = 0;
+    // The last few, since a walk through Java or Python keeps coming back to the same ones.
+    std::array<uint64_t, 16> readable_pages_;
+    size_t pages_probed_ = 0;
 };
 
 // Shared by all threads' walks of a LiveSpace.

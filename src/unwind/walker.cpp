@@ -14,9 +14,9 @@ public:
     Stepper(Registers& registers, Space& space, RuleCache& cache)
         : registers_(registers), space_(space), cache_(cache) {}
 
-    Step step(const Code& code, Frame& frame, bool was_running) {
+    // `frame` has only the low bits of the address, which for a trampoline may be negative.
+    Step step(const Code& code, uint64_t address, Frame& frame, bool was_running) {
         if (code.module == 0) return in_no_module(frame, was_running);
-        const uint64_t address = frame.address;
         const auto rule = cache_.find(code.key, address);
         return rule && can_apply(*rule) ? apply(*rule) : step_by_table(code, address, was_running);
     }
@@ -153,7 +153,7 @@ Walk walk(Registers registers, Space& space, RuleCache& cache, std::span<Frame> 
         if (address - code.start >= code.size) code = space.locate(address);
         frames[depth] = {address - code.bias, code.module};
         if (stack_pointers != nullptr) stack_pointers[depth] = registers[stack_pointer];
-        const Step step = stepper.step(code, frames[depth], was_running);
+        const Step step = stepper.step(code, address - code.bias, frames[depth], was_running);
         if (step == Step::outermost) return {depth + 1, WalkEnd::outermost};
         if (step == Step::lost) return {depth + 1, WalkEnd::lost};
         was_running = step == Step::interrupted;

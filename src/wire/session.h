@@ -35,6 +35,7 @@ struct Control {
     bool coverage;
     bool explains;
     bool wants_glimpses;
+    bool asks_node_for_map;
     PythonView python;
     Nanos period;  // 0 for no ticks.
     size_t ring_stride;

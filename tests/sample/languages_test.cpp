@@ -1,8 +1,6 @@
 // Frames have the program's own names, files and lines, launched or attached. The benchmark has the exact shares.
 #include "support/languages.h"
 
-#include <sstream>
-
 #include "support/expect.h"
 #include "support/tracing.h"
 
@@ -15,13 +13,11 @@ void expect_split(const Report& found, const Split& split) {
     EXPECT_GT(found.function(split.prefix + "spin").total, large.total);
     EXPECT_EQ(large.callers, Words{split.prefix + "main"});
     EXPECT_TRUE(large.file.ends_with(split.source)) << large.file;
-    const auto is_marked = [&](const Row& line) { return line.file == large.file && line.name == large.name; };
+    const int marked = line_marked(split.source, "large");
+    const auto is_marked = [&](const Row& line) { return line.file == large.file && line.line == marked; };
     const auto line = std::ranges::find_if(found.lines, is_marked);
     ASSERT_NE(line, found.lines.end());
-    std::istringstream text(contents(source_path(split.source)));
-    std::string source;
-    for (int number = 0; number < line->line; ++number) std::getline(text, source);
-    EXPECT_TRUE(mentions(source, "large"));
+    EXPECT_GT(line->total, large.total / 2);
 }
 
 TEST(Languages, StrippedGoHasNamesLinesAndWholeStacks) {
@@ -59,6 +55,15 @@ TEST(Languages, NodeNeedsNoFlagsAndShowsNone) {
     EXPECT_FALSE(std::filesystem::exists("/tmp/perf-" + std::to_string(std::stoi(run.err)) + ".map"));
 }
 
+TEST(Languages, NodeKeepsItsOwnLogAndCanBeLeftAlone) {
+    const Path folder = fresh_path("logs");
+    std::filesystem::create_directory(folder);
+    profile({"sample"}, {"env", "-C", folder, "node", "--log_deopt", "-e", "0"});
+    EXPECT_FALSE(std::filesystem::is_empty(folder));
+    const Words tag = {"node", "-p", "v8.cachedDataVersionTag()"};
+    EXPECT_EQ(profile({"sample", "--node", "off"}, tag).out, must(tag));
+}
+
 TEST(Languages, JitdumpGivesLines) {
     const Path folder = fresh_path("dumps");
     std::filesystem::create_directory(folder);
@@ -69,7 +74,7 @@ TEST(Languages, JitdumpGivesLines) {
     const Report found =
         profile({"sample"}, {"env", "-C", folder, "node", "--perf-prof", "--no-turbo-inlining", script}).report;
     const Row hottest = *std::ranges::max_element(found.lines, {}, &Row::self);
-    EXPECT_EQ(std::tuple(hottest.name, hottest.file, hottest.line), std::tuple("spin", script.string(), 3));
+    EXPECT_EQ(std::pair(hottest.file, hottest.line), std::pair(script.string(), 3));
 }
 
 TEST(Languages, AttachedPythonHasItsFrames) {

@@ -96,7 +96,7 @@ int line_marked(const std::string& program, const std::string& mark) {
     std::istringstream text(contents(source_path(program)));
     int number = 1;
     for (std::string line; std::getline(text, line); ++number) {
-        if (line.ends_with("// " + mark)) return number;
+        if (line.ends_with((program.ends_with(".py") ? "# " : "// ") + mark)) return number;
     }
     throw Failure("{} has no line marked {}", program, mark);
 }

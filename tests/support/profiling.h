@@ -26,7 +26,7 @@ Path build_steady(const std::string& program, const Words& compiler = {"g++", "-
 Path build_text(const std::string& file, const std::string& text, const Words& compiler, const Words& libraries = {},
                 const Path& folder = fresh_path("build"));
 
-// The number of the line of `program` that ends in the comment "// `mark`".
+// The number of the line of `program` that ends in the comment `mark`.
 int line_marked(const std::string& program, const std::string& mark);
 
 // A copy of fulcrum, as `cmake --install` lays it out, that any user can run.

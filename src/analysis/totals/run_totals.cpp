@@ -54,11 +54,11 @@ void add_stack_gaps(const Attribution& attribution, Words& warnings) {
         return attribution.by_label.contains(label) ? percent(attribution.by_label.at(label), attribution.total) : 0;
     };
     if (const double unnamed = percent(attribution.unnamed_code, attribution.total); unnamed >= 2) {
-        warnings.push_back(fmt::format(
-            "{:.0f}% of the time is in code that belongs to no file, shown as [unknown]. If a JIT made it, "
-            "have the JIT "
-            "write /tmp/perf-PID.map or a jitdump file. To attach to Node.js, start it with --perf-basic-prof.",
-            unnamed));
+        warnings.push_back(
+            fmt::format("{:.0f}% of the time is in code that belongs to no file, shown as [unknown]. If a JIT made it, "
+                        "have the JIT "
+                        "write /tmp/perf-PID.map or a jitdump file. Node.js does with --perf-basic-prof.",
+                        unnamed));
     }
     if (share(Label::unknown_callers) >= 5) {
         warnings.push_back(fmt::format(

@@ -9,14 +9,21 @@ void declare_patterns(CLI::App& command, const char* name, std::vector<std::stri
     command.add_option(name, into, purpose)->type_name("REGEX")->allow_extra_args(false);
 }
 
-void declare_heap(CLI::App& command, collect::Options& options) {
+void declare_switch(CLI::App& command, const char* name, bool& is_on, const char* purpose) {
     command
         .add_option_function<std::string>(
-            "--heap", [&options](const std::string& word) { options.heap = word == "on"; },
-            "Sample the blocks that malloc and new give out")
+            name, [&is_on](const std::string& word) { is_on = word == "on"; }, purpose)
         ->type_name("")
         ->check(CLI::IsMember({"on", "off"}))
         ->default_str("on");
+}
+
+void declare_heap(CLI::App& command, collect::Options& options) {
+    declare_switch(command, "--heap", options.heap, "Sample the blocks that malloc and new give out");
+}
+
+void declare_node(CLI::App& command, collect::Options& options) {
+    declare_switch(command, "--node", options.node, "Give Node.js the flags with which it names its JavaScript");
 }
 
 CLI::App* declare_causal(CLI::App& app, Recording& recording) {
@@ -230,6 +237,9 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     explain_.declare_python(*explain);
     declare_heap(*sample, sample_.options);
     declare_heap(*explain, explain_.options);
+    declare_node(*sample, sample_.options);
+    declare_node(*trace, trace_.options);
+    declare_node(*explain, explain_.options);
     declare_coverage(app, coverage_);
 }
 

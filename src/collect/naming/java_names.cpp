@@ -23,6 +23,16 @@ std::vector<JitPlace> JavaNames::places_at(wire::Frame frame) {
     return kind.empty() ? std::vector<JitPlace>() : std::vector{JitPlace{kind, binary::built_in_file}};
 }
 
+uint64_t JavaNames::identity_at(wire::Frame frame, Nanos now) {
+    if (now > refreshed_at_ + 10 * millisecond) {
+        refreshed_at_ = now;
+        memory_.refresh();
+    }
+    if (wire::is_interpreted_java(frame)) return memory_.word_at(frame.address + java_.method_constants);
+    const uint64_t blob = java_.blob_at(memory_, frame.address);
+    return blob != 0 ? blob ^ uint64_t { memory_.number_at(blob + java_.blob_compile_id, 4) } << 40 : 0;
+}
+
 // Five bytes at most, of which all but the last are 192 or more. Since JDK 20 none of them is 0.
 uint32_t JavaNames::take_number(uint64_t& address) {
     const uint32_t excess = memory_.number_at(java_.major_version, 4) >= 20 ? 1 : 0;

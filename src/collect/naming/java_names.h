@@ -14,6 +14,7 @@ public:
     const unwind::Hotspot& layout() const { return java_; }
     // Innermost inlined method first. None if it is not the JVM's code, or if the process has gone.
     std::vector<binary::JitPlace> places_at(wire::Frame frame);
+    uint64_t identity_at(wire::Frame frame, Nanos now);
 
 private:
     std::vector<binary::JitPlace> compiled_places(uint64_t blob, uint64_t address);
@@ -27,6 +28,7 @@ private:
     unwind::Hotspot java_;
     int pid_;
     RemoteMemory memory_;
+    Nanos refreshed_at_ = 0;
     std::map<std::string, std::string> sources_;
 };
 

@@ -10,10 +10,11 @@ JitNames::JitNames(int pid, int own_pid)
       folder_(open(proc_path(pid, "root/tmp").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
       map_(fmt::format("{}/perf-{}.map", folder_ ? fmt::format("/proc/self/fd/{}", folder_.get()) : "/tmp", own_pid)) {}
 
+// An older V8 makes the file again for each worker.
 JitNames::~JitNames() { remove_map(); }
 
-void JitNames::remove_map() {
-    if (std::exchange(owns_map_, false)) unlink(map_.path().c_str());
+void JitNames::remove_map() const {
+    if (owns_map_) unlink(map_.path().c_str());
 }
 
 uint64_t JitNames::version(Nanos now) {
@@ -21,9 +22,10 @@ uint64_t JitNames::version(Nanos now) {
     constexpr Nanos life_of_java_names = 250 * millisecond;
     if (now > read_at_ + millisecond) {
         read_at_ = now;
+        const bool was_empty = map_.code().version() == 0;
         map_.read_new_lines();
         // The JIT has it open by now, and so have we.
-        if (map_.code().version() != 0) remove_map();
+        if (was_empty && map_.code().version() != 0) remove_map();
         if (dump_) dump_->read_new_records();
     }
     return map_.code().version() + (dump_ ? dump_->code().version() : 0) + (java_ ? now / life_of_java_names : 0);

@@ -15,6 +15,7 @@ public:
     JitNames(const JitNames&) = delete;
     JitNames& operator=(const JitNames&) = delete;
 
+    int pid() const { return pid_; }
     void adopt(const unwind::Hotspot& java) { java_.emplace(java, pid_); }
     const unwind::Hotspot* hotspot() const { return java_ ? &java_->layout() : nullptr; }
     // The map was made for fulcrum alone, so its file is removed.
@@ -22,12 +23,14 @@ public:
 
     // Catches up with the files. What was named under another version may be other code by now.
     uint64_t version(Nanos now);
+    // The same only while it is the same code, and much quicker to find than its names. 0 if it is not known.
+    uint64_t identity_at(wire::Frame frame, Nanos now) { return java_ ? java_->identity_at(frame, now) : 0; }
     // Innermost inlined function first. None if it has no name.
     std::vector<binary::JitPlace> places_at(wire::Frame frame, Nanos now);
 
 private:
     void look_for_dump(Nanos now);
-    void remove_map();
+    void remove_map() const;
 
     int pid_;
     Descriptor folder_;  // Its own /tmp, which can then be reached after it has ended.

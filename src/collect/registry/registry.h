@@ -80,6 +80,7 @@ struct Process {
     int tick_signal = wire::usual_tick_signal;
     RemoteCode code;
     JitFrames jit;
+    unsigned looks_for_jvm = 0;
     std::map<const Module*, uint64_t> biases;
     std::optional<wire::Python> python;
     std::unordered_map<uint64_t, uint32_t> python_numbers;  // By identity.

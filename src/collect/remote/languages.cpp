@@ -55,6 +55,17 @@ void meet_python(Process& process, const Module& module, uint64_t bias, Recorder
                       view != wire::PythonView::internals && is_named_for_python(file_name(module.path))};
 }
 
+// Its tables are filled in only once it has been loaded.
+void miss_jvm(Process& process, const Mapping& mapping, Recorder& recorder) {
+    constexpr unsigned most_looks = 20;
+    uint64_t ignored = 0;
+    const bool is_readable = RemoteMemory(process.pid).read(mapping.start, ignored);
+    if (is_readable && ++process.looks_for_jvm < most_looks) return process.code.meet_again(mapping);
+    recorder.warn("limits of plugins", fmt::format("The Java methods of {} are not named. {}", process.name,
+                                                   is_readable ? "fulcrum cannot read its JVM. Use HotSpot 17 to 25."
+                                                               : why_memory_is_closed()));
+}
+
 }  // namespace
 
 void meet_jvm(Process& process, const Module& module, uint64_t bias) {
@@ -77,8 +88,7 @@ void look_for_languages(Process& process, int tid, Recorder& recorder, wire::Pyt
         if (found.module == nullptr) continue;
         if (may_be_python) meet_python(process, *found.module, found.bias, recorder, view);
         meet_jvm(process, *found.module, found.bias);
-        // Its tables are filled in only once it has been loaded.
-        if (!may_be_python && process.jit.names().hotspot() == nullptr) process.code.meet_again(mapping);
+        if (!may_be_python && process.jit.names().hotspot() == nullptr) miss_jvm(process, mapping, recorder);
     }
 }
 

@@ -119,7 +119,7 @@ Stack RemoteUnwinder::name_frames(Process& process, const Space& space, unwind::
         const wire::Frame frame = frames_[i];
         stack.frames.push_back(frame.module == wire::python_module
                                    ? recorder_.frame(*recorder_.modules().python_function(wire::code_of(frame)),
-                                                     wire::instruction_of(frame))
+                                                     wire::instruction_of(frame), process.has_runtime ? 0 : process.pid)
                                    : recorder_.frame(space.module(frame.module), frame, process.jit));
     }
     return stack;
@@ -135,15 +135,17 @@ unwind::Walk RemoteUnwinder::weave_python(Process& process, int own_tid, Space& 
                  frames_);
 }
 
-// The copy has no Python frames, so they are read as they are now. If the thread has since begun to wait, those would
-// be the wait's. Then only the native code that Python had called is known.
+// The copy has no Python frames, so they are read as they are now. If the thread has since begun to wait, or
+// gone on for long, those would be others. Then only the native code that Python had called is known.
 unwind::Walk RemoteUnwinder::add_python_to_sample(Process& process, int tid, Nanos time, Space& space,
                                                   unwind::Walk walk) {
     constexpr Nanos at_once = 300 * microsecond;
+    constexpr Nanos too_late = 10 * millisecond;
     const Thread* thread = process.find_thread(tid);
     if (!process.python || thread == nullptr) return walk;
-    const auto status = read_clock() > time + at_once ? read_status(process.pid, tid) : TaskStatus{"", 'R'};
-    if (status && status->state == 'R') return weave_python(process, thread->own_tid, space, walk);
+    const Nanos age = saturating_sub(read_clock(), time);
+    const auto status = age > at_once ? read_status(process.pid, tid) : TaskStatus{"", 'R'};
+    if (status && status->state == 'R' && age < too_late) return weave_python(process, thread->own_tid, space, walk);
     const uint16_t interpreter = space.locate(process.python->own_code).module;
     size_t depth = 0;
     while (depth < walk.depth && frames_[depth].module != interpreter) ++depth;

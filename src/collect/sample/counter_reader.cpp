@@ -15,7 +15,7 @@ constexpr std::array<uint64_t, 4> counters = {PERF_COUNT_HW_CPU_CYCLES, PERF_COU
 
 // A program that reads counters itself, as with PAPI, would get other figures if it had to share them.
 bool may_use_counters(int pid) {
-    constexpr size_t most_descriptors = 256;
+    constexpr size_t most_descriptors = 1024;
     std::error_code error;
     size_t seen = 0;
     for (std::filesystem::directory_iterator at(proc_path(pid, "fd"), error), end; !error && at != end;
@@ -25,6 +25,14 @@ bool may_use_counters(int pid) {
             return true;
     }
     return bool(error);
+}
+
+// By itself, or as `perf stat` counts its children.
+bool may_be_counted_already(Registry& registry, int pid) {
+    for (; registry.find(pid) != nullptr; pid = read_status(pid, pid).value_or(TaskStatus()).parent) {
+        if (may_use_counters(pid)) return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -55,7 +63,7 @@ void CounterReader::begin_burst(Nanos now) {
     const size_t first = steady.empty() ? 0 : scatter(now, steady.size());
     for (size_t i = 0; i < std::min(steady.size(), most_threads) && !is_off_; ++i) {
         const auto [pid, thread] = steady[(first + i) % steady.size()];
-        if (!may_use_counters(pid)) open_group(*thread);
+        if (!may_be_counted_already(run_.registry, pid)) open_group(*thread);
     }
     if (is_off_) groups_.clear();
 }
@@ -70,7 +78,8 @@ void CounterReader::open_group(const Thread& thread) {
         group.events.push_back(
             open_perf_event(event, thread.tid, -1, group.events.empty() ? -1 : group.events[0].get()));
         if (group.events.back()) continue;
-        is_off_ = errno != ESRCH;
+        // The others are about this thread, or this moment.
+        is_off_ = errno != ESRCH && errno != EACCES && errno != EMFILE;
         return;
     }
     ioctl(group.events[0].get(), PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP);

@@ -13,6 +13,7 @@ using recording::Label;
 
 TickSampler::TickSampler(Run& run) : run_(run), recorder_(run.recorder) {
     run.server->session().control.wants_glimpses = run.options.seeks_causes();
+    run.server->session().control.asks_node_for_map = run.options.node && !run.options.causal;
 }
 
 TickSampler::Ticking& TickSampler::state_of(const ThreadRing& ring) {

@@ -45,6 +45,7 @@ uint32_t number_of(uint64_t code) {
 struct FrameStack {
     uint64_t innermost;
     uint64_t outermost;
+    uint32_t process_key;
 };
 thread_local FrameStack frame_stack = {};
 
@@ -59,6 +60,7 @@ void monitor_native_returns();
 
 // Nothing tells of a switch between greenlets, but the frames are then not those of the last event.
 void follow_stack(uint64_t expected, uint64_t frame) {
+    if (frame_stack.process_key != *host->process_key) frame_stack = {0, 0, *host->process_key};
     if (expected == frame_stack.innermost && expected != 0) return;
     OwnMemory memory;
     for (uint64_t caller = frame; caller != 0; caller = calling_frame(*host->python, memory, caller)) frame = caller;
