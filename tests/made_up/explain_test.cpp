@@ -301,6 +301,20 @@ TEST(Explain, WaitsOnTheOutsideWorldAreNamed) {
     EXPECT_EQ(gain(path, {"commit=50"}), 30);
 }
 
+// Without a processor, a thread sees only later that its wait is over.
+TEST(Explain, SpinThatOutlastsItsCauseStillNeedsIt) {
+    for (const Nanos late : {20, 300}) {
+        Script run;
+        run.polls("spin");
+        run.main()
+            .start_thread()
+            .work("compute", 200)
+            .wait(StepKind::sleep, 0, 200 + late, "rest", {0, 0, step_flag::unfinished});
+        run.main().work("spin", 200 + late);
+        EXPECT_EQ(gain(run.finish(), {"compute=50"}) > 20, late == 20) << late;
+    }
+}
+
 TEST(Explain, UnknownWaitIsShownAndWidensTheInterval) {
     Script run;
     Actor& main = run.main();

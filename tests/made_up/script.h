@@ -59,6 +59,8 @@ public:
 
     Actor& main() { return actors_.empty() ? actors_.emplace_back(*this, 101, 0, 0, 1) : actors_.front(); }
     uint64_t channel(wire::ChannelKind kind, const std::string& name = "");
+    // The function is a loop that only polls memory.
+    void polls(const std::string& function) { run_.writer().write(recording::PollingFrame{{}, run_.frame(function)}); }
     // Ends the main thread, and so the run.
     Path finish(const Words& requests = {});
 

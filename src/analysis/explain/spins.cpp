@@ -42,6 +42,41 @@ bool is_in(const std::vector<Step>& spins, Nanos time) {
     return next != spins.begin() && std::prev(next)->ended >= time;
 }
 
+struct Work {
+    Nanos time;
+    uint32_t strand;
+};
+
+// By strand, the moment that the spin waited for. Those are the threads still at work as it ended, in its own process
+// if there are any. With none, it is the last that worked during the spin: on a busy machine either of the two may
+// have been without a processor, so that the spin's last sample came early or late.
+std::map<uint32_t, Nanos> causes_of(const Graph& graph, uint32_t own, const Step& spin, std::span<const Work> work,
+                                    const std::vector<std::vector<Step>>& spins) {
+    constexpr Nanos longest_period = 10 * millisecond;
+    constexpr Nanos longest_turn = 100 * millisecond;
+    constexpr size_t most_looked_at = 64;
+    constexpr size_t most_causes = 4;
+    const Nanos moment = saturating_sub(spin.ended, 1);
+    std::array<std::map<uint32_t, Nanos>, 3> causes;
+    auto& [near, far, last] = causes;
+    auto one = std::ranges::upper_bound(work, moment, {}, &Work::time);
+    for (size_t looked = 0; one != work.begin() && looked < most_looked_at && (--one)->time + longest_turn > moment;
+         ++looked) {
+        const Strand& other = graph.strands[one->strand];
+        if (one->strand == own || is_in(spins[one->strand], moment)) continue;
+        const bool is_near = other.image == graph.strands[own].image;
+        const bool is_at_work = step_after_code(other, moment) != nullptr;
+        auto& list = is_near ? near : far;
+        if (is_at_work && one->time + longest_period > moment && list.size() < most_causes) list[one->strand] = moment;
+        const Step* next =
+            is_near && last.empty() && one->time > spin.began ? step_after_code(other, one->time) : nullptr;
+        if (next == nullptr) continue;
+        const Nanos until = is_at_work ? moment : std::min(moment, next->began - 1);
+        if (!is_in(spins[one->strand], until)) last[one->strand] = until;
+    }
+    return !near.empty() ? near : !far.empty() ? far : last;
+}
+
 }  // namespace
 
 void add_spins(Graph& graph) {
@@ -50,10 +85,6 @@ void add_spins(Graph& graph) {
     for (const Strand& strand : graph.strands) spins.push_back(spins_of(strand));
     if (std::ranges::all_of(spins, &std::vector<Step>::empty)) return;
 
-    struct Work {
-        Nanos time;
-        uint32_t strand;
-    };
     std::vector<Work> work;
     for (uint32_t strand = 0; strand < graph.strands.size(); ++strand) {
         for (const Tick& tick : graph.strands[strand].ticks) {
@@ -71,22 +102,7 @@ void add_spins(Graph& graph) {
             spin.object = graph.add_object();
             spin.site = first_site + 2 * own;
             graph.site_codes[spin.site] = spin.amount;
-            // Those that were still at work as it ended, in its own process if there are any.
-            constexpr Nanos longest_period = 10 * millisecond;
-            constexpr size_t most_looked_at = 64;
-            constexpr size_t most_causes = 4;
-            const Nanos moment = saturating_sub(spin.ended, 1);
-            std::array<std::set<uint32_t>, 2> causes;
-            auto one = std::ranges::upper_bound(work, moment, {}, &Work::time);
-            for (size_t looked = 0;
-                 one != work.begin() && looked < most_looked_at && (--one)->time + longest_period > moment; ++looked) {
-                const Strand& other = graph.strands[one->strand];
-                std::set<uint32_t>& list = causes[other.image == graph.strands[own].image ? 0 : 1];
-                if (one->strand != own && list.size() < most_causes && step_after_code(other, moment) != nullptr &&
-                    !is_in(spins[one->strand], moment))
-                    list.insert(one->strand);
-            }
-            for (const uint32_t cause : causes[causes[0].empty() ? 1 : 0])
+            for (const auto& [cause, moment] : causes_of(graph, own, spin, work, spins))
                 moments[cause].push_back({.began = moment,
                                           .ended = moment,
                                           .object = spin.object,
