@@ -53,6 +53,10 @@ bool is_runtime_library(std::string_view path) {
     });
 }
 
+bool is_c_library(std::string_view name) {
+    return name.starts_with("libc.so") || name.starts_with("libc-2") || name.starts_with("libpthread");
+}
+
 bool is_mpi_library(std::string_view name) {
     return std::ranges::any_of(std::array{"libmpi", "libopen_mpi", "libopen-pal", "mca_"},
                                [&](const char* start) { return name.starts_with(start); });

@@ -30,7 +30,8 @@ void expect_on_path(const Path& recording, const std::string& function, double s
     for (const Fields& row : found.list("critical_path")) total += row["seconds"];
     EXPECT_NEAR(total, found["seconds"], found["seconds"] / 20);
     EXPECT_GT(running(found, function), seconds / 2);
-    EXPECT_GT(found["scenario/gain"] / 100 * found["replay/seconds"], seconds / 3);
+    EXPECT_GT(found["scenario/gain"] / 100 * found["replay/seconds"], seconds / 3)
+        << must({fulcrum_path(), "report", recording});
 }
 
 class Ways : public ::testing::TestWithParam<const char*> {};

@@ -67,7 +67,7 @@ const StackTraits::Kind& StackTraits::kind_of(uint32_t index) {
     const Service service = service_of(function);
     if (!is_own || is_one_of(function.name, {"malloc", "calloc", "realloc", "free"})) kind.says.service = service;
     kind.is_own = is_own && !kind.is_label && kind.says.service == Service::none;
-    kind.is_libc = starts_with_any(function.module, {"libc.so", "libc-2", "libpthread"});
+    kind.is_libc = is_c_library(function.module);
     kind.is_loader =
         (starts_with_any(function.module, {"ld-linux", "ld-2"}) && !function.name.ends_with("tls_get_addr")) ||
         (kind.is_libc &&

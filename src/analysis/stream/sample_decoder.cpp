@@ -1,11 +1,8 @@
 #include "analysis/stream/sample_decoder.h"
 
-namespace fulcrum::analysis {
+#include "base/source_paths.h"
 
-static bool is_thread_library(const std::string& path) {
-    const std::string name = file_name(path);
-    return name.starts_with("libc.so") || name.starts_with("libc-2") || name.starts_with("libpthread");
-}
+namespace fulcrum::analysis {
 
 void SampleDecoder::take(const recording::StackNode& node) {
     const recording::Id caller = is_defined(node.caller) ? node.caller : 0;
@@ -27,7 +24,7 @@ const SampleDecoder::Node& SampleDecoder::resolve(recording::Id id) {
         node.stack = decoding_.index.extend(caller.starts_thread && is_code ? 0 : caller.stack, node.frame);
         // Whatever they are called, the C library has two frames below a thread's own function.
         const bool is_near_root = node.caller == 0 || (caller.starts_thread && caller.caller == 0);
-        node.starts_thread = is_near_root && is_code && is_thread_library(catalog.modules[frame.module].path);
+        node.starts_thread = is_near_root && is_code && is_c_library(file_name(catalog.modules[frame.module].path));
         node.origin = {frame.module,
                        node.caller != 0 ? nodes_[node.caller].origin.root : frame.label,
                        is_code && frame.module == 0 && catalog.places[node.frame].places.empty(),
