@@ -157,7 +157,8 @@ void Recorder::forget_stacks() {
 }
 
 Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
-    constexpr size_t most_nodes = 200'000;
+    // When old events are dropped, so are the samples after them that share their nodes.
+    const size_t most_nodes = writer_.drops_old_events() ? 8192 : 200'000;
     if (nodes_.size() > most_nodes) forget_stacks();
     if (std::exchange(track.path_generation, generation_) != generation_) track.path.clear();
 

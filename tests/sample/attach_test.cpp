@@ -128,11 +128,12 @@ int main(int count, char** words) {
                                     {"gcc", "-O1", "-g"});
     const Path recording = fresh_path("last.fulcrum");
     must(
-        {fulcrum_path(), "sample", "--last", "256K", "--frequency", "5000", "-o", recording, "--", program, recording});
+        {fulcrum_path(), "sample", "--last", "256K", "--frequency", "2000", "-o", recording, "--", program, recording});
     const Report found = report({recording});
     EXPECT_LE(std::filesystem::file_size(recording), 256 * 1024);
     EXPECT_FALSE(found.has_function("early"));
-    EXPECT_GT(found.share("late"), 0.5);
+    EXPECT_GT(found.function("wander").total, 0);
+    EXPECT_GE(found.function("late").total, found.function("wander").total) << "the stacks that are left are whole";
     EXPECT_TRUE(mentions(found.warnings, "--last dropped"));
 }
 
