@@ -93,6 +93,7 @@ static FULCRUM_INLINE_ void* fulcrum_look_up_(const char* symbol) {
     return found;
 }
 
+/* On attaching, fulcrum finds the variables by their name, and clears the first two fields. */
 struct fulcrum_site_ {
     int unused; /* Set once it is known that no profiler wants this point. */
     void* point;
@@ -123,16 +124,15 @@ static __inline__ __attribute__((unused)) void fulcrum_visit_(struct fulcrum_sit
 }
 
 static FULCRUM_INLINE_ void fulcrum_note_(int kind, const char* name, const void* value) {
-    static int unused;
-    static void* known;
+    static struct fulcrum_site_ fulcrum_this_site_;
     void* note;
-    if (__atomic_load_n(&unused, __ATOMIC_RELAXED)) return;
-    note = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&fulcrum_this_site_.unused, __ATOMIC_RELAXED)) return;
+    note = __atomic_load_n(&fulcrum_this_site_.point, __ATOMIC_RELAXED);
     if (!note) {
         void* find = fulcrum_look_up_("fulcrum_trace_notes_v1");
         if (find) note = (__extension__(void* (*)(void)) find)();
-        __atomic_store_n(&known, note, __ATOMIC_RELAXED);
-        __atomic_store_n(&unused, !note, __ATOMIC_RELAXED);
+        __atomic_store_n(&fulcrum_this_site_.point, note, __ATOMIC_RELAXED);
+        __atomic_store_n(&fulcrum_this_site_.unused, !note, __ATOMIC_RELAXED);
     }
     if (note) (__extension__(void (*)(int, const char*, const void*)) note)(kind, name, value);
 }

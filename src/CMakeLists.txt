@@ -30,7 +30,8 @@ add_subdirectory(compat/api)
 
 # One library per folder, so that the linker enforces which may use which.
 function(fulcrum_library folder)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${FULCRUM_CPU_DIR}/${folder}/*.cpp")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${FULCRUM_CPU_DIR}/${folder}/*.cpp"
+        "${FULCRUM_CPU_DIR}/${folder}/*.S")
     list(FILTER sources EXCLUDE REGEX "/compat/api/")
     add_library(fulcrum-${folder} STATIC ${sources})
     target_link_libraries(fulcrum-${folder} PUBLIC ${ARGN})

@@ -33,19 +33,16 @@ struct Candidate {
     }
 };
 
-void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) {
-    GElf_Shdr header = {};
-    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
-    GElf_Sym symbol = {};
-    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+void gather(const ElfFile& file, std::string_view table, std::vector<Candidate>& found) {
+    for_each_symbol(file, table, [&](const GElf_Sym& symbol, const char* name) {
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
         const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
         // Assembly often leaves out a function's type and size.
-        if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local)) continue;
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local)) return;
         GElf_Shdr home = {};
-        if (gelf_getshdr(elf_getscn(file.handle(), symbol.st_shndx), &home) == nullptr) continue;
-        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
-        if ((home.sh_flags & SHF_EXECINSTR) == 0 || name == nullptr || *name == '\0') continue;
+        if (gelf_getshdr(elf_getscn(file.handle(), symbol.st_shndx), &home) == nullptr ||
+            (home.sh_flags & SHF_EXECINSTR) == 0)
+            return;
         found.push_back({{symbol.st_value, symbol.st_value + symbol.st_size},
                          name,
                          local,
@@ -53,17 +50,29 @@ void gather(const ElfFile& file, Elf_Scn* table, std::vector<Candidate>& found) 
                          type != STT_NOTYPE,
                          GELF_ST_BIND(symbol.st_info) == STB_WEAK,
                          type == STT_GNU_IFUNC});
-    }
+    });
 }
 
 }  // namespace
+
+void for_each_symbol(const ElfFile& file, std::string_view table,
+                     const std::function<void(const GElf_Sym&, const char*)>& visit) {
+    Elf_Scn* section = file.section(table);
+    GElf_Shdr header = {};
+    Elf_Data* data = gelf_getshdr(section, &header) != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    GElf_Sym symbol = {};
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
+        if (name != nullptr && *name != '\0') visit(symbol, name);
+    }
+}
 
 SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
     const ElfFile& fullest = debug_file != nullptr && file.section(".symtab") == nullptr ? *debug_file : file;
     has_local_symbols_ = fullest.section(".symtab") != nullptr;
     std::vector<Candidate> found;
-    gather(fullest, fullest.section(".symtab"), found);
-    gather(file, file.section(".dynsym"), found);
+    gather(fullest, ".symtab", found);
+    gather(file, ".dynsym", found);
     std::sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
         return a.range.start != b.range.start ? a.range.start < b.range.start : a.obscurity() < b.obscurity();
     });
@@ -113,30 +122,23 @@ std::string SymbolTable::folded_name(uint64_t start) const {
 }
 
 std::string variable_at(const ElfFile& file, uint64_t address) {
-    Elf_Scn* table = file.section(file.section(".symtab") != nullptr ? ".symtab" : ".dynsym");
-    GElf_Shdr header = {};
-    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
-    GElf_Sym symbol = {};
-    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-        const uint64_t offset = address - symbol.st_value;
-        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || offset >= symbol.st_size) continue;
-        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
-        if (name != nullptr) return source_name(name) + (offset != 0 ? fmt::format("+{}", offset) : "");
-    }
-    return "";
+    std::string found;
+    for_each_symbol(file, file.section(".symtab") != nullptr ? ".symtab" : ".dynsym",
+                    [&](const GElf_Sym& symbol, const char* name) {
+                        const uint64_t offset = address - symbol.st_value;
+                        if (found.empty() && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && offset < symbol.st_size)
+                            found = source_name(name) + (offset != 0 ? fmt::format("+{}", offset) : "");
+                    });
+    return found;
 }
 
 std::optional<AddressRange> exported_symbol(const ElfFile& file, std::string_view name) {
-    Elf_Scn* table = file.section(".dynsym");
-    GElf_Shdr header = {};
-    Elf_Data* data = gelf_getshdr(table, &header) != nullptr ? elf_getdata(table, nullptr) : nullptr;
-    GElf_Sym symbol = {};
-    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-        const char* own = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
-        if (symbol.st_shndx != SHN_UNDEF && own != nullptr && own == name)
-            return AddressRange{symbol.st_value, symbol.st_value + symbol.st_size};
-    }
-    return std::nullopt;
+    std::optional<AddressRange> found;
+    for_each_symbol(file, ".dynsym", [&](const GElf_Sym& symbol, const char* own) {
+        if (!found && symbol.st_shndx != SHN_UNDEF && own == name)
+            found = {symbol.st_value, symbol.st_value + symbol.st_size};
+    });
+    return found;
 }
 
 }  // namespace fulcrum::binary

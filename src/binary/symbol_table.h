@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <unordered_map>
 
@@ -34,6 +35,10 @@ private:
     std::unordered_map<uint64_t, std::vector<const char*>> twins_;
     bool has_local_symbols_ = false;
 };
+
+// Those of ".symtab" or ".dynsym" that have a name.
+void for_each_symbol(const ElfFile& file, std::string_view table,
+                     const std::function<void(const GElf_Sym&, const char* name)>& visit);
 
 // The variable that holds `address`, with the offset into it if there is one, or "". Searches every symbol.
 std::string variable_at(const ElfFile& file, uint64_t address);

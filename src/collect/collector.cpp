@@ -35,6 +35,13 @@ void Collector::follow(int pid, bool from_exec) {
     for (const auto& source : sources_) source->follow(pid, from_exec);
 }
 
+void Collector::prepare(const Module& module, bool is_program, const Process& first) {
+    const wire::ProbeTable::Modules wanted =
+        run_.options.trace ? wire::ProbeTable::all : server_->session().causal.probes.wanted_in;
+    if (wanted == wire::ProbeTable::all || (wanted == wire::ProbeTable::programs && is_program))
+        rings_->plan_for(module, is_program, first);
+}
+
 void Collector::sleep(int wake, Nanos until) {
     std::vector<pollfd> watched = {{wake, POLLIN, 0}};
     if (rings_) rings_->add_to_poll(watched);

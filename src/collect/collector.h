@@ -11,7 +11,8 @@ namespace fulcrum::collect {
 
 class Collector {
 public:
-    // With no `ticks` there is no runtime to serve, as when attaching. `causal` is null in the other modes.
+    // With no `ticks` there is no runtime to serve, as when sampling an attached process. `causal` is null in the other
+    // modes.
     Collector(Recorder& recorder, const Options& options, std::optional<wire::TickSource> ticks,
               CausalMode* causal = nullptr, const std::vector<EventCode>& events = {});
 
@@ -21,6 +22,9 @@ public:
     RemoteSampler& remote() { return remote_; }
 
     void follow(int pid, bool from_exec);
+    // Plans a module's probes before the runtime asks for them, if it will.
+    void prepare(const Module& module, bool is_program, const Process& first);
+    void add(std::unique_ptr<Source> source) { sources_.push_back(std::move(source)); }
 
     // Sleeps until `until` at the latest, or until `wake` is readable, and then does whatever is due.
     void work(int wake, Nanos until);

@@ -91,6 +91,7 @@ struct Options {
     bool samples() const { return trace ? trace->sample : !coverage; }
     // Probes and pauses would distort what the findings are made from.
     bool seeks_causes() const { return !trace && !coverage && !causal; }
+    bool needs_runtime() const { return pid == 0 || trace || causal || explain; }
     bool samples_heap() const { return heap && seeks_causes() && pid == 0; }
     const char* mode() const {
         return causal ? "causal" : trace ? "trace" : coverage ? "coverage" : explain ? "explain" : "sample";

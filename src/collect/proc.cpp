@@ -167,10 +167,27 @@ static std::vector<int> numbers_in(const std::string& folder) {
 std::vector<int> list_threads(int pid) { return numbers_in(proc_path(pid, "task")); }
 std::vector<int> list_processes() { return numbers_in("/proc"); }
 
+std::set<int> children_of(const std::set<int>& parents) {
+    std::set<int> children;
+    for (const int pid : list_processes()) {
+        const auto status = read_status(pid, pid);
+        if (status && parents.contains(status->parent) && !status->process_has_ended() && pid != getpid())
+            children.insert(pid);
+    }
+    return children;
+}
+
+std::string_view field_of(std::string_view text, std::string_view name) {
+    for (Fields lines(text); !lines.empty();) {
+        Fields line(lines.next('\n'));
+        if (line.next(':') == name) return line.rest().substr(line.rest().starts_with('\t') ? 1 : 0);
+    }
+    return {};
+}
+
 int id_inside(int pid, int tid) {
     const std::string text = read_file(task_path(pid, tid, "status")).value_or("");
-    const std::string_view line =
-        Fields(std::string_view(text).substr(std::min(text.find("NSpid:"), text.size()))).next('\n');
+    const std::string_view line = field_of(text, "NSpid");
     return line.empty() ? tid : static_cast<int>(Fields(line.substr(line.rfind('\t') + 1)).number());
 }
 

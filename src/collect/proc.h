@@ -1,6 +1,7 @@
 // The files in /proc that describe another process, as proc(5) lays them out.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "base/files.h"
@@ -74,6 +75,10 @@ bool is_traced(int pid);
 std::string program_of(int pid);
 std::vector<int> list_threads(int pid);
 std::vector<int> list_processes();
+// Those that are alive, without this process.
+std::set<int> children_of(const std::set<int>& parents);
+// The rest of the line that begins with `name` and a colon, in a file such as status.
+std::string_view field_of(std::string_view text, std::string_view name);
 // In a process that has a pid namespace of its own. 0 if there is none.
 int thread_known_inside_as(int pid, int tid);
 // The id by which a thread knows itself.

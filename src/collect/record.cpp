@@ -5,7 +5,8 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "collect/attach.h"
+#include "collect/attach/from_outside.h"
+#include "collect/attach/guardian.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/coverage/coverage_choice.h"
 #include "collect/explain/request_probes.h"
@@ -70,7 +71,7 @@ void warn_about_machine(Recorder& recorder, const Options& options, const TickSu
             "Waiting time is not measured, because this kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO).");
     }
     // Experiments do not depend on the rate of ticks.
-    if (options.pid != 0 || options.causal || ticks.source != wire::TickSource::timer ||
+    if (!options.needs_runtime() || options.causal || ticks.source != wire::TickSource::timer ||
         options.period >= kernel_tick())
         return;
     const Refusal refusal = explain_perf_refusal(ticks.perf_error);
@@ -153,9 +154,11 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
                                  : is_wide                 ? RuntimeLibrary::wide
                                                            : RuntimeLibrary::plain,
                                  options.samples_heap());
-    const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
 
     Signals signals(ranks != nullptr ? ranks->place().launcher : 0);
+    std::optional<Guardian> guardian;
+    if (options.pid != 0 && options.needs_runtime()) guardian.emplace(options.mode(), runtime.path());
+    const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
     check_descriptors();
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);
     const RunContext context = {options, recorder, signals, show_status, causal ? &*causal : nullptr, ranks, events};
@@ -170,10 +173,10 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     Ending ending;
     try {
         if (options.last != 0) recorder.writer().keep_last(options.last, recorder.origin());
+        const Launch launch = {executable, runtime.preload_path(), ticks.source, runtime.folder()};
         if (options.pid != 0) {
-            ending.outlived_recording = run_attached(context);
+            ending.outlived_recording = guardian ? run_attached(context, launch, *guardian) : sample_attached(context);
         } else {
-            const Launch launch = {executable, runtime.preload_path(), ticks.source, runtime.folder()};
             ending = run_repeatedly(context, launch, options.causal ? options.causal->runs : 1);
         }
     } catch (const Failure&) {

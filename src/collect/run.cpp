@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
-#include "collect/attach.h"
+#include "collect/attach/from_inside.h"
+#include "collect/attach/from_outside.h"
 #include "collect/causal/causal_mode.h"
 #include "collect/collector.h"
 #include "wire/environment.h"
@@ -94,10 +95,40 @@ void compare_with_kernel(Recorder& recorder, Nanos recorded, Nanos used) {
                                               to_seconds(used), to_seconds(recorded)));
 }
 
-Program start_program(const RunContext& context, const Launch& launch, Collector& collector) {
-    wire::Control& control = collector.server().session().control;
+std::unique_ptr<Collector> collector_for(const RunContext& context, const Launch& launch) {
+    auto collector =
+        std::make_unique<Collector>(context.recorder, context.options, launch.ticks, context.causal, context.events);
+    wire::Control& control = collector->server().session().control;
     control.python = context.options.python;
     launch.plugin_folder.copy(control.plugin_folder.data(), control.plugin_folder.size() - 1);
+    return collector;
+}
+
+// Tells the guardian of the processes that it will have to leave.
+class GuardianNews final : public Source {
+public:
+    explicit GuardianNews(Guardian& guardian) : guardian_(guardian) {}
+    void admit(const Process& process) override { guardian_.remember(process.pid); }
+
+private:
+    Guardian& guardian_;
+};
+
+// Returns whether the process lives on.
+bool stay_attached(const RunContext& context, Collector& collector, Watch& watch) {
+    const auto alive = [&] {
+        return context.options.wait_children ? !collector.registry().processes().empty()
+                                             : collector.registry().find(context.options.pid) != nullptr;
+    };
+    while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
+    const bool lives_on = alive();
+    const Nanos stopped = read_clock();
+    if (context.causal != nullptr) context.causal->end_run(stopped, false);
+    watch.finish(stopped);
+    return lives_on;
+}
+
+Program start_program(const RunContext& context, const Launch& launch, Collector& collector) {
     Program program(launch.executable, context.options.command,
                     {launch.preload_path.c_str(), collector.server().ticket()}, context.signals.inheritance());
     if (context.ranks != nullptr) {
@@ -121,8 +152,7 @@ Program start_program(const RunContext& context, const Launch& launch, Collector
 Ending run_program(const RunContext& context, const Launch& launch) {
     const Options& options = context.options;
     const Nanos recorded_before = context.recorder.processor_time();
-    auto collector =
-        std::make_unique<Collector>(context.recorder, options, launch.ticks, context.causal, context.events);
+    auto collector = collector_for(context, launch);
     Program program = start_program(context, launch, *collector);
     Watch watch(context, *collector);
     if (context.causal != nullptr) context.causal->begin_run(collector->server().session(), watch.start());
@@ -158,18 +188,31 @@ Ending run_program(const RunContext& context, const Launch& launch) {
     return last;
 }
 
-bool run_attached(const RunContext& context) {
-    const int pid = context.options.pid;
+bool sample_attached(const RunContext& context) {
     Collector collector(context.recorder, context.options, std::nullopt, nullptr, context.events);
-    attach(collector, context.recorder, context.options);
+    attach_from_outside(collector, context.recorder, context.options);
     Watch watch(context, collector);
-    const auto alive = [&] {
-        return context.options.wait_children ? !collector.registry().processes().empty()
-                                             : collector.registry().find(pid) != nullptr;
-    };
-    while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
-    const bool lives_on = alive();
-    watch.finish(read_clock());
+    return stay_attached(context, collector, watch);
+}
+
+bool run_attached(const RunContext& context, const Launch& launch, Guardian& guardian) {
+    auto collector = collector_for(context, launch);
+    collector->add(std::make_unique<GuardianNews>(guardian));
+    if (context.causal != nullptr) {
+        context.causal->begin_run(collector->server().session(), read_clock());
+        context.causal->put_off_start(UINT64_MAX);
+    }
+    context.show_status("attaching");
+    attach_from_inside(*collector, context.recorder, guardian, context.options, [&] {
+        context.signals.relay(
+            0, [](int) { return false; }, 0);
+        return context.signals.interruptions() != 0;
+    });
+    Watch watch(context, *collector);
+    if (context.causal != nullptr) context.causal->put_off_start(watch.start());
+    const bool lives_on = stay_attached(context, *collector, watch);
+    collector.reset();
+    if (const std::string problem = guardian.leave(); !problem.empty()) context.recorder.warn("leaving", problem);
     return lives_on;
 }
 

@@ -10,6 +10,7 @@
 namespace fulcrum::collect {
 
 class CausalMode;
+class Guardian;
 
 struct RunContext {
     const Options& options;
@@ -31,7 +32,8 @@ struct Launch {
 // Throws CannotRun or Failure only before the program has run.
 Ending run_program(const RunContext& context, const Launch& launch);
 
-// Returns whether the process lives on. Throws Failure if it cannot be sampled.
-bool run_attached(const RunContext& context);
+// Each returns whether the process lives on, and throws Failure if it cannot be attached to.
+bool sample_attached(const RunContext& context);
+bool run_attached(const RunContext& context, const Launch& launch, Guardian& guardian);
 
 }  // namespace fulcrum::collect

@@ -33,7 +33,7 @@ struct Run {
     ClueReader& clues;
     Pace pace;
     CausalMode* causal = nullptr;
-    // Both null when attached, since there is no runtime then.
+    // Both null when an attached process is sampled, since there is no runtime then.
     SessionServer* server = nullptr;
     RingReader* rings = nullptr;
     bool has_met_device = false;

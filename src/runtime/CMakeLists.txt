@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp causal/*.cpp coverage/*.cpp explain/*.cpp plugins/*.cpp trace/*.cpp wrap/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp attach/*.cpp causal/*.cpp coverage/*.cpp explain/*.cpp plugins/*.cpp trace/*.cpp wrap/*.cpp
     "${FULCRUM_CPU_DIR}/runtime/*.cpp" "${FULCRUM_CPU_DIR}/runtime/*.S")
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
@@ -22,7 +22,8 @@ function(fulcrum_runtime name)
         LINKER_LANGUAGE C
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
         LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-    target_link_options(${name} PRIVATE
+    # When it is injected, the loader would bind its calls of its own wrappers to libc.
+    target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:--entry=fulcrum_mailbox
         LINKER:-z,defs LINKER:-z,now LINKER:-z,initfirst LINKER:-z,nodelete LINKER:--as-needed
         "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
     install(TARGETS ${name} LIBRARY DESTINATION "${FULCRUM_RUNTIME_DIR}")

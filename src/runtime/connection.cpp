@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "cpu/runtime/context.h"
+#include "runtime/attach/gathering.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
@@ -50,8 +51,8 @@ bool say_hello(long socket, uint32_t key) {
     return false;
 }
 
-// In a process that has one thread. If it has used up its descriptors, `work` is done by a passing thread with a copy
-// of their table, in which it can make room.
+// While no other thread runs. If the process has used up its descriptors, `work` is done by a passing thread with a
+// copy of their table, in which it can make room.
 template <class Work>
 bool with_two_descriptors(Work work) {
     std::array<int, 2> pair = {};
@@ -115,10 +116,17 @@ bool fetch_session() {
     wire::WelcomeMessage message;
     long received = -EINTR;
     // A collector that is only behind, as on a machine with thousands of threads, gets half a minute.
-    for (int waits = 0; received == -EINTR || (received == -EAGAIN && ++waits < 15 && !is_stopped(socket));)
+    for (int waits = 0;
+         received == -EINTR || (received == -EAGAIN && ++waits < 15 && !process.is_gathered && !is_stopped(socket));)
         received = raw_syscall(SYS_recvmsg, socket, &message.header, MSG_CMSG_CLOEXEC);
     raw_syscall(SYS_close, socket);
     char* memory = received == sizeof message.welcome ? map_session(message) : nullptr;
+    // Calls that an earlier recording began may still be waiting, and have the old address.
+    if (memory != nullptr && process.session != nullptr) {
+        const uint64_t size = message.welcome.size_to_map;
+        memory =
+            mapped_or_null(raw_syscall(SYS_mremap, memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, process.session));
+    }
     if (memory == nullptr) return false;
     // Rings are second views of this mapping, so they too stay out of the program's core dumps.
     raw_syscall(SYS_madvise, memory, message.welcome.size_to_map, MADV_DONTDUMP);
@@ -129,12 +137,23 @@ bool fetch_session() {
     process.points = process.control().causal || process.explains ? &process.session->causal : nullptr;
     process.trace = process.control().trace.enabled ? &process.control().trace : nullptr;
     process.trace_stopped = process.control().trace.begins_stopped;
+    mailbox.collector_present = &process.control().collector_present;
+    mailbox.gathering.ticket = process.ticket;
+    mailbox.is_in_use = 1;
     return true;
 }
+
+size_t size_of_session() { return process.points != nullptr ? sizeof(wire::Session) : sizeof(wire::Control); }
 
 }  // namespace
 
 bool join_run() { return with_two_descriptors(fetch_session); }
+
+void let_go_of_session() {
+    if (char* blank = map_private(size_of_session()))
+        raw_syscall(SYS_mremap, blank, size_of_session(), size_of_session(), MREMAP_MAYMOVE | MREMAP_FIXED,
+                    process.session);
+}
 
 bool announce_fork() {
     const bool is_heard = with_two_descriptors([] {
@@ -162,8 +181,7 @@ wire::Ring* claim_ring() {
              used <= index && !control.rings_used.compare_exchange_weak(used, index + 1);) {
         }
         // A view would inherit the lock that mlockall put on the session.
-        raw_syscall(SYS_munlock, process.session,
-                    process.points != nullptr ? sizeof(wire::Session) : sizeof(wire::Control));
+        raw_syscall(SYS_munlock, process.session, size_of_session());
         return static_cast<wire::Ring*>(wire::map_rings(process.session, control.ring_stride, index, 1));
     }
     return nullptr;

@@ -8,6 +8,9 @@ namespace fulcrum::runtime {
 // Gets the run's shared memory and a process key.
 bool join_run();
 
+// Zeros take the memory's place, since the program's marks and calls that are still waiting have its address.
+void let_go_of_session();
+
 // A forked child has the memory already, and does not wait for an answer.
 bool announce_fork();
 

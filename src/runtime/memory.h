@@ -1,6 +1,7 @@
 // The runtime's only source of memory, and a way to test an address without touching it.
 #pragma once
 
+#include <linux/futex.h>
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -26,6 +27,13 @@ inline char* map_private(size_t size) {
 inline bool is_readable(uint64_t address) {
     constexpr int no_such_operation = -1;
     return address != 0 && raw_syscall(SYS_rt_sigprocmask, no_such_operation, address, nullptr, 8) == -EINVAL;
+}
+
+// The kernel adds 0 to the aligned word, and wakes nobody.
+inline bool is_writable(uint64_t address) {
+    uint32_t unawaited = 0;
+    return raw_syscall(SYS_futex, &unawaited, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x7ff)) >= 0;
 }
 
 // A wrapper must pass a bad pointer on, for the kernel to answer EFAULT.

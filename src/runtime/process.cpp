@@ -1,10 +1,14 @@
 #include "runtime/process.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include <string_view>
+
 #include "cpu/runtime/live_code.h"
+#include "runtime/attach/gathering.h"
 #include "runtime/causal/delays.h"
 #include "runtime/causal/pause_time.h"
 #include "runtime/clock.h"
@@ -51,31 +55,48 @@ bool prepare() {
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", process.program_path.data(), PATH_MAX - 1);
     find_vdso_functions();
-    return join_run() && prepare_threads() && pthread_atfork(before_fork, nullptr, after_fork_in_child) == 0 &&
-           take_over_tick_signal();
+    return prepare_threads() && pthread_atfork(before_fork, nullptr, after_fork_in_child) == 0;
+}
+
+// An interceptor of dl_iterate_phdr may not be ready, and at start-up or inside dlopen the list holds still.
+bool was_injected() {
+    const link_map* object = _r_debug.r_map;
+    while (object != nullptr && object->l_ld != _DYNAMIC) object = object->l_next;
+    return object != nullptr && std::string_view(object->l_name).starts_with(wire::injected_prefix);
 }
 
 // Linked with `-z initfirst`, so this runs before any other library's constructor can start a thread or use time.
 // libc has not set `environ` yet, but the loader passes the array that it will point to. Before glibc 2.34 libpthread
 // has that place, and this runs after the other libraries' constructors.
 [[gnu::constructor]] void initialize(int /*argc*/, char** /*argv*/, char** environment) {
-    begin_joining_run();
+    process.is_injected = was_injected();
+    if (!process.is_injected) begin_joining_run();
     advance(Phase::init);
     resolve_next_symbols();
-    if (!take_variables(environ != nullptr ? environ : environment) || !prepare()) return advance(Phase::disabled);
+    if (process.is_injected) {
+        mailbox.is_ready = prepare() ? 1 : 0;
+        return advance(Phase::disabled);
+    }
+    if (!take_variables(environ != nullptr ? environ : environment) || !prepare() || !join_run() ||
+        !take_over_tick_signal())
+        return advance(Phase::disabled);
     *process.owns_rings = true;
     advance(Phase::active);
     ThreadBlock* block = acquire_block();
     if (block != nullptr) block->parentage = Parentage::of_exec();
     begin_thread(block, Origin::started);
+    patch_loaded_modules();
+}
+
+}  // namespace
+
+void patch_loaded_modules() {
     if (process.trace != nullptr) begin_tracing_process();
     if (process.control().coverage) prepare_code_changes();
     if (process.control().coverage ||
         (process.points != nullptr && process.points->probes.wanted_in != wire::ProbeTable::none))
         loader_changed();
 }
-
-}  // namespace
 
 bool recording() {
     if (process.phase.load(std::memory_order_relaxed) != Phase::active) return false;
@@ -98,8 +119,9 @@ void before_fork() {
 }
 
 void after_fork_in_child() {
-    if (explains()) begin_joining_run();
+    if (explains() && key_for_child != 0) begin_joining_run();
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
+    mailbox.present = 0;
     forget_parent_pauses();
     if (explains()) {
         spare_interrupted_step();

@@ -9,7 +9,7 @@
 
 namespace fulcrum::runtime {
 
-// Only ever moves forward. `disabled` follows a failure; `finalized` the end of the recording.
+// Moves forward only, until a collector attaches. `disabled` follows a failure; `finalized` the end of the recording.
 enum class Phase : uint8_t { pre_init, init, active, disabled, finalized };
 
 struct Process {
@@ -20,6 +20,8 @@ struct Process {
     wire::Causal* causal;       // Null in other modes.
     wire::TraceControl* trace;  // Likewise.
     bool explains;
+    bool is_injected;      // Into a process that was running, in place of being preloaded.
+    bool is_gathered;      // All other threads stand still, wherever they were, with whatever locks they had.
     wire::Causal* points;  // For its progress points and probes, which explain uses too. Otherwise null.
     std::atomic<bool> trace_stopped;
     std::atomic<bool> is_sandboxed;  // So any system call of ours could kill it.
@@ -38,13 +40,20 @@ extern Process process;
 // Notices, too, when the collector has finished or died.
 bool recording();
 
+// Not by nanosleep, which would make the kernel forget how to resume a sleep of the program's that attaching cut short.
+inline void nap(Nanos length) {
+    timespec time = to_timespec(length);
+    raw_syscall(SYS_ppoll, nullptr, 0, &time, nullptr, 0);
+}
+
 // For as long as `is_waiting` and the collector is there, but a collector that is stopped must not hold the program up.
 template <class IsWaiting>
 void await_collector(IsWaiting is_waiting) {
-    constexpr timespec nap = {0, millisecond};
-    for (int naps = 0; naps < 2000 && process.control().recording() && is_waiting(); ++naps)
-        raw_syscall(SYS_nanosleep, &nap, nullptr);
+    for (int naps = 0; naps < 2000 && process.control().recording() && is_waiting(); ++naps) nap(millisecond);
 }
+
+// Once the thread that does it is profiled: asks for the probes of the modules that are there.
+void patch_loaded_modules();
 
 // For good. Other threads stop their ticks at the next one.
 void switch_off();

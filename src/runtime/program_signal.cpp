@@ -1,5 +1,7 @@
 #include "runtime/program_signal.h"
 
+#include <bit>
+
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "runtime/tick_handler.h"
@@ -36,14 +38,14 @@ uint64_t change_real_mask(int how, uint64_t set) {
 
 bool blocks_under(uint64_t real_mask) { return view.blocks && (real_mask & view.blocked_with) == view.blocked_with; }
 
-bool install_handler(struct sigaction* old) {
+bool install_handler() {
     struct sigaction action = {};
     action.sa_sigaction = handle_tick_signal;
     const struct sigaction& own = program_actions[current_action];
     const bool is_handled = own.sa_handler != SIG_DFL && own.sa_handler != SIG_IGN;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | (is_handled ? own.sa_flags & SA_RESTART : SA_RESTART);
     mask_word(action.sa_mask) = ~uint64_t{0};
-    return next___sigaction(tick_signal, &action, old) == 0;
+    return next___sigaction(tick_signal, &action, nullptr) == 0;
 }
 
 void set_real_disposition(sighandler_t disposition) {
@@ -78,20 +80,44 @@ void hold(siginfo_t* info, ucontext_t* context) {
 
 }  // namespace
 
-bool take_over_tick_signal() { return taken_over = install_handler(program_actions.data()); }
+bool take_over_tick_signal() {
+    next___sigaction(tick_signal, nullptr, &program_actions[current_action]);
+    return taken_over = install_handler();
+}
 bool tick_signal_taken_over() { return taken_over; }
+
+void give_back_tick_signal() {
+    if (!std::exchange(taken_over, false)) return;
+    struct sigaction action = {};
+    // The program may have set another behind libc's back.
+    if (next___sigaction(tick_signal, nullptr, &action) == 0 && action.sa_sigaction == handle_tick_signal)
+        next___sigaction(tick_signal, &program_actions[current_action], nullptr);
+    for (uint64_t left = handlers_blocking_tick.exchange(0); left != 0; left &= left - 1) {
+        const int signal = std::countr_zero(left) + 1;
+        if (next___sigaction(signal, nullptr, &action) != 0) continue;
+        mask_word(action.sa_mask) |= tick_bit;
+        next___sigaction(signal, &action, nullptr);
+    }
+}
+
+void give_back_blocking(uint64_t& mask) {
+    if (blocks_under(mask)) mask |= tick_bit;
+    view = {};
+}
+
+void choose_tick_signal(int signal) {
+    tick_signal = signal;
+    tick_bit = uint64_t{1} << (signal - 1);
+}
 
 void move_to_spare_signal() {
     InternalScope internal;
     uint64_t& mask = internal.mask_to_restore();
     stop_all_ticks(false);
-    next___sigaction(tick_signal, &program_actions[current_action], nullptr);
-    if (blocks_under(mask)) mask |= tick_bit;
-    view = {};
-    tick_signal = wire::spare_tick_signal;
-    tick_bit = uint64_t{1} << (tick_signal - 1);
-    next___sigaction(tick_signal, nullptr, &program_actions[current_action]);
-    install_handler(nullptr);
+    give_back_tick_signal();
+    give_back_blocking(mask);
+    choose_tick_signal(wire::spare_tick_signal);
+    take_over_tick_signal();
     make_tick_deliverable(mask, false);
     if (this_thread.block != nullptr && recording()) resume_ticks(*this_thread.block);
 }
@@ -106,7 +132,7 @@ void exchange_program_action(const struct sigaction* wanted, struct sigaction* o
         program_actions[cell] = *wanted;
         current_action = cell;
         // The program may have reset the signal behind libc's back.
-        install_handler(nullptr);
+        install_handler();
     }
     if (old != nullptr) *old = before;
 }
@@ -171,7 +197,7 @@ RealSignalState::RealSignalState()
 }
 
 RealSignalState::~RealSignalState() {
-    if (ignored_) install_handler(nullptr);
+    if (ignored_) install_handler();
     if (blocked_) change_real_mask(SIG_UNBLOCK, tick_bit);
 }
 

@@ -22,6 +22,14 @@ inline uint64_t mask_word(const sigset_t& set) { return set.__val[0]; }
 bool take_over_tick_signal();
 bool tick_signal_taken_over();
 
+// For when all threads are gathered. Each of them then calls the second, with the mask that it will go back to.
+void give_back_tick_signal();
+void give_back_blocking(uint64_t& mask);
+void choose_tick_signal(int signal);
+
+// The signals whose handlers were meant to run with the tick signal blocked.
+inline constinit std::atomic<uint64_t> handlers_blocking_tick = 0;
+
 // Gives the usual signal back to the program, and takes over the spare one. For a process with one thread.
 void move_to_spare_signal();
 

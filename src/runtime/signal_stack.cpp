@@ -49,6 +49,10 @@ void withdraw_signal_stack() {
     stacks = {};
 }
 
+void withdraw_signal_stack_from(stack_t& saved) {
+    if (manages_signal_stack() && saved.ss_sp == stacks.ours.ss_sp) saved = stacks.programs;
+}
+
 bool manages_signal_stack() { return stacks.ours.ss_sp != nullptr; }
 
 int program_sigaltstack(const stack_t* wanted, stack_t* old) {

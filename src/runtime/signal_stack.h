@@ -15,4 +15,7 @@ int program_sigaltstack(const stack_t* wanted, stack_t* old);
 
 bool manages_signal_stack();
 
+// A signal's frame has the stack that comes back into force as its handler returns. That must not be ours any more.
+void withdraw_signal_stack_from(stack_t& saved);
+
 }  // namespace fulcrum::runtime

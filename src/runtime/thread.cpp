@@ -34,6 +34,7 @@ constexpr size_t handler_stack_size = 32 * size_t{1024};
 constexpr size_t block_offset = page_size + signal_stack_size + handler_stack_size;
 
 pthread_key_t exit_key;
+std::atomic<ThreadBlock*> newest_block;
 
 // The first free block in the low 48 bits. The rest counts changes, so that a stale compare-and-swap fails.
 std::atomic<uint64_t> free_blocks;
@@ -48,7 +49,10 @@ ThreadBlock* new_block() {
     char* memory = map_private(block_offset + sizeof(ThreadBlock));
     if (memory == nullptr) return nullptr;
     raw_syscall(SYS_mprotect, memory, page_size, PROT_NONE);
-    return new (memory + block_offset) ThreadBlock;
+    auto* block = new (memory + block_offset) ThreadBlock;
+    while (!newest_block.compare_exchange_weak(block->made_before, block)) {
+    }
+    return block;
 }
 
 // Ours is the first key, so it asks for further rounds to let the program's own destructors be sampled. The last of
@@ -114,7 +118,7 @@ void release_block(ThreadBlock* block) {
     } while (!free_blocks.compare_exchange_weak(head, with_block(head, block)));
 }
 
-[[gnu::noinline]] void begin_thread(ThreadBlock* block, Origin origin) {
+[[gnu::noinline]] void begin_thread(ThreadBlock* block, Origin origin, uint64_t stack_top) {
     const Nanos used_before = thread_processor_time();
     InternalScope internal;
     // A sanitizer's start-up code can reach a wrapper, and so have the thread adopted, before its routine is called.
@@ -137,23 +141,26 @@ void release_block(ThreadBlock* block) {
     block->depth = 0;
     block->faults = {};
     block->python.codes = 0;
-    block->space.reset(top_of_own_stack());
+    if (stack_top == 0) stack_top = top_of_own_stack();
+    block->space.reset(stack_top);
     raw_syscall(SYS_prctl, PR_GET_NAME, block->name.data());
     this_thread.block = block;
-    pthread_setspecific(exit_key, block);
+    // For a later key libc allocates, and an attached thread may have been stopped inside malloc.
+    constexpr pthread_key_t keys_in_descriptor = 32;
+    if (origin != Origin::attached || exit_key < keys_in_descriptor) pthread_setspecific(exit_key, block);
     install_signal_stack(block->signal_stack());
     make_tick_deliverable(internal.mask_to_restore(), inherits_block);
 
-    const bool ticking = block->ticker.start(block->ring->perf_notice(), block->split);
+    const bool ticking = origin == Origin::attached || block->ticker.start(block->ring->perf_notice(), block->split);
     const auto tid = static_cast<int32_t>(raw_syscall(SYS_gettid));
-    if (explains()) begin_steps(*block, tid, top_of_own_stack());
+    if (explains()) begin_steps(*block, tid, stack_top);
     block->ring->write(wire::ThreadStart{now(), used_before, used_before > millisecond ? user_time() : 0, tid,
-                                         origin == Origin::adopted, ticking, block->name,
+                                         origin != Origin::started, ticking, block->name,
                                          reinterpret_cast<uint64_t>(&held_locks)});
     block->accounted_until = thread_processor_time();
-    if (process.causal != nullptr) join_experiments(*block, tid, top_of_own_stack());
+    if (process.causal != nullptr) join_experiments(*block, tid, stack_top);
     this_thread.state = ThreadState::enabled;
-    if (process.trace != nullptr) begin_tracing_thread(*block, top_of_own_stack());
+    if (process.trace != nullptr) begin_tracing_thread(*block, stack_top);
 }
 
 void end_thread() {
@@ -177,6 +184,30 @@ void end_thread() {
     block->ring->write(wire::ThreadEnd{now(), block->accounted_until, tick_blocked ? pending : kernel, unsampled});
     discard_pending_tick();
     withdraw_signal_stack();
+    release_block(block);
+}
+
+uint64_t top_of_first_stack() { return reinterpret_cast<uint64_t>(main_stack_top); }
+
+void stop_all_timers() {
+    for (ThreadBlock* block = newest_block; block != nullptr; block = block->made_before) block->ticker.stop();
+}
+
+void unmap_all_rings() {
+    for (ThreadBlock* block = newest_block; block != nullptr; block = block->made_before) {
+        if (wire::Ring* ring = std::exchange(block->ring, nullptr))
+            raw_syscall(SYS_munmap, ring, process.control().ring_stride);
+        if (block->writer != nullptr) *block->writer = {};
+    }
+}
+
+void forget_thread() {
+    ThreadBlock* block = std::exchange(this_thread, {}).block;
+    held_locks = {};
+    detach_writer();
+    if (block == nullptr) return;
+    withdraw_signal_stack();
+    block->blocks_tick_signal = false;
     release_block(block);
 }
 
@@ -209,16 +240,19 @@ Nanos pause_ticks(ThreadBlock& block) {
     return kernel;
 }
 
-void resume_ticks(ThreadBlock& block) {
+void resume_ticks(ThreadBlock& block, Nanos least_until_first) {
     block.ticker.stop();
-    if (recording()) block.ticker.start(block.ring->perf_notice(), block.split);
+    if (recording()) block.ticker.start(block.ring->perf_notice(), block.split, least_until_first);
     block.accounted_until = thread_processor_time();
 }
 
 ThreadBlock* forget_parent_threads() {
     free_blocks = 0;
     ThreadBlock* block = std::exchange(this_thread, {}).block;
+    newest_block = block;
     if (block != nullptr) {
+        block->made_before = nullptr;
+        block->ticker = {};
         block->ring = nullptr;
         block->blocks_tick_signal = false;
     }

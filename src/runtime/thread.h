@@ -24,6 +24,7 @@ struct FaultCount {
 // A thread's memory. Blocks are pooled and never unmapped, and each keeps its ring.
 struct ThreadBlock {
     std::atomic<ThreadBlock*> next_free = nullptr;
+    ThreadBlock* made_before = nullptr;
     wire::Ring* ring = nullptr;
     Writer* writer = nullptr;  // Only when tracing.
 
@@ -82,7 +83,8 @@ private:
     bool was_enabled_ = false;
 };
 
-enum class Origin : uint8_t { started, adopted };
+// One that is `attached` has no ticks until `resume_ticks`.
+enum class Origin : uint8_t { started, adopted, attached };
 
 bool prepare_threads();
 
@@ -90,9 +92,17 @@ bool prepare_threads();
 ThreadBlock* acquire_block();
 void release_block(ThreadBlock* block);
 
-// Takes `block`, or one of its own if that is null.
-void begin_thread(ThreadBlock* block, Origin origin);
+// Takes `block`, or one of its own if that is null. `stack_top` is needed only for a thread that is on another stack.
+void begin_thread(ThreadBlock* block, Origin origin, uint64_t stack_top = 0);
 void end_thread();
+
+// Where the main thread's stack began.
+uint64_t top_of_first_stack();
+
+// For when the recording is over and all threads are gathered. The last makes the calling thread a stranger again.
+void stop_all_timers();
+void unmap_all_rings();
+void forget_thread();
 
 // The calling thread's block if it is being profiled. Adopts a thread that libc started without pthread_create.
 ThreadBlock* enabled_thread();
@@ -102,7 +112,7 @@ std::span<const wire::Frame> walk_from_here(ThreadBlock& block, size_t most_fram
 
 // Both want signals blocked. `pause_ticks` returns the kernel time that had found no caller.
 Nanos pause_ticks(ThreadBlock& block);
-void resume_ticks(ThreadBlock& block);
+void resume_ticks(ThreadBlock& block, Nanos least_until_first = 1);
 
 // In a forked child. Returns the calling thread's block, without the ring and the ticks that stayed with the parent.
 ThreadBlock* forget_parent_threads();

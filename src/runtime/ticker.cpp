@@ -26,7 +26,7 @@ Tick classify_tick(const siginfo_t& info) {
     return info.si_code == SI_TIMER && marked ? Tick::timer : Tick::none;
 }
 
-bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split) {
+bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split, Nanos least_until_first) {
     const wire::Control& control = process.control();
     // A trace has ticks only with --sample.
     if (control.period == 0) return true;
@@ -36,7 +36,8 @@ bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split) {
     tid_ = static_cast<int>(raw_syscall(SYS_gettid));
     // A thread shorter than the period is sampled in proportion to its length only if its first tick is at random.
     // The timer is looked at only on the kernel's own ticks, and those fall at random already.
-    const Nanos first = std::max<Nanos>(1, saturating_sub(scatter(now(), control.period), control.kernel_tick));
+    const Nanos first =
+        std::max(least_until_first, saturating_sub(scatter(now(), control.period), control.kernel_tick));
     const bool started = tick_by_timer(first);
     split.start_with_timer(period_);
     return started || control.tick_source != wire::TickSource::timer;

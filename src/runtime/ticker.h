@@ -9,7 +9,7 @@
 
 namespace fulcrum::runtime {
 
-// Changes only while the process has one thread.
+// Changes only while no other thread runs.
 inline constinit int tick_signal = wire::usual_tick_signal;
 
 enum class Tick : uint8_t { none, perf, timer };
@@ -19,7 +19,7 @@ Tick classify_tick(const siginfo_t& info);
 
 class Ticker {
 public:
-    bool start(wire::PerfNotice& notice, TimeSplit& split);
+    bool start(wire::PerfNotice& notice, TimeSplit& split, Nanos least_until_first = 1);
     // The timer only.
     void stop();
     // Waits for the collector to stop the perf event. If `for_good`, the thread keeps to its timer from now on.

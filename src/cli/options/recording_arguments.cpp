@@ -1,6 +1,7 @@
 #include "cli/options/recording_arguments.h"
 
 #include "base/clock.h"
+#include "collect/proc.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -224,7 +225,6 @@ RecordingArguments::RecordingArguments(CLI::App& app)
       coverage_{collect::sample_frequency},
       explain_{collect::sample_frequency} {
     CLI::App* sample = sample_.declare(app, "sample", "Find where a program's time goes");
-    declare_pid(*sample, sample_.options.pid, "Attach to this running process and its children, until Ctrl-C");
     declare_last(*sample, sample_.options);
     CLI::App* trace = declare_trace(app, trace_, lists_);
     CLI::App* causal = declare_causal(app, causal_);
@@ -240,6 +240,11 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     declare_node(*sample, sample_.options);
     declare_node(*trace, trace_.options);
     declare_node(*explain, explain_.options);
+    for (const auto& [command, recording] :
+         {std::pair(sample, &sample_), {trace, &trace_}, {causal, &causal_}, {explain, &explain_}})
+        declare_pid(*command, recording->options.pid, "Attach to this running process and its children, until Ctrl-C");
+    trace->get_option("--node")->needs("--sample");
+    causal->get_option("--runs")->excludes("--pid");
     declare_coverage(app, coverage_);
 }
 
@@ -258,7 +263,10 @@ Request RecordingArguments::finish(const std::string& command, const Words& afte
     if (options.command.empty() && options.pid == 0)
         throw CLI::ValidationError("no program to run: end the command with -- PROGRAM [ARG...]");
     if (!options.command.empty() && options.pid != 0) throw CLI::ValidationError("give --pid or a program, not both");
-    return lists_ && options.trace ? Request(ListOptions{options.command.front(), *options.trace}) : options;
+    return lists_ && options.trace
+               ? Request(ListOptions{options.pid != 0 ? collect::program_of(options.pid) : options.command.front(),
+                                     *options.trace})
+               : options;
 }
 
 }  // namespace fulcrum::cli

@@ -21,6 +21,8 @@ public:
     void attach(Recorder& recorder, const HostRanks* ranks);
 
     void begin_run(wire::Session& session, Nanos now);
+    // For a run whose processes take a while to join.
+    void put_off_start(Nanos start) { run_start_ = start; }
     void count(const wire::Counted& counted, std::span<const uint32_t> targets);
     void count(const wire::Sighted& sighted, std::span<const uint32_t> targets);
     // The module's patch plan, which may be empty. It stays in place for good.

@@ -6,7 +6,10 @@
 
 namespace fulcrum::collect {
 
-CausalRun::CausalRun(Run& run) : run_(run), mode_(*run.causal) { run.rings->answer_requests(); }
+CausalRun::CausalRun(Run& run) : run_(run), mode_(*run.causal) {
+    run.rings->answer_requests();
+    run.server->session().causal.peers.has_outer_pipes = run.options.pid != 0;
+}
 
 void CausalRun::admit(const Process& process) {
     run_.server->session().causal.peers.pids.add(static_cast<uint16_t>(process.own_pid));

@@ -4,6 +4,7 @@
 #include "base/failure.h"
 #include "base/short_name.h"
 #include "base/source_paths.h"
+#include "binary/marks.h"
 #include "binary/patch/function_body.h"
 
 namespace fulcrum::collect {
@@ -15,20 +16,11 @@ using wire::ProbeTable;
 // A zone costs about 2% of this.
 constexpr Nanos shortest_visit = 10 * microsecond;
 
-// Whether it looks for the functions behind fulcrum.h or coz.h.
-bool has_marks(const binary::ElfFile& file) {
-    const binary::AddressRange range = file.range_of(".rodata");
-    const std::span<const uint8_t> bytes = binary::code_in(file, range);
-    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    return text.find("fulcrum_progress_point_v1") != std::string_view::npos ||
-           text.find("_coz_get_counter") != std::string_view::npos;
-}
-
 // Planning decodes all of it, at about a second for 15 MB.
 bool is_worth_surveying(const binary::ElfFile& file) {
     constexpr uint64_t most_code = 48 << 20;
     const binary::AddressRange code = file.range_of(".text");
-    return code.end - code.start <= most_code && !has_marks(file);
+    return code.end - code.start <= most_code && !binary::has_progress_marks(file);
 }
 
 bool can_take_long(const binary::CodeMap& map, const Part& part) {

@@ -59,7 +59,7 @@ void StepContext::write_run(Nanos end) {
                                                      static_cast<uint32_t>(pid_),
                                                      processors(),
                                                      std::move(requests),
-                                                     run_.options.delay != 0});
+                                                     run_.options.delay != 0 || run_.options.pid != 0});
 }
 
 }  // namespace fulcrum::collect

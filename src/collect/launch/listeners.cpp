@@ -78,13 +78,18 @@ void Listeners::accept_into(std::vector<Descriptor>& connections) {
 
 void Listeners::follow(const std::function<bool(int)>& is_known, Nanos now) {
     for (const int pid : list_processes()) {
-        for (const int tid : is_of_run(pid, is_known) ? list_threads(pid) : std::vector<int>()) {
-            const std::string path = task_path(pid, tid, "ns/net");
-            const uint64_t network = inode_of(path);
-            if (network == 0 || by_network_.contains(network)) continue;
-            if (Descriptor socket = socket_in(path); listen_at(socket, address_))
-                by_network_[network] = {std::move(socket), now};
-        }
+        for (const int tid : is_of_run(pid, is_known) ? list_threads(pid) : std::vector<int>())
+            listen_near(task_path(pid, tid, ""), now);
+    }
+}
+
+void Listeners::listen_near(const std::string& task_folder, Nanos now) {
+    const std::string path = task_folder + "ns/net";
+    const uint64_t network = inode_of(path);
+    if (const auto known = by_network_.find(network); known != by_network_.end()) {
+        known->second.used_at = now;
+    } else if (Descriptor socket = network != 0 ? socket_in(path) : Descriptor(); listen_at(socket, address_)) {
+        by_network_[network] = {std::move(socket), now};
     }
 }
 

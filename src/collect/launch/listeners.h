@@ -25,6 +25,7 @@ public:
 
     // Into the namespaces of the processes that are known by pid, and of their descendants.
     void follow(const std::function<bool(int)>& is_known, Nanos now);
+    void listen_near(const std::string& task_folder, Nanos now);
     // A socket keeps its namespace alive, with all of its devices.
     void close_idle(Nanos now);
 

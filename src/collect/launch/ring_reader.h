@@ -17,6 +17,9 @@ public:
     void answer_requests() { doorbell_.emplace(server_.session().control.trace.doorbell); }
     bool answers_requests() const { return doorbell_.has_value(); }
 
+    // Made once for each module.
+    SharedRings plan_for(const Module& module, bool is_program, const Process& first);
+
     void add_to_poll(std::vector<pollfd>& watched) const;
     void admit_processes();
 

@@ -65,12 +65,17 @@ bool RingReader::take(const RingEvent& from, const wire::ModuleNotice& event, st
         meet_jvm(from.process, module, event.bias);
         return true;
     }
+    const SharedRings plan = plan_for(module, event.is_program, from.process);
+    if (event.wants_plan) answer_about_plan(*ring.memory, plan);
+    return true;
+}
+
+SharedRings RingReader::plan_for(const Module& module, bool is_program, const Process& first) {
     const auto [plan, is_new] = plans_.try_emplace(&module);
     for (const auto& source : sources_) {
-        if (is_new && plan->second.second == 0) plan->second = source->plan_for(module, event.is_program, from.process);
+        if (is_new && plan->second.second == 0) plan->second = source->plan_for(module, is_program, first);
     }
-    if (event.wants_plan) answer_about_plan(*ring.memory, plan->second);
-    return true;
+    return plan->second;
 }
 
 recording::Id RingReader::id_of(const RingEvent& from, wire::Frame frame) {

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "collect/launch/listeners.h"
+#include "collect/proc.h"
 #include "wire/handshake.h"
 #include "wire/session.h"
 
@@ -59,6 +60,7 @@ public:
 
     // For processes in network namespaces of their own.
     void listen_where_asked(const std::function<bool(int)>& is_known, Nanos now);
+    void listen_near(int tid, Nanos now) { listeners_.listen_near(proc_path(tid, ""), now); }
 
     // Whether a forked child has yet to say hello.
     bool expects_arrivals() const {

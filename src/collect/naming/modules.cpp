@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/source_paths.h"
+#include "wire/attach.h"
 #include "wire/events.h"
 
 namespace fulcrum::collect {
@@ -19,6 +20,8 @@ std::string without_deleted_mark(const std::string& path) {
     return path.ends_with(deleted_mark) ? path.substr(0, path.size() - deleted_mark.size()) : path;
 }
 
+}  // namespace
+
 std::unique_ptr<ElfFile> open_mapped(int pid, const Mapping& mapping) {
     if (mapping.path == vdso_name) return ElfFile::vdso();
     if (!mapping.path.starts_with("/")) return nullptr;
@@ -32,10 +35,8 @@ std::unique_ptr<ElfFile> open_mapped(int pid, const Mapping& mapping) {
                              : proc_path(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end)));
 }
 
-}  // namespace
-
 Modules::Modules(recording::Writer& writer, const std::string& runtime_path)
-    : writer_(writer), runtime_folder_(std::filesystem::path(runtime_path).parent_path()) {
+    : writer_(writer), runtime_path_(runtime_path), runtime_folder_(std::filesystem::path(runtime_path).parent_path()) {
     if (const auto runtime = ElfFile::open(runtime_path))
         runtime_key_ = wire::module_key(runtime->build_id(), runtime_path);
 }
@@ -47,6 +48,9 @@ const Module& Modules::loaded(int pid, const std::string& path, std::span<const 
         return file && (build_id.empty() || std::ranges::equal(file->build_id(), build_id));
     };
     if (path.starts_with("linux-vdso")) return add(key, vdso_name, build_id, ElfFile::vdso());
+    if (path.starts_with(wire::injected_prefix))
+        return add(key, injected_runtime.data(), build_id,
+                   key == runtime_key_ ? ElfFile::open(runtime_path_) : nullptr);
     if (auto file = path.starts_with("/") ? ElfFile::open(path) : nullptr; is_same(file))
         return add(key, path, build_id, std::move(file));
     for (const Mapping& mapping : read_mappings(pid)) {
@@ -60,12 +64,19 @@ const Module& Modules::loaded(int pid, const std::string& path, std::span<const 
 }
 
 const Module* Modules::mapped(int pid, const Mapping& mapping) {
-    auto file = open_mapped(pid, mapping);
+    auto file = mapping.path.starts_with(injected_runtime) ? open_injected(mapping.path) : open_mapped(pid, mapping);
     if (!file) return nullptr;
     const std::vector<uint8_t> build_id = file->build_id();
     const uint64_t key = wire::module_key(build_id, mapping.path);
     if (const auto known = by_key_.find(key); known != by_key_.end()) return &known->second;
     return &add(key, without_deleted_mark(mapping.path), build_id, std::move(file));
+}
+
+// Its name has the build id. Only root could open the memory file itself.
+std::unique_ptr<ElfFile> Modules::open_injected(const std::string& name) const {
+    const size_t start = injected_runtime.find(':') + 1;
+    auto file = ElfFile::open(runtime_folder_ + "/" + name.substr(start, name.find(':', start) - start));
+    return file && name.find(binary::to_hex(file->build_id())) != std::string::npos ? std::move(file) : nullptr;
 }
 
 const Module& Modules::python() {
@@ -97,12 +108,13 @@ const Module& Modules::add(uint64_t key, const std::string& path, std::span<cons
         }
     }
     Module& module = by_key_[key];
-    module = {static_cast<recording::Id>(by_key_.size()),
-              key,
-              path,
-              key == runtime_key_ || path.starts_with(runtime_folder_ + "/libfulcrum-"),
-              std::move(file),
-              nullptr};
+    module = {
+        static_cast<recording::Id>(by_key_.size()),
+        key,
+        path,
+        key == runtime_key_ || path.starts_with(injected_runtime) || path.starts_with(runtime_folder_ + "/libfulcrum-"),
+        std::move(file),
+        nullptr};
     if (module.file) module.unwind_table = std::make_unique<binary::UnwindTable>(*module.file);
     if (!module.is_runtime) writer_.write(recording::Module{{}, module.id, path, binary::to_hex(build_id)});
     return module;

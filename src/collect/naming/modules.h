@@ -21,6 +21,12 @@ struct Module {
     std::unique_ptr<binary::UnwindTable> unwind_table;
 };
 
+// Null unless it is of an ELF file that can be read.
+std::unique_ptr<binary::ElfFile> open_mapped(int pid, const Mapping& mapping);
+
+// What the memory file of an injected runtime is called in the process's mappings.
+constexpr std::string_view injected_runtime = "/memfd:libfulcrum-runtime";
+
 class Modules {
 public:
     Modules(recording::Writer& writer, const std::string& runtime_path);
@@ -40,10 +46,12 @@ public:
     }
 
 private:
+    std::unique_ptr<binary::ElfFile> open_injected(const std::string& name) const;
     const Module& add(uint64_t key, const std::string& path, std::span<const uint8_t> build_id,
                       std::unique_ptr<binary::ElfFile> file);
 
     recording::Writer& writer_;
+    std::string runtime_path_;
     uint64_t runtime_key_ = 0;
     size_t in_snapshots_ = 0;
     std::string runtime_folder_;

@@ -77,6 +77,9 @@ public:
         if (const TracedFunctions::Function* function = functions_.wanted(id)) push(stack, id, function->frame);
     }
 
+    // A call that began before the trace did.
+    void enter_unseen(uint32_t id, uint64_t stack);
+
     void leave(uint64_t stack) { close_below(stack + 1, recording::Step::leave); }
     void resume(uint64_t stack) { close_below(stack, recording::Step::leave); }
 

@@ -134,6 +134,13 @@ void CallStacks::resume_on_top(std::span<const OpenCall> calls) {
     resume_all(*current_, first);
 }
 
+void CallStacks::enter_unseen(uint32_t id, uint64_t stack) {
+    const TracedFunctions::Function* function = functions_.wanted(id);
+    if (function == nullptr || stack > just_below_top()) return;
+    const OpenCall call = {stack, clock_.now, 0, broken, id, function->frame};
+    resume_on_top({&call, 1});
+}
+
 void CallStacks::suspend_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended) {
     // A generator that is dropped may never be heard of again.
     constexpr size_t most_suspended = 1 << 20;

@@ -49,6 +49,10 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
     for (const binary::Part& part : parts) functions_.add_code(module, part.range, binary::is_split_off(part.symbol));
     for (const char* symbol : plan.imports) functions_.add_import(symbol);
     shared = {rings->first, rings->second, std::move(plan.watched_returns)};
+    for (const binary::Part& part : std::span(parts).first(is_attached_ ? parts.size() : 0)) {
+        if (request.traced[part.owner] && plan.obstacles[part.owner] == binary::Obstacle::none)
+            shared.traced_code[part.range.end] = {part.range.start, request.first_id + part.owner};
+    }
     loader_hooked_ = loader_hooked_ || plan.hooks_loader;
 }
 

@@ -11,12 +11,16 @@ struct SharedPlan {
     uint32_t first_ring = 0;
     uint32_t rings = 0;  // 0 if there is nothing to patch.
     std::unordered_map<uint32_t, uint32_t> watched_returns;
+    // By the end of each part of a traced function: its start, and the function's id. Only for processes that were
+    // running.
+    std::map<uint64_t, std::pair<uint64_t, uint32_t>> traced_code;
 };
 
 class Plans {
 public:
-    Plans(Recorder& recorder, SessionServer& server, FunctionChoice& choice, TracedFunctions& functions)
-        : recorder_(recorder), server_(server), choice_(choice), functions_(functions) {}
+    Plans(Recorder& recorder, SessionServer& server, FunctionChoice& choice, TracedFunctions& functions,
+          bool is_attached)
+        : recorder_(recorder), server_(server), choice_(choice), functions_(functions), is_attached_(is_attached) {}
 
     const SharedPlan& of(const Module& module, bool is_program);
 
@@ -34,6 +38,7 @@ private:
     SessionServer& server_;
     FunctionChoice& choice_;
     TracedFunctions& functions_;
+    bool is_attached_;
     std::map<const Module*, SharedPlan> plans_;
     size_t selected_ = 0;
     bool loader_hooked_ = false;

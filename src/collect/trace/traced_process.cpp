@@ -57,6 +57,14 @@ uint32_t TracedProcess::watcher_of(uint64_t address) const {
     return found != loaded->plan->watched_returns.end() ? found->second : 0;
 }
 
+uint32_t TracedProcess::traced_function_at(uint64_t address) const {
+    const Loaded* loaded = loaded_at(address);
+    if (loaded == nullptr) return 0;
+    const auto part = loaded->plan->traced_code.upper_bound(address - loaded->bias);
+    return part != loaded->plan->traced_code.end() && part->second.first <= address - loaded->bias ? part->second.second
+                                                                                                   : 0;
+}
+
 recording::Id TracedProcess::call_site(std::string_view addresses) {
     if (addresses.empty()) return 0;
     if (sites_by_hash_.size() > most_remembered) sites_by_hash_.clear();

@@ -37,6 +37,9 @@ public:
     // The function whose probe tells of a return to `address`, or 0.
     uint32_t watcher_of(uint64_t address) const;
 
+    // 0 if there is none, and always in a launched run.
+    uint32_t traced_function_at(uint64_t address) const;
+
     // `addresses` are wire::Frame, innermost first.
     recording::Id call_site(std::string_view addresses);
     CallSites& sites() { return sites_; }

@@ -14,7 +14,7 @@ Tracer::Tracer(Run& run)
       begins_stopped_(run.options.trace->stopped),
       choice_(*run.options.trace),
       functions_(recorder_, control_, !run.options.trace->every_call),
-      plans_(recorder_, server_, choice_, functions_),
+      plans_(recorder_, server_, choice_, functions_, run.options.pid != 0),
       sites_(recorder_.writer()),
       clock_(recorder_.origin()),
       plugins_(recorder_, clock_, choice_),
@@ -36,6 +36,11 @@ Tracer::Tracer(Run& run)
 
 void Tracer::admit(const Process& process) {
     processes_.try_emplace(process.key, recorder_, sites_, process.pid, process.key);
+}
+
+SharedRings Tracer::plan_for(const Module& module, bool is_program, const Process& /*first*/) {
+    const SharedPlan& plan = plans_.of(module, is_program);
+    return {plan.first_ring, plan.rings};
 }
 
 Nanos Tracer::wake_for(std::vector<pollfd>& watched) const {

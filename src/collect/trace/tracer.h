@@ -14,6 +14,8 @@ public:
 
     void admit(const Process& process) override;
     void end_processes(const std::set<uint32_t>& keys) override { read(keys); }
+    // The runtime asks through the trace ring, so this only has the plan ready.
+    SharedRings plan_for(const Module& module, bool is_program, const Process& first) override;
     Nanos wake_for(std::vector<pollfd>& watched) const override;
     void drain(Nanos /*now*/) override { read({}); }
     void step(Nanos now, bool has_drained) override;
@@ -52,6 +54,7 @@ private:
                            std::string_view rest);
     void take_event(SlotReader& from, const Event& event, const wire::ModuleProblem& problem, std::string_view rest);
     void take_event(SlotReader& from, const Event& event, const wire::Calibrated& done, std::string_view rest);
+    static void take_event(SlotReader& from, const Event& event, const wire::CallsOpen& open, std::string_view calls);
     static void take_event(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest);
     static void take_event(SlotReader& from, const Event& event, const wire::Pop& pop, std::string_view name);
     static void take_event(SlotReader& from, const Event& event, const wire::Instant& instant, std::string_view site);

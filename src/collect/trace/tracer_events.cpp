@@ -38,7 +38,8 @@ bool Tracer::take_event(SlotReader& from, const Event& event) {
     }
     return take_as<wire::Instant, wire::Push, wire::Pop, wire::Note, wire::StackSwitch, wire::FileNamed,
                    wire::ThreadBegan, wire::ThreadNamed, wire::ThreadEnded, wire::SignalStack, wire::Leaving,
-                   wire::ModuleLoaded, wire::ModuleUnloaded, wire::ModuleProblem, wire::Calibrated>(event, take);
+                   wire::ModuleLoaded, wire::ModuleUnloaded, wire::ModuleProblem, wire::Calibrated, wire::CallsOpen>(
+        event, take);
 }
 
 void Tracer::take_event(SlotReader& from, const Event& event, const wire::ThreadBegan& began, std::string_view path) {
@@ -140,6 +141,18 @@ void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::Ca
     const auto cost = from.take_calibration();
     if (cost && (probe_cost_ == 0 || *cost < probe_cost_)) probe_cost_ = *cost;
     from.thread()->clock().probe_cost = probe_cost_;
+}
+
+void Tracer::take_event(SlotReader& from, const Event& /*event*/, const wire::CallsOpen& /*open*/,
+                        std::string_view calls) {
+    wire::CallsOpen::Call call = {};
+    for (size_t i = calls.size() / sizeof call; i-- > 0;) {
+        std::memcpy(&call, calls.data() + i * sizeof call, sizeof call);
+        const uint32_t id = from.process().traced_function_at(call.address);
+        if (id == 0) continue;
+        be_on_stack_of(*from.thread(), call.stack);
+        from.thread()->calls().enter_unseen(id, call.stack);
+    }
 }
 
 void Tracer::take_event(SlotReader& from, const Event& event, const wire::Push& push, std::string_view rest) {

@@ -68,11 +68,13 @@ void examine_socket(int descriptor, Channel& channel) {
     }
 }
 
-// One without a name can only have been made inside the run.
+// In a launched program, one without a name can only have been made inside the run.
 void examine_pipe(int descriptor, uint64_t inode, Channel& channel) {
     struct statfs system = {};
     const long access = raw_syscall(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE;
-    if (raw_syscall(SYS_fstatfs, descriptor, &system) != 0 || system.f_type == PIPEFS_MAGIC) return;
+    if (raw_syscall(SYS_fstatfs, descriptor, &system) != 0 ||
+        (system.f_type == PIPEFS_MAGIC && !process.causal->peers.has_outer_pipes))
+        return;
     const auto own_end = static_cast<uint16_t>(2 * inode + (access == O_RDONLY ? 0 : 1));
     process.causal->peers.pipe_ends.add(own_end);
     channel.number = own_end ^ 1;

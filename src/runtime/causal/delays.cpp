@@ -48,7 +48,8 @@ void join_experiments(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
     const uint64_t role = wire::mixed(wire::mixed(of_process, process.key), std::exchange(block.role, 0));
     block.causal = {};
     block.causal.stack_top = stack_top;
-    block.causal.account.open(own_thread, ledger(), process.causal->shares, tid, role, block.ticker.period());
+    block.causal.account.open(own_thread, ledger(), process.causal->shares, tid, role,
+                              std::max(block.ticker.period(), process.control().period));
 }
 
 void leave_experiments() {

@@ -5,6 +5,7 @@
 #include "runtime/causal/delays.h"
 #include "runtime/causal/progress_points.h"
 #include "runtime/clock.h"
+#include "runtime/trace/modules.h"
 #include "wire/trace/kinds.h"
 #include "wire/trace/plan.h"
 
@@ -88,7 +89,8 @@ uint8_t region_named(const char* name) {
 void take_causal_probe(uint64_t /*unused*/, uint64_t /*unused*/, const uint64_t* word) {
     const auto value = static_cast<uint32_t>(*word);
     const Probe probe = wire::probe_of(value);
-    if (probe == Probe::return_address || this_thread.state == ThreadState::internal || !recording()) return;
+    if (probe == Probe::return_address || this_thread.state == ThreadState::internal) return;
+    if (!recording()) return process.phase == Phase::finalized ? remove_all_probes() : void();
     const uint32_t id = wire::id_of(value) % ProbeTable::most_probes;
     const wire::ProbeRole role = table().roles[id];
     const bool begins = probe == Probe::entry || probe == Probe::visit;

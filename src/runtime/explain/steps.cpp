@@ -173,7 +173,10 @@ void begin_joining_run() { joining_since = {now(), thread_processor_time()}; }
 void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
     program_hash = hash_bytes(process.program_path.data(), std::strlen(process.program_path.data()));
     block.causal = {};
+    // A call from an earlier recording may still be waiting, and must not pass for the latest.
+    const uint32_t turn = block.steps.turn + 1;
     StepLog& log = *new (&block.steps) StepLog;
+    log.turn = turn;
     log.ring = &wire::step_ring_after(*block.ring);
     log.stack_top = stack_top;
     log.role = wire::mixed(program_hash, std::exchange(block.role, 0));

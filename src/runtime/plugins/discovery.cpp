@@ -1,4 +1,5 @@
-// Noticing the libraries that have plugins, at the moments when one may be loaded.
+#include "runtime/plugins/discovery.h"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -24,9 +25,16 @@ struct Known {
     bool was_met = false;
 };
 
+// A plugin must see its library start.
+bool wants_plugin_for(const char* subject) {
+    if (process.is_injected)
+        warn({"uses ", subject, ", which is seen only as ordinary code unless fulcrum launches the program."});
+    return wants_plugins();
+}
+
 void meet_mpi(wire::Library library) {
     PluginPath path;
-    if (!wants_plugins()) return;
+    if (!wants_plugin_for("MPI")) return;
     const auto tables = DynamicTables::at(library);
     std::string_view name = tables ? tables->path() : "";
     while (std::ranges::count(name, '/') != 0) name.remove_prefix(1);
@@ -46,19 +54,20 @@ void meet_mpi(wire::Library library) {
 // LLVM's library has GCC's entry points too, and tells of them through OMPT.
 void meet_openmp(wire::Library library) {
     PluginPath path;
-    if (wants_plugins() && find_symbol(library, "__kmpc_fork_call") == nullptr)
+    if (wants_plugin_for("OpenMP") && find_symbol(library, "__kmpc_fork_call") == nullptr)
         start_plugin("gomp", "GCC's OpenMP", library, path);
 }
 
 void meet_python(wire::Library library) {
     PluginPath path;
-    if (process.control().python != wire::PythonView::off && adopt_python(library) && traces())
+    if (process.control().python != wire::PythonView::off && adopt_python(library) && traces() &&
+        wants_plugin_for("Python"))
         start_plugin("python", "Python", library, path);
 }
 
 void meet_plainly(const char* name, const char* subject, wire::Library library) {
     PluginPath path;
-    if (wants_plugins()) start_plugin(name, subject, library, path);
+    if (wants_plugin_for(subject)) start_plugin(name, subject, library, path);
 }
 
 constinit std::array<Known, 10> known = {{
@@ -95,7 +104,7 @@ constinit uint64_t loads_seen = 0;
     const uint64_t seen_before = loads_seen;
     for_each_module([&](const dl_phdr_info& module) {
         loads_seen = module.dlpi_adds;
-        if (loads_seen == seen_before) return true;
+        if (loads_seen == seen_before && !process.is_gathered) return true;
         const DynamicTables tables(module);
         for (Known& one : known) {
             // Once a copy has been met, its mark leads to the plugin.
@@ -146,10 +155,24 @@ bool is_set(const char* variable) { return wire::find_variable(environ, variable
                                                                                                         : nullptr;
 }
 
+// What fulcrum.h and coz.h look for. The loader's search does not reach an injected runtime.
+[[gnu::noinline]] void* own_interface(std::string_view name) {
+    if (!name.starts_with("fulcrum_") && !name.starts_with("_coz_")) return nullptr;
+    const auto own = DynamicTables::at(&process);
+    return own ? own->address_of(name.data()) : nullptr;
+}
+
 }  // namespace
+
+void meet_loaded_libraries() {
+    libraries_are_ready = true;
+    for (Known& one : known) one.was_met = false;
+    look_for_libraries();
+}
 
 // Whoever loads a library looks something up in it next. This ends in a jump, since dlsym goes by its caller.
 FULCRUM_EXPORT(void*, dlsym, (void* handle, const char* name)) {
+    if (void* own = process.is_injected && handle == RTLD_DEFAULT ? own_interface(name) : nullptr) return own;
     look_for_libraries();
     return next_dlsym()(handle, name);
 }
@@ -159,7 +182,7 @@ FULCRUM_WRAP(int, __libc_start_main,
              (Procedure main, int count, char** words, Procedure init, Procedure fini, Procedure loader_fini,
               void* stack_end)) {
     libraries_are_ready = true;
-    if (process.points != nullptr && watch_streams != nullptr) watch_streams();
+    if (process.points != nullptr && watch_streams != nullptr) watch_streams(true);
     look_for_libraries();
     ask_node_for_map(words);
     return next___libc_start_main(main, count, words, init, fini, loader_fini, stack_end);

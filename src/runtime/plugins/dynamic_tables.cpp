@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cpu/elf.h"
 #include "runtime/loaded_object.h"
 #include "runtime/memory.h"
 
@@ -15,6 +14,8 @@ uint32_t gnu_hash_of(std::string_view name) {
     return hash;
 }
 
+}  // namespace
+
 dl_phdr_info describe(const link_map& object) {
     const std::span<const Elf64_Phdr> segments = LoadedObject(object, object.l_addr).segments();
     dl_phdr_info module = {};
@@ -24,27 +25,6 @@ dl_phdr_info describe(const link_map& object) {
     module.dlpi_phnum = static_cast<Elf64_Half>(segments.size());
     return module;
 }
-
-struct Move {
-    uint64_t from;
-    uint64_t to;
-};
-
-void rebind(const DynamicTables& module, const DynamicTables& library, std::span<const Move> moves) {
-    for (const bool of_calls : {true, false}) {
-        for (const Elf64_Rela& relocation : module.relocations(of_calls)) {
-            const auto type = ELF64_R_TYPE(relocation.r_info);
-            const uint64_t place = module.bias() + relocation.r_offset;
-            if (!relocates_to_address(type) || place % 8 != 0) continue;
-            uint64_t& slot = *reinterpret_cast<uint64_t*>(place);
-            if (!library.holds(slot)) continue;
-            const auto move = std::ranges::find(moves, slot, &Move::from);
-            if (move != moves.end()) module.overwrite(slot, move->to);
-        }
-    }
-}
-
-}  // namespace
 
 DynamicTables::DynamicTables(const dl_phdr_info& module)
     : path_(module.dlpi_name), bias_(module.dlpi_addr), segments_(module.dlpi_phdr, module.dlpi_phnum) {
@@ -86,28 +66,27 @@ bool DynamicTables::holds(uint64_t address) const {
     });
 }
 
-Elf64_Sym* DynamicTables::symbol(const char* name) const {
-    const std::string_view wanted = name;
-    const auto is_it = [&](uint32_t index) {
-        constexpr uint16_t is_old_version = 0x8000;
-        if (versions_ != nullptr && (versions_[index] & is_old_version) != 0) return false;
-        return symbols_[index].st_shndx != SHN_UNDEF && wanted == strings_ + symbols_[index].st_name;
-    };
-    if (gnu_hash_ == nullptr) {
-        for (uint32_t index = 1; old_hash_ != nullptr && index < old_hash_[1]; ++index) {
-            if (is_it(index)) return &symbols_[index];
-        }
-        return nullptr;
-    }
-    const uint32_t bucket_count = gnu_hash_[0];
+std::pair<uint32_t, uint32_t> DynamicTables::candidates_for(const char* name) const {
+    if (gnu_hash_ == nullptr) return {0, old_hash_ != nullptr ? old_hash_[1] : 0};
     const uint32_t first_hashed = gnu_hash_[1];
-    const uint32_t* buckets = gnu_hash_ + 4 + 2 * size_t{gnu_hash_[2]};
-    const uint32_t* chains = buckets + bucket_count;
-    uint32_t index = bucket_count != 0 ? buckets[gnu_hash_of(wanted) % bucket_count] : 0;
-    for (bool more = index != 0; more; more = (chains[index++ - first_hashed] & 1) == 0) {
-        if (is_it(index)) return &symbols_[index];
-    }
-    return nullptr;
+    const std::span buckets(gnu_hash_ + 4 + 2 * size_t{gnu_hash_[2]}, gnu_hash_[0]);
+    if (buckets.empty()) return {};
+    const uint32_t start = name != nullptr ? buckets[gnu_hash_of(name) % buckets.size()] : std::ranges::max(buckets);
+    if (start == 0) return {};
+    // The chains follow the buckets, and the last of each is odd.
+    uint32_t last = start;
+    while ((buckets.data()[buckets.size() + last - first_hashed] & 1) == 0) ++last;
+    return {name != nullptr ? start : first_hashed, last + 1};
+}
+
+Elf64_Sym* DynamicTables::symbol(const char* name) const {
+    constexpr uint16_t is_old_version = 0x8000;
+    Elf64_Sym* found = nullptr;
+    for_each_symbol(name, [&](Elf64_Sym& one) {
+        if (found == nullptr && (versions_ == nullptr || (versions_[&one - symbols_] & is_old_version) == 0))
+            found = &one;
+    });
+    return found;
 }
 
 void* DynamicTables::address_of(const char* name) const {
@@ -125,18 +104,11 @@ bool DynamicTables::has_text(std::string_view text) const {
 
 int DynamicTables::protection_of(const uint64_t& word) const {
     const uint64_t address = reinterpret_cast<uint64_t>(&word) - bias_;
-    const uint64_t page = address / page_size * page_size;
-    int protection = PROT_READ;
-    bool is_sealed = false;
-    for (const Elf64_Phdr& segment : segments_) {
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
-            protection |=
-                ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
-        // The loader rounds both ends of it down.
-        if (segment.p_type == PT_GNU_RELRO)
-            is_sealed = page + page_size > segment.p_vaddr && page + page_size <= segment.p_vaddr + segment.p_memsz;
-    }
-    return is_sealed ? protection & ~PROT_WRITE : protection;
+    const bool is_code = std::ranges::any_of(segments_, [=](const Elf64_Phdr& segment) {
+        return segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz &&
+               (segment.p_flags & PF_X) != 0;
+    });
+    return PROT_READ | (is_code ? PROT_EXEC : 0);
 }
 
 void* find_symbol(wire::Library library, const char* name) {
@@ -151,25 +123,6 @@ void* find_symbol(wire::Library library, const char* name) {
         });
     }
     return copy != nullptr ? copy : tables->address_of(name);
-}
-
-void redirect(wire::Library library, std::span<const wire::Redirection> functions) {
-    const auto tables = DynamicTables::at(library);
-    const size_t size = functions.size() * sizeof(Move);
-    auto* moves = reinterpret_cast<Move*>(tables ? map_private(size) : nullptr);
-    if (moves == nullptr) return;
-    size_t count = 0;
-    for (const wire::Redirection& function : functions) {
-        Elf64_Sym* symbol = tables->symbol(function.name);
-        if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) continue;
-        moves[count] = {tables->bias() + symbol->st_value, reinterpret_cast<uint64_t>(function.wrapper)};
-        tables->overwrite(symbol->st_value, moves[count++].to - tables->bias());
-    }
-    for_each_module([&](const dl_phdr_info& module) {
-        rebind(DynamicTables(module), *tables, {moves, count});
-        return false;
-    });
-    raw_syscall(SYS_munmap, moves, size);
 }
 
 }  // namespace fulcrum::runtime

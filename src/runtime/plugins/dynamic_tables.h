@@ -8,6 +8,8 @@
 #include <span>
 
 #include "cpu/syscall.h"
+#include "runtime/memory.h"
+#include "runtime/process.h"
 #include "wire/basics.h"
 #include "wire/plugins/host.h"
 
@@ -25,6 +27,17 @@ public:
     Elf64_Sym* symbol(const char* name) const;
     void* address_of(const char* name) const;
     bool has_text(std::string_view text) const;
+    // All that it defines, or with a name each version of that.
+    template <class Visit>
+    void for_each_symbol(const char* name, Visit visit) const {
+        const auto [first, end] = candidates_for(name);
+        for (Elf64_Sym& symbol : std::span(symbols_ + first, end - first)) {
+            if (symbol.st_shndx != SHN_UNDEF && (name == nullptr || std::string_view(name) == name_of(symbol)))
+                visit(symbol);
+        }
+    }
+    const char* name_of(const Elf64_Sym& symbol) const { return strings_ + symbol.st_name; }
+    std::span<const Elf64_Phdr> segments() const { return segments_; }
 
     uint64_t bias() const { return bias_; }
     std::span<const Elf64_Rela> relocations(bool of_calls) const { return of_calls ? calls_ : others_; }
@@ -45,15 +58,18 @@ public:
     template <class Change>
     void while_writable(const uint64_t& word, Change change) const {
         const uint64_t page = reinterpret_cast<uint64_t>(&word) / page_size * page_size;
+        if (is_writable(reinterpret_cast<uint64_t>(&word))) return change();
         const int protection = protection_of(word);
-        const bool is_writable = (protection & PROT_WRITE) != 0;
-        if (!is_writable && raw_syscall(SYS_mprotect, page, page_size, protection | PROT_WRITE) != 0) return;
+        if (raw_syscall(SYS_mprotect, page, page_size, protection | PROT_WRITE) != 0) return;
         change();
-        if (!is_writable) raw_syscall(SYS_mprotect, page, page_size, protection);
+        raw_syscall(SYS_mprotect, page, page_size, protection);
     }
 
 private:
+    // Of a page that cannot be written to.
     int protection_of(const uint64_t& word) const;
+    // A range of indexes.
+    std::pair<uint32_t, uint32_t> candidates_for(const char* name) const;
 
     const char* path_;
     uint64_t bias_;
@@ -67,9 +83,16 @@ private:
     std::span<const Elf64_Rela> others_;
 };
 
-// `visit` runs under a lock of the loader's, and returns whether to stop.
+dl_phdr_info describe(const link_map& object);
+
+// `visit` returns whether to stop. It runs under a lock of the loader's, unless a gathered thread may have that.
 template <class Visit>
 void for_each_module(Visit visit) {
+    if (process.is_gathered) {
+        for (const link_map* object = _r_debug.r_map; object != nullptr && !visit(describe(*object));)
+            object = object->l_next;
+        return;
+    }
     dl_iterate_phdr(
         [](dl_phdr_info* module, size_t, void* data) { return (*static_cast<Visit*>(data))(*module) ? 1 : 0; }, &visit);
 }
@@ -77,8 +100,5 @@ void for_each_module(Visit visit) {
 // A variable that the program has copied is in use there, and not in its library. Open MPI 6 keeps its variables in a
 // second library.
 void* find_symbol(wire::Library library, const char* name);
-
-// Changes the library's own table, which later bindings read, and every binding that has been made.
-void redirect(wire::Library library, std::span<const wire::Redirection> functions);
 
 }  // namespace fulcrum::runtime

@@ -6,6 +6,7 @@
 #include "runtime/causal/zones.h"
 #include "runtime/explain/steps.h"
 #include "runtime/plugins/dynamic_tables.h"
+#include "runtime/plugins/redirection.h"
 #include "runtime/process.h"
 #include "runtime/python_frames.h"
 #include "runtime/thread.h"
@@ -100,7 +101,7 @@ void fill_in_host() {
 
 }  // namespace
 
-bool wants_plugins() { return recording() && (traces() || process.points != nullptr); }
+bool wants_plugins() { return recording() && !process.is_injected && (traces() || process.points != nullptr); }
 
 void* start_plugin(const char* name, const char* subject, wire::Library library, PluginPath& path) {
     join(path, join(path, 0, {process.control().plugin_folder.data()}), {"/libfulcrum-", name, ".so"});

@@ -34,6 +34,10 @@ uint64_t file_object(int descriptor, bool fresh) {
     return object;
 }
 
+void forget_named_files() {
+    for (std::atomic<uint64_t>& known : named) known.store(0, std::memory_order_relaxed);
+}
+
 uint64_t path_object(const char* path) {
     if (!is_readable(as_object(path) / page_size * page_size)) return 0;
     const EventPart text = text_part(path);

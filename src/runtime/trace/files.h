@@ -8,6 +8,9 @@ namespace fulcrum::runtime {
 // What the descriptor refers to, or 0. Tells the collector its name the first time, or again if it is `fresh`.
 uint64_t file_object(int descriptor, bool fresh = false);
 
+// For a new recording, which has none of the names.
+void forget_named_files();
+
 // For a file that could not be opened.
 uint64_t path_object(const char* path);
 

@@ -1,11 +1,11 @@
 #include "runtime/trace/lifetime.h"
 
-#include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "cpu/runtime/probes.h"
 #include "runtime/memory.h"
+#include "runtime/plugins/dynamic_tables.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
 #include "runtime/trace/spans.h"
@@ -81,13 +81,10 @@ void begin_tracing_process() {
     emit(wire::Calibrated{});
     if (traces_memory() && !traces_allocations())
         return static_cast<void>(emit(wire::ModuleProblem{0, wire::ModuleProblem::sanitized}));
-    dl_find_object own = {};
-    dl_find_object allocator = {};
     if (!traces_memory()) return;
-    if (_dl_find_object(&process, &own) == 0 && _dl_find_object(dlsym(RTLD_DEFAULT, "malloc"), &allocator) == 0 &&
-        allocator.dlfo_link_map != own.dlfo_link_map)
-        return static_cast<void>(
-            emit(wire::ModuleProblem{as_object(allocator.dlfo_map_start), wire::ModuleProblem::own_allocator}));
+    // No wrapper comes before the program's own.
+    if (const void* own = DynamicTables(*_r_debug.r_map).address_of("malloc"))
+        return static_cast<void>(emit(wire::ModuleProblem{as_object(own), wire::ModuleProblem::own_allocator}));
     if (watch_allocator != nullptr) watch_allocator();
 }
 

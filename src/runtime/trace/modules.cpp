@@ -10,6 +10,8 @@ namespace {
 
 // Planning a very large module takes seconds, and its debug file may have to be fetched.
 constexpr Nanos patience_for_plan = 120 * second;
+// For a running process the plans are made beforehand.
+constexpr Nanos patience_while_gathered = second;
 
 struct Module {
     const link_map* object;  // Null in a free place.
@@ -22,6 +24,9 @@ constinit std::array<Module, 4096> modules = {};
 std::atomic<size_t> modules_used;
 std::atomic<uint64_t> generation;
 std::atomic<uint32_t> throttled_so_far;
+std::atomic<bool> all_are_removed;
+// An answer that comes too late must not be taken for the next one.
+bool gave_up = false;
 
 // Held briefly, with signals blocked, while code is written to. The loader's own lock keeps its calls apart.
 std::atomic<bool> writing_code;
@@ -75,14 +80,13 @@ bool announce(const Module& module, bool wants_plan) {
 }
 
 void patch(Module& module) {
-    // An answer that comes too late must not be taken for the next one.
-    static bool gave_up = false;
     if (this_thread.block == nullptr) return;
     wire::Ring& ring = *this_thread.block->ring;
     const wire::PlanAnswer& answer = ring.answer();
     const uint32_t answers = answer.given;
     if (!announce(module, !gave_up) || gave_up) return;
-    gave_up = !wait_for_collector(answer.given, answers, patience_for_plan);
+    gave_up =
+        !wait_for_collector(answer.given, answers, process.is_gathered ? patience_while_gathered : patience_for_plan);
     if (gave_up || answer.rings == 0) return;
     const size_t stride = process.control().ring_stride;
     const size_t size = answer.rings * stride;
@@ -135,7 +139,9 @@ void forget_unloaded() {
 }  // namespace
 
 void loader_changed() {
-    if (!recording()) return;
+    // Probes outlast the recording, so modules that go must still be noticed.
+    const bool is_recording = recording();
+    if (!is_recording && (modules_used == 0 || process.is_sandboxed)) return;
     const uint64_t began = wire::read_ticks();
     enabled_thread();
     const InternalScope internal;
@@ -146,8 +152,8 @@ void loader_changed() {
     // At start-up the loader has mapped everything, but has not said so yet.
     if (!settled && modules_used != 0) return;
     forget_unloaded();
-    for_each_namespace([](const r_debug& space) {
-        for (const link_map* object = space.r_map; object != nullptr; object = object->l_next) {
+    for_each_namespace([=](const r_debug& space) {
+        for (const link_map* object = space.r_map; is_recording && object != nullptr; object = object->l_next) {
             if (find(object) == nullptr) add(*object);
         }
     });
@@ -172,6 +178,41 @@ void remove_throttled_probes() {
         throttled_so_far = static_cast<uint32_t>(ids.size());
     }
     writing_code = false;
+}
+
+void remove_all_probes() {
+    if (all_are_removed || process.is_sandboxed) return;
+    const InternalScope internal;
+    if (writing_code.exchange(true)) return;
+    if (!loader_busy) {
+        for (const Module& module : known_modules()) module.patches.remove_all_probes();
+        all_are_removed = true;
+    }
+    writing_code = false;
+}
+
+bool undo_patches() {
+    if (writing_code) return false;
+    forget_unloaded();
+    for (Module& module : known_modules()) module.patches.undo();
+    return true;
+}
+
+void forget_modules() {
+    for (Module& module : known_modules()) {
+        if (module.patches.is_in_force()) continue;
+        module.object = nullptr;
+        module.patches.release();
+    }
+    while (modules_used != 0 && modules[modules_used - 1].object == nullptr) --modules_used;
+    ++generation;
+    throttled_so_far = 0;
+    all_are_removed = loader_busy = gave_up = false;
+}
+
+uint64_t place_after_patching(uint64_t address) {
+    for (const Module& module : known_modules()) address = module.patches.place_of(address);
+    return address;
 }
 
 std::optional<PatchedCode> patched_code_at(uint64_t address) {

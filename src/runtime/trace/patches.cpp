@@ -72,6 +72,17 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
     return done;
 }
 
+// Then the program changes its own code, and would fault once it had the file's protection back.
+bool Patches::has_writable_code(const wire::Plan& plan) const {
+    for (const wire::CodeSegment& segment : plan.segments.in(&plan)) {
+        const uint64_t start = module_.bias + segment.address;
+        for (uint64_t page = round_down(start); page < start + segment.size; page += page_size) {
+            if ((segment.protection & PROT_WRITE) == 0 && is_writable(page)) return true;
+        }
+    }
+    return false;
+}
+
 void Patches::relocate(const wire::Plan& plan) const {
     const bool is_causal = process.points != nullptr;
     *reinterpret_cast<wire::ImageHead*>(image()) = {
@@ -90,7 +101,7 @@ std::optional<wire::ModuleProblem::Cause> Patches::apply(const wire::Plan& plan,
                                                          const ModuleExtent& module) {
     module_ = module;
     const auto problem = put_in_place(plan);
-    if (problem || plan.counting.count == 0) {
+    if (problem) {
         raw_syscall(SYS_munmap, &plan, mapped_size);
     } else {
         raw_syscall(SYS_madvise, &plan, mapped_size, MADV_DOFORK);
@@ -106,6 +117,8 @@ std::optional<wire::ModuleProblem::Cause> Patches::put_in_place(const wire::Plan
             std::memcmp(reinterpret_cast<void*>(address), patch.original.data(), patch.size) != 0)
             return wire::ModuleProblem::code_differs;
     }
+    if (process.is_gathered && has_writable_code(plan)) return wire::ModuleProblem::code_differs;
+    is_undone_ = false;
     const uint64_t size = round_up(plan.kept_size);
     kept_ = reinterpret_cast<wire::Plan*>(map_near(module_, size));
     if (kept_ == nullptr) return wire::ModuleProblem::no_room;
@@ -129,22 +142,52 @@ std::optional<wire::ModuleProblem::Cause> Patches::put_in_place(const wire::Plan
 }
 
 // A page at a time: changing the protection of a large module takes milliseconds.
-void Patches::remove_probes(std::span<const uint32_t> ids, size_t first) const {
-    for (size_t i = first; i < ids.size() && size_ != 0; ++i) {
-        const std::span<const wire::Removal> all = kept_->removals.in(kept_);
-        const std::span removals(std::ranges::lower_bound(all, ids[i], {}, &wire::Removal::id),
-                                 std::ranges::upper_bound(all, ids[i], {}, &wire::Removal::id));
-        for (auto next = removals.begin(); next != removals.end();) {
-            const uint64_t page = round_down(address_of(*next));
-            const unsigned protection = protection_of(*next);
-            const bool writable = raw_syscall(SYS_mprotect, page, page_size, protection | PROT_READ | PROT_WRITE) == 0;
-            for (; next != removals.end() && round_down(address_of(*next)) == page; ++next) {
-                const bool is_due = next->other_id == ids[i] || std::ranges::find(ids, next->other_id) != ids.end();
-                if (writable && is_due) write_code(address_of(*next), *next);
-            }
-            raw_syscall(SYS_mprotect, page, page_size, protection);
+template <class IsDue>
+void Patches::carry_out(std::span<const wire::Removal> removals, IsDue is_due) const {
+    for (auto next = removals.begin(); next != removals.end();) {
+        const uint64_t page = round_down(address_of(*next));
+        const unsigned protection = protection_of(*next);
+        const bool writable = raw_syscall(SYS_mprotect, page, page_size, protection | PROT_READ | PROT_WRITE) == 0;
+        for (; next != removals.end() && round_down(address_of(*next)) == page; ++next) {
+            if (writable && is_due(*next)) write_code(address_of(*next), *next);
         }
+        raw_syscall(SYS_mprotect, page, page_size, protection);
     }
+}
+
+void Patches::remove_probes(std::span<const uint32_t> ids, size_t first) const {
+    for (size_t i = first; i < ids.size() && is_in_force(); ++i) {
+        const std::span<const wire::Removal> all = kept_->removals.in(kept_);
+        carry_out({std::ranges::lower_bound(all, ids[i], {}, &wire::Removal::id),
+                   std::ranges::upper_bound(all, ids[i], {}, &wire::Removal::id)},
+                  [&](const wire::Removal& one) {
+                      return one.other_id == ids[i] || std::ranges::find(ids, one.other_id) != ids.end();
+                  });
+    }
+}
+
+void Patches::remove_all_probes() const {
+    if (!is_in_force() || has_writable_code(*kept_)) return;
+    if (protect(*kept_, true)) {
+        for (const wire::Removal& removal : kept_->removals.in(kept_)) write_code(address_of(removal), removal);
+    }
+    protect(*kept_, false);
+}
+
+void Patches::undo() {
+    if (!is_in_force() || has_writable_code(*kept_)) return;
+    const wire::Plan& plan = whole_plan();
+    is_undone_ = protect(plan, true);
+    for (const wire::Patch& patch : plan.patches.in(&plan).first(is_undone_ ? plan.patches.count : 0))
+        std::memcpy(reinterpret_cast<void*>(module_.bias + patch.address), patch.original.data(), patch.size);
+    protect(plan, false);
+}
+
+uint64_t Patches::place_of(uint64_t address) const {
+    if (!is_in_force() || address < module_.start || address >= module_.end) return address;
+    const std::span<const wire::MovedInstruction> moved = whole_plan().moved.in(&whole_plan());
+    const auto found = std::ranges::find(moved, address - module_.bias, &wire::MovedInstruction::address);
+    return found != moved.end() ? image() + found->in_image : address;
 }
 
 unsigned Patches::protection_of(const wire::Removal& removal) const {
@@ -157,7 +200,7 @@ unsigned Patches::protection_of(const wire::Removal& removal) const {
 std::optional<PatchedCode> Patches::code_at(uint64_t address) const {
     if (!in_place_) return std::nullopt;
     if (address - start() < size_) return PatchedCode{start(), start() + size_, image() + kept_->unwind_header};
-    if (address < module_.start || address >= module_.end) return std::nullopt;
+    if (is_undone_ || address < module_.start || address >= module_.end) return std::nullopt;
     const uint64_t header = image() + kept_->hop_unwind_header;
     const unwind::Bytes tables = {reinterpret_cast<const uint8_t*>(kept_), size_, start()};
     if (!unwind::search_entry(tables, header, address)) return std::nullopt;

@@ -23,15 +23,22 @@ struct PatchedCode {
 
 class Patches {
 public:
-    // No thread may be running the module's code yet. On failure the module is as it was. Takes over the plan's
-    // mapping.
+    // No thread may be running the module's code. On failure the module is as it was. Takes over the plan's mapping.
     std::optional<wire::ModuleProblem::Cause> apply(const wire::Plan& plan, size_t mapped_size,
                                                     const ModuleExtent& module);
 
     // For the ids from `first` on. Safe while threads run.
     void remove_probes(std::span<const uint32_t> ids, size_t first) const;
 
-    // For a module that has been unloaded.
+    void remove_all_probes() const;
+
+    // No thread may be running. The trampolines stay, for those that are in them.
+    void undo();
+    bool is_in_force() const { return size_ != 0 && !is_undone_; }
+    // Where a thread that was about to run the instruction at `address` must go on, now that the patches are there.
+    uint64_t place_of(uint64_t address) const;
+
+    // For a module that has been unloaded, or whose trampolines no thread is in.
     void release();
 
     // For an address in a trampoline or of a hop, the range around it that one unwind table describes.
@@ -47,12 +54,17 @@ private:
     std::optional<wire::ModuleProblem::Cause> put_in_place(const wire::Plan& plan);
     void relocate(const wire::Plan& plan) const;
     bool protect(const wire::Plan& plan, bool writable) const;
+    bool has_writable_code(const wire::Plan& plan) const;
+    template <class IsDue>
+    void carry_out(std::span<const wire::Removal> removals, IsDue is_due) const;
+    const wire::Plan& whole_plan() const { return *reinterpret_cast<const wire::Plan*>(shared_.data()); }
 
     wire::Plan* kept_ = nullptr;
     uint64_t size_ = 0;
-    std::span<const char> shared_;  // The mapping that probes of coverage count in.
+    std::span<const char> shared_;  // The plan's mapping, in which probes of coverage count.
     ModuleExtent module_ = {};
     std::atomic<bool> in_place_ = false;
+    bool is_undone_ = false;
 };
 
 }  // namespace fulcrum::runtime

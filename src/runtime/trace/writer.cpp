@@ -41,14 +41,14 @@ bool is_full(const Writer& writer) { return backlog(writer) + largest_grant + sp
 
 // Counts naps, not time, so that being stopped along with the collector uses up no patience.
 bool wait_for_room(Writer& writer) {
-    constexpr timespec nap = {0, 50 * microsecond};
-    for (Nanos waited = 0; is_full(writer); waited += 2 * nap.tv_nsec) {
+    constexpr Nanos length = 50 * microsecond;
+    for (Nanos waited = 0; is_full(writer); waited += 2 * length) {
         if (!recording()) return false;
         if (waited >= patience_for_room) {
             writer.read_when_stalled = writer.ring->read + 1;
             return false;
         }
-        raw_syscall(SYS_nanosleep, &nap, nullptr);
+        nap(length);
     }
     return true;
 }
@@ -88,6 +88,7 @@ bool make_room() {
     if (recording()) enabled_thread();
     if (!recording() || tracing.writer->ring == nullptr) {
         tracing.off = true;
+        if (process.phase == Phase::finalized) remove_all_probes();
         return false;
     }
     Writer& writer = *tracing.writer;
@@ -116,11 +117,11 @@ void wake_collector() {
 }
 
 bool wait_for_collector(const std::atomic<uint32_t>& word, uint32_t while_equal, Nanos patience) {
-    constexpr timespec nap = {0, 10 * millisecond};
-    for (Nanos waited = 0; word == while_equal; waited += nap.tv_nsec) {
+    constexpr timespec length = {0, 10 * millisecond};
+    for (Nanos waited = 0; word == while_equal; waited += length.tv_nsec) {
         if (waited >= patience || !recording()) return false;
         wake_collector();
-        raw_syscall(SYS_futex, &word, FUTEX_WAIT, while_equal, &nap);
+        raw_syscall(SYS_futex, &word, FUTEX_WAIT, while_equal, &length);
     }
     return true;
 }

@@ -15,9 +15,6 @@
 namespace fulcrum::runtime {
 namespace {
 
-// The signals whose handlers were meant to run with the tick signal blocked.
-std::atomic<uint64_t> handlers_blocking_tick;
-
 uint64_t bit_of(int signal) { return signal >= 1 && signal <= 64 ? uint64_t{1} << (signal - 1) : 0; }
 bool is_ours(int signal) { return signal == tick_signal && tick_signal_taken_over(); }
 
@@ -105,13 +102,6 @@ FULCRUM_WRAP(int, signalfd, (int descriptor, const sigset_t* set, int flags)) {
         !has_one_thread())
         return result;
     move_to_spare_signal();
-    const uint64_t blocking_usual = handlers_blocking_tick.exchange(0);
-    for (int signal = 1; signal < NSIG; ++signal) {
-        struct sigaction action = {};
-        if ((blocking_usual & bit_of(signal)) == 0 || fulcrum_wrap_sigaction(signal, nullptr, &action) != 0) continue;
-        mask_word(action.sa_mask) |= usual;
-        fulcrum_wrap_sigaction(signal, &action, nullptr);
-    }
     return result;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/plugins/dynamic_tables.h"
+#include "runtime/plugins/redirection.h"
 
 // The linker marks the ends of the section in which FULCRUM_NEXT puts each symbol.
 extern fulcrum::runtime::NextSymbol first_next_symbol[] asm("__start_fulcrum_next");
@@ -68,9 +69,15 @@ static void give_way_to_variables() {
     }
 }
 
+void set_next_symbol(const char* name, void* address) {
+    for (NextSymbol* symbol = first_next_symbol; symbol != end_of_next_symbols; ++symbol) {
+        if (std::string_view(name) == symbol->name) symbol->address = address;
+    }
+}
+
 void resolve_next_symbols() {
     for (NextSymbol* symbol = first_next_symbol; symbol != end_of_next_symbols; ++symbol) symbol->get();
-    give_way_to_variables();
+    if (!process.is_injected) give_way_to_variables();
     // The program must not find an error of ours.
     dlerror();
 }

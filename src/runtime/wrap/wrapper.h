@@ -51,6 +51,8 @@ long missing_function();
 
 // At start-up, so that no wrapper calls the loader later from a signal handler or a vfork child.
 void resolve_next_symbols();
+// For an injected runtime, which the loader has put last.
+void set_next_symbol(const char* name, void* address);
 
 }  // namespace fulcrum::runtime
 

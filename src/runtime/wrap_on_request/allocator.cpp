@@ -2,6 +2,7 @@
 //
 // A block is told of after it is had and before it is freed, so its address never seems to be in use twice.
 #include "runtime/plugins/dynamic_tables.h"
+#include "runtime/plugins/redirection.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap/wrapper.h"
 #include "runtime/wrap_on_request/watch.h"

@@ -30,25 +30,26 @@ int close_stream(FILE* stream) {
 
 }  // namespace
 
-void watch_streams() {
+void watch_streams(bool is_wanted) {
     const auto reads = reinterpret_cast<uint64_t>(next__IO_file_read.symbol.get());
     const auto writes = reinterpret_cast<uint64_t>(next__IO_file_write.symbol.get());
     const auto closes = reinterpret_cast<uint64_t>(next__IO_file_close.symbol.get());
     const auto libc = DynamicTables::at(reinterpret_cast<void*>(reads));
     if (!libc || libc->symbol("_IO_file_jumps") == nullptr) return;
-    const auto wrapper_of = [&](uint64_t word) {
-        return word == reads    ? reinterpret_cast<uint64_t>(read_stream)
-               : word == writes ? reinterpret_cast<uint64_t>(write_stream)
-               : word == closes ? reinterpret_cast<uint64_t>(close_stream)
-                                : 0;
+    std::array from = {reads, writes, closes};
+    std::array to = {reinterpret_cast<uint64_t>(read_stream), reinterpret_cast<uint64_t>(write_stream),
+                     reinterpret_cast<uint64_t>(close_stream)};
+    if (!is_wanted) std::swap(from, to);
+    const auto replacement_of = [&](uint64_t word) {
+        return word == from[0] ? to[0] : word == from[1] ? to[1] : word == from[2] ? to[2] : 0;
     };
     // Opening a page is dear, and the tables lie together.
     libc->for_each_data_word([&](uint64_t& first) {
-        if (wrapper_of(first) == 0) return;
+        if (replacement_of(first) == 0) return;
         const size_t words_left = (page_size - reinterpret_cast<uint64_t>(&first) % page_size) / sizeof first;
         libc->while_writable(first, [&] {
             for (uint64_t& word : std::span(&first, words_left)) {
-                if (const uint64_t wrapper = wrapper_of(word)) __atomic_store_n(&word, wrapper, __ATOMIC_RELEASE);
+                if (const uint64_t other = replacement_of(word)) __atomic_store_n(&word, other, __ATOMIC_RELEASE);
             }
         });
     });

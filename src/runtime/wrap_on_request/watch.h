@@ -4,6 +4,6 @@
 namespace fulcrum::runtime {
 
 [[gnu::weak, gnu::visibility("hidden")]] void watch_allocator();
-[[gnu::weak, gnu::visibility("hidden")]] void watch_streams();
+[[gnu::weak, gnu::visibility("hidden")]] void watch_streams(bool is_wanted);
 
 }  // namespace fulcrum::runtime

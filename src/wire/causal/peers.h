@@ -27,6 +27,7 @@ struct Peers {
     SmallSet pipe_ends;                        // Of named pipes: twice the inode, and 1 more for the end that writes.
     std::atomic<uint64_t> last_open;           // When any thread last began to open a file.
     std::array<uint64_t, 3> inherited_inodes;  // Of fulcrum's own standard streams.
+    bool has_outer_pipes;                      // Without names, from before the run.
 };
 
 }  // namespace fulcrum::wire

@@ -23,6 +23,7 @@ enum class TraceEvent : uint8_t {
     file_named,
     note,
     calibrated,
+    calls_open,
     mpi_named,
     mpi_began,
     mpi_effects,
@@ -109,6 +110,16 @@ struct ModuleProblem {
 // Follows the probes by which their cost is measured.
 struct Calibrated {
     static constexpr auto type = TraceEvent::calibrated;
+};
+
+// The thread was running before it was traced. Its frames follow, innermost first.
+struct CallsOpen {
+    static constexpr auto type = TraceEvent::calls_open;
+    struct Call {
+        uint64_t address;
+        uint64_t stack;  // At its entry.
+    };
+    uint64_t count;
 };
 
 // Begins a region or a wrapped call. Its name follows, and then the addresses of its call site.

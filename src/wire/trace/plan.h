@@ -1,7 +1,7 @@
 // How to patch one module. The collector plans as if the module and its trampolines both stood at address 0.
 //
 // A Plan is followed by its image, which the runtime copies to within a jump's reach of the module, and then by the
-// lists that are needed only once.
+// lists that are seldom needed, which stay in shared memory.
 #pragma once
 
 #include <array>
@@ -54,6 +54,12 @@ struct Removal {
     std::array<uint8_t, 6> bytes;
 };
 
+// Where a thread goes on that stands at an instruction which the patches cut off.
+struct MovedInstruction {
+    uint32_t address;
+    uint32_t in_image;
+};
+
 // A probe of coverage. Its word is its index.
 struct CountingProbe {
     static constexpr uint32_t no_patch = UINT32_MAX;
@@ -100,8 +106,8 @@ struct alignas(64) Plan {
     PlanList<uint32_t> distances;  // The offsets in the image of four-byte distances to the module.
     PlanList<uint32_t> addresses;  // The offsets in the image of eight-byte addresses in the module.
     PlanList<Patch> patches;
+    PlanList<MovedInstruction> moved;
 
-    // With these, the plan stays mapped for as long as the module does.
     PlanList<CountingProbe> counting;
     uint32_t hits_offset;
 

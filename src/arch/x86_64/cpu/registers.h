@@ -45,6 +45,9 @@ struct Denormals {
     uint16_t doubles = 0;
 };
 
+// Whether `bytes`, the eight at a return address, are rt_sigreturn. Then the caller's stack begins with a ucontext_t.
+constexpr bool returns_from_signal(uint64_t bytes) { return bytes == 0x0f0000000fc0c748; }
+
 // Whether `bytes`, the eight just below an address, end in a call instruction.
 constexpr bool ends_in_call(uint64_t bytes) {
     const auto back = [&](unsigned distance) { return static_cast<uint8_t>(bytes >> (64 - 8 * distance)); };

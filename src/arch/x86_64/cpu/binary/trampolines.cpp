@@ -126,7 +126,10 @@ private:
 
     void write_window(const Window& window) {
         const uint32_t start = out_.here();
-        for (uint32_t i = window.first; i < window.end; ++i) write_step(i);
+        for (uint32_t i = window.first; i < window.end; ++i) {
+            write_step(i);
+            if (i != window.first || window.jump_size == 0) out_.moved_.push_back({body_[i].address, labels_[i]});
+        }
         if (const FunctionBody::Step& last = body_[window.end - 1]; !last.ends_flow()) {
             out_.rows_.row(out_.here(), last.end(), 0);
             out_.emit({long_jump});
@@ -279,7 +282,7 @@ std::vector<uint8_t> Trampolines::finish(const std::vector<wire::CountingProbe>&
 
     std::vector<uint8_t> plan(sizeof header);
     const auto bytes_in = [](const auto&... lists) { return (std::span(lists).size_bytes() + ...); };
-    plan.reserve(page_size + bytes_in(image_, removals_, distances_, addresses, patches_, counting) +
+    plan.reserve(page_size + bytes_in(image_, removals_, distances_, addresses, patches_, moved_, counting) +
                  counting.size() * sizeof(uint64_t));
     plan.insert(plan.end(), image_.begin(), image_.end());
     image_ = std::vector<uint8_t>();
@@ -289,6 +292,7 @@ std::vector<uint8_t> Trampolines::finish(const std::vector<wire::CountingProbe>&
     header.distances = append_list(plan, distances_);
     header.addresses = append_list(plan, addresses);
     header.patches = append_list(plan, patches_);
+    header.moved = append_list(plan, moved_);
     header.counting = append_list(plan, counting);
     header.hits_offset = static_cast<uint32_t>((plan.size() + cache_line - 1) / cache_line * cache_line);
     plan.resize(header.hits_offset + sizeof(wire::Hits) + counting.size() * sizeof(uint64_t));

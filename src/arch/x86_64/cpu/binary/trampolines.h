@@ -72,6 +72,7 @@ private:
     std::map<uint32_t, uint32_t> hops_;  // The instruction that each stands for.
     std::vector<uint32_t> distances_;
     std::vector<wire::Patch> patches_;
+    std::vector<wire::MovedInstruction> moved_;
     std::vector<wire::Removal> removals_;
 };
 

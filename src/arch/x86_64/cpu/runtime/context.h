@@ -31,6 +31,25 @@ inline unwind::Registers registers_of(const ucontext_t& context) {
     return registers;
 }
 
+// As cpu/collect/errand_stub.S has saved them, below the red zone and an Errand that ends at `errand_end`.
+inline unwind::Registers registers_of_errand(const uint64_t* saved, uint64_t resume_at, uint64_t errand_end) {
+    constexpr uint64_t red_zone = 128;
+    unwind::Registers registers;
+    for (unsigned i = 0; i < unwind::program_counter; ++i) registers.set(i, saved[i]);
+    registers.set(unwind::stack_pointer, errand_end + red_zone);
+    registers.set(unwind::program_counter, resume_at);
+    return registers;
+}
+
+inline greg_t& resume_address_in(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
+
+// Of the five-byte jump that stands at `address`.
+inline uint64_t target_of_jump(uint64_t address) {
+    int32_t distance = 0;
+    __builtin_memcpy(&distance, reinterpret_cast<const char*>(address) + 1, sizeof distance);
+    return address + 5 + distance;
+}
+
 inline const char* instruction_of(const ucontext_t& context) {
     return reinterpret_cast<const char*>(context.uc_mcontext.gregs[REG_RIP]);
 }

@@ -1,4 +1,4 @@
-#include "collect/attach.h"
+#include "collect/attach/from_outside.h"
 
 #include "base/clock.h"
 #include "base/failure.h"
@@ -31,12 +31,7 @@ bool has_room_for(int pid) {
 // A generation at a time. A child that is made after its parent was followed has inherited the events already.
 void follow_descendants(Collector& collector, Recorder& recorder, int first) {
     for (std::set<int> parents = {first}; !parents.empty();) {
-        std::set<int> children;
-        for (const int pid : list_processes()) {
-            const auto status = read_status(pid, pid);
-            if (status && parents.contains(status->parent) && !status->process_has_ended() && pid != getpid())
-                children.insert(pid);
-        }
+        std::set<int> children = children_of(parents);
         collector.remote().drain(read_clock());
         std::erase_if(children, [&](int pid) { return collector.registry().find(pid) != nullptr; });
         for (const int pid : children) {
@@ -65,7 +60,7 @@ void check_attachable(int pid) {
     }
 }
 
-void attach(Collector& collector, Recorder& recorder, const Options& options) {
+void attach_from_outside(Collector& collector, Recorder& recorder, const Options& options) {
     const int error = follow(collector, options.pid);
     if (error != 0 && !options.is_glance)
         throw Failure("cannot attach to process {}: {}", options.pid, why_refused(error));

@@ -1,0 +1,31 @@
+// Whether a stopped thread may call dlopen, which allocates and takes the loader's lock.
+#pragma once
+
+#include "binary/unwind_table.h"
+#include "collect/attach/target.h"
+#include "cpu/collect/halted_thread.h"
+
+namespace fulcrum::collect {
+
+class SafePoints {
+public:
+    SafePoints(const Target& target, const std::vector<MappedFile>& files);
+
+    // Unless it `trusts_short_walks`, a stack that cannot be followed to its end does not count.
+    bool has(const HaltedThread& thread, bool trusts_short_walks);
+
+private:
+    class Space;
+    struct Known {
+        const MappedFile& mapped;
+        std::unique_ptr<binary::UnwindTable> table;
+        bool has_allocator;
+    };
+
+    const Target& target_;
+    std::vector<Known> known_;
+    std::vector<binary::AddressRange> locking_;  // libc's functions that call the program with locks held.
+    std::unique_ptr<unwind::RuleCache> cache_ = std::make_unique<unwind::RuleCache>();
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,238 @@
+#include "collect/attach/standstill.h"
+
+#include <linux/rseq.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/failure.h"
+#include "collect/attach/seccomp.h"
+
+namespace fulcrum::collect {
+namespace {
+
+constexpr const char* otherwise = "Launch the program under fulcrum, or use `fulcrum sample --pid`.";
+
+// SIGCHLD is blocked, and comes with each stop.
+void await_news(Nanos deadline) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    const timespec length = to_timespec(std::min(saturating_sub(deadline, read_clock()), 10 * millisecond));
+    sigtimedwait(&child, nullptr, &length);
+}
+
+bool is_stream(int pid, int descriptor) {
+    const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    const Descriptor socket(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
+    int type = 0;
+    socklen_t size = sizeof type;
+    return getsockopt(socket.get(), SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
+}
+
+void check_filters(int tid) {
+    static std::set<uint64_t> harmless;
+    const auto filters = filters_of(tid);
+    if (filters.empty())
+        throw Failure(
+            "It has a seccomp filter, which fulcrum may not read. Run fulcrum with sudo, outside any container.");
+    for (const std::vector<sock_filter>& filter : filters) {
+        const uint64_t hash = hash_bytes(filter.data(), std::span(filter).size_bytes());
+        if (!harmless.contains(hash) && may_kill(filter))
+            throw Failure(
+                "Its seccomp filter could kill it for what fulcrum's runtime does. Use `fulcrum sample --pid`.");
+        harmless.insert(hash);
+    }
+}
+
+}  // namespace
+
+Standstill::Standstill(const Target& target, uint64_t stub, const std::vector<int>& tids)
+    : target_(target), stub_(stub) {
+    for (const int tid : tids) seize(tid);
+}
+
+Standstill::~Standstill() {
+    constexpr Nanos patience = 5 * second;
+    for (const Nanos deadline = read_clock() + patience; !held_.empty() && read_clock() < deadline;) {
+        for (auto next = held_.begin(); next != held_.end();) {
+            const auto& [tid, held] = *next++;
+            if (held.halted) release(tid);
+        }
+        // Only a thread that has stopped can be let go.
+        await_stops(std::min(deadline, read_clock() + 200 * microsecond));
+    }
+}
+
+HaltedThread::Write Standstill::writer() const {
+    return [this](uint64_t address, std::span<const std::byte> bytes) { return target_.write(address, bytes); };
+}
+
+void Standstill::seize(int tid) {
+    passed_over_.insert(tid);
+    const std::string status = read_file(task_path(target_.pid(), tid, "status")).value_or("");
+    const std::string_view state = field_of(status, "State");
+    if (state.empty() || state[0] == 'Z' || state[0] == 'X') return;
+    if (field_of(status, "TracerPid") != "0")
+        throw Failure("A debugger or a tracer, process {}, has hold of it. End that first.",
+                      field_of(status, "TracerPid"));
+    if (state[0] == 'T') throw Failure("It is stopped. `kill -CONT {}` lets it go on.", target_.pid());
+    if (field_of(status, "x86_Thread_features").find("shstk") != std::string_view::npos)
+        throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
+    const std::string_view seccomp = field_of(status, "Seccomp");
+    if (seccomp == "1" || (seccomp == "2" && geteuid() != 0))
+        throw Failure(
+            "It is under seccomp, and only root can find out whether that allows fulcrum's runtime. Run fulcrum with "
+            "sudo, or use `fulcrum sample --pid`.");
+    const int own_tid = id_inside(target_.pid(), tid);
+    if (ptrace(PTRACE_SEIZE, tid, nullptr, PTRACE_O_TRACESYSGOOD) == 0) {
+        held_[tid] = {own_tid, seccomp == "2"};
+    } else if (const auto now = errno == ESRCH ? std::nullopt : read_status(target_.pid(), tid);
+               now && !now->is_zombie()) {
+        throw Failure("ptrace was refused. {}", why_memory_is_closed());
+    }
+}
+
+bool Standstill::await_stops(Nanos deadline) {
+    for (auto& [tid, held] : held_) {
+        if (!std::exchange(held.is_asked, true)) ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+    }
+    auto left = std::ranges::count_if(held_, [](const auto& one) { return !one.second.halted; });
+    while (left != 0) {
+        int status = 0;
+        const int tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
+        if (tid < 0) held_.clear();
+        if (tid < 0 || (tid == 0 && read_clock() >= deadline)) return false;
+        if (tid == 0) await_news(deadline);
+        const auto found = held_.find(tid);
+        if (found == held_.end()) continue;
+        const bool was_left = !found->second.halted;
+        take_stop(tid, status);
+        if (was_left && (!held_.contains(tid) || held_[tid].halted)) --left;
+    }
+    return true;
+}
+
+void Standstill::take_stop(int tid, int status) {
+    if (!WIFSTOPPED(status)) return void(held_.erase(tid));
+    if (status >> 16 != PTRACE_EVENT_STOP) {
+        // A signal of the program's own came first.
+        ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+        ptrace(PTRACE_CONT, tid, nullptr, WSTOPSIG(status));
+        return;
+    }
+    is_suspended_ = is_suspended_ || WSTOPSIG(status) != SIGTRAP;
+    HaltedThread& thread = held_[tid].halted.emplace(tid);
+    if (!thread.runs_code()) return;
+    if (!has_stub_) put_stub_in(tid);
+    mend_system_call(thread);
+}
+
+void Standstill::put_stub_in(int tid) {
+    const std::span<const uint8_t> code = ErrandStub::code();
+    std::vector<uint64_t> words((code.size() + 7) / 8);
+    // After an exec there is nothing to read, and the address means something else.
+    if (!target_.read(stub_, std::as_writable_bytes(std::span(words)))) return;
+    has_stub_ = std::memcmp(words.data(), code.data(), code.size()) == 0;
+    if (has_stub_) return;
+    std::memcpy(words.data(), code.data(), code.size());
+    has_stub_ = true;
+    for (size_t i = 0; i < words.size(); ++i)
+        has_stub_ = ptrace(PTRACE_POKETEXT, tid, stub_ + 8 * i, words[i]) == 0 && has_stub_;
+}
+
+bool Standstill::was_cut_short(const HaltedThread& thread) const {
+    if (thread.result() <= 0 || static_cast<uint64_t>(thread.result()) >= thread.argument(2)) return false;
+    if (thread.system_call() == SYS_write || thread.system_call() == SYS_sendto) return true;
+    return thread.system_call() == SYS_recvfrom && (thread.argument(3) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+           is_stream(target_.pid(), static_cast<int>(thread.argument(0)));
+}
+
+// The kernel resumes most calls by itself. signal(7) lists the others, such as epoll_wait.
+void Standstill::mend_system_call(HaltedThread& thread) {
+    const uint64_t place = thread.registers()[unwind::program_counter] - stub_;
+    if (thread.system_call() < 0 || place < ErrandStub::transfer()) return;
+    if (thread.result() == -EINTR && thread.system_call() != SYS_close) thread.wait_again();
+    if (has_stub_ && was_cut_short(thread)) thread.finish_transfer(stub_, writer());
+}
+
+bool Standstill::is_fit(const Held& held) const {
+    const HaltedThread& thread = *held.halted;
+    if (!thread.runs_code()) return true;
+    if (held.has_filters) check_filters(thread.tid());
+    int32_t tid = 0;
+    target_.read(thread.thread_pointer() + HaltedThread::tid_in_descriptor, std::as_writable_bytes(std::span(&tid, 1)));
+    // A child of vfork, and a thread that libc did not make, have another thread's variables.
+    return has_stub_ && tid == held.own_tid &&
+           thread.registers()[unwind::program_counter] - stub_ >= ErrandStub::transfer();
+}
+
+bool Standstill::stop(Nanos patience) {
+    return await_stops(read_clock() + patience) && !is_suspended_ &&
+           std::ranges::all_of(held_, [&](const auto& one) { return is_fit(one.second); });
+}
+
+bool Standstill::stop_all(Nanos patience) {
+    const Nanos deadline = read_clock() + patience;
+    for (size_t known = 0; std::exchange(known, passed_over_.size()) != passed_over_.size();) {
+        if (!await_stops(deadline)) return false;
+        for (const int tid : list_threads(target_.pid())) {
+            if (!passed_over_.contains(tid)) seize(tid);
+        }
+    }
+    return stop(0);
+}
+
+std::vector<HaltedThread*> Standstill::threads() {
+    std::vector<HaltedThread*> found;
+    for (auto& [tid, held] : held_) {
+        if (held.halted && held.halted->runs_code()) found.push_back(&*held.halted);
+    }
+    return found;
+}
+
+// The kernel would have done so, had the thread gone on where it was.
+void Standstill::leave_restartable_sequence(HaltedThread& thread) {
+    __ptrace_rseq_configuration area = {};
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, thread.tid(), sizeof area, &area) <= 0 || area.rseq_abi_pointer == 0)
+        return;
+    const auto current = target_.value_at<uint64_t>(area.rseq_abi_pointer + offsetof(rseq, rseq_cs));
+    rseq_cs sequence = {};
+    if (current != 0 && target_.read(current, std::as_writable_bytes(std::span(&sequence, 1))) &&
+        thread.registers()[unwind::program_counter] - sequence.start_ip < sequence.post_commit_offset)
+        thread.go_on_at(sequence.abort_ip);
+}
+
+uint64_t Standstill::send(HaltedThread& thread, const wire::Errand& errand) {
+    leave_restartable_sequence(thread);
+    return thread.send(stub_, errand, writer());
+}
+
+void Standstill::release(int tid) {
+    ptrace(PTRACE_DETACH, tid, nullptr, nullptr);
+    held_.erase(tid);
+}
+
+std::optional<HaltedThread> Standstill::next_system_call(int tid) {
+    constexpr int at_system_call = SIGTRAP | 0x80;
+    const Nanos deadline = read_clock() + 10 * second;
+    for (int signal = 0; ptrace(PTRACE_SYSCALL, tid, nullptr, signal) == 0;) {
+        int status = 0;
+        while (waitpid(tid, &status, __WALL | WNOHANG) == 0) {
+            if (read_clock() > deadline) {
+                held_.erase(tid);
+                throw Failure("Its loader has been busy for 10 s.");
+            }
+            await_news(deadline);
+        }
+        if (!WIFSTOPPED(status)) break;
+        if (WSTOPSIG(status) == at_system_call) return HaltedThread(tid);
+        signal = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
+    }
+    held_.erase(tid);
+    return std::nullopt;
+}
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,61 @@
+// Stops threads of a process with ptrace, in such a way that none of their system calls fails for it.
+#pragma once
+
+#include <map>
+
+#include "collect/attach/target.h"
+#include "cpu/collect/halted_thread.h"
+
+namespace fulcrum::collect {
+
+// The kernel lets go of whatever is left when the thread that made this ends.
+class Standstill {
+public:
+    // Takes hold of the threads, which go on running. Throws Failure for one that the runtime must not enter.
+    Standstill(const Target& target, uint64_t stub, const std::vector<int>& tids);
+    // Lets all go on, and waits for those that had not stopped yet.
+    ~Standstill();
+    Standstill(const Standstill&) = delete;
+    Standstill& operator=(const Standstill&) = delete;
+
+    // Stops them. False if some took longer than `patience`, or cannot run an errand where they are.
+    bool stop(Nanos patience);
+    // The same with all that the process has by then.
+    bool stop_all(Nanos patience);
+
+    // Those that run the program's code.
+    std::vector<HaltedThread*> threads();
+
+    // Returns where the Errand lies, or 0.
+    uint64_t send(HaltedThread& thread, const wire::Errand& errand);
+    void release(int tid);
+    // Runs it until it enters or leaves a system call. Empty if it has ended.
+    std::optional<HaltedThread> next_system_call(int tid);
+
+private:
+    struct Held {
+        int own_tid = 0;
+        bool has_filters = false;
+        bool is_asked = false;
+        std::optional<HaltedThread> halted;
+    };
+
+    void seize(int tid);
+    bool await_stops(Nanos deadline);
+    void take_stop(int tid, int status);
+    void put_stub_in(int tid);
+    void mend_system_call(HaltedThread& thread);
+    bool was_cut_short(const HaltedThread& thread) const;
+    void leave_restartable_sequence(HaltedThread& thread);
+    bool is_fit(const Held& held) const;
+    HaltedThread::Write writer() const;
+
+    const Target& target_;
+    uint64_t stub_;
+    bool has_stub_ = false;
+    bool is_suspended_ = false;
+    std::map<int, Held> held_;
+    std::set<int> passed_over_;
+};
+
+}  // namespace fulcrum::collect

@@ -1,0 +1,163 @@
+#include "runtime/attach/gathering.h"
+
+#include <bit>
+
+#include "cpu/runtime/context.h"
+#include "runtime/attach/footing.h"
+#include "runtime/attach/wrappers.h"
+#include "runtime/causal/pause_time.h"
+#include "runtime/connection.h"
+#include "runtime/explain/call_steps.h"
+#include "runtime/plugins/discovery.h"
+#include "runtime/program_signal.h"
+#include "runtime/signal_stack.h"
+#include "runtime/thread.h"
+#include "runtime/trace/files.h"
+#include "runtime/trace/modules.h"
+
+namespace fulcrum::runtime {
+namespace {
+
+using wire::Gathering;
+using wire::Purpose;
+using wire::Verdict;
+
+void begin_attached_thread(wire::Errand& errand) {
+    forget_thread();
+    forget_parent_pauses();
+    const bool is_first = raw_syscall(SYS_gettid) == process.pid;
+    ThreadBlock* block = acquire_block();
+    if (block != nullptr) {
+        block->parentage = is_first ? Parentage::of_exec() : Parentage{};
+        if (errand.stack_top != 0) block->parentage.stack_size = errand.stack_size;
+    }
+    begin_thread(block, Origin::attached, errand.stack_top != 0 ? errand.stack_top : top_of_first_stack());
+    // It has seen only the errand's mask, which blocks everything.
+    set_program_blocks_tick(false, 0);
+}
+
+Verdict join(const Gathering& gathering, wire::Errand& errand) {
+    if (gathering.hazards != 0 || mailbox.is_in_use != 0) return Verdict::again;
+    process.ticket = gathering.ticket;
+    process.runtime_path = gathering.runtime_path;
+    if (!join_run()) return Verdict::unreachable;
+    choose_tick_signal(gathering.tick_signal);
+    take_over_tick_signal();
+    forget_named_files();
+    forget_descriptors();
+    *process.owns_rings = true;
+    process.phase = Phase::active;
+    bind_wrappers();
+    begin_attached_thread(errand);
+    patch_loaded_modules();
+    meet_loaded_libraries();
+    return Verdict::done;
+}
+
+Verdict leave(const Gathering& gathering) {
+    if (recording() || (gathering.hazards & hazard_in_loader) != 0 || !undo_patches()) return Verdict::again;
+    stop_all_timers();
+    // The loader has bound a preloaded runtime's wrappers, so it has to stay as it is.
+    if (process.is_injected) {
+        unbind_wrappers();
+        // With nothing left that leads into the runtime, the threads that are there will soon have gone.
+        if (gathering.hazards != 0) return Verdict::again;
+        forget_modules();
+        unmap_all_rings();
+        let_go_of_session();
+        give_back_tick_signal();
+    }
+    mailbox.is_in_use = 0;
+    return Verdict::done;
+}
+
+void announce(Gathering& gathering, Verdict verdict) {
+    std::atomic_ref(gathering.verdict) = verdict;
+    raw_syscall(SYS_futex, &gathering.verdict, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+// The guardian may have died before it had sent all the threads.
+Verdict await_verdict(Gathering& gathering) {
+    constexpr timespec patience = {0, 200 * millisecond};
+    const std::atomic_ref verdict(gathering.verdict);
+    const std::atomic_ref arrived(gathering.arrived);
+    for (uint32_t seen = arrived; verdict == Verdict::none;) {
+        if (raw_syscall(SYS_futex, &gathering.verdict, FUTEX_WAIT_PRIVATE, Verdict::none, &patience) != -ETIMEDOUT)
+            continue;
+        if (seen < gathering.threads && arrived.compare_exchange_strong(seen, seen | Gathering::called_off))
+            announce(gathering, Verdict::again);
+    }
+    return verdict;
+}
+
+Verdict attend(Gathering& gathering, wire::Errand& errand, uint32_t hazards) {
+    std::atomic_ref(gathering.hazards) |= hazards;
+    if (++std::atomic_ref(gathering.arrived) != gathering.threads) return await_verdict(gathering);
+    process.is_gathered = true;
+    const Verdict verdict = gathering.purpose == Purpose::join ? join(gathering, errand) : leave(gathering);
+    process.is_gathered = false;
+    announce(gathering, verdict);
+    return verdict;
+}
+
+// A hop stands in bytes that are about to be other code.
+uint64_t past_hop(uint64_t address) {
+    const std::optional<PatchedCode> code = patched_code_at(address);
+    return code && code->end == address + 1 && code->start == address ? target_of_jump(address) : address;
+}
+
+void take_part(wire::Errand& errand, Footing& footing) {
+    if (this_thread.state != ThreadState::enabled) begin_attached_thread(errand);
+    if (this_thread.state != ThreadState::enabled) return;
+    make_tick_deliverable(errand.signal_mask, false);
+    if (traces()) emit(wire::CallsOpen{footing.calls().size()}, 0, std::as_bytes(footing.calls()));
+    // A tick on the way back would end the thread's wait.
+    resume_ticks(*this_thread.block, millisecond);
+}
+
+void step_out(wire::Errand& errand, const Footing& footing) {
+    for (ucontext_t* context : footing.interruptions()) withdraw_signal_stack_from(context->uc_stack);
+    give_back_blocking(errand.signal_mask);
+    forget_thread();
+}
+
+// Whether a signal has come meanwhile that would have ended even a call which most handlers leave to go on.
+bool awaits_interrupting_signal(uint64_t mask) {
+    struct {
+        void (*handler)(int);
+        uint64_t flags;
+        std::array<uint64_t, 2> rest;
+    } action = {};
+    uint64_t pending = 0;
+    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    for (pending &= ~mask; pending != 0; pending &= pending - 1) {
+        raw_syscall(SYS_rt_sigaction, std::countr_zero(pending) + 1, nullptr, &action, sizeof mask);
+        if (action.handler != SIG_DFL && action.handler != SIG_IGN && (action.flags & SA_RESTART) == 0) return true;
+    }
+    return false;
+}
+
+// On a stack of its own, with all signals blocked. The thread may have been anywhere, as in a signal handler.
+void run_errand(wire::Errand& errand, const uint64_t* registers) {
+    ++std::atomic_ref(mailbox.present);
+    Gathering& gathering = mailbox.gathering;
+    const bool had_ticks = tick_signal_taken_over();
+    Footing footing(errand, registers);
+    footing.move(past_hop);
+    const bool is_done = attend(gathering, errand, footing.hazards()) == Verdict::done;
+    if (had_ticks) discard_pending_tick();
+    if (is_done && gathering.purpose == Purpose::join) {
+        footing.move(place_after_patching);
+        take_part(errand, footing);
+    } else if (is_done && process.is_injected) {
+        step_out(errand, footing);
+    }
+    if (errand.is_waiting != 0 && awaits_interrupting_signal(errand.signal_mask)) errand.ends_at_signal = 1;
+    --std::atomic_ref(mailbox.present);
+}
+
+}  // namespace
+
+[[gnu::used]] constinit wire::Mailbox mailbox = {wire::Mailbox::this_version, run_errand};
+
+}  // namespace fulcrum::runtime
