@@ -86,8 +86,9 @@ class Checker:
 
 def main() -> int:
     commands = json.loads(Path(sys.argv[1]).read_text())
+    commands = [entry for entry in commands if entry["file"].endswith(".cpp")]
     commands = [entry for entry in commands if PROGRAMS not in Path(entry["file"]).parents]
-    paths = {Path(entry["file"]).resolve() for entry in commands if entry["file"].endswith(".cpp")}
+    paths = {Path(entry["file"]).resolve() for entry in commands}
     paths |= {path for part in ("src", "include", "tests") for path in (ROOT / part).rglob("*.h")}
     if not any("plugins/mpi/" in entry["file"] for entry in commands):
         paths -= set((ROOT / "src/plugins/mpi").iterdir())

@@ -66,6 +66,8 @@ target_compile_definitions(fulcrum-collect PUBLIC
 fulcrum_library(analysis fulcrum-estimate tsl::robin_map nlohmann_json::nlohmann_json)
 fulcrum_library(present fulcrum-analysis fulcrum-page)
 target_include_directories(fulcrum-present SYSTEM PRIVATE ${PROTOZERO})
+# Most of it lays out a few rows, and its exports spend their time in the analysis and in compression.
+target_compile_options(fulcrum-present PRIVATE $<$<CONFIG:Release>:-O1>)
 fulcrum_library(settings fulcrum-base)
 target_include_directories(fulcrum-settings SYSTEM PRIVATE ${TOML})
 fulcrum_library(compat fulcrum-collect fulcrum-present)
