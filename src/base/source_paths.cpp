@@ -8,16 +8,21 @@
 
 namespace fulcrum {
 
+bool is_system_script(std::string_view path) {
+    for (const char* start : {"node:", "java/", "javax/", "jdk/", "sun/"}) {
+        if (path.starts_with(start)) return true;
+    }
+    return path.find("/node_modules/") != std::string_view::npos || is_system_source(path);
+}
+
 bool is_system_source(std::string_view path) {
-    for (const char* start :
-         {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/",
-          "/usr/src/rustc-", "/usr/local/go/src/", "/usr/share/go-", "node:", "java/", "javax/", "jdk/", "sun/"}) {
+    for (const char* start : {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/",
+                              "/rust/deps/", "/usr/src/rustc-", "/usr/local/go/src/", "/usr/share/go-"}) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
-    for (const char* part :
-         {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/",
-          "/lib/python3", "/lib64/python3", "<frozen ", "/node_modules/", "/go/pkg/mod/"}) {
+    for (const char* part : {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/",
+                             "/sysdeps/", "/lib/python3", "/lib64/python3", "<frozen ", "/go/pkg/mod/"}) {
         if (path.find(part) != std::string_view::npos) return true;
     }
     return path.ends_with("/fulcrum.h") || path.ends_with("/fulcrum.py") || path.ends_with("/coz.h") ||

@@ -9,6 +9,8 @@ namespace fulcrum {
 
 // Headers and sources that belong to the compiler or the system, not to the user.
 bool is_system_source(std::string_view path);
+// The same for the source of code that is interpreted, or that a JIT has made.
+bool is_system_script(std::string_view path);
 
 bool is_system_library(std::string_view path);
 bool is_system_program(std::string_view path);

@@ -116,9 +116,10 @@ private:
 
 // Returns whether the process lives on.
 bool stay_attached(const RunContext& context, Collector& collector, Watch& watch) {
+    const int pid = context.options.pid;
+    const bool goes_by_all = context.options.wait_children || collector.registry().find(pid) == nullptr;
     const auto alive = [&] {
-        return context.options.wait_children ? !collector.registry().processes().empty()
-                                             : collector.registry().find(context.options.pid) != nullptr;
+        return goes_by_all ? !collector.registry().processes().empty() : collector.registry().find(pid) != nullptr;
     };
     while (alive() && !watch.expired() && context.signals.interruptions() == 0) watch.work(0);
     const bool lives_on = alive();

@@ -70,7 +70,7 @@ bool was_injected() {
 // has that place, and this runs after the other libraries' constructors.
 [[gnu::constructor]] void initialize(int /*argc*/, char** /*argv*/, char** environment) {
     process.is_injected = was_injected();
-    if (!process.is_injected) begin_joining_run();
+    if (!process.is_injected) begin_joining_run(now());
     advance(Phase::init);
     resolve_next_symbols();
     if (process.is_injected) {
@@ -119,7 +119,7 @@ void before_fork() {
 }
 
 void after_fork_in_child() {
-    if (explains() && key_for_child != 0) begin_joining_run();
+    if (explains() && key_for_child != 0) begin_joining_run(now());
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     mailbox.present = 0;
     forget_parent_pauses();

@@ -8,8 +8,6 @@
 namespace fulcrum::runtime {
 namespace {
 
-// Travels with a timer's tick, to tell it from a signal that is the program's own.
-constexpr uint64_t tick_mark = 0x66756c6372756d21;
 // A thread that stays out of the kernel is spared most of the probes.
 constexpr Nanos quiet_after = 50 * millisecond;
 constexpr Nanos slow_probe_interval = 40 * millisecond;
@@ -18,13 +16,6 @@ constexpr Nanos switch_rate_window = 20 * millisecond;
 constexpr Nanos often_between_switches = 500 * microsecond;
 
 }  // namespace
-
-Tick classify_tick(const siginfo_t& info) {
-    // A socket's urgent data comes as SI_KERNEL.
-    if (info.si_code == POLL_IN) return Tick::perf;
-    const bool marked = reinterpret_cast<uint64_t>(info.si_value.sival_ptr) == tick_mark;
-    return info.si_code == SI_TIMER && marked ? Tick::timer : Tick::none;
-}
 
 bool Ticker::start(wire::PerfNotice& notice, TimeSplit& split, Nanos least_until_first) {
     const wire::Control& control = process.control();
@@ -98,7 +89,7 @@ bool Ticker::set_timer(Nanos first, Nanos interval) {
     if (process.control().tick_source == wire::TickSource::perf_only) return false;
     if (!has_timer_) {
         sigevent delivery = {};
-        delivery.sigev_value.sival_ptr = reinterpret_cast<void*>(tick_mark);
+        delivery.sigev_value.sival_ptr = reinterpret_cast<void*>(wire::tick_mark);
         delivery.sigev_signo = tick_signal;
         delivery.sigev_notify = SIGEV_THREAD_ID;
         delivery._sigev_un._tid = tid_;

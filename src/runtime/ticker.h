@@ -12,10 +12,8 @@ namespace fulcrum::runtime {
 // Changes only while no other thread runs.
 inline constinit int tick_signal = wire::usual_tick_signal;
 
-enum class Tick : uint8_t { none, perf, timer };
-
-// `none` for a signal that is the program's own.
-Tick classify_tick(const siginfo_t& info);
+using wire::classify_tick;
+using wire::Tick;
 
 class Ticker {
 public:

@@ -27,6 +27,7 @@ struct Errand {
     uint64_t is_waiting;  // It goes back to a system call.
     uint64_t stack_top;   // 0 for the stack that the process began with.
     uint64_t stack_size;
+    uint64_t blocked_meanwhile;
     uint64_t resume_at;
 };
 

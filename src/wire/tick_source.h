@@ -13,6 +13,19 @@ constexpr int usual_tick_signal = SIGURG;
 // For a process that reads the usual one from a signalfd, as PostgreSQL's do.
 constexpr int spare_tick_signal = SIGWINCH;
 
+// Travels with a timer's tick, to tell it from a signal that is the program's own.
+constexpr uint64_t tick_mark = 0x66756c6372756d21;
+
+enum class Tick : uint8_t { none, perf, timer };
+
+// Of one of those two signals: `none` if it is the program's own.
+inline Tick classify_tick(const siginfo_t& info) {
+    // A socket's urgent data comes as SI_KERNEL.
+    if (info.si_code == POLL_IN) return Tick::perf;
+    const bool marked = reinterpret_cast<uint64_t>(info.si_value.sival_ptr) == tick_mark;
+    return info.si_code == SI_TIMER && marked ? Tick::timer : Tick::none;
+}
+
 enum class TickSource : uint8_t {
     perf,  // A perf event, which the collector holds. A timer stands in until then, and finds kernel time's callers.
     perf_only,  // For old kernels, whose timers interrupt system calls.

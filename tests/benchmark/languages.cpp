@@ -1,12 +1,10 @@
-// Whether a known split of time is found in each language, and what attaching costs.
+// Whether a known split of time is found in each language, and what sampling an attached Python costs.
 #include "support/languages.h"
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <cmath>
-#include <csignal>
-#include <random>
-#include <thread>
 
 #include "benchmark/parts.h"
 
@@ -56,37 +54,6 @@ void languages() {
     const double peer = slowdown(spy);
     fmt::print("Attached to Python: {}, py-spy {:.1f}%, and with --nonblocking {:.1f}%\n", at_most(own, peer, "%"),
                peer, slowdown(spy + Words{"--nonblocking"}));
-}
-
-void attaching() {
-    const Path socket = fresh_path("redis.socket");
-    const Command server({"redis-server", "--port", "0", "--unixsocket", socket, "--save", ""});
-    eventually([&] { return std::filesystem::exists(socket); });
-    const Command load({"redis-benchmark", "-s", socket, "-t", "get", "-c", "4", "-l", "-q"});
-    const auto footprint = [&] {
-        const Path folder = fmt::format("/proc/{}", server.pid());
-        return fmt::format("{} mappings and {} descriptors", std::ranges::count(contents(folder / "maps"), '\n'),
-                           std::ranges::distance(std::filesystem::directory_iterator(folder / "fd")));
-    };
-    const Words attach = {fulcrum_path(), "sample", "-o", "/dev/null", "--pid", std::to_string(server.pid()),
-                          "--duration",   "0.03"};
-    load.wait_for_output("GET");
-    const std::string before = footprint();
-    std::minstd_rand random(19);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-    int failures = 0;
-    for (int round = 0; round < 500; ++round) {
-        Command attached(attach);
-        if (round % 5 == 0) {
-            std::this_thread::sleep_for(std::chrono::microseconds(random() % 40'000));
-            kill(attached.pid(), SIGKILL);
-        }
-        failures += attached.finish().status != 0 && round % 5 != 0 ? 1 : 0;
-    }
-    const std::string statistics = must({"redis-cli", "-s", socket, "info", "stats"});
-    fmt::print(
-        "500 rounds on Redis under load, 100 of them killed: {} failed. It had {}, and has {}. The load {}, with {}.\n",
-        at_most(failures, 0), before, footprint(), peak_megabytes(load) != 0 ? "goes on" : "HAS STOPPED",
-        statistics.find("total_error_replies:0") != std::string::npos ? "no error" : "ERRORS");
 }
 
 }  // namespace fulcrum::testing

@@ -97,6 +97,8 @@ int main(int argc, char** argv) try {
                                                                    {"explain_scale", explain_scale},
                                                                    {"languages", languages},
                                                                    {"attaching", attaching},
+                                                                   {"attach_pause", attach_pause},
+                                                                   {"attached_programs", attached_programs},
                                                                    {"stakes", stakes},
                                                                    {"heap_cost", heap_cost},
                                                                    {"large_program", large_program},

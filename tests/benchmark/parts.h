@@ -49,6 +49,8 @@ void explain_scale();
 
 void languages();
 void attaching();
+void attach_pause();
+void attached_programs();
 
 void stakes();
 void heap_cost();

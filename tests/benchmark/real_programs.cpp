@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <thread>
 
 #include "base/files.h"
 #include "benchmark/parts.h"
@@ -85,11 +86,33 @@ Flag truth_of(const RealProgram& program) {
     return {median(paces), median(gains)};
 }
 
+Words halving_added_work() {
+    return {"causal", "--line", fmt::format("added_work.cpp:{}", line_marked("added_work.cpp", "added")), "--speedups",
+            "50"};
+}
+
 }  // namespace
 
+void attached_programs() {
+    double worst = 0;
+    for (const RealProgram& program : programs()) {
+        const Flag truth = truth_of(program);
+        Command running(command_of(program, 10));
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+        const Path recording = fresh_path("attached.fulcrum");
+        must(Words{fulcrum_path()} + halving_added_work() +
+             Words{"-o", recording, "--pid", std::to_string(running.pid()), "--duration", "8"});
+        running.finish();
+        const Gain found = report({recording}).gain_in("call", "throughput", "added_work");
+        worst = std::max(worst, std::abs(found.gain - truth.gain));
+        fmt::print("{:<26} real {:5.1f}  attached {:5.1f} ({:.1f} to {:.1f})\n", program.title, truth.gain, found.gain,
+                   found.low, found.high);
+    }
+    fmt::print("worst error {}\n", at_most(worst, 4));
+}
+
 void real_programs() {
-    const Words options = {"causal", "--line", fmt::format("added_work.cpp:{}", line_marked("added_work.cpp", "added")),
-                           "--speedups", "50"};
+    const Words options = halving_added_work();
     std::array<std::vector<double>, 2> errors;
     for (const RealProgram& program : programs()) {
         const Flag truth = truth_of(program);

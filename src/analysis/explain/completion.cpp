@@ -153,7 +153,15 @@ void gather_steps(Graph& graph) {
     // first, it ends with whatever was last at work.
     const auto finished = [&](const Process& process) {
         const Step& last = graph.steps[graph.last_step_of(process)];
-        return last.has(step_flag::unfinished) ? last.began : process.ended;
+        const Strand& strand = graph.strands[process.last_strand];
+        // It has been waiting since before it was attached to.
+        const bool never_ran =
+            last.kind == StepKind::cut &&
+            (strand.end - strand.first == 2 || graph.steps[strand.end - 2].kind == StepKind::joining_run) &&
+            std::ranges::none_of(strand.ticks, [](const Tick& one) { return one.kind < Tick::blocked; });
+        return never_ran                         ? graph.steps[strand.end - 2].ended
+               : last.has(step_flag::unfinished) ? last.began
+                                                 : process.ended;
     };
     constexpr Nanos time_to_settle = 200 * millisecond;
     const Process* last = nullptr;

@@ -17,6 +17,7 @@ namespace fulcrum::analysis {
 struct Profile : Breakdown {
     std::string mode;
     std::vector<std::string> command;
+    uint32_t attached_pid = 0;
     std::optional<int> exit_status;
     int signal = 0;   // That ended the program.
     Nanos began = 0;  // On the calendar.

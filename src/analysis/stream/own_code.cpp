@@ -16,7 +16,7 @@ void OwnCode::add_modules(const Catalog& catalog) {
 
 bool OwnCode::has(const Symbols::Function& function) const {
     const std::string& file = symbols_.files[function.file].path;
-    if (function.module == "[jit]" || function.module == "[python]") return !is_system_source(file);
+    if (function.module == "[jit]" || function.module == "[python]") return !is_system_script(file);
     const auto module = is_users_module_.find(function.module);
     if (module == is_users_module_.end() || !module->second || function.name == "_start") return false;
     // Go may be installed anywhere.

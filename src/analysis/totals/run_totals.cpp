@@ -121,6 +121,7 @@ Events RunTotals::begin_recording(const Recording& recording) {
     if (profile_.mode.empty()) {
         profile_.mode = start.mode;
         profile_.command = start.command;
+        profile_.attached_pid = start.attached_pid;
         profile_.began = start.realtime;
     }
     if (!starts_.emplace(start.realtime, start.monotonic).second)

@@ -80,19 +80,25 @@ private:
 void attach_from_inside(Collector& collector, Recorder& recorder, Guardian& guardian, const Options& options,
                         const std::function<bool()>& is_called_off) {
     Joiner joiner(collector, recorder, guardian, options);
-    if (const std::string problem = joiner.join(options.pid); !problem.empty())
-        throw Failure("cannot attach to process {}. {}", options.pid, problem);
+    const std::string refusal = joiner.join(options.pid);
+    bool has_any = refusal.empty();
     // A generation at a time. A child that is made after its parent has joined is in the run already.
     for (std::set<int> generation = {options.pid}; !(generation = children_of(generation)).empty();) {
         for (const int pid : generation) {
             if (is_called_off() || pid == guardian.pid() || collector.registry().find(pid) != nullptr) continue;
             const std::string name = read_line(proc_path(pid, "comm"));
             const std::string problem = joiner.join(pid);
+            has_any = has_any || problem.empty();
             if (const auto status = read_status(pid, pid); !problem.empty() && status && !status->process_has_ended())
                 recorder.warn("children that were not attached to",
                               fmt::format("The child {} (pid {}) is not in the recording. {}", name, pid, problem));
         }
     }
+    if (!has_any) throw Failure("cannot attach to process {}. {}", options.pid, refusal);
+    // It may be only a launcher, such as a container's.
+    if (!refusal.empty())
+        recorder.warn("attaching",
+                      fmt::format("Only the descendants of process {} are in the recording. {}", options.pid, refusal));
     collector.follow(options.pid, false);
 }
 

@@ -6,7 +6,7 @@
 
 namespace fulcrum::collect {
 
-// Throws Failure, with the cause and the remedy, if the process itself cannot join. Asks `is_called_off` between
+// Throws Failure, with the cause and the remedy, if none can join. Asks `is_called_off` between
 // processes.
 void attach_from_inside(Collector& collector, Recorder& recorder, Guardian& guardian, const Options& options,
                         const std::function<bool()>& is_called_off);

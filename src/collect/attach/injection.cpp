@@ -117,7 +117,6 @@ void see_through_loading(const Target& target, Standstill& standstill, int tid, 
             if (is_filled) target.write(place_of_number, std::as_bytes(std::span(number)));
         } else if (place == ErrandStub::has_loaded() || place == ErrandStub::is_leaving()) {
             if (problem.empty() && thread->argument(1) != 0) problem = target.text_at(thread->argument(1));
-            standstill.release(tid);
             if (problem.empty()) return;
             throw Failure(
                 "It could not load fulcrum's runtime ({}). That needs /proc, and a glibc as new as the one that "
@@ -131,11 +130,11 @@ void see_through_loading(const Target& target, Standstill& standstill, int tid, 
 bool try_loading(const Target& target, SafePoints& safe, const wire::Errand& errand, std::span<const uint8_t> library,
                  const Tries& tries) {
     const uint64_t stub = target.place_of_stub();
-    for (const int tid : list_threads(target.pid())) {
-        Standstill standstill(target, stub, {tid});
-        if (!standstill.stop(tries.patience_for_stop()) || standstill.threads().empty()) continue;
-        HaltedThread& thread = *standstill.threads().front();
-        const uint64_t place = safe.has(thread, tries.elapsed() > second) ? standstill.send(thread, errand) : 0;
+    Standstill standstill(target, stub);
+    if (!standstill.stop(tries.patience_for_stop())) return false;
+    for (HaltedThread* thread : standstill.threads()) {
+        const int tid = thread->tid();
+        const uint64_t place = safe.has(*thread, tries.elapsed() > second) ? standstill.send(*thread, errand) : 0;
         if (place == 0) continue;
         see_through_loading(target, standstill, tid, stub,
                             place + offsetof(wire::Errand, path) + std::strlen(errand.path.data()), library);
@@ -170,8 +169,8 @@ wire::Verdict gather(Target& target, uint64_t mailbox, wire::Gathering gathering
     target.read_mappings_again();
     size_t sent = 0;
     {
-        Standstill standstill(target, target.place_of_stub(), list_threads(target.pid()));
-        if (!standstill.stop_all(tries.patience_for_stop())) return wire::Verdict::again;
+        Standstill standstill(target, target.place_of_stub());
+        if (!standstill.stop(tries.patience_for_stop())) return wire::Verdict::again;
         const auto state = target.value_at<wire::Mailbox>(mailbox);
         const std::vector<HaltedThread*> threads = standstill.threads();
         gathering.threads = threads.size();

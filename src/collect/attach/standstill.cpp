@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "collect/attach/seccomp.h"
+#include "wire/tick_source.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -32,6 +33,32 @@ bool is_stream(int pid, int descriptor) {
     return getsockopt(socket.get(), SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
 }
 
+// The kernel drops these only while they are not blocked. Otherwise they would end another thread's epoll_wait.
+uint64_t ignored_by(const Target& target) {
+    const std::string status = read_file(proc_path(target.some_thread(), "status")).value_or("");
+    const auto set_called = [&](const char* name) {
+        return std::strtoull(std::string(field_of(status, name)).c_str(), nullptr, 16);
+    };
+    const auto bit_of = [](int signal) { return uint64_t{1} << (signal - 1); };
+    const uint64_t ticks = bit_of(wire::usual_tick_signal) | bit_of(wire::spare_tick_signal);
+    return (set_called("SigIgn") | ((bit_of(SIGCHLD) | bit_of(SIGCONT)) & ~set_called("SigCgt"))) & ~ticks;
+}
+
+bool is_tick(const siginfo_t& info) {
+    return (info.si_signo == wire::usual_tick_signal || info.si_signo == wire::spare_tick_signal) &&
+           wire::classify_tick(info) != wire::Tick::none;
+}
+
+bool is_about_to_get_tick(int tid) {
+    std::array<siginfo_t, 8> pending = {};
+    const __ptrace_peeksiginfo_args first = {0, 0, pending.size()};
+    const long count = ptrace(PTRACE_PEEKSIGINFO, tid, &first, pending.data());
+    uint64_t mask = 0;
+    return count > 0 && ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0 &&
+           std::any_of(pending.begin(), pending.begin() + count,
+                       [=](const siginfo_t& one) { return is_tick(one) && (mask >> (one.si_signo - 1) & 1) == 0; });
+}
+
 void check_filters(int tid) {
     static std::set<uint64_t> harmless;
     const auto filters = filters_of(tid);
@@ -49,9 +76,9 @@ void check_filters(int tid) {
 
 }  // namespace
 
-Standstill::Standstill(const Target& target, uint64_t stub, const std::vector<int>& tids)
-    : target_(target), stub_(stub) {
-    for (const int tid : tids) seize(tid);
+Standstill::Standstill(const Target& target, uint64_t stub)
+    : target_(target), stub_(stub), ignored_signals_(ignored_by(target)) {
+    for (const int tid : list_threads(target.pid())) seize(tid);
 }
 
 Standstill::~Standstill() {
@@ -118,9 +145,11 @@ bool Standstill::await_stops(Nanos deadline) {
 void Standstill::take_stop(int tid, int status) {
     if (!WIFSTOPPED(status)) return void(held_.erase(tid));
     if (status >> 16 != PTRACE_EVENT_STOP) {
-        // A signal of the program's own came first.
+        // A signal came first. A tick, left from a recording that is over, would end a call that has been mended.
+        siginfo_t info = {};
+        ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info);
         ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
-        ptrace(PTRACE_CONT, tid, nullptr, WSTOPSIG(status));
+        ptrace(PTRACE_CONT, tid, nullptr, is_tick(info) ? 0 : WSTOPSIG(status));
         return;
     }
     is_suspended_ = is_suspended_ || WSTOPSIG(status) != SIGTRAP;
@@ -128,6 +157,10 @@ void Standstill::take_stop(int tid, int status) {
     if (!thread.runs_code()) return;
     if (!has_stub_) put_stub_in(tid);
     mend_system_call(thread);
+    if (!thread.is_waiting() || !is_about_to_get_tick(tid)) return;
+    held_[tid].halted.reset();
+    held_[tid].is_asked = false;
+    ptrace(PTRACE_CONT, tid, nullptr, nullptr);
 }
 
 void Standstill::put_stub_in(int tid) {
@@ -144,6 +177,7 @@ void Standstill::put_stub_in(int tid) {
 }
 
 bool Standstill::was_cut_short(const HaltedThread& thread) const {
+    if (!thread.is_past_system_call()) return false;
     if (thread.result() <= 0 || static_cast<uint64_t>(thread.result()) >= thread.argument(2)) return false;
     if (thread.system_call() == SYS_write || thread.system_call() == SYS_sendto) return true;
     return thread.system_call() == SYS_recvfrom && (thread.argument(3) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
@@ -170,11 +204,6 @@ bool Standstill::is_fit(const Held& held) const {
 }
 
 bool Standstill::stop(Nanos patience) {
-    return await_stops(read_clock() + patience) && !is_suspended_ &&
-           std::ranges::all_of(held_, [&](const auto& one) { return is_fit(one.second); });
-}
-
-bool Standstill::stop_all(Nanos patience) {
     const Nanos deadline = read_clock() + patience;
     for (size_t known = 0; std::exchange(known, passed_over_.size()) != passed_over_.size();) {
         if (!await_stops(deadline)) return false;
@@ -182,7 +211,7 @@ bool Standstill::stop_all(Nanos patience) {
             if (!passed_over_.contains(tid)) seize(tid);
         }
     }
-    return stop(0);
+    return !is_suspended_ && std::ranges::all_of(held_, [&](const auto& one) { return is_fit(one.second); });
 }
 
 std::vector<HaltedThread*> Standstill::threads() {
@@ -205,7 +234,8 @@ void Standstill::leave_restartable_sequence(HaltedThread& thread) {
         thread.go_on_at(sequence.abort_ip);
 }
 
-uint64_t Standstill::send(HaltedThread& thread, const wire::Errand& errand) {
+uint64_t Standstill::send(HaltedThread& thread, wire::Errand errand) {
+    errand.blocked_meanwhile = ~ignored_signals_;
     leave_restartable_sequence(thread);
     return thread.send(stub_, errand, writer());
 }
@@ -215,23 +245,37 @@ void Standstill::release(int tid) {
     held_.erase(tid);
 }
 
+// They stay held, so that a call which a signal to a traced thread ends can be mended.
+void Standstill::let_run_all_but(int spared) {
+    for (auto& [tid, held] : held_) {
+        if (tid == spared || !std::exchange(held.halted, {})) continue;
+        held.is_asked = false;
+        ptrace(PTRACE_CONT, tid, nullptr, nullptr);
+    }
+}
+
 std::optional<HaltedThread> Standstill::next_system_call(int tid) {
     constexpr int at_system_call = SIGTRAP | 0x80;
     const Nanos deadline = read_clock() + 10 * second;
-    for (int signal = 0; ptrace(PTRACE_SYSCALL, tid, nullptr, signal) == 0;) {
+    held_[tid].halted.reset();
+    held_[tid].is_asked = false;
+    ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
+    while (held_.contains(tid)) {
+        let_run_all_but(tid);
         int status = 0;
-        while (waitpid(tid, &status, __WALL | WNOHANG) == 0) {
-            if (read_clock() > deadline) {
-                held_.erase(tid);
-                throw Failure("Its loader has been busy for 10 s.");
-            }
+        const int stopped = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
+        if (stopped < 0) break;
+        if (stopped == 0 && read_clock() > deadline) throw Failure("Its loader has been busy for 10 s.");
+        if (stopped == 0) {
             await_news(deadline);
+        } else if (stopped != tid || !WIFSTOPPED(status)) {
+            take_stop(stopped, status);
+        } else if (WSTOPSIG(status) == at_system_call) {
+            return held_[tid].halted.emplace(tid);
+        } else {
+            ptrace(PTRACE_SYSCALL, tid, nullptr, status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status));
         }
-        if (!WIFSTOPPED(status)) break;
-        if (WSTOPSIG(status) == at_system_call) return HaltedThread(tid);
-        signal = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
     }
-    held_.erase(tid);
     return std::nullopt;
 }
 

@@ -12,24 +12,21 @@ namespace fulcrum::collect {
 class Standstill {
 public:
     // Takes hold of the threads, which go on running. Throws Failure for one that the runtime must not enter.
-    Standstill(const Target& target, uint64_t stub, const std::vector<int>& tids);
+    Standstill(const Target& target, uint64_t stub);
     // Lets all go on, and waits for those that had not stopped yet.
     ~Standstill();
     Standstill(const Standstill&) = delete;
     Standstill& operator=(const Standstill&) = delete;
 
-    // Stops them. False if some took longer than `patience`, or cannot run an errand where they are.
+    // Stops all that the process has by then. False if some took longer than `patience`, or cannot run an errand.
     bool stop(Nanos patience);
-    // The same with all that the process has by then.
-    bool stop_all(Nanos patience);
 
     // Those that run the program's code.
     std::vector<HaltedThread*> threads();
 
     // Returns where the Errand lies, or 0.
-    uint64_t send(HaltedThread& thread, const wire::Errand& errand);
-    void release(int tid);
-    // Runs it until it enters or leaves a system call. Empty if it has ended.
+    uint64_t send(HaltedThread& thread, wire::Errand errand);
+    // Runs it until it enters or leaves a system call, while the others run freely. Empty if it has ended.
     std::optional<HaltedThread> next_system_call(int tid);
 
 private:
@@ -41,6 +38,8 @@ private:
     };
 
     void seize(int tid);
+    void release(int tid);
+    void let_run_all_but(int spared);
     bool await_stops(Nanos deadline);
     void take_stop(int tid, int status);
     void put_stub_in(int tid);
@@ -52,6 +51,7 @@ private:
 
     const Target& target_;
     uint64_t stub_;
+    uint64_t ignored_signals_;
     bool has_stub_ = false;
     bool is_suspended_ = false;
     std::map<int, Held> held_;

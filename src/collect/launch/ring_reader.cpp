@@ -30,6 +30,8 @@ void RingReader::admit_processes() {
         }
         Process& process = registry_.begin_process(arrival.pid, arrival.key, now);
         process.has_runtime = true;
+        // Any of its threads may be the first to speak.
+        if (is_attached_ && arrival.after_exec) process.name = read_line(proc_path(arrival.pid, "comm"));
         if (const auto place = rank_of(arrival.pid)) recorder_.writer().write(process.launched_as = place->record);
         process.own_pid = process.jit.own_pid = arrival.pid_inside;
         if (arrival.after_exec) recorder_.command(arrival.pid, arrival.time, arrival.command, false);

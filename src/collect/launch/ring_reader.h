@@ -11,7 +11,12 @@ namespace fulcrum::collect {
 class RingReader {
 public:
     RingReader(Run& run, ExecWatch& execs, const Sources& sources)
-        : server_(*run.server), recorder_(run.recorder), registry_(run.registry), execs_(execs), sources_(sources) {}
+        : server_(*run.server),
+          recorder_(run.recorder),
+          registry_(run.registry),
+          execs_(execs),
+          sources_(sources),
+          is_attached_(run.options.pid != 0) {}
 
     // For a source whose answer a thread waits for: such a thread may now wake the collector.
     void answer_requests() { doorbell_.emplace(server_.session().control.trace.doorbell); }
@@ -61,6 +66,7 @@ private:
     Registry& registry_;
     ExecWatch& execs_;
     const Sources& sources_;
+    bool is_attached_;
     std::optional<Doorbell> doorbell_;
     std::vector<ThreadRing> rings_;
     std::map<const Module*, SharedRings> plans_;

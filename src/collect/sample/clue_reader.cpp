@@ -103,6 +103,12 @@ bool ClueReader::name_static_data(const Process& process, uint64_t address) {
     return false;
 }
 
+// If no module has it, it is counted anew, since its module may not have been met yet.
+void ClueReader::name_lock(const Process& process, uint64_t address) {
+    if (has_become_common(process, address) && !name_static_data(process, address))
+        data_counts_[{process.pid, address}] = 0;
+}
+
 Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Glimpse& glimpse, bool in_kernel,
                             std::string_view descriptor) {
     const unwind::Registers& registers = glimpse.registers;
@@ -129,8 +135,7 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
             clues.amount = third_argument(registers) + 1;
             clues.target = name_of_target(process.pid, clues.address);
         }
-        if (code.system_call == SYS_futex && has_become_common(process, clues.address))
-            name_static_data(process, clues.address);
+        if (code.system_call == SYS_futex) name_lock(process, clues.address);
     } else if (in_kernel) {
         clues.entry = KernelEntry::page_fault;
         clues.address = code.next ? code.next->address(registers) : 0;
@@ -159,7 +164,7 @@ Clues ClueReader::of_wait(Process& process, Thread& thread, const BlockedAt& at)
     clues.call = name_of_call(at.system_call);
     if (at.system_call == SYS_futex) {
         clues.address = at.first_argument;
-        if (has_become_common(process, clues.address)) name_static_data(process, clues.address);
+        name_lock(process, clues.address);
     }
     if (at.system_call != SYS_fsync && at.system_call != SYS_fdatasync) return clues;
 

@@ -29,6 +29,7 @@ private:
     // Counts a sighting of data, and is true once: when it has been seen often enough to be worth a name.
     bool has_become_common(const Process& process, uint64_t address);
     // False if it is not static.
+    void name_lock(const Process& process, uint64_t address);
     bool name_static_data(const Process& process, uint64_t address);
 
     Recorder& recorder_;

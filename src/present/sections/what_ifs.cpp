@@ -43,9 +43,13 @@ void add_prediction(Rows<Item>& rows, Get prediction_in) {
 // A causal run measures what the replay computes.
 Paragraph confirmation(const Profile& profile, const std::string& pattern, double percent) {
     Words words = {"fulcrum", "causal", "--function", pattern, "--speedups", fmt::format("{:.0f}", percent)};
-    if (!profile.explanation->has_progress_points) words.insert(words.end(), {"--runs", "10"});
-    words.emplace_back("--");
-    words.insert(words.end(), profile.command.begin(), profile.command.end());
+    if (profile.attached_pid != 0) {
+        words.insert(words.end(), {"--pid", std::to_string(profile.attached_pid)});
+    } else {
+        if (!profile.explanation->has_progress_points) words.insert(words.end(), {"--runs", "10"});
+        words.emplace_back("--");
+        words.insert(words.end(), profile.command.begin(), profile.command.end());
+    }
     return {format_command(words), "  To confirm it by experiment: "};
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/attach/footing.h"
 #include "runtime/attach/wrappers.h"
 #include "runtime/causal/pause_time.h"
+#include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/explain/call_steps.h"
 #include "runtime/plugins/discovery.h"
@@ -22,10 +23,14 @@ using wire::Gathering;
 using wire::Purpose;
 using wire::Verdict;
 
+constinit Nanos joined_at = 0;
+
 void begin_attached_thread(wire::Errand& errand) {
     forget_thread();
     forget_parent_pauses();
     const bool is_first = raw_syscall(SYS_gettid) == process.pid;
+    // A process begins with its first thread, whichever came here first.
+    begin_joining_run(joined_at - (is_first ? 1 : 0));
     ThreadBlock* block = acquire_block();
     if (block != nullptr) {
         block->parentage = is_first ? Parentage::of_exec() : Parentage{};
@@ -41,6 +46,7 @@ Verdict join(const Gathering& gathering, wire::Errand& errand) {
     process.ticket = gathering.ticket;
     process.runtime_path = gathering.runtime_path;
     if (!join_run()) return Verdict::unreachable;
+    joined_at = now();
     choose_tick_signal(gathering.tick_signal);
     take_over_tick_signal();
     forget_named_files();
@@ -142,6 +148,7 @@ void run_errand(wire::Errand& errand, const uint64_t* registers) {
     ++std::atomic_ref(mailbox.present);
     Gathering& gathering = mailbox.gathering;
     const bool had_ticks = tick_signal_taken_over();
+    if (this_thread.block != nullptr && !recording()) this_thread.block->ticker.stop();
     Footing footing(errand, registers);
     footing.move(past_hop);
     const bool is_done = attend(gathering, errand, footing.hazards()) == Verdict::done;

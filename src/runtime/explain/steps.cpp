@@ -168,7 +168,7 @@ StepLog* own_log() {
 
 }  // namespace
 
-void begin_joining_run() { joining_since = {now(), thread_processor_time()}; }
+void begin_joining_run(Nanos time) { joining_since = {time, thread_processor_time()}; }
 
 void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
     program_hash = hash_bytes(process.program_path.data(), std::strlen(process.program_path.data()));

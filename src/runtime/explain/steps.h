@@ -15,7 +15,7 @@ namespace step_flag = wire::step_flag;
 inline bool explains() { return process.explains; }
 
 // First in a new process, so that a replay can leave out what the runtime does before the first step.
-void begin_joining_run();
+void begin_joining_run(Nanos time);
 // Wants signals blocked.
 void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top);
 

@@ -8,7 +8,8 @@
     .set ERRNO_LOCATION, 40
     .set FILE_NAME, 48
     .set PATH, 144
-    .set RESUME_AT, 264
+    .set BLOCKED_MEANWHILE, 264
+    .set RESUME_AT, 272
     .set RED_ZONE, 128
     .set STACK_SIZE, 512 << 10
     .set STATE_SIZE, 16 << 10
@@ -35,8 +36,7 @@
     cld
     mov %rsp, %rbp
     lea 17 * 8(%rsp), %rbx
-    push $-1
-    mov %rsp, %rsi
+    lea BLOCKED_MEANWHILE(%rbx), %rsi
     mov $2, %edi                // SIG_SETMASK
     xor %edx, %edx
     mov $8, %r10d

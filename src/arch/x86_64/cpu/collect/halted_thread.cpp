@@ -12,8 +12,8 @@ extern "C" const uint8_t fulcrum_stub[], fulcrum_stub_has_file[], fulcrum_stub_h
 namespace fulcrum::collect {
 namespace {
 
-static_assert(offsetof(wire::Errand, path) == 144 && offsetof(wire::Errand, resume_at) == 264 &&
-                  sizeof(wire::Errand) == 272,
+static_assert(offsetof(wire::Errand, path) == 144 && offsetof(wire::Errand, resume_at) == 272 &&
+                  sizeof(wire::Errand) == 280,
               "errand_stub.S has these numbers");
 
 // The kernel's own results, from include/linux/errno.h, which say when a call is made again.
@@ -80,7 +80,7 @@ void HaltedThread::finish_transfer(uint64_t stub, const Write& write) {
     next.rsi += next.rax;
     next.rdx -= next.rax;
     next.rax = again_unless_handled;
-    next.rip = stub + ErrandStub::transfer() + size_of_syscall;
+    next.rip = next.rcx = stub + ErrandStub::transfer() + size_of_syscall;
     if (write(next.rsp, std::as_bytes(std::span(frame)))) set(next);
 }
 
@@ -100,12 +100,11 @@ uint64_t HaltedThread::send(uint64_t stub, wire::Errand errand, const Write& wri
     next.rsp -= wire::red_zone + sizeof errand;
     next.rip = stub;
     constexpr size_t mask_size = sizeof errand.signal_mask;
-    if (ptrace(PTRACE_GETSIGMASK, tid_, mask_size, &errand.signal_mask) != 0 ||
-        !write(next.rsp, std::as_bytes(std::span(&errand, 1))) || !set(next))
-        return 0;
+    if (ptrace(PTRACE_GETSIGMASK, tid_, mask_size, &errand.signal_mask) != 0) return 0;
+    errand.blocked_meanwhile |= errand.signal_mask;
+    if (!write(next.rsp, std::as_bytes(std::span(&errand, 1))) || !set(next)) return 0;
     // The stub does this too, but a signal that is pending would come first, and not end the thread's wait.
-    const uint64_t all = ~uint64_t{0};
-    ptrace(PTRACE_SETSIGMASK, tid_, mask_size, &all);
+    ptrace(PTRACE_SETSIGMASK, tid_, mask_size, &errand.blocked_meanwhile);
     return next.rsp;
 }
 

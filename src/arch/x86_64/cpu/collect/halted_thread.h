@@ -43,6 +43,8 @@ public:
     int64_t result() const { return static_cast<int64_t>(registers_.rax); }
     // It will go back into the system call that the stop took it out of.
     bool is_waiting() const;
+    // False if the kernel has already set it back to make the call again. `result` is then the call's number.
+    bool is_past_system_call() const { return registers_.rip == registers_.rcx; }
 
     // Each of these changes the thread in one step, so that it is sound whenever its tracer dies.
 
