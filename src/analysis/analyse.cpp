@@ -10,6 +10,7 @@
 #include "analysis/explain/explainer.h"
 #include "analysis/gaps.h"
 #include "analysis/stream/stream.h"
+#include "analysis/totals/await_totals.h"
 #include "analysis/totals/call_totals.h"
 #include "analysis/totals/code_totals.h"
 #include "analysis/totals/device_totals.h"
@@ -50,6 +51,7 @@ Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) 
         std::make_unique<CallTotals>(symbols, traced_threads, Event::calls),
         std::make_unique<LockTotals>(traced_threads),
         std::make_unique<ResourceTotals>(),
+        std::make_unique<AwaitTotals>(),
         std::make_unique<DeviceTotals>(symbols),
         std::make_unique<JobTotals>(request),
         std::make_unique<UsageTotals>(symbols),

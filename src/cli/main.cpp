@@ -7,6 +7,7 @@
 #include "cli/options/command_line.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
+#include "collect/flight/save_requests.h"
 
 namespace fulcrum::cli {
 namespace {
@@ -25,6 +26,8 @@ int run(const DoctorOptions& /*options*/) {
     const bool usable = examine_machine(out);
     return print(out.text()) == 0 && usable ? 0 : failed;
 }
+
+int run(const SaveOptions& options) { return print(collect::ask_to_save(options.recording) + "\n"); }
 
 int run(const Finished& finished) { return finished.status; }
 

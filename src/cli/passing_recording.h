@@ -19,6 +19,7 @@ public:
             throw Failure("cannot make a temporary folder: {}. Name another place in TMPDIR.", error_text());
         options.output = folder_ + "/live.fulcrum";
         options.pid = pid;
+        options.saves = false;
         options.period = from_seconds(1 / collect::sample_frequency);
     }
     ~PassingRecording() {

@@ -73,6 +73,10 @@ struct DumpOptions {
     int pid = 0;
 };
 
+struct SaveOptions {
+    std::string recording;
+};
+
 struct DoctorOptions {};
 
 // Help or an error has been printed already.
@@ -81,6 +85,6 @@ struct Finished {
 };
 
 using Request = std::variant<collect::Options, ListOptions, ReportOptions, AnnotateOptions, ViewOptions, ExportOptions,
-                             DiffOptions, MergeOptions, TopOptions, DumpOptions, DoctorOptions, Finished>;
+                             DiffOptions, MergeOptions, TopOptions, DumpOptions, SaveOptions, DoctorOptions, Finished>;
 
 }  // namespace fulcrum::cli

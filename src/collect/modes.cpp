@@ -5,6 +5,8 @@
 #include "collect/explain/request_probes.h"
 #include "collect/explain/step_context.h"
 #include "collect/explain/step_reader.h"
+#include "collect/flight/crash_watch.h"
+#include "collect/flight/flight_saver.h"
 #include "collect/metrics/event_sampler.h"
 #include "collect/metrics/metrics_poller.h"
 #include "collect/sample/code_lister.h"
@@ -12,6 +14,7 @@
 #include "collect/sample/heap_sampler.h"
 #include "collect/sample/kernel_sampler.h"
 #include "collect/sample/machine_watch.h"
+#include "collect/sample/python_thread_names.h"
 #include "collect/sample/tick_sampler.h"
 #include "collect/sample/wait_poller.h"
 #include "collect/trace/tracer.h"
@@ -54,6 +57,11 @@ Sources sources_of(Run& run, const std::vector<EventCode>& events) {
     Sources sources = sources_of_mode(run);
     recording::Id id = 0;
     for (const EventCode& code : events) sources.push_back(std::make_unique<EventSampler>(run, code, ++id));
+    if (!run.options.coverage) sources.push_back(std::make_unique<PythonThreadNames>(run));
+    if (run.options.last != 0 && run.options.saves) {
+        sources.push_back(std::make_unique<CrashWatch>(run));
+        sources.push_back(std::make_unique<FlightSaver>(run));
+    }
     return sources;
 }
 

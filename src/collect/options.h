@@ -65,6 +65,7 @@ struct CoverageOptions {
 struct ExplainOptions {
     std::vector<std::string> latency;
     std::vector<std::string> latency_regions;
+    Nanos save_above = 0;
 };
 
 struct Options {
@@ -76,6 +77,7 @@ struct Options {
     std::optional<Nanos> duration;
     bool wait_children = false;
     uint64_t last = 0;  // Bytes to keep, or 0 for all.
+    bool saves = true;  // Copies of those, when something has happened.
     // At the attached process alone, for which stacks that need perf are not essential.
     bool is_glance = false;
     bool heap = true;

@@ -67,6 +67,8 @@ static std::optional<TaskStatus> read_status_at(const std::string& path) {
     status.blocked_signals = fields.number();
     fields.skip(1);
     status.caught_signals = fields.number();
+    fields.skip(17);
+    status.ending = static_cast<int>(fields.number());
     return status;
 }
 

@@ -24,6 +24,7 @@ struct TaskStatus {
     Nanos processor_time = 0;
     uint64_t blocked_signals = 0;
     uint64_t caught_signals = 0;
+    int ending = 0;  // Of a zombie, as `wait` gives it.
 
     bool blocks(int signal) const { return (blocked_signals >> (signal - 1) & 1) != 0; }
     bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }

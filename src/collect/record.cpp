@@ -157,7 +157,9 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
 
     Signals signals(ranks != nullptr ? ranks->place().launcher : 0);
     std::optional<Guardian> guardian;
-    if (options.pid != 0 && options.needs_runtime()) guardian.emplace(options.mode(), runtime.path());
+    if (options.pid != 0 && options.needs_runtime())
+        guardian.emplace(
+            Injection{options.mode(), runtime.path(), options.trace && options.python != wire::PythonView::off});
     const TickSupport ticks = probe_ticks(options.samples() ? options.ticks : wire::TickSource::timer);
     check_descriptors();
     Recorder recorder(options.output, runtime.path(), causal ? causal->listener() : nullptr);

@@ -27,9 +27,18 @@ struct Track {
     std::vector<std::pair<recording::Id, recording::Id>> path;
     uint32_t path_generation = 0;
 
+    bool keeps_name = false;
+
     void rename(const std::string& name) {
+        if (keeps_name) return;
         written = written && name == record.name;
         record.name = name;
+    }
+    // The program's own name for it goes before the kernel's.
+    void name_for_good(const std::string& name) {
+        keeps_name = false;
+        rename(name);
+        keeps_name = true;
     }
 };
 

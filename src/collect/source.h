@@ -40,6 +40,9 @@ struct Run {
     // Processor time, by the processors that its thread was allowed.
     std::map<std::vector<uint32_t>, Nanos> time_by_affinity = {};
 
+    // What has just happened that a flight recorder should save, as clauses.
+    std::vector<std::string> incidents = {};
+
     // Puts a plan where the runtime can read it. Warns if there is no room.
     SharedRings share_plan(std::span<const uint8_t> plan, const Process& first) const;
 };

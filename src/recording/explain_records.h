@@ -17,6 +17,14 @@ struct StepShape {
     bool operator==(const StepShape&) const = default;
 };
 
+// What a strand's first step said, for when that has been dropped.
+struct StrandBeginning {
+    uint32_t tid = 0;
+    uint32_t parent_pid = 0;
+    uint32_t site = 0;
+    FULCRUM_FIELDS(tid, parent_pid, site)
+};
+
 // Some of the steps that one thread took while it ran one program. Each is these LEB128 numbers: its place in `shapes`,
 // its flags, its amount, the time since the step before ended, its duration, and for each of its two ends 0, or one
 // more than the thread's CPU time since the last such number.
@@ -27,7 +35,8 @@ struct StepBlock : Record<50, Stream::trace> {
     Nanos time = 0;
     std::vector<StepShape> shapes;
     std::string steps;
-    FULCRUM_FIELDS(strand, pid, own_pid, time, shapes, steps)
+    StrandBeginning beginning = {};
+    FULCRUM_FIELDS(strand, pid, own_pid, time, shapes, steps, beginning)
 };
 
 // With a time, it is the stack of the one wait that ended then.
@@ -37,6 +46,13 @@ struct SiteStack : Record<51, Stream::events> {
     bool has_time = false;
     Nanos time = 0;
     FULCRUM_FIELDS(site, stack, has_time, time)
+};
+
+// In place of a SiteStack with no time, where old events are dropped.
+struct SiteFrames : Record<65> {
+    uint32_t site = 0;
+    std::vector<Id> frames;  // Outermost first.
+    FULCRUM_FIELDS(site, frames)
 };
 
 // Of a channel, or of the site of a device's work.

@@ -36,6 +36,10 @@ std::string keep_numbered(const std::filesystem::path& path) {
     }
 }
 
+std::string path_of_saved(const std::filesystem::path& path, unsigned number) {
+    return with_infix(path, fmt::format("saved{}", number));
+}
+
 std::string path_of_rank(const std::filesystem::path& path, uint32_t rank) {
     return with_infix(path, fmt::format("rank{}", rank));
 }

@@ -15,6 +15,9 @@ std::string keep_numbered(const std::filesystem::path& path);
 // profile.1.fulcrum, for the number 1.
 std::string numbered(const std::filesystem::path& path, unsigned number);
 
+// profile.saved1.fulcrum
+std::string path_of_saved(const std::filesystem::path& path, unsigned number);
+
 // profile.rank3.fulcrum
 std::string path_of_rank(const std::filesystem::path& path, uint32_t rank);
 // Those that exist, by rank.

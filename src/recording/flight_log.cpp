@@ -11,6 +11,19 @@
 
 namespace fulcrum::recording {
 
+namespace {
+
+int copy_part(const Descriptor& file, uint64_t offset, uint64_t size, const Descriptor& into) {
+    for (auto from = static_cast<off_t>(offset); size != 0;) {
+        const ssize_t copied = sendfile(into.get(), file.get(), &from, size);
+        if (copied <= 0) return copied < 0 ? errno : EIO;
+        size -= copied;
+    }
+    return 0;
+}
+
+}  // namespace
+
 FlightLog::FlightLog(uint64_t size, uint64_t written, Nanos origin) : size_(size), origin_(origin) {
     add(written, Keep::always);
 }
@@ -49,6 +62,8 @@ std::optional<Nanos> FlightLog::choose() {
     return missing_before;
 }
 
+int FlightLog::copy(const Descriptor& file, const Descriptor& into) const { return copy_part(file, 0, end_, into); }
+
 int FlightLog::rewrite(Descriptor& file, const std::string& path) {
     drop_superseded();
     std::string draft = path + ".XXXXXX";
@@ -58,12 +73,7 @@ int FlightLog::rewrite(Descriptor& file, const std::string& path) {
     int error = 0;
     end_ = 0;
     for (Chunk& chunk : chunks_) {
-        auto from = static_cast<off_t>(std::exchange(chunk.offset, end_));
-        for (uint64_t left = chunk.size; left != 0 && error == 0;) {
-            const ssize_t copied = sendfile(copy.get(), file.get(), &from, left);
-            if (copied <= 0) error = copied < 0 ? errno : EIO;
-            left -= std::max<ssize_t>(copied, 0);
-        }
+        if (error == 0) error = copy_part(file, std::exchange(chunk.offset, end_), chunk.size, copy);
         end_ += chunk.size;
     }
     if (error == 0 && rename(draft.c_str(), path.c_str()) != 0) error = errno;

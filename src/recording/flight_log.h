@@ -26,6 +26,9 @@ public:
     // Chooses what to drop. Returns the time before which events will be missing, if any will be.
     std::optional<Nanos> choose();
 
+    // All of `file`, as it is. Returns 0 or an error number.
+    int copy(const Descriptor& file, const Descriptor& into) const;
+
     // Replaces `file`, which is at `path`, by a copy of what is left. Returns 0 or an error number.
     int rewrite(Descriptor& file, const std::string& path);
 

@@ -180,6 +180,6 @@ using AnyRecord =
                  SteadyCalls, SourceChanged, OtherLoad, CoverageSettings, CoveredFile, CoveredFunction, Tallied, Rank,
                  MpiContext, MpiBlock, Team, KokkosUse, Metrics, Event, EventSample, DeviceQueue, DeviceWork, Command,
                  StepBlock, SiteStack, ObjectName, PollingFrame, ExplainedRun, BlockTaken, BlockReleased, DataName,
-                 Machine, Affinity, Listing, KernelSample, KernelFunction, Counted>;
+                 Machine, Affinity, Listing, KernelSample, KernelFunction, Counted, Await, SiteFrames>;
 
 }  // namespace fulcrum::recording

@@ -16,6 +16,8 @@ public:
         : block_{{}, strand, pid, own_pid}, origin_(origin), time_(origin) {}
 
     bool is_in_use() const { return block_.strand != 0; }
+    bool goes_on() const { return is_in_use() && !has_ended_; }
+    Id id() const { return block_.strand; }
     bool empty() const { return indexes_.empty(); }
     bool is_full() const { return numbers_.size() >= StepBuffer::capacity; }
     // When the last step ended.
@@ -23,6 +25,9 @@ public:
 
     void add(const wire::Step& step) {
         if (empty()) block_.time = time_ - origin_;
+        if (step.kind == wire::StepKind::began)
+            block_.beginning = {step.amount, static_cast<uint32_t>(step.other), step.site};
+        has_ended_ = has_ended_ || step.kind == wire::StepKind::thread_ended;
         const StepShape shape = {step.kind, step.site, step.object, step.other};
         const auto [entry, added] = indexes_.try_emplace(shape, shapes_.size());
         if (added) shapes_.push_back(shape);
@@ -65,6 +70,7 @@ private:
     Nanos origin_ = 0;
     Nanos time_ = 0;
     Nanos clock_ = 0;
+    bool has_ended_ = false;
 };
 
 struct DecodedStep {

@@ -126,6 +126,16 @@ struct ImageEnded : Record<30, Stream::trace> {
     FULCRUM_FIELDS(image, by_exec)
 };
 
+// A coroutine or a greenlet was suspended. The site's frames are the chain of calls that waited together.
+struct Await : Record<64, Stream::trace> {
+    Id thread = 0;
+    Id site = 0;
+    Nanos end = 0;
+    Nanos duration = 0;
+    bool unfinished = false;
+    FULCRUM_FIELDS(thread, site, end, duration, unfinished)
+};
+
 // One run of an OpenMP parallel region.
 struct Team : Record<42, Stream::trace> {
     Id thread = 0;

@@ -101,7 +101,40 @@ void Writer::flush_locked() {
     append_chunk(Stream::definitions, buffer_of(Stream::definitions), FlightLog::Keep::always);
     for (const Stream stream : {Stream::events, Stream::trace, Stream::messages, Stream::metrics})
         append_chunk(stream, buffer_of(stream), FlightLog::Keep::while_new);
-    if (flight_log_ && flight_log_->is_due()) drop_old_events();
+    append_chunk(Stream::definitions, passing_, FlightLog::Keep::while_new);
+    if (flight_log_ && flight_log_->is_due() && !is_held_) drop_old_events();
+}
+
+void Writer::hold_for_copy() {
+    const std::lock_guard lock(mutex_);
+    is_held_ = true;
+}
+
+std::string Writer::save_copy(const std::vector<Warning>& notes) {
+    const std::lock_guard lock(mutex_);
+    flush_locked();
+    is_held_ = false;
+    std::string path;
+    Descriptor copy;
+    for (unsigned number = 1; !copy && (number == 1 || errno == EEXIST); ++number) {
+        path = path_of_saved(file_path_, number);
+        copy = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    }
+    if (!copy) throw Failure("cannot make {}: {}.", path, error_text());
+    std::string last;
+    for (const Warning& note : notes) {
+        encode(last, Warning::number);
+        encode(last, note);
+    }
+    encode(last, End::number);
+    encode(last, End{{}, false, 0, 0, true, flight_log_->file_size()});
+    const std::string_view chunk = chunk_of(Stream::definitions, last);
+    int error = flight_log_->copy(file_, copy);
+    errno = ENOSPC;
+    if (error == 0 && ::write(copy.get(), chunk.data(), chunk.size()) != std::ssize(chunk)) error = errno;
+    if (error == 0) return path;
+    unlink(path.c_str());
+    throw Failure("cannot write {}: {}. Make room there.", path, error_text(error));
 }
 
 void Writer::drop_old_events() {
@@ -112,6 +145,12 @@ void Writer::drop_old_events() {
 
 void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep keep) {
     if (content.empty()) return;
+    const std::string_view chunk = chunk_of(stream, content);
+    append(chunk);
+    if (flight_log_ && error_ == 0) flight_log_->add(chunk.size(), keep);
+}
+
+std::string_view Writer::chunk_of(Stream stream, std::string& content) {
     // A busy thread fills a chunk of the trace every millisecond. Its times repeat only by chance, so short matches
     // cost time and save nothing.
     const bool hurried = stream == Stream::trace || stream == Stream::messages;
@@ -124,8 +163,7 @@ void Writer::append_chunk(Stream stream, std::string& content, FlightLog::Keep k
     if (ZSTD_isError(size) != 0 && error_ == 0) error_ = ENOMEM;
     const auto header = ChunkHeader::of(static_cast<uint32_t>(stream), static_cast<uint32_t>(size));
     std::memcpy(compressed_.data(), &header, sizeof header);
-    append(std::string_view(compressed_).substr(0, sizeof header + size));
-    if (flight_log_ && error_ == 0) flight_log_->add(sizeof header + size, keep);
+    return std::string_view(compressed_).substr(0, sizeof header + size);
 }
 
 void Writer::append(std::string_view bytes) {

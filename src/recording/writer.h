@@ -31,6 +31,20 @@ public:
         if (buffer.size() >= (R::stream == Stream::messages ? message_chunk_size : chunk_size)) flush_locked();
     }
 
+    // A definition that may be dropped with the events of its time, such as one that the next will replace.
+    template <class R>
+    void write_passing(const R& record) {
+        if (!flight_log_) return write(record);
+        const std::lock_guard lock(mutex_);
+        encode(passing_, R::number);
+        encode(passing_, record);
+    }
+
+    // Drops nothing more until `save_copy`.
+    void hold_for_copy();
+    // Writes a whole recording beside this one, of what that has now, and returns its path. Throws Failure.
+    std::string save_copy(const std::vector<Warning>& notes);
+
     void flush();
     void flush(Checkpoint totals);
 
@@ -57,6 +71,8 @@ private:
     Descriptor create(const std::string& wanted);
     void flush_locked();
     void append_chunk(Stream stream, std::string& content, FlightLog::Keep keep);
+    // Empties `content`. The chunk lasts until the next call.
+    std::string_view chunk_of(Stream stream, std::string& content);
     template <class R>
     void append_alone(const R& record, FlightLog::Keep keep);
     void append(std::string_view bytes);
@@ -71,7 +87,9 @@ private:
     std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
     mutable std::mutex mutex_;
     std::array<std::string, 5> buffers_;
+    std::string passing_;
     std::string compressed_;
+    bool is_held_ = false;
     std::optional<FlightLog> flight_log_;
     int error_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "runtime/python_frames.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "runtime/plugins/dynamic_tables.h"
@@ -27,7 +29,7 @@ public:
         }
         const uint32_t number = memory_.codes + 1;
         unwind::PythonCode text;
-        if (number == wire::max_python_codes || !read_code(python, block_.space, code, true, text) ||
+        if (number == wire::max_python_codes || !read_code(python, block_.space, code, text) ||
             !block_.ring->write(wire::PythonCodeSeen{number}, &text, text.size()))
             return 0;
         memory_.keys[number] = text.key();
@@ -104,6 +106,27 @@ unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registe
     }
     RingCodes codes(block);
     return weave(python, block.space, state, {found, memory.stack_pointers.data(), native.end, module}, codes, frames);
+}
+
+size_t put_python_in_site(unwind::Memory& memory, std::span<wire::Frame> frames, size_t depth) {
+    dl_find_object interpreter;
+    const auto own_state = own_thread_state.load(std::memory_order_acquire);
+    if (own_state == nullptr || !python.hides_own_code ||
+        _dl_find_object(reinterpret_cast<void*>(python.own_code), &interpreter) != 0)
+        return depth;
+    const auto is_inside = [&](wire::Frame frame) {
+        return frame.address >= reinterpret_cast<uint64_t>(interpreter.dlfo_map_start) &&
+               frame.address < reinterpret_cast<uint64_t>(interpreter.dlfo_map_end);
+    };
+    size_t next = std::ranges::find_if(frames.first(depth), is_inside) - frames.begin();
+    const auto state = reinterpret_cast<uint64_t>(next != depth ? own_state() : nullptr);
+    uint64_t frame = innermost_frame(python, memory, state);
+    if (frame == 0) return depth;
+    for (; frame != 0 && next + 2 <= frames.size(); frame = calling_frame(python, memory, frame)) {
+        frames[next++] = {code_of_frame(python, memory, frame), wire::python_module};
+        frames[next++] = {instruction_of_frame(python, memory, frame), wire::python_module};
+    }
+    return next;
 }
 
 }  // namespace fulcrum::runtime

@@ -33,4 +33,8 @@ struct PythonMemory {
 // The calling thread's stack. Wants signals blocked, and the handler's stack.
 unwind::Walk walk_own_stack(ThreadBlock& block, const unwind::Registers& registers, std::span<wire::Frame> frames);
 
+// For a call site, whose `depth` frames have their addresses. From where the interpreter is among them, puts two for
+// each Python frame in their place: its code object, and its instruction. Returns the new depth.
+size_t put_python_in_site(unwind::Memory& memory, std::span<wire::Frame> frames, size_t depth);
+
 }  // namespace fulcrum::runtime

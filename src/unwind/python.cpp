@@ -46,26 +46,6 @@ uint64_t hash_of_string(const PythonLayout& layout, Memory& memory, uint64_t str
     return hash;
 }
 
-// Returns the size of its UTF-8.
-size_t read_string(const PythonLayout& layout, Memory& memory, uint64_t string, std::span<char> into) {
-    const uint64_t state = state_of(layout, memory, string);
-    const unsigned width = state >> 2 & 7;
-    const bool is_compact = (state >> 5 & 1) != 0;
-    if (!is_compact || width == 0 || width > 4) return 0;
-    const uint64_t start = letters_of(layout, string, state);
-    size_t size = 0;
-    for (uint64_t i = 0, length = field_of(layout, memory, string, object_length);
-         i < length && size + 4 <= into.size(); ++i) {
-        const uint64_t letter = memory.number_at(start + i * width, width);
-        // How Python keeps a byte of a path that is not UTF-8 (PEP 383).
-        const bool is_raw_byte = letter >= 0xdc80 && letter <= 0xdcff;
-        const unsigned more = letter < 0x80 || is_raw_byte ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
-        into[size++] = static_cast<char>((more != 0 ? 0xff80 >> more : 0) | letter >> 6 * more);
-        for (unsigned left = more; left-- > 0;) into[size++] = static_cast<char>(0x80 | (letter >> 6 * left & 0x3f));
-    }
-    return size;
-}
-
 class Weaver {
 public:
     Weaver(const Python& python, Memory& memory, const NativeStack& native, CodeNumbers& numbers, std::span<Frame> into)
@@ -90,24 +70,13 @@ public:
 
 private:
     void add_python(uint64_t frame) {
-        constexpr uint64_t tag_bits = 3;
-        const uint64_t code = memory_.word_at(frame + layout_.frame_code) & ~tag_bits;
-        const uint64_t instruction = memory_.word_at(frame + layout_.frame_instruction);
+        const uint64_t code = code_of_frame(python_, memory_, frame);
         const uint64_t identity = identity_of(python_, memory_, code);
         const uint64_t number = identity != 0 ? numbers_.number_of(code, identity) : 0;
         if (number == 0) return;
-        const uint64_t index = saturating_sub(instruction, first_instruction(frame, code)) / sizeof(uint16_t);
-        into_[depth_++] = {
-            number << wire::instruction_bits | std::min<uint64_t>(index, (1 << wire::instruction_bits) - 1),
-            wire::python_module};
+        into_[depth_++] = {number << wire::instruction_bits | instruction_of_frame(python_, memory_, frame),
+                           wire::python_module};
         if (python_.hides_own_code && hidden_ == wire::python_module) hidden_ = native_.interpreter;
-    }
-
-    // Without the GIL, each thread runs a copy of the bytecode. The first copy is the code object's own.
-    uint64_t first_instruction(uint64_t frame, uint64_t code) {
-        const uint64_t copy = layout_.code_copies != 0 ? memory_.number_at(frame + layout_.frame_copy, 4) : 0;
-        return copy == 0 ? code + layout_.code_instructions
-                         : memory_.word_at(memory_.word_at(code + layout_.code_copies) + 8 + 8 * copy);
     }
 
     void end_group(uint64_t mark) {
@@ -140,6 +109,25 @@ private:
 
 }  // namespace
 
+size_t read_string(const PythonLayout& layout, Memory& memory, uint64_t string, std::span<char> into) {
+    const uint64_t state = state_of(layout, memory, string);
+    const unsigned width = state >> 2 & 7;
+    const bool is_compact = (state >> 5 & 1) != 0;
+    if (!is_compact || width == 0 || width > 4) return 0;
+    const uint64_t start = letters_of(layout, string, state);
+    size_t size = 0;
+    for (uint64_t i = 0, length = field_of(layout, memory, string, object_length);
+         i < length && size + 4 <= into.size(); ++i) {
+        const uint64_t letter = memory.number_at(start + i * width, width);
+        // How Python keeps a byte of a path that is not UTF-8 (PEP 383).
+        const bool is_raw_byte = letter >= 0xdc80 && letter <= 0xdcff;
+        const unsigned more = letter < 0x80 || is_raw_byte ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
+        into[size++] = static_cast<char>((more != 0 ? 0xff80 >> more : 0) | letter >> 6 * more);
+        for (unsigned left = more; left-- > 0;) into[size++] = static_cast<char>(0x80 | (letter >> 6 * left & 0x3f));
+    }
+    return size;
+}
+
 uint64_t PythonCode::key() const { return hash_bytes(this, size()); }
 
 uint64_t identity_of(const Python& python, Memory& memory, uint64_t code) {
@@ -154,7 +142,7 @@ uint64_t identity_of(const Python& python, Memory& memory, uint64_t code) {
     return identity * 0x9e3779b97f4a7c15 | 1;
 }
 
-bool read_code(const Python& python, Memory& memory, uint64_t code, bool with_lines, PythonCode& into) {
+bool read_code(const Python& python, Memory& memory, uint64_t code, PythonCode& into) {
     constexpr size_t longest_string = 1024;
     const PythonLayout& layout = python.layout;
     const std::span<char> text = into.text;
@@ -164,7 +152,7 @@ bool read_code(const Python& python, Memory& memory, uint64_t code, bool with_li
                                  text.subspan(into.name_size, longest_string));
     const std::span<char> rest = text.subspan(into.name_size + into.file_size);
     const uint64_t lines = memory.word_at(code + layout.code_lines);
-    into.lines_size = with_lines ? std::min<uint64_t>(field_of(layout, memory, lines, object_length), rest.size()) : 0;
+    into.lines_size = std::min<uint64_t>(field_of(layout, memory, lines, object_length), rest.size());
     for (size_t i = 0; i < into.lines_size; ++i)
         rest[i] = static_cast<char>(memory.number_at(lines + layout.object_header + bytes_content + i, 1));
     return into.name_size != 0;
@@ -198,6 +186,22 @@ uint64_t calling_frame(const Python& python, Memory& memory, uint64_t frame) {
     } while (frame != 0 && layout.minor_version != 11 &&
              memory.number_at(frame + layout.frame_owner, 1) >= first_owner_of_marks);
     return frame;
+}
+
+uint64_t code_of_frame(const Python& python, Memory& memory, uint64_t frame) {
+    constexpr uint64_t tag_bits = 3;
+    return memory.word_at(frame + python.layout.frame_code) & ~tag_bits;
+}
+
+uint32_t instruction_of_frame(const Python& python, Memory& memory, uint64_t frame) {
+    const PythonLayout& layout = python.layout;
+    const uint64_t code = code_of_frame(python, memory, frame);
+    // Without the GIL, each thread runs a copy of the bytecode. The first copy is the code object's own.
+    const uint64_t copy = layout.code_copies != 0 ? memory.number_at(frame + layout.frame_copy, 4) : 0;
+    const uint64_t first = copy == 0 ? code + layout.code_instructions
+                                     : memory.word_at(memory.word_at(code + layout.code_copies) + 8 + 8 * copy);
+    const uint64_t index = saturating_sub(memory.word_at(frame + layout.frame_instruction), first) / sizeof(uint16_t);
+    return std::min<uint64_t>(index, (1 << wire::instruction_bits) - 1);
 }
 
 Walk weave(const Python& python, Memory& memory, uint64_t thread_state, const NativeStack& native, CodeNumbers& numbers,

@@ -30,7 +30,9 @@ struct PythonCode {
 
 // 0 if `code` is no code object. A later one at the same address has another, unless it is much the same.
 uint64_t identity_of(const Python& python, Memory& memory, uint64_t code);
-bool read_code(const Python& python, Memory& memory, uint64_t code, bool with_lines, PythonCode& into);
+bool read_code(const Python& python, Memory& memory, uint64_t code, PythonCode& into);
+// Returns the size of its UTF-8.
+size_t read_string(const PythonLayout& layout, Memory& memory, uint64_t string, std::span<char> into);
 
 // 0 if the thread runs no Python.
 uint64_t find_thread_state(const Python& python, Memory& memory, uint64_t tid);
@@ -38,6 +40,10 @@ uint64_t find_thread_state(const Python& python, Memory& memory, uint64_t tid);
 // Each is 0 if there is none.
 uint64_t innermost_frame(const Python& python, Memory& memory, uint64_t thread_state);
 uint64_t calling_frame(const Python& python, Memory& memory, uint64_t frame);
+
+uint64_t code_of_frame(const Python& python, Memory& memory, uint64_t frame);
+// Its index in the code.
+uint32_t instruction_of_frame(const Python& python, Memory& memory, uint64_t frame);
 
 class CodeNumbers {
 public:

@@ -43,7 +43,10 @@ struct Gathering {
     int32_t tick_signal;
     uint32_t arrived;
     uint32_t hazards;
-    Verdict verdict;  // A futex.
+    Verdict verdict;      // A futex.
+    void* python_plugin;  // Its StartPlugin, if the guardian has loaded it.
+    // What the runtime wants a thread to run afterwards, from a safe point.
+    void (*sequel)(Errand&, const uint64_t* registers);
     Ticket ticket;
     std::array<char, PATH_MAX> runtime_path;
 };

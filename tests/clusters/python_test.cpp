@@ -86,6 +86,73 @@ asyncio.run(main())
     }
 }
 
+TEST(Python, AwaitsHaveTheirChainsAndTheirTimes) {
+    write_file(scratch() / "awaits.py", R"(import asyncio
+def numbers(): yield 1
+async def fetch():
+    await asyncio.sleep(0.05)
+async def handle():
+    for _ in numbers(): await fetch()
+async def stuck():
+    await asyncio.Event().wait()
+async def main():
+    task = asyncio.create_task(stuck())
+    await asyncio.gather(handle(), handle(), handle())
+asyncio.new_event_loop().run_until_complete(main())
+import os; os._exit(0)
+)");
+    for (const Path& python : pythons()) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({}, {python, scratch() / "awaits.py"});
+        const Fields fetch = run.find("awaits", "function", "fetch");
+        EXPECT_EQ(fetch["count"], 3);
+        EXPECT_GE(fetch["longest_seconds"], 0.04);
+        EXPECT_EQ(fetch["line"], 4);
+        EXPECT_EQ(fetch.text("chain/0/function"), "sleep");
+        EXPECT_EQ(fetch["chain/2/line"], 6);
+        EXPECT_EQ(fetch.list("chain").size(), 3);
+        EXPECT_EQ(run.find("awaits", "function", "stuck")["unfinished"], 1);
+        EXPECT_EQ(run.list("awaits").size(), 3) << "main waits too, and a generator does not";
+    }
+}
+
+TEST(Python, ThreadsHavePythonsNames) {
+    write_file(scratch() / "named.py", R"(import threading, time
+class Opened(threading.Thread):
+    def run(self): time.sleep(0.3)
+opened = Opened(name="with a dict")
+opened.__dict__ = dict(vars(opened))
+threads = [opened, threading.Thread(target=time.sleep, args=[0.3], name="plain")]
+for thread in threads: thread.start()
+)");
+    for (const Path& python : pythons()) {
+        SCOPED_TRACE(python);
+        const Report found = profile({"sample"}, {python, scratch() / "named.py"}).report;
+        for (const char* name : {"plain", "with a dict"}) EXPECT_GT(found.thread(name).wait, 0);
+    }
+    EXPECT_TRUE(trace({}, {pythons()[0], scratch() / "named.py"}).has_item("threads", "name", "plain"));
+}
+
+TEST(Python, MemoryIsLaidToItsLines) {
+    write_file(scratch() / "memory.py", R"(def large():
+    return bytes(30_000_000)
+def small():
+    chain = None
+    for _ in range(600_000): chain = (chain, 0)
+    return chain
+kept = large(), small()
+)");
+    for (const Path& python : {pythons().front(), pythons().back()}) {
+        SCOPED_TRACE(python);
+        const Fields heap = trace_report({profile({"sample"}, {python, scratch() / "memory.py"}).recording});
+        EXPECT_EQ(heap.find("heap", "function", "large")["line"], 2);
+        EXPECT_EQ(heap.find("heap", "function", "small")["line"], 5);
+        EXPECT_GT(heap.find("heap", "function", "small")["peak_bytes"], 20e6);
+        const Traced run = trace({"--memory"}, {python, scratch() / "memory.py"});
+        EXPECT_EQ(run.find("memory/sites", "function", "large")["line"], 2);
+    }
+}
+
 TEST(Python, GreenletsHaveStacksOfTheirOwn) {
     write_file(scratch() / "switching.py", R"(import greenlet, time
 def step(): pass
@@ -110,6 +177,8 @@ while not tasks[1].dead:
         EXPECT_EQ(run.function("step").find("callers", "name", "light")["calls"], 3);
         EXPECT_FALSE(run.function("heavy").has("callers/0/name"));
         EXPECT_GE(run.function("heavy")["total_seconds"], 0.149);
+        EXPECT_EQ(run.find("awaits", "function", "light")["count"], 3);
+        EXPECT_GE(run.find("awaits", "function", "light")["seconds"], 0.099);
         EXPECT_LT(run.function("light")["total_seconds"], run["seconds"] - 0.149);
     }
 }

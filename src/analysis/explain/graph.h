@@ -124,6 +124,7 @@ struct Graph {
 
     Nanos began = UINT64_MAX;
     Nanos ended = 0;
+    bool starts_midway = false;  // The program's first steps are missing.
     uint32_t processors = 0;
     uint32_t last_step = none;  // With which the run ends.
 

@@ -62,7 +62,9 @@ void Loader::begin_recording(const Recording& recording) {
     reading_ = &recording;
     first_strand_ = graph_.strands.size();
     strands_.clear();
-    began_ = placed.time(run.began);
+    began_ = placed.time(std::max(run.began, catalog.trimmed_before));
+    is_trimmed_ = catalog.trimmed_before != 0;
+    graph_.starts_midway = graph_.starts_midway || run.is_delayed || is_trimmed_;
     graph_.began = std::min(graph_.began, began_);
     graph_.ended = std::max({graph_.ended, began_, placed.time(run.ended)});
     graph_.launched.emplace_back(recording_, placed.pid_for(run.pid));
@@ -110,7 +112,31 @@ Step Loader::step_of(const recording::StepShape& shape, const recording::StepBlo
     return step;
 }
 
+Strand& Loader::add_strand(const recording::StepBlock& block, uint32_t tid) {
+    strands_[block.strand] = graph_.strands.size();
+    return graph_.strands.emplace_back(Strand{recording_, reading_->placed().pid_for(block.pid), block.own_pid, tid});
+}
+
+// A main thread that began after its others would be taken for an exec.
+Nanos Loader::earliest_beginning_of(const Strand& strand) const {
+    return began_ + (is_trimmed_ && !strand.is_main() ? 1 : 0);
+}
+
+void Loader::make_up_for_dropped_beginning(const recording::StepBlock& block) {
+    if (strands_.contains(block.strand) || block.beginning.tid == 0 ||
+        (!block.shapes.empty() && block.shapes.front().kind == StepKind::began))
+        return;
+    Strand& strand = add_strand(block, block.beginning.tid);
+    const Nanos time = earliest_beginning_of(strand);
+    strand.loose.push_back({.began = time,
+                            .ended = time,
+                            .other = block.beginning.parent_pid,
+                            .amount = strand.tid,
+                            .site = site_of(block.beginning.site)});
+}
+
 void Loader::steps(const recording::StepBlock& block) {
+    if (is_trimmed_) make_up_for_dropped_beginning(block);
     std::vector<Step> shapes;
     shapes.reserve(block.shapes.size());
     for (const recording::StepShape& shape : block.shapes) shapes.push_back(step_of(shape, block));
@@ -125,11 +151,7 @@ void Loader::steps(const recording::StepBlock& block) {
         if (begins != (strand == nullptr) || step.kind > wire::last_recorded_step ||
             std::max(read.began, read.ended) > latest)
             return;
-        if (begins) {
-            strands_[block.strand] = graph_.strands.size();
-            graph_.strands.push_back({recording_, reading_->placed().pid_for(block.pid), block.own_pid, read.amount});
-            strand = &graph_.strands.back();
-        }
+        if (begins) strand = &add_strand(block, read.amount);
         if (step.kind == StepKind::device_work) {
             const auto [first, is_first] = half_told_.try_emplace(block.strand, block.shapes[read.shape]);
             if (is_first) return;
@@ -140,8 +162,10 @@ void Loader::steps(const recording::StepBlock& block) {
             strand = &graph_.strands[strands_[block.strand]];
             return;
         }
+        // Other threads' steps of that time may be gone.
+        if (is_trimmed_ && read.ended < began_ && !wire::outlasts_its_time(step.kind, read.flags)) return;
         // What came before --delay had passed takes no time.
-        step.began = std::max(read.began, begins ? began_ : strand->loose.back().ended);
+        step.began = std::max(read.began, begins ? earliest_beginning_of(*strand) : strand->loose.back().ended);
         step.ended = std::max(read.ended, step.began);
         step.flags = read.flags;
         step.amount = read.amount;
@@ -210,6 +234,13 @@ void Loader::add_commands(const Recording& recording) {
     for (const recording::Command& command : recording.catalog().commands) {
         const Nanos time = std::max(recording.placed().time(command.time), began_);
         std::deque<uint32_t>& strands = awaiting[command.pid];
+        if (is_trimmed_) {
+            // Of the programs that a process ran before the cut, only the last is left.
+            const bool has_old = !strands.empty() && graph_.strands[strands.front()].loose.front().began == began_;
+            if (has_old && time == began_) graph_.strands[strands.front()].command = command.words;
+            if (time == began_) continue;
+            if (has_old) strands.pop_front();
+        }
         if (command.is_opaque) {
             graph_.strands.push_back({recording_, command.pid, command.pid, command.pid, {}, command.words, true});
             graph_.strands.back().loose.push_back({time, time});

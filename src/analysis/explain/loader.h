@@ -40,6 +40,9 @@ private:
     uint32_t object_of(Family family, uint64_t number);
     uint32_t site_of(uint32_t number);
     Step step_of(const recording::StepShape& shape, const recording::StepBlock& block);
+    Strand& add_strand(const recording::StepBlock& block, uint32_t tid);
+    Nanos earliest_beginning_of(const Strand& strand) const;
+    void make_up_for_dropped_beginning(const recording::StepBlock& block);
     void add_device_work(const recording::StepShape& begins, const recording::StepShape& ends, uint32_t queue,
                          uint32_t teller);
     void end_queues();
@@ -56,6 +59,7 @@ private:
     uint32_t recording_ = 0;
     const Recording* reading_ = nullptr;
     Nanos began_ = 0;
+    bool is_trimmed_ = false;  // By --last.
     size_t first_strand_ = 0;
     std::vector<uint32_t> requests_;  // By progress point, in Graph::request_names.
     std::unordered_map<recording::Id, uint32_t> strands_;

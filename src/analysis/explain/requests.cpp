@@ -1,5 +1,6 @@
 // The paths of the slowest requests, beside those of typical ones.
 #include "analysis/explain/critical_path.h"
+#include "recording/request_pairs.h"
 
 namespace fulcrum::analysis::explain {
 namespace {
@@ -10,32 +11,16 @@ struct Span {
     uint32_t last;
 };
 
-// An end without an id belongs to its own thread's latest beginning, or else to the oldest of any thread.
 std::vector<Span> pair_up(const Graph& graph, std::vector<uint32_t>& steps) {
     std::ranges::stable_sort(steps, {}, [&](uint32_t step) { return graph.steps[step].began; });
-    std::unordered_map<uint32_t, uint32_t> by_id;
-    std::set<uint32_t> open;
-    std::set<std::pair<Nanos, uint32_t>> by_age;
+    recording::RequestPairs pairs(graph.starts_midway);
     std::vector<Span> spans;
     for (const uint32_t index : steps) {
         const Step& step = graph.steps[index];
-        if (step.kind == StepKind::request_began && step.object != 0) {
-            by_id[step.object] = index;
-        } else if (step.kind == StepKind::request_began) {
-            open.insert(index);
-            by_age.emplace(step.began, index);
-        } else if (step.object != 0) {
-            if (const auto first = by_id.extract(step.object))
-                spans.push_back(
-                    {graph.steps[first.mapped()].began, step.ended - graph.steps[first.mapped()].began, index});
-        } else if (!open.empty()) {
-            const auto after = open.upper_bound(index);
-            const bool has_own = after != open.begin() && graph.strand_of(*std::prev(after)) == graph.strand_of(index);
-            const uint32_t first = has_own ? *std::prev(after) : by_age.begin()->second;
-            const Nanos began = graph.steps[first].began;
-            open.erase(first);
-            by_age.erase({began, first});
-            spans.push_back({began, step.ended - began, index});
+        if (step.kind == StepKind::request_began) {
+            pairs.begin(graph.strand_of(index), step.object, step.began);
+        } else if (const std::optional<Nanos> began = pairs.end(graph.strand_of(index), step.object)) {
+            spans.push_back({*began, step.ended - *began, index});
         }
     }
     return spans;

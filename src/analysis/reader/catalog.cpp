@@ -47,6 +47,7 @@ struct Filer {
     void operator()(rec::Command& record) { catalog.commands.push_back(std::move(record)); }
     void operator()(rec::ExplainedRun& record) { catalog.explained = std::move(record); }
     void operator()(rec::ObjectName& record) { catalog.object_names[record.object] = record.name; }
+    void operator()(rec::SiteFrames& record) { catalog.site_frames.push_back(std::move(record)); }
     void operator()(rec::PollingFrame& record) { catalog.polling_frames.insert(record.frame); }
     void operator()(rec::Machine& record) { catalog.machine = std::move(record); }
     void operator()(rec::Affinity& record) { keep(catalog.affinities, record.thread, record); }

@@ -69,6 +69,7 @@ struct Catalog {
     std::vector<recording::Command> commands;
     std::optional<recording::ExplainedRun> explained;
     std::unordered_map<uint64_t, recording::Id> object_names;
+    std::vector<recording::SiteFrames> site_frames;
     std::set<recording::Id> polling_frames;
 
     std::optional<recording::Machine> machine;

@@ -62,7 +62,21 @@ void Recording::preview_samples(const Take& take) {
     });
 }
 
+// As the events that were dropped had them.
+void Recording::restate_sites(const Take& take) const {
+    const auto give = [&](recording::AnyRecord record) { take(record); };
+    for (const recording::SiteFrames& site : catalog_.site_frames) {
+        recording::Id node = 0;
+        for (const recording::Id frame : site.frames) {
+            if (frame != 0) give(recording::StackNode{{}, node++, frame});
+        }
+        give(recording::SiteStack{{}, site.site, node});
+        give(recording::ForgetStacks{});
+    }
+}
+
 void Recording::read_samples(const Take& take) {
+    if (catalog_.trimmed_before != 0) restate_sites(take);
     // Samples from before the cut use stacks that were dropped.
     bool has_stacks = catalog_.trimmed_before == 0;
     const auto pass = [&](recording::AnyRecord& record) {

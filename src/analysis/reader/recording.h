@@ -38,6 +38,7 @@ public:
     Nanos duration() const;
 
 private:
+    void restate_sites(const Take& take) const;
     void note_stretch(Nanos from, Nanos to);
     void move_to_job_time(recording::AnyRecord& record) const;
 

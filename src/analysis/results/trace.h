@@ -55,6 +55,15 @@ struct Memory {
     std::vector<CallUse> placements;
 };
 
+// The waits of coroutines or greenlets that were suspended in the same chain of calls.
+struct AwaitChain {
+    Site chain;
+    CodePlace place;  // The innermost that is the user's.
+    Tally waits;
+    Nanos longest = 0;
+    uint64_t unfinished = 0;
+};
+
 struct Counter {
     uint64_t count = 0;
     double least = 0;
@@ -117,6 +126,7 @@ struct Trace {
     std::map<std::tuple<wire::KokkosKind, std::string, std::string>, KokkosUse> kokkos;  // By label and space.
     std::map<std::string, KokkosSpace> kokkos_spaces;
     Devices devices;
+    std::vector<AwaitChain> awaits;
 
     // Each only if it was recorded.
     std::optional<std::vector<Lock>> locks;

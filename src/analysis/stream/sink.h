@@ -29,6 +29,7 @@ enum class Event : uint8_t {
     counters,
     threads,
     notes,
+    awaits,
     teams,
     kokkos,
     metrics,
@@ -74,6 +75,7 @@ public:
     virtual void counted(uint32_t /*thread*/, const recording::Counted& /*burst*/) {}
     virtual void thread_change(const ThreadChange& /*change*/) {}
     virtual void note(const Note& /*note*/) {}
+    virtual void await(const recording::Await& /*wait*/) {}
     virtual void team(const recording::Team& /*team*/) {}
     virtual void kokkos(const recording::KokkosUse& /*use*/) {}
     virtual void metrics(const recording::Metrics& /*reading*/) {}

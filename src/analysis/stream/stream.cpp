@@ -81,6 +81,12 @@ private:
     void take(const recording::KokkosUse& use) { decoding_.emit(Event::kokkos, &Sink::kokkos, use); }
     void take(const recording::ImageEnded& ended) { heap_.end_image(ended.image, ended.by_exec, latest_); }
 
+    void take(recording::Await wait) {
+        wait.duration = decoding_.filter().part_of(wait.duration, wait.end);
+        if (wait.duration != 0 && decoding_.recording.has_thread(wait.thread))
+            decoding_.emit(Event::awaits, &Sink::await, wait);
+    }
+
     void take(const recording::Note& note) {
         if (!decoding_.audience.wants(Event::notes)) return;
         Note event = {index_.thread(note.thread), note.time, decoding_.catalog().names[note.name].text, std::nullopt};

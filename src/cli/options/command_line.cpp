@@ -25,6 +25,9 @@ public:
         declare_pid(*app_.add_subcommand("dump", "Print every thread's stack now, and who holds what it waits for"),
                     dump_.pid, "The process")
             ->required();
+        app_.add_subcommand("save", "Save a copy of what a run with --last has now, and print its name")
+            ->add_option("recording", operand_, "The file that the run is recording to")
+            ->type_name("REC");
         app_.add_subcommand("doctor", "Say what this machine allows, and how to get more");
         declare_operand(*app_.add_subcommand("compat", "Run a command of rocprof-sys, Omnitrace or Coz"),
                         "The command, and then its own arguments", compat::command_names())
@@ -120,6 +123,7 @@ private:
         if (name == "config") return Finished{print(settings_in_force())};
         if (name == "manual") return Finished{print(manual_page(app_, command_called(operand_)))};
         if (name == "completion") return Finished{print(completion_script(app_, operand_))};
+        if (name == "save") return SaveOptions{operand_.empty() ? Preferences(app_).default_recording() : operand_};
         return DoctorOptions{};
     }
 

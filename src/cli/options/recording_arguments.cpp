@@ -235,6 +235,14 @@ RecordingArguments::RecordingArguments(CLI::App& app)
     trace_.declare_events(*trace);
     CLI::App* explain = declare_explain(app, explain_);
     explain_.declare_python(*explain);
+    declare_last(*explain, explain_.options);
+    explain
+        ->add_option_function<double>(
+            "--save-above", [this](double seconds) { explain_.options.explain->save_above = from_seconds(seconds); },
+            "With --last, save a copy whenever a request takes longer than this")
+        ->type_name("SECONDS")
+        ->check(number_between(0.000001, collect::most_seconds, "seconds"))
+        ->needs("--last");
     declare_heap(*sample, sample_.options);
     declare_heap(*explain, explain_.options);
     declare_node(*sample, sample_.options);

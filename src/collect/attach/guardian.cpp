@@ -99,7 +99,7 @@ void give(const Descriptor& socket, const Chore& chore, int flags = 0) {
 
 }  // namespace
 
-Guardian::Guardian(const std::string& mode, const std::string& runtime_path) {
+Guardian::Guardian(const Injection& injection) {
     std::array<int, 2> ends = {-1, -1};
     const bool has_ends = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
     socket_ = Descriptor(ends[0]);
@@ -109,7 +109,7 @@ Guardian::Guardian(const std::string& mode, const std::string& runtime_path) {
         throw Failure("cannot start the process that attaches: {}. Check `ulimit -u` and `ulimit -n`.", error_text());
     if (pid_ != 0) return;
     socket_ = Descriptor();
-    serve(other.get(), parent, {mode, runtime_path, {}});
+    serve(other.get(), parent, injection);
 }
 
 Guardian::~Guardian() { leave(); }

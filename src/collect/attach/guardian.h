@@ -11,7 +11,7 @@ namespace fulcrum::collect {
 class Guardian {
 public:
     // It is forked, so make it before any thread, but after Signals. Throws Failure.
-    Guardian(const std::string& mode, const std::string& runtime_path);
+    explicit Guardian(const Injection& injection);
     ~Guardian();
     Guardian(const Guardian&) = delete;
     Guardian& operator=(const Guardian&) = delete;

@@ -14,6 +14,7 @@
 #include "collect/attach/standstill.h"
 #include "collect/naming/modules.h"
 #include "wire/executable.h"
+#include "wire/plugins/host.h"
 #include "wire/tick_source.h"
 
 namespace fulcrum::collect {
@@ -126,22 +127,55 @@ void see_through_loading(const Target& target, Standstill& standstill, int tid, 
     }
 }
 
-// False if no thread was at a safe point.
-bool try_loading(const Target& target, SafePoints& safe, const wire::Errand& errand, std::span<const uint8_t> library,
-                 const Tries& tries) {
-    const uint64_t stub = target.place_of_stub();
-    Standstill standstill(target, stub);
+// Sends one thread, and has `see_through` follow it. False if none was at a safe point.
+bool try_errand(const Target& target, SafePoints& safe, const wire::Errand& errand, const Tries& tries,
+                const std::function<void(Standstill&, int tid, uint64_t place)>& see_through = {}) {
+    Standstill standstill(target, target.place_of_stub());
     if (!standstill.stop(tries.patience_for_stop())) return false;
     for (HaltedThread* thread : standstill.threads()) {
-        const int tid = thread->tid();
         const uint64_t place = safe.has(*thread, tries.elapsed() > second) ? standstill.send(*thread, errand) : 0;
         if (place == 0) continue;
-        see_through_loading(target, standstill, tid, stub,
-                            place + offsetof(wire::Errand, path) + std::strlen(errand.path.data()), library);
+        if (see_through) see_through(standstill, thread->tid(), place);
         return true;
     }
     return false;
 }
+
+// One of fulcrum's libraries.
+class Library {
+public:
+    // A copy serves one mode, since calls that began in an earlier recording may end in this one.
+    Library(const std::string& path, const std::string& mode) : file_(binary::ElfFile::open(path)) {
+        if (!file_) throw Failure("{} cannot be read.", path);
+        name_ = fmt::format("{}:{}:{}", file_name(path), mode, binary::to_hex(file_->build_id()));
+    }
+
+    bool is_at(const std::string& mapped_path) const { return mapped_path.find(name_) != std::string::npos; }
+
+    // 0 if the process has no copy.
+    uint64_t address_of(const Target& target, const char* symbol) const {
+        const auto copy = std::ranges::find_if(target.mappings(), [&](const Mapping& one) { return is_at(one.path); });
+        return copy != target.mappings().end() ? copy->start + binary::exported_symbol(*file_, symbol).value().start
+                                               : 0;
+    }
+
+    bool try_loading(const Target& target, const std::vector<MappedFile>& files, SafePoints& safe,
+                     const Tries& tries) const {
+        const auto earlier = std::ranges::count_if(target.mappings(), [](const Mapping& one) {
+            return one.offset == 0 && one.path.starts_with(injected_runtime);
+        });
+        const wire::Errand errand = errand_to_load(files, name_, earlier);
+        const uint64_t stub = target.place_of_stub();
+        return try_errand(target, safe, errand, tries, [&](Standstill& standstill, int tid, uint64_t place) {
+            see_through_loading(target, standstill, tid, stub,
+                                place + offsetof(wire::Errand, path) + std::strlen(errand.path.data()), file_->image());
+        });
+    }
+
+private:
+    std::unique_ptr<binary::ElfFile> file_;
+    std::string name_;
+};
 
 wire::Errand errand_to_gather(const Target& target, const wire::Mailbox& mailbox, const HaltedThread& thread) {
     wire::Errand errand = {.function = reinterpret_cast<uint64_t>(mailbox.run)};
@@ -204,6 +238,23 @@ std::optional<wire::Mailbox> tidy(Target& target) {
     return std::nullopt;
 }
 
+void send_on_sequel(Target& target, uint64_t mailbox) {
+    const wire::Errand errand = {
+        .function = reinterpret_cast<uint64_t>(target.value_at<wire::Mailbox>(mailbox).gathering.sequel)};
+    if (errand.function == 0) return;
+    const std::vector<MappedFile> files = target.files();
+    SafePoints safe(target, files);
+    for (Tries tries; tries.next();) {
+        if (try_errand(target, safe, errand, tries)) return;
+    }
+    give_up("start the tracing of Python");
+}
+
+bool has_python(const std::vector<MappedFile>& files) {
+    return std::ranges::any_of(
+        files, [](const MappedFile& one) { return binary::exported_symbol(*one.file, "_PyRuntime").has_value(); });
+}
+
 }  // namespace
 
 void make_join(int pid, const Injection& injection) {
@@ -212,16 +263,15 @@ void make_join(int pid, const Injection& injection) {
     Target target(pid);
     if (wire::classify_executable(proc_path(target.some_thread(), "exe").c_str()) == wire::ExecutableKind::go)
         throw Failure("It is a Go program, which would not survive fulcrum's runtime. Use `fulcrum sample --pid`.");
-    const auto library = binary::ElfFile::open(injection.runtime_path);
-    if (!library) throw Failure("{} cannot be read.", injection.runtime_path);
-    // A copy serves one mode, since calls that began in an earlier recording may end in this one.
-    const std::string name =
-        fmt::format("{}:{}:{}", file_name(injection.runtime_path), injection.mode, binary::to_hex(library->build_id()));
+    const std::vector<MappedFile> files = target.files();
+    const Library runtime(injection.runtime_path, injection.mode);
+    std::optional<Library> plugin;
+    if (injection.traces_python && has_python(files))
+        plugin.emplace(std::filesystem::path(injection.runtime_path).replace_filename(injected_plugin), "trace");
     wire::Gathering gathering = {
         .purpose = wire::Purpose::join, .tick_signal = tick_signal_for(target), .ticket = injection.ticket};
     injection.runtime_path.copy(gathering.runtime_path.data(), gathering.runtime_path.size() - 1);
 
-    std::vector<MappedFile> files;
     std::optional<SafePoints> safe;
     for (Tries tries; tries.next(); target.read_mappings_again()) {
         if (const auto recording = tidy(target)) {
@@ -229,17 +279,15 @@ void make_join(int pid, const Injection& injection) {
             throw Failure("Another fulcrum is recording it. End that first.");
         }
         const std::vector<RuntimeCopy> copies = target.runtimes();
-        const auto copy = std::ranges::find_if(
-            copies, [&](const RuntimeCopy& one) { return one.path.find(name) != std::string::npos; });
-        if (copy == copies.end()) {
-            if (!safe) safe.emplace(target, files = target.files());
-            const auto earlier = std::ranges::count_if(target.mappings(), [](const Mapping& one) {
-                return one.offset == 0 && one.path.starts_with(injected_runtime);
-            });
-            if (try_loading(target, *safe, errand_to_load(files, name, earlier), library->image(), tries)) tries = {};
+        const auto copy = std::ranges::find_if(copies, [&](const RuntimeCopy& one) { return runtime.is_at(one.path); });
+        if (plugin)
+            gathering.python_plugin = reinterpret_cast<void*>(plugin->address_of(target, wire::start_plugin_symbol));
+        if (copy == copies.end() || (plugin && gathering.python_plugin == nullptr)) {
+            if (!safe) safe.emplace(target, files);
+            if ((copy == copies.end() ? runtime : *plugin).try_loading(target, files, *safe, tries)) tries = {};
         } else if (target.value_at<wire::Mailbox>(copy->mailbox).is_ready != 0) {
             const wire::Verdict verdict = gather(target, copy->mailbox, gathering, tries);
-            if (verdict == wire::Verdict::done) return;
+            if (verdict == wire::Verdict::done) return send_on_sequel(target, copy->mailbox);
             if (verdict == wire::Verdict::unreachable)
                 throw Failure(
                     "It could not reach fulcrum's socket, or map the shared memory. Check its limits and its sandbox, "

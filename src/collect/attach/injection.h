@@ -10,7 +10,8 @@ namespace fulcrum::collect {
 struct Injection {
     std::string mode;
     std::string runtime_path;
-    wire::Ticket ticket;
+    bool traces_python = false;
+    wire::Ticket ticket = {};
 };
 
 // Both throw TargetGone, or Failure with whole sentences about "it". Call them in a thread that ends soon after.

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "binary/symbol_table.h"
+#include "collect/naming/modules.h"
 #include "collect/remote/remote_memory.h"
 #include "unwind/walker.h"
 #include "wire/events.h"
@@ -36,8 +37,9 @@ private:
 
 SafePoints::SafePoints(const Target& target, const std::vector<MappedFile>& files) : target_(target) {
     for (const MappedFile& mapped : files) {
+        const bool has_allocator = !mapped.is_libc() && binary::exported_symbol(*mapped.file, "malloc").has_value();
         known_.push_back({mapped, std::make_unique<binary::UnwindTable>(*mapped.file),
-                          !mapped.is_libc() && binary::exported_symbol(*mapped.file, "malloc").has_value()});
+                          has_allocator || mapped.path.starts_with(injected_runtime)});
         for (const char* name : {"fork", "dl_iterate_phdr"}) {
             if (const auto code = mapped.is_libc() ? binary::exported_symbol(*mapped.file, name) : std::nullopt)
                 locking_.push_back({mapped.bias + code->start, mapped.bias + code->end});
@@ -64,7 +66,7 @@ bool SafePoints::has(const HaltedThread& thread, bool trusts_short_walks) {
         if (known.mapped.is_loader() || std::ranges::any_of(locking_, holds)) return false;
         if (uint64_t code = 0; i != 0 && space.read(address + 1, code) && unwind::returns_from_signal(code))
             return false;
-        if (!is_idle && (known.has_allocator || (i == 0 && known.mapped.is_libc()))) return false;
+        if (!is_idle && (known.may_hold_locks || (i == 0 && known.mapped.is_libc()))) return false;
     }
     return true;
 }

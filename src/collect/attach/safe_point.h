@@ -19,7 +19,7 @@ private:
     struct Known {
         const MappedFile& mapped;
         std::unique_ptr<binary::UnwindTable> table;
-        bool has_allocator;
+        bool may_hold_locks;  // It has an allocator, or is one of fulcrum's.
     };
 
     const Target& target_;

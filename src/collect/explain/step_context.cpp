@@ -16,13 +16,18 @@ void StepContext::take(const RingEvent& from, const wire::SiteSeen& event, std::
     const bool is_new = sites_seen_.insert(event.site).second;
     if (!is_new && (event.time == 0 || !recorder_.in_window(event.time))) return;
     const Stack stack = {run_.rings->ids_of(from, frames)};
+    if (is_new && recorder_.writer().drops_old_events())
+        recorder_.writer().write(recording::SiteFrames{{}, event.site, stack.frames});
     recorder_.writer().write(recording::SiteStack{
         {}, event.site, recorder_.stack_id(stack), event.time != 0, saturating_sub(event.time, recorder_.origin())});
 }
 
 void StepContext::take(const RingEvent& /*from*/, const wire::ChannelNamed& event, std::string_view name) {
-    recorder_.writer().write(
-        recording::ObjectName{{}, event.channel, recorder_.name(name_of_descriptor(name, event.is_address))});
+    // A server makes connections for ever, and its lasting files come early.
+    constexpr size_t most_lasting = 10'000;
+    const recording::ObjectName record = {
+        {}, event.channel, recorder_.name(name_of_descriptor(name, event.is_address))};
+    ++channels_named_ <= most_lasting ? recorder_.writer().write(record) : recorder_.writer().write_passing(record);
 }
 
 void StepContext::take(const RingEvent& /*from*/, const wire::KernelMet& /*event*/, std::string_view name) {
@@ -46,20 +51,22 @@ std::vector<uint32_t> StepContext::processors() const {
     return found.empty() ? allowed_processors(0) : found;
 }
 
-void StepContext::write_run(Nanos end) {
+void StepContext::write_run(Nanos end, bool is_last) {
     std::vector<std::string> requests;
     for (const wire::ProgressPoint& point : run_.server->session().causal.progress.points) {
         if (point.name_hash == 0) break;
         requests.emplace_back(point.name.begin(), std::ranges::find(point.name, '\0'));
     }
     const Nanos origin = recorder_.origin();
-    recorder_.writer().write(recording::ExplainedRun{{},
-                                                     std::min(recorder_.window_start(), end) - origin,
-                                                     end - origin,
-                                                     static_cast<uint32_t>(pid_),
-                                                     processors(),
-                                                     std::move(requests),
-                                                     run_.options.delay != 0 || run_.options.pid != 0});
+    const recording::ExplainedRun record = {{},
+                                            std::min(recorder_.window_start(), end) - origin,
+                                            end - origin,
+                                            static_cast<uint32_t>(pid_),
+                                            processors(),
+                                            std::move(requests),
+                                            run_.options.delay != 0 || run_.options.pid != 0};
+    const bool is_news = is_last || std::exchange(requests_told_, record.requests.size()) != record.requests.size();
+    is_news ? recorder_.writer().write(record) : recorder_.writer().write_passing(record);
 }
 
 }  // namespace fulcrum::collect

@@ -26,8 +26,9 @@ void StepReader::for_each_ring(Visit visit) {
     }
 }
 
-void StepReader::step(Nanos /*now*/, bool /*has_drained*/) {
+void StepReader::step(Nanos now, bool /*has_drained*/) {
     for_each_ring([&](StepRing& ring, Strand& strand, uint32_t key) { read(ring, strand, key); });
+    slow_requests_.settle(now);
 }
 
 void StepReader::end_processes(const std::set<uint32_t>& keys) {
@@ -41,7 +42,11 @@ void StepReader::end_processes(const std::set<uint32_t>& keys) {
 }
 
 void StepReader::flush(Nanos /*now*/) {
-    for (Strand& strand : by_ring_) write(strand);
+    recording::Writer& writer = run_.recorder.writer();
+    for (Strand& strand : by_ring_) {
+        // Once its earlier blocks are dropped, only an empty one tells of a thread that takes no steps.
+        if (!strand.empty() || (writer.drops_old_events() && strand.goes_on())) writer.write(strand.take());
+    }
 }
 
 void StepReader::finish(const RunEnd& /*end*/) {
@@ -88,10 +93,8 @@ void StepReader::add(Strand& strand, const wire::Step& step, uint32_t key) {
         return strand.add(work);
     }
     // Before --delay has passed, only who is there and how they are connected is kept.
-    const bool lasts = step.kind <= wire::StepKind::exec ||
-                       (step.kind >= wire::StepKind::connect && step.kind <= wire::StepKind::pair) ||
-                       (step.flags & wire::step_flag::unfinished) != 0;
-    if (!recorder.in_window(step.ended) && !lasts) return;
+    if (!recorder.in_window(step.ended) && !wire::outlasts_its_time(step.kind, step.flags)) return;
+    slow_requests_.add(strand.id(), step);
     strand.add(step);
     if (strand.is_full()) write(strand);
 }

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "collect/source.h"
+#include "collect/flight/slow_requests.h"
 #include "recording/step_block.h"
 
 namespace fulcrum::collect {
@@ -32,6 +32,7 @@ private:
     void write(Strand& strand);
 
     Run& run_;
+    SlowRequests slow_requests_{run_};
     std::deque<Strand> by_ring_;
     std::unordered_map<uint32_t, std::pair<uint32_t, uint32_t>> pids_;  // By key: as we see it, and as it does.
     recording::Id strand_count_ = 0;

@@ -48,9 +48,10 @@ const Module& Modules::loaded(int pid, const std::string& path, std::span<const 
         return file && (build_id.empty() || std::ranges::equal(file->build_id(), build_id));
     };
     if (path.starts_with("linux-vdso")) return add(key, vdso_name, build_id, ElfFile::vdso());
-    if (path.starts_with(wire::injected_prefix))
-        return add(key, injected_runtime.data(), build_id,
-                   key == runtime_key_ ? ElfFile::open(runtime_path_) : nullptr);
+    if (path.starts_with(wire::injected_prefix)) {
+        auto file = ElfFile::open(key == runtime_key_ ? runtime_path_ : runtime_folder_ + "/" + injected_plugin);
+        return add(key, injected_runtime.data(), build_id, is_same(file) ? std::move(file) : nullptr);
+    }
     if (auto file = path.starts_with("/") ? ElfFile::open(path) : nullptr; is_same(file))
         return add(key, path, build_id, std::move(file));
     for (const Mapping& mapping : read_mappings(pid)) {

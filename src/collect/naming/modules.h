@@ -25,7 +25,9 @@ struct Module {
 std::unique_ptr<binary::ElfFile> open_mapped(int pid, const Mapping& mapping);
 
 // What the memory file of an injected runtime is called in the process's mappings.
-constexpr std::string_view injected_runtime = "/memfd:libfulcrum-runtime";
+constexpr std::string_view injected_runtime = "/memfd:libfulcrum-";
+// The only one that can start in a process which is running.
+constexpr const char* injected_plugin = "libfulcrum-python.so";
 
 class Modules {
 public:

@@ -87,7 +87,7 @@ std::shared_ptr<Track> Registry::traced_thread(uint32_t key, int pid, int own_ti
         track->record = {{}, 0, static_cast<uint32_t>(pid), static_cast<uint32_t>(own_tid), name, process_name};
     }
     track->record.image = key;
-    track->record.name = name;
+    track->rename(name);
     track->written = false;
     recorder_.introduce(*track);
     return track;

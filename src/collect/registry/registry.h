@@ -65,6 +65,11 @@ struct Thread {
     Nanos in_kernel = 0;      // So far, in its samples.
     uint64_t held_locks = 0;  // Where its runtime keeps them.
     WaitAccount waits;
+    // When to look for its name in the interpreter.
+    struct {
+        Nanos due = 0;
+        Nanos rest = 0;
+    } python_name;
 };
 
 struct Process {

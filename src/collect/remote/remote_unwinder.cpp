@@ -101,7 +101,7 @@ public:
         if (process_.python_numbers.size() > most_remembered) process_.python_numbers.clear();
         uint32_t& number = process_.python_numbers[identity];
         unwind::PythonCode text;
-        if (number != 0 || !process_.python || !read_code(*process_.python, memory_, code, true, text)) return number;
+        if (number != 0 || !process_.python || !read_code(*process_.python, memory_, code, text)) return number;
         const PythonFunction* function =
             modules_.python_function(std::as_bytes(std::span(&text, 1)).first(text.size()));
         return number = function != nullptr ? function->number : 0;

@@ -43,7 +43,7 @@ void MachineWatch::flush(Nanos now) {
     const Nanos before = std::exchange(throttled_at_last_look_, std::max(quota_->throttled(), throttled_at_last_look_));
     if (run_.recorder.in_window(now)) machine_.throttled += throttled_at_last_look_ - before;
     machine_.quota = static_cast<uint32_t>(100 * quota_->processors);
-    run_.recorder.writer().write(machine_);
+    run_.recorder.writer().write_passing(machine_);
 }
 
 }  // namespace fulcrum::collect

@@ -99,8 +99,10 @@ public:
     void leave_interpreted(recording::Id frame);
     void suspend_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended);
     void resume_interpreted(recording::Id frame, uint32_t activation, SuspendedCalls& suspended);
-    // The interpreter goes on with another stack of its frames.
-    void switch_interpreted(uint32_t stack);
+    // The interpreter goes on with another stack of its frames. Returns whether that had calls open.
+    bool switch_interpreted(uint32_t left, uint32_t stack);
+    // Innermost first.
+    std::vector<recording::Id> interpreted_frames() const;
     // 0 if there is none.
     recording::Id innermost_interpreted() const;
 
@@ -161,7 +163,6 @@ private:
     wire::StackBounds usual_;
     bool expects_ = false;
     LongestCall longest_;
-    uint32_t interpreted_stack_ = 0;
     std::unordered_map<uint32_t, std::vector<OpenCall>> other_interpreted_stacks_;
 };
 

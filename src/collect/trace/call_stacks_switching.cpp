@@ -161,15 +161,24 @@ void CallStacks::resume_interpreted(recording::Id frame, uint32_t activation, Su
     resume_on_top({known && known.mapped().frame == frame ? &known.mapped() : &unknown, 1});
 }
 
-void CallStacks::switch_interpreted(uint32_t stack) {
+std::vector<recording::Id> CallStacks::interpreted_frames() const {
+    std::vector<recording::Id> frames;
+    for (auto call = current_->calls.rbegin(); call != current_->calls.rend(); ++call) {
+        if (call->state == OpenCall::interpreted) frames.push_back(call->frame);
+    }
+    return frames;
+}
+
+bool CallStacks::switch_interpreted(uint32_t left, uint32_t stack) {
     std::vector<OpenCall>& calls = current_->calls;
-    const uint32_t left = std::exchange(interpreted_stack_, stack);
     if (const auto first = std::ranges::find(calls, OpenCall::interpreted, &OpenCall::state); first != calls.end()) {
         suspend(*current_, first - calls.begin());
         other_interpreted_stacks_[left].assign(first, calls.end());
         calls.erase(first, calls.end());
     }
-    if (const auto next = other_interpreted_stacks_.extract(stack)) resume_on_top(next.mapped());
+    const auto next = other_interpreted_stacks_.extract(stack);
+    if (next) resume_on_top(next.mapped());
+    return !next.empty();
 }
 
 void CallStacks::forget_throttled() {

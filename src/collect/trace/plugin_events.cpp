@@ -87,22 +87,14 @@ void PluginEvents::take(const Origin& from, const wire::KokkosUse& use, std::str
 
 void PluginEvents::take(const Origin& from, const wire::PythonNamed& named, std::string_view code) {
     const PythonFunction* function = recorder_.modules().python_function(std::as_bytes(std::span(code)));
-    if (function != nullptr && choice_.wants(*function))
-        from.process.python_functions[named.number] = recorder_.frame(*function, 0);
+    if (function == nullptr) return;
+    from.process.place_python(named.address, *function);
+    if (choice_.wants(*function))
+        from.process.python_functions[named.number] = {function, from.process.python_frame(*function, 0)};
 }
 
 void PluginEvents::take(const Origin& from, const wire::PythonStep& step, std::string_view /*rest*/) {
-    CallStacks& calls = from.thread.calls();
-    if (step.kind == wire::PythonStep::switch_over) return calls.switch_interpreted(step.activation);
-    const auto known = from.process.python_functions.find(step.number);
-    if (known == from.process.python_functions.end()) return;
-    SuspendedCalls& suspended = from.process.suspended_calls;
-    switch (step.kind) {
-        case wire::PythonStep::call: return calls.enter_interpreted(known->second);
-        case wire::PythonStep::resumption: return calls.resume_interpreted(known->second, step.activation, suspended);
-        case wire::PythonStep::suspension: return calls.suspend_interpreted(known->second, step.activation, suspended);
-        default: return calls.leave_interpreted(known->second);
-    }
+    from.thread.python_step(step);
 }
 
 void PluginEvents::take(const Origin& from, const wire::DeviceNamed& device, std::string_view name) {

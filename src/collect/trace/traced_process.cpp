@@ -73,11 +73,25 @@ recording::Id TracedProcess::call_site(std::string_view addresses) {
     std::vector<recording::Id> frames;
     for (size_t i = 0; i < frame_count(addresses); ++i) {
         const wire::Frame frame = frame_in(addresses, i);
+        if (frame.module == wire::python_module) {
+            const auto code = python_by_address_.find(frame.address);
+            if (++i < frame_count(addresses) && code != python_by_address_.end())
+                frames.push_back(python_frame(*code->second, frame_in(addresses, i).address));
+            continue;
+        }
         const Loaded* loaded = loaded_at(frame.address);
         if (loaded != nullptr && !loaded->module->is_runtime)
             frames.push_back(recorder_.frame(*loaded->module, frame.address - loaded->bias));
     }
     return id = sites_.id_of(std::move(frames));
+}
+
+void TracedProcess::place_python(uint64_t address, const PythonFunction& function) {
+    if (!python_by_address_.insert_or_assign(address, &function).second) sites_by_hash_.clear();
+}
+
+recording::Id TracedProcess::python_frame(const PythonFunction& function, uint32_t instruction) {
+    return recorder_.frame(function, instruction, is_attached ? pid_ : 0);
 }
 
 std::string_view TracedProcess::region_name(std::string_view start, uint64_t code) {

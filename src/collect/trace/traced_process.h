@@ -1,6 +1,7 @@
 // What a trace knows of one program image: its modules, threads, files and call sites.
 #pragma once
 
+#include "collect/trace/awaits.h"
 #include "collect/trace/call_stacks.h"
 #include "collect/trace/device_log.h"
 #include "collect/trace/mpi_writer.h"
@@ -26,7 +27,12 @@ class TracedThread;
 class TracedProcess {
 public:
     TracedProcess(Recorder& recorder, CallSites& sites, int pid, uint32_t own_key)
-        : key(own_key), devices(recorder, pid), recorder_(recorder), sites_(sites), pid_(pid) {}
+        : key(own_key),
+          devices(recorder, pid),
+          awaits(recorder.writer(), sites),
+          recorder_(recorder),
+          sites_(sites),
+          pid_(pid) {}
 
     int pid() const { return pid_; }
 
@@ -42,6 +48,9 @@ public:
 
     // `addresses` are wire::Frame, innermost first.
     recording::Id call_site(std::string_view addresses);
+    // The code object at `address` is this from now on.
+    void place_python(uint64_t address, const PythonFunction& function);
+    recording::Id python_frame(const PythonFunction& function, uint32_t instruction);
     CallSites& sites() { return sites_; }
     // A region's name, with the place of `code` unless that is 0.
     std::string_view region_name(std::string_view start, uint64_t code);
@@ -54,15 +63,21 @@ public:
 
     const uint32_t key;
     DeviceLog devices;
+    Awaits awaits;
     bool stopped = false;
     std::optional<Nanos> left_at;
     Coroutines coroutines;
     SuspendedCalls suspended_calls;
+    bool is_attached = false;
     bool is_replaced = false;
     bool has_recorded = false;
     // Frames, by the numbers that the plugins give them.
     std::unordered_map<uint32_t, recording::Id> mpi_calls;
-    std::unordered_map<uint32_t, recording::Id> python_functions;
+    struct TracedPython {
+        const PythonFunction* function = nullptr;
+        recording::Id frame = 0;
+    };
+    std::unordered_map<uint32_t, TracedPython> python_functions;
     MessageCounts messages;
     recording::Id only_mpi_thread = 0;  // Not a thread's once a second has called.
 
@@ -93,6 +108,7 @@ private:
     int pid_;
     std::map<uint64_t, Loaded> modules_;
     std::unordered_map<size_t, recording::Id> sites_by_hash_;
+    std::unordered_map<uint64_t, const PythonFunction*> python_by_address_;
     std::unordered_map<uint64_t, recording::Id> files_;
     std::unordered_map<uint64_t, recording::Id> older_files_;
     std::set<uint64_t> named_locks_;

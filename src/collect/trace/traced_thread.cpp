@@ -29,6 +29,8 @@ void TracedThread::update_window(Nanos start) {
     process_.has_recorded = true;
     call_steps_.set_on(on);
     region_steps_.set_on(on);
+    if (!on) process_.awaits.cut(id(), clock_.now, on_since_);
+    on_since_ = on ? clock_.now : UINT64_MAX;
     // Waits and holds count only for the time that is recorded.
     for (Pending& pending : operations_) {
         if (!on) recorder_.writer().write(ended_now(pending, nullptr));
@@ -148,6 +150,10 @@ void TracedThread::end(Ending how) {
     calls_.end_thread(how == Ending::by_itself ? recording::Step::leave : recording::Step::cut);
     regions_.end_thread(how == Ending::not_seen ||
                         (how == Ending::with_process && track_->record.tid != track_->record.pid));
+    if (python_stack_ != 0) {
+        process_.awaits.cut(id(), clock_.now, on_since_);
+        process_.awaits.forget(id());
+    }
     flush();
     if (process_.running[handle_] == this) process_.running.erase(handle_);
     process_.last_ended[handle_] = id();

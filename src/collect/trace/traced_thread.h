@@ -3,6 +3,7 @@
 
 #include "collect/trace/regions.h"
 #include "collect/trace/traced_process.h"
+#include "wire/plugins/events.h"
 
 namespace fulcrum::collect {
 
@@ -29,6 +30,7 @@ public:
     void push(const wire::Push& event, uint64_t stack, std::string_view name, std::string_view site);
     void pop(const wire::Pop& event, uint64_t stack, std::string_view name);
     void instant(const wire::Instant& event, std::string_view site);
+    void python_step(const wire::PythonStep& step);
     void note(const wire::Note& event, std::string_view name, std::string_view text);
 
     enum class Ending : uint8_t { by_itself, with_process, not_seen };
@@ -46,6 +48,7 @@ private:
     // With no `event`, the call never returned.
     void finish_operation(uint64_t stack, const wire::Pop* event);
     recording::Operation ended_now(const Pending& pending, const wire::Pop* event) const;
+    void switch_python_stack(uint32_t stack);
     void follow_hold(const recording::Operation& operation);
 
     Recorder& recorder_;
@@ -59,6 +62,10 @@ private:
     MpiWriter mpi_;
     uint64_t handle_;
     bool stopped_ = false;
+    Nanos on_since_ = UINT64_MAX;
+    uint32_t python_stack_ = 0;
+    bool knows_python_stack_ = false;
+    uint32_t growing_await_ = 0;  // A chain is suspended from the inside out, with no other step between.
     // The takings of the locks that it has, to tell of again whenever recording starts.
     std::vector<recording::Operation> holds_;
     std::vector<Pending> operations_;

@@ -35,7 +35,8 @@ Tracer::Tracer(Run& run)
 }
 
 void Tracer::admit(const Process& process) {
-    processes_.try_emplace(process.key, recorder_, sites_, process.pid, process.key);
+    processes_.try_emplace(process.key, recorder_, sites_, process.pid, process.key).first->second.is_attached =
+        run_.options.pid != 0;
 }
 
 SharedRings Tracer::plan_for(const Module& module, bool is_program, const Process& /*first*/) {

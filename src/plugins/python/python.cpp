@@ -1,100 +1,29 @@
-// Tells a trace of Python's calls: by a profile function in 3.11, and by sys.monitoring since.
+// Has the interpreter tell of its calls while there is a trace: by a profile function in 3.11, and by sys.monitoring
+// since.
 //
 // One build serves every version, so it uses the C interface by name, without its headers.
-#include "unwind/python.h"
-
-#include <mutex>
-#include <unordered_map>
-
-#include "plugins/plugin.h"
+#include "plugins/python/steps.h"
 
 namespace fulcrum::plugins::python {
 namespace {
 
 using wire::PythonStep;
 
-struct Object;
+void follow_recording();
 
-using unwind::OwnMemory;
-
-// The GIL guards these, or where there is none the mutex.
-Mutex numbers_mutex;
-auto& code_numbers = *new std::unordered_map<uint64_t, uint32_t>;
-uint32_t numbered_in = 0;
+// The GIL guards these.
 uint64_t newest_thread = 0;
-bool is_profiling_thread = false;
-
-[[gnu::noinline]] void name_code(uint64_t code, uint32_t number) {
-    OwnMemory memory;
-    unwind::PythonCode text;
-    if (read_code(*host->python, memory, code, false, text))
-        emit(wire::PythonNamed{number}, bytes_of(text).first(text.size()));
-}
-
-uint32_t number_of(uint64_t code) {
-    OwnMemory memory;
-    std::unique_lock lock(numbers_mutex, std::defer_lock);
-    if (host->python->layout.is_free_threaded()) lock.lock();
-    if (std::exchange(numbered_in, *host->process_key) != *host->process_key) code_numbers.clear();
-    const auto [entry, added] = code_numbers.try_emplace(identity_of(*host->python, memory, code), code_numbers.size());
-    if (added) name_code(code, entry->second);
-    return entry->second;
-}
-
-// As of the thread's last event.
-struct FrameStack {
-    uint64_t innermost;
-    uint64_t outermost;
-    uint32_t process_key;
-};
-thread_local FrameStack frame_stack = {};
-
-uint32_t activation_of(uint64_t frame) { return static_cast<uint32_t>(frame >> 3 ^ frame >> 35); }
-
-uint64_t running_frame() {
-    OwnMemory memory;
-    return innermost_frame(*host->python, memory, call_library<"PyThreadState_Get", uint64_t>());
-}
-
-void monitor_native_returns();
-
-// Nothing tells of a switch between greenlets, but the frames are then not those of the last event.
-void follow_stack(uint64_t expected, uint64_t frame) {
-    if (frame_stack.process_key != *host->process_key) frame_stack = {0, 0, *host->process_key};
-    if (expected == frame_stack.innermost && expected != 0) return;
-    OwnMemory memory;
-    for (uint64_t caller = frame; caller != 0; caller = calling_frame(*host->python, memory, caller)) frame = caller;
-    if (std::exchange(frame_stack.outermost, frame) == frame) return;
-    emit(PythonStep{0, PythonStep::switch_over, activation_of(frame)});
-    if (frame_stack.innermost != 0) monitor_native_returns();
-}
-
-void after_native_call() {
-    const uint64_t frame = running_frame();
-    follow_stack(frame, frame);
-    frame_stack.innermost = frame;
-}
-
-void tell(Object* code, PythonStep::Kind kind) {
-    OwnMemory memory;
-    const uint64_t frame = running_frame();
-    const uint64_t caller = calling_frame(*host->python, memory, frame);
-    const bool enters = kind == PythonStep::call || kind == PythonStep::resumption;
-    follow_stack(enters ? caller : frame, frame);
-    frame_stack.innermost = enters ? frame : caller;
-    emit(PythonStep{number_of(reinterpret_cast<uint64_t>(code)), kind, activation_of(frame)});
-}
+bool is_setting_profile = false;
 
 void profile_new_threads();
 
 // A generator's frame is entered again at each `next`. Only a first entry stands at a RESUME with no argument.
-PythonStep::Kind kind_of_event(Object* frame, const Object* code, bool is_entry, bool has_result) {
+PythonStep::Kind kind_of_event(const Object* code, int offset, bool is_entry, bool has_result) {
     constexpr uint8_t yield_value = 86;
     constexpr uint8_t quick_resume = 150;
     constexpr uint8_t resume = 151;
-    const int offset = call_library<"PyFrame_GetLasti", int>(frame);
     if (offset < 0) return is_entry ? PythonStep::call : PythonStep::end;
-    const auto* at = reinterpret_cast<const uint8_t*>(code) + host->python->layout.code_instructions + offset;
+    const uint8_t* at = instruction_at(code, offset);
     if (!is_entry) return has_result && at[0] == yield_value ? PythonStep::suspension : PythonStep::end;
     return (at[0] == resume || at[0] == quick_resume) && at[1] == 0 ? PythonStep::call : PythonStep::resumption;
 }
@@ -108,26 +37,39 @@ int on_profile_event(Object* /*own*/, Object* frame, int event, Object* argument
     }
     if (event != call && event != ends) return 0;
     auto* code = call_library<"PyFrame_GetCode", Object*>(frame);
-    tell(code, kind_of_event(frame, code, event == call, argument != nullptr));
+    const int offset = call_library<"PyFrame_GetLasti", int>(frame);
+    if (!tell(code, kind_of_event(code, offset, event == call, argument != nullptr), offset)) follow_recording();
     call_library<"Py_DecRef">(code);
     return 0;
 }
 
-// The newest come first.
-void profile_new_threads() {
-    const uint64_t known = newest_thread;
-    void* thread =
-        call_library<"PyInterpreterState_ThreadHead", void*>(call_library<"PyInterpreterState_Main", void*>());
-    for (; thread != nullptr; thread = call_library<"PyThreadState_Next", void*>(thread)) {
+using Profile = decltype(&on_profile_event);
+
+Profile profile_of(const char* thread) {
+    constexpr size_t c_profilefunc = 64;
+    return *reinterpret_cast<const Profile*>(thread + c_profilefunc);
+}
+
+// In the threads that are newer than `oldest`, which come first. A function of the program's own stays.
+void replace_profile(Profile old, Profile fresh, uint64_t oldest) {
+    auto* thread =
+        call_library<"PyInterpreterState_ThreadHead", char*>(call_library<"PyInterpreterState_Main", void*>());
+    for (; thread != nullptr; thread = call_library<"PyThreadState_Next", char*>(thread)) {
         const auto id = call_library<"PyThreadState_GetID", uint64_t>(thread);
-        if (id <= known) break;
+        if (id <= oldest) break;
         newest_thread = std::max(newest_thread, id);
-        is_profiling_thread = true;
-        if (call_library<"_PyEval_SetProfile", int>(thread, on_profile_event, static_cast<Object*>(nullptr)) != 0)
+        if (profile_of(thread) != old) {
+            if (fresh != nullptr) host->warn("has a profile function of its own in a thread, which is not traced.");
+            continue;
+        }
+        is_setting_profile = true;
+        if (call_library<"_PyEval_SetProfile", int>(thread, fresh, static_cast<Object*>(nullptr)) != 0)
             call_library<"PyErr_Clear">();
-        is_profiling_thread = false;
+        is_setting_profile = false;
     }
 }
+
+void profile_new_threads() { replace_profile(nullptr, on_profile_event, newest_thread); }
 
 // PyMethodDef, for a function that takes an array of arguments.
 struct Method {
@@ -137,10 +79,37 @@ struct Method {
     const char* documentation = nullptr;
 };
 
+// One that the documentation gives to no kind of tool.
+constexpr int tool = 4;
+Object* monitoring = nullptr;
+long usual_events = 0;
+std::atomic<long> call_event = 0;
+
+template <class... Arguments>
+bool call_monitoring(const char* method, const char* format, Arguments... arguments) {
+    using Call = Object* (*)(Object*, const char*, const char*, ...);
+    Object* result =
+        reinterpret_cast<Call>(symbol<"PyObject_CallMethod">.address)(monitoring, method, format, tool, arguments...);
+    call_library<"Py_DecRef">(result);
+    if (result == nullptr) call_library<"PyErr_Clear">();
+    return result != nullptr;
+}
+
+// They make every call dearer, so they are asked for only in a program that switches stacks.
+void monitor_native_returns() {
+    if (const long wanted = call_event.exchange(0)) call_monitoring("set_events", "il", usual_events | wanted);
+}
+
 // None is never freed in these versions, and needs no reference.
 template <PythonStep::Kind Kind>
 Object* on_monitored_event(Object* /*own*/, Object* const* arguments, ssize_t count) {
-    if (count > 0) tell(arguments[0], Kind);
+    const long offset =
+        Kind == PythonStep::suspension && count > 1 ? call_library<"PyLong_AsLong", long>(arguments[1]) : -1;
+    if (count > 0 && !tell(arguments[0], Kind, offset)) {
+        follow_recording();
+    } else if (switches_stacks() && call_event.load(std::memory_order_relaxed) != 0) {
+        monitor_native_returns();
+    }
     return static_cast<Object*>(symbol<"_Py_NoneStruct">.address);
 }
 
@@ -149,46 +118,67 @@ Object* on_native_return(Object* /*own*/, Object* const* /*arguments*/, ssize_t 
     return static_cast<Object*>(symbol<"_Py_NoneStruct">.address);
 }
 
-// One that the documentation gives to no kind of tool.
-constexpr int tool = 4;
-Object* monitoring = nullptr;
-long usual_events = 0;
-long call_event = 0;
+std::array<Method, 7> methods = {{{"PY_START", on_monitored_event<PythonStep::call>},
+                                  {"PY_RESUME", on_monitored_event<PythonStep::resumption>},
+                                  {"PY_THROW", on_monitored_event<PythonStep::resumption>},
+                                  {"PY_RETURN", on_monitored_event<PythonStep::end>},
+                                  {"PY_YIELD", on_monitored_event<PythonStep::suspension>},
+                                  {"PY_UNWIND", on_monitored_event<PythonStep::end>},
+                                  {"C_RETURN", on_native_return}}};
+// They are never freed, since one may be running when it is taken out.
+std::array<Object*, methods.size()> callbacks = {};
 
-template <class... Arguments>
-bool call_monitoring(const char* method, const char* format, Arguments... arguments) {
-    using Call = Object* (*)(Object*, const char*, const char*, ...);
-    return reinterpret_cast<Call>(symbol<"PyObject_CallMethod">.address)(monitoring, method, format, tool,
-                                                                         arguments...) != nullptr;
-}
-
-// They make every call dearer, so they are asked for only in a program that switches stacks.
-void monitor_native_returns() {
-    const long wanted = __atomic_exchange_n(&call_event, 0, __ATOMIC_RELAXED);
-    if (wanted != 0 && !call_monitoring("set_events", "il", usual_events | wanted)) call_library<"PyErr_Clear">();
+long number_of_event(const char* name) {
+    auto* events = call_library<"PyObject_GetAttrString", Object*>(monitoring, "events");
+    auto* event = events != nullptr ? call_library<"PyObject_GetAttrString", Object*>(events, name) : nullptr;
+    const long number = event != nullptr ? call_library<"PyLong_AsLong", long>(event) : 0;
+    for (Object* one : {event, events}) call_library<"Py_DecRef">(one);
+    if (number <= 0) call_library<"PyErr_Clear">();
+    return number;
 }
 
 bool start_monitoring() {
-    static std::array<Method, 7> methods = {{{"PY_START", on_monitored_event<PythonStep::call>},
-                                             {"PY_RESUME", on_monitored_event<PythonStep::resumption>},
-                                             {"PY_THROW", on_monitored_event<PythonStep::resumption>},
-                                             {"PY_RETURN", on_monitored_event<PythonStep::end>},
-                                             {"PY_YIELD", on_monitored_event<PythonStep::suspension>},
-                                             {"PY_UNWIND", on_monitored_event<PythonStep::end>},
-                                             {"C_RETURN", on_native_return}}};
-    monitoring = call_library<"PySys_GetObject", Object*>("monitoring");
+    if (monitoring == nullptr) {
+        monitoring = call_library<"PySys_GetObject", Object*>("monitoring");
+        call_library<"Py_IncRef">(monitoring);
+    }
     if (monitoring == nullptr || !call_monitoring("use_tool_id", "is", "fulcrum")) return false;
-    call_library<"Py_IncRef">(monitoring);
-    auto* events = call_library<"PyObject_GetAttrString", Object*>(monitoring, "events");
-    for (Method& method : methods) {
-        auto* event = call_library<"PyObject_GetAttrString", Object*>(events, method.name);
-        auto* callback = call_library<"PyCFunction_NewEx", Object*>(&method, nullptr, nullptr);
-        if (event == nullptr || !call_monitoring("register_callback", "iON", event, callback)) return false;
-        if (method.function != on_native_return) usual_events |= call_library<"PyLong_AsLong", long>(event);
+    for (size_t i = 0; i < methods.size(); ++i) {
+        const long event = number_of_event(methods[i].name);
+        if (callbacks[i] == nullptr)
+            callbacks[i] = call_library<"PyCFunction_NewEx", Object*>(&methods[i], nullptr, nullptr);
+        if (!call_monitoring("register_callback", "ilO", event, callbacks[i])) return false;
+        if (methods[i].function != on_native_return) usual_events |= event;
     }
     // C_RETURN comes with CALL.
-    call_event = call_library<"PyLong_AsLong", long>(call_library<"PyObject_GetAttrString", Object*>(events, "CALL"));
+    call_event = number_of_event("CALL");
     return call_monitoring("set_events", "il", usual_events);
+}
+
+// The next tool with this id must not inherit the callbacks.
+void stop_monitoring() {
+    call_event = 0;
+    call_monitoring("set_events", "ii", 0);
+    for (const Method& method : methods)
+        call_monitoring("register_callback", "ilO", number_of_event(method.name), symbol<"_Py_NoneStruct">.address);
+    call_monitoring("free_tool_id", "i");
+}
+
+// Only a thread that runs Python can change the hooks, so the first event after a recording takes them out.
+void follow_recording() {
+    static std::atomic<bool> is_on = false;
+    static std::atomic<bool> is_changing = false;
+    for (bool has_worked = true; has_worked && is_on != host->is_recording() && !is_changing.exchange(true);) {
+        if (host->python->layout.minor_version == 11) {
+            is_on ? replace_profile(on_profile_event, nullptr, 0) : replace_profile(nullptr, on_profile_event, 0);
+        } else if (is_on) {
+            stop_monitoring();
+        } else if (!(has_worked = start_monitoring())) {
+            host->warn("would not let sys.monitoring be used, so its Python calls are not traced.");
+        }
+        is_on = !is_on && has_worked;
+        is_changing = false;
+    }
 }
 
 // An audit hook is the one thing that can be added before the interpreter starts. The interpreter would free its entry
@@ -207,20 +197,21 @@ int on_audit_event(const char* name, Object* /*arguments*/, void* /*own*/) {
         remove_hook();
         return 0;
     }
-    if (event == "sys.setprofile" && !is_profiling_thread)
+    if (event == "sys.setprofile" && !is_setting_profile)
         host->warn(
             "set a profile function of its own, which ends the tracing of Python calls in that thread. Python 3.12 has "
             "room for both.");
     if (call_library<"Py_IsInitialized", int>() == 0 || std::exchange(has_started, true)) return 0;
-    if (host->python->layout.minor_version == 11) {
-        profile_new_threads();
-        return 0;
-    }
-    remove_hook();
-    if (start_monitoring()) return 0;
-    call_library<"PyErr_Clear">();
-    host->warn("would not let sys.monitoring be used, so its Python calls are not traced.");
+    if (host->python->layout.minor_version != 11) remove_hook();
+    follow_recording();
     return 0;
+}
+
+void start_in_running_interpreter() {
+    if (call_library<"Py_IsInitialized", int>() == 0) return;
+    const int state = call_library<"PyGILState_Ensure", int>();
+    follow_recording();
+    call_library<"PyGILState_Release">(state);
 }
 
 // PyMemAllocatorEx.
@@ -235,6 +226,8 @@ struct Allocator {
 FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host, wire::Library library) {
     constexpr int raw_domain = 0;
     start(own_host, library);
+    begin_anew(host->run_in_own_thread != nullptr);
+    if (host->run_in_own_thread != nullptr) return host->run_in_own_thread(start_in_running_interpreter);
     if (call_library<"Py_IsInitialized", int>() != 0)
         return host->warn("started Python before it could be noticed, so its Python calls are not traced.");
     Allocator usual = {};

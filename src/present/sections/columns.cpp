@@ -7,10 +7,14 @@ using analysis::CallUse;
 using analysis::Function;
 using analysis::Thread;
 
-Rows<analysis::CodePlace> callers_of(const analysis::Site& site) {
-    Rows<analysis::CodePlace> rows({site.places.begin() + (site.places.empty() ? 0 : 1), site.places.end()});
+Rows<analysis::CodePlace> places_of(std::vector<analysis::CodePlace> places) {
+    Rows<analysis::CodePlace> rows(std::move(places));
     add_place(rows, "", std::identity());
     return rows;
+}
+
+Rows<analysis::CodePlace> callers_of(const analysis::Site& site) {
+    return places_of({site.places.begin() + (site.places.empty() ? 0 : 1), site.places.end()});
 }
 
 static auto callers_of(const Breakdown& breakdown, const Function& function, Measure measure) {

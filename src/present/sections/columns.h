@@ -18,6 +18,7 @@ void add_place(Rows<Item>& rows, const std::string& prefix, Get place_in) {
         .data(prefix + "line", Unit::number, [=](const auto& row) { return std::invoke(place_in, row).line; });
 }
 
+Rows<analysis::CodePlace> places_of(std::vector<analysis::CodePlace> places);
 Rows<analysis::CodePlace> callers_of(const analysis::Site& site);
 
 // `index_in` gives a row's index in Trace::sites.

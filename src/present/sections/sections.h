@@ -25,6 +25,7 @@ namespace fulcrum::present {
     SECTION(add_events)           \
     SECTION(add_coverage)         \
     SECTION(add_calls)            \
+    SECTION(add_awaits)           \
     SECTION(add_locks)            \
     SECTION(add_files)            \
     SECTION(add_memory)           \

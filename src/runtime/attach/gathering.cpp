@@ -159,11 +159,15 @@ void run_errand(wire::Errand& errand, const uint64_t* registers) {
     } else if (is_done && process.is_injected) {
         step_out(errand, footing);
     }
-    if (errand.is_waiting != 0 && awaits_interrupting_signal(errand.signal_mask)) errand.ends_at_signal = 1;
+    end_errand(errand);
     --std::atomic_ref(mailbox.present);
 }
 
 }  // namespace
+
+void end_errand(wire::Errand& errand) {
+    if (errand.is_waiting != 0 && awaits_interrupting_signal(errand.signal_mask)) errand.ends_at_signal = 1;
+}
 
 [[gnu::used]] constinit wire::Mailbox mailbox = {wire::Mailbox::this_version, run_errand};
 

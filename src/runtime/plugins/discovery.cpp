@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "runtime/attach/gathering.h"
 #include "runtime/jits.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/plugins/host.h"
@@ -60,9 +61,14 @@ void meet_openmp(wire::Library library) {
 
 void meet_python(wire::Library library) {
     PluginPath path;
-    if (process.control().python != wire::PythonView::off && adopt_python(library) && traces() &&
-        wants_plugin_for("Python"))
+    if (process.control().python == wire::PythonView::off || !adopt_python(library)) return;
+    if (watch_python_arenas != nullptr) watch_python_arenas(library);
+    if (!traces()) return;
+    if (process.is_gathered && mailbox.gathering.python_plugin != nullptr) {
+        start_loaded_plugin(mailbox.gathering.python_plugin, library);
+    } else if (wants_plugin_for("Python")) {
         start_plugin("python", "Python", library, path);
+    }
 }
 
 void meet_plainly(const char* name, const char* subject, wire::Library library) {

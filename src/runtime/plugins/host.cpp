@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "runtime/attach/own_thread.h"
 #include "runtime/causal/library_waits.h"
 #include "runtime/causal/zones.h"
 #include "runtime/explain/steps.h"
@@ -80,6 +81,8 @@ void fill_in_host() {
             .begin_region = begin_region,
             .end_region = end_region,
             .note = taker_of_notes(),
+            .is_recording = recording,
+            .run_in_own_thread = process.is_injected ? ask_for_own_thread : nullptr,
             .emit = emit_parts,
             .emit_with_callers = emit_with_callers,
             .begin_call =
@@ -113,9 +116,13 @@ void* start_plugin(const char* name, const char* subject, wire::Library library,
               "), so it is seen only as ordinary code. `fulcrum doctor` has the remedy."});
         return nullptr;
     }
+    start_loaded_plugin(start, library);
+    return plugin;
+}
+
+void start_loaded_plugin(void* start, wire::Library library) {
     if (host.find == nullptr) fill_in_host();
     reinterpret_cast<wire::StartPlugin>(start)(&host, library);
-    return plugin;
 }
 
 void warn(std::initializer_list<const char*> parts) {

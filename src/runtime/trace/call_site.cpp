@@ -21,7 +21,8 @@ CallSite::CallSite() {
     const auto walk = [](void* argument) {
         auto& [site, registers] = *static_cast<Walk*>(argument);
         CallerSpace space(registers[unwind::stack_pointer], module_generation() << 48);
-        site.depth_ = unwind::walk(registers, space, site_rules, site.frames_).depth;
+        site.depth_ =
+            put_python_in_site(space, site.frames_, unwind::walk(registers, space, site_rules, site.frames_).depth);
     };
     // A walk takes some kilobytes of stack, which a small thread or a coroutine may not have.
     constexpr uint64_t plenty = 64 << 10;

@@ -3,9 +3,11 @@
 #include <bit>
 
 #include "runtime/clock.h"
+#include "runtime/plugins/dynamic_tables.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "runtime/wrap/wrapper.h"
+#include "runtime/wrap_on_request/watch.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -139,7 +141,36 @@ template <class Function>
     function(block);
 }
 
+// PyObjectArenaAllocator.
+struct ArenaAllocator {
+    void* context;
+    void* (*allocate)(void* context, size_t size);
+    void (*release)(void* context, void* block, size_t size);
+};
+constinit ArenaAllocator usual_arenas = {};
+
+void* allocate_arena(void* context, size_t size) {
+    void* block = usual_arenas.allocate(context, size);
+    return is_due(size) ? pick(block, size) : block;
+}
+
+void release_arena(void* context, void* block, size_t size) {
+    if (picked.may_have(block)) unpick(block);
+    usual_arenas.release(context, block, size);
+}
+
 }  // namespace
+
+// Python cuts its small objects from arenas, which it maps. The line that fills one up stands for them all.
+void watch_python_arenas(const void* interpreter) {
+    using Access = void (*)(ArenaAllocator*);
+    const auto get = reinterpret_cast<Access>(find_symbol(interpreter, "PyObject_GetArenaAllocator"));
+    const auto set = reinterpret_cast<Access>(find_symbol(interpreter, "PyObject_SetArenaAllocator"));
+    if (get == nullptr || set == nullptr || usual_arenas.allocate != nullptr) return;
+    get(&usual_arenas);
+    ArenaAllocator own = {usual_arenas.context, allocate_arena, release_arena};
+    set(&own);
+}
 
 #define ALLOCATING(name, version, parameters, bytes, ...)          \
     FULCRUM_WRAP_VERSION(void*, name, version, parameters) {       \

@@ -81,6 +81,12 @@ enum : uint16_t {
 };
 }
 
+// Whether a step from before the time that is recorded still matters.
+constexpr bool outlasts_its_time(StepKind kind, uint16_t flags) {
+    return kind <= StepKind::exec || (kind >= StepKind::connect && kind <= StepKind::pair) ||
+           (flags & step_flag::unfinished) != 0;
+}
+
 // What a descriptor leads to. A channel's number has this above its low `channel_bits`.
 enum class ChannelKind : uint8_t { none, file, device, timer, pipe, event, socket, network };
 constexpr unsigned channel_bits = 40;

@@ -55,20 +55,23 @@ struct KokkosUse {
     KokkosKind kind;
 };
 
-// Comes before the first use of `number`. An unwind::PythonCode follows, with no table of lines.
+// Comes before the first use of `number`. An unwind::PythonCode follows.
 struct PythonNamed {
     static constexpr auto type = TraceEvent::python_named;
+    uint64_t address;
     uint32_t number;
 };
 
 // Fills one piece.
 struct PythonStep {
     static constexpr auto type = TraceEvent::python_step;
-    // At a `switch_over` the thread goes on with another stack of Python frames, such as a greenlet's.
-    enum Kind : uint32_t { call, resumption, end, suspension, switch_over };
+    // At a `switch_over` the thread goes on with another stack of Python frames, such as a greenlet's. The calls that
+    // are `open` on it may follow, outermost first.
+    enum Kind : uint32_t { call, resumption, end, suspension, await, switch_over, open };
     uint32_t number;
-    Kind kind;
     uint32_t activation;  // Tells the frame from others that are alive. For a stack it is the outermost frame's.
+    Kind kind : 8;
+    uint32_t instruction : 24;  // Of an await.
 };
 
 enum class Backend : uint8_t { opencl, cuda, hip };

@@ -48,6 +48,10 @@ struct PluginHost {
     void (*note)(int kind, const char* name, const void* value);
 
     // Only when tracing.
+    bool (*is_recording)();
+    // Null unless fulcrum has attached. The plugin then starts while all threads stand still, so it may only leave work
+    // for later, which a thread does that is not recorded.
+    void (*run_in_own_thread)(void (*work)());
     bool (*emit)(TraceEvent type, uint64_t stack, std::initializer_list<Bytes> parts);
     // The frames of the calling thread follow `event`.
     void (*emit_with_callers)(TraceEvent type, uint64_t stack, Bytes event);

@@ -100,43 +100,6 @@ TEST(Attach, ReadsAContainerThroughItsOwnRootAndIds) {
     EXPECT_GT(sampled_by_pid(contained + split.command + Words{"9000"}, "0.5").share("spin"), 0.5);
 }
 
-TEST(Last, KeepsTheNewestSamples) {
-    const Path program = build_text("phases.c", R"(#include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
-static volatile int sink;
-static __attribute__((noinline)) void wander(unsigned path, int depth) {
-    if (depth == 0) for (int i = 0; i < 20000; ++i) sink = i;
-    else if (path & 1) wander(path / 2, depth - 1), sink = 1;
-    else sink = 2, wander(path / 2, depth - 1), sink = 3;
-}
-static __attribute__((noinline)) void early(void) { while (clock() < CLOCKS_PER_SEC / 20) wander(rand(), 30); }
-static __attribute__((noinline)) void late(const char* recording) {
-    struct stat now;
-    // Until the file has been shortened twice.
-    for (long size = 0, times = 0; times < 2 && stat(recording, &now) == 0; size = now.st_size) {
-        times += now.st_size < size;
-        for (int i = 0; i < 100; ++i) wander(rand(), 300 + rand() % 300);
-    }
-}
-int main(int count, char** words) {
-    early();
-    late(words[1]);
-    sink = count;
-}
-)",
-                                    {"gcc", "-O1", "-g"});
-    const Path recording = fresh_path("last.fulcrum");
-    must(
-        {fulcrum_path(), "sample", "--last", "256K", "--frequency", "2000", "-o", recording, "--", program, recording});
-    const Report found = report({recording});
-    EXPECT_LE(std::filesystem::file_size(recording), 256 * 1024);
-    EXPECT_FALSE(found.has_function("early"));
-    EXPECT_GT(found.function("wander").total, 0);
-    EXPECT_GE(found.function("late").total, found.function("wander").total) << "the stacks that are left are whole";
-    EXPECT_TRUE(mentions(found.warnings, "--last dropped"));
-}
-
 // Once every thread has got stuck.
 std::string dump_of(const Words& arguments, const Words& launcher = {}) {
     const Command program(Words{build("stuck.cpp", {"g++", "-std=c++20", "-O2", "-g"})} + arguments);

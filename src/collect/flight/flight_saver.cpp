@@ -1,0 +1,67 @@
+#include "collect/flight/flight_saver.h"
+
+#include "base/failure.h"
+#include "collect/flight/save_requests.h"
+
+namespace fulcrum::collect {
+
+FlightSaver::FlightSaver(Run& run) : run_(run), listener_(listen_for_saves(run.recorder.writer().path())) {
+    if (!listener_) run.recorder.warn("saves", "`fulcrum save` could not reach this run, since its socket was taken.");
+}
+
+void FlightSaver::step(Nanos now, bool has_drained) {
+    if (!has_drained) return;
+    if (Descriptor asker = next_asker(listener_)) askers_.push_back(std::move(asker));
+    take_incidents(now);
+    if (wanted_since_ || (askers_.empty() && reasons_.empty())) return;
+    wanted_since_ = now;
+    run_.recorder.writer().hold_for_copy();
+}
+
+// A program that is in trouble for hours must not fill the disk.
+void FlightSaver::take_incidents(Nanos now) {
+    constexpr Nanos between_copies = 10 * second;
+    constexpr unsigned most_copies = 20;
+    constexpr size_t most_reasons = 5;
+    for (const std::string& incident : std::exchange(run_.incidents, {})) {
+        if (reasons_.size() == most_reasons || (reasons_.empty() && now < quiet_until_)) return;
+        if (reasons_.empty() && unasked_copies_ == most_copies)
+            return run_.recorder.warn("saves", "After 20 copies, no more were saved but by `fulcrum save`.");
+        if (reasons_.empty()) ++unasked_copies_;
+        reasons_.push_back(incident);
+        quiet_until_ = now + between_copies;
+    }
+}
+
+// The threads' last events and the names of new frames take a moment to come.
+void FlightSaver::flush(Nanos now) {
+    if (!wanted_since_ || now < *wanted_since_ + 50 * millisecond) return;
+    if (run_.recorder.symbolizer().wait(0) == 0 || now > *wanted_since_ + second) save(now);
+}
+
+void FlightSaver::finish(const RunEnd& end) {
+    if (!wanted_since_) return;
+    run_.recorder.symbolizer().wait(second);
+    save(end.time);
+}
+
+void FlightSaver::save(Nanos now) {
+    Recorder& recorder = run_.recorder;
+    std::vector<recording::Warning> notes;
+    for (const std::string& reason : reasons_) notes.push_back({{}, fmt::format("This was saved because {}.", reason)});
+    recorder.flush(now);
+    try {
+        const std::string name = file_name(recorder.writer().save_copy(notes));
+        for (const Descriptor& asker : askers_) answer_asker(asker, true, name);
+        if (!reasons_.empty())
+            recorder.warn("saved copies", fmt::format("{} was saved because {}.", name, reasons_.front()));
+    } catch (const Failure& failure) {
+        for (const Descriptor& asker : askers_) answer_asker(asker, false, failure.what());
+        recorder.warn("saves", fmt::format("A copy was not saved: {}", failure.what()));
+    }
+    askers_.clear();
+    reasons_.clear();
+    wanted_since_.reset();
+}
+
+}  // namespace fulcrum::collect
