@@ -60,7 +60,9 @@ Sources sources_of(Run& run, const std::vector<EventCode>& events) {
     if (!run.options.coverage) sources.push_back(std::make_unique<PythonThreadNames>(run));
     if (run.options.last != 0 && run.options.saves) {
         sources.push_back(std::make_unique<CrashWatch>(run));
-        sources.push_back(std::make_unique<FlightSaver>(run));
+        std::vector<Source*> others;
+        for (const auto& source : sources) others.push_back(source.get());
+        sources.push_back(std::make_unique<FlightSaver>(run, std::move(others)));
     }
     return sources;
 }

@@ -157,9 +157,10 @@ void Recorder::forget_stacks() {
 }
 
 Id Recorder::intern(Track& track, const Stack& stack, Label leaf) {
-    // When old events are dropped, so are the samples after them that share their nodes.
-    const size_t most_nodes = writer_.drops_old_events() ? 8192 : 200'000;
-    if (nodes_.size() > most_nodes) forget_stacks();
+    constexpr size_t most_nodes = 200'000;
+    // So that the next samples need nothing that may be dropped before they are.
+    const uint64_t flushes = writer_.drops_old_events() ? writer_.flushes() : 0;
+    if (std::exchange(flushes_seen_, flushes) != flushes || nodes_.size() > most_nodes) forget_stacks();
     if (std::exchange(track.path_generation, generation_) != generation_) track.path.clear();
 
     Id node = 0;
@@ -248,8 +249,10 @@ void Recorder::flush(Nanos now) {
     name_late_jit_frames(false);
     writer_.flush(
         recording::Checkpoint{{}, recorded_before_window_ + saturating_sub(now, window_start_), lost_events_});
-    // So that the next samples need nothing that may be dropped before they are.
-    if (writer_.drops_old_events() && !nodes_.empty()) forget_stacks();
+    // What is hot now should have its code listed, however long the run has been.
+    if (!writer_.drops_old_events() || now < faded_at_ + 60 * second) return;
+    faded_at_ = now;
+    for (SampledFrame& frame : frames_) frame.time /= 2;
 }
 
 }  // namespace fulcrum::collect

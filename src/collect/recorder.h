@@ -161,6 +161,8 @@ private:
     std::map<recording::Label, recording::Id> label_frames_;
     tsl::robin_map<uint64_t, recording::Id, PairHash> nodes_;
     uint32_t generation_ = 0;
+    uint64_t flushes_seen_ = 0;
+    Nanos faded_at_ = origin_;
     Track loose_track_;
     bool takes_samples_ = true;
     Names names_;

@@ -24,6 +24,12 @@ struct Pace {
     Nanos rest_per_work;  // For polls of /proc.
 };
 
+// Something that has just happened, and that a flight recorder should save.
+struct Incident {
+    enum Kind : uint8_t { crash, slow_request } kind;
+    std::string clause;
+};
+
 // What the sources of one run share.
 struct Run {
     const Options& options;
@@ -40,8 +46,7 @@ struct Run {
     // Processor time, by the processors that its thread was allowed.
     std::map<std::vector<uint32_t>, Nanos> time_by_affinity = {};
 
-    // What has just happened that a flight recorder should save, as clauses.
-    std::vector<std::string> incidents = {};
+    std::vector<Incident> incidents = {};
 
     // Puts a plan where the runtime can read it. Warns if there is no room.
     SharedRings share_plan(std::span<const uint8_t> plan, const Process& first) const;
@@ -108,6 +113,8 @@ public:
     virtual void step(Nanos /*now*/, bool /*has_drained*/) {}
     // Writes what it holds back, a few times a second, so that little is lost if fulcrum is killed.
     virtual void flush(Nanos /*now*/) {}
+    // After a flush, for a copy that ends now: writes what is in progress to the trace, as if it were cut short.
+    virtual void write_unfinished() {}
     virtual void finish(const RunEnd& /*end*/) {}
 };
 

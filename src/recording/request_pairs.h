@@ -15,7 +15,7 @@ public:
     // If it `starts_midway`, some ends have no beginning.
     explicit RequestPairs(bool starts_midway) : starts_midway_(starts_midway) {}
 
-    size_t open_count() const { return by_id_.size() + by_age_.size(); }
+    size_t size() const { return by_id_.size() + by_age_.size() + beginners_.size(); }
 
     // `id` is 0 for a request that has none.
     void begin(uint32_t strand, uint64_t id, Nanos time) {

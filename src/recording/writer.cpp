@@ -98,6 +98,7 @@ void Writer::discard() {
 
 // Definitions go first, so that a file cut anywhere defines all that its events use.
 void Writer::flush_locked() {
+    ++flushes_;
     append_chunk(Stream::definitions, buffer_of(Stream::definitions), FlightLog::Keep::always);
     for (const Stream stream : {Stream::events, Stream::trace, Stream::messages, Stream::metrics})
         append_chunk(stream, buffer_of(stream), FlightLog::Keep::while_new);
@@ -110,9 +111,15 @@ void Writer::hold_for_copy() {
     is_held_ = true;
 }
 
-std::string Writer::save_copy(const std::vector<Warning>& notes) {
-    const std::lock_guard lock(mutex_);
+std::string Writer::save_copy(const std::vector<Warning>& notes, const std::function<void()>& add_to_trace) {
+    std::unique_lock lock(mutex_);
+    is_copying_ = true;
+    lock.unlock();
+    add_to_trace();
+    lock.lock();
+    is_copying_ = false;
     flush_locked();
+    std::string ending(for_copy_.empty() ? "" : chunk_of(Stream::trace, for_copy_));
     is_held_ = false;
     std::string path;
     Descriptor copy;
@@ -127,11 +134,11 @@ std::string Writer::save_copy(const std::vector<Warning>& notes) {
         encode(last, note);
     }
     encode(last, End::number);
-    encode(last, End{{}, false, 0, 0, true, flight_log_->file_size()});
-    const std::string_view chunk = chunk_of(Stream::definitions, last);
+    encode(last, End{{}, false, 0, 0, true, flight_log_->file_size() + ending.size()});
+    ending += chunk_of(Stream::definitions, last);
     int error = flight_log_->copy(file_, copy);
     errno = ENOSPC;
-    if (error == 0 && ::write(copy.get(), chunk.data(), chunk.size()) != std::ssize(chunk)) error = errno;
+    if (error == 0 && ::write(copy.get(), ending.data(), ending.size()) != std::ssize(ending)) error = errno;
     if (error == 0) return path;
     unlink(path.c_str());
     throw Failure("cannot write {}: {}. Make room there.", path, error_text(error));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -25,10 +27,12 @@ public:
     template <class R>
     void write(const R& record) {
         const std::lock_guard lock(mutex_);
-        std::string& buffer = buffer_of(R::stream);
+        const bool is_diverted = is_copying_ && R::stream == Stream::trace;
+        std::string& buffer = is_diverted ? for_copy_ : buffer_of(R::stream);
         encode(buffer, R::number);
         encode(buffer, record);
-        if (buffer.size() >= (R::stream == Stream::messages ? message_chunk_size : chunk_size)) flush_locked();
+        if (!is_diverted && buffer.size() >= (R::stream == Stream::messages ? message_chunk_size : chunk_size))
+            flush_locked();
     }
 
     // A definition that may be dropped with the events of its time, such as one that the next will replace.
@@ -42,8 +46,11 @@ public:
 
     // Drops nothing more until `save_copy`.
     void hold_for_copy();
-    // Writes a whole recording beside this one, of what that has now, and returns its path. Throws Failure.
-    std::string save_copy(const std::vector<Warning>& notes);
+    // Writes a whole recording beside this one, of what that has now, and returns its path. What `add_to_trace`
+    // writes to that stream goes only to the copy. Throws Failure.
+    std::string save_copy(const std::vector<Warning>& notes, const std::function<void()>& add_to_trace);
+    // Changes whenever a trim could cut between what came before and what comes next.
+    uint64_t flushes() const { return flushes_; }
 
     void flush();
     void flush(Checkpoint totals);
@@ -89,7 +96,10 @@ private:
     std::array<std::string, 5> buffers_;
     std::string passing_;
     std::string compressed_;
+    std::string for_copy_;
     bool is_held_ = false;
+    bool is_copying_ = false;
+    std::atomic<uint64_t> flushes_ = 0;
     std::optional<FlightLog> flight_log_;
     int error_ = 0;
 };

@@ -100,8 +100,12 @@ void give_back_tick_signal() {
     }
 }
 
-void give_back_blocking(uint64_t& mask) {
+void restore_blocking_in(uint64_t& mask) {
     if (blocks_under(mask)) mask |= tick_bit;
+}
+
+void give_back_blocking(uint64_t& mask) {
+    restore_blocking_in(mask);
     view = {};
 }
 

@@ -13,6 +13,9 @@
 
 namespace fulcrum::runtime {
 
+// In a mask, the signal that libc keeps for cancelling threads. It does not let a program block that.
+constexpr uint64_t cancellation_bit = uint64_t{1} << 31;
+
 inline constinit uint64_t tick_bit = uint64_t{1} << (wire::usual_tick_signal - 1);
 
 // The kernel's 64 signals are the first word of a sigset_t.
@@ -25,6 +28,8 @@ bool tick_signal_taken_over();
 // For when all threads are gathered. Each of them then calls the second, with the mask that it will go back to.
 void give_back_tick_signal();
 void give_back_blocking(uint64_t& mask);
+// Before that, for each other mask that the thread will go back to.
+void restore_blocking_in(uint64_t& mask);
 void choose_tick_signal(int signal);
 
 // The signals whose handlers were meant to run with the tick signal blocked.

@@ -16,14 +16,17 @@ constexpr const char* injected_prefix = "/proc/thread-self/";
 struct Errand {
     uint64_t function;  // Gets the Errand and the thread's registers. 0 to load a library instead.
     uint64_t signal_mask;
-    uint64_t ends_at_signal;  // The system call that the thread goes back to fails with EINTR if a handler has run.
+    // Whether the system call that the thread goes back to fails with EINTR if a handler has run.
+    enum : uint64_t { never, always, unless_restarting } ends_at_signal;
 
     uint64_t dlopen;
     uint64_t dlerror;
     uint64_t errno_location;
     std::array<char, 96> file_name;
-    std::array<char, 96> path;
+    std::array<char, 80> path;
 
+    uint64_t stub;
+    uint64_t stub_size;
     uint64_t is_waiting;  // It goes back to a system call.
     uint64_t stack_top;   // 0 for the stack that the process began with.
     uint64_t stack_size;

@@ -64,6 +64,21 @@ TEST(Last, SavesAWholeRecordingOnCommand) {
     EXPECT_TRUE(mentions(run({fulcrum_path(), "save", recording}).err, "no run with --last"));
 }
 
+TEST(Last, ACopyHasTheWaitsThatAreNotOver) {
+    const Path recording = fresh_path("flight.fulcrum");
+    const Command flight({fulcrum_path(), "trace", "--locks", "--last", "1M", "-o", recording, "--",
+                          build("stuck.cpp", {"g++", "-std=c++20", "-O2", "-g"})});
+    ASSERT_TRUE(flight.wait_for_output("ready"));
+    // Until both threads have got stuck.
+    EXPECT_TRUE(eventually([&] {
+        const std::string printed = must({fulcrum_path(), "save", recording});
+        double unfinished = 0;
+        for (const Fields& lock : trace_report({printed.substr(0, printed.size() - 1)}).list("locks"))
+            unfinished += lock["unfinished_waits"];
+        return unfinished >= 2;
+    }));
+}
+
 TEST(Last, SavesWhenAChildCrashesButNotWhenItIsEnded) {
     const Path recording = fresh_path("flight.fulcrum");
     const std::string script = R"(ulimit -c 0

@@ -94,7 +94,7 @@ TEST_P(Rounds, NoCallFailsAndNothingStaysEvenIfFulcrumIsKilled) {
     EXPECT_EQ(service.end(), unharmed);
 }
 
-INSTANTIATE_TEST_SUITE_P(Attached, Rounds, ::testing::Values("awkward", "signalled"),
+INSTANTIATE_TEST_SUITE_P(Attached, Rounds, ::testing::Values("awkward", "signalled", "starting_threads"),
                          [](const auto& test) { return test.param; });
 
 TEST(Attached, TheNextOneTidiesUpIfTheGuardianWasKilledToo) {

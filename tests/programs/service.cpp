@@ -55,10 +55,10 @@ std::string state() {
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof(long));
     syscall(SYS_sigaltstack, nullptr, &stack);
     sigaction(SIGURG, nullptr, &action);
-    std::string all(start_of_program, end_of_code);
+    std::string all = "code " + std::to_string(std::hash<std::string_view>()({start_of_program, end_of_code}));
     for (const void* part : {reinterpret_cast<void*>(action.sa_handler), dlsym(RTLD_DEFAULT, "write"), stack.ss_sp})
-        all += std::to_string(reinterpret_cast<uintptr_t>(part));
-    return all + std::to_string(sigismember(&mask, SIGURG));
+        all += ", " + std::to_string(reinterpret_cast<uintptr_t>(part));
+    return all + ", blocked " + std::to_string(sigismember(&mask, SIGURG));
 }
 
 template <class Step>
@@ -66,7 +66,7 @@ void serve(Step step) {
     const std::string before = state();
     std::puts("ready");
     while (goes_on()) step();
-    std::puts(state() == before ? "as it was" : "changed");
+    std::puts((state() == before ? "as it was" : before + " has become " + state()).c_str());
     _exit(0);
 }
 
@@ -193,6 +193,14 @@ void signalled() {
     });
 }
 
+// It is nearly always in pthread_create, which keeps the mask of signals for a while and then puts it back.
+void starting_threads() {
+    sigset_t urgent = {};
+    sigaddset(&urgent, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &urgent, nullptr);
+    serve([] { std::thread([] {}).join(); });
+}
+
 // The parent only waits, as a server's does.
 void with_worker() {
     if (fork() == 0) rounds();
@@ -228,6 +236,7 @@ int main(int argc, char** argv) {
                     {{"rounds", rounds},
                      {"awkward", awkward},
                      {"signalled", signalled},
+                     {"starting_threads", starting_threads},
                      {"with_worker", with_worker},
                      {"refusing_filter", [] { filtered(SECCOMP_RET_ERRNO | EPERM); }},
                      {"killing_filter", [] { filtered(SECCOMP_RET_KILL_PROCESS); }},

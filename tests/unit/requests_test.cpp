@@ -13,7 +13,7 @@ TEST(RequestPairs, AnEndTakesItsIdThenItsOwnLatestThenTheOldest) {
     EXPECT_EQ(pairs.end(1, 0), 30);
     EXPECT_EQ(pairs.end(2, 0), 10);
     EXPECT_EQ(pairs.end(2, 8), std::nullopt);
-    EXPECT_EQ(pairs.open_count(), 1);
+    EXPECT_EQ(pairs.size(), 1);
 }
 
 TEST(RequestPairs, AnEndWhoseBeginningWasMissedSpoilsOnlyOne) {

@@ -82,7 +82,9 @@ private:
     void take(const recording::ImageEnded& ended) { heap_.end_image(ended.image, ended.by_exec, latest_); }
 
     void take(recording::Await wait) {
-        wait.duration = decoding_.filter().part_of(wait.duration, wait.end);
+        const Nanos kept_since = decoding_.recording.placed().time(decoding_.catalog().trimmed_before);
+        wait.duration =
+            decoding_.filter().part_of(std::min(wait.duration, saturating_sub(wait.end, kept_since)), wait.end);
         if (wait.duration != 0 && decoding_.recording.has_thread(wait.thread))
             decoding_.emit(Event::awaits, &Sink::await, wait);
     }

@@ -55,8 +55,8 @@ Descriptor take_turn_at(int pid) {
 void check_machine() {
     utsname system = {};
     uname(&system);
-    // Until then ptrace gave the wrong signal mask for a thread in sigsuspend.
-    if (strverscmp(system.release, "5.1") < 0) throw Failure("That needs Linux 5.1. {}", instead);
+    // Until then ptrace did not tell of a thread's restartable sequence.
+    if (strverscmp(system.release, "5.13") < 0) throw Failure("That needs Linux 5.13. {}", instead);
     if (const char* why = why_no_errands()) throw Failure("That is not possible, since {}. {}", why, instead);
 }
 
@@ -132,13 +132,10 @@ bool try_errand(const Target& target, SafePoints& safe, const wire::Errand& erra
                 const std::function<void(Standstill&, int tid, uint64_t place)>& see_through = {}) {
     Standstill standstill(target, target.place_of_stub());
     if (!standstill.stop(tries.patience_for_stop())) return false;
-    for (HaltedThread* thread : standstill.threads()) {
-        const uint64_t place = safe.has(*thread, tries.elapsed() > second) ? standstill.send(*thread, errand) : 0;
-        if (place == 0) continue;
-        if (see_through) see_through(standstill, thread->tid(), place);
-        return true;
-    }
-    return false;
+    HaltedThread* thread = safe.choose(standstill.threads(), tries.elapsed() > second);
+    const uint64_t place = thread != nullptr ? standstill.send(*thread, errand) : 0;
+    if (place != 0 && see_through) see_through(standstill, thread->tid(), place);
+    return place != 0;
 }
 
 // One of fulcrum's libraries.

@@ -47,11 +47,22 @@ SafePoints::SafePoints(const Target& target, const std::vector<MappedFile>& file
     }
 }
 
-bool SafePoints::has(const HaltedThread& thread, bool trusts_short_walks) {
+HaltedThread* SafePoints::choose(const std::vector<HaltedThread*>& threads, bool trusts_short_walks) {
+    HaltedThread* chosen = nullptr;
+    for (HaltedThread* thread : threads) {
+        const Standing standing = standing_of(*thread, trusts_short_walks);
+        if (standing == Standing::locking) return nullptr;
+        // Signals for the process should go on reaching its first thread.
+        if (standing == Standing::safe && (chosen == nullptr || chosen->tid() == target_.pid())) chosen = thread;
+    }
+    return chosen;
+}
+
+SafePoints::Standing SafePoints::standing_of(const HaltedThread& thread, bool trusts_short_walks) {
     std::array<wire::Frame, wire::max_frames> frames;
     Space space(known_, target_.some_thread());
     const unwind::Walk walk = unwind::walk(thread.registers(), space, *cache_, frames);
-    if (walk.end != unwind::WalkEnd::outermost && !trusts_short_walks) return false;
+    bool is_safe = walk.end == unwind::WalkEnd::outermost || trusts_short_walks;
     // An allocator waits for its locks with the plain operation, and conditions and joins use the other.
     const bool awaits_lock =
         thread.system_call() == SYS_futex && (thread.argument(1) & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
@@ -63,12 +74,12 @@ bool SafePoints::has(const HaltedThread& thread, bool trusts_short_walks) {
         const auto holds = [=](const binary::AddressRange& code) {
             return address >= code.start && address < code.end;
         };
-        if (known.mapped.is_loader() || std::ranges::any_of(locking_, holds)) return false;
+        if (known.mapped.is_loader() || std::ranges::any_of(locking_, holds)) return Standing::locking;
         if (uint64_t code = 0; i != 0 && space.read(address + 1, code) && unwind::returns_from_signal(code))
-            return false;
-        if (!is_idle && (known.may_hold_locks || (i == 0 && known.mapped.is_libc()))) return false;
+            is_safe = false;
+        if (!is_idle && (known.may_hold_locks || (i == 0 && known.mapped.is_libc()))) is_safe = false;
     }
-    return true;
+    return is_safe ? Standing::safe : Standing::unsafe;
 }
 
 }  // namespace fulcrum::collect

@@ -257,17 +257,19 @@ void Standstill::let_run_all_but(int spared) {
 std::optional<HaltedThread> Standstill::next_system_call(int tid) {
     constexpr int at_system_call = SIGTRAP | 0x80;
     const Nanos deadline = read_clock() + 10 * second;
+    const Nanos patience_ends = read_clock() + 3 * millisecond;
     held_[tid].halted.reset();
     held_[tid].is_asked = false;
     ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
     while (held_.contains(tid)) {
-        let_run_all_but(tid);
+        // It may need a lock that another has. But one that forked now would leave its child a library half loaded.
+        if (read_clock() > patience_ends) let_run_all_but(tid);
         int status = 0;
         const int stopped = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
         if (stopped < 0) break;
         if (stopped == 0 && read_clock() > deadline) throw Failure("Its loader has been busy for 10 s.");
         if (stopped == 0) {
-            await_news(deadline);
+            await_news(read_clock() > patience_ends ? deadline : patience_ends);
         } else if (stopped != tid || !WIFSTOPPED(status)) {
             take_stop(stopped, status);
         } else if (WSTOPSIG(status) == at_system_call) {

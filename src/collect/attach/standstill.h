@@ -26,7 +26,7 @@ public:
 
     // Returns where the Errand lies, or 0.
     uint64_t send(HaltedThread& thread, wire::Errand errand);
-    // Runs it until it enters or leaves a system call, while the others run freely. Empty if it has ended.
+    // Runs it until it enters or leaves a system call. The others go on if that takes long. Empty if it has ended.
     std::optional<HaltedThread> next_system_call(int tid);
 
 private:

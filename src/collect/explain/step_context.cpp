@@ -23,11 +23,11 @@ void StepContext::take(const RingEvent& from, const wire::SiteSeen& event, std::
 }
 
 void StepContext::take(const RingEvent& /*from*/, const wire::ChannelNamed& event, std::string_view name) {
-    // A server makes connections for ever, and its lasting files come early.
-    constexpr size_t most_lasting = 10'000;
-    const recording::ObjectName record = {
-        {}, event.channel, recorder_.name(name_of_descriptor(name, event.is_address))};
-    ++channels_named_ <= most_lasting ? recorder_.writer().write(record) : recorder_.writer().write_passing(record);
+    // Names are never dropped. A server makes connections for ever, and its lasting files come early.
+    constexpr size_t most_in_flight = 2000;
+    if (++channels_named_ > most_in_flight && recorder_.writer().drops_old_events()) return;
+    recorder_.writer().write(
+        recording::ObjectName{{}, event.channel, recorder_.name(name_of_descriptor(name, event.is_address))});
 }
 
 void StepContext::take(const RingEvent& /*from*/, const wire::KernelMet& /*event*/, std::string_view name) {

@@ -49,6 +49,14 @@ void StepReader::flush(Nanos /*now*/) {
     }
 }
 
+void StepReader::write_unfinished() {
+    for_each_ring([&](const StepRing& ring, Strand copy, uint32_t key) {
+        // Otherwise the steps before it are not in the file.
+        if (copy.goes_on() && ring.read == ring.written) add_pending(ring, copy, key);
+        write(copy);
+    });
+}
+
 void StepReader::finish(const RunEnd& /*end*/) {
     for_each_ring([&](StepRing& ring, Strand& strand, uint32_t key) { read_last(ring, strand, key); });
     pids_.clear();
@@ -70,14 +78,17 @@ void StepReader::read(StepRing& ring, Strand& strand, uint32_t key) {
 
 void StepReader::read_last(StepRing& ring, Strand& strand, uint32_t key) {
     read(ring, strand, key);
-    wire::Step pending = ring.pending;
-    if (pending.began != 0 && pending.began >= strand.time() && pending.kind != wire::StepKind::began) {
-        pending.ended = pending.began;
-        pending.flags |= wire::step_flag::unfinished;
-        add(strand, pending, key);
-    }
+    add_pending(ring, strand, key);
     write(strand);
     strand = {};
+}
+
+void StepReader::add_pending(const StepRing& ring, Strand& strand, uint32_t key) {
+    wire::Step pending = ring.pending;
+    if (pending.began == 0 || pending.began < strand.time() || pending.kind == wire::StepKind::began) return;
+    pending.ended = pending.began;
+    pending.flags |= wire::step_flag::unfinished;
+    add(strand, pending, key);
 }
 
 void StepReader::add(Strand& strand, const wire::Step& step, uint32_t key) {

@@ -16,6 +16,7 @@ public:
     void end_processes(const std::set<uint32_t>& keys) override;
     void step(Nanos now, bool has_drained) override;
     void flush(Nanos now) override;
+    void write_unfinished() override;
     void finish(const RunEnd& end) override;
 
 private:
@@ -28,6 +29,7 @@ private:
     void read(wire::StepRing& ring, Strand& strand, uint32_t key);
     // For a thread that will write no more.
     void read_last(wire::StepRing& ring, Strand& strand, uint32_t key);
+    void add_pending(const wire::StepRing& ring, Strand& strand, uint32_t key);
     void add(Strand& strand, const wire::Step& step, uint32_t key);
     void write(Strand& strand);
 

@@ -48,9 +48,9 @@ void CrashWatch::step(Nanos now, bool has_drained) {
         if (end++->revents == 0) continue;
         const int ending = ending_of(pid, std::exchange(pidfd, Descriptor()));
         if (WIFSIGNALED(ending) && is_crash(WTERMSIG(ending)))
-            run_.incidents.push_back(fmt::format("process {} crashed at {:.2f} s ({})", pid,
-                                                 to_seconds(now - run_.recorder.origin()),
-                                                 strsignal(WTERMSIG(ending))));
+            run_.incidents.push_back(
+                {Incident::crash, fmt::format("process {} crashed at {:.2f} s ({})", pid,
+                                              to_seconds(now - run_.recorder.origin()), strsignal(WTERMSIG(ending)))});
     }
 }
 

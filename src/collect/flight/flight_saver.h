@@ -7,7 +7,7 @@ namespace fulcrum::collect {
 
 class FlightSaver final : public Source {
 public:
-    explicit FlightSaver(Run& run);
+    FlightSaver(Run& run, std::vector<Source*> others);
 
     void step(Nanos now, bool has_drained) override;
     void flush(Nanos now) override;
@@ -18,12 +18,18 @@ private:
     void save(Nanos now);
 
     Run& run_;
+    std::vector<Source*> others_;
     Descriptor listener_;
     std::vector<Descriptor> askers_;
     std::vector<std::string> reasons_;
     std::optional<Nanos> wanted_since_;
-    Nanos quiet_until_ = 0;
-    unsigned unasked_copies_ = 0;
+    // By the kind of incident.
+    struct Allowance {
+        Nanos quiet_until = 0;
+        unsigned copies_left = 20;
+    };
+    std::array<Allowance, 2> allowances_;
+    uint64_t passed_over_ = 0;
 };
 
 }  // namespace fulcrum::collect

@@ -20,14 +20,15 @@ void SlowRequests::take(recording::Id strand, const wire::Step& step) {
     if (step.amount - 1 >= points.size()) return;
     recording::RequestPairs& pairs =
         by_point_.try_emplace(step.amount, run_.options.pid != 0 || run_.options.delay != 0).first->second;
-    if (pairs.open_count() > most_open) pairs = recording::RequestPairs(true);
+    if (pairs.size() > most_open) pairs = recording::RequestPairs(true);
     if (step.kind == wire::StepKind::request_began) return pairs.begin(strand, step.object, step.began);
     const Nanos length = saturating_sub(step.ended, pairs.end(strand, step.object).value_or(step.ended));
     if (length <= threshold_) return;
     const auto& name = points[step.amount - 1].name;
-    run_.incidents.push_back(fmt::format("a request, {}, took {:.1f} ms until {:.2f} s",
-                                         std::string(name.begin(), std::ranges::find(name, '\0')),
-                                         1000 * to_seconds(length), to_seconds(step.ended - run_.recorder.origin())));
+    run_.incidents.push_back({Incident::slow_request,
+                              fmt::format("a request, {}, took {:.1f} ms until {:.2f} s",
+                                          std::string(name.begin(), std::ranges::find(name, '\0')),
+                                          1000 * to_seconds(length), to_seconds(step.ended - run_.recorder.origin()))});
 }
 
 }  // namespace fulcrum::collect

@@ -31,6 +31,8 @@ std::vector<PythonFunction::LineRun> decode_lines(std::string_view table, uint32
         if (line != found.back().line && line != 0) found.push_back({instruction, line});
         instruction += (table[i] & 7) + 1;
     }
+    // A very long table comes cut short, and then only the function is known.
+    found.push_back({instruction, found.front().line});
     return found;
 }
 

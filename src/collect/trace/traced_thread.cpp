@@ -160,6 +160,15 @@ void TracedThread::end(Ending how) {
     recorder_.writer().write(recording::ThreadEvent{{}, id(), clock_.now, true});
 }
 
+void TracedThread::write_unfinished(Nanos time) {
+    if (!is_on()) return;
+    const Nanos reached = std::exchange(clock_.now, std::max(clock_.now, time));
+    for (StepWriter copy : {call_steps_, region_steps_}) copy.set_on(false);
+    for (const Pending& pending : operations_) recorder_.writer().write(ended_now(pending, nullptr));
+    if (python_stack_ != 0) process_.awaits.cut(id(), clock_.now, on_since_);
+    clock_.now = reached;
+}
+
 void TracedThread::flush() {
     call_steps_.flush();
     region_steps_.flush();

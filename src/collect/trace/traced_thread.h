@@ -36,6 +36,8 @@ public:
     enum class Ending : uint8_t { by_itself, with_process, not_seen };
     void end(Ending how);
     void flush();
+    // As if the recording ended at `time`, but it changes nothing.
+    void write_unfinished(Nanos time);
 
 private:
     // A wrapped call in progress.

@@ -16,7 +16,8 @@ void TracedThread::switch_python_stack(uint32_t stack) {
 void TracedThread::python_step(const wire::PythonStep& step) {
     using wire::PythonStep;
     Awaits& awaits = process_.awaits;
-    if (step.kind != PythonStep::await) growing_await_ = 0;
+    // An `__await__` in the chain is a plain generator.
+    if (step.kind != PythonStep::await && step.kind != PythonStep::suspension) growing_await_ = 0;
     if (step.kind == PythonStep::switch_over) return switch_python_stack(step.activation);
     if (step.kind == PythonStep::await && growing_await_ == 0)
         awaits.begin(growing_await_ = step.activation, id(), clock_.now);

@@ -123,6 +123,10 @@ void Tracer::flush(Nanos /*now*/) {
     for_each_thread(nullptr, [](TracedThread& thread) { thread.flush(); });
 }
 
+void Tracer::write_unfinished() {
+    for_each_thread(nullptr, [&](TracedThread& thread) { thread.write_unfinished(drained_at_); });
+}
+
 void Tracer::finish(const RunEnd& end) {
     const Nanos time = saturating_sub(end.time, recorder_.origin());
     // Their rings stay as they are, since they may still be writing.

@@ -20,6 +20,7 @@ public:
     void drain(Nanos /*now*/) override { read({}); }
     void step(Nanos now, bool has_drained) override;
     void flush(Nanos now) override;
+    void write_unfinished() override;
     // Ends what is still running.
     void finish(const RunEnd& end) override;
 

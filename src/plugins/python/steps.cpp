@@ -24,11 +24,11 @@ auto& code_numbers = *new std::unordered_map<uint64_t, uint32_t>;
 uint64_t numbered_for = 0;
 
 [[gnu::noinline]] void name_code(uint64_t code, uint32_t number) {
-    constexpr size_t longest_table = 4096;
+    constexpr size_t room = (1 << wire::event_size_bits) - 1 - sizeof(wire::PythonNamed);
     OwnMemory memory;
     unwind::PythonCode text;
     if (!read_code(*host->python, memory, code, text)) return;
-    text.lines_size = std::min<uint32_t>(text.lines_size, longest_table);
+    text.lines_size -= saturating_sub(text.size(), room);
     emit(wire::PythonNamed{code, number}, bytes_of(text).first(text.size()));
 }
 

@@ -1,10 +1,12 @@
 #include "runtime/attach/footing.h"
 
 #include <link.h>
+#include <pthread.h>
 
 #include "cpu/runtime/context.h"
 #include "runtime/clock.h"
 #include "runtime/process.h"
+#include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/trace/caller_space.h"
 
@@ -36,11 +38,17 @@ Footing::Footing(wire::Errand& errand, const uint64_t* saved_registers) : errand
     // Trampolines pass for a part of the runtime.
     const link_map* runtime = module_at(reinterpret_cast<uint64_t>(&process));
     const link_map* loader = module_at(_r_debug.r_brk);
+    // Only they block libc's own signal for cancellation: briefly, as in pthread_create, or in a helper that waits.
+    const link_map* innermost = module_at(errand.resume_at);
+    if ((errand.signal_mask & cancellation_bit) != 0 && errand.is_waiting == 0 &&
+        (innermost == runtime || innermost == module_at(reinterpret_cast<uint64_t>(&pthread_key_create))))
+        hazards_ |= hazard_in_masking;
     // A wrapper looks at the runtime afresh when its call returns.
     bool may_be_in_wrapper = errand.is_waiting != 0;
     for (size_t i = 0; i < depth; ++i) {
         const uint64_t address = frames[i].address;
         const link_map* module = module_at(address);
+        if (address - errand.stub < errand.stub_size) hazards_ |= hazard_in_errand;
         if (module == loader) hazards_ |= hazard_in_loader;
         if (module == runtime && (i == 0 || !may_be_in_wrapper)) hazards_ |= hazard_in_runtime;
         if (uint64_t code = 0; i != 0 && space.read(address + 1, code) && unwind::returns_from_signal(code)) {

@@ -13,6 +13,8 @@ namespace fulcrum::runtime {
 // Bits.
 constexpr uint32_t hazard_in_loader = 1;   // The modules may be half made.
 constexpr uint32_t hazard_in_runtime = 2;  // It may have addresses in the rings or the trampolines at hand.
+constexpr uint32_t hazard_in_masking = 4;  // It will put back a mask of signals that is out of reach.
+constexpr uint32_t hazard_in_errand = 8;   // A handler runs at the end of one, whose way back cannot be seen.
 
 class Footing {
 public:

@@ -1,7 +1,5 @@
 #include "runtime/attach/gathering.h"
 
-#include <bit>
-
 #include "cpu/runtime/context.h"
 #include "runtime/attach/footing.h"
 #include "runtime/attach/wrappers.h"
@@ -24,6 +22,7 @@ using wire::Purpose;
 using wire::Verdict;
 
 constinit Nanos joined_at = 0;
+constinit bool has_wrappers = false;
 
 void begin_attached_thread(wire::Errand& errand) {
     forget_thread();
@@ -54,6 +53,7 @@ Verdict join(const Gathering& gathering, wire::Errand& errand) {
     *process.owns_rings = true;
     process.phase = Phase::active;
     bind_wrappers();
+    has_wrappers = true;
     begin_attached_thread(errand);
     patch_loaded_modules();
     meet_loaded_libraries();
@@ -61,11 +61,14 @@ Verdict join(const Gathering& gathering, wire::Errand& errand) {
 }
 
 Verdict leave(const Gathering& gathering) {
-    if (recording() || (gathering.hazards & hazard_in_loader) != 0 || !undo_patches()) return Verdict::again;
+    if (recording() || (gathering.hazards & (hazard_in_loader | hazard_in_errand)) != 0 || !undo_patches())
+        return Verdict::again;
     stop_all_timers();
     // The loader has bound a preloaded runtime's wrappers, so it has to stay as it is.
     if (process.is_injected) {
+        if ((gathering.hazards & hazard_in_masking) != 0) return Verdict::again;
         unbind_wrappers();
+        has_wrappers = false;
         // With nothing left that leads into the runtime, the threads that are there will soon have gone.
         if (gathering.hazards != 0) return Verdict::again;
         forget_modules();
@@ -121,26 +124,26 @@ void take_part(wire::Errand& errand, Footing& footing) {
     resume_ticks(*this_thread.block, millisecond);
 }
 
+// From now on the program sees its real mask.
+void give_back_mask(wire::Errand& errand, const Footing& footing) {
+    for (ucontext_t* context : footing.interruptions()) restore_blocking_in(mask_word(context->uc_sigmask));
+    give_back_blocking(errand.signal_mask);
+}
+
 void step_out(wire::Errand& errand, const Footing& footing) {
     for (ucontext_t* context : footing.interruptions()) withdraw_signal_stack_from(context->uc_stack);
-    give_back_blocking(errand.signal_mask);
+    give_back_mask(errand, footing);
     forget_thread();
 }
 
-// Whether a signal has come meanwhile that would have ended even a call which most handlers leave to go on.
-bool awaits_interrupting_signal(uint64_t mask) {
-    struct {
-        void (*handler)(int);
-        uint64_t flags;
-        std::array<uint64_t, 2> rest;
-    } action = {};
+// The kernel would have given a signal for the process to that one, and Python's handlers run only if it is woken.
+void leave_signals_to_first_thread(uint64_t mask) {
     uint64_t pending = 0;
-    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    for (pending &= ~mask; pending != 0; pending &= pending - 1) {
-        raw_syscall(SYS_rt_sigaction, std::countr_zero(pending) + 1, nullptr, &action, sizeof mask);
-        if (action.handler != SIG_DFL && action.handler != SIG_IGN && (action.flags & SA_RESTART) == 0) return true;
+    for (int naps = 0; naps < 20 && raw_syscall(SYS_gettid) != process.pid; ++naps) {
+        raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
+        if ((pending & ~mask & ~tick_bit) == 0) return;
+        nap(500 * microsecond);
     }
-    return false;
 }
 
 // On a stack of its own, with all signals blocked. The thread may have been anywhere, as in a signal handler.
@@ -158,16 +161,15 @@ void run_errand(wire::Errand& errand, const uint64_t* registers) {
         take_part(errand, footing);
     } else if (is_done && process.is_injected) {
         step_out(errand, footing);
+    } else if (process.is_injected && !has_wrappers) {
+        // A wrapper that is under way may yet change the mask.
+        footing.hazards() == 0 ? give_back_mask(errand, footing) : restore_blocking_in(errand.signal_mask);
     }
-    end_errand(errand);
+    leave_signals_to_first_thread(errand.signal_mask);
     --std::atomic_ref(mailbox.present);
 }
 
 }  // namespace
-
-void end_errand(wire::Errand& errand) {
-    if (errand.is_waiting != 0 && awaits_interrupting_signal(errand.signal_mask)) errand.ends_at_signal = 1;
-}
 
 [[gnu::used]] constinit wire::Mailbox mailbox = {wire::Mailbox::this_version, run_errand};
 

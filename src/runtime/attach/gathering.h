@@ -7,7 +7,4 @@ namespace fulcrum::runtime {
 
 extern wire::Mailbox mailbox asm("fulcrum_mailbox");
 
-// The last thing that an errand does.
-void end_errand(wire::Errand& errand);
-
 }  // namespace fulcrum::runtime

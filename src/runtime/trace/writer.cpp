@@ -4,6 +4,7 @@
 
 #include "cpu/runtime/probes.h"
 #include "runtime/process.h"
+#include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
 
@@ -30,10 +31,9 @@ void put(Writer& writer, Slot slot) {
 
 // libc blocks its own cancellation signal only until a new thread is ready for its routine, which will be ours.
 bool is_starting_in_libc() {
-    constexpr uint64_t cancellation = uint64_t{1} << 31;
     uint64_t mask = 0;
     raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof mask);
-    return (mask & cancellation) != 0;
+    return (mask & cancellation_bit) != 0;
 }
 
 uint64_t backlog(const Writer& writer) { return saturating_sub(writer.cursor, writer.ring->read * sizeof(Slot)); }

@@ -33,6 +33,11 @@ Result run_thread(void* handed_over) {
 template <class Result, class Create>
 int create_thread(const char* name, const pthread_attr_t* attributes, Result (*routine)(void*), void* argument,
                   Create create, Site site = FULCRUM_SITE) {
+    // The new thread will be told nothing, so the mask that it inherits must be the program's.
+    if (!recording() && program_may_block_tick()) {
+        InternalScope internal;
+        give_back_blocking(internal.mask_to_restore());
+    }
     ThreadBlock* block = recording() ? acquire_block() : nullptr;
     if (block == nullptr) return create(routine, argument);
     block->routine = reinterpret_cast<void*>(routine);

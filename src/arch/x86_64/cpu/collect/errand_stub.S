@@ -92,8 +92,32 @@
     mov $STACK_SIZE, %esi
     system_call 11              // munmap
 
+// Some calls fail only for a handler without SA_RESTART.
+3:  lea -32(%rbp), %rsp
+    cmpb $2, ENDS_AT_SIGNAL(%rbx)
+    jne 6f
+    mov %rsp, %rdi
+    mov $8, %esi
+    system_call 127             // rt_sigpending
+    mov MASK(%rbx), %r12
+    not %r12
+    and (%rsp), %r12
+5:  bsf %r12, %rdi
+    jz 6f
+    btr %rdi, %r12
+    inc %edi
+    xor %esi, %esi
+    mov %rsp, %rdx
+    mov $8, %r10d
+    system_call 13              // rt_sigaction
+    cmpq $1, (%rsp)             // SIG_DFL or SIG_IGN
+    jbe 5b
+    testb $0x10, 11(%rsp)       // SA_RESTART
+    jnz 5b
+    movb $1, ENDS_AT_SIGNAL(%rbx)
+
 // The signals that have come meanwhile are handled now, and end the thread's wait as they would have.
-3:  mov %rbp, %rsp
+6:  mov %rbp, %rsp
     xor %edi, %edi
     xor %esi, %esi
     push %rdi
@@ -105,8 +129,8 @@
     label fulcrum_stub_is_leaving
     cmp $-4, %eax               // EINTR
     jne 4f
-    cmpb $0, ENDS_AT_SIGNAL(%rbx)
-    je 4f
+    cmpb $1, ENDS_AT_SIGNAL(%rbx)
+    jne 4f
     mov %rax, (%rbp)
     addq $2, RESUME_AT(%rbx)
 4:  mov $2, %edi

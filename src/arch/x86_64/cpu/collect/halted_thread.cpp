@@ -92,9 +92,14 @@ void HaltedThread::go_on_at(uint64_t address) {
 
 uint64_t HaltedThread::send(uint64_t stub, wire::Errand errand, const Write& write) {
     user_regs_struct next = registers_;
-    errand.is_waiting = is_waiting() ? 1 : 0;
+    // A signal makes fork and clone start again, though they wait for nothing.
+    errand.is_waiting = is_waiting() && (result() != again_always || system_call() == SYS_futex) ? 1 : 0;
+    errand.stub = stub;
+    errand.stub_size = ErrandStub::transfer();
     errand.resume_at = next.rip - (is_waiting() ? size_of_syscall : 0);
-    errand.ends_at_signal = is_waiting() && result() <= again_unless_handled ? 1 : 0;
+    errand.ends_at_signal = !is_waiting() || result() == again_always ? wire::Errand::never
+                            : result() == again_if_restartable        ? wire::Errand::unless_restarting
+                                                                      : wire::Errand::always;
     if (is_waiting()) next.rax = result() == again_by_restart_block ? SYS_restart_syscall : next.orig_rax;
     next.orig_rax = -1;
     next.rsp -= wire::red_zone + sizeof errand;
