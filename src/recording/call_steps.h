@@ -34,6 +34,15 @@ class StepBuffer {
 public:
     static constexpr size_t capacity = 64 * size_t{1024};
 
+    StepBuffer() = default;
+    StepBuffer(const StepBuffer& other) : bytes_(other.bytes_) { point_after(other.size()); }
+    StepBuffer(StepBuffer&& other) noexcept { swap(other); }
+    StepBuffer& operator=(StepBuffer other) noexcept {
+        swap(other);
+        return *this;
+    }
+    ~StepBuffer() = default;
+
     void add(uint64_t number) { next_ = put_number(next_, number); }
     void append(const StepBuffer& other) {
         for (const char* byte = other.bytes_.data(); byte != other.next_; ++byte) *next_++ = *byte;
@@ -46,8 +55,7 @@ public:
         if (static_cast<size_t>(end_ - next_) >= numbers * longest_number) return;
         const size_t used = size();
         bytes_.resize(2 * used + numbers * longest_number);
-        next_ = bytes_.data() + used;
-        end_ = bytes_.data() + bytes_.size();
+        point_after(used);
     }
 
     // For a caller that puts numbers itself.
@@ -62,6 +70,17 @@ public:
     }
 
 private:
+    void point_after(size_t used) {
+        next_ = bytes_.data() + used;
+        end_ = bytes_.data() + bytes_.size();
+    }
+
+    void swap(StepBuffer& other) noexcept {
+        bytes_.swap(other.bytes_);
+        std::swap(next_, other.next_);
+        std::swap(end_, other.end_);
+    }
+
     std::vector<char> bytes_;
     char* next_ = nullptr;
     char* end_ = nullptr;
