@@ -29,9 +29,15 @@ static const char* self;
 static std::atomic<int> caught;
 
 // With progress, so that causal runs really insert pauses.
+#ifdef __OPTIMIZE__
+constexpr double half_millisecond = 0.5;
+#else
+constexpr double half_millisecond = 0.2;
+#endif
+
 SEPARATE void busy(int milliseconds) {
     for (int i = 0; i < 2 * milliseconds; ++i) {
-        WORK(0.5);
+        WORK(half_millisecond);
         FULCRUM_PROGRESS;
     }
 }
@@ -311,7 +317,7 @@ void sandboxes_itself() {
     const sock_fprog filter = {std::size(steps), steps};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
         _exit(1);
-    WORK(100);
+    WORK(50 * half_millisecond);
     _exit(5);
 }
 

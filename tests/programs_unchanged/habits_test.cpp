@@ -149,7 +149,8 @@ char* volatile block;
 __attribute__((noinline)) void take(int size) { block = malloc(size); }
 int main(int count, char** words) {
     take(count > 1 ? 24 : 8 << 20);
-    if (count > 1) block[24] = 1, free(block);
+    // The check's byte comes from the block's address, so any fixed value would sometimes pass.
+    if (count > 1) memset(block, 0, 24), block[24] = ~block[24], free(block);
     block = 0;
     return 0;
 })";

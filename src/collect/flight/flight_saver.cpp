@@ -58,6 +58,7 @@ void FlightSaver::finish(const RunEnd& end) {
 void FlightSaver::save(Nanos now) {
     Recorder& recorder = run_.recorder;
     std::vector<recording::Warning> notes;
+    notes.reserve(reasons_.size());
     for (const std::string& reason : reasons_) notes.push_back({{}, fmt::format("This was saved because {}.", reason)});
     recorder.flush(now);
     try {
