@@ -105,8 +105,11 @@ void attached_programs() {
         running.finish();
         const Gain found = report({recording}).gain_in("call", "throughput", "added_work");
         worst = std::max(worst, std::abs(found.gain - truth.gain));
-        fmt::print("{:<26} real {:5.1f}  attached {:5.1f} ({:.1f} to {:.1f})\n", program.title, truth.gain, found.gain,
-                   found.low, found.high);
+        const Gain launched =
+            profile(halving_added_work(), command_of(program, 8)).report.gain_in("call", "throughput", "added_work");
+        fmt::print("{:<26} real {:5.1f}  attached {:5.1f} ({:.1f} to {:.1f})  launched {:5.1f} ({:.1f} to {:.1f})\n",
+                   program.title, truth.gain, found.gain, found.low, found.high, launched.gain, launched.low,
+                   launched.high);
     }
     fmt::print("worst error {}\n", at_most(worst, 4));
 }
