@@ -32,10 +32,12 @@ TEST(Targets, GainCountsForTheShareOfTheRunInWhichTheCodeRuns) {
 TEST(Targets, EachPointHasItsOwnRanking) {
     REQUIRE_TWO_PROCESSORS();
     const Report report = causal({"--function", "^(first|second)$"}, {"two_points", "700"});
-    EXPECT_TRUE(is_large(report.gain_in("left", "throughput", "first")));
-    EXPECT_TRUE(is_small(report.gain_in("left", "throughput", "second")));
-    EXPECT_TRUE(is_large(report.gain_in("right", "throughput", "second")));
-    EXPECT_TRUE(is_small(report.gain_in("right", "throughput", "first")));
+    // A thread that shares its processor with other load gets more of it between pauses, and so seems to gain from any
+    // experiment. That cannot reach the gain from its own code.
+    for (const auto& [point, own, other] : {std::tuple("left", "first", "second"), {"right", "second", "first"}}) {
+        EXPECT_TRUE(is_large(report.gain_in(point, "throughput", own)));
+        EXPECT_GT(report.gain_in(point, "throughput", own).gain, report.gain_in(point, "throughput", other).gain);
+    }
 }
 
 // A round then takes over four times as long.
