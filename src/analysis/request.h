@@ -15,6 +15,7 @@ struct Questions {
     std::vector<WhatIf> what_ifs = {};
     std::optional<uint32_t> processors = {};
     bool keeps_path = false;  // Moment by moment.
+    bool is_for_page = false;
 
     bool has_scenario() const { return !what_ifs.empty() || processors; }
 };

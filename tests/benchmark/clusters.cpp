@@ -55,6 +55,14 @@ void copy_as_rank(const Path& original, const Path& common, uint32_t rank, uint3
     writer.finish(end);
 }
 
+// Returns the recording of its first rank.
+Path record_ring(long rounds) {
+    Path common;
+    launch_ranks(mpirun("openmpi"), {"trace"},
+                 {build_with_mpi("openmpi", "messages.cpp"), "ring", std::to_string(rounds)}, common);
+    return recording::path_of_rank(common, 0);
+}
+
 }  // namespace
 
 // The truth is the same job with half of a stage's work really removed.
@@ -119,17 +127,23 @@ void python_cost() {
                slowdown(py_spy + Words{"--native", "--rate", "397", "--"}));
 }
 
+void viewing_ranks() {
+    constexpr uint32_t ranks = 1000;
+    const Path original = record_ring(3000);
+    const Path common = fresh_path("ring.fulcrum");
+    const Path page = fresh_path("ring.html");
+    for (uint32_t rank = 0; rank < ranks; ++rank) copy_as_rank(original, common, rank, ranks);
+    const double seconds = run({fulcrum_path(), "view", "--no-open", common, "-o", page}).seconds;
+    fmt::print("{} ranks, {:.0f} calls: a page of {:.1f} MB in {:.1f} s\n", ranks, trace_report({common})["calls"],
+               static_cast<double>(file_size(page)) / 1e6, seconds);
+    measure_page(page);
+}
+
 void many_ranks() {
-    const auto record = [](long rounds) {
-        Path common;
-        launch_ranks(mpirun("openmpi"), {"trace"},
-                     {build_with_mpi("openmpi", "messages.cpp"), "ring", std::to_string(rounds)}, common);
-        return Path(recording::path_of_rank(common, 0));
-    };
     Path original;
     for (long rounds = 50'000, step = 0; step < 3; ++step)
         rounds =
-            std::lround(static_cast<double>(rounds) * 1e6 / static_cast<double>(file_size(original = record(rounds))));
+            std::lround(static_cast<double>(rounds) * 1e6 / static_cast<double>(file_size(original = record_ring(rounds))));
     for (const uint32_t ranks : {250, 1000}) {
         const Path common = fresh_path("ring.fulcrum");
         const Path merged = fresh_path("merged.fulcrum");

@@ -107,7 +107,7 @@ int main(int argc, char** argv) try {
                                                                    {"patching", patching},
                                                                    {"trace_overhead", trace_overhead},
                                                                    {"trace_report", trace_report_cost},
-                                                                   {"viewing", viewing},
+                                                                   {"viewing", viewing}, {"viewing_what_ifs", viewing_what_ifs}, {"viewing_ranks", viewing_ranks},
                                                                    {"coverage_cost", coverage_cost},
                                                                    {"coverage_agreement", coverage_agreement},
                                                                    {"mpi_accuracy", mpi_accuracy},

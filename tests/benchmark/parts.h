@@ -61,6 +61,9 @@ void trace_overhead();
 void trace_report_cost();
 
 void viewing();
+void viewing_what_ifs();
+void viewing_ranks();
+void measure_page(const Path& path);
 void coverage_cost();
 void coverage_agreement();
 

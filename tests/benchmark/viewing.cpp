@@ -24,13 +24,32 @@ void measure_recording(const Path& recording, const char* unit, double events_ea
     for (const char* format : {"perfetto", "pprof", "folded", "speedscope", "sqlite"})
         measure(format, {"export", "--format", format});
     measure("page", {"view", "--no-open"});
-    const Fields page = fields_of(must({"node", source_path("../../web/test/measure.js"), output}));
-    fmt::print("  first view {}, timeline {:.0f} ms, a zoom {:.0f} ms and at worst {}\n",
-               at_most(page["first_view"], 2000, " ms"), page["timeline"], page["median_zoom"],
-               at_most(page["worst_zoom"], 50, " ms"));
+    measure_page(output);
 }
 
 }  // namespace
+
+void measure_page(const Path& path) {
+    const Fields page = fields_of(must({"node", source_path("../../web/test/measure.js"), path}));
+    fmt::print("  the answer shows in {}, and all the rest in {:.0f} ms\n", at_most(page["answer"], 1000, " ms"), page["whole"]);
+    for (const std::string kind : {"zoom", "details", "selection", "slider"}) {
+        if (page.has(kind + "/worst"))
+            fmt::print("  {:<10} {:3.0f} ms, and at worst {}\n", kind, page[kind + "/median"], at_most(page[kind + "/worst"], 100, " ms"));
+    }
+    fmt::print("  the slowest selection was in the tab {}\n", page.text("slowest_view"));
+    if (page.has("prediction/median")) fmt::print("  a prediction has its interval after {:.0f} ms\n", page["prediction/median"]);
+}
+
+void viewing_what_ifs() {
+    for (const char* rounds : {"2000", "50000"}) {
+        const Path recording = fresh_path("explained.fulcrum");
+        const Path page = fresh_path("explained.html");
+        must({fulcrum_path(), "explain", "-o", recording, "--", build("structures.cpp"), "fine", rounds});
+        must({fulcrum_path(), "view", "--no-open", recording, "-o", page});
+        fmt::print("{:.0f} steps, in a page of {:.1f} MB\n", trace_report({recording})["replay/steps"], static_cast<double>(file_size(page)) / 1e6);
+        measure_page(page);
+    }
+}
 
 void viewing() {
     const Words python = {

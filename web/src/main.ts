@@ -4,7 +4,10 @@ import { Detail } from "./data/detail";
 import { Recording } from "./data/recording";
 import { readSummary, type CoverageSummary, type DiffSummary, type ProfileSummary } from "./data/summary";
 import "./style.css";
+import { ranksOf } from "./model/ranks";
+import { tellApart } from "./ui/format";
 import { Shell } from "./ui/shell";
+import { callTreeView } from "./views/call_tree";
 import { causalView } from "./views/causal";
 import { coveredSourceView } from "./views/coverage/source";
 import { coveredFunctionsView, filesView } from "./views/coverage/tables";
@@ -13,27 +16,31 @@ import { filtersView } from "./views/filters";
 import { flameView } from "./views/flame";
 import { functionsView } from "./views/functions";
 import { overviewView } from "./views/overview";
-import { reportView } from "./views/report";
-import { sourceView } from "./views/source";
+import { ranksView } from "./views/ranks";
+import { reportView } from "./views/report/report";
+import { sourceView } from "./views/source/source";
 import { TimelineView } from "./views/timeline/timeline";
+import { whatIfView } from "./views/what_if/what_if";
 
 async function showProfile(shell: Shell, summary: ProfileSummary): Promise<void> {
   const answer = { name: "answer", title: "Answer" };
   shell.show([{ ...answer, view: overviewView(summary) }]);
   const recording = new Recording(await Detail.read());
+  const { files, sections, explanation } = recording.tables;
+  tellApart(files.map(({ path }) => path));
+  const hasRanks = ranksOf(recording, recording.listedThreads()).length > 1;
   const tabs = [
     { ...answer, view: overviewView(summary, recording) },
-    ...(summary.causal.length > 0
-      ? [{ name: "causal", title: "Causal", view: causalView(recording, summary.causal) }]
-      : []),
+    summary.causal.length > 0 && { name: "causal", title: "Causal", view: causalView(recording, summary.causal) },
+    explanation !== null && { name: "what-if", title: "What if", view: whatIfView(recording, explanation) },
     { name: "flame", title: "Flame graph", view: flameView(recording) },
+    { name: "tree", title: "Call tree", view: callTreeView(recording) },
     { name: "functions", title: "Functions", view: functionsView(recording) },
     { name: "source", title: "Source", view: sourceView(recording, summary.causal) },
     { name: "timeline", title: "Timeline", view: new TimelineView(recording) },
-    ...(recording.tables.sections.length > 0
-      ? [{ name: "report", title: "Report", view: reportView(recording.tables.sections) }]
-      : []),
-  ];
+    hasRanks && { name: "ranks", title: "Ranks", view: ranksView(recording) },
+    sections.length > 0 && { name: "report", title: "Report", view: reportView(recording) },
+  ].filter((tab) => tab !== false);
   shell.show(tabs, filtersView(recording));
 }
 
@@ -47,6 +54,7 @@ async function showCoverage(shell: Shell, summary: CoverageSummary): Promise<voi
   const files = { name: "files", title: "Files" };
   shell.show([{ ...files, view: filesView(summary) }]);
   const coverage = (await Detail.read()).tables as Coverage;
+  tellApart(coverage.files.map(({ path }) => path));
   shell.show([
     { ...files, view: filesView(summary, coverage) },
     { name: "functions", title: "Functions", view: coveredFunctionsView(coverage) },

@@ -1,10 +1,10 @@
-// Recording real programs with the real command, and opening their pages in Chromium.
+// Recording real programs with the real command, and opening their pages in a browser.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const scratch = mkdtempSync(join(tmpdir(), "fulcrum-page-"));
@@ -54,11 +54,15 @@ export function pageOf(recording, ...options) {
   return path;
 }
 
-export function launch() {
-  return chromium.launch({
-    executablePath: process.env.CHROMIUM ?? run("sh", "-c", "command -v chromium").trim(),
-    args: ["--disable-quic"],
-  });
+// Firefox is Debian's own, driven by WebDriver BiDi.
+export function launch(name = "chromium") {
+  const found = (names) => run("sh", "-c", `command -v ${names.join(" || command -v ")}`).trim();
+  return name === "firefox"
+    ? firefox.launch({
+        channel: "moz-firefox",
+        executablePath: process.env.FIREFOX ?? found(["firefox-esr", "firefox"]),
+      })
+    : chromium.launch({ executablePath: process.env.CHROMIUM ?? found(["chromium"]), args: ["--disable-quic"] });
 }
 
 // `mishaps` collects script errors, dialogs and any use of the network.

@@ -5,18 +5,6 @@
 namespace fulcrum::analysis::explain {
 namespace {
 
-std::string_view outside_cause(const Graph& graph, const Step& step) {
-    if (step.has(step_flag::unfinished)) return "the end of the recording";
-    if (step.kind == StepKind::sleep && step.has(in_set_up)) return "the launcher";
-    if (step.kind == StepKind::sleep) return "a sleep";
-    if (step.has(step_flag::timed_out)) return "a timeout";
-    const Object& object =
-        graph.objects[step.kind == StepKind::poll || step.kind == StepKind::signal_wait ? step.other : step.object];
-    if (object.channel() == wire::ChannelKind::timer) return "a timer";
-    if (!object.name.empty()) return object.name;
-    return wire::is_stream(object.channel()) ? "a peer" : "a disk";
-}
-
 class Walker {
 public:
     Walker(Nanos until, const std::function<void(const PathPiece&)>& visit) : until_(until), visit_(visit) {}
@@ -162,6 +150,18 @@ std::vector<PathSpan> spans_of(const Graph& graph, const Mixes& mixes, const Seg
 }
 
 }  // namespace
+
+std::string_view outside_cause(const Graph& graph, const Step& step) {
+    if (step.has(step_flag::unfinished)) return "the end of the recording";
+    if (step.kind == StepKind::sleep && step.has(in_set_up)) return "the launcher";
+    if (step.kind == StepKind::sleep) return "a sleep";
+    if (step.has(step_flag::timed_out)) return "a timeout";
+    const Object& object =
+        graph.objects[step.kind == StepKind::poll || step.kind == StepKind::signal_wait ? step.other : step.object];
+    if (object.channel() == wire::ChannelKind::timer) return "a timer";
+    if (!object.name.empty()) return object.name;
+    return wire::is_stream(object.channel()) ? "a peer" : "a disk";
+}
 
 void walk_path(const Graph& graph, const Segments& segments, uint32_t last, Nanos until,
                const std::function<void(const PathPiece&)>& visit) {

@@ -17,6 +17,9 @@ struct PathPiece {
     std::string_view cause = {};
 };
 
+// What a step waited for, where that was no thread of the run.
+std::string_view outside_cause(const Graph& graph, const Step& step);
+
 // Goes back from the end of `last` to the moment `until`. The pieces leave no gap.
 void walk_path(const Graph& graph, const Segments& segments, uint32_t last, Nanos until,
                const std::function<void(const PathPiece&)>& visit);

@@ -2,6 +2,7 @@
 
 #include "analysis/explain/completion.h"
 #include "analysis/explain/critical_path.h"
+#include "analysis/explain/exhibit.h"
 #include "analysis/explain/links/links.h"
 #include "analysis/explain/ranks.h"
 #include "analysis/explain/what_ifs.h"
@@ -49,15 +50,18 @@ Explanation Explainer::explain(std::optional<Job>& job) {
     std::vector<double> processor_time =
         add_critical_path(graph_, mixes, segments, request_.questions.keeps_path, found);
     add_requests(graph_, mixes, segments, found);
-    const Model model = build_model(links, segments);
+    const auto exhibit = request_.questions.is_for_page ? std::make_shared<Exhibit>(graph_, mixes) : nullptr;
+    Model model = build_model(links, segments);
     std::vector<Step>().swap(graph_.steps);
     WhatIfs what_ifs(graph_.codes, mixes, model, std::move(processor_time), found.length);
-    found.replayed = static_cast<Nanos>(what_ifs.unchanged_length());
+    found.replayed = static_cast<Nanos>(what_ifs.baseline().lengths[0]);
     if (request_.questions.has_scenario()) {
         found.scenario = what_ifs.answer(request_.questions, found.jobs);
     } else {
         what_ifs.survey(segments.most_at_once(), found);
     }
+    if (exhibit) exhibit->keep_if_small(std::move(model), graph_, mixes, what_ifs.baseline());
+    found.exhibit = exhibit;
     return found;
 }
 

@@ -1,4 +1,5 @@
 // Runs a model again, in simulated time. Threads that want a processor share all of them equally.
+// web/src/replay/replay.ts must give the same times.
 #pragma once
 
 #include <span>

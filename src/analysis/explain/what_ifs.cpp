@@ -22,15 +22,15 @@ WhatIfs::WhatIfs(const Codes& codes, const Mixes& mixes, const Model& model, std
     : codes_(codes),
       mixes_(mixes),
       model_(model),
-      processor_time_(std::move(processor_time)),
-      was_displaced_(model.displaced > static_cast<double>(length) / 200) {
+      baseline_{std::move(processor_time), model.displaced > static_cast<double>(length) / 200} {
     const std::vector<float> ones(mixes.size(), 1);
-    unchanged_[0] = std::max(replay(model, {ones, model.processors}), 1.0);
-    unchanged_[1] = model.has_two_readings ? std::max(replay(model, {ones, model.processors, Readings::strict}), 1.0)
-                                           : unchanged_[0];
-    if (was_displaced_)
-        unchanged_[2] = std::max(replay(model, {ones, model.processors, Readings::usual, 1, true}), 1.0);
-    misfit_ = 100 * std::abs(unchanged_[0] / static_cast<double>(std::max<Nanos>(length, 1)) - 1);
+    baseline_.lengths[0] = std::max(replay(model, {ones, model.processors}), 1.0);
+    baseline_.lengths[1] = model.has_two_readings
+                               ? std::max(replay(model, {ones, model.processors, Readings::strict}), 1.0)
+                               : baseline_.lengths[0];
+    if (baseline_.was_displaced)
+        baseline_.lengths[2] = std::max(replay(model, {ones, model.processors, Readings::usual, 1, true}), 1.0);
+    baseline_.misfit = 100 * std::abs(baseline_.lengths[0] / static_cast<double>(std::max<Nanos>(length, 1)) - 1);
 }
 
 // Returns whether it chose any code.
@@ -65,9 +65,8 @@ std::vector<float> WhatIfs::by_mix(const Factors& factors) const {
 double WhatIfs::gain_of(Conditions conditions, std::vector<double>* path) {
     conditions.strand_factors = strand_factors_;
     ++replays_;
-    return 100 * (1 - replay(model_, conditions, path) / unchanged_[conditions.is_alone                      ? 2
-                                                                    : conditions.reading == Readings::strict ? 1
-                                                                                                             : 0]);
+    const size_t like = conditions.is_alone ? 2 : conditions.reading == Readings::strict ? 1 : 0;
+    return 100 * (1 - replay(model_, conditions, path) / baseline_.lengths[like]);
 }
 
 // The standard error of the time that is saved, as a share of it.
@@ -75,14 +74,14 @@ double WhatIfs::sampling_error(const Factors& factors, std::span<const float> of
     double saved = 0;
     double variance = 0;
     for (uint32_t mix = 0; mix < of_mixes.size(); ++mix) {
-        saved += processor_time_[mix] * (1 - of_mixes[mix]);
+        saved += baseline_.processor_time[mix] * (1 - of_mixes[mix]);
         if (mixes_.samples(mix) == 0 || of_mixes[mix] == 1) continue;
         double spread = 0;
         for (const Mixes::Part& part : mixes_.parts(mix))
             spread += part.share * std::pow(factors[part.code] - of_mixes[mix], 2);
         // A few samples may all agree by chance.
         spread = std::max(spread, std::pow(1 - of_mixes[mix], 2) / (mixes_.samples(mix) + 1));
-        variance += processor_time_[mix] * processor_time_[mix] * spread / mixes_.samples(mix);
+        variance += baseline_.processor_time[mix] * baseline_.processor_time[mix] * spread / mixes_.samples(mix);
     }
     return saved > 0 ? std::min(std::sqrt(variance) / saved, 1.0) : 0;
 }
@@ -97,7 +96,7 @@ Prediction WhatIfs::predict(const Factors& factors, uint32_t processors, std::op
     };
     if (model_.has_two_readings) widen({of_mixes, processors, Readings::strict});
     // What took a processor from this run may spare the next.
-    if (was_displaced_) widen({of_mixes, processors, Readings::usual, 1, true});
+    if (baseline_.was_displaced) widen({of_mixes, processors, Readings::usual, 1, true});
     // At best, the waits of unknown cause were for the very code that is changed.
     const double best = std::ranges::min(factors) * (strand_factors_.empty() ? 1 : std::ranges::min(strand_factors_)) *
                         std::min(1.0, 1.0 * model_.processors / processors);
@@ -105,7 +104,7 @@ Prediction WhatIfs::predict(const Factors& factors, uint32_t processors, std::op
     // Caches, memory and the scheduler answer to a change in ways that no replay knows.
     const double of_method = processors != model_.processors ? 0.1 : 0.04;
     const double margin =
-        std::hypot(std::hypot(misfit_, 0.5), gain * of_method, gain * 2 * sampling_error(factors, of_mixes));
+        std::hypot(std::hypot(baseline_.misfit, 0.5), gain * of_method, gain * 2 * sampling_error(factors, of_mixes));
     return {gain, found.low - margin, std::min(found.high + margin, 100.0)};
 }
 

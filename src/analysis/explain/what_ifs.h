@@ -1,4 +1,4 @@
-// Predicts the gain from changes, by replaying the run with them.
+// Predicts the gain from changes, by replaying the run with them. web/src/replay does the same in a page.
 #pragma once
 
 #include "analysis/explain/mixes.h"
@@ -10,11 +10,19 @@ namespace fulcrum::analysis::explain {
 
 class WhatIfs {
 public:
+    // What every change is compared with.
+    struct Baseline {
+        std::vector<double> processor_time;  // By mix.
+        bool was_displaced = false;
+        std::array<double, 3> lengths = {};  // By the usual reading, by the strict, and alone.
+        double misfit = 0;                   // Of the first with the recording, in percent.
+    };
+
     // `processor_time` is by mix.
     WhatIfs(const Codes& codes, const Mixes& mixes, const Model& model, std::vector<double> processor_time,
             Nanos length);
 
-    double unchanged_length() const { return unchanged_[0]; }
+    const Baseline& baseline() const { return baseline_; }
 
     // Throws Failure for a pattern that is malformed, or that finds nothing.
     Scenario answer(const Questions& questions, const std::vector<PathJob>& jobs);
@@ -44,10 +52,7 @@ private:
     const Codes& codes_;
     const Mixes& mixes_;
     const Model& model_;
-    std::vector<double> processor_time_;
-    std::array<double, 3> unchanged_ = {};  // By the usual reading, by the strict, and alone.
-    bool was_displaced_;
-    double misfit_ = 0;  // Of the first with the recording, in percent.
+    Baseline baseline_;
     size_t replays_ = 0;
     std::vector<float> strand_factors_;  // Empty unless jobs were asked about.
 };

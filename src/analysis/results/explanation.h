@@ -1,9 +1,15 @@
 // What set the length of an explained run, and what changes to it would gain.
 #pragma once
 
+#include <memory>
+
 #include "analysis/results/breakdown.h"
 
 namespace fulcrum::analysis {
+
+namespace explain {
+struct Exhibit;
+}
 
 enum class PathKind : uint8_t { running, ready, outside, unknown };
 
@@ -107,7 +113,8 @@ struct Explanation {
     std::vector<PathRow> lines;
     std::vector<PathJob> jobs;
     std::vector<IdlePeriod> idle;
-    std::vector<PathSpan> spans;  // Only if asked for.
+    std::vector<PathSpan> spans;                      // Only if asked for.
+    std::shared_ptr<const explain::Exhibit> exhibit;  // Only for a page.
     std::vector<RequestPaths> requests;
 
     // With a scenario, the three lists are empty.

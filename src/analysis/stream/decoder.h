@@ -25,7 +25,7 @@ struct Decoding {
         if (!span.waker || !span.was_woken_meanwhile()) return;
         emit(Event::edges, &Sink::edge,
              Edge{Edge::Kind::wake, span.waker->thread, span.thread, span.waker->time, span.ended,
-                  span.ended - span.began});
+                  span.ended - span.began, 0, span.waker->site});
     }
 };
 

@@ -72,7 +72,7 @@ void DeviceDecoder::show_as_call(const recording::DeviceWork& record, const Devi
     if (!work.launcher) return;
     decoding_.emit(Event::edges, &Sink::edge,
                    Edge{Edge::Kind::launch, *work.launcher, row.thread, saturating_sub(record.time, record.delay),
-                        began, work.duration, work.bytes});
+                        began, work.duration, work.bytes, work.site});
 }
 
 }  // namespace fulcrum::analysis

@@ -124,6 +124,7 @@ struct Edge {
     Nanos arrived = 0;
     Nanos waited = 0;
     uint64_t bytes = 0;
+    uint32_t site = 0;  // Where it was woken or launched from.
 };
 
 // A call on a file, on a device or on the placement of memory, that ended in the filter's window.

@@ -16,8 +16,7 @@ bool Slices::merge(Cell& into, const Cell& cell) const {
 }
 
 void Slices::add(const Cell& cell) {
-    if (cell.node >= last_cells_.size()) last_cells_.resize(2 * size_t{paths_.size()});
-    uint32_t& last = last_cells_[cell.node];
+    uint32_t& last = last_cells_[(cell.node + cell.track * 0x9e3779b1) % guesses];
     if (last < cells_.size() && merge(cells_[last], cell)) return;
     last = static_cast<uint32_t>(cells_.size());
     cells_.push_back(cell);

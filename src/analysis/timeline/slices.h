@@ -20,8 +20,9 @@ public:
         uint64_t count = 0;
     };
 
-    // `rare` is the place that stands for the middle of a path that was cut short.
-    Slices(size_t most_cells, uint32_t rare) : most_cells_(most_cells), rare_(rare) {}
+    // `rare` is the place that stands for the middle of a path that was cut short. Where no paths are made, a cell's
+    // node may be any number, and its weight any amount.
+    explicit Slices(size_t most_cells, uint32_t rare = 0) : most_cells_(most_cells), rare_(rare) {}
 
     uint32_t child_of(uint32_t node, uint32_t place) { return paths_.child_of(node, place); }
     void add(const Cell& cell);
@@ -48,7 +49,9 @@ private:
     bool has_cut_paths_ = false;
     StackTree paths_;
     std::vector<Cell> cells_;
-    std::vector<uint32_t> last_cells_;  // By node. A guess, which `merge` checks.
+    // By a hash of track and node. `merge` checks each guess.
+    static constexpr uint32_t guesses = 1 << 19;
+    std::vector<uint32_t> last_cells_ = std::vector<uint32_t>(guesses);
 };
 
 }  // namespace fulcrum::analysis

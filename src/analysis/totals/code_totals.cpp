@@ -1,6 +1,5 @@
 #include "analysis/totals/code_totals.h"
 
-#include "analysis/reader/listing_index.h"
 #include "base/failure.h"
 #include "base/text.h"
 
@@ -33,61 +32,17 @@ std::vector<size_t> functions_named(const Breakdown& sampled, const std::string&
 
 }  // namespace
 
-Events CodeTotals::begin_recording(const Recording& /*recording*/) {
-    return request_.annotated ? Events{Event::samples} : Events();
+Events CodeTotals::begin_recording(const Recording& recording) {
+    if (!request_.annotated) return {};
+    code_.begin_recording(recording.catalog());
+    by_instruction_.resize(code_.instructions().size());
+    return {Event::samples};
 }
 
 void CodeTotals::sample(const Sample& sample) {
-    if (sample.is_running()) by_frame_[sample.origin.frame] += sample.weight;
-}
-
-CodeTotals::Code CodeTotals::read(const Catalog& catalog, const recording::Listing& listing) {
-    Code code = {file_name(catalog.modules[listing.module].path), {}};
-    Instruction next;
-    for (const recording::ListedInstruction& listed : listing.instructions) {
-        next.shown.address = listing.start + listed.offset;
-        next.shown.text = listed.text;
-        if (!listed.places.empty()) {
-            const recording::Place& place = listed.places.front();
-            next.shown.place = {catalog.functions[place.function].name, catalog.files[place.file].path, place.line};
-            next.shown.source = catalog.source_at(place.file, place.line);
-            next.functions.clear();
-        }
-        for (const recording::Place& place : listed.places) {
-            const recording::Function& function = catalog.functions[place.function];
-            next.functions.push_back({function.name, catalog.files[function.file].path, function.line});
-        }
-        code.instructions.push_back(next);
-    }
-    for (const recording::ListedLoop& loop : listing.loops) {
-        if (loop.first > loop.last || loop.last >= code.instructions.size()) continue;
-        ++code.instructions[loop.first].shown.loops_begun;
-        ++code.instructions[loop.last].shown.loops_ended;
-    }
-    uint32_t depth = 0;
-    for (Instruction& instruction : code.instructions) {
-        instruction.shown.loop_depth = depth += instruction.shown.loops_begun;
-        depth -= instruction.shown.loops_ended;
-    }
-    return code;
-}
-
-void CodeTotals::end_recording(const Recording& recording) {
-    if (!request_.annotated) return;
-    const Catalog& catalog = recording.catalog();
-    std::map<const recording::Listing*, Code*> by_listing;
-    for (const recording::Listing& listing : catalog.listings) {
-        const recording::Module& module = catalog.modules[listing.module];
-        const auto [entry, added] = code_.try_emplace({module.path, module.build_id, listing.start});
-        if (added) entry->second = read(catalog, listing);
-        by_listing[&listing] = &entry->second;
-    }
-    const ListingIndex index(catalog);
-    for (const auto& [frame, time] : std::exchange(by_frame_, {})) {
-        const auto [listing, at] = index.of(frame);
-        if (listing != nullptr && at < by_listing[listing]->instructions.size())
-            by_listing[listing]->instructions[at].shown.time += time;
-    }
+    if (!sample.is_running()) return;
+    if (const auto instruction = code_.instruction_of(sample.origin.frame))
+        by_instruction_[*instruction] += sample.weight;
 }
 
 void CodeTotals::add_lines(const Breakdown& sampled, size_t function, AnnotatedFunction& found) const {
@@ -112,11 +67,13 @@ void CodeTotals::add_instructions(AnnotatedFunction& found) const {
     const auto is_wanted = [&](const CodePlace& one) {
         return one.function == wanted.name && one.file == wanted.file && one.line == wanted.line;
     };
-    for (const auto& [key, code] : code_) {
-        if (code.module != wanted.module) continue;
-        for (const Instruction& instruction : code.instructions) {
+    for (const auto& [key, body] : code_.bodies()) {
+        if (body.module != wanted.module) continue;
+        for (uint32_t index = body.first; index < body.end; ++index) {
+            const MachineCode::Instruction& instruction = code_.instructions()[index];
             if (std::ranges::none_of(instruction.functions, is_wanted)) continue;
             found.instructions.push_back(instruction.shown);
+            found.instructions.back().time = by_instruction_[index];
             if (!is_wanted(instruction.functions.back()))
                 found.instructions.back().host = instruction.functions.back().function;
         }

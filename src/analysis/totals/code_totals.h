@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/request.h"
+#include "analysis/stream/machine_code.h"
 #include "analysis/totals/analysis.h"
 
 namespace fulcrum::analysis {
@@ -12,28 +13,17 @@ public:
 
     Events begin_recording(const Recording& recording) override;
     void sample(const Sample& sample) override;
-    void end_recording(const Recording& recording) override;
     // Wants the profile's functions and lines. Throws Failure if none has the name.
     void finish(Profile& profile) override;
 
 private:
-    struct Instruction {
-        AnnotatedInstruction shown;
-        std::vector<CodePlace> functions;  // Innermost first, each with its own first line.
-    };
-    struct Code {
-        std::string module;
-        std::vector<Instruction> instructions;
-    };
-
-    static Code read(const Catalog& catalog, const recording::Listing& listing);
     void add_lines(const Breakdown& sampled, size_t function, AnnotatedFunction& found) const;
     void add_instructions(AnnotatedFunction& found) const;
 
     const Request& request_;
     const Symbols& symbols_;
-    std::unordered_map<recording::Id, Nanos> by_frame_;
-    std::map<std::tuple<std::string, std::string, uint64_t>, Code> code_;  // By path, build and address.
+    MachineCode code_;
+    std::vector<Nanos> by_instruction_;
 };
 
 }  // namespace fulcrum::analysis

@@ -16,6 +16,12 @@ struct Conclusion {
     analysis::CodePlace place = {};
     std::optional<Nanos> at_stake = {};
     std::optional<Nanos> moment = {};
+    // Where a page should look for the evidence, if `place` does not say.
+    struct Subject {
+        std::string name = {};  // A region, a kernel or a function.
+        std::optional<uint32_t> rank = {};
+        std::optional<uint32_t> pid = {};
+    } subject = {};
 };
 
 // It refers to what it was made from, which must outlive it.

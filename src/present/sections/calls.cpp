@@ -135,7 +135,8 @@ void find_slow_calls(const Profile& profile, const analysis::Trace& trace, std::
                            "regions",
                            {},
                            region->times.total,
-                           worst.began});
+                           worst.began,
+                           {region->name}});
     }
 }
 

@@ -100,7 +100,9 @@ void add_jobs(const Explanation& found, size_t top, Report& report) {
                          format_share(largest->on_path, found.length)),
              "critical_jobs",
              {},
-             largest->on_path});
+             largest->on_path,
+             {},
+             {.pid = largest->pid}});
     }
 }
 

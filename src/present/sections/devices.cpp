@@ -134,7 +134,11 @@ Conclusion judge_device(const Trace& trace, const std::string& name, const Devic
     const auto& [key, use] = *largest_of(trace.devices.work, longest_use, 1).at(0);
     return {"device",
             fmt::format("{}, so it sets the pace then. The most time went to {}.", lead, short_name(key.second)),
-            wire::is_copy(key.first) ? "copies" : "kernels", main_site(trace, use), use.uses.time};
+            wire::is_copy(key.first) ? "copies" : "kernels",
+            main_site(trace, use),
+            use.uses.time,
+            {},
+            {key.second}};
 }
 
 }  // namespace

@@ -51,7 +51,9 @@ void add_openmp(const analysis::Profile& profile, size_t top, Report& report) {
                                           format_duration(imbalance(worst))),
                               "openmp",
                               {},
-                              imbalance(worst)});
+                              imbalance(worst),
+                              {},
+                              {worst.first}});
 }
 
 }  // namespace fulcrum::present

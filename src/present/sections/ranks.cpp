@@ -122,7 +122,11 @@ void add_lateness(const Mpi& mpi, size_t top, Report& report) {
     report.summary.push_back(
         {"late_rank",
          fmt::format("Ranks lost {} {}.", format_duration(worst.waits.time), describe_lateness(mpi, worst).text),
-         "mpi.waits", late_code(mpi, worst), worst.waits.time});
+         "mpi.waits",
+         late_code(mpi, worst),
+         worst.waits.time,
+         {},
+         {.rank = latest_rank(worst).first}});
 }
 
 void add_mpi_calls(const Mpi& mpi, size_t top, Report& report) {

@@ -173,7 +173,9 @@ void find_hot_code(const Breakdown& sampled, Nanos elapsed, bool is_kernel_divid
                                        is_kernel_divided ? " Their table shows which, and from where." : ""),
                            is_kernel_divided ? "kernel" : "functions",
                            {},
-                           kernel->times.self});
+                           kernel->times.self,
+                           {},
+                           {kernel->name}});
     }
     // Code with under a hundredth of the time is no place to begin, and OpenMP's own is waiting.
     const auto own_time = [=](const Function& one) {

@@ -144,8 +144,10 @@ void find_changes(const Explanation& found, std::vector<Conclusion>& summary) {
                          short_name(pair.first), short_name(pair.second), format_outcome(pair.together),
                          to_tenths(pair.apart)),
              "what_if_pairs",
+             {pair.first},
+             at_stake(pair.together),
              {},
-             at_stake(pair.together)});
+             {pair.second}});
     }
     const auto more =
         std::ranges::find(found.scaling, 2 * found.processors, [](const auto& point) { return point.first; });

@@ -11,7 +11,7 @@ namespace fulcrum::present {
 bool is_page(const std::string& path);
 
 // Reads the recordings, of any mode. Throws Failure.
-void write_page(const analysis::Request& request, Output& output);
+void write_page(analysis::Request request, Output& output);
 void write_diff_page(const analysis::Comparison& comparison, const std::string& before, const std::string& after,
                      Output& output);
 

@@ -1,12 +1,17 @@
-// A profile's detail, decoded. src/present/web/profile_page.cpp has the order. Times are nanoseconds.
+// A profile's detail, decoded. src/present/web/timeline_data.cpp has the order. Times are nanoseconds.
 import type { Detail } from "./detail";
+import { readModel, type Model } from "./model";
+import type { Tables } from "./tables";
 
 // A track's number is its thread's times the number of kinds, plus its kind.
 export const timeKinds = ["processor", "waiting", "traced", "regions"] as const;
 export const barKinds = ["calls", "regions", "waits", "holds", "marks"] as const;
+export const tallyKinds = ["instructions", "spans", "transferred", "allocated", "sent", "path"] as const;
+export const edgeKinds = ["wake", "message", "launch"] as const;
 // A device's queue is a thread with traced calls. Its time is a kind apart, since it passes beside the host's.
 export type TimeKind = (typeof timeKinds)[number] | "device";
 export type BarKind = (typeof barKinds)[number];
+export type TallyKind = (typeof tallyKinds)[number];
 
 export interface Routine {
   name: string;
@@ -15,45 +20,12 @@ export interface Routine {
   file: number;
   line: number;
   isPartial: boolean;
+  isMpi: boolean;
   isOwn: boolean; // The user's code, and not the system's.
 }
 
-export interface SourceFile {
-  path: string;
-  changed: boolean;
-  own: boolean;
-  lines: [number, string][];
-}
-
-export interface Cell {
-  text: string;
-  file?: string;
-  line?: number;
-}
-
-export interface Section {
-  title: string;
-  before: string[];
-  columns: { title: string; isNumber: boolean }[];
-  rows: Cell[][];
-  after: string[];
-}
-
-export interface Thread {
-  pid: number;
-  tid: number;
-  name: string;
-  process: string;
-  selected: boolean; // One that --thread left out is named only as a creator or a waker.
-}
-
-export interface Counter {
-  pid: number;
-  name: string;
-  points: [time: number, last: number, least: number, most: number][];
-}
-
 // Time in one call path, each between two moments. They are sorted by `from`, and may overlap.
+// In a tally, the node is some other subject and the weight may be bytes.
 export interface Cells {
   node: Uint32Array;
   calls: Float64Array;
@@ -72,59 +44,68 @@ export interface Bars {
   count: Float64Array; // Twice how many it stands for, plus one if they are not all alike.
 }
 
-interface Tables {
-  sections: Section[];
-  limits: string[];
-  labels: { text: string; site: string; file: string; line: number }[];
-  annotations: string[][];
-  counters: Counter[];
-  functions: [string, string, string, number, number, boolean][];
-  files: SourceFile[];
-  threads: Thread[];
+// Node 0 is the root. Callers come before their callees.
+export interface Nodes {
+  parent: Uint32Array;
+  place: Uint32Array;
+  routine: Uint32Array;
+  firstChild: Uint32Array;
+  nextSibling: Uint32Array;
+}
+
+// One thread let another go on. They are sorted by `sent`.
+export interface Edges {
+  kind: Uint32Array; // In `edgeKinds`.
+  from: Uint32Array;
+  to: Uint32Array;
+  site: Uint32Array; // A label.
+  bytes: Float64Array;
+  sent: Float64Array;
+  arrived: Float64Array;
+  waited: Float64Array;
+}
+
+export function linked({ parent, place, routine }: Pick<Nodes, "parent" | "place" | "routine">): Nodes {
+  const firstChild = new Uint32Array(parent.length);
+  const nextSibling = new Uint32Array(parent.length);
+  for (let node = parent.length - 1; node > 0; node--) {
+    nextSibling[node] = firstChild[parent[node]];
+    firstChild[parent[node]] = node;
+  }
+  return { parent, place, routine, firstChild, nextSibling };
 }
 
 export class Recording {
   readonly tables: Tables;
   readonly functions: Routine[];
   readonly places: { routine: Uint32Array; file: Uint32Array; line: Uint32Array };
-  // Node 0 is the root. Callers come before their callees.
-  readonly nodes: {
-    parent: Uint32Array;
-    place: Uint32Array;
-    routine: Uint32Array;
-    firstChild: Uint32Array;
-    nextSibling: Uint32Array;
-  };
-  readonly wakes: { waker: Uint32Array; woken: Uint32Array; from: Float64Array; length: Float64Array };
+  readonly nodes: Nodes;
+  readonly edges: Edges;
+  readonly path?: Bars; // The critical one. Its labels are stretches.
   readonly kinds: TimeKind[]; // That it has, the usual one first.
   start = Infinity;
   end = 0;
   private listed: number[] | undefined;
-  private readonly cellTracks = new Map<number, Cells>();
+  private model: Model | undefined;
+  private readonly cellTracks: Map<number, Cells>;
+  private readonly tallyTracks: Map<number, Cells>;
   private readonly barTracks: Bars[][];
 
-  constructor(detail: Detail) {
+  constructor(private readonly detail: Detail) {
     this.tables = detail.tables as Tables;
-    this.functions = this.tables.functions.map(([name, label, module, file, line, isPartial]) => {
+    this.functions = this.tables.functions.map(([name, label, module, file, line, isPartial, isMpi]) => {
       const isOwn =
         file !== 0 ? this.tables.files[file].own : !/^(\[|std::|_|$)/.test(name) && !/^\[|\.so\b/.test(module);
-      return { name, label: label || name || "(no name)", module, file, line, isPartial, isOwn };
+      return { name, label: label || name || "(no name)", module, file, line, isPartial, isMpi, isOwn };
     });
     const places = detail.next();
     this.places = { routine: detail.indexes(places), file: detail.indexes(places), line: detail.indexes(places) };
     this.nodes = this.readNodes(detail);
-    this.readCells(detail);
-    this.barTracks = Array.from({ length: detail.next() }, () =>
-      Array.from({ length: detail.next() }, () => this.readBars(detail)),
-    );
-    const wakes = detail.next();
-    this.wakes = {
-      waker: detail.indexes(wakes),
-      woken: detail.indexes(wakes),
-      from: detail.numbers(wakes),
-      length: detail.numbers(wakes),
-    };
-    for (let i = 1; i < wakes; i++) this.wakes.from[i] += this.wakes.from[i - 1];
+    this.cellTracks = this.readCells(detail);
+    this.tallyTracks = this.readCells(detail);
+    this.barTracks = this.readTracks(detail);
+    this.path = this.readTracks(detail)[0]?.[0];
+    this.edges = this.readEdges(detail);
     for (const { points } of this.tables.counters) this.include(points[0][0], points[points.length - 1][0]);
     if (this.start >= this.end) [this.start, this.end] = [Math.min(this.start, this.end), this.end + 1000];
     this.kinds = (["traced", "device", "regions", "processor", "waiting"] as const).filter((kind) =>
@@ -160,6 +141,21 @@ export class Recording {
     return this.cellTracks.get(thread * timeKinds.length + timeKinds.indexOf(kind === "device" ? "traced" : kind));
   }
 
+  tally(thread: number, kind: TallyKind): Cells | undefined {
+    return this.tallyTracks.get(thread * tallyKinds.length + tallyKinds.indexOf(kind));
+  }
+
+  // It comes last in the detail, and is read only when it is wanted.
+  replayModel(): Model | undefined {
+    const tables = this.tables.explanation?.replay;
+    return tables ? (this.model ??= readModel(tables, this.detail)) : undefined;
+  }
+
+  threadTitle(thread: number): string {
+    const { name, tid, rank } = this.tables.threads[thread];
+    return `${rank === null ? "" : `rank ${rank}: `}${name}${this.isQueue(thread) ? "" : ` ${tid}`}`;
+  }
+
   // By depth.
   bars(thread: number, kind: BarKind): Bars[] {
     return this.barTracks[thread * barKinds.length + barKinds.indexOf(kind)] ?? [];
@@ -170,20 +166,29 @@ export class Recording {
     if (to > this.end) this.end = to;
   }
 
-  private readNodes(detail: Detail): Recording["nodes"] {
+  private readNodes(detail: Detail): Nodes {
     const count = detail.next();
     const parent = detail.indexes(count).map((back, node) => node - back);
     const place = detail.indexes(count);
-    const firstChild = new Uint32Array(count);
-    const nextSibling = new Uint32Array(count);
-    for (let node = count - 1; node > 0; node--) {
-      nextSibling[node] = firstChild[parent[node]];
-      firstChild[parent[node]] = node;
-    }
-    return { parent, place, routine: place.map((one) => this.places.routine[one]), firstChild, nextSibling };
+    return linked({ parent, place, routine: place.map((one) => this.places.routine[one]) });
   }
 
-  private readCells(detail: Detail): void {
+  private readEdges(detail: Detail): Edges {
+    const count = detail.next();
+    const [kind, from, to, site] = Array.from({ length: 4 }, () => detail.indexes(count));
+    const [bytes, sent, arrived, waited] = Array.from({ length: 4 }, () => detail.numbers(count));
+    for (let i = 0, time = 0; i < count; i++) arrived[i] += sent[i] = time += sent[i];
+    return { kind, from, to, site, bytes, sent, arrived, waited };
+  }
+
+  private readTracks(detail: Detail): Bars[][] {
+    return Array.from({ length: detail.next() }, () =>
+      Array.from({ length: detail.next() }, () => this.readBars(detail)),
+    );
+  }
+
+  private readCells(detail: Detail): Map<number, Cells> {
+    const tracks = new Map<number, Cells>();
     const count = detail.next();
     const [track, node, calls, to] = [
       detail.indexes(count),
@@ -202,7 +207,7 @@ export class Recording {
     for (let first = 0, i = 1; i <= count; i++) {
       if (i < count && track[i] === track[first]) continue;
       const part = (column: Float64Array): Float64Array => column.subarray(first, i);
-      this.cellTracks.set(track[first], {
+      tracks.set(track[first], {
         node: node.subarray(first, i),
         calls: part(calls),
         from: part(from),
@@ -211,6 +216,7 @@ export class Recording {
       });
       first = i;
     }
+    return tracks;
   }
 
   private readBars(detail: Detail): Bars {

@@ -27,6 +27,19 @@ export interface Opportunity {
   source: string;
 }
 
+// A finding, or a sentence of the summary, with what it is about.
+export interface Claim {
+  kind: string;
+  text: string;
+  function: string;
+  file: string;
+  line: number;
+  moment: number | null;
+  name: string; // Of a region, a kernel or a function, if that is not the one above.
+  rank: number | null;
+  pid: number | null;
+}
+
 export interface ProfileSummary {
   page: "profile";
   mode: string;
@@ -34,7 +47,7 @@ export interface ProfileSummary {
   overview: string;
   exit: number | null;
   filter: string;
-  answer: { text: string; file: string; line: number }[];
+  answer: Claim[];
   warnings: string[];
   causal: Opportunity[];
 }

@@ -1,6 +1,6 @@
 // The range, threads and kind of time by which the views are filtered.
 import type { Recording, TimeKind } from "../data/recording";
-import { get, getNumbers, getSpan, numbersText, set } from "./state";
+import { get, getNumbers, getSpan, numbersText, set, type Span } from "./state";
 
 export function isFiltered(): boolean {
   return getSpan("range") !== undefined || get("threads") !== "";
@@ -11,8 +11,16 @@ export function selectedThreads(recording: Recording): number[] {
   return get("threads") === "" ? recording.listedThreads() : getNumbers("threads").filter((index) => index in threads);
 }
 
+export function selectedRange(): Span {
+  return getSpan("range") ?? [-Infinity, Infinity];
+}
+
+export function threadsText(recording: Recording, threads: number[]): string {
+  return threads.length === recording.listedThreads().length ? "" : numbersText(threads) || "none";
+}
+
 export function selectThreads(recording: Recording, threads: number[]): void {
-  set({ threads: threads.length === recording.listedThreads().length ? "" : numbersText(threads) || "none" });
+  set({ threads: threadsText(recording, threads) });
 }
 
 export function toggleThreads(recording: Recording, some: number[]): void {

@@ -15,11 +15,23 @@ export type Key =
   | "zoom"
   | "folded"
   | "goal"
+  | "transforms"
+  | "row"
+  | "opened"
+  | "item"
+  | "top"
+  | "metrics"
+  | "faster"
+  | "processors"
   | "theme";
+export type Changes = Partial<Record<Key, string>>;
 export type Span = readonly [from: number, to: number];
 
 let values = new URLSearchParams(location.hash.slice(1));
 let pendingWrite = 0;
+// A run of changes to one of these, as by typing or dragging, is one step of the history.
+const gestures = ["zoom", "search", "row", "faster", "processors"];
+let gesture = { key: "", at: 0 };
 const listeners: (() => void)[] = [];
 
 function notify(): void {
@@ -28,6 +40,7 @@ function notify(): void {
 
 addEventListener("hashchange", () => {
   clearTimeout(pendingWrite);
+  gesture.key = "";
   values = new URLSearchParams(location.hash.slice(1));
   notify();
 });
@@ -36,7 +49,7 @@ function fragment(of: URLSearchParams): string {
   return "#" + of.toString();
 }
 
-function changed(changes: Partial<Record<Key, string>>): URLSearchParams {
+function changed(changes: Changes): URLSearchParams {
   const next = new URLSearchParams(values);
   for (const [key, value] of Object.entries(changes)) {
     if (value === "") next.delete(key);
@@ -54,24 +67,28 @@ export function get(key: Key): string {
   return values.get(key) ?? "";
 }
 
-export function set(changes: Partial<Record<Key, string>>): void {
-  const before = values;
+// Changes the address but not the history or the views. Browsers refuse more than a few writes a second.
+export function remember(changes: Changes): void {
   values = changed(changes);
   clearTimeout(pendingWrite);
-  const write = (): void => history.replaceState(null, "", fragment(values));
-  if (values.get("view") !== before.get("view")) {
-    history.replaceState(null, "", fragment(before));
-    history.pushState(null, "", fragment(values));
-  } else if ("zoom" in changes || "range" in changes) {
-    // Browsers refuse more than a few writes a second.
-    pendingWrite = window.setTimeout(write, 150);
+  pendingWrite = window.setTimeout(() => history.replaceState(null, "", fragment(values)), 150);
+}
+
+export function set(changes: Changes): void {
+  const keys = (Object.keys(changes) as Key[]).filter((key) => changes[key] !== get(key));
+  const key = keys.length === 1 && gestures.includes(keys[0]) ? keys[0] : "";
+  if (keys.length === 0 || (key !== "" && key === gesture.key && performance.now() < gesture.at + 1000)) {
+    remember(changes);
   } else {
-    write();
+    clearTimeout(pendingWrite);
+    if (location.hash.slice(1) !== values.toString()) history.replaceState(null, "", fragment(values));
+    history.pushState(null, "", fragment((values = changed(changes))));
   }
+  if (keys.length > 0) gesture = { key, at: performance.now() };
   notify();
 }
 
-export function addressWith(changes: Partial<Record<Key, string>>): string {
+export function addressWith(changes: Changes): string {
   return fragment(changed(changes));
 }
 
@@ -91,4 +108,10 @@ export function numbersText(numbers: readonly number[]): string {
 export function matchesSearch(...texts: string[]): boolean {
   const wanted = get("search").toLowerCase();
   return texts.some((text) => text.toLowerCase().includes(wanted));
+}
+
+// The list with `number` added, or taken out if it is there.
+export function toggled(key: Key, number: number): string {
+  const all = getNumbers(key);
+  return numbersText(all.includes(number) ? all.filter((one) => one !== number) : [...all, number]);
 }

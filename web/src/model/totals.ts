@@ -1,7 +1,10 @@
 // Time by call path, function and line, within the selection. Recursion counts once in a total.
-import type { Recording, TimeKind } from "../data/recording";
-import { selectedThreads } from "./selection";
-import { get, getSpan } from "./state";
+import type { Nodes, Recording, TimeKind } from "../data/recording";
+import { entry, memo } from "./lists";
+import { selectedThreads, selectedTime } from "./selection";
+import { get } from "./state";
+import { visitCells } from "./tallies";
+import { transform, transformsOf, type Transform } from "./transforms";
 
 export interface Times {
   self: number;
@@ -16,15 +19,10 @@ export interface LineTimes extends Times {
   own: number; // With the library code that it calls.
 }
 
-function entry<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  let value = map.get(key);
-  if (value === undefined) map.set(key, (value = make()));
-  return value;
-}
-
 const noTimes = (): Times => ({ self: 0, total: 0, calls: 0 });
 
 export class Totals {
+  readonly nodes: Nodes;
   // By node.
   readonly self: Float64Array;
   readonly total: Float64Array;
@@ -35,23 +33,16 @@ export class Totals {
   constructor(
     readonly recording: Recording,
     readonly kind: TimeKind,
+    transforms: Transform[],
   ) {
-    const { parent } = recording.nodes;
-    this.self = new Float64Array(parent.length);
-    this.calls = new Float64Array(parent.length);
-    const [start, end] = getSpan("range") ?? [-Infinity, Infinity];
-    for (const thread of selectedThreads(recording)) {
-      const cells = recording.cells(thread, kind);
-      for (let i = 0; cells !== undefined && i < cells.from.length && cells.from[i] < end; i++) {
-        const from = cells.from[i];
-        const to = cells.to[i];
-        if (to < start) continue;
-        const share = from >= start && to <= end ? 1 : (Math.min(to, end) - Math.max(from, start)) / (to - from);
-        this.self[cells.node[i]] += share * cells.weight[i];
-        // A single call counts where it begins.
-        this.calls[cells.node[i]] += cells.calls[i] * (cells.calls[i] === 1 ? Number(from >= start) : share);
-      }
-    }
+    const self = (this.self = new Float64Array(recording.nodes.parent.length));
+    const calls = (this.calls = new Float64Array(self.length));
+    for (const thread of selectedThreads(recording))
+      visitCells(recording.cells(thread, kind), (node, weight, count) => {
+        self[node] += weight;
+        calls[node] += count;
+      });
+    const { parent } = (this.nodes = transform(recording.nodes, transforms, self, calls));
     this.total = this.self.slice();
     for (let node = parent.length - 1; node > 0; node--) this.total[parent[node]] += this.total[node];
   }
@@ -63,7 +54,7 @@ export class Totals {
   functions(): Map<number, Times> {
     if (this.byFunction !== undefined) return this.byFunction;
     const found = (this.byFunction = new Map<number, Times>());
-    const { routine } = this.recording.nodes;
+    const { routine } = this.nodes;
     this.add(
       this.recording.functions.length,
       (node) => routine[node],
@@ -74,7 +65,8 @@ export class Totals {
 
   lines(): LineTimes[] {
     if (this.byLine !== undefined) return this.byLine;
-    const { places, nodes, tables } = this.recording;
+    const { places, tables } = this.recording;
+    const { nodes } = this;
     const rows: LineTimes[] = [];
     const indexes = new Map<string, number>();
     const rowOfPlace = places.line.map((line, place) =>
@@ -101,7 +93,7 @@ export class Totals {
   }
 
   neighbours(of: number, side: "callers" | "callees"): Map<number, Times> {
-    const { parent, routine } = this.recording.nodes;
+    const { parent, routine } = this.nodes;
     const found = new Map<number, Times>();
     const other = (node: number): number => {
       const [near, far] =
@@ -115,7 +107,7 @@ export class Totals {
 
   // Walks the tree depth first, counting what is on the stack.
   private add(keys: number, keyOf: (node: number) => number, timesOf: (key: number) => Times): void {
-    const { parent, firstChild, nextSibling } = this.recording.nodes;
+    const { parent, firstChild, nextSibling } = this.nodes;
     const depths = new Uint32Array(keys);
     for (let node = firstChild[0]; node !== 0;) {
       const key = keyOf(node);
@@ -136,10 +128,14 @@ export class Totals {
   }
 }
 
-let cache = { selection: "", byKind: new Map<TimeKind, Totals>() };
+const ofSelection = memo<Map<string, Totals>>();
 
-export function totalsOf(recording: Recording, kind: TimeKind): Totals {
-  const selection = `${get("range")} ${get("threads")}`;
-  if (selection !== cache.selection) cache = { selection, byKind: new Map() };
-  return entry(cache.byKind, kind, () => new Totals(recording, kind));
+export function totalsOf(recording: Recording, kind: TimeKind, transforms: Transform[] = []): Totals {
+  const known = ofSelection(`${get("range")} ${get("threads")}`, () => new Map());
+  return entry(known, kind + JSON.stringify(transforms), () => new Totals(recording, kind, transforms));
+}
+
+// Of the kind of time that the reader has chosen, and with their transforms.
+export function chosenTotals(recording: Recording): Totals {
+  return totalsOf(recording, selectedTime(recording), transformsOf(recording));
 }

@@ -1,5 +1,5 @@
 // Building elements. Strings only ever become text.
-import { addressWith, get, set, type Key } from "../model/state";
+import { addressWith, get, set, type Changes, type Key } from "../model/state";
 
 export type Child = Node | string | false | undefined;
 
@@ -36,7 +36,7 @@ export function button(text: string, act: () => void, className = ""): HTMLButto
   return element;
 }
 
-export function link(changes: Partial<Record<Key, string>>, ...children: Child[]): HTMLAnchorElement {
+export function link(changes: Changes, ...children: Child[]): HTMLAnchorElement {
   const element = withAttributes(make("a", "", ...children), { href: addressWith(changes) });
   element.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey) return;
@@ -46,16 +46,13 @@ export function link(changes: Partial<Record<Key, string>>, ...children: Child[]
   return element;
 }
 
-export function sourceAt(file: string, line: number): Partial<Record<Key, string>> {
-  return { view: "source", file, line: String(line), search: "" };
+// With no line, it opens at the hottest.
+export function sourceAt(file: string, line: number): Changes {
+  return { view: "source", file, line: line === 0 ? "" : String(line), search: "" };
 }
 
 // Buttons of which one is pressed.
-export function choice(
-  key: Key,
-  options: [value: string, title: string][],
-  also: Partial<Record<Key, string>> = {},
-): HTMLElement {
+export function choice(key: Key, options: [value: string, title: string][], also: Changes = {}): HTMLElement {
   const current = options.some(([value]) => value === get(key)) ? get(key) : options[0]?.[0];
   const buttons = options.map(([value, title]) =>
     withAttributes(
@@ -64,6 +61,30 @@ export function choice(
     ),
   );
   return withAttributes(make("div", "choice", ...buttons), { role: "group" });
+}
+
+export function notice(...children: Child[]): HTMLElement {
+  return make("p", "notice", ...children);
+}
+
+// Something that scrolls by itself, which the keyboard must be able to reach.
+export function pane(className: string, label: string, ...children: Child[]): HTMLElement {
+  return withAttributes(make("div", `pane ${className}`, ...children), {
+    tabindex: "0",
+    role: "group",
+    "aria-label": label,
+  });
+}
+
+// Scrolls only the pane, where scrollIntoView would move the page too.
+export function centre(within: HTMLElement, row: Element | null): void {
+  if (row !== null)
+    within.scrollTop += row.getBoundingClientRect().top - within.getBoundingClientRect().top - within.clientHeight / 2;
+}
+
+// A column with no title still needs a name.
+export function heading(className: string, title: string, otherwise: string): HTMLElement {
+  return make("th", className, title !== "" ? title : make("span", "unseen", otherwise));
 }
 
 export function bar(share: number, text: string, className = ""): HTMLElement {

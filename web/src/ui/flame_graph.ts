@@ -26,6 +26,7 @@ const deepest = 400;
 export class FlameGraph<Item extends Box> {
   private readonly canvas = withAttributes(make("canvas", "flame"), {
     tabindex: "0",
+    role: "application",
     "aria-label": "Flame graph. Arrows move, Enter zooms in and Backspace zooms out.",
   });
   private readonly status = withAttributes(make("div", "status"), { role: "status" });
@@ -55,6 +56,10 @@ export class FlameGraph<Item extends Box> {
     this.layOut(root, this.element.clientWidth);
     this.repaint = () => this.paint(painter);
     this.repaint();
+  }
+
+  get chosen(): Item | undefined {
+    return this.current()?.box;
   }
 
   press(event: KeyboardEvent): boolean {

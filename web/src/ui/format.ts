@@ -24,8 +24,33 @@ export function count(number: number): string {
   return Math.round(number).toLocaleString("en");
 }
 
+export function bytes(number: number): string {
+  const step = Math.min(4, Math.floor(Math.log2(Math.max(number, 1)) / 10));
+  const value = number / 1024 ** step;
+  return `${value.toFixed(step === 0 || value >= 100 ? 0 : 1)} ${["B", "KiB", "MiB", "GiB", "TiB"][step]}`;
+}
+
+export function shellCommand(words: string[]): string {
+  return words.map((word) => (/^[\w./=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}
+
+const longerNames = new Map<string, string>();
+
+// From now on, files of the same name get as many of their folders as tell them apart.
+export function tellApart(paths: string[], parts = 1): void {
+  const byEnding = new Map<string, string[]>();
+  for (const path of new Set(paths)) {
+    const ending = path.split("/").slice(-parts).join("/");
+    if (byEnding.get(ending)?.push(path) === undefined) byEnding.set(ending, [path]);
+  }
+  for (const [ending, alike] of byEnding) {
+    if (alike.length > 1) tellApart(alike, parts + 1);
+    else if (parts > 1) longerNames.set(alike[0], ending);
+  }
+}
+
 export function fileName(path: string): string {
-  return path.slice(path.lastIndexOf("/") + 1);
+  return longerNames.get(path) ?? path.slice(path.lastIndexOf("/") + 1);
 }
 
 export function place(path: string, line: number): string {

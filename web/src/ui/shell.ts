@@ -1,6 +1,7 @@
 // The frame around the views: tabs, search, theme and the keys that work everywhere.
 import { get, onChange, set } from "../model/state";
 import { button, fill, make, withAttributes, type Child, type View } from "./dom";
+import { keepingFocus } from "./focus";
 import { isDark, systemPrefersDark } from "./theme";
 import { showTooltip } from "./tooltip";
 
@@ -11,11 +12,16 @@ export interface Tab {
 }
 
 const keys = [
-  ["1 to 6", "Go to a view"],
+  ["1 to 9", "Go to a view"],
   ["/", "Search. In the timeline, Enter goes to the next match"],
-  ["Escape", "Clear the search, or else the selection"],
+  ["Escape", "Clear the search, or else close the details, or else clear the selection"],
   ["t", "Light or dark"],
   ["Arrows, Enter, Backspace", "Flame graph: move, zoom in, zoom out"],
+  ["Arrows, Enter", "Call tree: move, open and close; go to the source"],
+  ["f, m, h", "Call tree, flame graph, functions: focus on the function, merge it, hide it"],
+  ["Arrows, Enter", "Timeline: select the next thing or the next row; zoom to it"],
+  ["n, p", "Timeline: the next and the previous of its kind"],
+  ["Arrows, Enter", "Ranks: move; go to the timeline"],
   ["w s, a d, 0", "Timeline: zoom in and out, move left and right, show the whole run"],
   ["z, x", "Timeline: zoom to the selection, select what is shown"],
   ["Drag", "Select a range of time"],
@@ -25,7 +31,7 @@ const keys = [
 
 export class Shell {
   private readonly nav = withAttributes(make("nav"), { "aria-label": "Views" });
-  private readonly main = make("main");
+  private readonly main = withAttributes(make("main"), { tabindex: "0" });
   private readonly search = withAttributes(make("input"), {
     type: "search",
     placeholder: "Search  /",
@@ -57,6 +63,7 @@ export class Shell {
       button("Keys", () => this.help.showModal()),
     );
     document.body.append(make("header", "", title, this.nav, tools), this.toolbar, this.main, this.help);
+    this.help.setAttribute("aria-label", "Keys");
     this.help.append(button("Close", () => this.help.close()));
     this.search.addEventListener("input", () => set({ search: this.search.value }));
     addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
@@ -68,7 +75,9 @@ export class Shell {
   show(tabs: Tab[], filters?: View): void {
     [this.tabs, this.filters] = [tabs, filters];
     fill(this.toolbar, filters?.element);
-    fill(this.nav, ...tabs.map(({ name, title }) => button(title, () => set({ view: name }))));
+    keepingFocus(this.main, () =>
+      fill(this.nav, ...tabs.map(({ name, title }) => button(title, () => set({ view: name })))),
+    );
     this.update();
   }
 
@@ -89,24 +98,32 @@ export class Shell {
     const { view } = this.current();
     this.tabs.forEach((tab, index) => this.nav.children[index].setAttribute("aria-current", String(tab.view === view)));
     if (this.search.value !== get("search")) this.search.value = get("search");
-    if (this.main.firstChild !== view.element) fill(this.main, view.element).scrollTop = 0;
-    // Views make their elements afresh, and someone at the keyboard must not lose their place.
-    const focused = document.activeElement?.id;
     showTooltip();
-    this.filters?.update();
-    view.update();
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    keepingFocus(this.main, () => {
+      if (this.main.firstChild !== view.element) fill(this.main, view.element).scrollTop = 0;
+      this.filters?.update();
+      view.update();
+    });
   }
 
   private press(event: KeyboardEvent): boolean {
     if (event.ctrlKey || event.metaKey || event.altKey || this.help.open) return false;
-    const isTyping = event.target === this.search;
+    const isSearching = event.target === this.search;
     if (event.key === "Escape") {
-      this.search.blur();
-      set(isTyping || get("search") !== "" ? { search: "" } : { range: "", threads: "" });
+      if (isSearching) this.main.focus();
+      const hasDetails = get("item") !== "" && get("view") === "timeline";
+      set(
+        isSearching || get("search") !== "" ? { search: "" } : hasDetails ? { item: "" } : { range: "", threads: "" },
+      );
       return true;
     }
-    if ((!isTyping || event.key === "Enter") && this.current().view.press?.(event)) return true;
+    const { target } = event;
+    const isTyping = isSearching || (target instanceof HTMLInputElement && target.type === "number");
+    // A control's own keys stay its own.
+    const isForControl =
+      (target instanceof HTMLInputElement && !(isSearching && event.key === "Enter")) ||
+      (event.key === "Enter" && target instanceof Element && target.matches("a, button, summary"));
+    if (!isForControl && this.current().view.press?.(event)) return true;
     const tab = /^[1-9]$/.test(event.key) ? this.tabs[Number(event.key) - 1] : undefined;
     if (isTyping) return false;
     if (tab !== undefined) set({ view: tab.name });

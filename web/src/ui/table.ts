@@ -40,7 +40,8 @@ export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOp
   const body = make("tbody");
   const more = button("", () => show(500), "more");
   const show = (further: number): void => {
-    for (const { row } of order.slice(body.rows.length, body.rows.length + further))
+    const first = body.rows.length;
+    for (const { row } of order.slice(first, first + further))
       body.append(
         make(
           "tr",
@@ -49,6 +50,8 @@ export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOp
         ),
       );
     more.textContent = `Show more of the other ${count(order.length - body.rows.length)}`;
+    if (body.rows.length === order.length && document.activeElement === more)
+      withAttributes(body.rows[first], { tabindex: "-1" }).focus();
     more.hidden = body.rows.length === order.length;
   };
   show(options.most);

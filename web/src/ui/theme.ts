@@ -1,5 +1,6 @@
 // Light and dark. The style sheet has the colours of elements, and canvases take theirs from here.
 import type { Recording } from "../data/recording";
+import { entry } from "../model/lists";
 import { get } from "../model/state";
 
 export const systemPrefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -23,15 +24,14 @@ export function tint(hue: number, saturation: number, depth = 0): string {
 const colours = [new Map<number, string>(), new Map<number, string>()];
 
 // The user's own code is in colour, and the rest is grey.
-export function functionColour(recording: Recording, id: number): string {
-  const known = colours[Number(isDark())];
-  let colour = known.get(id);
-  if (colour !== undefined) return colour;
-  const { name, isOwn } = recording.functions[id];
+export function colourOfName(name: string, isOwn: boolean): string {
   let hash = 0;
   for (let i = 0; i < Math.min(name.length, 200); i++) hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
   const hues = [18, 38, 52, 95, 150, 178, 205, 255, 300, 345];
-  colour = isOwn ? tint(hues[hash % hues.length], 78, (hash >>> 8) % 7) : tint(215, 16, ((hash >>> 8) % 7) - 6);
-  known.set(id, colour);
-  return colour;
+  return isOwn ? tint(hues[hash % hues.length], 78, (hash >>> 8) % 7) : tint(215, 16, ((hash >>> 8) % 7) - 6);
+}
+
+export function functionColour(recording: Recording, id: number): string {
+  const { name, isOwn } = recording.functions[id];
+  return entry(colours[Number(isDark())], id, () => colourOfName(name, isOwn));
 }

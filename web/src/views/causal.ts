@@ -56,8 +56,8 @@ function card({ found, share }: Candidate, rank: number, gains: number[]): HTMLE
     "article",
     "",
     make(
-      "h3",
-      "",
+      "h2",
+      "name",
       `${rank}. `,
       found.file === "" ? found.label : link(target, found.label),
       make("span", `verdict ${found.verdict}`, found.verdict_text),
@@ -85,8 +85,8 @@ export function causalView(recording: Recording, causal: Opportunity[]): View {
       );
       const cards = shown.slice(0, mostCurves).map((one) => card(one, ranking.indexOf(one.found) + 1, gains));
       const shares = make(
-        "aside",
-        "",
+        "div",
+        "side",
         make("h2", "", "Is hot code worth it?"),
         sharePlot(shown, gains),
         make(

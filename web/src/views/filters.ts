@@ -1,10 +1,11 @@
 // The strip above every view: the run's activity, on which a range is dragged, and the choice of threads.
 import type { Recording } from "../data/recording";
+import { memo } from "../model/lists";
 import { isFiltered, selectedThreads, selectThreads, toggleThreads } from "../model/selection";
 import { get, getSpan, numbersText, set, type Span } from "../model/state";
 import { onDrag, prepare } from "../ui/canvas";
 import { button, fill, make, withAttributes, type View } from "../ui/dom";
-import { count, duration, moment } from "../ui/format";
+import { count, duration } from "../ui/format";
 import { styleColour } from "../ui/theme";
 
 const height = 38;
@@ -32,6 +33,7 @@ export function filtersView(recording: Recording): View {
   const { threads } = recording.tables;
   const listed = recording.listedThreads();
   const canvas = withAttributes(make("canvas", "strip"), {
+    role: "img",
     "aria-label": "Activity over the run. Drag to select a range.",
   });
   const title = make("summary");
@@ -39,17 +41,29 @@ export function filtersView(recording: Recording): View {
   const menu = make("details", "threads", title, list);
   const range = make("span", "range");
   const clear = button("Clear selection", () => set({ range: "", threads: "" }));
-  let activity: { of: string; values: Float64Array } | undefined;
+  const activities = memo<Float64Array>();
+  const edges = ["From", "To"].map((name) =>
+    withAttributes(make("input"), { type: "number", step: "any", min: "0", "aria-label": `${name}, in seconds` }),
+  );
+  const typeRange = (): void => {
+    const [from, to] = edges.map(({ value }, side) =>
+      value === "" ? [recording.start, recording.end][side] : 1e9 * Number(value),
+    );
+    for (const edge of edges) edge.setCustomValidity(from < to ? "" : "The range must end after it begins.");
+    if (from < to) set({ range: edges.every(({ value }) => value === "") ? "" : numbersText([from, to]) });
+    else range.textContent = "It must end after it begins";
+  };
+  for (const edge of edges) edge.addEventListener("change", typeRange);
 
   const length = recording.end - recording.start;
   const draw = (span: Span | undefined): void => {
-    if (activity?.of !== get("threads")) activity = { of: get("threads"), values: activityOf(recording) };
+    const activity = activities(get("threads"), () => activityOf(recording));
     const width = canvas.clientWidth;
     const pen = prepare(canvas, width, height);
-    const most = Math.max(1, Math.min(Math.max(...activity.values), selectedThreads(recording).length));
+    const most = Math.max(1, Math.min(Math.max(...activity), selectedThreads(recording).length));
     const edge = (bin: number): number => Math.round((bin * width) / bins);
     pen.fillStyle = styleColour("busy");
-    activity.values.forEach((value, bin) =>
+    activity.forEach((value, bin) =>
       pen.fillRect(edge(bin), height, edge(bin + 1) - edge(bin), -Math.min(value / most, 1) * (height - 6)),
     );
     if (span === undefined) return;
@@ -79,7 +93,10 @@ export function filtersView(recording: Recording): View {
         "div",
         "",
         make("label", "", box, `${name} ${tid}`, make("small", "", process)),
-        button("only", () => selectThreads(recording, [index])),
+        withAttributes(
+          button("only", () => selectThreads(recording, [index])),
+          { "aria-label": `only ${name} ${tid}` },
+        ),
       );
     });
     fill(
@@ -90,19 +107,36 @@ export function filtersView(recording: Recording): View {
     );
   };
   menu.addEventListener("toggle", fillList);
+  menu.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !menu.open) return;
+    event.stopPropagation();
+    menu.open = false;
+    title.focus();
+  });
   addEventListener("pointerdown", (event) => (menu.open &&= menu.contains(event.target as Node)));
 
   return {
-    element: make("div", "filters", menu, canvas, make("div", "chosen", range, clear)),
+    element: withAttributes(
+      make(
+        "section",
+        "filters",
+        menu,
+        canvas,
+        make("div", "chosen", make("span", "", edges[0], " to ", edges[1], " s"), make("span", "", range, clear)),
+      ),
+      { "aria-label": "Selection" },
+    ),
     update() {
       const span = getSpan("range");
       const chosen = recording.countThreads(selectedThreads(recording));
       const all = recording.countThreads(listed);
       title.textContent = `${chosen < all ? `${count(chosen)} of ` : ""}${count(all)} active ${all === 1 ? "thread" : "threads"}`;
-      range.textContent =
-        span === undefined
-          ? "← Drag to select a range"
-          : `${duration(span[1] - span[0])} from ${moment(span[0], (span[1] - span[0]) / 100)}`;
+      range.textContent = span === undefined ? "Drag or type a range" : duration(span[1] - span[0]);
+      edges.forEach((edge, side) => {
+        edge.setCustomValidity("");
+        edge.placeholder = ([recording.start, recording.end][side] / 1e9).toFixed(3);
+        edge.value = span === undefined ? "" : String(span[side] / 1e9);
+      });
       clear.hidden = !isFiltered();
       if (menu.open) fillList();
       draw(span);

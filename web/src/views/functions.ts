@@ -1,46 +1,28 @@
 import type { Recording } from "../data/recording";
-import { selectedTime } from "../model/selection";
+import { largest } from "../model/lists";
 import { getNumbers } from "../model/state";
-import { totalsOf, type Totals } from "../model/totals";
+import { chosenTotals } from "../model/totals";
 import { fill, make, type View } from "../ui/dom";
 import { table } from "../ui/table";
-import { functionColumns, mainColumns, matchingFunctions, nothingHere, sourceLink, timeChoice } from "./parts";
-
-function neighbours(totals: Totals, id: number): HTMLElement {
-  const { total, name } = functionColumns(totals);
-  const side = (title: string, which: "callers" | "callees"): HTMLElement => {
-    const rows = [...totals.neighbours(id, which)];
-    const found =
-      rows.length > 0 ? table([total, name], rows, { most: 12 }) : make("p", "notice", "None in the selection.");
-    // The main table has these ids.
-    for (const element of found.querySelectorAll("[id]")) element.removeAttribute("id");
-    return make("section", which, make("h2", "", title), found);
-  };
-  return make(
-    "aside",
-    "",
-    make("h3", "", totals.recording.functions[id].name),
-    sourceLink(totals.recording, id),
-    side("Called by", "callers"),
-    side("Calls", "callees"),
-  );
-}
+import { functionPanel } from "./function_panel";
+import { mainColumns, matchingFunctions, nothingHere, timeChoice } from "./parts";
+import { transformByKey, transformTrail } from "./transforms";
 
 export function functionsView(recording: Recording): View {
   const element = make("div");
+  let current: number | undefined;
   return {
     element,
+    press: (event) => transformByKey(recording, event, current),
     update() {
-      const totals = totalsOf(recording, selectedTime(recording));
+      const totals = chosenTotals(recording);
       const rows = matchingFunctions(totals);
-      const controls = make("div", "controls", timeChoice(recording));
-      if (rows.length === 0) return void fill(element, controls, nothingHere(totals));
+      const controls = make("div", "controls", timeChoice(recording), ...transformTrail(recording));
       const [wanted] = getNumbers("function");
-      const current = totals.functions().has(wanted)
-        ? wanted
-        : rows.reduce((a, b) => (b[1].self > a[1].self ? b : a))[0];
-      const all = table(mainColumns(totals), rows, { most: 200, sortable: true, isCurrent: ([id]) => id === current });
-      fill(element, controls, make("div", "beside functions", all, neighbours(totals, current)));
+      current = totals.functions().has(wanted) ? wanted : largest(rows, ([, { self }]) => self)?.[0];
+      if (rows.length === 0 || current === undefined) return void fill(element, controls, nothingHere(totals));
+      const all = table(mainColumns(totals), rows, { most: 100, sortable: true, isCurrent: ([id]) => id === current });
+      fill(element, controls, make("div", "beside functions", all, functionPanel(totals, current)));
     },
   };
 }

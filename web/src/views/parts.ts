@@ -1,7 +1,9 @@
 // What several views of a profile have in common.
 import type { Recording } from "../data/recording";
+import type { Frame } from "../data/tables";
+import { frameText } from "../items/item";
 import { timeTitles } from "../model/selection";
-import { matchesSearch } from "../model/state";
+import { matchesSearch, type Changes } from "../model/state";
 import type { Times, Totals } from "../model/totals";
 import { bar, choice, link, make, sourceAt, withAttributes, type Child } from "../ui/dom";
 import { count, duration, percent, place } from "../ui/format";
@@ -13,7 +15,18 @@ export function timeChoice(recording: Recording): Child {
   return choice(
     "time",
     recording.kinds.map((kind) => [kind, timeTitles[kind]]),
-    { focus: "" },
+    { focus: "", row: "", opened: "" },
+  );
+}
+
+export function directionChoice(inverted: string): Child {
+  return choice(
+    "direction",
+    [
+      ["down", "Top-down"],
+      ["up", inverted],
+    ],
+    { focus: "", row: "", opened: "" },
   );
 }
 
@@ -34,9 +47,21 @@ export function functionMatches(recording: Recording, id: number): boolean {
   return matchesSearch(recording.functions[id].name, homeOf(recording, id));
 }
 
+// At its hottest line.
+export function sourceOf(recording: Recording, id: number): Changes {
+  return { ...sourceAt(recording.tables.files[recording.functions[id].file].path, 0), function: String(id) };
+}
+
 export function sourceLink(recording: Recording, id: number): Child {
-  const { file, line } = recording.functions[id];
-  return file !== 0 && link(sourceAt(recording.tables.files[file].path, line), homeOf(recording, id));
+  return recording.functions[id].file !== 0 && link(sourceOf(recording, id), homeOf(recording, id));
+}
+
+export function frameLink(frame: Frame): Child {
+  return frame[1] === "" ? frame[0] : link(sourceAt(frame[1], frame[2]), frameText(frame));
+}
+
+export function timeCell(time: number, whole: number): HTMLElement {
+  return make("span", "pair", duration(time), bar(time / whole, percent(time, whole)));
 }
 
 export function functionColumns(
@@ -47,15 +72,11 @@ export function functionColumns(
     title,
     isNumber: true,
     key: ([, times]) => times[field],
-    cell: ([, times]) =>
-      make("span", "pair", duration(times[field]), bar(times[field] / sum, percent(times[field], sum))),
+    cell: ([, times]) => timeCell(times[field], sum),
   });
   const name = ([id]: FunctionRow): Child => {
     const { label, isPartial, name: title } = recording.functions[id];
-    const named = withAttributes(link({ view: "functions", function: String(id) }, label), {
-      title,
-      id: `function-${id}`,
-    });
+    const named = withAttributes(link({ view: "functions", function: String(id) }, label), { title });
     return make(
       "span",
       "",

@@ -1,7 +1,19 @@
 // A source with the verdict on each line. The verdict is in words too, so that colour is not needed.
 import { firstOfNote, percentOf, type Branch, type Coverage, type CoveredFile } from "../../data/coverage";
 import { get, matchesSearch } from "../../model/state";
-import { bar, fill, link, make, withAttributes, type Child, type View } from "../../ui/dom";
+import {
+  bar,
+  centre,
+  fill,
+  heading,
+  link,
+  make,
+  notice,
+  pane,
+  withAttributes,
+  type Child,
+  type View,
+} from "../../ui/dom";
 import { count, fileName } from "../../ui/format";
 
 function waysTaken(branches: Branch[]): number {
@@ -19,7 +31,7 @@ function branchCell(branches: Branch[], counts: boolean): Child {
   );
 }
 
-function listing(file: CoveredFile, counts: boolean): HTMLElement {
+function listing(file: CoveredFile, current: number, counts: boolean): HTMLElement {
   const runs = new Map(file.lines);
   const [excluded, changed] = [new Set(file.excluded), new Set(file.changed)];
   const branchesAt = new Map<number, Branch[]>();
@@ -30,7 +42,7 @@ function listing(file: CoveredFile, counts: boolean): HTMLElement {
     const verdict = times === undefined ? (excluded.has(line) ? "excluded" : "") : times === 0 ? "missed" : "ran";
     const marks = [
       verdict === "ran" && waysTaken(branches) < 2 * branches.length ? "partly" : verdict,
-      String(line) === get("line") && "current",
+      line === current && "current",
       get("search") !== "" && matchesSearch(text) && "match",
     ];
     body.append(
@@ -49,12 +61,17 @@ function listing(file: CoveredFile, counts: boolean): HTMLElement {
       ),
     );
   }
-  const titles = [counts ? "Runs" : "", "Branches", "Line", ""].map((title) => make("th", "number", title));
+  const titles = [counts ? "Runs" : "Ran", "Branches", "Line", ""].map((title) =>
+    heading(title === "" ? "" : "number", title, "Source"),
+  );
   return make("table", "listing covered", make("thead", "", make("tr", "", ...titles)), body);
 }
 
-export function coveredSourceView({ files, counts }: Coverage): View {
-  const element = make("div");
+export function coveredSourceView({ files: all, counts }: Coverage): View {
+  const missedIn = ({ shares: { lines } }: CoveredFile): number => lines[1] - lines[0];
+  const files = [...all].sort((a, b) => b.changed.length - a.changed.length || missedIn(b) - missedIn(a));
+  const element = make("div", "tall");
+  const code = pane("text", "Source");
   let scrolledTo = "";
   return {
     element,
@@ -72,17 +89,18 @@ export function coveredSourceView({ files, counts }: Coverage): View {
             withAttributes(name, { title: file.path, id: `file-${file.path}` }),
           );
         });
-      const code = make(
-        "div",
-        "",
-        make("h3", "", shown.path),
-        shown.text.length === 0 && make("p", "notice", "The file could not be read where the program was recorded."),
-        listing(shown, counts),
+      const line = Number(get("line")) || firstOfNote(shown);
+      const top = code.scrollTop;
+      fill(
+        code,
+        make("h2", "name", shown.path),
+        shown.text.length === 0 && notice("The file could not be read where the program was recorded."),
+        listing(shown, line, counts),
       );
-      fill(element, make("div", "beside source", make("ul", "files", ...list), code));
-      const target = `${shown.path} ${get("line")}`;
-      if (target !== scrolledTo || element.parentElement?.scrollTop === 0)
-        code.querySelector("tr.current")?.scrollIntoView({ block: "center" });
+      fill(element, make("div", "source", make("ul", "files", ...list), code));
+      code.scrollTop = top;
+      const target = `${shown.path} ${line}`;
+      if (target !== scrolledTo || top === 0) centre(code, code.querySelector("tr.current"));
       scrolledTo = target;
     },
   };

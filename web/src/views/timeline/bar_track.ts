@@ -1,36 +1,15 @@
-// One depth of a thread's calls, regions, waits, holds or marks.
+// A row of bars: one depth of a thread's calls, regions, waits, holds or marks, or the critical path.
 import type { BarKind, Bars, Recording } from "../../data/recording";
+import { howMany } from "../../items/bars";
+import { idOf } from "../../items/item";
+import { barId } from "../../items/moments";
+import { firstAbove } from "../../model/lists";
 import { drawBox, drawLabel, rowHeight } from "../../ui/canvas";
-import { count, duration, moment } from "../../ui/format";
-import { homeOf } from "../parts";
-import { looksOf, namesFunctions } from "./looks";
-import { firstAbove, type Hit, type Track, type Window } from "./track";
+import { count } from "../../ui/format";
+import { looksOf, pathLooks, type Look } from "./looks";
+import type { Track, Window } from "./track";
 
 const narrowest = 2;
-
-function describe(recording: Recording, kind: BarKind, bars: Bars, index: number): Hit {
-  const [from, to, label] = [bars.from[index], bars.to[index], bars.label[index]];
-  const { files, labels, annotations } = recording.tables;
-  const { text } = looksOf(recording, kind)(label);
-  const many = Math.floor(bars.count[index] / 2);
-  const title =
-    many === 1 ? text : `${count(many)} merged: ${bars.count[index] % 2 === 0 ? "all" : "among them"} ${text}`;
-  const when = `${kind === "marks" && many === 1 ? "at" : `${duration(to - from)} from`} ${moment(from, Math.min((to - from) / 10 || 1000, 1e6))}`;
-  if (!namesFunctions(kind))
-    return {
-      lines: [title, when, labels[label].site],
-      span: [from, to],
-      file: labels[label].file,
-      line: labels[label].line,
-    };
-  const { file, line } = recording.functions[label];
-  return {
-    lines: [title, when, homeOf(recording, label), ...annotations[bars.details[index]]],
-    span: [from, to],
-    file: files[file].path,
-    line,
-  };
-}
 
 // Holds and waits that are too brief to tell apart are drawn as high as the share of the time that they take.
 function drawShares(
@@ -57,21 +36,22 @@ function drawShares(
   }
 }
 
-export function barTrack(recording: Recording, thread: number, kind: BarKind, depth: number): Track {
-  const bars = recording.bars(thread, kind)[depth];
+function rowOf(
+  bars: Bars,
+  kind: BarKind | "path",
+  looks: () => (label: number) => Look,
+  idAt: (index: number) => string,
+): Pick<Track, "height" | "draw" | "hit"> {
   const { from, to, label } = bars;
   const showsShares = kind === "waits" || kind === "holds";
   let sum = 0;
   const sums = showsShares ? from.map((start, i) => (sum += to[i] - start - bars.gaps[i])) : undefined;
   return {
-    title: depth === 0 ? kind : "",
     height: rowHeight,
-    threads: [thread],
-    role: kind === "waits" && depth === 0 ? "waits" : undefined,
 
     // Bars that share a pixel are skipped, so the cost depends on the width and not on how many there are.
     draw(pen, window, y) {
-      const look = looksOf(recording, kind);
+      const look = looks();
       if (sums !== undefined) drawShares(pen, window, y, bars, sums, (i) => look(label[i]).colour);
       for (let i = firstAbove(to, window.from - 1); i < from.length && from[i] <= window.to;) {
         const { colour, text } = look(label[i]);
@@ -88,7 +68,7 @@ export function barTrack(recording: Recording, thread: number, kind: BarKind, de
             y,
             right - left,
             colour,
-            bars.count[i] < 4 ? text : `${count(Math.floor(bars.count[i] / 2))} × ${text}`,
+            bars.count[i] < 4 ? text : `${count(howMany(bars, i))} × ${text}`,
           );
           i++;
           continue;
@@ -117,14 +97,36 @@ export function barTrack(recording: Recording, thread: number, kind: BarKind, de
     hit(window, x) {
       const under = firstAbove(to, window.time(x));
       const index = from[under] <= window.time(x) ? under : firstAbove(to, window.time(x - 3));
-      return from[index] <= window.time(x + 3) ? describe(recording, kind, bars, index) : undefined;
+      return from[index] <= window.time(x + 3) ? idAt(index) : undefined;
     },
+  };
+}
 
-    find(time) {
-      const look = looksOf(recording, kind);
-      let index = firstAbove(from, time);
-      while (index < from.length && !look(label[index]).matches) index++;
-      return index < from.length ? describe(recording, kind, bars, index) : undefined;
-    },
+export function barTrack(recording: Recording, thread: number, kind: BarKind, depth: number): Track {
+  return {
+    key: `${kind} ${thread} ${depth}`,
+    title: depth === 0 ? kind : "",
+    threads: [thread],
+    role: kind === "waits" && depth === 0 ? "waits" : undefined,
+    ...rowOf(
+      recording.bars(thread, kind)[depth],
+      kind,
+      () => looksOf(recording, kind),
+      (index) => barId(thread, kind, depth, index),
+    ),
+  };
+}
+
+export function pathTrack(recording: Recording, path: Bars): Track {
+  return {
+    key: "path",
+    title: "critical path",
+    threads: recording.listedThreads(),
+    ...rowOf(
+      path,
+      "path",
+      () => pathLooks(recording),
+      (index) => idOf("path", index),
+    ),
   };
 }

@@ -1,17 +1,20 @@
-import type { Counter } from "../../data/recording";
+import type { Recording } from "../../data/recording";
+import { idOf } from "../../items/item";
+import { firstAbove } from "../../model/lists";
 import { drawLabel } from "../../ui/canvas";
-import { moment } from "../../ui/format";
 import { tint } from "../../ui/theme";
-import { firstAbove, type Track } from "./track";
+import type { Track } from "./track";
 
 const height = 40;
 
-export function counterTrack({ name, points }: Counter, threads: number[], processEnd: number): Track {
+export function counterTrack(recording: Recording, counter: number, threads: number[], processEnd: number): Track {
+  const { name, points } = recording.tables.counters[counter];
   const times = points.map(([time]) => time);
   const until = Math.max(processEnd, times[times.length - 1]);
   const least = points.reduce((found, point) => Math.min(found, point[2]), 0);
   const most = points.reduce((found, point) => Math.max(found, point[3]), 0);
   return {
+    key: `counter ${counter}`,
     title: name,
     height,
     threads,
@@ -33,11 +36,7 @@ export function counterTrack({ name, points }: Counter, threads: number[], proce
     },
     hit(window, x) {
       const index = firstAbove(times, window.time(x)) - 1;
-      if (index < 0 || window.time(x - 1) > until) return undefined;
-      return {
-        lines: [`${name} = ${points[index][1]}`, `since ${moment(times[index], 1000)}`],
-        span: [times[index], times[index + 1] ?? window.to],
-      };
+      return index < 0 || window.time(x - 1) > until ? undefined : idOf("point", counter, index);
     },
   };
 }

@@ -1,7 +1,9 @@
-// Which tracks there are, in order: for each process its counters, then its threads, and last the metrics.
+// Which tracks there are, in order: the critical path, each process's threads and counters, and last the metrics.
 import type { Recording } from "../../data/recording";
-import { getNumbers } from "../../model/state";
-import { barTrack } from "./bar_track";
+import type { Item } from "../../items/item";
+import { entry, memo } from "../../model/lists";
+import { get, getNumbers } from "../../model/state";
+import { barTrack, pathTrack } from "./bar_track";
 import { counterTrack } from "./counter_track";
 import { ThreadSamples } from "./sample_tracks";
 import type { Track } from "./track";
@@ -9,49 +11,59 @@ import type { Track } from "./track";
 const rowsInSight = 24;
 const threadHeight = 26;
 
-function heading(title: string, threads: number[]): Track {
-  return { title, height: 22, threads, role: "process", draw: () => undefined, hit: () => undefined };
+function heading(title: string, threads: number[], role: Track["role"]): Track {
+  return { key: title, title, height: 22, threads, role, draw: () => undefined, hit: () => undefined };
 }
 
 export class Layout {
-  private readonly samples: ThreadSamples[];
-  private known?: { toggled: string; tracks: Track[] };
+  private readonly known = memo<Track[]>();
+  private readonly ofThreads = new Map<string, Track[]>();
 
-  constructor(private readonly recording: Recording) {
-    this.samples = recording.tables.threads.map((_, thread) => new ThreadSamples(recording, thread));
-  }
+  constructor(private readonly recording: Recording) {}
 
   // The state lists the threads that the reader has changed.
-  tracks(): Track[] {
+  isOpen(thread: number, toggled = getNumbers("folded")): boolean {
+    return (this.recording.listedThreads().length === 1) !== toggled.includes(thread);
+  }
+
+  // A thread opens to show the selected item.
+  tracks(selected?: Item): Track[] {
+    const thread = selected?.track === "path" ? undefined : selected?.thread;
+    const isHidden =
+      thread !== undefined && !this.threadTracks(thread, false).some(({ key }) => key === selected?.track);
+    const opened = isHidden ? thread : -1;
+    return this.known(`${get("folded")} ${get("metrics")} ${opened}`, () => this.layOut(opened));
+  }
+
+  private layOut(opened: number): Track[] {
+    const { recording } = this;
+    const { threads, counters } = recording.tables;
     const toggled = getNumbers("folded");
-    if (this.known?.toggled === String(toggled)) return this.known.tracks;
-    const { threads, counters } = this.recording.tables;
+    const everyone = recording.listedThreads();
     const processes = new Map<number, number[]>();
-    const everyone = this.recording.listedThreads();
-    for (const index of everyone) {
-      const { pid } = threads[index];
-      if (!processes.has(pid)) processes.set(pid, []);
-      processes.get(pid)?.push(index);
-    }
-    const tracks = [...processes]
-      .sort((a, b) => a[0] - b[0])
+    for (const index of everyone) entry(processes, threads[index].pid, () => []).push(index);
+    const countersOf = (pid: number, own: number[], end: () => number): Track[] =>
+      counters.flatMap((counter, index) => (counter.pid === pid ? [counterTrack(recording, index, own, end())] : []));
+    const rankOf = (own: number[]): number => threads[own[own.length - 1]].rank ?? Number.MAX_SAFE_INTEGER;
+    const ofProcesses = [...processes]
+      .sort((a, b) => rankOf(a[1]) - rankOf(b[1]) || a[0] - b[0])
       .flatMap(([pid, own]): Track[] => [
-        heading(`${threads[own[own.length - 1]].process} ${pid}`, own),
-        ...counters
-          .filter((counter) => counter.pid === pid)
-          .map((counter) => counterTrack(counter, own, this.endOf(own))),
+        heading(`${threads[own[own.length - 1]].process} ${pid}`, own, "process"),
         ...own
           .sort((a, b) => threads[a].tid - threads[b].tid)
-          .flatMap((thread) => this.threadTracks(thread, (everyone.length === 1) !== toggled.includes(thread))),
+          .flatMap((thread) => this.threadTracks(thread, thread === opened || this.isOpen(thread, toggled))),
+        ...countersOf(pid, own, () => this.endOf(own)),
       ]);
-    const metrics = counters.filter((counter) => counter.pid === 0);
-    if (metrics.length > 0)
-      tracks.push(
-        heading("metrics", everyone),
-        ...metrics.map((counter) => counterTrack(counter, everyone, this.recording.end)),
-      );
-    this.known = { toggled: String(toggled), tracks };
-    return tracks;
+    const metrics = countersOf(0, everyone, () => recording.end);
+    const showsMetrics = get("metrics") !== "";
+    return [
+      ...(recording.path ? [pathTrack(recording, recording.path)] : []),
+      ...ofProcesses,
+      ...(metrics.length > 0
+        ? [heading(`${showsMetrics ? "▾" : "▸"} metrics (${metrics.length})`, everyone, "metrics")]
+        : []),
+      ...(showsMetrics ? metrics : []),
+    ];
   }
 
   private endOf(threads: number[]): number {
@@ -62,23 +74,28 @@ export class Layout {
   }
 
   private threadTracks(thread: number, isOpen: boolean): Track[] {
-    const { name, tid } = this.recording.tables.threads[thread];
-    const samples = this.samples[thread];
-    const head: Track = {
-      title: `${isOpen ? "▾" : "▸"} ${name} ${tid}`,
-      height: threadHeight,
-      threads: [thread],
-      role: "thread",
-      draw: (pen, window, y) => samples.drawActivity(pen, window, y, threadHeight - 1),
-      hit: (window, x) => samples.activityAt(window, x),
-    };
-    const rows = isOpen ? Infinity : Math.max(2, Math.floor(rowsInSight / this.samples.length));
-    const bars = (["marks", "regions", "waits", "holds", "calls"] as const).flatMap((kind) =>
-      this.recording
-        .bars(thread, kind)
-        .slice(0, rows)
-        .map((_, depth) => barTrack(this.recording, thread, kind, depth)),
-    );
-    return [head, ...bars, ...(isOpen || bars.length === 0 || rows > 4 ? samples.stackTracks(rows) : [])];
+    return entry(this.ofThreads, `${thread} ${isOpen}`, () => {
+      const { recording } = this;
+      const { name, tid } = recording.tables.threads[thread];
+      const samples = new ThreadSamples(recording, thread);
+      const head: Track = {
+        key: `thread ${thread}`,
+        title: `${isOpen ? "▾" : "▸"} ${name}${recording.isQueue(thread) ? "" : ` ${tid}`}`,
+        height: threadHeight,
+        threads: [thread],
+        role: "thread",
+        draw: (pen, window, y) => samples.drawActivity(pen, window, y, threadHeight - 1),
+        hit: (window, x) => samples.activityAt(window, x),
+      };
+      const rows = isOpen ? Infinity : Math.max(2, Math.floor(rowsInSight / recording.tables.threads.length));
+      const bars = (["marks", "regions", "waits", "holds", "calls"] as const).flatMap((kind) =>
+        recording
+          .bars(thread, kind)
+          .slice(0, rows)
+          .map((_, depth) => barTrack(recording, thread, kind, depth)),
+      );
+      const hasCalls = recording.bars(thread, "calls").length > 0;
+      return [head, ...bars, ...(isOpen || !hasCalls || rows > 4 ? samples.stackTracks(rows) : [])];
+    });
   }
 }

@@ -1,7 +1,8 @@
 // How a bar is coloured and named, which the search changes.
 import type { BarKind, Recording } from "../../data/recording";
+import { namesFunctions } from "../../items/bars";
 import { get, matchesSearch } from "../../model/state";
-import { functionColour, isDark, styleColour, tint } from "../../ui/theme";
+import { colourOfName, functionColour, isDark, styleColour, tint } from "../../ui/theme";
 import { functionMatches } from "../parts";
 
 export interface Look {
@@ -11,10 +12,6 @@ export interface Look {
 }
 
 let known = { when: "", byKind: new Map<BarKind, Look[]>() };
-
-export function namesFunctions(kind: BarKind): boolean {
-  return kind === "calls" || kind === "regions";
-}
 
 // By label. Looks are kept, since a redraw asks for tens of thousands.
 export function looksOf(recording: Recording, kind: BarKind): (label: number) => Look {
@@ -33,4 +30,19 @@ export function looksOf(recording: Recording, kind: BarKind): (label: number) =>
     return { colour: get("search") === "" ? usual : styleColour(matches ? "match" : "shade"), text, matches };
   };
   return (label) => (looks[label] ??= work(label));
+}
+
+// By stretch of the critical path. Its waits are coloured as other waits are.
+export function pathLooks({ tables: { explanation } }: Recording): (stretch: number) => Look {
+  const looks: Look[] = [];
+  const work = (row: number): Look => {
+    const { text, kind, function: name } = explanation?.rows[row] ?? { text: "", kind: "unknown", function: "" };
+    const usual = kind === "running" ? colourOfName(name, !name.startsWith("[")) : tint(2, 80, 3);
+    const matches = matchesSearch(text);
+    return { colour: get("search") === "" ? usual : styleColour(matches ? "match" : "shade"), text, matches };
+  };
+  return (stretch) => {
+    const row = explanation?.stretches[stretch][0] ?? 0;
+    return (looks[row] ??= work(row));
+  };
 }

@@ -1,12 +1,15 @@
-// Draws the tracks that are in sight, with the ruler, the arrows and the selection.
+// Draws the tracks that are in sight, with the ruler, the critical path, the arrows and the selection.
 import { scaleLinear } from "d3-scale";
 import type { Recording } from "../../data/recording";
+import type { Item } from "../../items/item";
+import { firstAbove } from "../../model/lists";
 import { selectedThreads } from "../../model/selection";
 import type { Span } from "../../model/state";
 import { drawLabel, rowHeight } from "../../ui/canvas";
 import { moment } from "../../ui/format";
 import { styleColour } from "../../ui/theme";
-import { firstAbove, type Track, type Window } from "./track";
+import type { Arrows } from "./arrows";
+import type { Placed, Window } from "./track";
 
 export const rulerHeight = 22;
 
@@ -14,8 +17,14 @@ export interface Scene {
   recording: Recording;
   window: Window;
   height: number;
-  tracks: [track: Track, y: number][];
+  tracks: Placed[];
+  arrows: Arrows;
   range?: Span;
+  selected?: Item;
+}
+
+export function edgeOf(item?: Item): number | undefined {
+  return item?.id.startsWith("edge_") ? Number(item.id.slice("edge_".length)) : undefined;
 }
 
 function paintRuler(pen: CanvasRenderingContext2D, { window, height }: Scene): void {
@@ -31,38 +40,33 @@ function paintRuler(pen: CanvasRenderingContext2D, { window, height }: Scene): v
   }
 }
 
-// From the thread that let go or signalled, to the end of the wait. Too many would hide all else.
-function paintWakes(pen: CanvasRenderingContext2D, { recording, window, tracks, height }: Scene): void {
-  const { waker, woken, from, length } = recording.wakes;
-  if (from.length === 0) return;
-  const heights = new Map<number, number>();
-  for (const [{ role, threads }, y] of tracks)
-    if (role === "thread" || role === "waits") heights.set(threads[0], y + rowHeight / 2);
-  const [first, last] = [firstAbove(from, window.from - 1), firstAbove(from, window.to)];
-  const apart = last - first > 100 ? 28 : 0;
-  pen.beginPath();
-  for (
-    let i = first;
-    i < last;
-    i = apart === 0 ? i + 1 : firstAbove(from, window.time(window.x(from[i]) + apart), i + 1)
-  ) {
-    const [x0, y0, x1, y1] = [
-      window.x(from[i]),
-      heights.get(waker[i]) ?? 0,
-      Math.min(window.x(from[i] + length[i]), 1e5),
-      heights.get(woken[i]) ?? 0,
-    ];
-    if (Math.min(y0, y1) < -height || Math.max(y0, y1) > 2 * height) continue;
-    const angle = Math.atan2(y1 - y0, x1 - x0);
-    pen.moveTo(x0, y0);
-    pen.lineTo(x1, y1);
-    for (const barb of [-0.45, 0.45]) {
-      pen.moveTo(x1, y1);
-      pen.lineTo(x1 - 8 * Math.cos(angle + barb), y1 - 8 * Math.sin(angle + barb));
-    }
+// One line that runs along each thread for as long as that sets the pace.
+function paintPath(pen: CanvasRenderingContext2D, { recording, window, tracks, height }: Scene): void {
+  const { path, tables } = recording;
+  if (path === undefined || tables.explanation === null) return;
+  const heights = new Map<number | null, number>();
+  for (const [track, y] of tracks) {
+    if (track.role === "thread") heights.set(track.threads[0], y + track.height / 2);
+    if (track.key === "path") heights.set(null, y + track.height);
   }
-  pen.strokeStyle = styleColour("arrow");
+  pen.beginPath();
+  for (let i = firstAbove(path.to, window.from); path.from[i] < window.to;) {
+    const y = Math.max(-5, Math.min(heights.get(tables.explanation.stretches[path.label[i]][1]) ?? 0, height + 5));
+    const right = Math.min(window.x(path.to[i]), window.right);
+    pen.lineTo(Math.max(window.x(path.from[i]), window.left), y);
+    pen.lineTo(right, y);
+    i = firstAbove(path.to, window.time(right + 3), i + 1);
+  }
+  [pen.strokeStyle, pen.lineWidth] = [styleColour("path"), 2];
   pen.stroke();
+}
+
+function paintSelected(pen: CanvasRenderingContext2D, { window, tracks, selected }: Scene): void {
+  const [track, y] = tracks.find(([{ key }]) => key === selected?.track) ?? [];
+  if (selected === undefined || track === undefined || y === undefined || edgeOf(selected) !== undefined) return;
+  const [left, right] = selected.span.map((time) => Math.min(Math.max(window.x(time), window.left), window.right + 5));
+  [pen.strokeStyle, pen.lineWidth] = [styleColour("text"), 2];
+  if (selected.span[1] >= window.from) pen.strokeRect(left, y, Math.max(right - left, 2), track.height - 1);
 }
 
 export function paint(pen: CanvasRenderingContext2D, scene: Scene): void {
@@ -70,24 +74,27 @@ export function paint(pen: CanvasRenderingContext2D, scene: Scene): void {
   const chosen = new Set(selectedThreads(scene.recording));
   for (const [track, y] of scene.tracks) {
     if (y + track.height < rulerHeight || y > height) continue;
-    if (track.role === "process" || track.role === "thread") {
-      pen.fillStyle = styleColour(track.role === "process" ? "shade" : "rule");
-      pen.fillRect(0, y, window.right, track.role === "process" ? track.height : 1);
+    const isHeading = track.role === "process" || track.role === "metrics";
+    if (isHeading || track.role === "thread") {
+      pen.fillStyle = styleColour(isHeading ? "shade" : "rule");
+      pen.fillRect(0, y, window.right, isHeading ? track.height : 1);
     }
     pen.globalAlpha = track.threads.some((thread) => chosen.has(thread)) ? 1 : 0.3;
-    const indent = track.role === "process" || track.role === "thread" ? 2 : 22;
+    const indent = isHeading || track.role === "thread" || track.key === "path" ? 2 : 22;
     drawLabel(
       pen,
       track.title,
       indent,
       y + (track.height - rowHeight) / 2,
-      window.left - indent,
+      (isHeading ? window.right : window.left) - indent,
       indent === 2 ? "text" : "faint",
     );
     track.draw(pen, window, y);
     pen.globalAlpha = 1;
   }
-  paintWakes(pen, scene);
+  paintPath(pen, scene);
+  scene.arrows.paint(pen, edgeOf(scene.selected));
+  paintSelected(pen, scene);
   paintRuler(pen, scene);
   if (range === undefined) return;
   const [left, right] = range.map((time) => Math.min(Math.max(window.x(time), window.left), window.right));

@@ -1,18 +1,16 @@
 // A thread's samples: how busy it was, and its stacks in the order in which they were seen.
 import type { Cells, Recording } from "../../data/recording";
+import { boxAround, innermostOwn, sampledLanes, seenIn, type Seen as SeenCell } from "../../items/boxes";
+import { firstAbove } from "../../model/lists";
 import { drawBox, rowHeight } from "../../ui/canvas";
-import { duration, moment } from "../../ui/format";
 import { styleColour } from "../../ui/theme";
-import { homeOf } from "../parts";
 import { looksOf } from "./looks";
-import { firstAbove, type Hit, type Track, type Window } from "./track";
+import type { Track, Window } from "./track";
 
 const column = 2;
 const deepest = 48;
 
-interface Seen {
-  cells: Cells;
-  index: number;
+interface Seen extends SeenCell {
   isRunning: boolean;
   stack: number[]; // Of nodes, outermost first.
 }
@@ -30,7 +28,7 @@ export class ThreadSamples {
     private readonly thread: number,
   ) {
     this.running = recording.cells(thread, "processor");
-    this.lanes = [this.running, recording.cells(thread, "waiting")].filter((cells) => cells !== undefined);
+    this.lanes = sampledLanes(recording, thread);
   }
 
   drawActivity(pen: CanvasRenderingContext2D, window: Window, y: number, height: number): void {
@@ -47,9 +45,13 @@ export class ThreadSamples {
     pen.fill();
   }
 
-  activityAt(window: Window, x: number): Hit | undefined {
-    const hit = this.hit(window, x, Infinity);
-    return hit && { ...hit, lines: [...hit.lines, `${Math.round(100 * this.busyShare(window, x))}% busy`] };
+  // The box of the user's own function that was innermost.
+  activityAt(window: Window, x: number): string | undefined {
+    const seen = seenIn(this.lanes, window.time(x));
+    return (
+      seen &&
+      boxAround(this.recording, this.thread, innermostOwn(this.recording, seen.cells.node[seen.index]), -1, seen, seen)
+    );
   }
 
   // With a limit, stacks have only the user's own frames and the innermost.
@@ -57,33 +59,20 @@ export class ThreadSamples {
     [this.isBrief, this.columns] = [most !== Infinity, undefined];
     // A few deep stacks must not push the next thread out of sight. They end in their innermost frame.
     const counts = new Uint32Array(deepest + 1);
+    const looks = Math.max(20, Math.min(500, 20_000 / this.recording.tables.threads.length));
     for (const { node } of this.lanes)
-      for (let i = 0; i < node.length; i += Math.ceil(node.length / 500))
+      for (let i = 0; i < node.length; i += Math.ceil(node.length / looks))
         counts[Math.min(this.stackOf(node[i]).length, deepest, most)]++;
     let spare = counts.reduce((a, b) => a + b) / 20;
     for (this.rows = deepest; this.rows > 0 && (spare -= counts[this.rows]) >= 0;) this.rows--;
     return Array.from({ length: this.rows }, (_, depth) => ({
+      key: `samples ${this.thread} ${depth}`,
       title: depth === 0 ? "samples" : "",
       height: rowHeight,
       threads: [this.thread],
       draw: (pen, window, y) => this.drawStacks(pen, window, y, depth),
       hit: (window, x) => this.hit(window, x, depth),
-      find: depth === 0 ? (time) => this.find(time) : undefined,
     }));
-  }
-
-  // At any depth, also one that is folded away.
-  private find(time: number): Hit | undefined {
-    const { parent, routine } = this.recording.nodes;
-    const look = looksOf(this.recording, "calls");
-    const hits = this.lanes.flatMap((cells) => {
-      for (let index = firstAbove(cells.from, time); index < cells.from.length; index++)
-        for (let node = cells.node[index]; node !== 0; node = parent[node])
-          if (look(routine[node]).matches)
-            return [this.describe({ cells, index, isRunning: cells === this.running, stack: [] }, node)];
-      return [];
-    });
-    return hits.sort((a, b) => a.span[0] - b.span[0])[0];
   }
 
   private busyShare(window: Window, x: number): number {
@@ -101,18 +90,9 @@ export class ThreadSamples {
   }
 
   private seenAt(time: number, before?: Seen): Seen | undefined {
-    // Many short waits are one cell, thinner than its length. It is drawn only where no sample of running is.
-    for (const cells of this.lanes) {
-      // Merged cells overlap, and the heaviest of the nearest few stands for them.
-      const last = firstAbove(cells.from, time) - 1;
-      let index = -1;
-      for (let i = last; i >= 0 && i > last - 8; i--)
-        if (cells.to[i] > time && (index < 0 || cells.weight[i] > cells.weight[index])) index = i;
-      if (index < 0) continue;
-      if (before?.cells === cells && before.index === index) return before;
-      return { cells, index, isRunning: cells === this.running, stack: this.stackOf(cells.node[index]) };
-    }
-    return undefined;
+    const seen = seenIn(this.lanes, time);
+    if (seen === undefined || (before?.cells === seen.cells && before.index === seen.index)) return seen && before;
+    return { ...seen, isRunning: seen.cells === this.running, stack: this.stackOf(seen.cells.node[seen.index]) };
   }
 
   private stackOf(innermost: number): number[] {
@@ -124,12 +104,11 @@ export class ThreadSamples {
   }
 
   private nodeAt(seen: Seen | undefined, depth: number): number | undefined {
-    const isInnermost =
-      seen !== undefined && (depth === Infinity || (depth === this.rows - 1 && depth < seen.stack.length));
+    const isInnermost = seen !== undefined && depth === this.rows - 1 && depth < seen.stack.length;
     return isInnermost ? seen.stack.at(-1) : seen?.stack[depth];
   }
 
-  private drawStacks(pen: CanvasRenderingContext2D, window: Window, y: number, depth: number): void {
+  private seenBy(window: Window): (Seen | undefined)[] {
     if (this.columns?.window !== window) {
       let last: Seen | undefined;
       const length = Math.ceil((window.right - window.left) / column);
@@ -141,7 +120,11 @@ export class ThreadSamples {
         ),
       };
     }
-    const { seen } = this.columns;
+    return this.columns.seen;
+  }
+
+  private drawStacks(pen: CanvasRenderingContext2D, window: Window, y: number, depth: number): void {
+    const seen = this.seenBy(window);
     const look = looksOf(this.recording, "calls");
     const routineAt = (i: number): number => this.recording.nodes.routine[this.nodeAt(seen[i], depth) ?? 0];
     // Only the innermost frame shows a wait, so that its callers stay in one piece.
@@ -164,22 +147,17 @@ export class ThreadSamples {
     }
   }
 
-  private hit(window: Window, x: number, depth: number): Hit | undefined {
-    const seen = this.seenAt(window.time(x));
-    const node = this.nodeAt(seen, depth);
-    return seen === undefined || node === undefined ? undefined : this.describe(seen, node);
-  }
-
-  private describe(seen: Seen, node: number): Hit {
-    const { recording } = this;
-    const [routine, place] = [recording.nodes.routine[node], recording.nodes.place[node]];
-    const [from, to] = [seen.cells.from[seen.index], seen.cells.to[seen.index]];
-    const when = `${seen.isRunning ? "running" : "waiting"} for ${duration(seen.cells.weight[seen.index])} from ${moment(from, (to - from) / 10)}`;
-    return {
-      lines: [recording.functions[routine].label, when, homeOf(recording, routine)],
-      span: [from, to],
-      file: recording.tables.files[recording.places.file[place]].path,
-      line: recording.places.line[place],
-    };
+  // The box as it is drawn, and what goes on of it beyond the window.
+  private hit(window: Window, x: number, depth: number): string | undefined {
+    const seen = this.seenBy(window);
+    const routineAt = (i: number): number => this.recording.nodes.routine[this.nodeAt(seen[i], depth) ?? 0];
+    const here = Math.floor((x - window.left) / column);
+    const node = this.nodeAt(seen[here], depth);
+    if (node === undefined || routineAt(here) === 0) return undefined;
+    let [first, last] = [here, here];
+    while (routineAt(first - 1) === routineAt(here)) first--;
+    while (routineAt(last + 1) === routineAt(here)) last++;
+    const middle = this.nodeAt(seen[(first + last) >> 1], depth) ?? node;
+    return boxAround(this.recording, this.thread, middle, depth, seen[first] as Seen, seen[last] as Seen);
   }
 }

@@ -1,5 +1,4 @@
 // One horizontal band of the timeline.
-import type { Span } from "../../model/state";
 
 // The stretch of time that is shown, and where.
 export class Window {
@@ -23,30 +22,15 @@ export class Window {
   }
 }
 
-export interface Hit {
-  lines: string[];
-  span: Span;
-  file?: string;
-  line?: number;
-}
-
 export interface Track {
+  key: string; // By which an item names it.
   title: string;
   height: number;
   threads: number[];
-  role?: "process" | "thread" | "waits";
+  role?: "process" | "thread" | "waits" | "metrics";
   draw(pen: CanvasRenderingContext2D, window: Window, y: number): void;
-  hit(window: Window, x: number): Hit | undefined;
-  // The first match of the search that begins after `time`.
-  find?(time: number): Hit | undefined;
+  // The id of the item there.
+  hit(window: Window, x: number): string | undefined;
 }
 
-// The first index at which `sorted` is above `value`.
-export function firstAbove(sorted: ArrayLike<number>, value: number, low = 0): number {
-  for (let high = sorted.length; low < high;) {
-    const middle = (low + high) >>> 1;
-    if (sorted[middle] > value) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
+export type Placed = [track: Track, y: number];
