@@ -14,6 +14,15 @@ TEST(Tasks, ThreadsGoByTheirNames) {
     EXPECT_EQ(report.thread("dozer").process, "hard_to_see");
 }
 
+TEST(Tasks, ThreadMayNameItselfBetweenTwoWaits) {
+    const Path program = build_text("renames.c", R"(#include <sys/prctl.h>
+#include <unistd.h>
+int main(void) { return usleep(60000) + prctl(PR_SET_NAME, "later") + usleep(400000); }
+)",
+                                    {"gcc"});
+    EXPECT_GT(profile({"sample", "--frequency", "10"}, {program}).report.thread("later").wait, 0);
+}
+
 TEST(Tasks, EveryWayOfStartingWorkIsFollowed) {
     const Report report = profile({"sample"}, {build("hard_to_see.cpp"), "children"}).report;
     EXPECT_NEAR(report.function("child_work").total, 0.8, 0.06);

@@ -32,6 +32,7 @@ struct WaitAccount {
     Nanos unwritten_from = 0;
     Nanos unwritten_until = 0;
     Nanos name_read_at = 0;
+    bool has_fresh_name = false;  // It was read during this wait.
 
     // Waiting that no poll has stood for. It is that of waits too brief to be seen, and goes to the last brief one.
     Nanos unplaced = 0;

@@ -36,6 +36,12 @@ bool comes_back_to(const BlockedAt& place, const std::string& syscall_path) {
     return false;
 }
 
+void read_name(const Process& process, Thread& thread, Nanos now) {
+    const std::string name = read_line(task_path(process.pid, thread.tid, "comm"));
+    if (!name.empty()) thread.track->rename(name);
+    thread.waits.name_read_at = now;
+}
+
 }  // namespace
 
 void WaitPoller::step(Nanos now, bool has_drained) {
@@ -88,6 +94,8 @@ bool WaitPoller::poll(Process& process, Thread& thread) {
         if (waits.unwritten_ready != 0) registry_.write_waits(thread, now);
         waits.follows_sample = true;
     }
+    // It may have named itself just before a wait that lasts.
+    if (is_same_wait && !std::exchange(waits.has_fresh_name, true)) read_name(process, thread, now);
     const Sight sight = is_same_wait ? Sight::wait : look_for_wait(process, thread, *schedule, now);
     waits.blocked = sight != Sight::nothing;
     if (waits.blocked) {
@@ -138,11 +146,8 @@ WaitPoller::Sight WaitPoller::look_for_wait(Process& process, Thread& thread, co
                        fmt::format("Waits in {} have no stacks. {}", process.name, why_memory_is_closed()));
     }
     if (!stack) return Sight::nothing;
-    if (waits.name_read_at == 0 || now > waits.name_read_at + write_interval) {
-        const std::string name = read_line(task_path(process.pid, thread.tid, "comm"));
-        if (!name.empty()) thread.track->rename(name);
-        waits.name_read_at = now;
-    }
+    waits.has_fresh_name = waits.name_read_at == 0 || now > waits.name_read_at + write_interval;
+    if (waits.has_fresh_name) read_name(process, thread, now);
     if (stack->frames != waits.stack.frames || clues.address != waits.clues.address) registry_.write_waits(thread, now);
     clues.amount += waits.clues.amount;
     waits.clues = std::move(clues);
