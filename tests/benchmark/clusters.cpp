@@ -142,8 +142,8 @@ void viewing_ranks() {
 void many_ranks() {
     Path original;
     for (long rounds = 50'000, step = 0; step < 3; ++step)
-        rounds =
-            std::lround(static_cast<double>(rounds) * 1e6 / static_cast<double>(file_size(original = record_ring(rounds))));
+        rounds = std::lround(static_cast<double>(rounds) * 1e6 /
+                             static_cast<double>(file_size(original = record_ring(rounds))));
     for (const uint32_t ranks : {250, 1000}) {
         const Path common = fresh_path("ring.fulcrum");
         const Path merged = fresh_path("merged.fulcrum");

@@ -31,22 +31,26 @@ void measure_recording(const Path& recording, const char* unit, double events_ea
 
 void measure_page(const Path& path) {
     const Fields page = fields_of(must({"node", source_path("../../web/test/measure.js"), path}));
-    fmt::print("  the answer shows in {}, and all the rest in {:.0f} ms\n", at_most(page["answer"], 1000, " ms"), page["whole"]);
+    fmt::print("  the answer shows in {}, and all the rest in {:.0f} ms\n", at_most(page["answer"], 1000, " ms"),
+               page["whole"]);
     for (const std::string kind : {"zoom", "details", "selection", "slider"}) {
         if (page.has(kind + "/worst"))
-            fmt::print("  {:<10} {:3.0f} ms, and at worst {}\n", kind, page[kind + "/median"], at_most(page[kind + "/worst"], 100, " ms"));
+            fmt::print("  {:<10} {:3.0f} ms, and at worst {}\n", kind, page[kind + "/median"],
+                       at_most(page[kind + "/worst"], 100, " ms"));
     }
     fmt::print("  the slowest selection was in the tab {}\n", page.text("slowest_view"));
-    if (page.has("prediction/median")) fmt::print("  a prediction has its interval after {:.0f} ms\n", page["prediction/median"]);
+    if (page.has("prediction/median"))
+        fmt::print("  a prediction has its interval after {:.0f} ms\n", page["prediction/median"]);
 }
 
 void viewing_what_ifs() {
-    for (const char* rounds : {"2000", "50000"}) {
+    for (const char* rounds : {"2000", "20000"}) {
         const Path recording = fresh_path("explained.fulcrum");
         const Path page = fresh_path("explained.html");
         must({fulcrum_path(), "explain", "-o", recording, "--", build("structures.cpp"), "fine", rounds});
         must({fulcrum_path(), "view", "--no-open", recording, "-o", page});
-        fmt::print("{:.0f} steps, in a page of {:.1f} MB\n", trace_report({recording})["replay/steps"], static_cast<double>(file_size(page)) / 1e6);
+        fmt::print("{:.0f} steps, in a page of {:.1f} MB\n", trace_report({recording})["replay/steps"],
+                   static_cast<double>(file_size(page)) / 1e6);
         measure_page(page);
     }
 }
