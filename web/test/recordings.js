@@ -17,10 +17,11 @@ export const [explained, explainedPage] = withPage(() => record(["explain"], rel
 export const [causal, causalPage] = kept("causal-format-1");
 export const [cuda, cudaPage] = kept("cuda-format-1");
 
-export const [job, jobPage] = withPage(() => {
+export const lateRank = once(() => {
   run("mpicxx.mpich", "-std=c++20", "-O2", "-g", join(root, "tests/programs/late_rank.cpp"), "-o", "late_rank");
-  return record(["trace"], "mpiexec.mpich", "-n", "3", "./late_rank");
+  return "./late_rank";
 });
+export const [job, jobPage] = withPage(() => record(["trace"], "mpiexec.mpich", "-n", "3", lateRank()));
 
 export const partlyRun = once(() => build("partly_run"));
 export const coveragePage = once(() => pageOf(record(["coverage", "--counts"], partlyRun(), "flow")));

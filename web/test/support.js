@@ -7,7 +7,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium, firefox } from "playwright-core";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
-export const scratch = mkdtempSync(join(tmpdir(), "fulcrum-page-"));
+export const scratch = mkdtempSync(join(tmpdir(), "fulcrum-test-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
 export function run(program, ...words) {

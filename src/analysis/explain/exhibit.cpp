@@ -36,8 +36,10 @@ Nanos shown_length(const Step& step) {
 Nanos shortest_to_keep(const Graph& graph) {
     constexpr size_t most_waits = 300'000;
     std::vector<Nanos> lengths;
-    for (const Step& step : graph.steps) {
-        if (shown_length(step) != 0) lengths.push_back(step.length());
+    for (const Strand& strand : graph.strands) {
+        for (uint32_t index = strand.first; strand.thread && index < strand.end; ++index) {
+            if (const Nanos length = shown_length(graph.steps[index])) lengths.push_back(length);
+        }
     }
     if (lengths.size() <= most_waits) return 0;
     std::ranges::nth_element(lengths, lengths.begin() + most_waits, std::greater());

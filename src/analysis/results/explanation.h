@@ -97,6 +97,7 @@ struct RequestPaths {
     Nanos slow = 0;
     Nanos typical = 0;
     Nanos slowest_began = 0;
+    Nanos slowest_ended = 0;
     std::vector<Row> rows;  // With the largest excess first.
 };
 

@@ -13,15 +13,14 @@ MachineCode::Body MachineCode::read(const Catalog& catalog, const recording::Lis
         next.shown.address = listing.start + listed.offset;
         next.shown.text = listed.text;
         if (!listed.places.empty()) {
-            next.places.clear();
-            next.functions.clear();
+            next.origin = static_cast<uint32_t>(origins_.size());
+            Origin& origin = origins_.emplace_back();
             for (const recording::Place& place : listed.places) {
                 const recording::Function& function = catalog.functions[place.function];
-                next.places.push_back({function.name, catalog.files[place.file].path, place.line});
-                next.functions.push_back({function.name, catalog.files[function.file].path, function.line});
+                origin.places.push_back({function.name, catalog.files[place.file].path, place.line});
+                origin.functions.push_back({function.name, catalog.files[function.file].path, function.line});
             }
-            next.shown.place = next.places.front();
-            next.shown.source = catalog.source_at(listed.places.front().file, listed.places.front().line);
+            origin.source = catalog.source_at(listed.places.front().file, listed.places.front().line);
         }
         instructions_.push_back(next);
     }

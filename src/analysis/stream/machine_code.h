@@ -11,11 +11,16 @@ namespace fulcrum::analysis {
 
 class MachineCode {
 public:
-    struct Instruction {
-        AnnotatedInstruction shown;
-        // Both innermost first: the lines that it is of, and the first lines of their functions.
+    // What a stretch of instructions was compiled from.
+    struct Origin {
+        // Both innermost first: its lines, and the first lines of their functions.
         std::vector<CodePlace> places;
         std::vector<CodePlace> functions;
+        std::string source;
+    };
+    struct Instruction {
+        AnnotatedInstruction shown;  // Without what the origin has.
+        uint32_t origin = 0;
     };
     // The instructions of one function, with all that was inlined into it.
     struct Body {
@@ -30,12 +35,14 @@ public:
     std::optional<uint32_t> instruction_of(recording::Id frame);
 
     const std::vector<Instruction>& instructions() const { return instructions_; }
+    const Origin& origin_of(const Instruction& instruction) const { return origins_[instruction.origin]; }
     const Bodies& bodies() const { return bodies_; }
 
 private:
     Body read(const Catalog& catalog, const recording::Listing& listing);
 
     std::vector<Instruction> instructions_;
+    std::vector<Origin> origins_ = {{}};
     Bodies bodies_;
     std::optional<ListingIndex> index_;
     std::map<const recording::Listing*, const Body*> by_listing_;

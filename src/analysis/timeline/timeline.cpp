@@ -10,7 +10,7 @@ namespace {
 constexpr size_t most_sampled_cells = 1'200'000;
 constexpr size_t most_traced_cells = 600'000;
 constexpr size_t most_bars = 1'000'000;
-constexpr size_t most_tallies = 300'000;
+constexpr size_t most_tallies = 200'000;
 constexpr size_t most_stretches = 200'000;
 constexpr size_t most_edges = 300'000;
 constexpr size_t most_labels = 20'000;
@@ -21,7 +21,7 @@ constexpr uint32_t rare_paths = 1;
 }  // namespace
 
 Timeline::Timeline()
-    : slices(most_sampled_cells, rare_paths), tallies(most_tallies), bars(most_bars), path(most_stretches) {
+    : slices(most_sampled_cells, rare_paths), tallies(tally_kinds, Slices(most_tallies)), bars(most_bars), path(most_stretches) {
     symbols.functions.push_back({"[rare paths]", "", 0, 0, rare_paths});
     symbols.places.push_back({rare_paths, 0, 0});
 }
@@ -52,8 +52,8 @@ void Timeline::bound_paths() {
 }
 
 void Timeline::tally(uint32_t thread, TallyKind kind, Slices::Cell cell) {
-    cell.track = thread * tally_kinds + kind;
-    tallies.add(cell);
+    cell.track = thread;
+    tallies[kind].add(cell);
 }
 
 void Timeline::sample(const Sample& sample) {
@@ -179,7 +179,7 @@ void Timeline::add(const Explanation& explanation) {
         const auto [entry, added] = numbers.try_emplace({span.row, span.thread}, stretches.size());
         if (added) stretches.push_back({span.row, span.thread});
         path.add(0, 0, {span.from, span.to, entry->second});
-        if (span.thread) tally(*span.thread, on_path, {0, span.row, span.from, span.to, span.to - span.from, 0});
+        tally(span.thread.value_or(symbols.threads.size()), on_path, {0, span.row, span.from, span.to, span.to - span.from, 0});
     }
 }
 
@@ -197,7 +197,7 @@ void Timeline::note(const Note& note) {
 
 void Timeline::finish() {
     slices.finish();
-    tallies.finish();
+    for (Slices& kind : tallies) kind.finish();
     std::ranges::sort(edges, {}, &Edge::sent);
 }
 

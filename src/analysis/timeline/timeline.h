@@ -58,7 +58,9 @@ public:
 
     Symbols symbols;
     Slices slices;
-    Slices tallies;
+    // By kind, so that one that is crowded costs the others no detail. A track is a thread, and the one after the last
+    // has the part of the path that is in none.
+    std::vector<Slices> tallies;
     Bars bars;  // For a call on a file, the details are its bytes.
     Bars path;  // One row, whose labels are stretches.
     std::vector<Stretch> stretches;

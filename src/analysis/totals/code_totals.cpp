@@ -71,11 +71,13 @@ void CodeTotals::add_instructions(AnnotatedFunction& found) const {
         if (body.module != wanted.module) continue;
         for (uint32_t index = body.first; index < body.end; ++index) {
             const MachineCode::Instruction& instruction = code_.instructions()[index];
-            if (std::ranges::none_of(instruction.functions, is_wanted)) continue;
-            found.instructions.push_back(instruction.shown);
-            found.instructions.back().time = by_instruction_[index];
-            if (!is_wanted(instruction.functions.back()))
-                found.instructions.back().host = instruction.functions.back().function;
+            const MachineCode::Origin& origin = code_.origin_of(instruction);
+            if (std::ranges::none_of(origin.functions, is_wanted)) continue;
+            AnnotatedInstruction& shown = found.instructions.emplace_back(instruction.shown);
+            shown.place = origin.places.front();
+            shown.source = origin.source;
+            shown.time = by_instruction_[index];
+            if (!is_wanted(origin.functions.back())) shown.host = origin.functions.back().function;
         }
     }
 }

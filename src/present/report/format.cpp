@@ -54,7 +54,7 @@ analysis::CodePlace place_of(const analysis::Function& function) {
     return {function.name, function.file, function.line};
 }
 
-std::string format_filter(const analysis::Filter& filter) {
+std::vector<std::string> options_of(const analysis::Filter& filter) {
     std::vector<std::string> words;
     const auto add = [&](const char* option, const std::string& value) { words.insert(words.end(), {option, value}); };
     if (filter.from != 0) add("--from", fmt::format("{}", to_seconds(filter.from)));
@@ -64,7 +64,11 @@ std::string format_filter(const analysis::Filter& filter) {
     for (const uint32_t rank : filter.ranks) add("--rank", std::to_string(rank));
     for (const std::string& pattern : filter.files) add("--file", pattern);
     for (const std::string& pattern : filter.excluded_files) add("--exclude-file", pattern);
-    return format_command(words);
+    return words;
+}
+
+std::string format_filter(const analysis::Filter& filter) {
+    return format_command(options_of(filter));
 }
 
 std::string as_utf8(std::string_view text) {

@@ -23,6 +23,8 @@ Link link_to(const analysis::CodePlace& place);
 // With its callers, up to `depth` places in all.
 Link link_to(const analysis::Site& site, size_t depth = SIZE_MAX);
 analysis::CodePlace place_of(const analysis::Function& function);
+// The options that give it, each followed by its value.
+std::vector<std::string> options_of(const analysis::Filter& filter);
 // As it would be typed, or "" if it lets everything through.
 std::string format_filter(const analysis::Filter& filter);
 

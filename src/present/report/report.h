@@ -21,6 +21,7 @@ struct Conclusion {
         std::string name = {};  // A region, a kernel or a function.
         std::optional<uint32_t> rank = {};
         std::optional<uint32_t> pid = {};
+        std::optional<Nanos> until = {};  // The end of what begins at `moment`.
     } subject = {};
 };
 

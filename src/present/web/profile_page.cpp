@@ -22,6 +22,7 @@ Json claim_of(const Conclusion& conclusion) {
             {"file", conclusion.place.file},
             {"line", conclusion.place.line},
             {"moment", or_null(conclusion.moment)},
+            {"until", or_null(conclusion.subject.until)},
             {"name", conclusion.subject.name},
             {"rank", or_null(conclusion.subject.rank)},
             {"pid", or_null(conclusion.subject.pid)}};
@@ -98,6 +99,8 @@ void write_page(analysis::Request request, Output& output) {
 
     Json tables = timeline_tables(timeline, profile);
     tables["explanation"] = profile.explanation ? explanation_tables(*profile.explanation, timeline) : Json();
+    tables["recordings"] = request.paths;
+    tables["filter"] = options_of(profile.filter);
     Json& sections = tables["sections"] = Json::array();
     for (const Section& section : report.sections) {
         if (section.is_shown()) sections.push_back(page_section_of(section));

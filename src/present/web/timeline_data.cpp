@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <numeric>
 #include <set>
 
 #include "analysis/explain/exhibit.h"
@@ -11,6 +12,7 @@ namespace fulcrum::present {
 namespace {
 
 using analysis::Bars;
+using analysis::MachineCode;
 using analysis::Profile;
 using analysis::Symbols;
 using analysis::Timeline;
@@ -22,8 +24,11 @@ std::vector<std::string> limits_of(const Timeline& timeline, const Profile& prof
     };
     add(timeline.bars.width() != 0, "Bars shorter than {} are merged with their neighbours.",
         format_duration(timeline.bars.width()));
-    const Nanos slice = std::max(timeline.slices.width(), timeline.tallies.width());
-    add(slice != 0, "Time is summed in slices of up to {}, so the edges of a selection are that rough.",
+    add(timeline.slices.width() != 0, "Time is summed in slices of {}, so the edges of a selection are that rough.",
+        format_duration(timeline.slices.width()));
+    Nanos slice = 0;
+    for (const analysis::Slices& kind : timeline.tallies) slice = std::max(slice, kind.width());
+    add(slice > timeline.slices.width(), "For waits, messages, memory and instructions, a selection's edges are good to {}.",
         format_duration(slice));
     add(timeline.slices.has_cut_paths(), "The rarest stacks have lost their middle to [rare paths].");
     add(timeline.counters.width() != 0, "Counters keep their extremes in each {}.",
@@ -34,7 +39,8 @@ std::vector<std::string> limits_of(const Timeline& timeline, const Profile& prof
         profile.explanation && profile.explanation->exhibit ? profile.explanation->exhibit->shortest_wait : 0;
     add(shortest_wait != 0, "Waits shorter than {} are left out.", format_duration(shortest_wait));
     add(timeline.lost_annotations, "Only the earlier regions have their annotations.");
-    if (!limits.empty()) limits.emplace_back("A page written with --from and --to holds more of a shorter range.");
+    // A filter would leave the explanation out.
+    if (!limits.empty() && !profile.explanation) limits.emplace_back("A page written with --from and --to holds more of a shorter range.");
     add(timeline.bars.is_too_deep(), "Calls are drawn {} deep.", std::to_string(Bars::deepest));
     return limits;
 }
@@ -78,25 +84,49 @@ Json page_label_of(const Timeline::Label& label) {
             {"site", std::move(site)}};
 }
 
+// The hottest first, as many as a page has room for.
+std::vector<const MachineCode::Body*> sampled_bodies(const Timeline& timeline) {
+    constexpr size_t most_instructions = 100'000;
+    std::vector<Nanos> before(timeline.code.instructions().size() + 1);
+    for (const analysis::Slices::Cell& cell : timeline.tallies[Timeline::in_instruction].cells())
+        before[cell.node + 1] += cell.weight;
+    std::partial_sum(before.begin(), before.end(), before.begin());
+    const auto time_in = [&](const MachineCode::Body* body) { return before[body->end] - before[body->first]; };
+    std::vector<const MachineCode::Body*> bodies;
+    for (const auto& [key, body] : timeline.code.bodies()) {
+        if (time_in(&body) != 0) bodies.push_back(&body);
+    }
+    std::ranges::stable_sort(bodies, std::greater(), time_in);
+    size_t count = 0;
+    std::erase_if(bodies, [&](const MachineCode::Body* body) {
+        const bool fits = count + (body->end - body->first) <= most_instructions;
+        if (fits) count += body->end - body->first;
+        return !fits;
+    });
+    return bodies;
+}
+
 // An instruction is its address, its text, its depth in loops, and a file and a line for each of its places.
 Json machine_code_of(const Timeline& timeline) {
+    constexpr size_t most_places = 16;
     std::map<std::string_view, size_t> files;
-    for (const Symbols::File& file : timeline.symbols.files) files.emplace(file.path, files.size());
+    for (size_t file = 0; file < timeline.symbols.files.size(); ++file) files.emplace(timeline.symbols.files[file].path, file);
     Json bodies = Json::array();
-    for (const auto& [key, body] : timeline.code.bodies()) {
+    for (const MachineCode::Body* body : sampled_bodies(timeline)) {
         Json rows = Json::array();
-        std::string name = body.module;
-        for (uint32_t index = body.first; index < body.end; ++index) {
-            const analysis::MachineCode::Instruction& one = timeline.code.instructions()[index];
-            if (index == body.first && !one.functions.empty()) name = one.functions.back().function;
-            Json& row =
-                rows.emplace_back(Json{fmt::format("{:x}", one.shown.address), one.shown.text, one.shown.loop_depth});
-            for (const analysis::CodePlace& place : one.places) {
+        for (uint32_t index = body->first; index < body->end; ++index) {
+            const MachineCode::Instruction& one = timeline.code.instructions()[index];
+            Json& row = rows.emplace_back(Json{fmt::format("{:x}", one.shown.address), one.shown.text, one.shown.loop_depth});
+            // The outermost are the likeliest to be the user's.
+            const std::span places = timeline.code.origin_of(one).places;
+            for (const analysis::CodePlace& place : places.last(std::min(places.size(), most_places))) {
                 if (const auto file = files.find(place.file); file != files.end())
                     row.insert(row.end(), {file->second, place.line});
             }
         }
-        bodies.push_back({{"name", short_name(name)}, {"first", body.first}, {"instructions", std::move(rows)}});
+        const auto& functions = timeline.code.origin_of(timeline.code.instructions()[body->first]).functions;
+        bodies.push_back({{"name", functions.empty() ? body->module : short_name(functions.back().function)},
+                          {"first", body->first}, {"instructions", std::move(rows)}});
     }
     return bodies;
 }
@@ -181,7 +211,7 @@ Json timeline_tables(const Timeline& timeline, const Profile& profile) {
 void add_timeline_columns(const Timeline& timeline, Detail& detail) {
     add_paths(timeline, detail);
     add_cells(timeline.slices.cells(), detail);
-    add_cells(timeline.tallies.cells(), detail);
+    for (const analysis::Slices& kind : timeline.tallies) add_cells(kind.cells(), detail);
     add_bars(timeline.bars, detail);
     add_bars(timeline.path, detail);
     add_edges(timeline.edges, detail);

@@ -88,7 +88,7 @@ export class Recording {
   private listed: number[] | undefined;
   private model: Model | undefined;
   private readonly cellTracks: Map<number, Cells>;
-  private readonly tallyTracks: Map<number, Cells>;
+  private readonly tallyTracks: Map<number, Cells>[];
   private readonly barTracks: Bars[][];
 
   constructor(private readonly detail: Detail) {
@@ -102,7 +102,7 @@ export class Recording {
     this.places = { routine: detail.indexes(places), file: detail.indexes(places), line: detail.indexes(places) };
     this.nodes = this.readNodes(detail);
     this.cellTracks = this.readCells(detail);
-    this.tallyTracks = this.readCells(detail);
+    this.tallyTracks = tallyKinds.map(() => this.readCells(detail));
     this.barTracks = this.readTracks(detail);
     this.path = this.readTracks(detail)[0]?.[0];
     this.edges = this.readEdges(detail);
@@ -142,7 +142,12 @@ export class Recording {
   }
 
   tally(thread: number, kind: TallyKind): Cells | undefined {
-    return this.tallyTracks.get(thread * tallyKinds.length + tallyKinds.indexOf(kind));
+    return this.tallyTracks[tallyKinds.indexOf(kind)].get(thread);
+  }
+
+  // A command about the same recordings.
+  reportCommand(options: string[]): string[] {
+    return ["fulcrum", "report", ...options, ...this.tables.recordings.map((path) => path.replace(/^-/, "./-"))];
   }
 
   // It comes last in the detail, and is read only when it is wanted.

@@ -35,6 +35,7 @@ export interface Claim {
   file: string;
   line: number;
   moment: number | null;
+  until: number | null;
   name: string; // Of a region, a kernel or a function, if that is not the one above.
   rank: number | null;
   pid: number | null;

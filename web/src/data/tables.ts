@@ -90,6 +90,8 @@ export interface Explanation {
 }
 
 export interface Tables {
+  recordings: string[]; // As they were named to `fulcrum view`.
+  filter: string[]; // The options that it was given, each followed by its value.
   sections: Section[];
   limits: string[];
   labels: Label[];

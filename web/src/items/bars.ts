@@ -84,7 +84,9 @@ function ofLabel(recording: Recording, thread: number, bars: Bars, index: number
     relations() {
       if (use !== "wait" || howMany(bars, index) > 1) return [];
       const edge = edgeInto(recording, thread, bars.to[index]);
-      return edge === undefined ? [{ title: "Ended by", text: "no thread that was seen" }] : causeOf(recording, edge);
+      return edge === undefined
+        ? [{ title: "Ended by", text: "no thread that this page knows of" }]
+        : causeOf(recording, edge);
     },
   };
 }

@@ -2,7 +2,7 @@
 import { edgeKinds, type Recording } from "../data/recording";
 import type { Frame } from "../data/tables";
 import type { Span } from "../model/state";
-import { bytes } from "../ui/format";
+import { bytes, count } from "../ui/format";
 import { frameText, idOf, seek, whenOf, type Item, type Relation } from "./item";
 import { holdEndingAt, isOwn, itemAt, stackAt } from "./moments";
 
@@ -40,17 +40,9 @@ function senderOf(recording: Recording, edge: number, title: string): Relation {
   };
 }
 
-// The first few that pass.
-function edgesWhere({ edges }: Recording, passes: (edge: number) => boolean): number[] {
-  const found: number[] = [];
-  for (let edge = 0; edge < edges.kind.length && found.length < mostListed; edge++) if (passes(edge)) found.push(edge);
-  return found;
-}
-
 // The edge that let a wait end, or that a device's work came by.
-export function edgeInto(recording: Recording, thread: number, time: number): number | undefined {
-  const { to, arrived } = recording.edges;
-  return edgesWhere(recording, (edge) => arrived[edge] === time && to[edge] === thread)[0];
+export function edgeInto({ edges: { to, arrived } }: Recording, thread: number, time: number): number | undefined {
+  return seek(-1, 1, to.length, (edge) => arrived[edge] === time && to[edge] === thread);
 }
 
 export function causeOf(recording: Recording, edge: number): Relation[] {
@@ -70,18 +62,24 @@ export function edgesOfCall(recording: Recording, thread: number, [start, end]: 
   const { kind, from, to, sent, arrived } = recording.edges;
   const leaves = (edge: number): boolean => from[edge] === thread && sent[edge] >= start && sent[edge] < end;
   const comes = (edge: number): boolean => to[edge] === thread && arrived[edge] > start && arrived[edge] <= end;
-  return edgesWhere(recording, (edge) => edgeKinds[kind[edge]] !== "wake" && (leaves(edge) || comes(edge))).map(
-    (edge) => {
-      const size = edgeKinds[kind[edge]] === "message" ? `${bytes(recording.edges.bytes[edge])} ` : "";
-      return {
-        title: !leaves(edge) ? "Receives" : size === "" ? "Launches" : "Sends",
-        text: leaves(edge)
-          ? `${size}to ${recording.threadTitle(to[edge])}`
-          : `${size}from ${senderText(recording, edge)}`,
-        id: idOf("edge", edge),
-      };
-    },
-  );
+  const own: number[] = [];
+  for (let edge = 0; edge < kind.length; edge++)
+    if ((leaves(edge) || comes(edge)) && edgeKinds[kind[edge]] !== "wake") own.push(edge);
+  // The last message to come is the one that the call waited for.
+  own.sort((a, b) => Number(comes(b)) - Number(comes(a)) || (comes(a) ? sent[b] - sent[a] : a - b));
+  const listed = own.slice(0, mostListed).map((edge): Relation => {
+    const size = edgeKinds[kind[edge]] === "message" ? `${bytes(recording.edges.bytes[edge])} ` : "";
+    return {
+      title: !leaves(edge) ? "Receives" : size === "" ? "Launches" : "Sends",
+      text: leaves(edge)
+        ? `${size}to ${recording.threadTitle(to[edge])}`
+        : `${size}from ${senderText(recording, edge)}`,
+      id: idOf("edge", edge),
+    };
+  });
+  return own.length > mostListed
+    ? [...listed, { title: "And", text: `${count(own.length - mostListed)} more` }]
+    : listed;
 }
 
 export function describeEdge(recording: Recording, id: string, [edge]: number[]): Item | undefined {

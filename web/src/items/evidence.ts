@@ -1,11 +1,14 @@
 // Where a claim can be seen: the threads that it is about, and the moment that shows it best.
 import type { BarKind, Cells, Recording, TimeKind } from "../data/recording";
 import type { Claim } from "../data/summary";
+import type { Label } from "../data/tables";
 import { largest } from "../model/lists";
+import type { Span } from "../model/state";
 import { nodesUnder, visitCells } from "../model/tallies";
 import { howMany } from "./bars";
 import { boxAround, outermostUnder, type Seen } from "./boxes";
 import { idOf } from "./item";
+import { itemOf } from "./items";
 import { barAt, barId, itemAt } from "./moments";
 
 export interface Evidence {
@@ -24,13 +27,15 @@ const aboutWaiting = [
   "blocked_event_loop",
 ];
 const aboutProcessors = ["ready", "processors"];
+const always: Span = [-Infinity, Infinity];
 
-// The id of the longest, and the threads that have any.
+// The id of the longest of those that end in the span, and the threads that have any.
 function barsWhere(
   recording: Recording,
   threads: number[],
   kinds: BarKind[],
   passes: (label: number) => boolean,
+  [start, end] = always,
 ): Evidence {
   const found: Evidence = { threads: [] };
   let most = -1;
@@ -38,7 +43,7 @@ function barsWhere(
     for (const kind of kinds)
       recording.bars(thread, kind).forEach((bars, depth) => {
         for (let index = 0; index < bars.label.length; index++) {
-          if (!passes(bars.label[index])) continue;
+          if (!passes(bars.label[index]) || bars.to[index] < start || bars.to[index] > end) continue;
           if (found.threads.at(-1) !== thread) found.threads.push(thread);
           const length = (bars.to[index] - bars.from[index]) / howMany(bars, index);
           if (length > most) [most, found.item] = [length, barId(thread, kind, depth, index)];
@@ -47,16 +52,20 @@ function barsWhere(
   return found;
 }
 
-// The longest wait for a lock that is held at the claim's line, or for any if it has none.
-function ofLock(recording: Recording, threads: number[], { file, line }: Claim): Evidence {
+// The longest wait for a lock that is held at the claim's line. A deadlock's is the last to end.
+function ofLock(recording: Recording, threads: number[], { kind, file, line }: Claim): Evidence {
   const { labels } = recording.tables;
-  const names = new Set(
-    labels.filter(({ site }) => site[0]?.[1] === file && site[0][2] === line).map(({ text }) => text),
+  const isIts = ({ use, site }: Label): boolean =>
+    file === "" ? use === "hold" : site[0]?.[1] === file && site[0][2] === line;
+  const names = new Set(labels.filter(isIts).map(({ text }) => text));
+  const [isWait, isHold] = ["wait", "hold"].map((wanted) =>
+    labels.map(({ use, text }) => use === wanted && names.has(text)),
   );
-  const isWait = labels.map(({ use, text }) => use === "wait" && (file === "" || names.has(text)));
-  const isHold = labels.map(({ use, text }) => use === "hold" && names.has(text));
-  const waits = barsWhere(recording, threads, ["waits"], (label) => isWait[label]);
-  const holds = barsWhere(recording, threads, ["holds"], (label) => isHold[label]);
+  let last = -Infinity;
+  for (const { label, to } of kind === "deadlock" ? threads.flatMap((thread) => recording.bars(thread, "waits")) : [])
+    for (let index = 0; index < label.length; index++) if (isWait[label[index]]) last = Math.max(last, to[index]);
+  const waits = barsWhere(recording, threads, ["waits"], (label) => isWait[label], [last, Infinity]);
+  const holds = barsWhere(recording, threads, ["holds"], (label) => isHold[label], [last, Infinity]);
   return { threads: [...new Set([...waits.threads, ...holds.threads])], item: waits.item };
 }
 
@@ -78,16 +87,16 @@ function onPath({ path, tables: { explanation } }: Recording, claim: Claim, thre
 }
 
 // The first cell of the heaviest run of them.
-function heaviestRun(cells: Cells, under: Uint8Array): Seen {
+function heaviestRun(cells: Cells, under: Uint8Array, [start, end]: Span): Seen {
   let [best, most, first, sum] = [0, 0, 0, 0];
   for (let i = 0; i < cells.node.length; i++) {
-    if (!under[cells.node[i]]) [first, sum] = [i + 1, 0];
+    if (!under[cells.node[i]] || cells.to[i] < start || cells.from[i] > end) [first, sum] = [i + 1, 0];
     else if ((sum += cells.weight[i]) > most) [best, most] = [first, sum];
   }
   return { cells, index: best };
 }
 
-function ofCode(recording: Recording, threads: number[], claim: Claim): Evidence | undefined {
+function ofCode(recording: Recording, threads: number[], claim: Claim, span = always): Evidence | undefined {
   const { nodes, places, functions, tables } = recording;
   const isNamed = functions.map(({ name }) => name !== "" && name === (claim.name || claim.function));
   const isAtLine = places.line.map((line, place) => {
@@ -103,26 +112,38 @@ function ofCode(recording: Recording, threads: number[], claim: Claim): Evidence
   for (const kind of kinds) {
     const times = threads.map((thread) => {
       let time = 0;
-      visitCells(recording.cells(thread, kind), (node, weight) => (time += under[node] * weight), [
-        -Infinity,
-        Infinity,
-      ]);
+      visitCells(recording.cells(thread, kind), (node, weight) => (time += under[node] * weight), span);
       return { thread, time };
     });
     const top = largest(times, ({ time }) => time);
     if (top === undefined || top.time === 0) continue;
     const found = { threads: times.filter(({ time }) => time >= top.time / 100).map(({ thread }) => thread) };
-    if (claim.moment !== null && claim.name === "")
+    if (claim.moment !== null && claim.until === null && claim.name === "")
       return { ...found, item: itemAt(recording, top.thread, claim.moment + 1) };
     if (kind !== "processor" && kind !== "waiting")
       return {
         ...found,
         item: barsWhere(recording, found.threads, ["calls", "regions"], (label) => isNamed[label]).item,
       };
-    const seen = heaviestRun(recording.cells(top.thread, kind) as Cells, under);
+    const seen = heaviestRun(recording.cells(top.thread, kind) as Cells, under, span);
     return { ...found, item: boxAround(recording, top.thread, outermostUnder(recording, under, seen), -1, seen, seen) };
   }
   return undefined;
+}
+
+// What the claim's function did for longest during the request: wait, or run.
+function ofRequest(recording: Recording, threads: number[], claim: Claim, span: Span): Evidence {
+  const { label } = recording.functions.find(({ name }) => name === claim.function) ?? { label: claim.function };
+  const isIts = recording.tables.labels.map(({ site }) => site[0]?.[0] === label);
+  const found = [
+    barsWhere(recording, threads, ["waits"], (one) => isIts[one], span),
+    ofCode(recording, threads, claim, span),
+  ];
+  const lengthOf = (evidence?: Evidence): number => {
+    const [from, to] = itemOf(recording, evidence?.item)?.span ?? [0, -Infinity];
+    return Math.min(to, span[1]) - Math.max(from, span[0]);
+  };
+  return largest(found, lengthOf) ?? onPath(recording, claim, threads) ?? { threads: [] };
 }
 
 export function evidenceOf(recording: Recording, claim: Claim): Evidence {
@@ -131,7 +152,9 @@ export function evidenceOf(recording: Recording, claim: Claim): Evidence {
     return (claim.rank === null || claim.rank === rank) && (claim.pid === null || claim.pid === pid);
   });
   if (aboutLocks.includes(claim.kind)) return ofLock(recording, threads, claim);
-  const isOfPath = /^(what_if|critical_|slow_requests|outside_wait|unknown_wait|ready|processors)/.test(claim.kind);
+  if (claim.moment !== null && claim.until !== null)
+    return ofRequest(recording, threads, claim, [claim.moment, claim.until]);
+  const isOfPath = /^(what_if|critical_|outside_wait|unknown_wait|ready|processors)/.test(claim.kind);
   return (
     (isOfPath ? onPath(recording, claim, threads) : undefined) ??
     ofCode(recording, threads, claim) ?? { threads: claim.rank !== null || claim.pid !== null ? threads : [] }

@@ -2,6 +2,7 @@
 import type { Cells, Recording } from "../data/recording";
 import { entry, largest } from "./lists";
 import { selectedThreads } from "./selection";
+import type { Span } from "./state";
 import { nodesUnder, sumTally, visitCells, type Amount } from "./tallies";
 
 export interface Rank {
@@ -41,7 +42,17 @@ export function leaderOf(recording: Recording, { threads }: Rank): number {
   return largest(threads, timeInMpi) ?? threads[0];
 }
 
-// Together they cover the thread's time once.
+// Time in no traced call has no cells, so what is outside MPI is measured against this.
+export function lifeOf(recording: Recording, thread: number): Span {
+  const lanes = lanesOf(recording, thread).filter((cells) => cells !== undefined);
+  return [Math.min(...lanes.map(({ from }) => from[0])), Math.max(...lanes.map(({ to }) => to[to.length - 1]))];
+}
+
+export function overlapOf([from, to]: Span, [start, end]: Span): number {
+  return Math.max(0, Math.min(to, end) - Math.max(from, start));
+}
+
+// No time is in two of them.
 export function lanesOf(recording: Recording, thread: number): (Cells | undefined)[] {
   const traced = recording.cells(thread, "traced");
   return traced ? [traced] : [recording.cells(thread, "processor"), recording.cells(thread, "waiting")];

@@ -8,7 +8,9 @@ export function isFiltered(): boolean {
 
 export function selectedThreads(recording: Recording): number[] {
   const { threads } = recording.tables;
-  return get("threads") === "" ? recording.listedThreads() : getNumbers("threads").filter((index) => index in threads);
+  return get("threads") === ""
+    ? recording.listedThreads()
+    : [...new Set(getNumbers("threads"))].filter((index) => index in threads);
 }
 
 export function selectedRange(): Span {

@@ -29,9 +29,10 @@ export type Span = readonly [from: number, to: number];
 
 let values = new URLSearchParams(location.hash.slice(1));
 let pendingWrite = 0;
-// A run of changes to one of these, as by typing or dragging, is one step of the history.
+// A run of changes to one of these, as by typing or dragging, is one step of the history. So is all that a held key does.
 const gestures = ["zoom", "search", "row", "faster", "processors"];
 let gesture = { key: "", at: 0 };
+let isKeyHeld = false;
 const listeners: (() => void)[] = [];
 
 function notify(): void {
@@ -44,6 +45,9 @@ addEventListener("hashchange", () => {
   values = new URLSearchParams(location.hash.slice(1));
   notify();
 });
+
+addEventListener("keydown", ({ repeat }) => (isKeyHeld = repeat), true);
+for (const end of ["keyup", "pointerdown"]) addEventListener(end, () => (isKeyHeld = false), true);
 
 function fragment(of: URLSearchParams): string {
   return "#" + of.toString();
@@ -77,7 +81,7 @@ export function remember(changes: Changes): void {
 export function set(changes: Changes): void {
   const keys = (Object.keys(changes) as Key[]).filter((key) => changes[key] !== get(key));
   const key = keys.length === 1 && gestures.includes(keys[0]) ? keys[0] : "";
-  if (keys.length === 0 || (key !== "" && key === gesture.key && performance.now() < gesture.at + 1000)) {
+  if (keys.length === 0 || isKeyHeld || (key !== "" && key === gesture.key && performance.now() < gesture.at + 1000)) {
     remember(changes);
   } else {
     clearTimeout(pendingWrite);

@@ -22,12 +22,15 @@ const turnsAtOnce = 20_000;
 const { fround } = Math;
 
 // By code. Floats are rounded as the report's are, since the order of two events may hang on it.
-function factorsOf({ codes }: Model, { faster }: Scenario): Float32Array {
+function factorsOf({ codes, functions }: Model, { faster }: Scenario): Float32Array {
   const factors = new Float32Array(codes.length).fill(1);
   for (const [routine, percent] of faster) {
+    // Functions that the linker has folded into one go by any of their names.
+    const wanted = functions[routine].name;
+    const matches = functions.map(({ name }) => name === wanted || name.split(" | ").includes(wanted));
     const isChosen = new Uint8Array(codes.length);
     for (let code = 1; code < codes.length; code++) {
-      isChosen[code] = isChosen[codes[code][0]] || Number(codes[code][1] === routine);
+      isChosen[code] = isChosen[codes[code][0]] || Number(matches[codes[code][1]]);
       if (isChosen[code]) factors[code] *= fround(1 - percent / 100);
     }
   }
@@ -84,7 +87,9 @@ function pathOf(model: Model, replay: Replay): Pick<Prediction, "shares" | "slic
     return codes[partCodes[firstPart[mix] + shares.indexOf(Math.max(...shares))]][2];
   };
   return {
-    shares: [...byName.values()].sort((a, b) => b[1] - a[1]),
+    shares: [...byName.values()].sort(
+      (a, b) => b[1] - a[1] || (model.functions[a[0]].name < model.functions[b[0]].name ? -1 : 1),
+    ),
     slices: best.map(({ lane, mix }) => ({ lane, named: mainOf(mix) })),
   };
 }

@@ -69,7 +69,7 @@ export class HeatMap {
   }
 
   show(grid: Grid): void {
-    const room = (this.element.clientWidth - left) / grid.columns;
+    const room = Math.max(1, this.element.clientWidth - left) / grid.columns;
     this.shown = { grid, picture: paint(grid), width: grid.isSquare ? Math.min(room, grid.rowHeight) : room };
     this.draw();
   }

@@ -107,7 +107,7 @@ export class Shell {
   }
 
   private press(event: KeyboardEvent): boolean {
-    if (event.ctrlKey || event.metaKey || event.altKey || this.help.open) return false;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || this.help.open) return false;
     const isSearching = event.target === this.search;
     if (event.key === "Escape") {
       if (isSearching) this.main.focus();

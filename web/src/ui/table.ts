@@ -16,6 +16,8 @@ export interface TableOptions<Row> {
   isCurrent?: (row: Row) => boolean;
 }
 
+const step = 500;
+
 // It is sorted by its first column, unless the reader chooses another.
 export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOptions<Row>): HTMLElement {
   const wanted = options.sortable ? get("sort") : "";
@@ -38,7 +40,7 @@ export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOp
       : cell;
   };
   const body = make("tbody");
-  const more = button("", () => show(500), "more");
+  const more = button("", () => show(step), "more");
   const show = (further: number): void => {
     const first = body.rows.length;
     for (const { row } of order.slice(first, first + further))
@@ -54,7 +56,9 @@ export function table<Row>(columns: Column<Row>[], rows: Row[], options: TableOp
       withAttributes(body.rows[first], { tabindex: "-1" }).focus();
     more.hidden = body.rows.length === order.length;
   };
-  show(options.most);
+  // The current row stays in the table, also one that the reader had to ask for.
+  const current = order.findIndex(({ row }) => options.isCurrent?.(row));
+  show(options.most + step * Math.max(0, Math.ceil((current + 1 - options.most) / step)));
   return make(
     "div",
     "table",

@@ -33,10 +33,16 @@ function leadsToMatch({ recording, nodes, total }: Totals): Uint8Array {
   return leads;
 }
 
+function keyUnder(above: number, id: number): number {
+  return (Math.imul(above, 0x01000193) + id + 1) >>> 0;
+}
+
 function rowsOf(totals: Totals): { rows: Row[]; left: number } {
   const changed = new Set(getNumbers("opened"));
   const leads = get("search") !== "" && !isInverted() ? leadsToMatch(totals) : undefined;
   const leadsOn = ({ parts }: CallBox): boolean => parts.some(([node]) => leads?.[node]);
+  // Other rows start open under a search, so it has changes of its own.
+  const rootKey = [...get("search")].reduce((key, letter) => keyUnder(key, letter.charCodeAt(0)), 0);
   const found = { rows: [] as Row[], left: 0 };
   const add = (boxes: CallBox[], above?: Row, isFiltered = get("search") !== ""): void => {
     const wanted = isFiltered
@@ -44,7 +50,7 @@ function rowsOf(totals: Totals): { rows: Row[]; left: number } {
       : boxes;
     wanted.forEach((box, index) => {
       if (index >= mostChildren || found.rows.length >= mostRows) return void found.left++;
-      const key = (Math.imul(above?.key ?? 0, 0x01000193) + box.id + 1) >>> 0;
+      const key = keyUnder(above?.key ?? rootKey, box.id);
       const { isOwn } = totals.recording.functions[box.id];
       const isInOwn = isOwn || (above?.isInOwn ?? false);
       // The inside of a library that the user's code calls is seldom wanted.

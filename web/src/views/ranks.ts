@@ -4,7 +4,7 @@ import { idOf } from "../items/item";
 import { goingTo, itemOf, zoomAround } from "../items/items";
 import { itemAt } from "../items/moments";
 import { largest, memo } from "../model/lists";
-import { lanesOf, leaderOf, nodesInMpi, ranksOf, trafficOf, type Rank } from "../model/ranks";
+import { lanesOf, leaderOf, lifeOf, nodesInMpi, overlapOf, ranksOf, trafficOf, type Rank } from "../model/ranks";
 import { selectedRange, threadsText } from "../model/selection";
 import { get, getSpan, set, type Span } from "../model/state";
 import { fill, make, notice, type View } from "../ui/dom";
@@ -20,21 +20,20 @@ function timeGrid(recording: Recording, ranks: Rank[]): Grid {
   const under = nodesInMpi(recording);
   const leaders = ranks.map((rank) => leaderOf(recording, rank));
   const values = new Float32Array(columns * ranks.length);
+  const spanOf = (column: number): Span => [start + column / scale, start + (column + 1) / scale];
   leaders.forEach((thread, row) => {
-    const [all, inMpi] = [new Float64Array(columns), new Float64Array(columns)];
+    const [inMpi, life] = [new Float64Array(columns), lifeOf(recording, thread)];
     for (const cells of lanesOf(recording, thread))
       for (let i = 0; cells !== undefined && cells.from[i] < end; i++) {
+        if (!under[cells.node[i]]) continue;
         const from = (cells.from[i] - start) * scale;
         const to = (cells.to[i] - start) * scale;
-        for (let column = Math.max(0, Math.floor(from)); column < Math.min(to, columns); column++) {
-          const time = (cells.weight[i] * (Math.min(to, column + 1) - Math.max(from, column))) / (to - from || 1);
-          all[column] += time;
-          inMpi[column] += under[cells.node[i]] * time;
-        }
+        for (let column = Math.max(0, Math.floor(from)); column < Math.min(to, columns); column++)
+          inMpi[column] += (cells.weight[i] * overlapOf([from, to], [column, column + 1])) / (to - from || 1);
       }
-    for (let column = 0; column < columns; column++) values[row * columns + column] = inMpi[column] / all[column];
+    for (let column = 0; column < columns; column++)
+      values[row * columns + column] = Math.min(1, inMpi[column] / overlapOf(life, spanOf(column)));
   });
-  const spanOf = (column: number): Span => [start + column / scale, start + (column + 1) / scale];
   return {
     ...{ columns, values },
     rows: ranks.length,

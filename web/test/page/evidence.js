@@ -23,6 +23,7 @@ import {
   explainedPage,
   job,
   jobPage,
+  lateRank,
   sampled,
   sampledPage,
   traced,
@@ -142,6 +143,17 @@ pageTest("the heat map and the matrix have the report's figures", jobPage, "", a
   await shows(page, ".status", `from 1 to 0${(bytes / 1024).toFixed(1)} KiB in ${messages} messages`);
 });
 
+pageTest(
+  "a rank's time outside MPI need not be traced",
+  () => pageOf(record(["trace", "--exclude-function", "^(main|prepare)$"], "mpiexec.mpich", "-n", "3", lateRank())),
+  "view=report&range=0_99000000000",
+  async (page) => {
+    const rows = await sectionOf(page, "Ranks").locator("tbody tr").allInnerTexts();
+    assert.match(rows[0], /\t1$/);
+    assert.ok(secondsIn(rows[0])[0] > 0.19, rows[0]);
+  },
+);
+
 pageTest("a device's claim leads to its work, and that to its launch", cudaPage, "", async (page) => {
   await followClaim(page, "was busy for", "Timeline at");
   await page.locator(".details").waitFor();
@@ -222,8 +234,60 @@ pageTest(
     assert.deepEqual((await rowIn("Files", "write /dev/null")).slice(1, 3), ["3", "3.0 KiB"]);
     assert.deepEqual((await rowIn("Memory", "take")).slice(0, 2), ["6.0 KiB", "3"]);
     const [, ...filters] = (await page.locator(".report .notice code").innerText()).split(" ").slice(1);
-    assert.equal(reportOn(busyRecording(), ...filters).functions.find(({ name }) => name === "take").calls, 3);
+    assert.equal(reportOn(...filters).functions.find(({ name }) => name === "take").calls, 3);
   },
+);
+
+function pageOfSource(name, text, mode) {
+  const source = join(scratch, `${name}.cpp`);
+  writeFileSync(
+    source,
+    `#include <fulcrum.h>\n#include <unistd.h>\n#include <mutex>\n#include <thread>\n#include "work.h"\n${text}`,
+  );
+  return pageOf(record(mode, build(name, source)));
+}
+
+const stuck = `std::mutex brief, forever;
+int main() {
+  brief.lock(), forever.lock();
+  std::thread([] { brief.lock(), brief.unlock(), forever.lock(); }).detach();
+  usleep(200000), brief.unlock(), usleep(100000), _exit(0);
+}`;
+
+pageTest(
+  "a deadlock leads to the wait that never ended",
+  () => pageOfSource("stuck", stuck, ["trace", "--locks"]),
+  "",
+  async (page) => {
+    await followClaim(page, "never ended", "Timeline at");
+    await shows(page, ".details h2", /mutex forever\s*wait/);
+  },
+);
+
+const uneven = `SEPARATE void usual() { WORK_FOR(0.002); }
+SEPARATE void fetch(int pause) { usleep(pause); asm volatile(""); }
+int main() {
+  fetch(300000);
+  for (int i = 0; i < 20; ++i) { FULCRUM_BEGIN("job"); usual(); fetch(i == 12 ? 200000 : 100); FULCRUM_END("job"); }
+}`;
+
+pageTest(
+  "a slow request leads to where it lost its time",
+  () => pageOfSource("uneven", uneven, ["explain"]),
+  "",
+  async (page) => {
+    await followClaim(page, "The slowest", "Timeline at");
+    await shows(page, ".details .stack", "fetch");
+    const [length, start] = secondsIn(await fact(page, "Time").innerText());
+    assert.ok(length > 0.15 && start > 0.3, `${length} from ${start}`);
+  },
+);
+
+pageTest(
+  "a selection's command keeps the filter that the page was written with",
+  () => pageOf(traced(), "--thread", "second", "--from", "0.01"),
+  "view=report&range=0_99000000000",
+  (page) => shows(page, ".report .notice code", "--from 0.01 --thread second --to 99 "),
 );
 
 pageTest("a thread filters the report's tables", tracedPage, "view=report", async (page) => {

@@ -2,16 +2,16 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { follow, once, pageTest, shows, testInBoth } from "../driving.js";
-import { explained, explainedPage } from "../recordings.js";
+import { follow, pageTest, shows, testInBoth } from "../driving.js";
+import { explainedPage } from "../recordings.js";
 import { build, pageOf, record, reportOn, root, run, scratch } from "../support.js";
 
 // By the command that the page gives, as a shell reads it.
-async function assertAgrees(page, recording) {
+async function assertAgrees(page) {
   await page.locator(".what-if[aria-busy=false]").waitFor();
   const command = await page.locator(".what-if .notice code").innerText();
   const [, , ...options] = run("sh", "-c", `printf '%s\\n' ${command}`).trimEnd().split("\n");
-  const { summary, scenario } = reportOn(recording, ...options);
+  const { summary, scenario } = reportOn(...options);
   const figures = /[\d.]+% (less|more) time \(.* to .*\)/;
   const expected = figures.exec(summary.find(({ kind }) => kind === "scenario").text.split("the run would")[1])[0];
   assert.equal(figures.exec(await page.locator(".outcome").innerText())[0], expected);
@@ -26,7 +26,7 @@ async function assertAgrees(page, recording) {
 testInBoth("a prediction leads to its sliders, which give the report's figures", explainedPage, "", async (page) => {
   await follow(page, "Try other figures");
   await shows(page, ".slider", /early_step\s*50% less/);
-  await assertAgrees(page, explained());
+  await assertAgrees(page);
   const before = await page.locator(".what-if canvas").evaluate((canvas) => canvas.toDataURL());
 
   const slider = page.getByRole("slider", { name: "late_step" });
@@ -37,7 +37,7 @@ testInBoth("a prediction leads to its sliders, which give the report's figures",
   await page.mouse.up();
   await shows(page, ".slider", /late_step\s*[67]\d% less/);
   await page.getByRole("slider", { name: "processors" }).press("Home");
-  await assertAgrees(page, explained());
+  await assertAgrees(page);
   assert.notEqual(await page.locator(".what-if canvas").evaluate((canvas) => canvas.toDataURL()), before);
 });
 
@@ -80,18 +80,17 @@ const recordings = {
 };
 
 for (const [title, make] of Object.entries(recordings)) {
-  const recording = once(make);
   pageTest(
     `the sliders give the report's figures for ${title}`,
-    () => pageOf(recording()),
+    () => pageOf(make()),
     "view=what-if",
     async (page) => {
       const sliders = page.getByRole("slider");
       await sliders.first().fill("70");
-      await assertAgrees(page, recording());
+      await assertAgrees(page);
       await sliders.nth(1).fill("100");
       await page.getByRole("slider", { name: "processors" }).press("End");
-      await assertAgrees(page, recording());
+      await assertAgrees(page);
     },
   );
 }

@@ -1,6 +1,7 @@
 // The sections of `fulcrum report`, as tables. A selection has tables of its own, which the page adds up.
 import type { Recording } from "../../data/recording";
 import type { Cell, Section } from "../../data/tables";
+import { entry } from "../../model/lists";
 import { isFiltered, selectedThreads } from "../../model/selection";
 import { get, getSpan, matchesSearch } from "../../model/state";
 import { fill, heading, link, make, notice, sourceAt, type Child, type View } from "../../ui/dom";
@@ -32,12 +33,31 @@ function elementOf(section: Section): HTMLElement {
   );
 }
 
+// The selection narrows the filter that the page was written with.
 function commandForSelection(recording: Recording): string {
-  const [from, to] = getSpan("range")?.map((time) => String(time / 1e9)) ?? [];
-  const threads =
-    get("threads") === "" ? [] : selectedThreads(recording).filter((thread) => !recording.isQueue(thread));
-  const filters = threads.flatMap((thread) => ["--thread", String(recording.tables.threads[thread].tid)]);
-  return shellCommand(["fulcrum", "report", ...(from ? ["--from", from, "--to", to] : []), ...filters]);
+  const { filter, threads } = recording.tables;
+  const options = new Map<string, string[]>();
+  for (let index = 0; index < filter.length; index += 2)
+    entry(options, filter[index], () => []).push(filter[index + 1]);
+  const range = getSpan("range");
+  if (range !== undefined) {
+    options.set("--from", [String(Math.max(range[0] / 1e9, Number(options.get("--from") ?? 0)))]);
+    options.set("--to", [String(Math.min(range[1] / 1e9, Number(options.get("--to") ?? Infinity)))]);
+  }
+  if (get("threads") !== "") {
+    const chosen = selectedThreads(recording);
+    const ofHost = chosen.filter((thread) => !recording.isQueue(thread));
+    // A device's queue has no id that a filter takes.
+    if (ofHost.length > 0)
+      options.set(
+        "--thread",
+        ofHost.map((thread) => String(threads[thread].tid)),
+      );
+    else options.set("--process", [...new Set(chosen.map((thread) => String(threads[thread].pid)))]);
+  }
+  return shellCommand(
+    recording.reportCommand([...options].flatMap(([name, values]) => values.flatMap((value) => [name, value]))),
+  );
 }
 
 export function reportView(recording: Recording): View {

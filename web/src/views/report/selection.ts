@@ -3,8 +3,9 @@ import type { Recording, TallyKind, TimeKind } from "../../data/recording";
 import type { Label } from "../../data/tables";
 import { frameOf } from "../../items/item";
 import { entry, firstAbove } from "../../model/lists";
-import { lanesOf, leaderOf, nodesInMpi, ranksOf } from "../../model/ranks";
+import { lanesOf, leaderOf, lifeOf, nodesInMpi, overlapOf, ranksOf } from "../../model/ranks";
 import { selectedRange, selectedThreads } from "../../model/selection";
+import { get } from "../../model/state";
 import { sumTally, visitCells, type Amount } from "../../model/tallies";
 import { totalsOf, type LineTimes } from "../../model/totals";
 import type { Child } from "../../ui/dom";
@@ -16,8 +17,8 @@ import { figure, section, where, words } from "./columns";
 
 type Tallied = [subject: number, amount: Amount];
 
-function tallied(recording: Recording, kind: TallyKind): Tallied[] {
-  return [...sumTally(recording, kind)].filter(([, { weight, count: many }]) => weight + many > 0);
+function tallied(recording: Recording, kind: TallyKind, threads?: number[]): Tallied[] {
+  return [...sumTally(recording, kind, threads)].filter(([, { weight, count: many }]) => weight + many > 0);
 }
 
 const weightOf = ([, { weight }]: Tallied): number => weight;
@@ -26,15 +27,20 @@ const countOf = ([, amount]: Tallied): number => amount.count;
 function pathSection(recording: Recording): Child {
   const rows = recording.tables.explanation?.rows ?? [];
   const named = where<Tallied>("Function", ([row]) => [rows[row].text, rows[row].file, rows[row].line]);
-  return section("Critical path", [figure("Time", weightOf, duration), named], tallied(recording, "path"));
+  // One more than there are has what is in no thread, such as a device's work.
+  const threads =
+    get("threads") === "" ? [...recording.tables.threads.keys(), recording.tables.threads.length] : undefined;
+  return section("Critical path", [figure("Time", weightOf, duration), named], tallied(recording, "path", threads));
 }
 
 function rankSection(recording: Recording): Child {
   const under = nodesInMpi(recording);
   const rows = ranksOf(recording).map((rank) => {
     const row = { number: rank.number, inMpi: 0, outside: 0, messages: 0, sent: 0 };
-    for (const cells of lanesOf(recording, leaderOf(recording, rank)))
-      visitCells(cells, (node, time) => (under[node] ? (row.inMpi += time) : (row.outside += time)));
+    const leader = leaderOf(recording, rank);
+    for (const cells of lanesOf(recording, leader))
+      visitCells(cells, (node, time) => (row.inMpi += under[node] * time));
+    row.outside = Math.max(0, overlapOf(lifeOf(recording, leader), selectedRange()) - row.inMpi);
     for (const amount of sumTally(recording, "sent", rank.threads).values())
       [row.messages, row.sent] = [row.messages + amount.count, row.sent + amount.weight];
     return row;

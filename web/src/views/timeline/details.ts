@@ -3,10 +3,11 @@ import type { Recording } from "../../data/recording";
 import { frameText, type Item } from "../../items/item";
 import { goingTo, itemOf, zoomAround } from "../../items/items";
 import { threadsText } from "../../model/selection";
-import { numbersText, set, toggled } from "../../model/state";
+import { numbersText, set } from "../../model/state";
 import { button, link, make, pane, type Child } from "../../ui/dom";
 import { count } from "../../ui/format";
 import { frameLink, sourceLink } from "../parts";
+import type { Folding } from "./layout";
 
 const mostFrames = 100;
 
@@ -22,7 +23,7 @@ export function tooltipOf(item: Item): string[] {
   ];
 }
 
-export function detailsOf(recording: Recording, item: Item, isThreadOpen: boolean): Child[] {
+export function detailsOf(recording: Recording, item: Item, folding: Folding): Child[] {
   const linkTo = (id: string | undefined, text: string): Child => {
     const other = itemOf(recording, id);
     return other && link(goingTo(recording, other), text);
@@ -45,8 +46,7 @@ export function detailsOf(recording: Recording, item: Item, isThreadOpen: boolea
       link({ zoom: zoomAround(recording, span, 0.25) }, "Zoom to it"),
       span[0] < span[1] && link({ range: numbersText(span) }, "Select its time"),
       thread !== undefined && link({ threads: threadsText(recording, [thread]) }, "Select its thread"),
-      thread !== undefined &&
-        link({ folded: toggled("folded", thread) }, isThreadOpen ? "Fold its thread" : "Unfold its thread"),
+      thread !== undefined && link(folding.changes, folding.isOpen ? "Fold its thread" : "Unfold its thread"),
       routine !== undefined && sourceLink(recording, routine),
       button("Close", () => set({ item: "" })),
     ),

@@ -2,7 +2,7 @@
 import type { Recording } from "../../data/recording";
 import type { Item } from "../../items/item";
 import { entry, memo } from "../../model/lists";
-import { get, getNumbers } from "../../model/state";
+import { get, getNumbers, toggled, type Changes } from "../../model/state";
 import { barTrack, pathTrack } from "./bar_track";
 import { counterTrack } from "./counter_track";
 import { ThreadSamples } from "./sample_tracks";
@@ -15,30 +15,44 @@ function heading(title: string, threads: number[], role: Track["role"]): Track {
   return { key: title, title, height: 22, threads, role, draw: () => undefined, hit: () => undefined };
 }
 
+export interface Folding {
+  isOpen: boolean;
+  changes: Changes;
+}
+
 export class Layout {
   private readonly known = memo<Track[]>();
   private readonly ofThreads = new Map<string, Track[]>();
 
   constructor(private readonly recording: Recording) {}
 
-  // The state lists the threads that the reader has changed.
-  isOpen(thread: number, toggled = getNumbers("folded")): boolean {
-    return (this.recording.listedThreads().length === 1) !== toggled.includes(thread);
+  // What folds the thread if it is open, and else opens it. Folding lets go of an item that it would hide.
+  folding(thread: number, selected?: Item): Folding {
+    const [isOpen, isHeldOpen] = [this.isOpen(thread), this.openedFor(selected) === thread];
+    const folded = isHeldOpen && !isOpen ? get("folded") : toggled("folded", thread);
+    return { isOpen: isOpen || isHeldOpen, changes: { folded, ...(isHeldOpen && { item: "" }) } };
   }
 
-  // A thread opens to show the selected item.
   tracks(selected?: Item): Track[] {
-    const thread = selected?.track === "path" ? undefined : selected?.thread;
-    const isHidden =
-      thread !== undefined && !this.threadTracks(thread, false).some(({ key }) => key === selected?.track);
-    const opened = isHidden ? thread : -1;
+    const opened = this.openedFor(selected);
     return this.known(`${get("folded")} ${get("metrics")} ${opened}`, () => this.layOut(opened));
   }
 
-  private layOut(opened: number): Track[] {
+  // The state lists the threads that the reader has changed.
+  private isOpen(thread: number, changed = getNumbers("folded")): boolean {
+    return (this.recording.listedThreads().length === 1) !== changed.includes(thread);
+  }
+
+  // The thread that must be open to show the item, if any.
+  private openedFor(item?: Item): number | undefined {
+    if (item?.thread === undefined || item.track === "path") return undefined;
+    return this.threadTracks(item.thread, false).some(({ key }) => key === item.track) ? undefined : item.thread;
+  }
+
+  private layOut(opened?: number): Track[] {
     const { recording } = this;
     const { threads, counters } = recording.tables;
-    const toggled = getNumbers("folded");
+    const changed = getNumbers("folded");
     const everyone = recording.listedThreads();
     const processes = new Map<number, number[]>();
     for (const index of everyone) entry(processes, threads[index].pid, () => []).push(index);
@@ -51,7 +65,7 @@ export class Layout {
         heading(`${threads[own[own.length - 1]].process} ${pid}`, own, "process"),
         ...own
           .sort((a, b) => threads[a].tid - threads[b].tid)
-          .flatMap((thread) => this.threadTracks(thread, thread === opened || this.isOpen(thread, toggled))),
+          .flatMap((thread) => this.threadTracks(thread, thread === opened || this.isOpen(thread, changed))),
         ...countersOf(pid, own, () => this.endOf(own)),
       ]);
     const metrics = countersOf(0, everyone, () => recording.end);
@@ -70,7 +84,7 @@ export class Layout {
     const lanes = threads.flatMap((thread) =>
       this.recording.kinds.map((kind) => this.recording.cells(thread, kind)?.to.at(-1) ?? 0),
     );
-    return lanes.reduce((a, b) => Math.max(a, b));
+    return lanes.reduce((a, b) => Math.max(a, b), 0);
   }
 
   private threadTracks(thread: number, isOpen: boolean): Track[] {

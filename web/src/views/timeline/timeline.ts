@@ -4,11 +4,12 @@ import { idOf, type Direction, type Item } from "../../items/item";
 import { goingTo, itemOf, zoomAround, zoomText } from "../../items/items";
 import { memo } from "../../model/lists";
 import { selectedThreads, selectThreads, toggleThreads } from "../../model/selection";
-import { get, getSpan, numbersText, remember, set, toggled, type Span } from "../../model/state";
+import { get, getSpan, matchesSearch, numbersText, remember, set, type Span } from "../../model/state";
 import { onDrag, prepare } from "../../ui/canvas";
 import { button, fill, make, withAttributes, type View } from "../../ui/dom";
 import { count } from "../../ui/format";
 import { addTooltip } from "../../ui/tooltip";
+import { functionMatches } from "../parts";
 import { Arrows } from "./arrows";
 import { detailsOf, tooltipOf } from "./details";
 import { aboveOrBelow, beside, nextMatch } from "./finding";
@@ -47,6 +48,7 @@ export class TimelineView implements View {
   private scene?: Scene;
   private pointer?: number;
   private revealed = "";
+  private top = "";
 
   constructor(private readonly recording: Recording) {
     this.layout = new Layout(recording);
@@ -93,12 +95,15 @@ export class TimelineView implements View {
     this.details.hidden = selected === undefined;
     fill(
       this.details,
-      ...(selected ? detailsOf(this.recording, selected, this.layout.isOpen(selected.thread ?? -1)) : []),
+      ...(selected ? detailsOf(this.recording, selected, this.layout.folding(selected.thread ?? -1, selected)) : []),
     );
     this.metrics.setAttribute("aria-pressed", String(get("metrics") !== ""));
     const tracks = this.place(0);
     this.sizeFor(tracks);
     this.scroller.scrollTop = Number(get("top")) || 0;
+    // A link that drops the scroll position may be to what is selected already.
+    if (get("top") === "" && this.top !== "") this.revealed = `  ${get("metrics")}`;
+    this.top = get("top");
     this.reveal(tracks);
     this.draw();
   }
@@ -156,7 +161,8 @@ export class TimelineView implements View {
 
   private rememberTop(): void {
     const top = Math.round(this.scroller.scrollTop);
-    if (top !== Number(get("top")) && this.element.isConnected) remember({ top: top === 0 ? "" : String(top) });
+    if (top !== Number(get("top")) && this.element.isConnected)
+      remember({ top: (this.top = top === 0 ? "" : String(top)) });
   }
 
   // Scrolls to what has just been chosen, if it is out of sight.
@@ -191,7 +197,7 @@ export class TimelineView implements View {
     arrows.layOut(window, tracks, height, edgeOf(selected));
     this.scene = { recording, window, height, tracks, arrows, range, selected };
     paint(prepare(this.canvas, width, height), this.scene);
-    const thinned = `The ${count(arrows.drawn)} longest of ${count(arrows.inSight)} arrows are drawn. Zoom in for the rest.`;
+    const thinned = `${count(arrows.drawn)} of ${count(arrows.inSight)} arrows are drawn: the longest wait in each stretch of a row. Zoom in for the rest.`;
     this.say(arrows.drawn < arrows.inSight ? thinned : hint);
   }
 
@@ -262,7 +268,7 @@ export class TimelineView implements View {
     if (track === undefined) return;
     const { threads } = track;
     if (track.role === "thread" && event.offsetX < foldWidth) {
-      set({ folded: toggled("folded", threads[0]) });
+      set(this.layout.folding(threads[0], this.selected).changes);
     } else if ((event.ctrlKey || event.metaKey || event.shiftKey) && get("threads") !== "") {
       toggleThreads(this.recording, threads);
     } else if (String(selectedThreads(this.recording)) === String(threads)) {
@@ -273,9 +279,11 @@ export class TimelineView implements View {
   }
 
   private findNext(): void {
-    const isMatch = this.selected?.title.toLowerCase().includes(get("search").toLowerCase());
-    const found =
-      nextMatch(this.recording, isMatch ? (this.selected?.span[0] ?? -1) : -1) ?? nextMatch(this.recording, -1);
+    const { recording, selected } = this;
+    const isMatch =
+      selected &&
+      (selected.routine === undefined ? matchesSearch(selected.title) : functionMatches(recording, selected.routine));
+    const found = nextMatch(recording, isMatch ? selected.span[0] : -1) ?? nextMatch(recording, -1);
     if (found === undefined) this.say("No call, sample, region, lock or mark of the selected threads matches.");
     else set({ item: found.id, zoom: zoomAround(this.recording, found.span, 0.25) });
   }

@@ -26,14 +26,14 @@ function outcomeOf({ gain, interval }: Prediction, length: number): string {
   return `The run would take ${duration(length * (1 - gain / 100))}, which is ${tenths(Math.abs(gain))}% ${isMore ? "more" : "less"} time${range ? ` (${range})` : ""}.`;
 }
 
-function commandOf(model: Model, { faster, processors }: Scenario): string {
+function commandOf(recording: Recording, model: Model, { faster, processors }: Scenario): string {
   const whatIfs = [...faster].flatMap(([id, percent]) => ["--what-if", `${model.functions[id].pattern}=${percent}`]);
-  return shellCommand([
-    "fulcrum",
-    "report",
-    ...whatIfs,
-    ...(processors !== model.processors ? ["--processors", String(processors)] : []),
-  ]);
+  return shellCommand(
+    recording.reportCommand([
+      ...whatIfs,
+      ...(processors !== model.processors ? ["--processors", String(processors)] : []),
+    ]),
+  );
 }
 
 // Those with most time on the path or on the processors first, as the report tries them.
@@ -130,7 +130,7 @@ class Panel {
         notice(
           link({ faster: "", processors: "" }, "Start again"),
           ", or get these figures from ",
-          make("code", "", commandOf(model, scenario)),
+          make("code", "", commandOf(this.recording, model, scenario)),
         ),
     );
     const key = `${get("faster")} ${get("processors")}`;
