@@ -64,7 +64,13 @@ void add_requests(const Graph& graph, const Mixes& mixes, const Segments& segmen
         constexpr size_t most_walked = 1000;
         const size_t slow = std::clamp<size_t>(spans.size() / 100, 1, most_walked);
         const size_t typical = std::clamp<size_t>(spans.size() / 5, 1, most_walked);
-        RequestPaths paths = {graph.request_names[name], spans.size(), slow, 0, 0, spans.back().began, spans.back().began + spans.back().length};
+        RequestPaths paths = {graph.request_names[name],
+                              spans.size(),
+                              slow,
+                              0,
+                              0,
+                              spans.back().began,
+                              spans.back().began + spans.back().length};
         std::map<std::tuple<PathKind, CodePlace, std::string>, RequestPaths::Row> rows;
         for (const PathRow& row : mean_path(graph, mixes, segments, std::span(spans).last(slow), paths.slow))
             rows[{row.kind, row.place, row.cause}] = {row};

@@ -21,7 +21,10 @@ constexpr uint32_t rare_paths = 1;
 }  // namespace
 
 Timeline::Timeline()
-    : slices(most_sampled_cells, rare_paths), tallies(tally_kinds, Slices(most_tallies)), bars(most_bars), path(most_stretches) {
+    : slices(most_sampled_cells, rare_paths),
+      tallies(tally_kinds, Slices(most_tallies)),
+      bars(most_bars),
+      path(most_stretches) {
     symbols.functions.push_back({"[rare paths]", "", 0, 0, rare_paths});
     symbols.places.push_back({rare_paths, 0, 0});
 }
@@ -179,7 +182,8 @@ void Timeline::add(const Explanation& explanation) {
         const auto [entry, added] = numbers.try_emplace({span.row, span.thread}, stretches.size());
         if (added) stretches.push_back({span.row, span.thread});
         path.add(0, 0, {span.from, span.to, entry->second});
-        tally(span.thread.value_or(symbols.threads.size()), on_path, {0, span.row, span.from, span.to, span.to - span.from, 0});
+        tally(span.thread.value_or(symbols.threads.size()), on_path,
+              {0, span.row, span.from, span.to, span.to - span.from, 0});
     }
 }
 

@@ -67,9 +67,7 @@ std::vector<std::string> options_of(const analysis::Filter& filter) {
     return words;
 }
 
-std::string format_filter(const analysis::Filter& filter) {
-    return format_command(options_of(filter));
-}
+std::string format_filter(const analysis::Filter& filter) { return format_command(options_of(filter)); }
 
 std::string as_utf8(std::string_view text) {
     if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);

@@ -50,7 +50,11 @@ void add_requests(const analysis::Profile& profile, size_t top, Report& report) 
                               {"slow_requests",
                                fmt::format("{}: {} {} of the difference is in {}.", short_name(paths.name), lead,
                                            format_duration(excess), format_path_row(most.slow)),
-                               "requests", most.slow.place, excess, paths.slowest_began, {.until = paths.slowest_ended}});
+                               "requests",
+                               most.slow.place,
+                               excess,
+                               paths.slowest_began,
+                               {.until = paths.slowest_ended}});
     }
 }
 

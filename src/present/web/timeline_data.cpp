@@ -28,8 +28,8 @@ std::vector<std::string> limits_of(const Timeline& timeline, const Profile& prof
         format_duration(timeline.slices.width()));
     Nanos slice = 0;
     for (const analysis::Slices& kind : timeline.tallies) slice = std::max(slice, kind.width());
-    add(slice > timeline.slices.width(), "For waits, messages, memory and instructions, a selection's edges are good to {}.",
-        format_duration(slice));
+    add(slice > timeline.slices.width(),
+        "For waits, messages, memory and instructions, a selection's edges are good to {}.", format_duration(slice));
     add(timeline.slices.has_cut_paths(), "The rarest stacks have lost their middle to [rare paths].");
     add(timeline.counters.width() != 0, "Counters keep their extremes in each {}.",
         format_duration(timeline.counters.width()));
@@ -40,7 +40,8 @@ std::vector<std::string> limits_of(const Timeline& timeline, const Profile& prof
     add(shortest_wait != 0, "Waits shorter than {} are left out.", format_duration(shortest_wait));
     add(timeline.lost_annotations, "Only the earlier regions have their annotations.");
     // A filter would leave the explanation out.
-    if (!limits.empty() && !profile.explanation) limits.emplace_back("A page written with --from and --to holds more of a shorter range.");
+    if (!limits.empty() && !profile.explanation)
+        limits.emplace_back("A page written with --from and --to holds more of a shorter range.");
     add(timeline.bars.is_too_deep(), "Calls are drawn {} deep.", std::to_string(Bars::deepest));
     return limits;
 }
@@ -110,13 +111,15 @@ std::vector<const MachineCode::Body*> sampled_bodies(const Timeline& timeline) {
 Json machine_code_of(const Timeline& timeline) {
     constexpr size_t most_places = 16;
     std::map<std::string_view, size_t> files;
-    for (size_t file = 0; file < timeline.symbols.files.size(); ++file) files.emplace(timeline.symbols.files[file].path, file);
+    for (size_t file = 0; file < timeline.symbols.files.size(); ++file)
+        files.emplace(timeline.symbols.files[file].path, file);
     Json bodies = Json::array();
     for (const MachineCode::Body* body : sampled_bodies(timeline)) {
         Json rows = Json::array();
         for (uint32_t index = body->first; index < body->end; ++index) {
             const MachineCode::Instruction& one = timeline.code.instructions()[index];
-            Json& row = rows.emplace_back(Json{fmt::format("{:x}", one.shown.address), one.shown.text, one.shown.loop_depth});
+            Json& row =
+                rows.emplace_back(Json{fmt::format("{:x}", one.shown.address), one.shown.text, one.shown.loop_depth});
             // The outermost are the likeliest to be the user's.
             const std::span places = timeline.code.origin_of(one).places;
             for (const analysis::CodePlace& place : places.last(std::min(places.size(), most_places))) {
@@ -126,7 +129,8 @@ Json machine_code_of(const Timeline& timeline) {
         }
         const auto& functions = timeline.code.origin_of(timeline.code.instructions()[body->first]).functions;
         bodies.push_back({{"name", functions.empty() ? body->module : short_name(functions.back().function)},
-                          {"first", body->first}, {"instructions", std::move(rows)}});
+                          {"first", body->first},
+                          {"instructions", std::move(rows)}});
     }
     return bodies;
 }
