@@ -42,7 +42,7 @@ Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) 
     ThreadRows traced_threads(symbols);
     StackTraits traits(symbols);
     // They finish in this order.
-    const auto analyses = std::to_array<std::unique_ptr<Analysis>>({
+    auto all = std::to_array<std::unique_ptr<Analysis>>({
         std::make_unique<RunTotals>(),
         std::make_unique<FilterCheck>(request.filter),
         std::make_unique<TraceTotals>(symbols, traced_threads),
@@ -55,12 +55,13 @@ Profile sum(const Request& request, Symbols& symbols, std::vector<Sink*> sinks) 
         std::make_unique<DeviceTotals>(symbols),
         std::make_unique<JobTotals>(request),
         std::make_unique<UsageTotals>(symbols),
-        std::make_unique<Diagnosis>(symbols, traits),
+        request.findings ? std::make_unique<Diagnosis>(symbols, traits) : nullptr,
         std::make_unique<CodeTotals>(request, symbols),
         std::make_unique<CoverageTotals>(),
         std::make_unique<Ranking>(),
         std::make_unique<explain::Explainer>(request, symbols),
     });
+    const std::span analyses(all.begin(), std::remove(all.begin(), all.end(), nullptr));
     for (const auto& analysis : analyses) sinks.push_back(analysis.get());
     sinks.push_back(&traits);
     read_recordings(request, symbols, sinks);

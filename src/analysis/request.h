@@ -24,6 +24,7 @@ struct Request {
     std::vector<std::string> paths;
     Filter filter = {};
     bool call_tree = true;
+    bool findings = true;
     bool is_one_of_job = false;  // So the other ranks are not missed.
     Questions questions = {};
     std::optional<std::string> annotated = {};  // The name of a function.

@@ -104,7 +104,8 @@ int run(const ExportOptions& options) {
     if (options.output == "-" && !is_text && isatty(STDOUT_FILENO) != 0)
         throw Failure("{} is not text. Name a file with -o, or use a pipe.", options.format);
     Output output(not_an_input(options.output, options.paths));
-    analysis::Request request = {options.paths, options.filter, options.format == "sqlite"};
+    analysis::Request request = {options.paths, options.filter};
+    request.call_tree = request.findings = options.format == "sqlite";
     std::optional<present::StatusLine> status(std::in_place);
     show_progress(request, *status, "writing");
     const analysis::Profile profile = writers.at(options.format)({request, options.time, output});

@@ -29,9 +29,9 @@ void summarise(const std::string& wanted, const collect::Outcome& outcome, const
     if (!outcome.earlier_kept_as.empty()) say("the earlier " + path + " is now " + outcome.earlier_kept_as);
     try {
         if (Destination(path).is_stream) return;
-        std::cerr << present::text_summary(cli::analyse({{path}, {}, false, ranks != nullptr}),
-                                           present::Screen::of(STDERR_FILENO),
-                                           ranks != nullptr && path == wanted ? ranks->common_output() : path);
+        std::cerr << present::text_summary(
+            cli::analyse({.paths = {path}, .call_tree = false, .is_one_of_job = ranks != nullptr}),
+            present::Screen::of(STDERR_FILENO), ranks != nullptr && path == wanted ? ranks->common_output() : path);
     } catch (const std::exception& error) {
         say(error.what());
     }

@@ -115,7 +115,8 @@ int Invocation::record(Translation translation) const {
     bool has_failed = false;
     const int status = host.record(options, [&](const Recording& recording) {
         try {
-            translation.finish({{recording.path}, {}, false, recording.is_rank});
+            translation.finish(
+                {.paths = {recording.path}, .call_tree = false, .findings = false, .is_one_of_job = recording.is_rank});
         } catch (const std::exception& error) {
             host.say(fmt::format("{} The recording {} is whole.", error.what(), recording.path));
             has_failed = true;

@@ -18,6 +18,10 @@ export interface Grid {
 
 const [left, top] = [64, 20];
 
+function colourIn(pixels: Uint32Array, values: Float32Array, palette: Uint32Array, from: number, to: number): void {
+  for (let cell = from; cell < to; cell++) pixels[cell] = values[cell] >= 0 ? palette[(255 * values[cell]) | 0] : 0;
+}
+
 // From pale to strong, in one hue, so that it reads without colour vision too.
 function paint({ columns, rows, values }: Grid): HTMLCanvasElement {
   const [low, high] = isDark()
@@ -30,12 +34,13 @@ function paint({ columns, rows, values }: Grid): HTMLCanvasElement {
         [160, 50, 0],
       ];
   const image = new ImageData(columns, rows);
-  for (let cell = 0; cell < values.length; cell++) {
-    if (Number.isNaN(values[cell])) continue;
-    for (let part = 0; part < 3; part++)
-      image.data[4 * cell + part] = low[part] + values[cell] * (high[part] - low[part]);
-    image.data[4 * cell + 3] = 255;
-  }
+  const shades = Array.from({ length: 256 }, (_, shade) => [
+    ...low.map((part, i) => part + (shade / 255) * (high[i] - part)),
+    255,
+  ]);
+  const palette = new Uint32Array(new Uint8ClampedArray(shades.flat()).buffer);
+  const pixels = new Uint32Array(image.data.buffer);
+  for (let cell = 0; cell < values.length; cell += columns) colourIn(pixels, values, palette, cell, cell + columns);
   const canvas = make("canvas");
   [canvas.width, canvas.height] = [columns, rows];
   canvas.getContext("2d")?.putImageData(image, 0, 0);

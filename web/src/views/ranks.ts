@@ -4,7 +4,7 @@ import { idOf } from "../items/item";
 import { goingTo, itemOf, zoomAround } from "../items/items";
 import { itemAt } from "../items/moments";
 import { largest, memo } from "../model/lists";
-import { lanesOf, leaderOf, lifeOf, nodesInMpi, overlapOf, ranksOf, trafficOf, type Rank } from "../model/ranks";
+import { lanesOf, leaderOf, lifeOf, nodesInMpi, ranksOf, trafficOf, type Rank } from "../model/ranks";
 import { selectedRange, threadsText } from "../model/selection";
 import { get, getSpan, set, type Span } from "../model/state";
 import { fill, make, notice, type View } from "../ui/dom";
@@ -14,6 +14,16 @@ import { HeatMap, type Grid } from "../ui/heat_map";
 const columns = 300;
 const mostGroups = 500;
 
+// These two run for every cell of a redraw. They are small and see only numbers, so a browser compiles them at once.
+function spread(row: Float32Array, from: number, to: number, height: number): void {
+  for (let column = Math.max(0, Math.floor(from)); column < to && column < columns; column++)
+    row[column] += height * (Math.min(to, column + 1) - Math.max(from, column));
+}
+
+function divide(row: Float32Array, by: Float32Array): void {
+  for (let column = 0; column < columns; column++) row[column] = Math.min(1, row[column] / by[column]);
+}
+
 function timeGrid(recording: Recording, ranks: Rank[]): Grid {
   const [start, end] = getSpan("range") ?? [recording.start, recording.end];
   const scale = columns / (end - start);
@@ -21,18 +31,18 @@ function timeGrid(recording: Recording, ranks: Rank[]): Grid {
   const leaders = ranks.map((rank) => leaderOf(recording, rank));
   const values = new Float32Array(columns * ranks.length);
   const spanOf = (column: number): Span => [start + column / scale, start + (column + 1) / scale];
+  const alive = new Float32Array(columns);
   leaders.forEach((thread, row) => {
-    const [inMpi, life] = [new Float64Array(columns), lifeOf(recording, thread)];
+    const inMpi = values.subarray(row * columns, (row + 1) * columns);
     for (const cells of lanesOf(recording, thread))
       for (let i = 0; cells !== undefined && cells.from[i] < end; i++) {
-        if (!under[cells.node[i]]) continue;
-        const from = (cells.from[i] - start) * scale;
-        const to = (cells.to[i] - start) * scale;
-        for (let column = Math.max(0, Math.floor(from)); column < Math.min(to, columns); column++)
-          inMpi[column] += (cells.weight[i] * overlapOf([from, to], [column, column + 1])) / (to - from || 1);
+        const from = cells.from[i] - start;
+        const to = cells.to[i] - start;
+        if (under[cells.node[i]]) spread(inMpi, from * scale, to * scale, cells.weight[i] / (to - from || 1));
       }
-    for (let column = 0; column < columns; column++)
-      values[row * columns + column] = Math.min(1, inMpi[column] / overlapOf(life, spanOf(column)));
+    const [born, ended] = lifeOf(recording, thread);
+    spread(alive.fill(0), (born - start) * scale, (ended - start) * scale, 1);
+    divide(inMpi, alive);
   });
   return {
     ...{ columns, values },
