@@ -10,17 +10,19 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (seen.is_ready() || seen.traits.service == Service::mpi) return;
+        if (seen.traits.service == Service::mpi) return;
         const Nanos time = seen.sample.weight;
         Team& team = teams_[seen.thread.pid];
         if (!seen.traits.is_in_team) {
             if (seen.thread.tid != seen.thread.pid) return;
-            team.times.serial += time;
-            if (seen.traits.own == 0 || !seen.sample.is_running()) return;
+            team.times.serial += seen.is_ready() ? 0 : time;
+            // It is set against the elapsed time, so the thread's waits for a processor count too.
+            if (seen.traits.own == 0 || !(seen.sample.is_running() || seen.is_ready())) return;
             team.serial_work += time;
             team.serial_by_place[seen.traits.own] += time;
             return;
         }
+        if (seen.is_ready()) return;
         team.threads.insert(seen.thread.tid);
         if (seen.traits.service == Service::openmp) {
             (seen.sample.is_running() ? team.times.spinning : team.times.waiting) += time;

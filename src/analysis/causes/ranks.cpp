@@ -10,7 +10,9 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (!seen.thread.rank || seen.thread.tid != seen.thread.pid || seen.is_ready()) return;
+        if (!seen.thread.rank || seen.thread.tid != seen.thread.pid) return;
+        // A rank that yields while it waits spends that time in the run queue, if the processor has other work.
+        if (seen.is_ready() && seen.traits.service != Service::mpi) return;
         Rank& rank = ranks_[*seen.thread.rank];
         // A brief wait may be written much later, so only running samples tell when these two calls were.
         if (seen.traits.starts_mpi && seen.sample.is_running()) {
