@@ -40,10 +40,21 @@ struct CausalOptions {
     unsigned runs = 1;
     bool whole_runs = false;  // Even if there are progress points.
     bool until_confident = false;
+    std::function<void()> on_start;  // Of each run's experiments.
+};
+
+// Patterns of the functions that are traced however small they are.
+struct KeptCode {
+    Words functions;
+    Words files;
+    Words modules;
+    Words callees;  // Their callers are kept.
 };
 
 struct TraceOptions {
     CodePatterns code;
+    KeptCode kept;
+    Words apis;  // Libraries whose calls are traced whatever `code` selects.
     uint64_t min_size = 0;
     uint64_t max_size = UINT64_MAX;
     bool library_calls = false;
@@ -52,6 +63,8 @@ struct TraceOptions {
     bool io = false;
     bool memory = false;
     bool sample = false;
+    Nanos sample_delay = 0;  // From the start of the recording.
+    std::optional<Nanos> sample_duration;
     bool stopped = false;
     bool traces_python = true;  // In place of its interpreter.
 };
@@ -84,6 +97,7 @@ struct Options {
     bool node = true;
     wire::PythonView python = wire::PythonView::on;
     std::vector<std::string> events;
+    std::vector<std::string> interfaces;    // Of the network, for metrics of their own.
     std::optional<wire::TickSource> ticks;  // By default, the best that the machine allows.
     std::optional<CausalOptions> causal;
     std::optional<TraceOptions> trace;
@@ -91,6 +105,7 @@ struct Options {
     std::optional<ExplainOptions> explain;
 
     bool samples() const { return trace ? trace->sample : !coverage; }
+    bool samples_throughout() const { return !trace || (trace->sample_delay == 0 && !trace->sample_duration); }
     // Probes and pauses would distort what the findings are made from.
     bool seeks_causes() const { return !trace && !coverage && !causal; }
     bool needs_runtime() const { return pid == 0 || trace || causal || explain; }

@@ -13,6 +13,7 @@
 #include "collect/launch/runtime_library.h"
 #include "collect/machine.h"
 #include "collect/metrics/event_sampler.h"
+#include "collect/metrics/machine_readings.h"
 #include "collect/run.h"
 #include "collect/trace/function_choice.h"
 #include "recording/reader.h"
@@ -148,6 +149,7 @@ Outcome record(const Options& options, const ShowStatus& show_status, HostRanks*
     if (options.pid != 0) check_attachable(options.pid);
     const Executable executable = options.pid == 0 ? find_executable(options.command.front()) : Executable{};
     check_output(options, executable);
+    check_interfaces(options.interfaces);
     const std::vector<EventCode> events = usable_events(options.events);
     const bool is_wide = options.trace && (options.trace->memory || options.trace->io);
     const RuntimeLibrary runtime(causal || options.explain ? RuntimeLibrary::causal

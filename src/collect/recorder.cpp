@@ -199,9 +199,14 @@ void Recorder::sample_event(Track& track, const Stack& stack, Label leaf, Id eve
 
 void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::Activity activity, Nanos time,
                       Nanos weight, Nanos spread, const recording::Clues& clues) {
-    // A wait may have begun long before the window did.
-    if (activity != recording::Activity::running) weight = std::min(weight, saturating_sub(time, window_start_));
-    if (weight == 0 || !in_window(time) || !takes_samples_) return;
+    const Nanos from = std::max(window_start_, samples_between_.first);
+    if (activity != recording::Activity::running) {
+        // A wait may have begun long before the window did, and may go on after it.
+        const Nanos began = std::max(from, saturating_sub(time, weight));
+        time = std::min(time, samples_between_.second);
+        weight = saturating_sub(time, began);
+    }
+    if (weight == 0 || time < from || time > samples_between_.second || !takes_samples_) return;
     introduce(track);
     const Id node = intern(track, stack, leaf);
     writer_.write(recording::Sample{{},
@@ -210,7 +215,7 @@ void Recorder::sample(Track& track, const Stack& stack, Label leaf, recording::A
                                     activity,
                                     saturating_sub(time, origin_),
                                     weight,
-                                    std::min(spread, time - window_start_),
+                                    std::min(spread, time - from),
                                     clues});
     if (activity != recording::Activity::running) return;
     processor_time_ += weight;

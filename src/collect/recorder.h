@@ -76,6 +76,8 @@ public:
     // Samples count from `start` until the window is closed.
     void open_window(Nanos start);
     void close_window(Nanos now);
+    // Stacks may be sampled for only a part of the window.
+    void limit_samples(Nanos from, Nanos until) { samples_between_ = {from, until}; }
     bool in_window(Nanos time) const { return time >= window_start_; }
 
     Nanos window_start() const { return window_start_; }
@@ -147,6 +149,7 @@ private:
     Symbolizer symbolizer_;
     Nanos origin_;
     Nanos window_start_ = UINT64_MAX;
+    std::pair<Nanos, Nanos> samples_between_ = {0, UINT64_MAX};
     Nanos recorded_before_window_ = 0;
     Nanos processor_time_ = 0;
     uint64_t lost_events_ = 0;

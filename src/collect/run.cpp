@@ -17,6 +17,10 @@ class Watch {
 public:
     Watch(const RunContext& context, Collector& collector) : context_(context), collector_(collector) {
         context.recorder.open_window(start_);
+        if (const std::optional<TraceOptions>& trace = context.options.trace) {
+            const Nanos from = start_ + trace->sample_delay;
+            context.recorder.limit_samples(from, trace->sample_duration ? from + *trace->sample_duration : UINT64_MAX);
+        }
     }
 
     Nanos start() const { return start_; }
@@ -43,6 +47,10 @@ public:
             context_.recorder.warn(
                 "delays", "The program ended before --delay had passed, so nothing was recorded. Shorten the delay.",
                 true);
+        } else if (context_.options.trace && stopped < start_ + context_.options.trace->sample_delay) {
+            context_.recorder.warn(
+                "delays",
+                "The recording ended before --sample-delay had passed, so it has no samples. Shorten the delay.");
         }
         context_.recorder.close_window(stopped);
         context_.recorder.flush(stopped);
@@ -174,7 +182,7 @@ Ending run_program(const RunContext& context, const Launch& launch) {
         context.causal->end_run(stopped, whole && ending->signal == 0 && context.signals.interruptions() == 0);
     watch.finish(stopped, whole ? std::optional(ending->usage) : std::nullopt);
     // Pauses use processor time too.
-    if (whole && context.causal == nullptr && options.samples()) {
+    if (whole && context.causal == nullptr && options.samples() && options.samples_throughout()) {
         compare_with_kernel(context.recorder, context.recorder.processor_time() - recorded_before,
                             ending->processor_time);
     }

@@ -48,12 +48,24 @@ struct DeviceReading {
     FULCRUM_FIELDS(device, gauge, value)
 };
 
+// Totals since some earlier moment.
+struct InterfaceReading {
+    std::string name;
+    uint64_t bytes_received = 0;
+    uint64_t packets_received = 0;
+    uint64_t bytes_sent = 0;
+    uint64_t packets_sent = 0;
+    uint64_t packets_lost = 0;  // With errors or dropped, either way.
+    FULCRUM_FIELDS(name, bytes_received, packets_received, bytes_sent, packets_sent, packets_lost)
+};
+
 // What the machine does not offer is left out.
 struct Metrics : Record<44, Stream::metrics> {
     Nanos time = 0;
     std::vector<MetricValue> values;
     std::vector<DeviceReading> devices = {};
-    FULCRUM_FIELDS(time, values, devices)
+    std::vector<InterfaceReading> interfaces = {};
+    FULCRUM_FIELDS(time, values, devices, interfaces)
 };
 
 // A later record with the same id replaces it.

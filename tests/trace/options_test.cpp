@@ -30,6 +30,48 @@ TEST(Options, SelectAndExclude) {
     EXPECT_EQ(names_in(trace({"--exclude-file", "^/usr/|nesting"}, unoptimised)), Words{"run_case"});
 }
 
+TEST(Options, SomeCodeIsSparedFromTheLeastSize) {
+    const Words huge = {"--min-size", "1M"};
+    EXPECT_EQ(names_in(trace_case(huge + Words{"--keep-function", "^t::leaf"}, "plain")), Words{"t::leaf"});
+    EXPECT_EQ(names_in(trace_case(huge + Words{"--keep-callers-of", "^t::twice$"}, "plain")), Words{"t::plain"});
+    const Words all = names_in(trace_case({}, "plain"));
+    EXPECT_EQ(names_in(trace_case(huge + Words{"--keep-module", "nesting"}, "plain")), all);
+    EXPECT_TRUE(trace_case(huge + Words{"--keep-file", "nesting.cpp"}, "plain").has_function("t::leaf"));
+}
+
+TEST(Options, SamplesHaveAWindowOfTheirOwn) {
+    const Path program = build_text("stages.c", R"(#include <unistd.h>
+int early(void) { return usleep(1000) + 1; }
+int late(void) { return usleep(1200000) + 1; }
+int main(void) { return early() - late(); }
+)",
+                                    {"gcc", "-O0", "-g"});
+    const Traced run = trace({"--sample", "--sample-delay", "0.5", "--sample-duration", "0.4"}, {program});
+    EXPECT_EQ(run.function("early")["calls"], 1);
+    EXPECT_GE(run.function("late")["total_seconds"], 1.1);
+    const Fields thread = run.list("sampled/threads").at(0);
+    EXPECT_GT(thread["wait_seconds"], 0);
+    EXPECT_LE(thread["wait_seconds"], 0.5);
+}
+
+TEST(Options, InterfacesHaveCurvesOfTheirOwn) {
+    const Traced traced = trace({"--interfaces", "lo"}, {"/usr/bin/python3", "-c", R"(import socket, time
+own = socket.socket(type=socket.SOCK_DGRAM)
+own.bind(("127.0.0.1", 0))
+for _ in range(200):
+    own.sendto(bytes(1000), own.getsockname())
+    own.recv(1000)
+    time.sleep(0.001)
+)"});
+    const Path database = fresh_path("traffic.db");
+    must({fulcrum_path(), "export", traced.recording, "--format", "sqlite", "-o", database});
+    EXPECT_EQ(must({"sqlite3", database,
+                    "SELECT name FROM metrics WHERE name LIKE 'lo: %sent%' GROUP BY name HAVING max(value) > 0"}),
+              "lo: packets sent a second\nlo: sent, MB/s\n");
+    EXPECT_TRUE(mentions(run({fulcrum_path(), "trace", "--interfaces", "absent0", "--", "true"}).err,
+                         "no network interface absent0"));
+}
+
 TEST(Options, WhatMatchesNothingIsExplained) {
     EXPECT_TRUE(
         mentions(trace_case({"--function", "leaff"}, "plain").warnings(), "--function leaff matched no function"));

@@ -38,6 +38,20 @@ void MetricDecoder::draw(const recording::MetricValue& reading, Nanos since, Nan
     if (shown_.contains(metric)) add_point(kind->curve, time, std::round(100 * figure / scales[kind->unit]) / 100);
 }
 
+void MetricDecoder::draw(const recording::InterfaceReading& reading, Nanos since, Nanos now) {
+    using Reading = recording::InterfaceReading;
+    const Reading before = std::exchange(interfaces_.try_emplace(reading.name, reading).first->second, reading);
+    if (now <= since || !decoding_.filter().has(since) || !decoding_.recording.placed().is_first_on_machine) return;
+    for (const auto& [count, title, unit] : {std::tuple(&Reading::bytes_received, "received, MB/s", 1e6),
+                                             {&Reading::bytes_sent, "sent, MB/s", 1e6},
+                                             {&Reading::packets_received, "packets received a second", 1},
+                                             {&Reading::packets_sent, "packets sent a second", 1},
+                                             {&Reading::packets_lost, "packets lost a second", 1}}) {
+        const auto growth = static_cast<double>(saturating_sub(reading.*count, before.*count));
+        add_point(fmt::format("{}: {}", reading.name, title), since, growth / to_seconds(now - since) / unit);
+    }
+}
+
 void MetricDecoder::take(const recording::Metrics& reading) {
     decoding_.emit(Event::metrics, &Sink::metrics, reading);
     if (!draws_) return;
@@ -51,6 +65,7 @@ void MetricDecoder::take(const recording::Metrics& reading) {
                   std::round(static_cast<double>(gauge.value) / kind->per_unit));
     }
     for (const recording::MetricValue& value : reading.values) draw(value, since, reading.time);
+    for (const recording::InterfaceReading& one : reading.interfaces) draw(one, since, reading.time);
 }
 
 }  // namespace fulcrum::analysis

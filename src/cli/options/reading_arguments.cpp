@@ -140,7 +140,8 @@ ReadingArguments::ReadingArguments(CLI::App& app)
     export_command_->add_option("--format", export_.format, "For which tool")
         ->type_name("")
         ->required()
-        ->check(CLI::IsMember({"perfetto", "pprof", "folded", "speedscope", "sqlite", "lcov", "cobertura", "coz"}));
+        ->check(CLI::IsMember(
+            {"perfetto", "pprof", "folded", "speedscope", "sqlite", "rocpd", "lcov", "cobertura", "coz"}));
     export_command_->add_option("-o,--output", export_.output, "Where to write, or - for standard output")
         ->type_name("FILE")
         ->required();

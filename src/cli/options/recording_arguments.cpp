@@ -126,11 +126,20 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     command->add_option("--min-size", options.min_size, "Leave out smaller functions")
         ->type_name("BYTES")
         ->transform(size_of_at_least(0));
+    declare_patterns(*command, "--keep-function", options.kept.functions, "Spare these functions from --min-size");
+    declare_patterns(*command, "--keep-file", options.kept.files, "Spare the functions of these sources");
+    declare_patterns(*command, "--keep-module", options.kept.modules, "Spare the functions of these modules");
+    declare_patterns(*command, "--keep-callers-of", options.kept.callees, "Spare the functions that call one of these");
     command->add_option("--max-size", options.max_size, "Leave out larger functions")
         ->type_name("BYTES")
         ->transform(size_of_at_least(0));
     command->add_flag("--library-calls", options.library_calls,
                       "Also calls from traced functions into shared libraries");
+    command->add_option("--api", options.apis, "Also the calls of these communication libraries")
+        ->type_name("")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"ucx", "shmem"}));
     command->add_flag("--every-call", options.every_call, "Keep timing functions that turn out to be tiny and hot");
     command->add_flag("--list", list, "Show what would be traced, and why the rest would not. Runs nothing");
     command->add_flag("--locks", options.locks,
@@ -138,9 +147,19 @@ CLI::App* declare_trace(CLI::App& app, Recording& recording, bool& list) {
     command->add_flag("--io", options.io, "Also calls on files and sockets, with their sizes");
     command->add_flag("--memory", options.memory, "Also allocations and NUMA placement");
     command->add_flag("--sample", options.sample, "Also sampled stacks, at --frequency");
+    const auto seconds = [&](const char* name, double least, auto& into, const char* purpose) {
+        command
+            ->add_option_function<double>(
+                name, [&into](double given) { into = from_seconds(given); }, purpose)
+            ->type_name("SECONDS")
+            ->check(number_between(least, collect::most_seconds, "seconds"));
+    };
+    seconds("--sample-delay", 0, options.sample_delay, "Begin to sample this long after the trace begins");
+    seconds("--sample-duration", 0.001, options.sample_duration, "Stop sampling after this long. The trace goes on");
     command->add_flag("--stopped", options.stopped, "Record nothing in a process until it calls FULCRUM_START()");
     declare_last(*command, recording.options);
-    for (const char* name : {"--frequency", "--ticks"}) command->get_option(name)->needs("--sample");
+    for (const char* name : {"--frequency", "--ticks", "--sample-delay", "--sample-duration"})
+        command->get_option(name)->needs("--sample");
     return command;
 }
 
@@ -199,6 +218,10 @@ void Recording::declare_events(CLI::App& command) {
     command
         .add_option("--events", options.events,
                     "Count and sample these perf events, such as page-faults,cycles:period=1000000")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--interfaces", options.interfaces, "Count the traffic of each of these network interfaces")
         ->type_name("LIST")
         ->delimiter(',')
         ->allow_extra_args(false);

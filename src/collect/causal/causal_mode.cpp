@@ -112,7 +112,10 @@ Nanos CausalMode::experiment(Nanos now) {
         shared_->ledger.select({}, now);
     }
     if (now < run_start_) return run_start_;
-    if (!use_at_start_) use_at_start_ = processor_use();
+    if (!use_at_start_) {
+        use_at_start_ = processor_use();
+        if (options_.on_start) options_.on_start();
+    }
     if (whole_run_ || !pairs_ || (hosts_ && hosts_->follows())) return UINT64_MAX;
     planner_.set_elapsed(time_in_earlier_runs_ + now - run_start_);
     const Nanos next = pairs_->step(

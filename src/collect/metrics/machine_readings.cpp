@@ -5,6 +5,7 @@
 #include <array>
 #include <sstream>
 
+#include "base/failure.h"
 #include "base/files.h"
 #include "collect/machine.h"
 
@@ -13,22 +14,41 @@ namespace {
 
 using recording::Metric;
 
-// After its name, an interface has eight columns of what it received and then those of what it sent.
-void read_network(const std::string& table, Readings& found) {
-    std::istringstream lines(table);
-    for (std::string line; std::getline(lines, line);) {
-        const size_t colon = line.rfind(':');
-        if (colon == std::string::npos) continue;
-        std::istringstream columns(line.substr(colon + 1));
-        std::array<uint64_t, 9> numbers = {};
-        for (uint64_t& number : numbers) columns >> number;
-        const bool is_loopback = line.substr(line.find_first_not_of(' ')).starts_with("lo:");
-        found[is_loopback ? Metric::loopback : Metric::network_sent] += numbers[8];
-        if (!is_loopback) found[Metric::network_received] += numbers[0];
+void add_network(const std::vector<recording::InterfaceReading>& interfaces, Readings& found) {
+    for (const recording::InterfaceReading& one : interfaces) {
+        found[one.name == "lo" ? Metric::loopback : Metric::network_sent] += one.bytes_sent;
+        if (one.name != "lo") found[Metric::network_received] += one.bytes_received;
     }
 }
 
 }  // namespace
+
+// After its name, an interface has eight columns of what it received and then those of what it sent. Both begin with
+// bytes, packets, errors and drops.
+std::vector<recording::InterfaceReading> MachineReadings::interfaces() const {
+    std::vector<recording::InterfaceReading> all;
+    std::istringstream lines(read_file(root_ + "/proc/net/dev").value_or(""));
+    for (std::string line; std::getline(lines, line);) {
+        const size_t colon = line.rfind(':');
+        if (colon == std::string::npos) continue;
+        std::istringstream columns(line.substr(colon + 1));
+        std::array<uint64_t, 12> numbers = {};
+        for (uint64_t& number : numbers) columns >> number;
+        all.push_back({std::string(stripped(line.substr(0, colon))), numbers[0], numbers[1], numbers[8], numbers[9],
+                       numbers[2] + numbers[3] + numbers[10] + numbers[11]});
+    }
+    return all;
+}
+
+void check_interfaces(const Words& names) {
+    if (names.empty()) return;
+    Words known;
+    for (const recording::InterfaceReading& one : MachineReadings().interfaces()) known.push_back(one.name);
+    for (const std::string& name : names) {
+        if (std::ranges::count(known, name) == 0)
+            throw Failure("there is no network interface {}. These are here: {}.", name, fmt::join(known, ", "));
+    }
+}
 
 std::pair<uint64_t, size_t> sum_after(std::string_view text, std::string_view key) {
     std::pair<uint64_t, size_t> found;
@@ -61,7 +81,7 @@ Readings MachineReadings::read() {
     Readings found = {{Metric::machine_time, processor_use().busy}};
     if (const auto [sum, count] = sum_after(read_file(root_ + "/proc/cpuinfo").value_or(""), "cpu MHz"); count != 0)
         found[Metric::frequency] = sum * megahertz / count;
-    read_network(read_file(root_ + "/proc/net/dev").value_or(""), found);
+    add_network(interfaces(), found);
     read_energy(found);
     return found;
 }

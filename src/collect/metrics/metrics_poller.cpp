@@ -52,6 +52,10 @@ void MetricsPoller::poll(Nanos now) {
     recording::Metrics record = {{}, saturating_sub(now, recorder_.origin())};
     for (const auto& [metric, value] : found) record.values.push_back({metric, value - first_[metric]});
     if (devices_) record.devices = devices_->read();
+    if (const Words& wanted = run_.options.interfaces; !wanted.empty()) {
+        record.interfaces = machine_.interfaces();
+        std::erase_if(record.interfaces, [&](const auto& one) { return std::ranges::count(wanted, one.name) == 0; });
+    }
     recorder_.writer().write(record);
 }
 

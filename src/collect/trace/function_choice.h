@@ -13,7 +13,7 @@ namespace fulcrum::collect {
 class FunctionChoice {
 public:
     // Throws Failure for a malformed pattern.
-    explicit FunctionChoice(const TraceOptions& options) : options_(options), filter_(options.code) {}
+    explicit FunctionChoice(const TraceOptions& options);
 
     // The reason for leaving it out, or null.
     const char* judge_module(const std::string& path, bool is_program) const;
@@ -37,9 +37,17 @@ private:
     };
 
     Refusal judge_function(ModuleCode& code, const binary::Part& part) const;
+    bool is_kept(ModuleCode& code, const binary::Part& part) const;
+    // Null unless the module is the library of one of the APIs.
+    const Patterns* calls_of_api(const std::string& path) const;
 
     TraceOptions options_;
     CodeFilter filter_;
+    Patterns kept_functions_;
+    Patterns kept_files_;
+    Patterns kept_modules_;
+    Patterns kept_callees_;
+    std::vector<std::pair<Patterns, Patterns>> apis_;  // The library of each, and its calls.
 };
 
 }  // namespace fulcrum::collect

@@ -138,6 +138,10 @@ void TracedThread::instant(const wire::Instant& event, std::string_view site) {
 }
 
 void TracedThread::note(const wire::Note& event, std::string_view name, std::string_view text) {
+    if (event.kind == NoteKind::hide_calls || event.kind == NoteKind::show_calls) {
+        hides_calls_ = event.kind == NoteKind::hide_calls;
+        return;
+    }
     if (!is_on()) return;
     if (event.kind == NoteKind::counter || event.kind == NoteKind::mark) {
         recorder_.writer().write(recording::Note{{}, id(), clock_.now, recorder_.name(name), event.kind, event.bits});

@@ -51,6 +51,7 @@ private:
     void finish_operation(uint64_t stack, const wire::Pop* event);
     recording::Operation ended_now(const Pending& pending, const wire::Pop* event) const;
     void switch_python_stack(uint32_t stack);
+    bool hides(wire::PythonStep::Kind kind);
     void follow_hold(const recording::Operation& operation);
 
     Recorder& recorder_;
@@ -67,6 +68,8 @@ private:
     Nanos on_since_ = UINT64_MAX;
     uint32_t python_stack_ = 0;
     bool knows_python_stack_ = false;
+    bool hides_calls_ = false;
+    uint32_t hidden_calls_ = 0;   // That are open.
     uint32_t growing_await_ = 0;  // A chain is suspended from the inside out, with no other step between.
     // The takings of the locks that it has, to tell of again whenever recording starts.
     std::vector<recording::Operation> holds_;

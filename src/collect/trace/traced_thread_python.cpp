@@ -13,6 +13,15 @@ void TracedThread::switch_python_stack(uint32_t stack) {
     knows_python_stack_ = calls_.switch_interpreted(left, stack);
 }
 
+// A call is hidden with all that it calls, and the end of one that began earlier is not.
+bool TracedThread::hides(wire::PythonStep::Kind kind) {
+    if (kind == wire::PythonStep::open) return false;
+    const bool enters = kind == wire::PythonStep::call || kind == wire::PythonStep::resumption;
+    if (hidden_calls_ == 0 && !(enters && hides_calls_)) return false;
+    enters ? ++hidden_calls_ : --hidden_calls_;
+    return true;
+}
+
 void TracedThread::python_step(const wire::PythonStep& step) {
     using wire::PythonStep;
     Awaits& awaits = process_.awaits;
@@ -24,7 +33,7 @@ void TracedThread::python_step(const wire::PythonStep& step) {
     if (step.kind == PythonStep::resumption) awaits.end(step.activation, clock_.now, on_since_);
 
     const auto known = process_.python_functions.find(step.number);
-    if (known == process_.python_functions.end()) return;
+    if (known == process_.python_functions.end() || hides(step.kind)) return;
     const auto& [function, frame] = known->second;
     SuspendedCalls& suspended = process_.suspended_calls;
     switch (step.kind) {

@@ -11,7 +11,7 @@ using wire::NoteKind;
 
 // `value` points to a 64-bit integer, a double or text, as `kind` says.
 void note(int kind, const char* name, const void* value) {
-    if (kind < 0 || kind > static_cast<int>(NoteKind::pop_guarded)) return;
+    if (kind < 0 || kind > static_cast<int>(NoteKind::show_calls)) return;
     const EventPart text = text_part(name);
     wire::Note event = {0, static_cast<uint16_t>(text.size()), static_cast<NoteKind>(kind)};
     const bool guarded = event.kind >= NoteKind::push_guarded;

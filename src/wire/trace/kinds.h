@@ -95,6 +95,9 @@ enum class NoteKind : uint8_t {
     stop_thread,
     push_guarded,
     pop_guarded,
+    // Between these, a thread's Python calls count as their callers' own time.
+    hide_calls,
+    show_calls,
 };
 
 }  // namespace fulcrum::wire
