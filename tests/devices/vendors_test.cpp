@@ -46,6 +46,51 @@ TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
     EXPECT_EQ(run.find("device_calls", "name", "ncclAllReduce")["bytes"], 4000);
 }
 
+TEST(Ranges, RoctxPausesAndResumesTheTrace) {
+    const Path program = build_text("pausing.cpp", R"(#include <unistd.h>
+#include <initializer_list>
+extern "C" { int roctxProfilerPause(long), roctxProfilerResume(long); void roctxMarkA(const char*); }
+int main() {
+    for (long thread : {0, gettid()}) {
+        roctxProfilerPause(thread);
+        roctxMarkA("unseen");
+        roctxProfilerResume(thread);
+        roctxMarkA("seen");
+    }
+}
+)",
+                                    {"g++"}, {rocm()});
+    const Traced run = trace({}, {program});
+    EXPECT_EQ(run.list("marks").size(), 1);
+    EXPECT_EQ(run.find("marks", "name", "seen")["count"], 2);
+}
+
+std::string waits_in(const Traced& run, const std::string& call) {
+    return run.find("device_calls", "name", call).text("waits");
+}
+
+TEST(Hip, ACopyToPageableMemoryWaitsAndNewerCallsAreTimed) {
+    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {rocm()});
+    for (const bool is_pinned : {true, false}) {
+        const Traced run = trace({}, {program, is_pinned ? "pinned" : "pageable"});
+        EXPECT_EQ(run.status, 0);
+        EXPECT_EQ(waits_in(run, "hipMemcpyAsync"), is_pinned ? "false" : "true");
+        EXPECT_EQ(waits_in(run, "hipHostFree"), "true");
+        EXPECT_EQ(run.find("kernels", "name", "relax")["count"], 1);
+        EXPECT_EQ(run.find("copies", "name", "fill")["bytes"], 430);
+        EXPECT_EQ(run.find("copies", "name", "copy")["bytes"], 11);
+    }
+}
+
+TEST(Cuda, ACopyToPageableMemoryWaits) {
+    REQUIRE_CUDA();
+    for (const std::string memory : {"pageable", "pinned", "freed"}) {
+        const Traced run = trace_cuda({"COPY_TO=" + memory});
+        EXPECT_EQ(waits_in(run, "cudaMemcpyAsync"), memory == "pinned" ? "false" : "true") << memory;
+        EXPECT_EQ(waits_in(run, "cudaMemcpy"), "false");
+    }
+}
+
 TEST(Hip, WithNoDeviceTheProgramFailsAsItDoesAlone) {
     REQUIRE_HARDWARE(!std::filesystem::exists("/dev/kfd"), "it takes a machine with no AMD GPU");
     const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {"-lamdhip64"});

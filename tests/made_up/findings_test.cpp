@@ -222,7 +222,7 @@ TEST(Causes, RanksAreComparedAfterMpiInitAndOnlyIfTheyShareTheWork) {
             run.spend(thread, {"main", "parse"}, 0, 100);
             run.spend(thread, {"main", "MPI_Init"}, 100, 200);
             run.spend(thread, {"main", rank == 0 ? first_does : "solve"}, 200, until);
-            run.spend(thread, {"main", "MPI_Recv"}, until, 1000);
+            run.spend(thread, {"main", "MPI_Recv"}, until, 1000, {}, Activity::ready);
             run.spend(thread, {"main", "MPI_Init"}, 990, 1000, {}, Activity::blocked);
         }
         const analysis::Profile found = run.analysed();

@@ -1,5 +1,6 @@
 // Stands in for CUDA's driver, CUPTI and NVML, with the newest structures of CUPTI's own header. `run_rounds` plays a
-// program whose kernels take 2 ms. With REFUSAL set, subscribing fails with that error.
+// program whose kernels take 2 ms. With REFUSAL set, subscribing fails with that error. With COPY_TO set, it plays
+// one copy to pageable, pinned or freed memory.
 #if __has_include(<cupti.h>)
 #include <cupti.h>
 #include <dlfcn.h>
@@ -38,10 +39,11 @@ static std::map<std::string, CUpti_CallbackId> ids;
 
 // A call of the runtime makes one of the driver.
 template <class Body>
-void call(const char* name, Body body) {
+void call(const char* name, Body body, const void* arguments = nullptr) {
     const int success = 0;
     CUpti_CallbackData data = {};
     data.functionReturnValue = const_cast<int*>(&success);
+    data.functionParams = arguments;
     data.correlationId = ++correlation;
     const auto tell = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain) {
         data.callbackSite = site;
@@ -65,11 +67,27 @@ Part& add_record(Part Record::*part, CUpti_ActivityKind kind, uint64_t length) {
     return record;
 }
 
+static void copy_to(const std::string& memory) {
+    std::vector<char> cells(100);
+    void* block = cells.data();
+    const auto nothing = [] {};
+    const cudaMallocHost_v3020_params allocation = {&block, cells.size()};
+    const cudaFreeHost_v3020_params release = {block};
+    const cudaMemcpyAsync_v3020_params copy = {&cells[99], nullptr, 1, cudaMemcpyDeviceToHost, nullptr};
+    const cudaMemcpy_v3020_params within = {block, block, 1, cudaMemcpyDeviceToDevice};
+    if (memory != "pageable") call("cudaMallocHost", nothing, &allocation);
+    if (memory == "freed") call("cudaFreeHost", nothing, &release);
+    call("cudaMemcpyAsync", nothing, &copy);
+    call("cudaMemcpy", nothing, &within);
+}
+
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 void run_rounds(int rounds) {
     if (const char* tool = std::getenv("CUDA_INJECTION64_PATH"))
         reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
+    if (const char* memory = std::getenv("COPY_TO")) return copy_to(memory);
+    const cudaMemcpy_v3020_params to_host = {&rounds, nullptr, 0, cudaMemcpyDeviceToHost};
     for (int round = 0; round < rounds; ++round) {
         call("cudaLaunchKernel", [] {
             add_record(&Record::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 2'000'000).name = "_Z5relaxPfi";
@@ -77,12 +95,15 @@ void run_rounds(int rounds) {
         call("cudaGetLastError", [] {});
         call("cudaDeviceSynchronize", [] { usleep(2010); });
         call("cudaMemsetAsync", [] { add_record(&Record::fill, CUPTI_ACTIVITY_KIND_MEMSET, 1000).bytes = 64; });
-        call("cudaMemcpy", [] {
-            Copy& copy = add_record(&Record::copy, CUPTI_ACTIVITY_KIND_MEMCPY, 100'000);
-            copy.bytes = 1'000'000;
-            copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
-            usleep(110);
-        });
+        call(
+            "cudaMemcpy",
+            [] {
+                Copy& copy = add_record(&Record::copy, CUPTI_ACTIVITY_KIND_MEMCPY, 100'000);
+                copy.bytes = 1'000'000;
+                copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+                usleep(110);
+            },
+            &to_host);
     }
 }
 

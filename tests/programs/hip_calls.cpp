@@ -3,6 +3,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <array>
+#include <string_view>
 
 #include "work.h"
 
@@ -12,7 +13,29 @@ extern "C" [[gnu::weak]] hipError_t hipExtGetLastError();  // NOLINT(readability
 
 SEPARATE void prepares() { WORK_FOR(0.004); }
 
-int main() {
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" [[gnu::weak]] hipError_t hipLaunchKernelExC(const void*, const void*, void**);
+extern "C" [[gnu::weak]] hipError_t hipMemcpyBatchAsync(void**, void**, size_t*, size_t, void*, size_t*, size_t,
+                                                        size_t*, hipStream_t);
+// NOLINTEND(readability-identifier-naming)
+
+// The copy to the host is to pinned memory or to pageable memory.
+int uses_other_calls(bool is_pinned) {
+    std::array<uint64_t, 8> pageable = {};
+    void* pinned = nullptr;
+    int errors = hipHostMalloc(&pinned, 4096, 0);
+    errors += hipLaunchKernelExC(pageable.data(), "_Z5relaxPfi", nullptr);
+    errors += hipMemsetD32Async(pinned, 0, 100, nullptr) + hipMemset2DAsync(pinned, 64, 0, 10, 3, nullptr);
+    std::array blocks = {pinned, pinned};
+    std::array<size_t, 2> sizes = {5, 6};
+    errors += hipMemcpyBatchAsync(blocks.data(), blocks.data(), sizes.data(), 2, nullptr, nullptr, 0, nullptr, nullptr);
+    errors += hipMemcpyAsync(is_pinned ? pinned : pageable.data(), pinned, 64, hipMemcpyDeviceToHost, nullptr);
+    errors += hipHostFree(pinned);
+    return errors + hipGetLastError();
+}
+
+int main(int count, char** words) {
+    if (count > 1) return uses_other_calls(std::string_view(words[1]) == "pinned");
     const char* kernel = "_Z5relaxPfi";
     std::array<char, 4000> cells = {};
     int errors = 0;

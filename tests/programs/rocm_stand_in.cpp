@@ -3,6 +3,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "work.h"
@@ -76,6 +77,33 @@ hipError_t hipMemcpy(void* /*to*/, const void* /*from*/, size_t /*size*/, hipMem
     return occupy(0.0001), hipDeviceSynchronize();
 }
 
+// Only the block that hipHostMalloc gives is known to the runtime.
+static std::array<char, 4096> pinned;
+hipError_t hipHostMalloc(void** block, size_t /*size*/, unsigned /*flags*/) {
+    return *block = pinned.data(), returns();
+}
+hipError_t hipHostFree(void* /*block*/) { return hipDeviceSynchronize(); }
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* start, size_t* size, hipDeviceptr_t address) {
+    if (address != pinned.data()) return returns(hipErrorNotFound);
+    return *start = pinned.data(), *size = pinned.size(), returns();
+}
+hipError_t hipMemcpyAsync(void* to, const void* /*from*/, size_t /*size*/, hipMemcpyKind /*kind*/,
+                          hipStream_t /*stream*/) {
+    return occupy(0.0001), to == pinned.data() ? returns() : hipDeviceSynchronize();
+}
+hipError_t hipMemsetD32Async(hipDeviceptr_t /*to*/, int /*value*/, size_t /*count*/, hipStream_t /*stream*/) {
+    return occupy(0.0001), returns();
+}
+hipError_t hipMemset2DAsync(void*, size_t, int, size_t, size_t, hipStream_t) { return occupy(0.0001), returns(); }
+hipError_t hipMemcpyBatchAsync(void**, void**, size_t*, size_t, void*, size_t*, size_t, size_t*, hipStream_t) {
+    return occupy(0.0001), returns();
+}
+hipError_t hipLaunchKernelExC(const void* /*settings*/, const void* /*function*/, void** /*arguments*/) {
+    return occupy(0.002), returns();
+}
+
+int roctxProfilerPause(uint64_t /*thread*/) { return 0; }
+int roctxProfilerResume(uint64_t /*thread*/) { return 0; }
 int roctxRangePushA(const char* /*name*/) { return depth++; }
 int roctxRangePop() { return --depth; }
 void roctxMarkA(const char* /*name*/) {}

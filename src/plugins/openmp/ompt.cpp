@@ -155,6 +155,28 @@ void on_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void* /*code*/) {
     if (host->traces_locks && kind != ompt_mutex_atomic) emit(wire::Instant{lock, 0, wire::OperationKind::mutex, true});
 }
 
+// A form with `nowait` has a number that is 8 higher.
+void on_target(ompt_target_t kind, ompt_scope_endpoint_t end, int /*device*/, ompt_data_t* /*task*/,
+               ompt_data_t* /*target_task*/, ompt_data_t* /*target*/, const void* code) {
+    constexpr std::array names = {"omp target", "omp target enter data", "omp target exit data", "omp target update"};
+    if (end != ompt_scope_end) host->begin_region(names[(kind - 1U) % names.size()], call_before(code));
+    if (end != ompt_scope_begin) host->end_region();
+}
+
+void on_target_data(ompt_scope_endpoint_t end, ompt_data_t* /*target_task*/, ompt_data_t* /*target*/, ompt_id_t* /*id*/,
+                    ompt_target_data_op_t operation, void* /*from*/, int /*from_device*/, void* /*to*/,
+                    int /*to_device*/, size_t bytes, const void* code) {
+    constexpr unsigned asynchronous = 16;
+    const unsigned kind = operation & ~asynchronous;
+    if (kind != ompt_target_data_transfer_to_device && kind != ompt_target_data_transfer_from_device) return;
+    if (end != ompt_scope_end) {
+        host->begin_region(kind == ompt_target_data_transfer_to_device ? "omp copy to device" : "omp copy to host",
+                           call_before(code));
+        if (host->traces) host->note(static_cast<int>(wire::NoteKind::integer), "bytes", &bytes);
+    }
+    if (end != ompt_scope_begin) host->end_region();
+}
+
 int initialise(ompt_function_lookup_t look_up, int /*device*/, ompt_data_t* /*tool*/) {
     const auto set = [&]<class Callback>(ompt_callbacks_t event, Callback callback) {
         reinterpret_cast<ompt_set_callback_t>(look_up("ompt_set_callback"))(
@@ -167,6 +189,8 @@ int initialise(ompt_function_lookup_t look_up, int /*device*/, ompt_data_t* /*to
     set(ompt_callback_sync_region_wait, ompt_callback_sync_region_t{on_wait});
     set(ompt_callback_task_create, ompt_callback_task_create_t{on_task_create});
     set(ompt_callback_task_schedule, ompt_callback_task_schedule_t{on_task_switch});
+    set(ompt_callback_target_emi, ompt_callback_target_emi_t{on_target});
+    set(ompt_callback_target_data_op_emi, ompt_callback_target_data_op_emi_t{on_target_data});
     if (!host->traces) return 1;
     set(ompt_callback_mutex_acquire, ompt_callback_mutex_acquire_t{on_acquire});
     set(ompt_callback_mutex_acquired, ompt_callback_mutex_t{on_acquired});

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "plugins/devices/activity.h"
+#include "plugins/devices/cuda/rules.h"
 
 #define CUPTI(name) FULCRUM_ORIGINAL(cupti##name)
 
@@ -18,6 +18,7 @@ constexpr size_t buffer_size = 1 << 20;
 
 constinit uint32_t owner = 0;
 constinit thread_local unsigned callbacks_open = 0;
+constinit thread_local Effect open_effect = Effect::none;
 
 // The fields that are read have kept their places in every version of these since CUDA 11.
 using Kernel = CUpti_ActivityKernel6;
@@ -78,26 +79,8 @@ void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*s
         host->warn("made CUPTI drop records for lack of memory, so counts of kernels and copies are low.");
 }
 
-// By name, since there are a thousand and each release adds some.
-struct Api {
-    bool is_worth_tracing = false;
-    bool launches = false;
-    Effect effect = Effect::none;
-
-    Api() = default;
-    explicit Api(std::string_view name) {
-        const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-        const bool copies = has("Memcpy") && !has("Node");
-        launches = copies || has("Launch") || (has("Memset") && !has("Node"));
-        if (has("Synchronize") || (copies && !has("Async")) || name == "cudaFree" || name == "cudaDeviceReset")
-            effect = Effect::waits;
-        is_worth_tracing = !has("Get") && !has("Peek") && !has("Query") && !has("CallConfiguration") &&
-                           !has("Current") && !has("SetDevice");
-    }
-};
-
 Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    struct alignas(4) Known {
+    struct alignas(8) Known {
         Api api;
         bool is_set = false;
     };
@@ -120,13 +103,19 @@ bool is_time_to_flush() {
 void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     const bool enters = call.callbackSite == CUPTI_API_ENTER;
+    const Api api = api_of(domain, id, call.functionName);
+    const bool failed =
+        !enters && call.functionReturnValue != nullptr && *static_cast<const int*>(call.functionReturnValue) != 0;
+    if (!enters && !failed) api.follow_pinning(call.functionParams);
     // The call that started the driver has no entry.
     if (enters ? callbacks_open++ != 0 : callbacks_open == 0 || --callbacks_open != 0) return;
-    const Api api = api_of(domain, id, call.functionName);
     if (!api.is_worth_tracing) return;
-    if (enters) return begin_call(call.functionName, api.effect, cuda, api.launches ? call.correlationId : 0);
-    if (api.effect == Effect::waits && (!host->traces || is_time_to_flush())) CUPTI(ActivityFlushAll)(0);
-    end_call(0, call.functionReturnValue != nullptr && *static_cast<const int*>(call.functionReturnValue) != 0);
+    if (enters) {
+        open_effect = api.effect_with(call.functionParams);
+        return begin_call(call.functionName, open_effect, cuda, api.launches ? call.correlationId : 0);
+    }
+    if (open_effect == Effect::waits && (!host->traces || is_time_to_flush())) CUPTI(ActivityFlushAll)(0);
+    end_call(0, failed);
 }
 
 // The one that the program has loaded comes first, since a process can have only one.

@@ -1,0 +1,47 @@
+// HIP's work, timed by a pair of events around each launch and copy.
+//
+// Its tracing interfaces change their layouts from one ROCm to the next, and these functions do not.
+#pragma once
+
+#ifndef __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
+#endif
+#include <hip/hip_runtime_api.h>
+
+#include "plugins/devices/pending.h"
+
+#define HIP(name) FULCRUM_ORIGINAL(hip##name)
+
+namespace fulcrum::plugins::devices {
+
+constexpr auto hip = wire::Backend::hip;
+
+// The plugin's own errors must not be the ones that the program finds. One of the program's is left in place.
+// Libraries also ask how the very last call went, so that is one which succeeds.
+class KeepingLastError {
+public:
+    ~KeepingLastError() {
+        int number = 0;
+        if (before_ == hipSuccess) static_cast<void>(HIP(GetLastError)());
+        static_cast<void>(HIP(GetDevice)(&number));
+    }
+    bool has_programs_error() const { return before_ != hipSuccess; }
+
+private:
+    hipError_t before_ = HIP(PeekAtLastError)();
+};
+
+using EventPair = std::array<hipEvent_t, 2>;
+
+// Both return whether the work can be timed. If not, its events must be given back.
+bool begin_timing(Launched<EventPair>& item, hipStream_t stream);
+bool end_timing(const Launched<EventPair>& item, hipStream_t stream);
+void give_back(const Launched<EventPair>& item);
+
+bool finish_item(Launched<EventPair>& item);
+using Items = PendingWork<EventPair, finish_item>;
+
+// Before a reset, which frees every event.
+void forget_current_device();
+
+}  // namespace fulcrum::plugins::devices
