@@ -35,14 +35,14 @@ compat::Host host_of_stand_ins() {
     const auto record = [](const collect::Options& options, const compat::Recorded& recorded) {
         return run(options, recorded);
     };
-    const auto report = [](const std::string& path) {
+    const auto report = [](const Words& paths) {
         ReportOptions options = settings_for_report();
-        options.paths = {path};
+        options.paths = paths;
         return run(options);
     };
-    const auto view = [](const std::string& path, bool may_open) {
+    const auto view = [](const Words& paths, bool may_open) {
         ViewOptions options = settings_for_view();
-        options.paths = {path};
+        options.paths = paths;
         options.opens = options.opens && may_open;
         return run(options);
     };

@@ -92,15 +92,13 @@ int run(const ViewOptions& options) {
 
 int run(const ExportOptions& options) {
     static const std::map<std::string, analysis::Profile (*)(const present::Export&)> writers = {
-        {"cobertura", present::export_cobertura},
-        {"coz", present::export_coz},
-        {"lcov", present::export_lcov},
-        {"folded", present::export_folded},
-        {"perfetto", present::export_perfetto},
-        {"pprof", present::export_pprof},
-        {"speedscope", present::export_speedscope},
+        {"cobertura", present::export_cobertura}, {"coz", present::export_coz},
+        {"lcov", present::export_lcov},           {"folded", present::export_folded},
+        {"perfetto", present::export_perfetto},   {"pprof", present::export_pprof},
+        {"rocpd", present::export_rocpd},         {"speedscope", present::export_speedscope},
         {"sqlite", present::export_sqlite}};
-    const bool is_text = options.format != "perfetto" && options.format != "pprof" && options.format != "sqlite";
+    const bool is_text = options.format != "perfetto" && options.format != "pprof" && options.format != "sqlite" &&
+                         options.format != "rocpd";
     if (options.output == "-" && !is_text && isatty(STDOUT_FILENO) != 0)
         throw Failure("{} is not text. Name a file with -o, or use a pipe.", options.format);
     Output output(not_an_input(options.output, options.paths));

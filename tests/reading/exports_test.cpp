@@ -59,6 +59,41 @@ TEST(Exports, PerfettoHasTracksSlicesFlowsCountersAndSamples) {
     EXPECT_FALSE(mentions(decoded(exported(traced_relay().recording, "perfetto", {"--thread", "first"})), "late_step"));
 }
 
+TEST(Exports, PerfettoSlicesHaveCategories) {
+    const std::string packets = decoded(exported(traced_relay().recording, "perfetto"));
+    const auto slices_of = [&](const std::string& category) {
+        std::smatch id;
+        EXPECT_TRUE(std::regex_search(packets, id, std::regex("1: (\\d+)\n +2: \"" + category + "\"")));
+        return count_of(packets, "\n    3: " + id.str(1) + "\n");
+    };
+    double regions = 0;
+    for (const Fields& region : traced_relay().list("regions")) regions += region["calls"];
+    EXPECT_EQ(slices_of("user"), regions);
+    EXPECT_GT(slices_of("pthread"), 0);
+    EXPECT_GE(count_of(packets, "\n    3: \\d+\n"), regions + traced_relay()["calls"]);
+}
+
+TEST(Exports, RocpdAnswersTheUsualQueries) {
+    const Path recording = source_path("../recordings/cuda-format-1.fulcrum");
+    const TraceReport expected = trace_report({recording});
+    const Path database = exported(recording, "rocpd");
+    const auto number = [&](const std::string& sql) { return std::stod(must({"sqlite3", database, sql})); };
+    const Fields kernel = expected.list("kernels").at(0);
+    EXPECT_EQ(must({"sqlite3", database, "SELECT name FROM top_kernels LIMIT 1"}), kernel.text("name") + "\n");
+    EXPECT_EQ(number("SELECT total_calls FROM top_kernels"), kernel["count"]);
+    EXPECT_NEAR(number("SELECT total_duration / 1e6 FROM top_kernels"), kernel["seconds"], 1e-9);
+    EXPECT_EQ(number("SELECT sum(size) FROM memory_copies WHERE src_agent_type = 'CPU' AND dst_agent_type = 'GPU'"),
+              expected.find("copies", "name", "copy to device")["bytes"]);
+    EXPECT_EQ(number("SELECT count(*) FROM regions WHERE name = 'main' AND category = 'host'"), 1);
+    EXPECT_NEAR(number("SELECT sum(percentage) FROM top"), 100, 1e-6);
+    EXPECT_EQ(number("SELECT count(*) FROM processes JOIN threads USING (pid) WHERE tid = pid"), 1);
+    EXPECT_GT(number("SELECT Busy FROM busy WHERE type = 'GPU'"), 0);
+    // Its tools find the tables by this ending.
+    EXPECT_EQ(number("SELECT count(*) FROM sqlite_master, rocpd_metadata WHERE type = 'table' AND tag = 'uuid' AND "
+                     "name LIKE 'rocpd%' || value"),
+              20);
+}
+
 TEST(Exports, FoldedStacksAddUpToTheReport) {
     const auto sum_under = [](const Path& folded, const std::string& name) {
         return std::stod(

@@ -13,7 +13,6 @@ namespace {
 
 using Measurements = std::vector<CozProfile::Measurement>;
 
-constexpr size_t largest_coz_file = 256 << 20;
 constexpr double coz_sample_period = millisecond;
 
 Nanos to_nanos(double time) { return static_cast<Nanos>(std::min(time, 1e18)); }

@@ -6,6 +6,8 @@
 
 namespace fulcrum::analysis {
 
+constexpr size_t largest_coz_file = 256 << 20;
+
 Profile profile_of(const CozProfile& coz);
 
 // Throws Failure.

@@ -11,8 +11,9 @@
 namespace fulcrum::present {
 
 // An absolute path cannot be taken for a URI.
-Database::Database(const std::string& path, std::string shown_as) : shown_as_(std::move(shown_as)) {
-    check(sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection_,
+Database::Database(const Output& output) : shown_as_(output.path()) {
+    if (output.draft_path().empty()) throw Failure("a database cannot go to a pipe or a device. Name a file with -o.");
+    check(sqlite3_open_v2(std::filesystem::absolute(output.draft_path()).c_str(), &connection_,
                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr));
 }
 

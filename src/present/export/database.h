@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/output.h"
 #include "present/formats/json.h"
 
 struct sqlite3;
@@ -15,13 +16,14 @@ namespace fulcrum::present {
 // Everything throws Failure.
 class Database {
 public:
-    Database(const std::string& path, std::string shown_as);
+    explicit Database(const Output& output);
     ~Database();
     Database(const Database&) = delete;
     Database& operator=(const Database&) = delete;
 
     void run(const char* statements);
 
+    // `table` may have a list of columns after its name.
     template <class... Values>
     void insert(std::string_view table, const Values&... values) {
         sqlite3_stmt* statement = inserter(table, sizeof...(values));

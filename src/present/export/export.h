@@ -10,6 +10,9 @@ struct Export {
     const analysis::Request& request;
     std::optional<analysis::TimeKind> time;  // For a format that holds only one. By default the recording's usual one.
     Output& output;
+    // For files that will be joined: what is added to every time, and a number that no other of them has.
+    Nanos origin = 0;
+    uint32_t part = 0;
 
     // For the formats that hold events. Throws Failure for a recording that has none.
     analysis::Profile stream_to(analysis::Sink& sink, analysis::Symbols& symbols, const char* format) const;
@@ -22,6 +25,7 @@ analysis::Profile export_folded(const Export& job);
 analysis::Profile export_lcov(const Export& job);
 analysis::Profile export_perfetto(const Export& job);
 analysis::Profile export_pprof(const Export& job);
+analysis::Profile export_rocpd(const Export& job);
 analysis::Profile export_speedscope(const Export& job);
 analysis::Profile export_sqlite(const Export& job);
 

@@ -1,8 +1,10 @@
 // Perfetto's native format: a stream of packets, which its reader sorts by time.
 #include <fmt/core.h>
 
+#include "analysis/mpi/call_arguments.h"
 #include "analysis/stream/stream.h"
 #include "base/source_paths.h"
+#include "present/export/categories.h"
 #include "present/export/export.h"
 #include "present/export/perfetto_fields.h"
 #include "present/export/perfetto_samples.h"
@@ -18,12 +20,22 @@ using protozero::pbf_writer;
 
 class TraceWriter : public analysis::Sink {
 public:
-    explicit TraceWriter(Output& output) : output_(output), samples_(symbols, output.buffer()) {
-        write_packet([](pbf_writer& packet) { packet.add_uint32(packet::sequence_flags, packet::clears_state); });
+    explicit TraceWriter(const Export& job)
+        : output_(job.output),
+          origin_(job.origin),
+          first_id_(uint64_t{job.part} << 32),
+          samples_(symbols, job.output.buffer()) {
+        write_packet([](pbf_writer& packet) {
+            packet.add_uint32(packet::sequence_flags, packet::clears_state | packet::needs_state);
+            pbf_writer data(packet, packet::interned_data);
+            for (uint32_t i = 0; i < category_names.size(); ++i)
+                intern_text(data, interned::event_categories, i + 1, category_names[i]);
+        });
     }
 
     analysis::Events begin_recording(const analysis::Recording& recording) override {
         using analysis::Event;
+        mpi_.emplace(recording);
         samples_.set_period(recording.catalog().start.period);
         return {Event::samples,     Event::call_entries, Event::calls,        Event::region_entries,
                 Event::regions,     Event::device_calls, Event::spans,        Event::edges,
@@ -32,22 +44,23 @@ public:
 
     void enter(const analysis::Call& call) override {
         if (call.depth >= deepest) return;
-        intern_name(call.function);
-        write_bound(call.began, track_of(call), call.function);
+        intern_name(call.function, call.is_region);
+        write_bound(call.began, track_of(call), call.function, categories_[call.function]);
     }
 
     void leave(const analysis::Call& call) override {
         if (call.depth >= deepest) return;
-        if (call.annotations.empty()) return write_bound(call.ended, track_of(call), 0);
-        write_event(call.ended, track_of(call), event::end, [&](pbf_writer& fields) {
-            for (const analysis::Annotation& one : call.annotations) annotate(fields, one);
-        });
+        if (categories_[call.function] == Category::mpi && mpi_)
+            return write_end(call, mpi_->of(symbols.threads[call.thread], call.ended));
+        write_end(call, call.annotations);
     }
 
     void sample(const analysis::Sample& sample) override {
         track(sample.thread, calls);
         if (sample.is_running()) {
-            samples_.write(sample);
+            analysis::Sample moved = sample;
+            moved.time += origin_;
+            samples_.write(moved);
             return output_.drain();
         }
         // Perfetto counts samples and does not weigh them, so a wait is a slice, named for the user's code that waits.
@@ -55,7 +68,7 @@ public:
         const auto place = [&](uint32_t at) { return symbols.places[symbols.stacks[at].place]; };
         while (node != 0 && !is_users_source(symbols.files[place(node).file].path)) node = symbols.stacks[node].caller;
         const uint32_t function = place(node != 0 ? node : sample.stack).function;
-        intern_name(function);
+        intern_name(function, false);
         const Nanos began = saturating_sub(sample.time, sample.weight);
         const uint32_t uuid = free_track(sample.thread, "off the processor", began);
         write_bound(take_turn(uuid, began), uuid, function);
@@ -145,25 +158,33 @@ private:
     template <class Fill>
     void write_event(Nanos time, uint32_t uuid, event::Type type, Fill fill) {
         write_packet([&](pbf_writer& packet) {
-            packet.add_uint64(packet::timestamp, time);
+            packet.add_uint64(packet::timestamp, origin_ + time);
             pbf_writer fields(packet, packet::track_event);
             fields.add_uint32(event::type, type);
-            fields.add_uint32(event::track_uuid, uuid);
+            fields.add_uint64(event::track_uuid, first_id_ + uuid);
             fill(fields);
         });
     }
 
     // The beginning of a slice, or with no function its end.
-    void write_bound(Nanos time, uint32_t uuid, uint32_t function) {
+    void write_bound(Nanos time, uint32_t uuid, uint32_t function, std::optional<Category> category = {}) {
         ShortPacket fields(trace_packet);
-        fields.add(packet::timestamp, time);
+        fields.add(packet::timestamp, origin_ + time);
         fields.add(packet::sequence_id, sequence);
         if (function != 0) fields.add(packet::sequence_flags, packet::needs_state);
         fields.begin_inner(packet::track_event);
         fields.add(event::type, function != 0 ? event::begin : event::end);
         if (function != 0) fields.add(event::name_iid, function);
-        fields.add(event::track_uuid, uuid);
+        if (category) fields.add(event::category_iids, static_cast<uint32_t>(*category) + 1);
+        fields.add(event::track_uuid, first_id_ + uuid);
         output_.write(fields.finish());
+    }
+
+    void write_end(const analysis::Call& call, std::span<const analysis::Annotation> annotations) {
+        if (annotations.empty()) return write_bound(call.ended, track_of(call), 0);
+        write_event(call.ended, track_of(call), event::end, [&](pbf_writer& fields) {
+            for (const analysis::Annotation& one : annotations) annotate(fields, one);
+        });
     }
 
     void write_counter(uint32_t process, const std::string& name, Nanos time, double value) {
@@ -181,7 +202,7 @@ private:
     void write_flow(Nanos time, uint32_t thread, const char* name, uint32_t field, std::optional<uint64_t> bytes) {
         write_event(time, track(thread, marks), event::instant, [&](pbf_writer& fields) {
             fields.add_string(event::name, name);
-            fields.add_fixed64(field, flows_);
+            fields.add_fixed64(field, first_id_ + flows_);
             if (bytes) annotate(fields, {"bytes", static_cast<int64_t>(*bytes)});
         });
     }
@@ -195,10 +216,10 @@ private:
             fields.add_string(annotation::string_value, as_utf8(*value));
     }
 
-    void intern_name(uint32_t function) {
-        if (function >= is_interned_.size()) is_interned_.resize(symbols.functions.size());
-        if (!is_interned_[function]) {
-            is_interned_[function] = true;
+    void intern_name(uint32_t function, bool is_region) {
+        if (function >= categories_.size()) categories_.resize(symbols.functions.size());
+        if (!categories_[function]) {
+            categories_[function] = category_of(symbols.functions[function], is_region);
             write_packet([&](pbf_writer& packet) {
                 packet.add_uint32(packet::sequence_flags, packet::needs_state);
                 pbf_writer data(packet, packet::interned_data);
@@ -213,8 +234,8 @@ private:
         busy_until_.push_back(0);
         write_packet([&](pbf_writer& packet) {
             pbf_writer fields(packet, packet::track_descriptor);
-            fields.add_uint32(track::uuid, uuid);
-            if (parent != 0) fields.add_uint32(track::parent_uuid, parent);
+            fields.add_uint64(track::uuid, first_id_ + uuid);
+            if (parent != 0) fields.add_uint64(track::parent_uuid, first_id_ + parent);
             fill(fields);
         });
         return uuid;
@@ -265,8 +286,11 @@ private:
     Nanos take_turn(uint32_t uuid, Nanos time) { return busy_until_[uuid] = std::max(busy_until_[uuid], time); }
 
     Output& output_;
+    Nanos origin_;
+    uint64_t first_id_;  // Of tracks and of flows.
     SampleWriter samples_;
-    std::vector<bool> is_interned_;  // By function.
+    std::optional<analysis::MpiArguments> mpi_;
+    std::vector<std::optional<Category>> categories_;  // By function, once its name has been written.
     uint64_t flows_ = 0;
     std::map<uint32_t, uint64_t> heaps_;   // Bytes, by the track of the process.
     std::vector<Nanos> busy_until_ = {0};  // By track.
@@ -280,7 +304,7 @@ private:
 }  // namespace fulcrum::present::perfetto
 
 fulcrum::analysis::Profile fulcrum::present::export_perfetto(const Export& job) {
-    perfetto::TraceWriter writer(job.output);
+    perfetto::TraceWriter writer(job);
     analysis::Request request = job.request;
     request.questions.keeps_path = true;
     analysis::Profile profile = Export{request, job.time, job.output}.stream_to(writer, writer.symbols, "perfetto");

@@ -23,6 +23,7 @@ enum Flag : uint8_t { clears_state = 1, needs_state = 2 };
 
 namespace event {
 enum : uint8_t {
+    category_iids = 3,
     debug_annotations = 4,
     type = 9,
     name_iid = 10,
@@ -50,6 +51,7 @@ enum : uint8_t { pid = 1, tid = 2, thread_name = 5, process_name = 6 };
 
 namespace interned {
 enum : uint8_t {
+    event_categories = 1,
     event_names = 2,
     function_names = 5,
     frames = 6,

@@ -1,5 +1,4 @@
 #include "analysis/stream/stream.h"
-#include "base/failure.h"
 #include "present/export/database.h"
 #include "present/export/export.h"
 #include "present/report/format.h"
@@ -47,7 +46,7 @@ CREATE TABLE predictions (progress_point TEXT, kind TEXT, function TEXT, file TE
 
 class TableWriter : public analysis::Sink {
 public:
-    explicit TableWriter(const Export& job) : job_(job), database_(job.output.draft_path(), job.output.path()) {}
+    explicit TableWriter(const Export& job) : job_(job), database_(job.output) {}
 
     analysis::Events begin_recording(const analysis::Recording& /*recording*/) override {
         using enum analysis::Event;
@@ -173,10 +172,6 @@ private:
 
 }  // namespace
 
-analysis::Profile export_sqlite(const Export& job) {
-    if (job.output.draft_path().empty())
-        throw Failure("a database cannot go to a pipe or a device. Name a file with -o.");
-    return TableWriter(job).write();
-}
+analysis::Profile export_sqlite(const Export& job) { return TableWriter(job).write(); }
 
 }  // namespace fulcrum::present
