@@ -8,7 +8,8 @@ namespace {
 
 using Command = int (*)(Invocation&, const Words&);
 
-constexpr std::array<std::pair<const char*, Command>, 7> endings = {{{"-run", run_command},
+constexpr std::array<std::pair<const char*, Command>, 8> endings = {{{"-run", run_command},
+                                                                     {"-attach", attach_command},
                                                                      {"-sample", sample_command},
                                                                      {"-instrument", instrument_command},
                                                                      {"", instrument_command},

@@ -13,10 +13,13 @@ TEST(Run, WritesTheTraceAndTheProfileWhereScriptsLook) {
     EXPECT_FALSE(mentions(result.err, "warning"));
     const std::string folder = R"(rocprofsys-.*-output/\d{4}-\d\d-\d\d_\d\d\.\d\d/)";
     EXPECT_TRUE(mentions(contents(job.file(folder + R"(perfetto-trace-\d+\.proto)")), "inner"));
-    EXPECT_TRUE(mentions(contents(job.file(folder + R"(wall_clock-\d+\.txt)")),
-                         "| |0>>> |_inner |    20 |     1 | wall_clock | sec "));
+    EXPECT_EQ(rows_of(job.file(folder + R"(wall_clock-\d+\.txt)")),
+              (Words{"|0>>> " + annotated().filename().string() + " 1", "|0>>> |_step 20", "|0>>>   |_inner 20"}));
+    EXPECT_EQ(
+        query(job.file(folder + R"(rocpd-\d+\.db)"), "SELECT category, count(*) FROM regions WHERE name = 'inner'"),
+        "user|20\n");
     EXPECT_EQ(fields_of(contents(
-                  job.file(folder + R"(wall_clock-\d+\.json)")))["timemory/wall_clock/ranks/0/graph/0/entry/laps"],
+                  job.file(folder + R"(wall_clock-\d+\.json)")))["timemory/wall_clock/ranks/0/graph/1/entry/laps"],
               20);
     EXPECT_EQ(job.run({"rocprof-sys-run", "--", "no-such-program"}).status, 127);
 }
@@ -70,7 +73,7 @@ TEST(Run, ReadsConfigFilesInEveryForm) {
     EXPECT_TRUE(mentions(job.run({"rocprof-sys-sample", "-c", "made.cfg", "--sampling-wait", "2",
                                   "--sampling-cputime-freq", "90", "--", "true"})
                              .err,
-                         "--frequency 90 --delay 2"));
+                         "--frequency 90 --sample-delay 2"));
     write_file(job.folder / "bad.cfg", "\nTRACE ON\n");
     EXPECT_TRUE(
         mentions(job.run({"rocprof-sys-run", "-c", "bad.cfg", "--", "true"}).err, "bad.cfg:2: expected NAME = VALUE"));
@@ -84,8 +87,26 @@ TEST(Run, GivesEachRankItsFiles) {
         const Job job;
         const Result result = job.run(words);
         EXPECT_EQ(count_of(result.err, "the same as"), 1) << result.err;
-        job.file(".*/perfetto-trace-0.proto");
-        EXPECT_TRUE(mentions(contents(job.file(".*/wall_clock-1.txt")), "MPI_Allreduce"));
+        EXPECT_TRUE(mentions(contents(job.file(".*/wall_clock-1.txt")), "| |0>>> |_MPI_Allreduce"));
+
+        // Joined with cat, the files must share a clock, and no track.
+        const auto packets = [&](int rank, const std::string& script) {
+            return must({"sh", "-c", R"(protoc --decode_raw <"$0" | )" + script,
+                         job.file(".*/perfetto-trace-" + std::to_string(rank) + ".proto")});
+        };
+        const std::string tracks = "grep -A1 '^  60 {' | grep '^    1: '";
+        std::istringstream of_second(packets(1, tracks));
+        const std::string of_first = packets(0, tracks);
+        for (std::string line; std::getline(of_second, line);) EXPECT_FALSE(mentions(of_first, line + "\n"));
+        const auto last_meeting = [&](int rank, const std::string& edge) {
+            return std::stoll(query(job.file(".*/rocpd-" + std::to_string(rank) + ".db"),
+                                    "SELECT max(" + edge + ") FROM regions WHERE name = 'MPI_Allreduce'"));
+        };
+        for (const int rank : {0, 1}) {
+            // A collector that is preempted between reading its two clocks is out by that long.
+            EXPECT_LT(last_meeting(rank, "start"), last_meeting(1 - rank, "\"end\"") + 50'000'000);
+            EXPECT_NE(packets(rank, "grep '^  8: " + std::to_string(last_meeting(rank, "start")) + "$'"), "");
+        }
     }
 }
 
@@ -99,12 +120,32 @@ TEST(Instrument, WritesALauncherThatTracesTheChosenFunctions) {
     EXPECT_EQ(job.run({"ROCPROFSYS_OUTPUT_PATH=alone", "./my app.inst", "rounds", "7"}).status, 3);
     job.run({"rocprof-sys-run", "-o", "under", "--", "./my app.inst", "rounds", "7"});
     for (const std::string folder : {"alone", "under"}) {
-        const std::string profile = contents(job.file(folder + "/.*/wall_clock-.*txt"));
-        EXPECT_TRUE(mentions(profile, "| |0>>> heavy   |     7 |"));
-        EXPECT_FALSE(mentions(profile, "light"));
+        EXPECT_EQ(rows_of(job.file(folder + "/.*/wall_clock-.*txt")),
+                  (Words{"|0>>> my app.inst 1", "|0>>> |_step 7", "|0>>>   |_inner 7", "|0>>>     |_heavy 7"}));
     }
     EXPECT_TRUE(mentions(job.run({"rocprof-sys-instrument", "-o", annotated(), "--", annotated()}).err,
                          "is the program itself"));
+}
+
+TEST(Instrument, IncludingSparesOnlyWhatItNamesFromTheLimitOnSize) {
+    const Path program = build_text("small.c", R"(#include <stdlib.h>
+void inner(void) {}
+void outer(void) { inner(); }
+void allocates(void) { free(malloc(1)); }
+void named(void) {}
+void unrelated(void) {}
+int main(void) { outer(); allocates(); named(); unrelated(); }
+)",
+                                    {"gcc", "-O0", "-g", "-fno-builtin"});
+    const Job job;
+    const Result result =
+        job.run({"ROCPROFSYS_PROFILE=on", "ROCPROFSYS_TIMEMORY_COMPONENTS=wall_clock,trip_count",
+                 "rocprof-sys-instrument", "-i", "256", "--caller-include", "^inner$", "--caller-include", "^malloc$",
+                 "-I", "^named", "--label", "file", "line", "--", program});
+    EXPECT_FALSE(mentions(result.err, "warning")) << result.err;
+    EXPECT_EQ(rows_of(job.file(".*/trip_count-.*txt")),
+              (Words{"|0>>> small 1", "|0>>> |_outer [small.c:3] 1", "|0>>> |_allocates [small.c:4] 1",
+                     "|0>>> |_named [small.c:5] 1"}));
 }
 
 TEST(Instrument, LaunchersAreNotConfusedWithAnythingElse) {
@@ -121,11 +162,23 @@ TEST(Instrument, LaunchersAreNotConfusedWithAnythingElse) {
 
 TEST(Instrument, CoverageHasExactCounts) {
     const Job job;
-    job.run({"omnitrace-instrument", "-M", "coverage", "--", annotated(), "rounds", "5"});
+    const Result result =
+        job.run({"omnitrace-instrument", "-M", "coverage", "-E", "::", "--", annotated(), "rounds", "5"});
+    EXPECT_TRUE(mentions(result.err, "function coverage ::  66.67%")) << result.err;
     const Fields covered = fields_of(contents(job.file("omnitrace-.*/coverage-.*json")));
     EXPECT_EQ(covered.find("omnitrace/coverage/details", "function", "heavy")["count"], 5);
     EXPECT_EQ(covered.find("omnitrace/coverage/details", "function", "never").text("count"), "0");
     EXPECT_TRUE(contents(job.file(".*/coverage-.*txt")).starts_with("       5  "));
+    const std::string script = R"(import omnitrace, sys
+c = omnitrace.coverage
+both = c.concat(c.load(sys.argv[1])[1], c.load(sys.argv[1])[1])
+c.save(c.get_summary(both), both, "sum")
+summary, rows = c.load("sum.json")
+print(c.get_top(rows, 1)[0].count, c.get_bottom(rows)[0].function, summary.size, summary.get_uncovered_functions())
+)";
+    const Result summed = job.run({"PYTHONPATH=" + (compat_prefix() / "lib/python/site-packages").string(), "python3",
+                                   "-c", script, job.file(".*/coverage-.*json")});
+    EXPECT_EQ(summed.out, "10 never 3 {'never'}\n") << summed.err;
 }
 
 TEST(Causal, ResultsAccumulateAndOpenAgain) {
@@ -160,6 +213,10 @@ TEST(Coz, RunsAndPlots) {
     EXPECT_TRUE(contents(job.file("profile.jsonl")).starts_with(R"({"type":"startup")"));
     const std::string plotted = job.run({"coz", "plot", "--text"}).out;
     for (const std::string& part : Words{line, "\"coz round\""}) EXPECT_TRUE(mentions(plotted, part));
+    EXPECT_EQ(plotted, job.run({fulcrum_path(), "report", "profile.fulcrum"}).out);
+    job.run({"cp", "profile.jsonl", "moved.jsonl"});
+    EXPECT_TRUE(
+        mentions(job.run({"coz", "plot", "--text", "-i", "profile.jsonl", "-i", "moved.jsonl"}).out, "moved.jsonl"));
     EXPECT_TRUE(mentions(job.run({"coz", "plot", "--no-browser", "-p", "80"}).err, "-p has no equivalent"));
     EXPECT_TRUE(mentions(contents(job.file("profile.html")), "<html"));
 }

@@ -69,6 +69,8 @@ TEST(PythonPackage, MarksChooseWhatIsTraced) {
         EXPECT_EQ(traced.function("inside")["calls"], 2);
         EXPECT_EQ(traced.has_function("outside"), !only_marked);
         EXPECT_FALSE(traced.has_function("hidden"));
+        EXPECT_EQ(traced.function("marked")["calls"], 2);
+        EXPECT_GE(traced.function("marked")["self_seconds"], 0.1) << "the time of what is hidden is its caller's";
         EXPECT_EQ(traced.region("part")["calls"], 2);
         EXPECT_EQ(
             count_of(job.run({packages, "python3", source_path("annotated.py")}).err, "records nothing by itself"), 1);

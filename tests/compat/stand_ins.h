@@ -45,6 +45,18 @@ struct Job {
     }
 };
 
+// The label and the count of each row of a text profile.
+inline Words rows_of(const Path& profile) {
+    static const std::regex row(R"(\| (\|?\d*>>> .*?) +\| +(\d+) \|)");
+    const std::string text = contents(profile);
+    Words rows;
+    for (std::sregex_iterator next(text.begin(), text.end(), row), end; next != end; ++next)
+        rows.push_back(next->str(1) + " " + next->str(2));
+    return rows;
+}
+
+inline std::string query(const Path& database, const std::string& sql) { return must({"sqlite3", database, sql}); }
+
 inline size_t count_of(const std::string& text, const std::string& part) {
     size_t count = 0;
     for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;

@@ -3,6 +3,7 @@
 #include "compat/settings/config_files.h"
 #include "compat/settings/flags.h"
 #include "compat/settings/placeholders.h"
+#include "compat/settings/presets.h"
 #include "fuzz/targets.h"
 #include "settings/setting.h"
 
@@ -23,6 +24,11 @@ void fuzz_config(Input input) {
     constexpr std::array<compat::Flag, 2> flags = {{{"-T --trace", "TRACE"}, {"-o --output"}}};
     static const compat::Placeholders placeholders({"./app", "a/b"}, "app", std::nullopt, "now");
     compat::Settings settings;
+    if (input[0] == 'p') {
+        compat::offer_preset_file(input.substr(1), "a.json", settings);
+        compat::preset_file_of(settings);
+        return;
+    }
     for (const compat::Assignment& one : compat::parse_config(input.substr(1), input[0] == 'j'   ? "a.json"
                                                                                : input[0] == 'x' ? "a.xml"
                                                                                                  : "a.cfg")
@@ -36,6 +42,8 @@ void fuzz_config(Input input) {
 
 Words config_seeds() {
     return {
+        R"(p{"sampling": {"enabled": true, "frequency_hz": {"value": 5}}, "hardware_counters": {"enabled": true,
+            "papi_events": ["a", 1]}, "domains": {"gpu": {"metrics": {"busy": {"enabled": true}}}}})",
         "t$A = $env:HOME\n$env:B = 1\nROCPROFSYS_OUTPUT_PATH = \"${A}/%tag%-%p$env{B}%cfg{MODE}%%arg7%\" # "
         "c\nmode=-To=3 --x y\n",
         R"(j{"omnitrace":{"metadata":{"settings":{"OMNITRACE_TRACE":{"value":true},"B":[1,"a"]}}}})",

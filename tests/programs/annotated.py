@@ -1,6 +1,7 @@
 """Written against the Python package of rocprof-sys."""
 
 import sys
+import time
 
 import rocprofsys
 
@@ -14,7 +15,8 @@ def outside():
 
 
 def hidden():
-    return sum(range(100))
+    time.sleep(0.06)
+    inside()
 
 
 @rocprofsys.profile()

@@ -26,7 +26,7 @@ function(fulcrum_stand_in COMMAND P PACKAGE version)
         fulcrum_link(fulcrum/compat/${library} "${public}/lib/lib${COMMAND}-${name}")
     endforeach()
 
-    foreach(ending "" -run -sample -instrument -causal -avail -python)
+    foreach(ending "" -run -sample -instrument -attach -causal -avail -python)
         fulcrum_link(fulcrum "${public}/bin/${COMMAND}${ending}")
     endforeach()
     foreach(header categories types user causal causal_api)

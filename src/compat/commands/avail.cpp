@@ -183,6 +183,7 @@ std::string listing(Invocation& call) {
     const bool all = settings.truth("--all");
     if (settings.truth("--components") || all) {
         text += table_of({{"wall_clock", "true", "fulcrum trace", "timing"},
+                          {"trip_count", "true", "fulcrum trace", "timing"},
                           {"sampling_wall_clock", "true", "--sample", "sampling"},
                           {"sampling_cpu_clock", "true", "--sample", "sampling"},
                           {"sampling_percent", "true", "--sample", "sampling"}},

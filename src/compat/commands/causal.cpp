@@ -32,6 +32,7 @@ constexpr auto causal_flags = std::to_array<Flag>({
     {"-g --generate-configs"},
     {"-c --config", "CONFIG_FILE"},
     {"--no-defaults"},
+    {"--monochrome"},
     {"-v --verbose", "VERBOSE"},
 });
 
@@ -136,13 +137,19 @@ Translation translate_causal(Invocation& call) {
                         static_cast<double>(std::max<size_t>(groups, 1));
     if (runs > 1) translation.set_runs(runs);
     translation.set("--whole-runs", causal.whole_runs, runs > 1 && settings.truth("CAUSAL_END_TO_END"));
+    if (runs <= 1 && settings.truth("CAUSAL_END_TO_END"))
+        call.warn(settings.origin_of("CAUSAL_END_TO_END") +
+                  " compares whole runs, so it has no effect on one. Ask for more with -n, such as -n 20.");
+    causal.on_start = [&call, is_first = true]() mutable {
+        if (std::exchange(is_first, false)) call.say("Starting causal experiment #1");
+    };
 
     translation.finish = [&call, names, name,
                           resets = settings.truth("CAUSAL_FILE_RESET")](const analysis::Request& request) {
         const analysis::Profile profile = analysis::analyse(request);
         save_coz_profile(profile, names.path_of(name + ".coz"), false, resets);
         save_experiments(profile, call.product, names.path_of(name + ".json"), resets);
-        call.say(fmt::format("wrote {} and its .json", names.path_of(name + ".coz")));
+        for (const char* ending : {".json", ".coz"}) call.announce(names.path_of(name + ending));
     };
     return translation;
 }
@@ -153,6 +160,7 @@ int causal_command(Invocation& call, const Words& words) {
     call.open_launcher();
     call.settings.offer("MODE", {"causal"});
     call.settings.words("--launcher");
+    if (call.settings.truth("--monochrome")) setenv("NO_COLOR", "1", 0);
     call.read_variables();
     if (!call.settings.truth("--no-defaults")) {
         for (const char* name : {"TIME_OUTPUT", "USE_PID"}) call.settings.offer(name, {"off"});

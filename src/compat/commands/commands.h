@@ -9,6 +9,7 @@ namespace fulcrum::compat {
 int run_command(Invocation& call, const Words& words);
 int sample_command(Invocation& call, const Words& words);
 int instrument_command(Invocation& call, const Words& words);
+int attach_command(Invocation& call, const Words& words);
 int causal_command(Invocation& call, const Words& words);
 int python_command(Invocation& call, const Words& words);
 int avail_command(Invocation& call, const Words& words);
@@ -19,6 +20,9 @@ int coz_plot_command(Invocation& call, const Words& words);
 void adopt_launcher(Invocation& call, const Words& flags);
 // What -I, -E, -R, -MI, -ME, -MR, -i and -r choose, for a trace or for coverage.
 collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage);
+
+// Switches on the files of these formats, and off all others. `flag` is where they were named.
+void offer_output_formats(Settings& settings, const std::string& flag);
 
 // Which functions a trace takes, if any.
 enum class Functions : uint8_t { none, chosen, python };

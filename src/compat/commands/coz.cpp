@@ -1,11 +1,15 @@
 // `coz run` and `coz plot`.
 #include <cmath>
+#include <regex>
 
+#include "analysis/coz/coz_import.h"
+#include "analysis/reader/catalog.h"
 #include "base/failure.h"
 #include "base/files.h"
 #include "compat/commands/commands.h"
 #include "compat/results/results.h"
 #include "present/formats/json.h"
+#include "recording/file_names.h"
 
 namespace fulcrum::compat {
 namespace {
@@ -44,7 +48,7 @@ CodePatterns scope_of(Invocation& call) {
 
 std::vector<unsigned> fixed_speedups(Settings& settings) {
     std::vector<unsigned> percents;
-    for (const std::string& word : settings.list("COZ_FIXED_SPEEDUP", ",")) {
+    for (const std::string& word : split(settings.text("COZ_FIXED_SPEEDUP"), " ,")) {
         const double percent = number_in(word).value_or(-1);
         if (percent < 0 || percent > 100 || percent != std::floor(percent))
             throw Failure("{} is {}. Give a whole percentage from 0 to 100.", settings.origin_of("COZ_FIXED_SPEEDUP"),
@@ -54,10 +58,38 @@ std::vector<unsigned> fixed_speedups(Settings& settings) {
     return percents;
 }
 
+// A profile of Coz's holds less than the recordings that it was written from. So if all of those are beside it, they
+// are plotted in its place, and the plot agrees with the runs' own reports.
+Words sources_of(const std::string& input) {
+    const std::filesystem::path first = std::filesystem::path(input).replace_extension(".fulcrum");
+    if (first == input || !std::filesystem::exists(first) || !analysis::is_coz_profile(input)) return {input};
+    static const std::regex startup(R"((?:startup\ttime=|\{"type":"startup","time":)(\d+)\}?)");
+    std::set<std::string> runs;
+    const std::string text = read_text(input, analysis::largest_coz_file);
+    for (const std::string_view line : lines_of(text)) {
+        if (line.substr(0, 20).find("startup") == std::string_view::npos) continue;
+        std::cmatch match;
+        if (line.size() > 100 || !std::regex_match(line.begin(), line.end(), match, startup)) return {input};
+        runs.insert(match.str(1));
+    }
+    Words found;
+    for (unsigned number = 0; !runs.empty(); ++number) {
+        const std::string path = number == 0 ? first.string() : recording::numbered(first, number);
+        try {
+            recording::Reader reader(analysis::locate_recordings({path}).at(0));
+            if (runs.erase(std::to_string(analysis::Catalog(reader).start.realtime)) != 0) found.push_back(path);
+        } catch (const Failure&) {
+            return {input};
+        }
+    }
+    return found.empty() ? Words{input} : found;
+}
+
 }  // namespace
 
 int coz_run_command(Invocation& call, const Words& words) {
     Settings& settings = call.settings;
+    call.repeats = Repeats::last;
     call.read_words(words, coz_run_flags, "---");
     call.require_command();
     call.read_variables("COZ_");
@@ -74,7 +106,7 @@ int coz_run_command(Invocation& call, const Words& words) {
     translation.set("--by", causal.by, collect::Granularity::line, "line");
     translation.set("--scope-", causal.scope, scope_of(call));
     translation.set("--progress", causal.progress, settings.list("COZ_PROGRESS_POINTS", "\t"));
-    translation.set("--line", causal.lines, settings.words("COZ_FIXED_LINE"));
+    translation.set("--line", causal.lines, split(settings.text("COZ_FIXED_LINE"), ""));
     translation.set_speedups(fixed_speedups(settings));
     if (settings.truth("COZ_END_TO_END"))
         call.warn(settings.origin_of("COZ_END_TO_END") +
@@ -91,28 +123,33 @@ int coz_run_command(Invocation& call, const Words& words) {
 
 int coz_plot_command(Invocation& call, const Words& words) {
     Settings& settings = call.settings;
+    call.repeats = Repeats::last;
     call.read_words(words, coz_plot_flags, "");
     settings.offer("--input", {std::filesystem::exists("profile.jsonl") || !std::filesystem::exists("profile.coz")
                                    ? "profile.jsonl"
                                    : "profile.coz"});
-    const std::string input = settings.text("--input");
+    const Words inputs = sources_of(settings.text("--input"));
+    const auto explain = [&](Words command) {
+        command.insert(command.end(), inputs.begin(), inputs.end());
+        call.explain(command);
+    };
     const bool is_text = settings.truth("--text");
     const bool may_open = !settings.truth("--no-browser");
     const bool writes_json = settings.has("--json");
     if (writes_json) {
         if (settings.text("--json").empty()) throw Failure("--json needs the name of a file.");
-        save(settings.text("--json"), present::json_text(present::report_on(analysis::analyse({{input}}))));
+        save(settings.text("--json"), present::json_text(present::report_on(analysis::analyse({inputs}))));
     }
     if (is_text) {
-        call.explain({"report", input});
-        return call.host.report(input);
+        explain({"report"});
+        return call.host.report(inputs);
     }
     if (writes_json) {
-        call.explain({"report", "--json", input});
+        explain({"report", "--json"});
         return 0;
     }
-    call.explain(may_open ? Words{"view", input} : Words{"view", input, "--no-open"});
-    return call.host.view(input, may_open);
+    explain(may_open ? Words{"view"} : Words{"view", "--no-open"});
+    return call.host.view(inputs, may_open);
 }
 
 }  // namespace fulcrum::compat

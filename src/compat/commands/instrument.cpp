@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "collect/launch/program.h"
+#include "collect/proc.h"
 #include "compat/commands/commands.h"
 #include "compat/commands/launcher.h"
 #include "compat/results/results.h"
@@ -31,7 +32,10 @@ constexpr auto instrument_flags = std::to_array<Flag>({
     {"--caller-include"},
     {"-i --min-instructions"},
     {"-r --min-address-range"},
+    {"--exe-only"},
+    {"--label"},
     {"--simulate"},
+    {"--dump-info"},
     {"--print-available"},
     {"--print-instrumented"},
     {"--print-excluded"},
@@ -89,6 +93,21 @@ void print_list(Invocation& call, const collect::Listing& listing, const std::st
     call.host.print(fmt::format("# {}\n{}\n", kind, fmt::join(rows, "\n")));
 }
 
+// Those that are in the listing only because they call something.
+void name_forced_callers(Invocation& call, const std::string& program, const collect::Listing& listing) {
+    collect::TraceOptions without = chosen_functions(call, false);
+    if (std::exchange(without.kept.callees, {}).empty()) return;
+    const collect::Listing fewer = collect::list_functions(program, without);
+    for (size_t i = 0; i < std::min(fewer.modules.size(), listing.modules.size()); ++i) {
+        const auto& before = fewer.modules[i].functions;
+        const auto& after = listing.modules[i].functions;
+        for (size_t k = 0; k < std::min(before.size(), after.size()); ++k) {
+            if (!before[k].reason.empty() && after[k].reason.empty())
+                call.say(fmt::format("[function][Forcing] caller-include-regex :: '{}'", after[k].name));
+        }
+    }
+}
+
 void report_functions(Invocation& call, const std::string& program, const FileNames& names) {
     Words formats =
         call.settings.has("--print-format") ? call.settings.list("--print-format", ",") : Words{"txt", "json"};
@@ -96,6 +115,7 @@ void report_functions(Invocation& call, const std::string& program, const FileNa
         call.warn("--print-format xml has no equivalent in fulcrum, and is ignored.");
     const collect::Listing listing = collect::list_functions(program, chosen_functions(call, false));
     for (const std::string& warning : listing.warnings) call.warn(warning);
+    if (call.verbosity() >= 2) name_forced_callers(call, program, listing);
     for (const std::string kind : {"available", "instrumented", "excluded", "overlapping", "coverage"}) {
         save_function_list(listing, call.product, kind, formats, names);
         if (call.settings.has("--print-" + kind)) print_list(call, listing, kind);
@@ -131,7 +151,7 @@ void write_output(Invocation& call, const fs::path& program, const fs::path& out
     for (const GivenFlag& given : call.flags) {
         const std::string name = given.flag != nullptr ? split(given.flag->spellings, " ").back() : "";
         if (name.empty() || name == "--output" || name.starts_with("--print") || name == "--instrument-loops" ||
-            name == "--error" || name == "--verbose")
+            name == "--error" || name == "--verbose" || name == "--dump-info")
             continue;
         launcher.flags.push_back(given.typed);
         for (const std::string& value : given.values)
@@ -154,23 +174,24 @@ collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage) {
     chosen.code.excluded_functions = settings.words("--function-exclude");
     add_modules(call, "--module-exclude", chosen.code.excluded_modules, chosen.code.excluded_files);
     add_modules(call, "--module-restrict", chosen.code.modules, chosen.code.files);
-    // All that is not excluded is taken, so to include something only undoes the limits on size.
-    bool includes = false;
-    for (const char* flag : {"--function-include", "--module-include", "--caller-include"})
-        includes = !settings.words(flag).empty() || includes;
+    const std::string program = "^" + quoted_pattern(file_name(call.command[0])) + "$";
+    const bool is_restricted = !chosen.code.modules.empty() || settings.truth("--exe-only");
+    if (settings.truth("--exe-only")) chosen.code.modules = {program};
+    // All that is not excluded is taken, so to include something only spares it from the limits on size.
+    chosen.kept = {.functions = settings.words("--function-include"), .callees = settings.words("--caller-include")};
+    add_modules(call, "--module-include", chosen.kept.modules, chosen.kept.files);
     if (is_coverage) return chosen;
 
-    const bool is_restricted = !chosen.code.modules.empty();
-    Words taken_anyway;
-    add_modules(call, "--module-include", chosen.code.modules, taken_anyway);
-    if (!is_restricted && !chosen.code.modules.empty())
-        chosen.code.modules.push_back("^" + quoted_pattern(file_name(call.command[0])) + "$");
+    std::ranges::copy(chosen.kept.modules, std::back_inserter(chosen.code.modules));
+    if (!is_restricted && !chosen.code.modules.empty()) chosen.code.modules.push_back(program);
     chosen.code.functions = settings.words("--function-restrict");
     chosen.every_call = !chosen.code.functions.empty();
     constexpr double bytes_of_instruction = 4;
-    const double size =
-        std::max(settings.number("--min-instructions") * bytes_of_instruction, settings.number("--min-address-range"));
-    if (!includes && chosen.code.functions.empty()) chosen.min_size = static_cast<uint64_t>(size);
+    const double usual = settings.number("DEFAULT_MIN_INSTRUCTIONS");
+    const double instructions = settings.has("--min-instructions") ? settings.number("--min-instructions") : usual;
+    const double size = std::max(instructions * bytes_of_instruction, settings.number("--min-address-range"));
+    // Python's functions have no size.
+    if (chosen.code.functions.empty() && call.lead.empty()) chosen.min_size = static_cast<uint64_t>(size);
     return chosen;
 }
 
@@ -182,7 +203,8 @@ int instrument_command(Invocation& call, const Words& words) {
     call.read_config_files();
     if (settings.has("--pid")) {
         if (call.tag.empty()) call.tag = settings.text("--pid");
-        return profile_program(call, Functions::none);
+        call.command = {collect::program_of(static_cast<int>(std::min(settings.number("--pid"), double{INT32_MAX})))};
+        return call.record(translate_by_mode(call, Functions::chosen));
     }
     call.require_command();
     call.open_launcher();
@@ -192,8 +214,9 @@ int instrument_command(Invocation& call, const Words& words) {
     const bool only_prepares = settings.truth("--simulate") || settings.has("--output");
     const fs::path output = settings.has("--output") ? output_path(settings, program) : "";
     if (!output.empty()) call.tag = tag_of(output);
-    const bool wants_lists =
-        std::ranges::any_of(call.flags, [](const GivenFlag& one) { return one.typed.starts_with("--print-"); });
+    const bool wants_lists = settings.truth("--dump-info") || std::ranges::any_of(call.flags, [](const GivenFlag& one) {
+                                 return one.typed.starts_with("--print-");
+                             });
     if (only_prepares || wants_lists) report_functions(call, program, names_of_lists(call));
     if (!only_prepares) return profile_program(call, Functions::chosen);
 

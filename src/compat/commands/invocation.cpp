@@ -17,16 +17,20 @@ void Invocation::read_words(const Words& words, std::span<const Flag> known, std
         parting == words.end() && !separator.empty() && !words.empty() && !words[0].starts_with("-");
     const Words own(words.begin(), is_all_command ? words.begin() : parting);
     command = is_all_command ? words : Words(parting == words.end() ? parting : parting + 1, words.end());
-    if (!command.empty()) tag = tag_of(command[0]);
+    if (!command.empty()) {
+        tag = tag_of(command[0]);
+        program_name = file_name(command[0]);
+    }
     const auto asks = [&](const char* flag) { return std::ranges::count(own, flag) != 0; };
     if (asks("--version")) throw Answered{host.print(fmt::format("{} (fulcrum {})\n", name_, FULCRUM_VERSION))};
-    if (asks("--help") || asks("-h") || asks("-?"))
+    const bool asks_topic = std::ranges::any_of(own, [](const std::string& one) { return one.starts_with("--help="); });
+    if (asks_topic || asks("--help") || asks("-h") || asks("-?"))
         throw Answered{host.print(fmt::format(
             "Usage: {} [FLAG...]{}\n\nThis is fulcrum, which translates these flags, shown with the settings that they "
             "stand for.\nIt names whatever has no equivalent. docs/migration.md has the details.\n\n{}",
             name_, separator.empty() ? "" : fmt::format(" {} PROGRAM [ARG...]", separator), describe_flags(known)))};
     flags = parse_flags(own, known);
-    offer_flags(flags, settings);
+    offer_flags(flags, settings, repeats);
 }
 
 void Invocation::read_variables(std::string_view prefix) {
@@ -61,6 +65,8 @@ std::optional<Words> Invocation::open_launcher() {
                 "{} is a launcher that stands in the place of the program which it runs. Build that program again, and "
                 "keep the two apart.",
                 launcher->program);
+        launcher_name = file_name(word);
+        program_name = file_name(launcher->program);
         tag = tag_of(std::exchange(word, launcher->program));
         return launcher->flags;
     }
@@ -95,6 +101,12 @@ std::string Invocation::recording_path(FileNames names, const std::string& name)
 
 void Invocation::say(const std::string& text) const {
     if (!rank || rank->record.rank == 0) host.say(text);
+}
+
+int Invocation::verbosity() {
+    if (settings.words("VERBOSE").empty()) return 1;
+    const std::optional<double> level = number_in(settings.text("VERBOSE"));
+    return static_cast<int>(std::clamp(level ? *level : settings.truth("VERBOSE") ? 1.0 : 0.0, -1.0, 9.0));
 }
 
 void Invocation::explain(const Words& arguments) const {

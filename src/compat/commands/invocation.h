@@ -43,6 +43,9 @@ public:
     // Of a job, only the first rank speaks.
     void say(const std::string& text) const;
     void warn(const std::string& text) const { say("warning: " + text); }
+    // In the words of rocprof-sys, since scripts look for them.
+    void announce(const std::string& path) const { say("Outputting '" + path + "'"); }
+    int verbosity();
     // Says what had no effect, and which command of fulcrum's does the same.
     void explain(const Words& arguments) const;
     // Adds the program, runs it, and writes the files. Returns the program's status.
@@ -56,6 +59,9 @@ public:
     Words command;
     Words lead;  // What runs the command, and is no part of its placeholders.
     std::string tag;
+    std::string launcher_name;  // If one stood for the program.
+    std::string program_name;
+    Repeats repeats = Repeats::first;
     bool is_rehearsal = false;  // Nothing will be run.
 
 private:

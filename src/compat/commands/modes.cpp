@@ -1,22 +1,37 @@
-// From settings to a run of `fulcrum trace` or `fulcrum coverage`, and from its recording to their files.
+// From settings to a run of `fulcrum trace` or `fulcrum coverage`.
 #include <fmt/format.h>
+
+#include <set>
 
 #include "collect/launch/program.h"
 #include "collect/metrics/event_sampler.h"
+#include "collect/metrics/machine_readings.h"
 #include "compat/commands/commands.h"
+#include "compat/commands/trace_files.h"
 #include "compat/results/results.h"
 #include "compat/settings/catalogue.h"
-#include "present/export/export.h"
 
 namespace fulcrum::compat {
 namespace {
 
-// A run has one window, for calls and samples alike.
-double edge_of_window(Settings& settings, const std::string& name, bool is_for_samples) {
-    const std::string leader =
-        is_for_samples && settings.number("TRACE" + name) == 0 ? "SAMPLING" + name : "TRACE" + name;
-    if (settings.peek("SAMPLING" + name) == settings.peek(leader)) settings.words("SAMPLING" + name);
-    return settings.number(leader);
+// The samples may have a shorter window than the trace, within it.
+void set_windows(Translation& translation, Invocation& call, bool samples) {
+    Settings& settings = call.settings;
+    const double delay = settings.number("TRACE_DELAY");
+    translation.set_delay(delay);
+    translation.set_duration(settings.number("TRACE_DURATION"));
+    if (!samples) {
+        // -w and -d stand for both windows.
+        for (const std::string edge : {"_DELAY", "_DURATION"}) {
+            if (settings.peek("SAMPLING" + edge) == settings.peek("TRACE" + edge)) settings.words("SAMPLING" + edge);
+        }
+        return;
+    }
+    const double own_delay = settings.number("SAMPLING_DELAY");
+    if (own_delay != 0 && own_delay < delay)
+        call.warn(settings.origin_of("SAMPLING_DELAY") +
+                  " is shorter than the trace's delay, which the samples wait for too.");
+    translation.set_sampling_window(std::max(own_delay - delay, 0.0), settings.number("SAMPLING_DURATION"));
 }
 
 // There is one rate, for running and waiting alike.
@@ -29,9 +44,18 @@ double frequency_in(Settings& settings) {
 }
 
 // The replaced tools go on without a counter that the machine lacks.
-Words events_for(Invocation& call) {
+void set_counters(Translation& translation, Invocation& call) {
     Settings& settings = call.settings;
     Words events;
+    std::set<std::string> interfaces;
+    const auto add_interface = [&](const std::string& name) {
+        try {
+            collect::check_interfaces({name});
+            interfaces.insert(name);
+        } catch (const Failure& failure) {
+            call.warn(fmt::format("{} is not counted: {}", name, failure.what()));
+        }
+    };
     const auto add = [&](const std::string& name, const std::string& suffix) {
         const std::string event = (papi_presets().contains(name) ? papi_presets().at(name) : name) + suffix;
         try {
@@ -41,11 +65,17 @@ Words events_for(Invocation& call) {
             call.warn(fmt::format("{} is not counted: {}", name, failure.what()));
         }
     };
-    for (const std::string& name : settings.list("PAPI_EVENTS", " \t,;")) add(name, "");
-    if (!settings.truth("SAMPLING_OVERFLOW")) return events;
-    const double period = settings.number("SAMPLING_OVERFLOW_FREQ");
-    add(settings.text("SAMPLING_OVERFLOW_EVENT"), period >= 1 ? fmt::format(":period={:.0f}", period) : "");
-    return events;
+    for (const std::string& name : settings.list("NETWORK_INTERFACE", " \t,;")) add_interface(name);
+    for (const std::string& name : settings.list("PAPI_EVENTS", " \t,;")) {
+        const Words parts = split(name, ":");
+        parts.size() > 1 && name.starts_with("net:::") ? add_interface(parts[1]) : add(name, "");
+    }
+    if (settings.truth("SAMPLING_OVERFLOW")) {
+        const double period = settings.number("SAMPLING_OVERFLOW_FREQ");
+        add(settings.text("SAMPLING_OVERFLOW_EVENT"), period >= 1 ? fmt::format(":period={:.0f}", period) : "");
+    }
+    translation.set("--events", translation.options.events, events);
+    translation.set("--interfaces", translation.options.interfaces, Words(interfaces.begin(), interfaces.end()));
 }
 
 void set_trace_options(Translation& translation, Invocation& call, Functions functions, bool only_samples,
@@ -57,8 +87,18 @@ void set_trace_options(Translation& translation, Invocation& call, Functions fun
     if (functions == Functions::python)
         chosen.code.excluded_files.push_back(fmt::format("/compat/python/{}/", call.product.key));
     translation.set("--", trace.code, chosen.code);
-    if (chosen.min_size != 0)
+    if (chosen.min_size != 0) {
         translation.set("--min-size", trace.min_size, chosen.min_size, std::to_string(chosen.min_size));
+        translation.set("--keep-function", trace.kept.functions, chosen.kept.functions);
+        translation.set("--keep-file", trace.kept.files, chosen.kept.files);
+        translation.set("--keep-module", trace.kept.modules, chosen.kept.modules);
+        translation.set("--keep-callers-of", trace.kept.callees, chosen.kept.callees);
+    }
+    Words apis;
+    for (const std::string api : {"ucx", "shmem"}) {
+        if (settings.truth("USE_" + upper_case(api))) apis.push_back(api);
+    }
+    translation.set("--api", trace.apis, apis);
     translation.set("--every-call", trace.every_call, chosen.every_call);
 
     bool has_locks = false;
@@ -74,92 +114,32 @@ void set_trace_options(Translation& translation, Invocation& call, Functions fun
     translation.set("--sample", trace.sample, samples);
 }
 
-class TraceFiles {
-public:
-    explicit TraceFiles(Invocation& call) : call_(call), names_(call.file_names()) {
-        Settings& settings = call.settings;
-        const bool has_trace = settings.has("TRACE") ? settings.truth("TRACE") : !settings.truth("PROFILE");
-        has_profile_ = settings.has("PROFILE") ? settings.truth("PROFILE") : !has_trace;
-        if (has_trace) trace_name_ = call.placeholders().fill(settings.text("PERFETTO_FILE"), settings);
-        if (!trace_name_.empty() && !trace_name_.has_extension()) trace_name_ += ".proto";
-        if (!has_profile_) return;
-        style_ = {settings.truth("FLAT_PROFILE"), settings.truth("COLLAPSE_THREADS")};
-        const bool in_files = settings.truth("FILE_OUTPUT");
-        has_text_ = settings.truth("TEXT_OUTPUT") && in_files;
-        has_json_ = settings.truth("JSON_OUTPUT") && in_files;
-        is_printed_ = settings.truth("COUT_OUTPUT");
-    }
-
-    const FileNames& names() const { return names_; }
-
-    void operator()(const analysis::Request& request) const {
-        const analysis::Profile profile = analysis::analyse(request);
-        if (call_.rank || !profile.job || names_.id.empty())
-            return save_all(request, profile, names_, call_.rank ? call_.rank->record.rank : 0);
-        for (const auto& [rank, use] : profile.job->ranks) {
-            analysis::Request own = request;
-            own.filter.ranks = {rank};
-            save_all(own, profile, {names_.folder, names_.prefix, std::to_string(rank)}, rank);
-        }
-    }
-
-private:
-    void save_all(const analysis::Request& request, const analysis::Profile& profile, const FileNames& names,
-                  uint32_t rank) const {
-        if (!trace_name_.empty()) {
-            Output output(trace_name_.has_parent_path() ? names.path_at(trace_name_) : names.path_of(trace_name_));
-            present::export_perfetto({request, std::nullopt, output});
-            output.finish();
-            call_.say("wrote " + output.path());
-        }
-        for (const TextProfile& one :
-             has_profile_ ? text_profiles(request, style_, rank) : std::vector<TextProfile>()) {
-            if (has_text_) {
-                save(names.path_of(one.metric + ".txt"), one.text);
-                call_.say("wrote " + names.path_of(one.metric + ".txt"));
-            }
-            if (has_json_) save(names.path_of(one.metric + ".json"), present::dump(one.json, 2) + "\n");
-            if (is_printed_) call_.host.print(one.text);
-        }
-        present::Json metadata = {
-            {"info",
-             {{"COMMAND", profile.command}, {"FULCRUM_VERSION", FULCRUM_VERSION}, {"RECORDING", request.paths[0]}}}};
-        for (const KnownSetting& known : known_settings()) {
-            const Words words = call_.settings.peek(known.name);
-            metadata["settings"][call_.product.prefix + std::string(known.name)]["value"] =
-                words.empty() && call_.settings.has(known.name) ? "true" : fmt::format("{}", fmt::join(words, " "));
-        }
-        save(names.path_of("metadata.json"),
-             present::dump({{call_.product.project, {{"metadata", metadata}}}}, 2) + "\n");
-    }
-
-    const Invocation& call_;
-    FileNames names_;
-    std::filesystem::path trace_name_;
-    ProfileStyle style_;
-    bool has_profile_ = false;
-    bool has_text_ = false;
-    bool has_json_ = false;
-    bool is_printed_ = false;
-};
-
 Translation translate_trace(Invocation& call, Functions functions, bool only_samples) {
     Settings& settings = call.settings;
-    const TraceFiles files(call);
+    const TraceFiles files(call, functions);
     const bool attaches = settings.has("--pid");
-    Translation translation(call.host, attaches ? "sample" : "trace", call.recording_path(files.names(), "profile"));
+    // With no functions to trace, nothing need be put into a running process.
+    const bool stays_outside = attaches && (functions == Functions::none || only_samples);
+    Translation translation(call.host, stays_outside ? "sample" : "trace",
+                            call.recording_path(files.names(), "profile"));
     const bool samples = settings.truth("USE_SAMPLING") || only_samples || attaches;
+    if (!stays_outside) set_trace_options(translation, call, functions, only_samples, samples);
+    if (samples) translation.set_frequency(frequency_in(settings));
+    if (stays_outside) {
+        const auto edge = [&](const std::string& name) {
+            if (settings.peek("SAMPLING" + name) == settings.peek("TRACE" + name)) settings.words("SAMPLING" + name);
+            return settings.number((settings.number("TRACE" + name) != 0 ? "TRACE" : "SAMPLING") + name);
+        };
+        translation.set_delay(edge("_DELAY"));
+        translation.set_duration(edge("_DURATION"));
+    } else {
+        set_windows(translation, call, samples);
+    }
     if (attaches) {
-        call.warn("a running process is sampled, and its calls are not traced.");
         translation.set_pid(settings.number("--pid"));
         call.command.clear();
-    } else {
-        set_trace_options(translation, call, functions, only_samples, samples);
     }
-    if (samples) translation.set_frequency(frequency_in(settings));
-    translation.set_delay(edge_of_window(settings, "_DELAY", only_samples || attaches));
-    translation.set_duration(edge_of_window(settings, "_DURATION", only_samples || attaches));
-    translation.set("--events", translation.options.events, events_for(call));
+    set_counters(translation, call);
     if (functions == Functions::none && !samples)
         call.say(
             fmt::format("no functions are traced, as with {0}-run. {0}-instrument traces them, and -S takes samples.",
@@ -175,8 +155,10 @@ Translation translate_coverage(Invocation& call, bool by_block) {
     translation.set("--counts", coverage.counts);
     translation.set("--", coverage.code, chosen_functions(call, true).code);
     translation.finish = [&call, names, by_block](const analysis::Request& request) {
-        save_coverage(analysis::analyse(request).coverage.value(), call.product, by_block, names);
-        call.say("wrote " + names.path_of("coverage.txt"));
+        for (const std::string& line :
+             save_coverage(analysis::analyse(request).coverage.value(), call.product, by_block, names))
+            call.say(fmt::format("[{}] {}", call.own_id(), line));
+        for (const char* name : {"coverage.txt", "coverage.json"}) call.announce(names.path_of(name));
     };
     return translation;
 }
@@ -186,6 +168,9 @@ Translation translate_coverage(Invocation& call, bool by_block) {
 Translation translate_by_mode(Invocation& call, Functions functions) {
     Settings& settings = call.settings;
     const std::string mode = settings.choice("MODE", {"trace", "sampling", "causal", "coverage"});
+    if (settings.has("--pid") && (mode == "coverage" || mode == "causal"))
+        throw Failure(
+            "MODE {} needs to start the program. For experiments on a running one, use `fulcrum causal --pid`.", mode);
     if (settings.truth("USE_CAUSAL") || mode == "causal") return translate_causal(call);
     const std::string unit = settings.choice("--coverage", {"none", "function", "basic_block"});
     const bool adds_coverage = settings.truth("USE_CODE_COVERAGE") || unit == "function" || unit == "basic_block";

@@ -14,6 +14,7 @@ constexpr auto python_flags = std::to_array<Flag>({
     {"-MR --module-restrict"},
     {"-c --config", "CONFIG_FILE"},
     {"-s --setup"},
+    {"--label"},
     {"-F --full-filepath"},
     {"-a --annotate-trace"},
     {"-v --verbosity", "VERBOSE"},
@@ -34,12 +35,11 @@ Words with_separator(Words words) {
 
 int python_command(Invocation& call, const Words& words) {
     Settings& settings = call.settings;
+    call.repeats = Repeats::last;
     call.read_words(with_separator(words), python_flags);
     call.require_command();
     call.read_variables();
     call.read_config_files();
-    // Files are always known by their whole paths.
-    settings.words("--full-filepath");
 
     const std::string python = variable("PYTHON_EXECUTABLE").value_or("python3");
     const std::string launcher = private_folder() / "python" / call.product.key / "launch.py";

@@ -1,6 +1,8 @@
 // rocprof-sys-run and rocprof-sys-sample.
 #include "base/failure.h"
 #include "compat/commands/commands.h"
+#include "compat/settings/catalogue.h"
+#include "compat/settings/presets.h"
 
 namespace fulcrum::compat {
 namespace {
@@ -10,7 +12,16 @@ constexpr auto shared_flags = std::to_array<Flag>({
     {"-P --profile", "PROFILE"},
     {"-F --flat-profile", "PROFILE FLAT_PROFILE"},
     {"--profile-format"},
+    {"--output-format"},
     {"-o --output"},
+    {"--preset"},
+    {"--list-presets"},
+    {"--explain"},
+    {"--export-config"},
+    {"--cpu"},
+    {"--gpu"},
+    {"--rocm"},
+    {"--parallel"},
     {"-c --config", "CONFIG_FILE"},
     {"--trace-file", "PERFETTO_FILE"},
     {"--trace-buffer-size", "PERFETTO_BUFFER_SIZE_KB"},
@@ -34,8 +45,8 @@ constexpr auto shared_flags = std::to_array<Flag>({
     {"--trace-periods"},
     {"-S --sample"},
     {"-f --freq --sampling-freq", "SAMPLING_FREQ"},
-    {"--cputime --sample-cputime"},
-    {"--realtime --sample-realtime"},
+    {"--cputime --sampling-cputime --sample-cputime"},
+    {"--realtime --sampling-realtime --sample-realtime"},
     {"--sample-overflow"},
     {"-l --launcher"},
     {"--fork"},
@@ -46,7 +57,7 @@ constexpr auto shared_flags = std::to_array<Flag>({
 
 // A flag whose values are settings, one after another.
 void spread(Settings& settings, const std::string& flag, const Words& names) {
-    const Words values = settings.words(flag);
+    const Words values = settings.first_words(flag, names.size());
     if (values.size() > names.size() && !names.back().ends_with("TIDS"))
         throw Failure("{} takes at most {} values. The program goes after --.", settings.origin_of(flag), names.size());
     for (size_t i = 0; i < std::min(values.size(), names.size()); ++i)
@@ -73,7 +84,50 @@ void offer_backends(Settings& settings, const std::string& flag, const char* tru
     }
 }
 
+// The flags that switch on a whole kind of data, of which most is recorded in any case.
+void offer_domains(Settings& settings) {
+    if (settings.has("--cpu")) {
+        settings.offer("USE_SAMPLING", {});
+        settings.offer("SAMPLING_FREQ", {settings.text("--cpu").empty() ? "100" : settings.text("--cpu")}, "--cpu");
+    }
+    for (const std::string flag : {"--gpu", "--rocm", "--parallel"}) {
+        for (const std::string& subject : settings.list(flag, ",")) {
+            const std::string origin = flag + " " + subject;
+            if (flag == "--parallel" && (subject == "ucx" || subject == "shmem")) {
+                settings.offer("USE_" + upper_case(subject), {}, origin);
+            } else if (!is_always_recorded(subject)) {
+                settings.offer(origin, {}, origin);
+            }
+        }
+    }
+}
+
+// Each preset also has a flag of its own name.
+std::string preset_in(Settings& settings) {
+    Words chosen = settings.text("--preset").empty() ? Words() : Words{settings.text("--preset")};
+    if (settings.has("--preset") && chosen.empty())
+        throw Failure("--preset needs a name or a file. See --list-presets.");
+    for (const std::string& name : preset_names()) {
+        if (settings.truth(setting_name(name))) chosen.push_back(name);
+    }
+    if (chosen.size() > 1) throw Failure("{} are presets, and a run takes one.", fmt::join(chosen, " and "));
+    return chosen.empty() ? "" : chosen[0];
+}
+
+int export_config(Invocation& call) {
+    const std::string path = call.settings.text("--export-config");
+    const std::string text = preset_file_of(call.settings);
+    for (const std::string& origin : call.settings.unread_origins())
+        call.warn(origin + " has no place in a preset, and is left out.");
+    if (path.empty()) return call.host.print(text);
+    save(path, text);
+    call.announce(path);
+    return 0;
+}
+
 void offer_compound_flags(Settings& settings) {
+    offer_output_formats(settings, "--output-format");
+    offer_domains(settings);
     spread(settings, "--output", {"OUTPUT_PATH", "OUTPUT_PREFIX"});
     spread(settings, "--sample-overflow", {"SAMPLING_OVERFLOW_EVENT", "SAMPLING_OVERFLOW_FREQ", "SAMPLING_TIDS"});
     if (settings.has("--sample-overflow")) settings.offer("SAMPLING_OVERFLOW", {});
@@ -110,17 +164,49 @@ void offer_compound_flags(Settings& settings) {
 
 int run_or_sample(Invocation& call, const Words& words, bool samples) {
     call.read_words(words, shared_flags);
-    call.require_command();
-    offer_compound_flags(call.settings);
-    const std::optional<Words> launcher = call.open_launcher();
-    if (samples) launcher ? call.settings.offer("USE_SAMPLING", {}) : call.settings.offer("MODE", {"sampling"});
+    Settings& settings = call.settings;
+    if (settings.has("--list-presets") || settings.has("--explain"))
+        return call.host.print(describe_presets(settings.text("--explain")));
+    if (!settings.has("--export-config")) call.require_command();
+    offer_compound_flags(settings);
+    const std::optional<Words> launcher = call.command.empty() ? std::nullopt : call.open_launcher();
+    if (samples) launcher ? settings.offer("USE_SAMPLING", {}) : settings.offer("MODE", {"sampling"});
+    // A profile that was asked for by flag is a tree, whatever the preset has.
+    const std::string preset = preset_in(settings);
+    const bool wants_tree = settings.has("PROFILE") && !settings.origin_of("PROFILE").empty();
     call.read_variables();
+    if (wants_tree && !preset.empty()) settings.offer("FLAT_PROFILE", {"off"});
+    if (!preset.empty()) offer_preset(preset, settings);
     if (launcher) adopt_launcher(call, *launcher);
     call.read_config_files();
+    if (settings.has("--export-config")) return export_config(call);
     return profile_program(call, launcher ? Functions::chosen : Functions::none);
 }
 
 }  // namespace
+
+void offer_output_formats(Settings& settings, const std::string& flag) {
+    if (!settings.has(flag)) return;
+    const Words formats = settings.list(flag, " ,");
+    const Words known = {"pftrace", "proto", "perfetto", "rocpd", "json", "text", "txt"};
+    const auto is_known = [&](const std::string& one) { return std::ranges::count(known, one) != 0; };
+    if (formats.empty() || !std::ranges::all_of(formats, is_known))
+        throw Failure("{} takes one or more of {}.", settings.origin_of(flag), fmt::join(known, ", "));
+    for (const char* other : {"TRACE", "PROFILE", "--profile-format"}) {
+        if (settings.has(other))
+            throw Failure("{} and {} both choose the formats. Give one.", settings.origin_of(flag),
+                          settings.origin_of(other));
+    }
+    const auto offer = [&](const char* name, const Words& names) {
+        settings.offer(name, {std::ranges::find_first_of(formats, names) != formats.end() ? "on" : "off"});
+    };
+    offer("TRACE", {"pftrace", "proto", "perfetto"});
+    offer("USE_ROCPD", {"rocpd"});
+    offer("PROFILE", {"json", "text", "txt"});
+    offer("JSON_OUTPUT", {"json"});
+    offer("TEXT_OUTPUT", {"text", "txt"});
+    if (std::ranges::count(formats, "pftrace") != 0) settings.offer("--trace-extension", {".pftrace"});
+}
 
 int run_command(Invocation& call, const Words& words) { return run_or_sample(call, words, false); }
 

@@ -49,6 +49,13 @@ void Translation::set_duration(double seconds) {
     if (is_given("--duration", seconds, 0.001, collect::most_seconds)) options.duration = from_seconds(seconds);
 }
 
+void Translation::set_sampling_window(double delay, double duration) {
+    collect::TraceOptions& trace = options.trace.value();
+    if (is_given("--sample-delay", delay, 0, collect::most_seconds)) trace.sample_delay = from_seconds(delay);
+    if (is_given("--sample-duration", duration, 0.001, collect::most_seconds))
+        trace.sample_duration = from_seconds(duration);
+}
+
 void Translation::set_frequency(double hertz) {
     if (is_given("--frequency", hertz, 1, collect::most_frequency)) options.period = from_seconds(1 / hertz);
 }

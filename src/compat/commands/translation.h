@@ -18,6 +18,7 @@ public:
     void set(const std::string& prefix, CodePatterns& field, const CodePatterns& values);
     void set_delay(double seconds);
     void set_duration(double seconds);
+    void set_sampling_window(double delay, double duration);
     void set_frequency(double hertz);
     void set_pid(double pid);
     void set_runs(double runs);

@@ -20,6 +20,8 @@ struct CoverageRow {
 std::vector<CoverageRow> coverage_rows(const analysis::CodeCoverage& coverage, bool by_block) {
     std::vector<CoverageRow> rows;
     for (const analysis::CoveredFunction& function : coverage.functions) {
+        // rocprof-sys has no probe in it, and shares must compare with those that it gave.
+        if (function.name == "main") continue;
         const auto add = [&](uint64_t count, uint32_t file, uint32_t line) {
             const std::string& path = coverage.files[file].path;
             rows.push_back({count, line, rows.size() + 1, path.empty() ? function.module : path, function.name,
@@ -53,8 +55,8 @@ Json reach_of(const std::vector<CoverageRow>& rows, uint64_t least_count) {
 
 }  // namespace
 
-void save_coverage(const analysis::CodeCoverage& coverage, const Product& product, bool by_block,
-                   const FileNames& names) {
+Words save_coverage(const analysis::CodeCoverage& coverage, const Product& product, bool by_block,
+                    const FileNames& names) {
     const std::vector<CoverageRow> rows = coverage_rows(coverage, by_block);
     std::string text;
     Json details = Json::array();
@@ -84,6 +86,11 @@ void save_coverage(const analysis::CodeCoverage& coverage, const Product& produc
     save(names.path_of("coverage.txt"), text);
     save(names.path_of("coverage.json"),
          present::dump({{product.key, {{"coverage", {{"summary", summary}, {"details", details}}}}}}, 2) + "\n");
+    const auto line = [&](const char* title, const char* kind) {
+        return fmt::format("{:17} :: {:6.2f}%", title, 100 * ratio(kind));
+    };
+    return {line("code coverage", "addresses"), line("module coverage", "modules"),
+            line("function coverage", "functions")};
 }
 
 }  // namespace fulcrum::compat

@@ -4,16 +4,12 @@
 #include "analysis/analyse.h"
 #include "base/text.h"
 #include "collect/trace/listing.h"
+#include "compat/results/call_paths.h"
 #include "compat/results/file_names.h"
 #include "compat/settings/product.h"
 #include "present/formats/json.h"
 
 namespace fulcrum::compat {
-
-struct ProfileStyle {
-    bool is_flat = false;
-    bool sums_threads = false;
-};
 
 // One measure as timemory lays it out, such as wall_clock.
 struct TextProfile {
@@ -22,14 +18,15 @@ struct TextProfile {
     present::Json json;
 };
 
-std::vector<TextProfile> text_profiles(const analysis::Request& request, ProfileStyle style, uint32_t rank);
+std::vector<TextProfile> text_profiles(const analysis::Request& request, const ProfileStyle& style, uint32_t rank);
 
 // Both add to what the file holds, unless `resets`.
 void save_coz_profile(const analysis::Profile& profile, const std::string& path, bool as_json, bool resets);
 void save_experiments(const analysis::Profile& profile, const Product& product, const std::string& path, bool resets);
 
-void save_coverage(const analysis::CodeCoverage& coverage, const Product& product, bool by_block,
-                   const FileNames& names);
+// Returns the lines that sum it up.
+Words save_coverage(const analysis::CodeCoverage& coverage, const Product& product, bool by_block,
+                    const FileNames& names);
 
 // `kind` is available, instrumented, excluded, overlapping or coverage.
 bool is_listed_as(const collect::ListedFunction& function, const std::string& kind);

@@ -14,6 +14,10 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"INIT_ENABLED", "true", "core", "Off is --stopped"},
     {"MODE", "trace", "core", "trace, sampling, causal or coverage"},
     {"TRACE", "true", "core", "Write a Perfetto trace"},
+    {"USE_ROCPD", "true", "core", "Write a rocpd database"},
+    {"VERBOSE", "0", "core", "1 also names each fork, and 2 each function that --caller-include adds"},
+    {"STRICT_CONFIG", "false", "core", "Refuse a config file that has a key which is no setting"},
+    {"CI", "false", "core", "The same"},
     {"PROFILE", "false", "core", "Write the text profile"},
     {"USE_CAUSAL", "false", "core", "fulcrum causal"},
     {"USE_CODE_COVERAGE", "false", "core", "fulcrum coverage --counts"},
@@ -23,22 +27,27 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"TRACE_THREAD_RW_LOCKS", "false", "trace", "--locks"},
     {"TRACE_THREAD_SPIN_LOCKS", "false", "trace", "--locks"},
     {"TRACE_THREAD_BARRIERS", "false", "trace", "--locks"},
+    {"USE_UCX", "false", "trace", "--api ucx"},
+    {"USE_SHMEM", "false", "trace", "--api shmem"},
+    {"DEFAULT_MIN_INSTRUCTIONS", "0", "trace", "--min-size, at 4 bytes each, unless -i is given"},
     {"PERFETTO_FILE", "perfetto-trace.proto", "trace", "The name of the Perfetto trace"},
     {"PERFETTO_FILL_POLICY", "discard", "trace", "ring_buffer is --last. Otherwise nothing is dropped"},
     {"PERFETTO_BUFFER_SIZE_KB", "1024000", "trace", "--last, with ring_buffer"},
     {"USE_SAMPLING", "false", "sampling", "--sample"},
     {"SAMPLING_FREQ", "300", "sampling", "--frequency"},
-    {"SAMPLING_DELAY", "0", "sampling", "--delay"},
-    {"SAMPLING_DURATION", "0", "sampling", "--duration"},
+    {"SAMPLING_DELAY", "0", "sampling", "--sample-delay"},
+    {"SAMPLING_DURATION", "0", "sampling", "--sample-duration"},
     {"SAMPLING_OVERFLOW", "false", "sampling", "--events, with the next two"},
     {"SAMPLING_OVERFLOW_EVENT", "perf::PERF_COUNT_HW_CACHE_REFERENCES", "sampling", "The event to sample"},
     {"SAMPLING_OVERFLOW_FREQ", "0", "sampling", "Events between its samples"},
-    {"PAPI_EVENTS", "", "sampling", "--events"},
+    {"PAPI_EVENTS", "", "sampling", "--events, and --interfaces for those of net:::"},
+    {"NETWORK_INTERFACE", "", "sampling", "--interfaces"},
     {"OUTPUT_PATH", "", "output", "The folder for the results"},
     {"OUTPUT_PREFIX", "", "output", "What their names begin with"},
     {"TIME_OUTPUT", "true", "output", "Put them in a dated folder"},
     {"TIME_FORMAT", "%F_%H.%M", "output", "Its name, for strftime"},
     {"USE_PID", "true", "output", "End their names with the process id or the rank"},
+    {"TIMEMORY_COMPONENTS", "wall_clock", "output", "trip_count adds that profile to wall_clock"},
     {"FLAT_PROFILE", "false", "output", "One row for each function"},
     {"COLLAPSE_THREADS", "false", "output", "Sum the threads"},
     {"TEXT_OUTPUT", "true", "output", "The profile as text"},
@@ -76,12 +85,9 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"SAMPLING_REALTIME", "true", "sampling", "waiting time is always sampled", true},
     {"SAMPLING_INCLUDE_INLINES", "true", "sampling", "inlined frames are always shown", true},
     {"SAMPLING_TIDS", "", "sampling", "all threads are sampled, and `fulcrum report --thread` chooses", true},
-    {"TIMEMORY_COMPONENTS", "wall_clock", "output", "the profile is of wall_clock, and `fulcrum report` has the rest",
-     true},
     {"TIMELINE_PROFILE", "false", "output", "calls are summed, and the trace has each one", true},
     {"COLLAPSE_PROCESSES", "false", "output", "each rank has its files, and `fulcrum report` sums them", true},
     {"TREE_OUTPUT", "false", "output", "`fulcrum report --json` has the nested form", true},
-    {"VERBOSE", "0", "core", "all that matters is always said", true},
     {"DEBUG", "false", "core", "there is no log", true},
 });
 
@@ -95,16 +101,23 @@ const KnownSetting* find_known(std::string_view name) {
 }
 
 std::string setting_name(std::string_view key) {
-    static const std::map<std::string, std::string> renamed = {{"USE_PERFETTO", "TRACE"},
-                                                               {"USE_TIMEMORY", "PROFILE"},
-                                                               {"OUTPUT_FILE", "PERFETTO_FILE"},
-                                                               {"USE_AMD_SMI", "USE_ROCM_SMI"},
-                                                               {"USE_ROCM", "USE_ROCTRACER"}};
+    static const std::map<std::string, std::string> renamed = {
+        {"USE_PERFETTO", "TRACE"},       {"USE_TIMEMORY", "PROFILE"},    {"OUTPUT_FILE", "PERFETTO_FILE"},
+        {"USE_AMD_SMI", "USE_ROCM_SMI"}, {"USE_OPENSHMEM", "USE_SHMEM"}, {"USE_ROCM", "USE_ROCTRACER"}};
     std::string name = replaced(upper_case(key.starts_with("--") ? key.substr(2) : key), "-", "_");
     for (const Product& product : products) {
         if (name.starts_with(product.prefix)) name.erase(0, std::string_view(product.prefix).size());
     }
     return renamed.contains(name) ? renamed.at(name) : name;
+}
+
+bool is_always_recorded(std::string_view subject) {
+    static const Words recorded = split(
+        "busy temp temperature power mem_usage freq hip hip_api hip_runtime_api kernel kernel_dispatch memory "
+        "memory_copy "
+        "marker marker_api roctx rccl rccl_api mpi openmp ompt kokkos",
+        " ");
+    return std::ranges::count(recorded, lower_case(subject)) != 0;
 }
 
 const std::map<std::string, std::string>& papi_presets() {

@@ -22,6 +22,9 @@ const KnownSetting* find_known(std::string_view name);
 // From any spelling of a setting: either prefix or none, any case, dashes, or an older name.
 std::string setting_name(std::string_view key);
 
+// For a GPU's metric, a domain of ROCm or a parallel runtime, by its long name or its short one.
+bool is_always_recorded(std::string_view subject);
+
 // PAPI's presets, and the perf events that count the same.
 const std::map<std::string, std::string>& papi_presets();
 

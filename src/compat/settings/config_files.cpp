@@ -155,6 +155,7 @@ void offer_config_files(const Product& product, Settings& settings) {
     Words waiting = settings.list("CONFIG_FILE", ":;");
     if (waiting.empty()) waiting = usual_config_files(product);
     std::set<std::string> seen;
+    Words strangers;
     while (!waiting.empty()) {
         const std::string path = waiting.back();
         waiting.pop_back();
@@ -167,8 +168,13 @@ void offer_config_files(const Product& product, Settings& settings) {
         for (const Assignment& one : file.settings) {
             if (one.name == "CONFIG_FILE") std::ranges::move(split(one.value, ":;"), std::back_inserter(waiting));
             settings.offer(one.name, {one.value}, one.origin);
+            if (find_known(one.name) == nullptr && upper_case(one.origin).starts_with(one.name + " "))
+                strangers.push_back(one.origin);
         }
     }
+    const bool is_tested = settings.truth("CI");
+    if ((settings.has("STRICT_CONFIG") ? settings.truth("STRICT_CONFIG") : is_tested) && !strangers.empty())
+        throw Failure("{} is no setting. Remove it, or turn STRICT_CONFIG off.", strangers.back());
     settings.words("CONFIG_FILE");
 }
 

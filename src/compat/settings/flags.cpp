@@ -48,22 +48,31 @@ std::vector<GivenFlag> parse_flags(const Words& words, std::span<const Flag> kno
     return flags;
 }
 
-void offer_flags(const std::vector<GivenFlag>& flags, Settings& settings) {
+void offer_flags(const std::vector<GivenFlag>& flags, Settings& settings, Repeats counts) {
     std::map<std::string, GivenFlag> by_name;
+    std::map<std::string, Words> singles;
     for (const GivenFlag& given : flags) {
         Words names = given.flag != nullptr ? split(given.flag->settings, " ") : Words();
         if (names.empty())
             names = {given.flag != nullptr ? split(given.flag->spellings, " ").back() : setting_name(given.typed)};
         for (const std::string& name : names) {
             const auto [entry, added] = by_name.try_emplace(name, given);
-            if (!added && entry->second.flag == given.flag)
-                std::ranges::copy(given.values, std::back_inserter(entry->second.values));
-            // The narrower flag wins, as --trace-wait does over --wait.
-            else if (!added && names.size() == 1)
+            Words& values = entry->second.values;
+            if (!added && entry->second.flag == given.flag) {
+                Words& single = singles.try_emplace(name, values).first->second;
+                if (single.empty() || counts == Repeats::last) single = given.values;
+                std::ranges::copy(given.values, std::back_inserter(values));
+            } else if (!added && names.size() == 1) {
+                // The narrower flag wins, as --trace-wait does over --wait.
                 entry->second = given;
+                singles.erase(name);
+            }
         }
     }
-    for (const auto& [name, given] : by_name) settings.offer(name, given.values, given.typed);
+    for (const auto& [name, given] : by_name) {
+        singles.contains(name) ? settings.offer_repeated(name, given.values, singles.at(name), given.typed)
+                               : settings.offer(name, given.values, given.typed);
+    }
 }
 
 std::string describe_flags(std::span<const Flag> known) {

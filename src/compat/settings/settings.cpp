@@ -32,6 +32,10 @@ void Settings::offer(const std::string& name, Words words, const std::string& or
     values_.try_emplace(name, Value{std::move(words), origin});
 }
 
+void Settings::offer_repeated(const std::string& name, Words all, Words single, const std::string& origin) {
+    values_.try_emplace(name, Value{std::move(all), origin, false, std::move(single)});
+}
+
 Words Settings::peek(const std::string& name) const {
     if (has(name)) return values_.at(name).words;
     const KnownSetting* known = find_known(name);
@@ -49,7 +53,23 @@ Words Settings::list(const std::string& name, std::string_view separators) {
     return all;
 }
 
-std::string Settings::text(const std::string& name) { return fmt::format("{}", fmt::join(words(name), " ")); }
+Words Settings::first_words(const std::string& name, size_t most) {
+    if (!has(name) || !values_.at(name).single || peek(name).size() <= most) return words(name);
+    Value& value = values_.at(name);
+    value.words.resize(most);
+    value.has_lost_some = true;
+    return words(name);
+}
+
+std::string Settings::text(const std::string& name) {
+    if (has(name) && values_.at(name).single) {
+        Value& value = values_.at(name);
+        const auto is_taken = [&](const std::string& word) { return std::ranges::count(*value.single, word) != 0; };
+        value.has_lost_some = value.has_lost_some || !std::ranges::all_of(value.words, is_taken);
+        value.words = *value.single;
+    }
+    return fmt::format("{}", fmt::join(words(name), " "));
+}
 
 bool Settings::truth(const std::string& name) {
     if (words(name).empty()) return has(name);
@@ -75,10 +95,22 @@ void Settings::refuse(const std::string& name, const std::string& wanted) {
     throw Failure("{} is \"{}\", and must be {}.", origin_of(name), text(name), wanted);
 }
 
+Words Settings::unread_origins() const {
+    Words origins;
+    for (const auto& [name, value] : values_) {
+        if (!value.was_read && !value.origin.empty()) origins.push_back(value.origin);
+    }
+    return origins;
+}
+
 Words Settings::warnings() const {
     std::map<std::string, std::string> by_origin;
     for (const auto& [name, value] : values_) {
         const KnownSetting* known = find_known(name);
+        if (value.has_lost_some)
+            by_origin.try_emplace(value.origin,
+                                  fmt::format(" was given several times. As in the original, only {} counts.",
+                                              fmt::join(value.words, " ")));
         if (value.was_read || value.origin.empty() || (known != nullptr && means_the_same(value.words, known->usual)))
             continue;
         by_origin.try_emplace(value.origin,

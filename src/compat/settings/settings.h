@@ -13,6 +13,8 @@ class Settings {
 public:
     // The first offer stands. One with no origin is a command's own default.
     void offer(const std::string& name, Words words, const std::string& origin = "");
+    // For a flag that was given several times. Whatever has room for only one value takes `single`.
+    void offer_repeated(const std::string& name, Words all, Words single, const std::string& origin);
 
     bool has(const std::string& name) const { return values_.contains(name); }
     // Without acting on it.
@@ -21,6 +23,8 @@ public:
 
     Words words(const std::string& name);
     Words list(const std::string& name, std::string_view separators);
+    // No more than `most` of a repeated flag's values.
+    Words first_words(const std::string& name, size_t most);
     std::string text(const std::string& name);
     bool truth(const std::string& name);
     double number(const std::string& name);
@@ -28,12 +32,15 @@ public:
 
     // One for each flag, variable or line that nothing has acted on.
     Words warnings() const;
+    Words unread_origins() const;
 
 private:
     struct Value {
         Words words;  // None for a flag that stood alone.
         std::string origin;
         bool was_read = false;
+        std::optional<Words> single = {};
+        bool has_lost_some = false;
     };
 
     [[noreturn]] void refuse(const std::string& name, const std::string& wanted);

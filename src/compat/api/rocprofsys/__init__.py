@@ -1,6 +1,6 @@
 """fulcrum's stand-in for the Python package of rocprof-sys, and under its other name for Omnitrace's."""
 
-from . import profiler, user
+from . import coverage, profiler, user
 from .profiler import FakeProfiler, Profiler, config, finalize, initialize, is_finalized, is_initialized
 
 profile = Profiler
@@ -10,6 +10,7 @@ __all__ = [
     "FakeProfiler",
     "Profiler",
     "config",
+    "coverage",
     "finalize",
     "initialize",
     "is_finalized",

@@ -22,6 +22,19 @@ _functions = {
     for name in ("start_trace", "stop_trace", "start_thread_trace", "stop_thread_trace", "push_region", "pop_region")
 }
 
+# What fulcrum.h calls, and the numbers that it has for these two notes. It is there only in a trace.
+_HIDE_CALLS, _SHOW_CALLS = 13, 14
+_find_notes = getattr(ctypes.PyDLL(None), "fulcrum_trace_notes_v1", None)
+_Note = ctypes.PYFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
+if _find_notes is not None:
+    _find_notes.restype = _Note
+_note = _find_notes() if _find_notes is not None else None
+
+
+def hide_calls(hides: bool) -> None:
+    if _note:
+        _note(_HIDE_CALLS if hides else _SHOW_CALLS, b"", None)
+
 
 @functools.cache
 def warn(text: str) -> None:

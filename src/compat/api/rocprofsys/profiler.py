@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .library import COMMAND, FOLDER, PREFIX, Scope, call, warn
+from .library import COMMAND, FOLDER, PREFIX, Scope, call, hide_calls, warn
 
 
 class _Config:
@@ -21,6 +21,7 @@ class _Config:
     def __getattr__(self, name: str) -> list[str]:
         if not name.endswith(("_functions", "_modules")):
             raise AttributeError(name)
+        # Whoever asks for a list means to add to it.
         setattr(self, name, [])
         found: list[str] = vars(self)[name]
         return found
@@ -72,7 +73,9 @@ def is_finalized() -> bool:
 class Profiler(Scope):
     """Traces the process while any thread is inside one."""
 
-    def __init__(self, **_options: object) -> None:
+    def __init__(self, **options: object) -> None:
+        for name in options:
+            warn(f"the argument {name} of {PREFIX}.profile has no equivalent, and is ignored.")
         initialize()
 
     def start(self) -> None:
@@ -100,13 +103,13 @@ class Profiler(Scope):
 
 
 class FakeProfiler(Scope):
-    """Leaves this thread out while it is inside."""
+    """Leaves out this thread's calls while it is inside. Their time counts for their caller."""
 
     def start(self) -> None:
         _thread.open_pauses += 1
-        call("stop_thread_trace")
+        hide_calls(True)
 
     def stop(self) -> None:
         _thread.open_pauses -= 1
         if _thread.open_pauses == 0:
-            call("start_thread_trace")
+            hide_calls(False)

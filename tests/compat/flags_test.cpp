@@ -1,0 +1,122 @@
+// What the flags and settings of rocprof-sys come to, and which files they give.
+#include "compat/stand_ins.h"
+
+namespace fulcrum::testing {
+namespace {
+
+Words plain_names() { return {"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "ROCPROFSYS_OUTPUT_PATH=out"}; }
+
+Words files_in(const Job& job) {
+    Words names;
+    for (const auto& entry : std::filesystem::directory_iterator(job.folder / "out")) {
+        if (entry.path().stem() != "metadata" && entry.path().extension() != ".fulcrum")
+            names.push_back(entry.path().filename());
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+std::string said_by(const Words& flags, const Words& variables = {}) {
+    return Job().run(variables + Words{"rocprof-sys-run"} + flags + Words{"--", "true"}).err;
+}
+
+TEST(Flags, OneThatIsRepeatedKeepsItsFirstValueAndAListGrows) {
+    const Job job;
+    const Result result = job.run(
+        {"rocprof-sys-sample", "-f", "200", "-P", "-f", "900", "-P", "-o", "a", "-o", "b", "-o", "c", "--", "true"});
+    EXPECT_EQ(result.status, 0);
+    for (const char* part : {"--frequency 200 ", "-f was given several times", "only a b counts"})
+        EXPECT_TRUE(mentions(result.err, part));
+    EXPECT_EQ(count_of(result.err, "several times"), 2);
+    job.file("a/.*/b-wall_clock-.*txt");
+}
+
+TEST(Flags, OutputFormatChoosesAllTheFiles) {
+    for (const auto& [flags, files] : {std::pair<Words, Words>{{}, {"perfetto-trace.proto", "rocpd.db"}},
+                                       {{"--output-format", "rocpd"}, {"rocpd.db"}},
+                                       {{"--output-format=pftrace,text"}, {"perfetto-trace.pftrace", "wall_clock.txt"}},
+                                       {{"--preset=profile-mpi"}, {"wall_clock.json", "wall_clock.txt"}}}) {
+        const Job job;
+        EXPECT_FALSE(
+            mentions(job.run(plain_names() + Words{"rocprof-sys-run"} + flags + Words{"--", "true"}).err, "ignored"));
+        EXPECT_EQ(files_in(job), files);
+    }
+    EXPECT_TRUE(mentions(said_by({"--output-format", "otf2"}), "takes one or more of pftrace"));
+    EXPECT_TRUE(mentions(said_by({"--output-format", "rocpd", "-T"}), "both choose the formats"));
+}
+
+TEST(Flags, DomainsSwitchOnWhatIsOffAndNameWhatIsMissing) {
+    const std::string said = said_by({"--cpu=50", "--gpu=temp,vcn_activity", "--rocm=hip,hsa", "--parallel=mpi,ucx"},
+                                     {"ROCPROFSYS_PAPI_EVENTS=net:::lo:rx:byte net:::lo:tx:byte"});
+    for (const char* part :
+         {"--api ucx --sample --frequency 50 --interfaces lo --", "--gpu vcn_activity has no", "--rocm hsa has no"})
+        EXPECT_TRUE(mentions(said, part));
+    EXPECT_EQ(count_of(said, "ignored"), 2);
+}
+
+TEST(Presets, GiveWayToFlagsAndVariables) {
+    EXPECT_TRUE(mentions(said_by({"--preset", "balanced"}), "--frequency 50 "));
+    EXPECT_TRUE(mentions(said_by({"--balanced"}, {"ROCPROFSYS_SAMPLING_FREQ=70"}), "--frequency 70 "));
+    EXPECT_TRUE(mentions(said_by({"--preset=trace-hw-counters"}), "ROCM_EVENTS"));
+    EXPECT_TRUE(mentions(said_by({"--balanced", "--detailed"}), "a run takes one"));
+    EXPECT_TRUE(mentions(said_by({"--preset=balance"}), "no preset balance"));
+    EXPECT_TRUE(mentions(Job().run({"rocprof-sys-sample", "--list-presets"}).out, "profile-only"));
+}
+
+TEST(Presets, FilesAreWrittenAndRead) {
+    const Job job;
+    EXPECT_EQ(job.run({"rocprof-sys-run", "--preset=detailed", "--cpu=77", "--export-config=mine.json"}).status, 0);
+    const std::string said = job.run({"rocprof-sys-run", "--preset=mine.json", "--", "true"}).err;
+    EXPECT_TRUE(mentions(said, "--frequency 77 "));
+    EXPECT_FALSE(mentions(said, "ignored"));
+    write_file(
+        job.folder / "typed.json",
+        "\xef\xbb\xbf"
+        R"({"metadata": {"name": "x"}, "sampling": {"enabled": true, "frequency_hz": 33, "ainics": {"value": "all"}},
+                   "domains": {"rocm": {"api_domains": {"hsa_api": {"enabled": true}, "marker_api": {"enabled": true}}}}})");
+    const std::string typed = job.run({"rocprof-sys-run", "--preset", "./typed.json", "--", "true"}).err;
+    for (const char* part : {"--frequency 33 ", "/sampling/ainics", "hsa_api"}) EXPECT_TRUE(mentions(typed, part));
+    EXPECT_EQ(count_of(typed, "ignored"), 2);
+}
+
+TEST(Settings, AStrictConfigRefusesAKeyThatIsNoSetting) {
+    write_file(scratch() / "odd.cfg", "ROCPROFSYS_NEWER = 1\nFOOBAR = ON\n");
+    EXPECT_TRUE(
+        mentions(said_by({"-c", scratch() / "odd.cfg"}, {"ROCPROFSYS_STRICT_CONFIG=on"}), "odd.cfg:2) is no setting"));
+    EXPECT_EQ(count_of(said_by({"-c", scratch() / "odd.cfg"}), "ignored"), 2);
+}
+
+TEST(Settings, SamplingDelayPutsOffOnlyTheSamples) {
+    const Job job;
+    job.run(plain_names() +
+            Words{"ROCPROFSYS_SAMPLING_DELAY=600", "rocprof-sys-sample", "--", annotated(), "rounds", "50"});
+    const Path database = job.file("out/rocpd.db");
+    EXPECT_EQ(query(database, "SELECT count(*) FROM regions"), "100\n");
+    EXPECT_EQ(query(database, "SELECT count(*) FROM samples WHERE category = 'timer_sampling'"), "0\n");
+}
+
+TEST(Settings, EndToEndSaysThatOneRunIsTooFew) {
+    EXPECT_TRUE(mentions(Job().run({"rocprof-sys-causal", "-e", "--", "true"}).err, "-e compares whole runs"));
+}
+
+TEST(Attach, StaysUntilEnterAndTracesWhatInstrumentChooses) {
+    const Path program = build_text("looping.c", R"(#include <stdio.h>
+#include <unistd.h>
+void turn(void) { usleep(1000); }
+int main(void) { puts("up"); fflush(stdout); for (int i = 0; i < 60000; ++i) turn(); }
+)",
+                                    {"gcc", "-O0", "-g"});
+    const Job job;
+    const Result result = job.run(Words{"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "sh", "-c", R"(mkfifo up
+"$0" >up & read line <up
+(for i in $(seq 600); do [ -e first/profile.fulcrum ] || sleep 0.05; done; sleep 1; echo) | rocprof-sys-attach -p $! -o first -F rocpd
+ROCPROFSYS_OUTPUT_PATH=second ROCPROFSYS_TRACE_DURATION=0.5 rocprof-sys-instrument -p $! -R turn
+kill $! && echo alive)",
+                                        program});
+    EXPECT_EQ(result.out, "alive\n") << result.err;
+    EXPECT_TRUE(mentions(query(job.file("first/rocpd.db"), "SELECT extdata FROM samples"), "\"turn\""));
+    EXPECT_EQ(query(job.file("second/rocpd.db"), "SELECT DISTINCT name FROM regions"), "turn\n");
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
