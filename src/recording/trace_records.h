@@ -168,6 +168,11 @@ struct DeviceQueue : Record<47> {
     FULCRUM_FIELDS(id, pid, device, ordinal)
 };
 
+struct KernelShape : wire::KernelShape {
+    FULCRUM_FIELDS(blocks[0], blocks[1], blocks[2], threads[0], threads[1], threads[2], shared_bytes, registers,
+                   occupancy)
+};
+
 // These come when the device's library tells of them, which may be long after their end, and out of order.
 struct DeviceWork : Record<48, Stream::trace> {
     Id queue = 0;
@@ -180,7 +185,8 @@ struct DeviceWork : Record<48, Stream::trace> {
     Id thread = 0;
     Id site = 0;
     Nanos delay = 0;  // From its beginning to `time`.
-    FULCRUM_FIELDS(queue, kind, name, time, duration, bytes, thread, site, delay)
+    KernelShape shape = {};
+    FULCRUM_FIELDS(queue, kind, name, time, duration, bytes, thread, site, delay, shape)
 };
 
 // The name of a static lock.

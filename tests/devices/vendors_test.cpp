@@ -9,13 +9,21 @@ namespace {
 
 // No GPU is needed here: stand-ins play the vendors' libraries, with the vendors' own headers.
 
-Traced trace_cuda(const Words& variables = {}) {
-    const Path library = build("cuda_stand_in.cpp", {"g++", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers()});
+Path cuda_library() {
+    const Path library =
+        build("cuda_stand_in.cpp", {"g++", "-std=c++20", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers()});
     for (const char* name : {"libcupti.so.13", "libnvidia-ml.so.1"})
         must({"ln", "-sf", library, library.parent_path() / name});
-    return trace({}, {build("cuda_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {library})},
-                 Words{"env", "LD_LIBRARY_PATH=" + library.parent_path().string()} + variables + Words{fulcrum_path()});
+    return library;
 }
+
+Path cuda_program() { return build("cuda_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {cuda_library()}); }
+
+Words fulcrum_with_cuda(const Words& variables) {
+    return Words{"env", "LD_LIBRARY_PATH=" + cuda_library().parent_path().string()} + variables + Words{fulcrum_path()};
+}
+
+Traced trace_cuda(const Words& variables = {}) { return trace({}, {cuda_program()}, fulcrum_with_cuda(variables)); }
 
 void expect_ranges_to_be_regions(const Path& program) {
     const Traced run = trace({}, {program, "5"});
@@ -40,6 +48,13 @@ TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
     EXPECT_EQ(kernel["count"], 40);
     EXPECT_NEAR(kernel["seconds"], 0.08, 0.0016);
     EXPECT_EQ(kernel["line"], line_marked("hip_calls.cpp", "launch"));
+    const Fields shape = run.find("kernel_shapes", "name", "relax");
+    EXPECT_EQ(shape["blocks"], 6);
+    EXPECT_EQ(shape["threads"], 100);
+    EXPECT_EQ(shape["registers"], 40);
+    EXPECT_EQ(shape["shared_bytes"], 576);
+    // 8 blocks of two warps, of 32.
+    EXPECT_EQ(shape["occupancy"], 50);
     EXPECT_EQ(run.find("copies", "name", "copy to device")["bytes"], 160'000);
     EXPECT_EQ(run.text("devices/0/name"), "HIP device 0, stand-in");
     EXPECT_EQ(run.text("devices/0/idle_during/0/function"), "prepares");
@@ -111,6 +126,32 @@ TEST(Cuda, DecodesCuptisRecords) {
     EXPECT_EQ(run.find("copies", "name", "fill")["bytes"], 6400);
     EXPECT_EQ(run.list("device_calls").size(), 4);
     EXPECT_EQ(run["gpus/0/mean_watts"], 250);
+}
+
+TEST(Cuda, TellsWhatAKernelNeedsAndTheOccupancyThatItAllows) {
+    REQUIRE_CUDA();
+    const Fields shape = trace_cuda().find("kernel_shapes", "name", "relax");
+    EXPECT_EQ(shape["blocks"], 64);
+    EXPECT_EQ(shape["threads"], 256);
+    EXPECT_EQ(shape["registers"], 64);
+    EXPECT_EQ(shape["shared_bytes"], 70 << 10);
+    // The registers would do for four blocks, and the shared memory does for three.
+    EXPECT_EQ(shape["occupancy"], 37.5);
+}
+
+TEST(Cuda, WorkIsKeptAtASuddenExitButCuptiIsNotCalledFromAHandler) {
+    REQUIRE_CUDA();
+    const Traced run = trace_cuda({"END=now"});
+    EXPECT_EQ(run.out, "forced\n");
+    EXPECT_EQ(run.find("kernels", "name", "relax")["count"], 100);
+    EXPECT_EQ(trace_cuda({"END=handler"}).out, "");
+}
+
+TEST(Cuda, AnExperimentHearsOfFinishedWorkWhileMoreIsUnderWay) {
+    REQUIRE_CUDA();
+    const Result outcome =
+        run(fulcrum_with_cuda({"AHEAD=1"}) + Words{"causal", "-o", fresh_path("ahead.fulcrum"), "--", cuda_program()});
+    EXPECT_EQ(outcome.out, "1\ndone\n") << outcome.err;
 }
 
 TEST(Cuda, SaysWhyItCannotProfileAndStillTracesTheHost) {

@@ -1,13 +1,17 @@
 // Stands in for CUDA's driver, CUPTI and NVML, with the newest structures of CUPTI's own header. `run_rounds` plays a
 // program whose kernels take 2 ms. With REFUSAL set, subscribing fails with that error. With COPY_TO set, it plays
-// one copy to pageable, pinned or freed memory.
+// one copy to pageable, pinned or freed memory. With AHEAD set, it launches each kernel before it waits for the last.
+// With END set, it ends by _exit, "now" or in a "handler".
 #if __has_include(<cupti.h>)
 #include <cupti.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,13 +31,23 @@ union Record {
     Kernel kernel;
     Copy copy;
     CUpti_ActivityMemset4 fill;
+    CUpti_ActivityDevice5 device;
+};
+
+struct Buffer {
+    uint8_t* memory = nullptr;
+    size_t size = 0;
+    size_t most_records = 0;
+    size_t count = 0;
+
+    std::span<Record> records() const { return {reinterpret_cast<Record*>(memory), count}; }
 };
 
 static CUpti_CallbackFunc callback;
 static CUpti_TimestampCallbackFunc time_now = [] { return uint64_t{0}; };
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static auto& records = *new std::vector<Record>;
+static auto& buffers = *new std::vector<Buffer>;
 static uint32_t correlation;
 static std::map<std::string, CUpti_CallbackId> ids;
 
@@ -56,15 +70,81 @@ void call(const char* name, Body body, const void* arguments = nullptr) {
     tell(CUPTI_API_EXIT, CUPTI_CB_DOMAIN_DRIVER_API), tell(CUPTI_API_EXIT, CUPTI_CB_DOMAIN_RUNTIME_API);
 }
 
+static Record& new_record() {
+    static Record unwanted;
+    if (callback == nullptr) return unwanted;
+    if (buffers.empty() || buffers.back().count == buffers.back().most_records) {
+        Buffer& fresh = buffers.emplace_back();
+        request_buffer(&fresh.memory, &fresh.size, &fresh.most_records);
+        if (fresh.most_records == 0) fresh.most_records = fresh.size / sizeof(Record);
+    }
+    ++buffers.back().count;
+    return buffers.back().records().back() = {};
+}
+
+// As an H100.
+static void add_device() {
+    CUpti_ActivityDevice5& device = new_record().device;
+    device.kind = CUPTI_ACTIVITY_KIND_DEVICE;
+    device.isCudaVisible = 1;
+    device.computeCapabilityMajor = 9;
+    device.numMultiprocessors = 132;
+    device.numThreadsPerWarp = 32;
+    device.maxWarpsPerMultiprocessor = 64;
+    device.maxThreadsPerBlock = 1024;
+    device.maxRegistersPerBlock = device.maxRegistersPerMultiprocessor = 65536;
+    device.maxSharedMemoryPerBlock = 48 << 10;
+    device.maxSharedMemoryPerMultiprocessor = 228 << 10;
+}
+
 template <class Part>
 Part& add_record(Part Record::*part, CUpti_ActivityKind kind, uint64_t length) {
-    Part& record = records.emplace_back(Record{}).*part;
+    Part& record = new_record().*part;
     record.kind = kind;
     record.start = time_now() + 5000;
     record.end = record.start + length;
     record.correlationId = correlation;
     record.streamId = 7;
     return record;
+}
+
+static Kernel& add_kernel() {
+    Kernel& kernel = add_record(&Record::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 2'000'000);
+    kernel.name = "_Z5relaxPfi";
+    kernel.gridX = kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 4;
+    kernel.blockX = 16;
+    kernel.registersPerThread = 64;
+    kernel.staticSharedMemory = 1 << 10;
+    kernel.dynamicSharedMemory = 69 << 10;
+    return kernel;
+}
+
+static bool is_unfinished(const Record& record) {
+    return record.kernel.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record.kernel.end == 0;
+}
+
+// Prints the most records that were ever kept back after a wait.
+static void launch_ahead(int rounds) {
+    size_t most_kept = 0;
+    for (int round = 0; round < rounds; ++round) {
+        for (const Buffer& buffer : buffers) {
+            for (Record& record : buffer.records()) {
+                if (is_unfinished(record)) record.kernel.end = record.kernel.start + 1000;
+            }
+        }
+        call("cudaLaunchKernel", [] { add_kernel().end = 0; });
+        call("cudaEventSynchronize", [] {});
+        size_t kept = 0;
+        for (const Buffer& buffer : buffers) kept += buffer.count;
+        most_kept = std::max(most_kept, kept);
+    }
+    std::printf("%zu\n", most_kept);
+}
+
+static void end_suddenly(const std::string& when) {
+    if (when == "now") _exit(0);
+    static_cast<void>(std::signal(SIGUSR1, [](int) { _exit(0); }));
+    static_cast<void>(std::raise(SIGUSR1));
 }
 
 static void copy_to(const std::string& memory) {
@@ -87,11 +167,11 @@ void run_rounds(int rounds) {
     if (const char* tool = std::getenv("CUDA_INJECTION64_PATH"))
         reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
     if (const char* memory = std::getenv("COPY_TO")) return copy_to(memory);
+    if (std::getenv("AHEAD") != nullptr) return launch_ahead(rounds);
+    add_device();
     const cudaMemcpy_v3020_params to_host = {&rounds, nullptr, 0, cudaMemcpyDeviceToHost};
     for (int round = 0; round < rounds; ++round) {
-        call("cudaLaunchKernel", [] {
-            add_record(&Record::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 2'000'000).name = "_Z5relaxPfi";
-        });
+        call("cudaLaunchKernel", add_kernel);
         call("cudaGetLastError", [] {});
         call("cudaDeviceSynchronize", [] { usleep(2010); });
         call("cudaMemsetAsync", [] { add_record(&Record::fill, CUPTI_ACTIVITY_KIND_MEMSET, 1000).bytes = 64; });
@@ -105,6 +185,7 @@ void run_rounds(int rounds) {
             },
             &to_host);
     }
+    if (const char* when = std::getenv("END")) end_suddenly(when);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc function, void* /*own*/) {
@@ -119,13 +200,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 // The last comes first, since CUPTI promises no order.
-CUptiResult cuptiActivityFlushAll(uint32_t /*flags*/) {
-    uint8_t* buffer = nullptr;
-    size_t size = 0;
-    size_t most = 0;
-    request_buffer(&buffer, &size, &most);
-    std::copy(records.rbegin(), records.rend(), reinterpret_cast<Record*>(buffer));
-    complete_buffer(nullptr, 0, buffer, size, std::exchange(records, {}).size() * sizeof(Record));
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    if (std::getenv("END") != nullptr && flags != 0) static_cast<void>(write(STDOUT_FILENO, "forced\n", 7));
+    std::erase_if(buffers, [&](const Buffer& buffer) {
+        if (flags == 0 && std::ranges::any_of(buffer.records(), is_unfinished)) return false;
+        std::ranges::reverse(buffer.records());
+        complete_buffer(nullptr, 0, buffer.memory, buffer.size, buffer.records().size_bytes());
+        return true;
+    });
     return CUPTI_SUCCESS;
 }
 

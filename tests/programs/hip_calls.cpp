@@ -42,7 +42,7 @@ int main(int count, char** words) {
     for (int round = 0; round < 40; ++round) {
         prepares();
         errors += hipMemcpy(cells.data(), cells.data(), cells.size(), hipMemcpyHostToDevice) != hipSuccess ? 1 : 0;
-        static_cast<void>(hipLaunchKernel(kernel, 1, 1, nullptr, 0, nullptr));  // launch
+        static_cast<void>(hipLaunchKernel(kernel, {3, 2}, 100, nullptr, 64, nullptr));  // launch
         if (hipExtGetLastError != nullptr) errors += hipExtGetLastError() != hipSuccess ? 1 : 0;
         errors += hipGetLastError() != hipSuccess ? 1 : 0;
         errors += hipDeviceSynchronize() != hipSuccess ? 1 : 0;

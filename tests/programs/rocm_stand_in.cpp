@@ -57,6 +57,16 @@ hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* 
 const char* hipKernelNameRefByPtr(const void* function, hipStream_t /*stream*/) {
     return static_cast<const char*>(function);
 }
+hipError_t hipFuncGetAttributes(hipFuncAttributes* needs, const void* /*function*/) {
+    return needs->numRegs = 40, needs->sharedSizeBytes = 512, returns();
+}
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*function*/, int /*threads*/,
+                                                        size_t /*shared*/) {
+    return *blocks = 8, returns();
+}
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t what, int /*device*/) {
+    return *value = what == hipDeviceAttributeWarpSize ? 64 : 2048, returns();
+}
 hipError_t hipModuleLaunchKernel(hipFunction_t, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                                  hipStream_t, void**, void**) {
     return returns(hipErrorInvalidValue);

@@ -127,7 +127,7 @@ TEST(Exports, QueriesOfTheManualGiveAnswers) {
         traced,
         "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.name NOT GLOB 'report_*'"));
     for (std::string table, column; std::getline(columns, table, '|') && std::getline(columns, column);) {
-        const size_t row = manual.find("\n| `" + table + "` |");
+        const size_t row = manual.find("\n| `" + table + "` |", manual.find("## The SQLite schema"));
         ASSERT_NE(row, std::string::npos) << table;
         EXPECT_TRUE(mentions(manual.substr(row, manual.find('\n', row + 1) - row), "`" + column + "`"));
     }

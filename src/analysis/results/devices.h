@@ -15,6 +15,9 @@ struct DeviceUse {
     uint64_t bytes = 0;
     uint64_t failures = 0;
     std::map<size_t, Nanos> by_site;  // From which it was launched or called.
+    // Of a kernel's longest launch.
+    wire::KernelShape shape;
+    Nanos longest = 0;
 
     void add(Nanos time, uint64_t size, size_t site) {
         uses.add(time);

@@ -23,7 +23,8 @@ void DeviceDecoder::release(size_t kept) {
                            record.duration,
                            record.bytes,
                            std::nullopt,
-                           decoding_.index.site(record.site).brief};
+                           decoding_.index.site(record.site).brief,
+                           record.shape};
         if (wire::is_copy(record.kind)) work.name = copies[static_cast<size_t>(record.kind) - 1];
         if (record.thread != 0) work.launcher = decoding_.index.thread(record.thread);
         decoding_.emit(Event::device_work, &Sink::device_work, work);

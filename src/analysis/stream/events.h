@@ -167,6 +167,7 @@ struct DeviceWork {
     uint64_t bytes = 0;
     std::optional<uint32_t> launcher;
     uint32_t site = 0;
+    wire::KernelShape shape = {};
 };
 
 struct ThreadChange {

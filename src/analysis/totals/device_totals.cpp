@@ -16,7 +16,9 @@ void DeviceTotals::library_call(const LibraryCall& call) {
 
 void DeviceTotals::device_work(const DeviceWork& work) {
     constexpr size_t most_gaps = 1'000'000;
-    devices_.work[{work.kind, std::string(work.name)}].add(work.duration, work.bytes, work.site);
+    DeviceUse& use = devices_.work[{work.kind, std::string(work.name)}];
+    use.add(work.duration, work.bytes, work.site);
+    if (work.duration >= use.longest) std::tie(use.longest, use.shape) = std::tie(work.duration, work.shape);
     Device& device = devices_.all[std::string(work.device)];
     Nanos& until = busy_until_.try_emplace(&device, work.began).first->second;
     const Nanos ended = work.began + work.duration;

@@ -48,7 +48,8 @@ void DeviceLog::finished(const wire::DeviceWork& work, std::string_view name, bo
                                                    work.bytes,
                                                    launch.thread,
                                                    launch.site,
-                                                   launch.thread != 0 ? time - launch.time : 0});
+                                                   launch.thread != 0 ? time - launch.time : 0,
+                                                   {work.shape}});
 }
 
 }  // namespace fulcrum::collect

@@ -1,4 +1,6 @@
 // rocprof-sys-run and rocprof-sys-sample.
+#include <fmt/format.h>
+
 #include "base/failure.h"
 #include "compat/commands/commands.h"
 #include "compat/settings/catalogue.h"
@@ -92,7 +94,7 @@ void offer_domains(Settings& settings) {
     }
     for (const std::string flag : {"--gpu", "--rocm", "--parallel"}) {
         for (const std::string& subject : settings.list(flag, ",")) {
-            const std::string origin = flag + " " + subject;
+            const std::string origin = fmt::format("{} {}", flag, subject);
             if (flag == "--parallel" && (subject == "ucx" || subject == "shmem")) {
                 settings.offer("USE_" + upper_case(subject), {}, origin);
             } else if (!is_always_recorded(subject)) {

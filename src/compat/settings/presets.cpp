@@ -96,7 +96,8 @@ void offer_leaves(const Json& node, const std::string& place, const std::string&
         // Counters that are listed but switched off are not asked for.
         if (place == "/metadata" || (place == "/hardware_counters" && node.value("enabled", Json()) != true)) return;
         for (const auto& [key, value] : node.items()) {
-            if (key != "description" && key != "$schema") offer_leaves(value, place + "/" + key, path, settings);
+            if (key != "description" && key != "$schema")
+                offer_leaves(value, fmt::format("{}/{}", place, key), path, settings);
         }
         return;
     }

@@ -228,14 +228,19 @@ private:
                 work.kind == DeviceKind::to_device ? agent(pid) : device, work.bytes, queue, queue, text(""), event);
         }
         const uint64_t kernel = kernels_({device, name}, [&](uint64_t id) {
-            database_.insert("rocpd_info_kernel_symbol (id, nid, pid, code_object_id, kernel_name, display_name)", id,
-                             node_, pid, device, name, name);
+            database_.insert(
+                "rocpd_info_kernel_symbol (id, nid, pid, code_object_id, kernel_name, display_name, arch_vgpr_count)",
+                id, node_, pid, device, name, name, uint64_t{work.shape.registers});
         });
+        // Its grid is counted in threads.
+        const auto threads = [&](size_t axis) { return uint64_t{work.shape.threads[axis]}; };
+        const auto grid = [&](size_t axis) { return threads(axis) * work.shape.blocks[axis]; };
         database_.insert(
             "rocpd_kernel_dispatch (nid, pid, tid, agent_id, kernel_id, dispatch_id, queue_id, stream_id, start, end, "
-            "region_name_id, event_id)",
+            "region_name_id, event_id, group_segment_size, workgroup_size_x, workgroup_size_y, workgroup_size_z, "
+            "grid_size_x, grid_size_y, grid_size_z)",
             node_, pid, launcher, device, kernel, ++dispatches_, queue, queue, began, began + work.duration, text(""),
-            event);
+            event, uint64_t{work.shape.shared_bytes}, threads(0), threads(1), threads(2), grid(0), grid(1), grid(2));
     }
 
     void write_tasks(const analysis::Profile& profile) {

@@ -107,6 +107,28 @@ void add_work(const Trace& trace, bool of_copies, size_t top, Report& report) {
             .show(format_title(of_copies ? "Copies" : "Kernels", rows.size(), top), top));
 }
 
+void add_kernel_shapes(const Trace& trace, size_t top, Report& report) {
+    const auto weight = [](const auto& use) { return use.second.shape.thread_count() != 0 ? longest_use(use) : 0; };
+    Rows rows(largest_of(trace.devices.work, weight), "kernel_shapes");
+    if (rows.size() == 0) return;
+    const auto name = [](const auto& use) { return use.first.second; };
+    const auto occupancy = [](const auto& use) {
+        return use.second.shape.occupancy != 0 ? share_of(use.second.shape.occupancy, wire::full_occupancy)
+                                               : std::nullopt;
+    };
+    report.add(
+        rows.data("name", Unit::text, name)
+            .both("blocks", "blocks", Unit::count, [](const auto& use) { return use.second.shape.block_count(); })
+            .both("threads", "threads", Unit::count, [](const auto& use) { return use.second.shape.thread_count(); })
+            .both("registers", "registers", Unit::count,
+                  [](const auto& use) { return uint64_t{use.second.shape.registers}; })
+            .both("shared_bytes", "shared memory", Unit::bytes,
+                  [](const auto& use) { return uint64_t{use.second.shape.shared_bytes}; })
+            .both("occupancy", "occupancy", Unit::percent, occupancy)
+            .shown("kernel", Unit::function, name)
+            .show(format_title("Each kernel's longest launch", rows.size(), top), top));
+}
+
 void add_device_calls(const Trace& trace, size_t top, Report& report) {
     if (trace.devices.calls.empty()) return;
     report.add(
@@ -148,6 +170,7 @@ void add_devices(const analysis::Profile& profile, size_t top, Report& report) {
     const Trace& trace = *profile.trace;
     if (!trace.devices.all.empty()) add_device_rows(trace, top, report);
     add_work(trace, false, top, report);
+    add_kernel_shapes(trace, top, report);
     add_work(trace, true, top, report);
     add_gaps_for_readers(trace, (top + 1) / 2, report);
     add_device_calls(trace, top, report);

@@ -21,6 +21,7 @@ namespace {
 using wire::NoteKind;
 
 constinit wire::PluginHost host = {};
+constinit std::atomic<void (*)()> last_work = nullptr;
 
 // Returns the length, which leaves room for the closing null.
 size_t join(std::span<char> into, size_t length, std::initializer_list<const char*> parts) {
@@ -64,6 +65,20 @@ void emit_with_callers(wire::TraceEvent type, uint64_t stack, EventPart event) {
 
 void begin_team_wait(const void* code) { begin_library_step(StepKind::team_wait, {code, __builtin_dwarf_cfa()}); }
 
+// A handler's signal is blocked while it runs, unless it asked otherwise.
+bool may_be_in_handler() {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int number = 1; number < NSIG; ++number) {
+        struct sigaction action = {};
+        if (sigaction(number, nullptr, &action) != 0) continue;
+        const bool had_one =
+            action.sa_handler != SIG_IGN && (action.sa_handler != SIG_DFL || (action.sa_flags & SA_RESETHAND) != 0);
+        if (had_one && (sigismember(&blocked, number) == 1 || (action.sa_flags & SA_NODEFER) != 0)) return true;
+    }
+    return false;
+}
+
 void fill_in_host() {
     host = {.traces = traces(),
             .explains = explains(),
@@ -78,6 +93,7 @@ void fill_in_host() {
                 [](uint32_t rank, uint32_t ranks) {
                     tell(wire::RankKnown{rank, ranks});
                 },
+            .at_sudden_exit = [](void (*work)()) { last_work = work; },
             .begin_region = begin_region,
             .end_region = end_region,
             .note = taker_of_notes(),
@@ -103,6 +119,10 @@ void fill_in_host() {
 }
 
 }  // namespace
+
+void finish_plugins() {
+    if (const auto work = last_work.load(); work != nullptr && !may_be_in_handler()) work();
+}
 
 bool wants_plugins() { return recording() && !process.is_injected && (traces() || process.points != nullptr); }
 

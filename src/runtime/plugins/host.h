@@ -19,6 +19,9 @@ void* start_plugin(const char* name, const char* subject, wire::Library library,
 // `start` is its wire::StartPlugin.
 void start_loaded_plugin(void* start, wire::Library library);
 
+// At _exit.
+void finish_plugins();
+
 // The parts make the rest of a sentence that begins with the process's name.
 void warn(std::initializer_list<const char*> parts);
 

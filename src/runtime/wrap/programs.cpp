@@ -15,6 +15,7 @@
 #include "runtime/descriptor_path.h"
 #include "runtime/explain/steps.h"
 #include "runtime/memory.h"
+#include "runtime/plugins/host.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
 #include "runtime/wrap/wrapper.h"
@@ -221,6 +222,7 @@ FULCRUM_EXPORT(int, execle, (const char* path, const char* first, ...)) {
 
 // These skip the runtime's destructor.
 FULCRUM_WRAP(void, _exit, (int status)) {
+    if (recording() && !in_borrowed_memory()) finish_plugins();
     if (process.causal != nullptr && recording() && !in_borrowed_memory()) leave_experiments();
     if (explains() && recording() && !in_borrowed_memory()) note_step(StepKind::process_ended, {});
     trace_leaving(wire::Leaving::exits);

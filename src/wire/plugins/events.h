@@ -94,6 +94,7 @@ struct DeviceWork {
     uint16_t device = 0;
     Backend backend = Backend::opencl;
     DeviceKind kind = DeviceKind::kernel;
+    KernelShape shape = {};
 };
 
 constexpr uint64_t launch_object(Backend backend, uint32_t launch) {

@@ -40,6 +40,8 @@ struct PluginHost {
     // The rest of a sentence that begins with the process's name.
     void (*warn)(const char* text);
     void (*tell_rank)(uint32_t rank, uint32_t ranks);
+    // Has `work` called at _exit, which skips atexit, unless a signal handler may be running. There is room for one.
+    void (*at_sudden_exit)(void (*work)());
 
     // Regions nest. One with `code` has that place in the source added to its name.
     void (*begin_region)(const char* name, const void* code);

@@ -1,6 +1,7 @@
 // The kinds of thing that a trace holds. Recordings keep these numbers, so new ones go at the end.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace fulcrum::wire {
@@ -42,6 +43,19 @@ constexpr bool is_of_device(OperationKind kind) {
 }
 
 enum class DeviceKind : uint8_t { kernel, to_device, to_host, on_device, some_copy, fill, other };
+
+// How a kernel was launched, and what it needs of a multiprocessor. All is 0 where the back end does not tell.
+struct KernelShape {
+    std::array<uint32_t, 3> blocks = {};
+    std::array<uint32_t, 3> threads = {};  // Of a block.
+    uint32_t shared_bytes = 0;             // Of a block.
+    uint16_t registers = 0;                // Of a thread.
+    uint16_t occupancy = 0;                // The most that these allow, in ten-thousandths.
+
+    uint64_t block_count() const { return uint64_t{blocks[0]} * blocks[1] * blocks[2]; }
+    uint64_t thread_count() const { return uint64_t{threads[0]} * threads[1] * threads[2]; }
+};
+constexpr unsigned full_occupancy = 10'000;
 
 constexpr bool is_copy(DeviceKind kind) { return kind >= DeviceKind::to_device && kind <= DeviceKind::fill; }
 

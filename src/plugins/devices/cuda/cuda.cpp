@@ -1,83 +1,19 @@
-// CUDA, by CUPTI's callbacks for the calls and its activity records for the work. The driver loads this as it starts.
-#include <cupti.h>
+// CUDA's calls, by CUPTI's callbacks. The driver loads this as it starts.
 #include <dlfcn.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <string>
 
+#include "plugins/devices/cuda/records.h"
 #include "plugins/devices/cuda/rules.h"
-
-#define CUPTI(name) FULCRUM_ORIGINAL(cupti##name)
 
 namespace fulcrum::plugins::devices {
 namespace {
 
-constexpr auto cuda = wire::Backend::cuda;
-constexpr size_t buffer_size = 1 << 20;
-
 constinit uint32_t owner = 0;
 constinit thread_local unsigned callbacks_open = 0;
 constinit thread_local Effect open_effect = Effect::none;
-
-// The fields that are read have kept their places in every version of these since CUDA 11.
-using Kernel = CUpti_ActivityKernel6;
-using Copy = CUpti_ActivityMemcpy4;
-using PeerCopy = CUpti_ActivityMemcpyPtoP3;
-using Fill = CUpti_ActivityMemset3;
-
-DeviceKind kind_of(uint8_t copy) {
-    switch (copy) {
-        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return DeviceKind::to_device;
-        case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-        case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return DeviceKind::to_host;
-        case CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN:
-        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: return DeviceKind::some_copy;
-        default: return DeviceKind::on_device;
-    }
-}
-
-// One that had not finished at exit has no times.
-template <class Record>
-void report_record(const Record& record, DeviceKind kind, uint64_t bytes, const char* name = nullptr) {
-    if (record.start != 0 && record.end >= record.start)
-        report({record.start, record.end, bytes, record.correlationId, record.streamId,
-                static_cast<uint16_t>(record.deviceId), cuda, kind},
-               name != nullptr ? name : "");
-}
-
-void take_record(const CUpti_Activity& record) {
-    if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        const auto& kernel = reinterpret_cast<const Kernel&>(record);
-        report_record(kernel, DeviceKind::kernel, 0, kernel.name);
-    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-        const auto& copy = reinterpret_cast<const Copy&>(record);
-        report_record(copy, kind_of(copy.copyKind), copy.bytes);
-    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
-        const auto& copy = reinterpret_cast<const PeerCopy&>(record);
-        report_record(copy, DeviceKind::on_device, copy.bytes);
-    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
-        const auto& fill = reinterpret_cast<const Fill&>(record);
-        report_record(fill, DeviceKind::fill, fill.bytes);
-    }
-}
-
-void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-    *buffer = static_cast<uint8_t*>(std::calloc(1, buffer_size));
-    *size = *buffer != nullptr ? buffer_size : 0;
-    *most_records = 0;
-}
-
-void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t filled) {
-    for (CUpti_Activity* record = nullptr;
-         filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;)
-        take_record(*record);
-    std::free(buffer);
-    size_t dropped = 0;
-    if (CUPTI(ActivityGetNumDroppedRecords)(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
-        host->warn("made CUPTI drop records for lack of memory, so counts of kernels and copies are low.");
-}
 
 Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     struct alignas(8) Known {
@@ -89,15 +25,6 @@ Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     if (index >= known.size()) return Api(name);
     if (!known[index].load(std::memory_order_relaxed).is_set) known[index] = {Api(name), true};
     return known[index].load(std::memory_order_relaxed).api;
-}
-
-// CUPTI hands over only full buffers by itself, and a process that is killed loses the rest.
-bool is_time_to_flush() {
-    static std::atomic<Nanos> last = 0;
-    const Nanos time = host_time();
-    if (time - last <= 250 * millisecond) return false;
-    last = time;
-    return true;
 }
 
 void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -114,7 +41,8 @@ void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
         open_effect = api.effect_with(call.functionParams);
         return begin_call(call.functionName, open_effect, cuda, api.launches ? call.correlationId : 0);
     }
-    if (open_effect == Effect::waits && (!host->traces || is_time_to_flush())) CUPTI(ActivityFlushAll)(0);
+    if (api.launches && !failed) note_launch();
+    if (open_effect == Effect::waits) collect_after_wait();
     end_call(0, failed);
 }
 
@@ -137,21 +65,16 @@ CUptiResult subscribe() {
     CUpti_SubscriberHandle subscriber = nullptr;
     CUptiResult result = CUPTI(Subscribe)(&subscriber, on_callback, nullptr);
     if (result != CUPTI_SUCCESS) return result;
-    result = CUPTI(ActivityRegisterTimestampCallback)(host_time);
-    if (result == CUPTI_SUCCESS) result = CUPTI(ActivityRegisterCallbacks)(give_buffer, take_buffer);
-    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
-        if (result == CUPTI_SUCCESS) result = CUPTI(ActivityEnable)(kind);
-    }
+    result = ask_for_records();
     for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
         if (result == CUPTI_SUCCESS) result = CUPTI(EnableDomain)(1, subscriber, domain);
     }
     if (result != CUPTI_SUCCESS) return CUPTI(Unsubscribe)(subscriber), result;
 
     owner = *host->process_key;
-    std::atexit([] {
-        if (*host->process_key == owner) CUPTI(ActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    });
+    const auto at_end = [] { *host->process_key == owner ? collect_all() : void(); };
+    std::atexit(at_end);
+    host->at_sudden_exit(at_end);
     return result;
 }
 

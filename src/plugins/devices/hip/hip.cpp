@@ -1,6 +1,4 @@
 // The calls of HIP that are wrapped.
-#include <tuple>
-
 #include "plugins/devices/hip/requests.h"
 
 namespace fulcrum::plugins::devices {
@@ -31,6 +29,8 @@ struct TimedCall {
             give_back(item);
         } else {
             if (request.kind == DeviceKind::kernel) item.name = name_of_kernel(request);
+            if (host->traces && request.shape.thread_count() != 0)
+                item.work.shape = whole_shape(request, item.work.device);
             const bool collects = request.waits || item.work.launch % 16 == 0;
             Items::add(std::move(item));
             if (collects) Items::collect();
@@ -77,24 +77,49 @@ hipError_t reset_device() {
     return HIP(DeviceReset)();
 }
 
-// hipLaunchConfig_t and HIP_LAUNCH_CONFIG, of ROCm 7, both have their stream here.
+// hipLaunchConfig_t and HIP_LAUNCH_CONFIG, of ROCm 7, both begin like this.
 struct LaunchSettings {
-    std::array<char, 32> sizes;
+    std::array<uint32_t, 3> blocks;
+    std::array<uint32_t, 3> threads;
+    uint32_t shared_bytes;
     hipStream_t stream;
 };
 
-Request kernel_request(const void* function, hipStream_t stream) { return {.stream = stream, .function = function}; }
-Request kernel_request(hipFunction_t function, hipStream_t stream) {
-    return {.stream = stream, .module_function = function};
+Request kernel_request(const void* function, const LaunchSettings& given) {
+    return {.stream = given.stream, .function = function, .shape = {given.blocks, given.threads, given.shared_bytes}};
 }
-Request kernel_request(hipGraphExec_t /*graph*/, hipStream_t stream) { return {.stream = stream, .name = "[graph]"}; }
+Request kernel_request(hipFunction_t function, const LaunchSettings& given) {
+    Request request = kernel_request(static_cast<const void*>(nullptr), given);
+    request.module_function = function;
+    return request;
+}
 
 // Each of these describes a call by its arguments. `stream` is missing in the synchronous forms.
-template <size_t Stream>
-constexpr auto launch =
-    [](auto... all) { return kernel_request(std::get<0>(std::tie(all...)), std::get<Stream>(std::tie(all...))); };
+constexpr auto launch_kernel = [](const void* function, dim3 blocks, dim3 threads, void**, size_t shared,
+                                  hipStream_t stream, auto... /*rest*/) {
+    return kernel_request(
+        function,
+        {{blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, static_cast<uint32_t>(shared), stream});
+};
+constexpr auto launch_from_module = [](hipFunction_t function, uint32_t x, uint32_t y, uint32_t z, uint32_t width,
+                                       uint32_t height, uint32_t depth, size_t shared, hipStream_t stream,
+                                       auto... /*rest*/) {
+    return kernel_request(function, {{x, y, z}, {width, height, depth}, static_cast<uint32_t>(shared), stream});
+};
+// Its grid is given in threads.
+constexpr auto launch_threads = [](auto... all) {
+    Request request = launch_from_module(all...);
+    for (size_t axis = 0; axis < request.shape.blocks.size(); ++axis) {
+        const uint64_t size = std::max(request.shape.threads[axis], 1U);
+        request.shape.blocks[axis] = (request.shape.blocks[axis] + size - 1) / size;
+    }
+    return request;
+};
 constexpr auto launch_by_settings = [](const LaunchSettings* settings, auto function, auto... /*rest*/) {
-    return kernel_request(function, settings != nullptr ? settings->stream : nullptr);
+    return kernel_request(function, settings != nullptr ? *settings : LaunchSettings());
+};
+constexpr auto launch_graph = [](hipGraphExec_t, hipStream_t stream) {
+    return Request{.stream = stream, .name = "[graph]"};
 };
 
 constexpr auto copy = [](const void* to, const void* from, size_t size, hipMemcpyKind direction, auto... stream) {
@@ -203,16 +228,16 @@ FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host
             FULCRUM_CALL_AS(hipHostMalloc, AllocateWithFlags, none),
             FULCRUM_CALL_AS(hipMallocManaged, AllocateWithFlags, none),
 
-            FULCRUM_BOTH_AS(hipLaunchKernel, Launch, launch<5>),
-            FULCRUM_BOTH_AS(hipLaunchCooperativeKernel, LaunchTogether, launch<5>),
-            FULCRUM_BOTH(hipGraphLaunch, launch<1>),
-            FULCRUM_WORK(hipExtLaunchKernel, launch<5>),
-            FULCRUM_WORK(hipModuleLaunchKernel, launch<8>),
-            FULCRUM_WORK_AS(hipModuleLaunchCooperativeKernel, LaunchFromModuleTogether, launch<8>),
-            FULCRUM_WORK_AS(hipExtModuleLaunchKernel, LaunchFromModule, launch<8>),
+            FULCRUM_BOTH_AS(hipLaunchKernel, Launch, launch_kernel),
+            FULCRUM_BOTH_AS(hipLaunchCooperativeKernel, LaunchTogether, launch_kernel),
+            FULCRUM_BOTH(hipGraphLaunch, launch_graph),
+            FULCRUM_WORK(hipExtLaunchKernel, launch_kernel),
+            FULCRUM_WORK(hipModuleLaunchKernel, launch_from_module),
+            FULCRUM_WORK_AS(hipModuleLaunchCooperativeKernel, LaunchFromModuleTogether, launch_from_module),
+            FULCRUM_WORK_AS(hipExtModuleLaunchKernel, LaunchFromModule, launch_threads),
             FULCRUM_WORK_AS(
                 _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j,
-                LaunchFromModule, launch<8>),
+                LaunchFromModule, launch_threads),
             FULCRUM_WORK_AS(hipLaunchKernelExC, LaunchBySettings, launch_by_settings),
             FULCRUM_WORK_AS(hipDrvLaunchKernelEx, LaunchFromModuleBySettings, launch_by_settings),
 

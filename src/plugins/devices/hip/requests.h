@@ -17,6 +17,7 @@ struct Request {
     const void* function = nullptr;
     hipFunction_t module_function = nullptr;
     const char* name = nullptr;
+    wire::KernelShape shape = {};  // As far as the arguments tell it.
 };
 
 // A call that has none is the synchronous form.
@@ -26,5 +27,8 @@ using AnyStream = std::optional<hipStream_t>;
 Request copy_request(const void* to, const void* from, uint64_t bytes, hipMemcpyKind direction, AnyStream stream);
 Request fill_request(const void* to, uint64_t bytes, AnyStream stream);
 Request batch_request(void** to, void** from, const size_t* sizes, size_t count, hipStream_t stream);
+
+// With what the runtime knows of the kernel.
+wire::KernelShape whole_shape(const Request& request, int device);
 
 }  // namespace fulcrum::plugins::devices

@@ -1,0 +1,171 @@
+#include "plugins/devices/cuda/records.h"
+
+#include <cuda_occupancy.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+namespace fulcrum::plugins::devices {
+namespace {
+
+constinit Mutex limits_mutex;
+auto& limits_by_device = *new std::map<uint32_t, cudaOccDeviceProp>;
+// Since a buffer was last handed over.
+constinit std::atomic<bool> has_launched = false;
+constinit std::atomic<bool> gives_each_record_a_buffer = false;
+
+// The fields that are read have kept their places in every version of these since CUDA 11.
+using Kernel = CUpti_ActivityKernel6;
+using Copy = CUpti_ActivityMemcpy4;
+using PeerCopy = CUpti_ActivityMemcpyPtoP3;
+using Fill = CUpti_ActivityMemset3;
+using Device = CUpti_ActivityDevice4;
+
+void take_device(const Device& device) {
+    if (device.isCudaVisible == 0) return;
+    const std::lock_guard lock(limits_mutex);
+    cudaOccDeviceProp& limits = limits_by_device[device.id];
+    limits.computeMajor = static_cast<int>(device.computeCapabilityMajor);
+    limits.computeMinor = static_cast<int>(device.computeCapabilityMinor);
+    limits.warpSize = static_cast<int>(device.numThreadsPerWarp);
+    limits.numSms = static_cast<int>(device.numMultiprocessors);
+    limits.maxThreadsPerBlock = static_cast<int>(device.maxThreadsPerBlock);
+    limits.maxThreadsPerMultiprocessor = static_cast<int>(device.maxWarpsPerMultiprocessor) * limits.warpSize;
+    limits.regsPerBlock = static_cast<int>(device.maxRegistersPerBlock);
+    limits.regsPerMultiprocessor = static_cast<int>(device.maxRegistersPerMultiprocessor);
+    limits.sharedMemPerBlock = device.maxSharedMemoryPerBlock;
+    limits.sharedMemPerMultiprocessor = device.maxSharedMemoryPerMultiprocessor;
+    // The record lacks these two, which follow from the generation.
+    limits.reservedSharedMemPerBlock = limits.computeMajor >= 8 ? 1024 : 0;
+    limits.sharedMemPerBlockOptin = limits.sharedMemPerMultiprocessor - limits.reservedSharedMemPerBlock;
+}
+
+// 0 for a device that is newer than the toolkit's calculator.
+uint16_t occupancy_of(const Kernel& kernel) {
+    const std::lock_guard lock(limits_mutex);
+    const auto found = limits_by_device.find(kernel.deviceId);
+    if (found == limits_by_device.end()) return 0;
+    const cudaOccDeviceProp& limits = found->second;
+    cudaOccFuncAttributes needs;
+    needs.maxThreadsPerBlock = limits.maxThreadsPerBlock;
+    needs.numRegs = kernel.registersPerThread;
+    needs.sharedSizeBytes = kernel.staticSharedMemory;
+    needs.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+    needs.maxDynamicSharedSizeBytes = kernel.dynamicSharedMemory;
+    cudaOccDeviceState state;
+    if (kernel.isSharedMemoryCarveoutRequested != 0) state.carveoutConfig = kernel.sharedMemoryCarveoutRequested;
+    const int threads = kernel.blockX * kernel.blockY * kernel.blockZ;
+    cudaOccResult result = {};
+    if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &limits, &needs, &state, threads,
+                                                kernel.dynamicSharedMemory) != CUDA_OCC_SUCCESS)
+        return 0;
+    return occupancy(result.activeBlocksPerMultiprocessor, threads, limits.warpSize,
+                     limits.maxThreadsPerMultiprocessor);
+}
+
+wire::KernelShape shape_of(const Kernel& kernel) {
+    const auto sizes = [](auto... each) { return std::array{static_cast<uint32_t>(each)...}; };
+    return {sizes(kernel.gridX, kernel.gridY, kernel.gridZ), sizes(kernel.blockX, kernel.blockY, kernel.blockZ),
+            static_cast<uint32_t>(kernel.staticSharedMemory + kernel.dynamicSharedMemory), kernel.registersPerThread,
+            occupancy_of(kernel)};
+}
+
+DeviceKind kind_of(uint8_t copy) {
+    switch (copy) {
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return DeviceKind::to_device;
+        case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+        case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return DeviceKind::to_host;
+        case CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN:
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: return DeviceKind::some_copy;
+        default: return DeviceKind::on_device;
+    }
+}
+
+// One that had not finished at exit has no times.
+template <class Record>
+void report_record(const Record& record, DeviceKind kind, uint64_t bytes, const char* name = nullptr,
+                   const wire::KernelShape& shape = {}) {
+    if (record.start != 0 && record.end >= record.start)
+        report({record.start, record.end, bytes, record.correlationId, record.streamId,
+                static_cast<uint16_t>(record.deviceId), cuda, kind, shape},
+               name != nullptr ? name : "");
+}
+
+void take_record(const CUpti_Activity& record) {
+    if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        const auto& kernel = reinterpret_cast<const Kernel&>(record);
+        report_record(kernel, DeviceKind::kernel, 0, kernel.name, shape_of(kernel));
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        const auto& copy = reinterpret_cast<const Copy&>(record);
+        report_record(copy, kind_of(copy.copyKind), copy.bytes);
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+        const auto& copy = reinterpret_cast<const PeerCopy&>(record);
+        report_record(copy, DeviceKind::on_device, copy.bytes);
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        const auto& fill = reinterpret_cast<const Fill&>(record);
+        report_record(fill, DeviceKind::fill, fill.bytes);
+    }
+}
+
+void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+    *most_records = gives_each_record_a_buffer ? 1 : 0;
+    const size_t buffer_size = *most_records == 1 ? 4096 : 1 << 20;
+    *buffer = static_cast<uint8_t*>(std::calloc(1, buffer_size));
+    *size = *buffer != nullptr ? buffer_size : 0;
+}
+
+void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t filled) {
+    if (filled != 0) has_launched = false;
+    // They come in any order, and a kernel's needs its device's.
+    for (const bool of_devices : {true, false}) {
+        for (CUpti_Activity* record = nullptr;
+             filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;) {
+            if (of_devices && record->kind == CUPTI_ACTIVITY_KIND_DEVICE)
+                take_device(*reinterpret_cast<const Device*>(record));
+            if (!of_devices) take_record(*record);
+        }
+    }
+    std::free(buffer);
+    size_t dropped = 0;
+    if (CUPTI(ActivityGetNumDroppedRecords)(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
+        host->warn("made CUPTI drop records for lack of memory, so counts of kernels and copies are low.");
+}
+
+// CUPTI hands over only full buffers by itself, and a process that is killed loses the rest.
+bool is_time_to_flush() {
+    static std::atomic<Nanos> last = 0;
+    const Nanos time = host_time();
+    if (time - last <= 250 * millisecond) return false;
+    last = time;
+    return true;
+}
+
+}  // namespace
+
+CUptiResult ask_for_records() {
+    CUptiResult result = CUPTI(ActivityRegisterTimestampCallback)(host_time);
+    if (result == CUPTI_SUCCESS) result = CUPTI(ActivityRegisterCallbacks)(give_buffer, take_buffer);
+    // Without these, only the occupancy is missing.
+    if (result == CUPTI_SUCCESS && host->traces) CUPTI(ActivityEnable)(CUPTI_ACTIVITY_KIND_DEVICE);
+    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+        if (result == CUPTI_SUCCESS) result = CUPTI(ActivityEnable)(kind);
+    }
+    return result;
+}
+
+void note_launch() { has_launched = true; }
+
+// CUPTI keeps a whole buffer back for one unfinished record. So a program that launches ahead of its waits would never
+// have the work reported that it waited for, which an experiment must know at once.
+void collect_after_wait() {
+    if (host->traces && !is_time_to_flush()) return;
+    CUPTI(ActivityFlushAll)(0);
+    if (!host->traces && !host->explains && has_launched && !gives_each_record_a_buffer.exchange(true)) collect_all();
+}
+
+void collect_all() { CUPTI(ActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
+
+}  // namespace fulcrum::plugins::devices
