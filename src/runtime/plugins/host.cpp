@@ -9,6 +9,7 @@
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/plugins/redirection.h"
 #include "runtime/process.h"
+#include "runtime/program_signal.h"
 #include "runtime/python_frames.h"
 #include "runtime/thread.h"
 #include "runtime/trace/call_site.h"
@@ -74,7 +75,8 @@ bool may_be_in_handler() {
         if (sigaction(number, nullptr, &action) != 0) continue;
         const bool had_one =
             action.sa_handler != SIG_IGN && (action.sa_handler != SIG_DFL || (action.sa_flags & SA_RESETHAND) != 0);
-        if (had_one && (sigismember(&blocked, number) == 1 || (action.sa_flags & SA_NODEFER) != 0)) return true;
+        if (had_one && ((mask_word(blocked) >> (number - 1) & 1) != 0 || (action.sa_flags & SA_NODEFER) != 0))
+            return true;
     }
     return false;
 }
