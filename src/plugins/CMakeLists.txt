@@ -21,7 +21,7 @@ endfunction()
 fulcrum_plugin(gomp openmp/gomp.cpp openmp/teams.cpp)
 fulcrum_plugin(kokkos kokkos/kokkos.cpp)
 fulcrum_plugin(user-api user_api/user_api.cpp)
-fulcrum_plugin(python python/python.cpp python/steps.cpp ../unwind/python.cpp)
+fulcrum_plugin(python python/python.cpp python/steps.cpp python/greenlets.cpp ../unwind/python.cpp)
 
 file(GLOB llvm_headers /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
 find_path(FULCRUM_OMPT_HEADERS omp-tools.h PATHS ${llvm_headers})

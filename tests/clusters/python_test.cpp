@@ -183,6 +183,24 @@ while not tasks[1].dead:
     }
 }
 
+TEST(Python, GreenletsWaitWhileALoopInCRuns) {
+    write_file(scratch() / "looping.py", R"(import functools, greenlet, operator, time
+def task():
+    for _ in range(3): hub.switch()
+hub = greenlet.getcurrent()
+resume = greenlet.greenlet(task).switch
+list(map(operator.call, [resume] + [functools.partial(time.sleep, 0.05), resume] * 3))
+)");
+    REQUIRE(std::filesystem::exists(installed_python("3.14t")), "scripts/set-up could not install Python 3.14t");
+    for (const Path& python : {pythons().front(), installed_python("3.14t")}) {
+        SCOPED_TRACE(python);
+        const Traced run = trace({"--file", "looping"}, {python, scratch() / "looping.py"});
+        ASSERT_EQ(run.status, 0) << run.err;
+        EXPECT_EQ(run.find("awaits", "function", "task")["count"], 3);
+        EXPECT_GE(run.find("awaits", "function", "task")["seconds"], 0.149);
+    }
+}
+
 TEST(Python, GeneratedFunctionsKeepTheirOwnNames) {
     for (const Path& python : {pythons().front(), pythons().back()}) {
         SCOPED_TRACE(python);

@@ -71,14 +71,6 @@ void replace_profile(Profile old, Profile fresh, uint64_t oldest) {
 
 void profile_new_threads() { replace_profile(nullptr, on_profile_event, newest_thread); }
 
-// PyMethodDef, for a function that takes an array of arguments.
-struct Method {
-    const char* name;
-    Object* (*function)(Object*, Object* const*, ssize_t);
-    int flags = 0x80;
-    const char* documentation = nullptr;
-};
-
 // One that the documentation gives to no kind of tool.
 constexpr int tool = 4;
 Object* monitoring = nullptr;

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "plugins/python/greenlets.h"
 #include "unwind/python.h"
 
 namespace fulcrum::plugins::python {
@@ -67,7 +68,7 @@ void tell_of_open_calls(uint64_t innermost) {
         emit(PythonStep{number_of(code_of_frame(*host->python, memory, frames.back())), 0, PythonStep::open});
 }
 
-// Nothing tells of a switch between greenlets, but the frames are then not those of the last event.
+// After a switch between greenlets, the frames are not those of the last event.
 void follow_stack(uint64_t expected, uint64_t frame) {
     if (frame_stack.listener != listener()) frame_stack = {0, 0, listener()};
     if (expected == frame_stack.innermost && expected != 0) return;
@@ -77,6 +78,8 @@ void follow_stack(uint64_t expected, uint64_t frame) {
     emit(PythonStep{0, activation_of(frame), PythonStep::switch_over});
     if (tells_of_open_calls) tell_of_open_calls(expected);
     if (frame_stack.innermost != 0) has_switched = true;
+    // After attaching, the first switch may be long past.
+    if (frame_stack.innermost != 0 || tells_of_open_calls) follow_greenlets();
 }
 
 // The RESUME after a yield says what it comes after.
@@ -100,6 +103,8 @@ const uint8_t* instruction_at(const Object* code, long offset) {
 
 void after_native_call() {
     const uint64_t frame = running_frame();
+    // A new greenlet has none yet.
+    if (frame == 0) return;
     follow_stack(frame, frame);
     frame_stack.innermost = frame;
 }

@@ -7,6 +7,14 @@ namespace fulcrum::plugins::python {
 
 struct Object;
 
+// PyMethodDef, for a function that takes an array of arguments.
+struct Method {
+    const char* name;
+    Object* (*function)(Object*, Object* const*, ssize_t);
+    int flags = 0x80;
+    const char* documentation = nullptr;
+};
+
 // For a collector that has been told nothing yet. If it `has_attached`, it is also told of the calls that are open.
 void begin_anew(bool has_attached);
 
