@@ -29,8 +29,12 @@ set(FULCRUM_RUNTIME_DIR lib/fulcrum)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FULCRUM_WARNINGS_AS_ERRORS}>:-Werror>)
 # All that is particular to a processor is in its folder, and is included as "cpu/...".
-set(FULCRUM_CPU_DIR "${PROJECT_SOURCE_DIR}/src/arch/x86_64/cpu")
-include_directories(src src/arch/x86_64)
+set(FULCRUM_CPU_DIR "${PROJECT_SOURCE_DIR}/src/arch/${CMAKE_SYSTEM_PROCESSOR}/cpu")
+if(NOT EXISTS "${FULCRUM_CPU_DIR}")
+    message(FATAL_ERROR "fulcrum runs on x86-64 and AArch64, and this is ${CMAKE_SYSTEM_PROCESSOR}.")
+endif()
+include("${FULCRUM_CPU_DIR}.cmake")
+include_directories(src src/arch/${CMAKE_SYSTEM_PROCESSOR})
 
 function(fulcrum_unite target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)

@@ -15,17 +15,18 @@ function(fulcrum_link_portably)
         find_library(FULCRUM_STATIC_${name} lib${name}.a REQUIRED)
         list(APPEND archives "${FULCRUM_STATIC_${name}}")
     endforeach()
-    set_property(TARGET fulcrum-outside PROPERTY INTERFACE_LINK_LIBRARIES fulcrum-fmt ${archives} ${IBERTY} ${ZYDIS} resolv)
+    find_library(PORTABLE_DISASSEMBLER ${FULCRUM_PORTABLE_DISASSEMBLER} REQUIRED)
+    set_property(TARGET fulcrum-outside PROPERTY INTERFACE_LINK_LIBRARIES
+        fulcrum-fmt ${archives} ${IBERTY} ${PORTABLE_DISASSEMBLER} resolv)
     get_directory_property(plugins DIRECTORY src/plugins BUILDSYSTEM_TARGETS)
     list(REMOVE_ITEM plugins fulcrum-plugins)
     foreach(target fulcrum log-digest ${plugins})
         target_link_libraries(${target} PRIVATE fulcrum-old-libc)
     endforeach()
 
-    # Debian's Zydis is only shared, and needs nothing new of libc.
+    # The disassembler comes along, if it is a shared library.
     set_target_properties(fulcrum PROPERTIES INSTALL_RPATH "$ORIGIN/../${FULCRUM_RUNTIME_DIR}")
     target_link_options(fulcrum PRIVATE LINKER:--disable-new-dtags LINKER:--exclude-libs,ALL)
-    cmake_path(GET ZYDIS PARENT_PATH folder)
-    file(GLOB shared "${folder}/libZydis.so.*")
+    file(GLOB shared "${PORTABLE_DISASSEMBLER}.*")
     install(FILES ${shared} DESTINATION "${FULCRUM_RUNTIME_DIR}")
 endfunction()

@@ -3,6 +3,7 @@ set(FULCRUM_SHARED_SOURCES
     unwind/eh_frame.cpp unwind/expression.cpp unwind/hotspot.cpp unwind/python.cpp unwind/python_layout.cpp
     unwind/walker.cpp wire/causal/account.cpp wire/causal/stopwatch.cpp wire/environment.cpp wire/executable.cpp)
 list(TRANSFORM FULCRUM_SHARED_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+list(APPEND FULCRUM_SHARED_SOURCES "${FULCRUM_CPU_DIR}/unwind/guesses.cpp")
 
 add_subdirectory(runtime)
 
@@ -19,7 +20,7 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 find_library(IBERTY iberty REQUIRED)
-find_library(ZYDIS Zydis REQUIRED)
+find_library(DISASSEMBLER ${FULCRUM_DISASSEMBLER} REQUIRED)
 find_library(PFM pfm REQUIRED)
 find_library(DIGESTS md REQUIRED)
 find_path(TOML toml++/toml.h REQUIRED)
@@ -41,7 +42,7 @@ endfunction()
 # Those that are more than headers, in one place so that the tarball can link them in another way.
 add_library(fulcrum-outside INTERFACE)
 target_link_libraries(fulcrum-outside INTERFACE fmt::fmt Threads::Threads PkgConfig::ELFUTILS PkgConfig::COMPRESSION
-    PkgConfig::PCRE2 pugixml::pugixml SQLite::SQLite3 ${IBERTY} ${ZYDIS} ${PFM} ${DIGESTS} resolv ${CMAKE_DL_LIBS})
+    PkgConfig::PCRE2 pugixml::pugixml SQLite::SQLite3 ${IBERTY} ${DISASSEMBLER} ${PFM} ${DIGESTS} resolv ${CMAKE_DL_LIBS})
 # The same either way, so that a compiler cache serves both.
 target_compile_definitions(fulcrum-outside INTERFACE FMT_SHARED)
 

@@ -19,7 +19,7 @@ target_link_libraries(test-main PUBLIC test-support GTest::gtest)
 
 # A folder is one program and one test of CTest's. `seconds` is about how long it takes, so that long ones start first.
 function(fulcrum_suite folder seconds)
-    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/${CMAKE_SYSTEM_PROCESSOR}/*.cpp")
     add_executable(${folder}_tests ${sources})
     fulcrum_unite(${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE test-main ${ARGN})

@@ -1,6 +1,7 @@
 # The page is bundled into the program. That takes esbuild and d3 from the system's packages, and no Node.js.
 find_program(ESBUILD esbuild REQUIRED)
-find_path(FULCRUM_NODE_MODULES d3-scale/package.json PATHS /usr/share/nodejs "${CMAKE_CURRENT_SOURCE_DIR}/node_modules" REQUIRED)
+find_path(FULCRUM_NODE_MODULES d3-scale/package.json PATHS /usr/share/nodejs "${CMAKE_CURRENT_SOURCE_DIR}/node_modules"
+    NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
 set(bundles "${CMAKE_CURRENT_BINARY_DIR}/main.js" "${CMAKE_CURRENT_BINARY_DIR}/main.css")

@@ -21,8 +21,9 @@ bool is_system_source(std::string_view path) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
-    for (const char* part : {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/lib/rustlib/",
-                             "/sysdeps/", "/lib/python3", "/lib64/python3", "<frozen ", "/go/pkg/mod/"}) {
+    for (const char* part : {"/include/c++/", "-linux-gnu/include/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/",
+                             "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/", "/lib/python3", "/lib64/python3",
+                             "<frozen ", "/go/pkg/mod/"}) {
         if (path.find(part) != std::string_view::npos) return true;
     }
     return path.ends_with("/fulcrum.h") || path.ends_with("/fulcrum.py") || path.ends_with("/coz.h") ||

@@ -41,9 +41,9 @@ void read_zeros_past_ends() {
     if (sigaction(SIGBUS, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
-        void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(info->si_addr) / page_size * page_size);
+        void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(info->si_addr) / page_size() * page_size());
         if (info->si_code == BUS_ADRERR &&
-            mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+            mmap(page, page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
             return;
         static_cast<void>(std::signal(signal, SIG_DFL));
         static_cast<void>(raise(signal));
@@ -148,7 +148,7 @@ bool ElfFile::is_executable(uint64_t address) const {
 std::optional<uint64_t> ElfFile::address_of_code(uint64_t offset) const {
     for (const GElf_Phdr& segment : segments_) {
         const bool is_code = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
-        if (is_code && offset + page_size > segment.p_offset && offset < segment.p_offset + segment.p_filesz) {
+        if (is_code && offset + page_size() > segment.p_offset && offset < segment.p_offset + segment.p_filesz) {
             return segment.p_vaddr - segment.p_offset + offset;
         }
     }
@@ -192,7 +192,7 @@ std::vector<AddressRange> ElfFile::stub_sections() const {
 
 void ElfFile::release_pages() const {
     // Where libelf could not map the file it holds a heap copy, which is never aligned to a page.
-    if (source_ && reinterpret_cast<uintptr_t>(image_.data()) % page_size == 0) {
+    if (source_ && reinterpret_cast<uintptr_t>(image_.data()) % page_size() == 0) {
         madvise(const_cast<uint8_t*>(image_.data()), image_.size(), MADV_DONTNEED);
     }
 }

@@ -142,7 +142,7 @@ std::optional<unwind::ShortRule> GoTable::rule_at(uint64_t address) const {
     if ((flags & is_top_frame) != 0 || is_root) return unwind::ShortRule{0, 1, 0, 0};
     const int32_t size = value_at(*function, number_at(function->record + stack_table), address).value_or(-1);
     if ((flags & moves_stack) != 0 || size < 0) return std::nullopt;
-    return unwind::ShortRule{unwind::stack_pointer, 0, static_cast<uint64_t>(size) + 8, 0};
+    return unwind::ShortRule::of_plain_frame(size);
 }
 
 }  // namespace fulcrum::binary

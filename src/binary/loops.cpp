@@ -1,6 +1,7 @@
 #include "binary/loops.h"
 
 #include <map>
+#include <set>
 
 namespace fulcrum::binary {
 namespace {
@@ -39,6 +40,33 @@ std::vector<std::pair<size_t, size_t>> loops_in(std::span<const Instruction> fun
             loops[targets[i]] = i;
     }
     return {loops.begin(), loops.end()};
+}
+
+bool are_in_order(std::span<const ArrayAccess> accesses) {
+    struct Array {
+        int64_t stride = 0;
+        int64_t bytes = 0;
+        std::set<int64_t> read = {};
+        std::set<int64_t> written = {};
+    };
+    std::map<std::pair<int, int>, Array> arrays;
+    for (const ArrayAccess& access : accesses) {
+        if (access.stride == 0 && access.is_written) return false;
+        if (access.stride == 0) continue;
+        Array& array = arrays.try_emplace(access.registers, Array{access.stride, access.bytes}).first->second;
+        (access.is_written ? array.written : array.read).insert(access.displacement);
+    }
+    return !arrays.empty() && std::ranges::all_of(arrays, [](const auto& entry) {
+        const Array& array = entry.second;
+        const auto count = static_cast<int64_t>(std::max(array.read.size(), array.written.size()));
+        // The register may move on between a read and its write.
+        const auto is_rewritten = [&](int64_t at) {
+            return array.written.contains(at) || array.written.contains(at - array.stride);
+        };
+        return std::abs(array.stride) <= array.bytes * count &&
+               (array.written.empty() ||
+                (array.read.size() <= array.written.size() && std::ranges::all_of(array.read, is_rewritten)));
+    });
 }
 
 }  // namespace fulcrum::binary

@@ -74,7 +74,7 @@ Finding examine_locked_memory() {
     getrlimit(RLIMIT_MEMLOCK, &limit);
     if (geteuid() == 0 || limit.rlim_cur == RLIM_INFINITY) return {"locked memory", "no limit"};
     const long per_processor = std::strtol(read_line("/proc/sys/kernel/perf_event_mlock_kb").c_str(), nullptr, 10);
-    const size_t threads = (limit.rlim_cur + per_processor * 1024 * sysconf(_SC_NPROCESSORS_ONLN)) / page_size;
+    const size_t threads = (limit.rlim_cur + per_processor * 1024 * sysconf(_SC_NPROCESSORS_ONLN)) / page_size();
     const std::string state = fmt::format("enough for perf events on {} threads at once", threads);
     constexpr size_t plenty = 2000;
     if (threads >= plenty) return {"locked memory", state};

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/syscall.h"
 #include "cpu/ticks.h"
 #include "wire/plugins/events.h"
 #include "wire/plugins/host.h"
+#include "wire/syscall.h"
 
 #define FULCRUM_PLUGIN_EXPORT extern "C" [[gnu::visibility("default")]]
 

@@ -62,7 +62,9 @@ struct Machine : Record<58> {
     uint32_t denormal_cost = 0;        // Of a multiplication, in percent of a usual one's.
     uint32_t quota = 0;                // Of the program's cgroup, in percent of a processor. 0 if it has none.
     Nanos throttled = 0;               // By that quota, summed over processors.
-    FULCRUM_FIELDS(processors, given, vector_bytes, denormal_cost, quota, throttled)
+    uint32_t page_bytes = 4096;
+    uint32_t cache_line_bytes = 64;
+    FULCRUM_FIELDS(processors, given, vector_bytes, denormal_cost, quota, throttled, page_bytes, cache_line_bytes)
 };
 
 // For a thread that may run on others than Machine::given. A later record replaces it.

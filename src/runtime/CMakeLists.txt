@@ -2,11 +2,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp attach/*.cpp causal/*.cpp coverage/*.c
     "${FULCRUM_CPU_DIR}/runtime/*.cpp" "${FULCRUM_CPU_DIR}/runtime/*.S")
 
 # Always optimised, since some wrappers must end in tail calls, and never instrumented or fortified.
-# Probes save only the vector registers' lower parts, which is enough without AVX.
 add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables>"
     "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fvisibility-inlines-hidden;-fno-stack-protector;-fno-sanitize=all>"
-    "$<$<COMPILE_LANGUAGE:CXX>:-ftls-model=initial-exec;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;-mno-avx>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-ftls-model=initial-exec;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;${FULCRUM_RUNTIME_OPTIONS}>")
 set_source_files_properties(memory_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
 add_library(fulcrum-runtime-core OBJECT ${sources} ${FULCRUM_SHARED_SOURCES})
 set_target_properties(fulcrum-runtime-core PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
@@ -21,11 +20,11 @@ function(fulcrum_runtime name)
     set_target_properties(${name} PROPERTIES
         LINKER_LANGUAGE C
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FULCRUM_RUNTIME_DIR}"
-        LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+        LINK_DEPENDS "${FULCRUM_CPU_DIR}/runtime/exports.map")
     # When it is injected, the loader would bind its calls of its own wrappers to libc.
     target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:--entry=fulcrum_mailbox
         LINKER:-z,defs LINKER:-z,now LINKER:-z,initfirst LINKER:-z,nodelete LINKER:--as-needed
-        "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+        "LINKER:--version-script=${FULCRUM_CPU_DIR}/runtime/exports.map")
     install(TARGETS ${name} LIBRARY DESTINATION "${FULCRUM_RUNTIME_DIR}")
 endfunction()
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "cpu/runtime/context.h"
-#include "cpu/syscall.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "cpu/runtime/context.h"
 #include "runtime/attach/gathering.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
+#include "runtime/stack_switches.h"
 #include "runtime/thread.h"
 
 namespace fulcrum::runtime {
@@ -62,7 +62,7 @@ bool with_two_descriptors(Work work) {
         raw_syscall(SYS_close, pair[1]);
     }
     if (error != -EMFILE) return work();
-    constexpr size_t stack_size = 16 * page_size;
+    constexpr size_t stack_size = 16 * least_page_size;
     char* stack = map_private(stack_size);
     if (stack == nullptr) return false;
     struct Errand {

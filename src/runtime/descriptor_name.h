@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "cpu/syscall.h"
 #include "runtime/descriptor_path.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 

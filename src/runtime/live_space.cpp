@@ -9,7 +9,7 @@
 namespace fulcrum::runtime {
 namespace {
 
-constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{page_size - 1}; }
+constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{least_page_size - 1}; }
 
 }  // namespace
 
@@ -43,17 +43,17 @@ void LiveSpace::extend_stack_to(uint64_t stack_pointer) {
     constexpr uint64_t largest_step = 8 << 20;
     if (stack_pointer < stack_floor_ || stack_pointer + largest_step < stack_probed_) return;
     while (stack_pointer < stack_probed_) {
-        if (!is_readable(stack_probed_ - page_size)) {
+        if (!is_readable(stack_probed_ - least_page_size)) {
             stack_floor_ = stack_probed_;
             return;
         }
-        stack_probed_ -= page_size;
+        stack_probed_ -= least_page_size;
     }
 }
 
 bool ProbedSpace::read_elsewhere(uint64_t address, uint64_t& value) {
     const auto known = std::span(readable_pages_).first(std::min(pages_probed_, readable_pages_.size()));
-    if (std::ranges::none_of(known, [=](uint64_t page) { return address - page <= page_size - sizeof value; })) {
+    if (std::ranges::none_of(known, [=](uint64_t page) { return address - page <= least_page_size - sizeof value; })) {
         if (!is_readable(address)) return false;
         readable_pages_[pages_probed_++ % readable_pages_.size()] = page_of(address);
     }

@@ -12,7 +12,7 @@ LoadedObject::LoadedObject(const link_map& object, uint64_t start) : object_(obj
     if (is_program()) {
         segments_ = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
     } else if (is_readable(start) && std::memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-               header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= page_size) {
+               header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= least_page_size) {
         segments_ = {reinterpret_cast<const Elf64_Phdr*>(start + header->e_phoff), header->e_phnum};
     }
 }

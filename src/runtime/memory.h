@@ -7,19 +7,19 @@
 #include <cerrno>
 #include <cstdint>
 
-#include "cpu/syscall.h"
 #include "wire/basics.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 
 // Grown from one unlocked page, so that it stays out of the allowance of a program that has called mlockall.
 inline char* map_private(size_t size) {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char* seed = mapped_or_null(raw_syscall(SYS_mmap, nullptr, page_size, PROT_READ | PROT_WRITE, flags, -1, 0));
-    if (seed == nullptr || size <= page_size) return seed;
-    raw_syscall(SYS_munlock, seed, page_size);
-    char* grown = mapped_or_null(raw_syscall(SYS_mremap, seed, page_size, size, MREMAP_MAYMOVE));
-    if (grown == nullptr) raw_syscall(SYS_munmap, seed, page_size);
+    char* seed = mapped_or_null(raw_syscall(SYS_mmap, nullptr, page_size(), PROT_READ | PROT_WRITE, flags, -1, 0));
+    if (seed == nullptr || size <= page_size()) return seed;
+    raw_syscall(SYS_munlock, seed, page_size());
+    char* grown = mapped_or_null(raw_syscall(SYS_mremap, seed, page_size(), size, MREMAP_MAYMOVE));
+    if (grown == nullptr) raw_syscall(SYS_munmap, seed, page_size());
     return grown;
 }
 

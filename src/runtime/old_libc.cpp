@@ -16,7 +16,7 @@ bool describe_if_it_holds(link_map& object, uint64_t address, dl_find_object& fo
     for (const Elf64_Phdr& segment : LoadedObject(object, object.l_addr).segments()) {
         const uint64_t place = object.l_addr + segment.p_vaddr;
         if (segment.p_type == PT_LOAD) {
-            start = std::min(start, place / page_size * page_size);
+            start = std::min(start, place / page_size() * page_size());
             end = std::max(end, place + segment.p_memsz);
         }
         if (segment.p_type == PT_GNU_EH_FRAME) unwind_header = place;

@@ -7,13 +7,13 @@
 
 #include <string_view>
 
-#include "cpu/runtime/live_code.h"
 #include "runtime/attach/gathering.h"
 #include "runtime/causal/delays.h"
 #include "runtime/causal/pause_time.h"
 #include "runtime/clock.h"
 #include "runtime/connection.h"
 #include "runtime/explain/call_steps.h"
+#include "runtime/live_code.h"
 #include "runtime/memory.h"
 #include "runtime/program_signal.h"
 #include "runtime/thread.h"
@@ -49,8 +49,8 @@ bool take_variables(char** environment) {
 }
 
 bool prepare() {
-    char* page = map_private(page_size);
-    if (page == nullptr || raw_syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) return false;
+    char* page = map_private(page_size());
+    if (page == nullptr || raw_syscall(SYS_madvise, page, page_size(), MADV_WIPEONFORK) != 0) return false;
     process.owns_rings = reinterpret_cast<std::atomic<bool>*>(page);
     process.pid = static_cast<int>(raw_syscall(SYS_getpid));
     raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", process.program_path.data(), PATH_MAX - 1);

@@ -4,11 +4,12 @@
 
 #include <cerrno>
 #include <string_view>
+#include <utility>
 
 #include "cpu/runtime/context.h"
-#include "cpu/syscall.h"
 #include "runtime/descriptor_path.h"
 #include "runtime/program_signal.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -39,6 +40,17 @@ bool is_ring(uint32_t descriptor, uint32_t flags) {
     return std::string_view(name.data(), std::max(size, 0L)) == "anon_inode:[io_uring]";
 }
 
+// For where the call's result has taken the place of its descriptor. Not a ring unless there is just one.
+uint32_t only_ring(uint32_t flags) {
+    constexpr uint32_t most_registered = 16;
+    constexpr uint32_t most_tried = 256;
+    uint32_t found = UINT32_MAX;
+    for (uint32_t next = 0; next < ((flags & by_registered_number) != 0 ? most_registered : most_tried); ++next) {
+        if (is_ring(next, flags) && std::exchange(found, next) != UINT32_MAX) return UINT32_MAX;
+    }
+    return found;
+}
+
 // A signal of the program's own would have ended the wait too. With a mask for the wait, any might have.
 bool has_own_signal_pending(uint64_t mask, bool wait_has_mask) {
     uint64_t pending = 0;
@@ -50,19 +62,19 @@ bool has_own_signal_pending(uint64_t mask, bool wait_has_mask) {
 
 void resume_ring_wait(ucontext_t& context) {
     const auto arguments = call_arguments(context);
-    const auto ring = static_cast<uint32_t>(arguments[0]);
     const auto submitted = static_cast<uint32_t>(arguments[1]);
     const uint64_t wanted = arguments[2];
     const auto flags = static_cast<uint32_t>(arguments[3]);
-    if (!returns_from_system_call(context) || (flags & awaits_events) == 0 || flags >= flags_end) return;
-    if (wanted == 0 || wanted > most_events) return;
+    if (!may_be_call(context, io_uring_enter) || (flags & awaits_events) == 0 || flags >= flags_end) return;
+    if (wanted == 0 || wanted > most_events || !returns_from_system_call(context)) return;
 
     // A call that has submitted something, or has some of its events, succeeds however its wait ended.
-    const bool has_failed = call_result(context) == -EINTR;
+    const bool has_failed = static_cast<long>(call_result(context)) == -EINTR;
     const bool may_be_short = call_result(context) == submitted && (submitted != 0 || wanted > 1);
     const uint64_t mask = mask_word(context.uc_sigmask);
-    if ((!has_failed && !may_be_short) || !is_ring(ring, flags) || has_own_signal_pending(mask, arguments[4] != 0))
-        return;
+    if (!has_failed && !may_be_short) return;
+    const uint32_t ring = keeps_first_argument ? static_cast<uint32_t>(arguments[0]) : only_ring(flags);
+    if (!is_ring(ring, flags) || has_own_signal_pending(mask, arguments[4] != 0)) return;
 
     const uint64_t without_ticks = mask | tick_bit;
     raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &without_ticks, nullptr, sizeof mask);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "cpu/syscall.h"
 #include "runtime/thread.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {

@@ -17,6 +17,7 @@
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/signal_stack.h"
+#include "runtime/stack_switches.h"
 
 // Where the main thread's stack began, from the loader.
 extern void* main_stack_top asm("__libc_stack_end");
@@ -31,7 +32,7 @@ namespace {
 // The signal stack is roomy because the program's SA_ONSTACK handlers land on it too.
 constexpr size_t signal_stack_size = 256 * size_t{1024};
 constexpr size_t handler_stack_size = 32 * size_t{1024};
-constexpr size_t block_offset = page_size + signal_stack_size + handler_stack_size;
+constexpr size_t block_offset = largest_page_size + signal_stack_size + handler_stack_size;
 
 pthread_key_t exit_key;
 std::atomic<ThreadBlock*> newest_block;
@@ -48,7 +49,7 @@ uint64_t with_block(uint64_t head, ThreadBlock* block) {
 ThreadBlock* new_block() {
     char* memory = map_private(block_offset + sizeof(ThreadBlock));
     if (memory == nullptr) return nullptr;
-    raw_syscall(SYS_mprotect, memory, page_size, PROT_NONE);
+    raw_syscall(SYS_mprotect, memory, largest_page_size, PROT_NONE);
     auto* block = new (memory + block_offset) ThreadBlock;
     while (!newest_block.compare_exchange_weak(block->made_before, block)) {
     }
@@ -168,7 +169,7 @@ void end_thread() {
     leave_experiments();
     if (explains()) {
         end_library_step();
-        note_step(StepKind::thread_ended, {}, object_at(reinterpret_cast<uint64_t>(__builtin_thread_pointer()), false));
+        note_step(StepKind::thread_ended, {}, object_at(current_pthread(), false));
     }
     InternalScope internal;
     end_tracing_thread();

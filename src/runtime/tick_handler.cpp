@@ -13,6 +13,7 @@
 #include "runtime/process.h"
 #include "runtime/program_signal.h"
 #include "runtime/ring_waits.h"
+#include "runtime/stack_switches.h"
 #include "runtime/thread.h"
 
 namespace fulcrum::runtime {
@@ -57,10 +58,11 @@ void report_new_name(ThreadBlock& block) {
 
 void write_glimpse(ThreadBlock& block, const wire::Sample& sample, const ucontext_t& context) {
     constexpr uint64_t most_descriptors = 1 << 20;
-    const unwind::Registers registers = registers_of(context);
+    const unwind::Registers registers = glimpse_of(context);
+    const uint64_t descriptor = keeps_first_argument ? call_arguments(context)[0] : most_descriptors;
     DescriptorName name;
-    if (sample.kernel_here != 0 && is_in_system_call(registers) && first_argument(registers) < most_descriptors)
-        name.read(static_cast<int>(first_argument(registers)));
+    if (sample.kernel_here != 0 && descriptor < most_descriptors && returns_from_system_call(context))
+        name.read(static_cast<int>(descriptor));
     block.ring->write(
         wire::Glimpse{sample.time, registers, denormals_in(context), held_locks, current_processor(), name.is_address},
         name.bytes.data(), name.size);

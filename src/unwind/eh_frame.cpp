@@ -4,6 +4,8 @@
 namespace fulcrum::unwind {
 namespace {
 
+constexpr uint8_t negate_signing_with_pc = 0x2c;
+
 // The body of the entry at `address`, without its length.
 Bytes body_at(const Bytes& section, uint64_t address) {
     Cursor cursor(section, address);
@@ -21,10 +23,10 @@ bool read_common_entry(const Bytes& body, FrameEntry& entry, bool& augmented) {
     }
     entry.code_alignment = cursor.uleb();
     entry.data_alignment = cursor.sleb();
-    const uint64_t return_column = version == 1 ? cursor.byte() : cursor.uleb();
+    entry.return_column = version == 1 ? cursor.byte() : cursor.uleb();
     const uint8_t first = letters.byte();
     augmented = first == 'z';
-    if (return_column != program_counter || (!augmented && first != 0)) return false;
+    if (!augmented && first != 0) return false;
     if (augmented) {
         Cursor data(cursor.take(cursor.uleb()));
         for (uint8_t letter = letters.byte(); letter != 0; letter = letters.byte()) {
@@ -46,7 +48,11 @@ public:
     bool run() {
         if (!execute(entry_.initial_instructions)) return false;
         initial_ = row_;
-        return execute(entry_.instructions);
+        if (!execute(entry_.instructions)) return false;
+        Rule& return_address = row_.registers[program_counter];
+        if (return_address.kind == Rule::unchanged && entry_.return_column != program_counter)
+            return_address = is_register(entry_.return_column, 0);
+        return true;
     }
 
 private:
@@ -68,7 +74,10 @@ private:
             default: break;
         }
         switch (opcode) {
-            case DW_CFA_nop: return true;
+            // The last two say whether the return address is signed. Every one is stripped, signed or not.
+            case DW_CFA_nop:
+            case negate_signing_with_pc:
+            case DW_CFA_AARCH64_negate_ra_state: return true;
             case DW_CFA_GNU_args_size: in.uleb(); return true;
             case DW_CFA_set_loc: location_ = in.pointer(entry_.pointer_encoding); return true;
             case DW_CFA_advance_loc1: return advance(in.byte());
@@ -123,11 +132,14 @@ private:
         location_ += steps * entry_.code_alignment;
         return true;
     }
-    bool set(uint64_t number, const Rule& rule) {
-        if (number < register_count) row_.registers[number] = rule;
+    uint64_t place_of(uint64_t column) const { return column == entry_.return_column ? program_counter : column; }
+    bool set(uint64_t column, const Rule& rule) {
+        if (place_of(column) < register_count) row_.registers[place_of(column)] = rule;
         return true;
     }
-    bool restore(uint64_t number) { return number >= register_count || set(number, initial_.registers[number]); }
+    bool restore(uint64_t column) {
+        return place_of(column) >= register_count || set(column, initial_.registers[place_of(column)]);
+    }
     bool remember() {
         if (depth_ == remembered_.size()) return false;
         remembered_[depth_++] = row_;

@@ -14,6 +14,7 @@ struct FrameEntry {
     uint64_t size = 0;
     uint64_t code_alignment = 0;
     int64_t data_alignment = 0;
+    uint64_t return_column = program_counter;  // A Row has its rule as the program counter's.
     uint8_t pointer_encoding = DW_EH_PE_absptr;
     uint8_t language_data_encoding = DW_EH_PE_omit;
     uint64_t language_data = 0;  // The address of its exception table, or 0.

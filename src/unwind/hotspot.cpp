@@ -122,14 +122,16 @@ public:
         const uint64_t size = blob != 0 ? 8 * uint64_t{memory_.number_at(blob + java_.blob_frame_size, 4)} : 0;
         // A stub either has no frame, or a small one with a frame pointer.
         if (size == 0 || size > largest_frame) {
-            return (was_running && return_within_java(stack + 8, false)) ||
-                   (has_frame(page_size) && return_within_java(registers_[frame_pointer] + 16, true));
+            return (was_running && return_as_called(stack)) ||
+                   (has_frame(least_page_size) && return_within_java(registers_[frame_pointer] + 16, true));
         }
         if (was_running) {
             const auto complete = static_cast<int16_t>(memory_.number_at(blob + java_.blob_frame_complete, 2));
             const bool is_prologue = static_cast<int64_t>(address - java_.code_of(memory_, blob)) < complete;
-            const uint64_t left = hotspot_frames::left_in_epilogue(memory_.word_at(address));
-            if ((is_prologue || left == 8) && return_within_java(stack + 8, false)) return true;
+            const uint64_t next = memory_.word_at(address);
+            const uint64_t left = hotspot_frames::left_in_epilogue(next);
+            const uint64_t made = is_prologue && hotspot_frames::fills_made_frame(next) ? size : 0;
+            if ((is_prologue || left == 8) && return_as_called(stack + made)) return true;
             if ((is_prologue || left == 16) && return_within_java(stack + 16, true)) return true;
             // Only the last instruction of a prologue saves the frame pointer, in some of them.
             if (is_prologue) return return_within_java(stack + size, false);
@@ -145,15 +147,29 @@ private:
                registers_[frame_pointer] - registers_[stack_pointer] < most;
     }
 
+    uint64_t return_address_below(uint64_t cfa) { return without_signature(stack_.word_at(cfa - 8)); }
+
+    // The return address is still where the call left it. So was the stack pointer, at `stack`.
+    bool return_as_called(uint64_t stack) {
+        if (!has_link_register) return return_within_java(stack + pushed_by_call, false);
+        const uint64_t address = registers_.has(link_register) ? without_signature(registers_[link_register]) : 0;
+        return java_.holds(memory_, address) && go_to(address, stack);
+    }
+
+    bool go_to(uint64_t address, uint64_t stack) {
+        registers_.set(program_counter, address);
+        registers_.set(stack_pointer, stack);
+        registers_.keep_only(kept_by_calls);
+        return address != 0;
+    }
+
     bool return_within_java(uint64_t cfa, bool has_saved_frame_pointer) {
-        return java_.holds(memory_, stack_.word_at(cfa - 8)) && return_to(cfa, has_saved_frame_pointer);
+        return java_.holds(memory_, return_address_below(cfa)) && return_to(cfa, has_saved_frame_pointer);
     }
 
     bool return_to(uint64_t cfa, bool has_saved_frame_pointer) {
         if (has_saved_frame_pointer) registers_.set(frame_pointer, stack_.word_at(cfa - 16));
-        registers_.set(program_counter, stack_.word_at(cfa - 8));
-        registers_.set(stack_pointer, cfa);
-        return registers_[program_counter] != 0;
+        return go_to(return_address_below(cfa), cfa);
     }
 
     const Hotspot& java_;

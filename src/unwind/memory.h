@@ -16,7 +16,7 @@ public:
     // 0 where there is no memory.
     uint64_t word_at(uint64_t address) {
         uint64_t value = 0;
-        return address >= page_size && read(address, value) ? value : 0;
+        return address >= least_page_size && read(address, value) ? value : 0;
     }
     // Of up to four bytes, and aligned. It reads the whole word, which never reaches into another page.
     uint32_t number_at(uint64_t address, unsigned bytes) {
@@ -42,7 +42,7 @@ protected:
 // For addresses that are known to be good.
 class OwnMemory final : public Memory {
 public:
-    OwnMemory() { window_ = {reinterpret_cast<const uint8_t*>(page_size), UINT64_MAX / 2, page_size}; }
+    OwnMemory() { window_ = {reinterpret_cast<const uint8_t*>(least_page_size), UINT64_MAX / 2, least_page_size}; }
 
 private:
     bool read_elsewhere(uint64_t /*address*/, uint64_t& /*value*/) override { return false; }

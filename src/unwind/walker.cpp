@@ -1,12 +1,11 @@
 #include "unwind/walker.h"
 
 #include "unwind/expression.h"
+#include "unwind/guesses.h"
 #include "unwind/hotspot.h"
 
 namespace fulcrum::unwind {
 namespace {
-
-enum class Step { called, interrupted, outermost, lost };
 
 // Moves `registers` from one frame to its caller's.
 class Stepper {
@@ -39,14 +38,15 @@ private:
         const auto rule = ShortRule::from(row);
         if (rule) cache_.store(code.key, address, *rule);
         if (rule && can_apply(*rule)) return apply(*rule);
-        auto cfa = value_of(row.cfa, std::nullopt);
-        if (!cfa) {
-            cfa = space_.guess_cfa(code, *entry, registers_[stack_pointer]);
-            if (!cfa) return Step::lost;
-            // A realigned frame finds everything through the register that is missing.
-            if (!rule) return return_to(*cfa);
-        }
-        return apply(row, *cfa);
+        if (const auto cfa = value_of(row.cfa, std::nullopt)) return apply(row, *cfa);
+        const auto cfa = guess_cfa(registers_, space_, code, *entry, row);
+        if (!cfa) return Step::lost;
+        // A realigned frame finds everything through the register that is missing.
+        if (!rule && !has_link_register) return return_to(*cfa, 1);
+        const bool stays_unsure = !registers_.has(stack_pointer) && *cfa == registers_[stack_pointer];
+        const Step step = apply(row, *cfa);
+        if (stays_unsure) registers_.forget(stack_pointer);
+        return step;
     }
 
     bool can_apply(ShortRule rule) const { return rule.outermost != 0 || registers_.has(rule.base); }
@@ -58,7 +58,7 @@ private:
             const uint64_t place = cfa - 8 * rule.slot(i);
             if (rule.slot(i) != 0) restore(callee_saved[i], place);
         }
-        return return_to(cfa);
+        return return_to(cfa, rule.return_slot());
     }
 
     void restore(unsigned number, uint64_t place) {
@@ -71,11 +71,18 @@ private:
         // Otherwise an epilogue has popped it already, and a copied stack does not reach below the stack pointer.
     }
 
-    [[gnu::always_inline]] Step return_to(uint64_t cfa) {
+    // `slot` is as in a ShortRule.
+    [[gnu::always_inline]] Step return_to(uint64_t cfa, uint64_t slot) {
         uint64_t address = 0;
-        if (cfa <= registers_[stack_pointer] || !space_.read(cfa - 8, address)) return Step::lost;
+        if (has_link_register && slot == 0) {
+            if (!registers_.has(link_register)) return without_rules(false);
+            address = registers_[link_register];
+        } else if (cfa <= registers_[stack_pointer] || !space_.read(cfa - 8 * slot, address)) {
+            return Step::lost;
+        }
         registers_.set(stack_pointer, cfa);
-        registers_.set(program_counter, address);
+        registers_.set(program_counter, without_signature(address));
+        registers_.keep_only(kept_by_calls);
         return address != 0 ? Step::called : Step::outermost;
     }
 
@@ -92,6 +99,8 @@ private:
             }
         }
         if (!caller.has(program_counter) || !caller.has(stack_pointer)) return Step::lost;
+        caller.set(program_counter, without_signature(caller[program_counter]));
+        if (!row.signal_frame) caller.keep_only(kept_by_calls);
         // Only a signal may lead to another stack. vfork keeps its return address in a register and has no frame.
         const bool stalled = caller[stack_pointer] == registers_[stack_pointer] &&
                              caller[program_counter] == registers_[program_counter];
@@ -119,22 +128,7 @@ private:
         return address && space_.read(*address, value) ? std::optional(value) : std::nullopt;
     }
 
-    // Code with no unwind table, as JITs make it, either has no frame yet or keeps a frame pointer.
-    [[gnu::noinline]] Step without_rules(bool was_running) {
-        constexpr uint64_t largest_frame = 1 << 20;
-        const uint64_t stack = registers_[stack_pointer];
-        if (was_running && holds_return_address(stack)) return return_to(stack + 8);
-        if (!registers_.has(frame_pointer)) return Step::lost;
-        const uint64_t frame = registers_[frame_pointer];
-        if (frame - stack > largest_frame || frame % 8 != 0 || !holds_return_address(frame + 8)) return Step::lost;
-        restore(frame_pointer, frame);
-        return return_to(frame + 16);
-    }
-
-    bool holds_return_address(uint64_t place) {
-        const auto value = load(place);
-        return value && space_.is_return_address(*value);
-    }
+    Step without_rules(bool was_running) { return guess_caller(registers_, space_, was_running); }
 
     Registers& registers_;
     Space& space_;

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <ctime>
 
+#include "cpu/sizes.h"
+
 namespace fulcrum {
 
 // Times are nanoseconds, and instants are on CLOCK_MONOTONIC.
@@ -12,9 +14,6 @@ using Nanos = uint64_t;
 constexpr Nanos microsecond = 1'000;
 constexpr Nanos millisecond = 1'000'000;
 constexpr Nanos second = 1'000'000'000;
-
-constexpr size_t cache_line = 64;
-constexpr size_t page_size = 4096;
 
 constexpr uint64_t saturating_sub(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 

@@ -11,7 +11,7 @@
 #include <span>
 
 #include "cpu/elf.h"
-#include "cpu/syscall.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::wire {
 namespace {

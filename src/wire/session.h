@@ -7,7 +7,6 @@
 
 #include <climits>
 
-#include "cpu/syscall.h"
 #include "wire/causal/job_link.h"
 #include "wire/causal/ledger.h"
 #include "wire/causal/peers.h"
@@ -17,6 +16,7 @@
 #include "wire/causal/shares.h"
 #include "wire/explain/step_ring.h"
 #include "wire/ring.h"
+#include "wire/syscall.h"
 #include "wire/tick_source.h"
 #include "wire/trace/ring.h"
 

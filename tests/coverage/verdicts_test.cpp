@@ -6,6 +6,7 @@
 
 #include "support/covering.h"
 #include "support/expect.h"
+#include "support/processor.h"
 #include "support/random_program.h"
 
 namespace fulcrum::testing {
@@ -128,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(Coverage, RandomCode,
                          ::testing::Values(Words{"gcc", "-O0"}, Words{"gcc", "-O2"}, Words{"gcc", "-Os"},
                                            Words{"clang", "-O0"}, Words{"clang", "-O2"}, Words{"clang", "-Os"},
                                            Words{"gcc", "-O3", "-fno-pie", "-no-pie"},
-                                           Words{"gcc", "-O0", "-fcf-protection", "-fno-plt"},
+                                           Words{"gcc", "-O0", guarded_code, "-fno-plt"},
                                            Words{"clang", "-O0", "-fstack-protector-all"}));
 
 TEST(Coverage, BranchCountsAreGcovs) {

@@ -179,7 +179,7 @@ TEST(Causes, HugePagesSaveOnlyWhatFaultsCostTheKernel) {
                                            {20'000, {}}}) {
         SampledRun run;
         run.writer().write(recording::Start{.mode = "sample", .period = ms, .samples_heap = true});
-        const uint64_t size = faults * page_size;
+        const uint64_t size = faults * least_page_size;
         run.writer().write(recording::BlockTaken{{}, 1, run.stack({"load"}), 1, 1 << 20, size, 1000});
         run.spend(1, {"fill"}, 1, 401, {.entry = KernelEntry::page_fault, .address = 2 << 20});
         run.spend(1, {"work"}, 401, 1000);

@@ -5,7 +5,6 @@
 // The line that a finding should name ends in a comment with the name of the case.
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <immintrin.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -20,6 +19,7 @@
 #include <utility>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 extern "C" int omp_get_thread_num();
@@ -151,7 +151,7 @@ void one_atomic() {
 std::atomic<int> arrivals;
 
 SEPARATE void spin_until(int count) {
-    while (arrivals < count) _mm_pause();  // spin_until
+    while (arrivals < count) SPIN_HINT();  // spin_until
 }
 
 void crowd() {
@@ -274,7 +274,7 @@ SEPARATE double decay(double level, double by) {
 }
 
 void denormals() {
-    if (is_cured) _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    if (is_cured) flush_denormals();
     arrivals = static_cast<int>(decay(1, 0.9));
 }
 

@@ -23,6 +23,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "processor.h"
 #include "work.h"
 
 static const char* self;
@@ -78,7 +79,7 @@ void own_signals() {
     for (int i = 0; i < 50; ++i) {
         busy(2);
         static_cast<void>(raise(SIGURG));
-        asm volatile("int3");
+        trap();
     }
     show_tick_signal();
     std::printf("%d caught\n", caught.load());
@@ -203,7 +204,7 @@ void forks_among_threads() {
     const std::jthread other(busy, 150);
     int failures = 0;
     for (int i = 0; i < 40; ++i) {
-        const long child = i % 2 == 0 ? fork() : syscall(SYS_fork);
+        const long child = i % 2 == 0 ? fork() : fork_behind_libc();
         if (child == 0) {
             WORK(2);
             execl("/bin/true", "true", nullptr);

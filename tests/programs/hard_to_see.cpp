@@ -17,6 +17,7 @@
 #include <thread>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 static char** arguments;
@@ -82,10 +83,9 @@ void plugins() {
 }
 
 void jit_code() {
-    // mov ecx, 1000000; 1: dec ecx; jnz 1b; ret
-    const unsigned char code[] = {0xb9, 0x40, 0x42, 0x0f, 0x00, 0xff, 0xc9, 0x75, 0xfc, 0xc3};
     void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    std::memcpy(page, code, sizeof code);
+    std::memcpy(page, counts_down.data(), counts_down.size());
+    __builtin___clear_cache(static_cast<char*>(page), static_cast<char*>(page) + counts_down.size());
     std::printf("%d ", getpid());
     // Each name is new code in the same place.
     char** name = &arguments[2];

@@ -21,6 +21,7 @@
 #include <csignal>
 #include <thread>
 
+#include "processor.h"
 #include "work.h"
 
 SEPARATE void busy(int milliseconds) {
@@ -33,13 +34,7 @@ SEPARATE void busy(int milliseconds) {
 void resets_signals_behind_libc() {
     busy(60);
     const std::array<uint64_t, 4> default_action = {};
-    for (long number = 1; number < SIGSYS; ++number) {
-        long call = SYS_rt_sigaction;
-        asm volatile("mov $8, %%r10d; syscall"
-                     : "+a"(call)
-                     : "D"(number), "S"(default_action.data()), "d"(0)
-                     : "rcx", "r10", "r11", "memory");
-    }
+    for (long number = 1; number < SIGSYS; ++number) call_kernel(SYS_rt_sigaction, number, default_action.data(), 0, 8);
     busy(60);
     std::puts("alive");
 }

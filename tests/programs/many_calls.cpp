@@ -2,6 +2,7 @@
 #include <thread>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 static thread_local volatile uint64_t state;
@@ -20,7 +21,7 @@ int main(int argc, char** argv) {
     }
     threads.clear();
     const double called = seconds_on(CLOCK_MONOTONIC);
-    for (int i = 0; i < 2'000'000; ++i) state = __builtin_ia32_rdtsc();
+    for (int i = 0; i < 2'000'000; ++i) state = read_counter();
     std::printf("%.2f %.2f\n", (called - began) * 1e9 / static_cast<double>(calls),
                 (seconds_on(CLOCK_MONOTONIC) - called) * 1e3);
 }

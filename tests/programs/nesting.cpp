@@ -15,6 +15,7 @@
 #include <thread>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 // A function that really is called, has a frame, and is not folded into another like it.
@@ -29,10 +30,7 @@ static thread_local volatile long sink;
 
 // Switches stacks as coroutine libraries do, behind libc's back.
 extern "C" void switch_stack(void** saved, void* next);
-asm(R"(.text
-switch_stack: push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-    mov %rsp, (%rdi); mov %rsi, %rsp
-    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret)");
+asm(SWITCH_STACK);
 
 // Has no probes, and a frame deeper than those that a jump has just left.
 extern "C" SEPARATE void unseen(void (*call)()) {
@@ -148,9 +146,9 @@ SEPARATE void runs_fibers() {
     alignas(16) static void* stacks[2][stack_size / sizeof(void*)];
     yield = [](int which) { switch_stack(&fibers[which], home); };
     for (int which = 0; which < 2; ++which) {
-        void** top = std::end(stacks[which]) - 2;
+        void** top = std::end(stacks[which]) - 2 + words_saved_by_switch % 2;
         *top = reinterpret_cast<void*>(which == 0 ? first : second);
-        fibers[which] = top - 6;
+        fibers[which] = top - words_saved_by_switch;
     }
     for (int i = 0; i < 10; ++i) resumes(i % 2), i == 4 ? nap() : void();
 }
@@ -244,6 +242,16 @@ static void look_at_callers() {
     blind = blind + (frames[backtrace(frames, 64) - 1] != outermost ? 1 : 0);
 }
 
+#ifdef __aarch64__
+// A program cannot step itself here. With this many signals, each instruction gets some.
+static void single_steps() {
+    note_outermost();
+    every_few_microseconds([](int) { look_at_callers(); });
+    while (handled < 20'000) t::plain(), t::hands_on_again(), t::generates();
+    static_cast<void>(signal(SIGALRM, SIG_IGN));
+    std::printf("%d %d\n", blind, handled);
+}
+#else
 // The processor's trap flag raises a signal after each instruction. The kernel kills a thread that blocks it, as a
 // probe does when it asks for room, so a pass ends at any system call and is made again.
 static void single_steps() {
@@ -268,6 +276,7 @@ static void single_steps() {
     }
     std::printf("%d %d\n", blind, handled);
 }
+#endif
 
 static void prints_own_code() {
     const unsigned char* volatile code = reinterpret_cast<const unsigned char*>(t::tails);

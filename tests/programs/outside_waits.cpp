@@ -20,6 +20,7 @@
 #include <future>
 #include <thread>
 
+#include "processor.h"
 #include "work.h"
 
 using namespace std::chrono_literals;
@@ -173,7 +174,7 @@ static void selects() {
     struct sigaction action = {};
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = [](int, siginfo_t*, void* context) {
-        was_cut_short = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RAX] == -EINTR ? 1 : 0;
+        was_cut_short = result_in(*static_cast<ucontext_t*>(context)) == -EINTR ? 1 : 0;
     };
     sigaction(SIGALRM, &action, nullptr);
     sigaddset(&action.sa_mask, SIGALRM);

@@ -17,6 +17,7 @@
 #include <thread>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 namespace t {
@@ -148,11 +149,13 @@ SEPARATE int patched() { return sink + 1; }
 void patches_itself(const char* /*argument*/) {
     int (*volatile function)() = patched;
     auto* code = reinterpret_cast<volatile unsigned char*>(function);
-    mprotect(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(function) / 4096 * 4096), 8192,
+    const uintptr_t first = reinterpret_cast<uintptr_t>(function) / getpagesize() * getpagesize();
+    mprotect(reinterpret_cast<void*>(first), reinterpret_cast<uintptr_t>(function) + returns_7.size() - first,
              PROT_READ | PROT_WRITE | PROT_EXEC);
     std::printf("%d ", function());
     std::printf("%d %d %d\n", code[0], code[1], code[2]);
-    for (const unsigned char byte : {0xb8, 7, 0, 0, 0, 0xc3}) *code++ = byte;
+    for (const unsigned char byte : returns_7) *code++ = byte;
+    __builtin___clear_cache(reinterpret_cast<char*>(function), reinterpret_cast<char*>(function) + returns_7.size());
     std::printf("%d\n", function());
 }
 

@@ -24,6 +24,7 @@
 #include <thread>
 #include <vector>
 
+#include "processor.h"
 #include "work.h"
 
 // From the linker.
@@ -88,7 +89,7 @@ SEPARATE void round_of_work() {
 // So short that a thread is nearly always in bytes that a patch takes.
 SEPARATE unsigned tiny_loop(unsigned count) {
     unsigned sum = 0;
-    while (count-- != 0) asm volatile("inc %0" : "+r"(sum));
+    while (count-- != 0) INCREMENT(sum);
     return sum;
 }
 

@@ -12,12 +12,13 @@
 #include <cstring>
 #include <ctime>
 
+#include "processor.h"
+
 constexpr int64_t second = 1'000'000'000;
 static int64_t since;
 
 static int skewed(clockid_t clock, timespec* time) {
-    long result = SYS_clock_gettime;
-    asm volatile("syscall" : "+a"(result) : "D"(clock), "S"(time) : "rcx", "r11", "memory");
+    const long result = call_kernel(SYS_clock_gettime, clock, time);
     if (result != 0) return static_cast<int>(result);
     int64_t now = time->tv_sec * second + time->tv_nsec;
     if (clock == CLOCK_MONOTONIC) now += (now - since) / 2000;
@@ -28,13 +29,10 @@ static int skewed(clockid_t clock, timespec* time) {
 
 [[gnu::constructor]] static void skew() {
     since = std::strtoll(std::getenv("SKEW_SINCE"), nullptr, 10) * second;
-    // movabs rax, skewed; jmp rax
-    std::array<unsigned char, 12> jump = {0x48, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xe0};
-    const auto target = reinterpret_cast<uint64_t>(skewed);
-    std::memcpy(&jump[2], &target, sizeof target);
+    const auto jump = far_jump_to(reinterpret_cast<uint64_t>(skewed));
     auto* entry =
-        static_cast<unsigned char*>(dlsym(dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD), "__vdso_clock_gettime"));
+        static_cast<unsigned char*>(dlsym(dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD), vdso_clock_gettime));
     const int memory = open("/proc/self/mem", O_WRONLY);
-    if (pwrite(memory, jump.data(), jump.size(), reinterpret_cast<off_t>(entry)) != jump.size()) std::abort();
+    if (pwrite(memory, jump.data(), jump.size(), reinterpret_cast<off_t>(entry)) != std::ssize(jump)) std::abort();
     close(memory);
 }

@@ -3,6 +3,7 @@
 
 #include "support/covering.h"
 #include "support/expect.h"
+#include "support/processor.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -115,8 +116,8 @@ TEST(Unchanged, LddDoesNotListTheRuntime) {
 }
 
 TEST(Unchanged, ProgramWithALoaderOfItsOwnIsNotPreloaded) {
-    const Path loader = fresh_path("ld-linux-x86-64.so.2");
-    std::filesystem::copy("/lib64/ld-linux-x86-64.so.2", loader);
+    const Path loader = fresh_path(Path(loader_path).filename());
+    std::filesystem::copy(loader_path, loader);
     const Path program = build("habits.cpp", {"g++", "-O2", "-Wl,--dynamic-linker=" + loader.string()});
     EXPECT_TRUE(mentions(profile({"sample"}, {program, "errno"}).report.warnings, "brings its own libc"));
 }

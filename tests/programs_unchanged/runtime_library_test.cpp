@@ -25,6 +25,9 @@ TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
                                            "dl_iterate_phdr",
                                            "stdout",
                                            "getauxval",
+                                           "__getauxval",
+                                           "getpagesize",
+                                           "pthread_self",
                                            "pthread_key_create",
                                            "pthread_setspecific"};
     std::istringstream imports(

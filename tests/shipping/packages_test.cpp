@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "support/expect.h"
+#include "support/processor.h"
 #include "support/tracing.h"
 
 namespace fulcrum::testing {
@@ -10,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path old_sysroot() { return build_folder() / "sysroot/x86_64-conda-linux-gnu/sysroot"; }
+Path old_sysroot() { return build_folder() / "sysroot" / (processor_name + std::string("-conda-linux-gnu/sysroot")); }
 
 // A folder that the ordinary user owns.
 Path home_with_space() {
@@ -111,7 +112,7 @@ TEST(Packages, TarballNeedsOnlyTheOldGlibc) {
          home});
     std::istringstream lines(needs);
     const std::regex allowed(
-        R"(.* (GLIBC_2\.(1?\d|2[0-8])(\.\d)?|lib(c|m|dl|pthread|resolv|Zydis)\.so\.[0-9.]+|ld-linux-x86-64\.so\.2))");
+        R"(.* (GLIBC_2\.(1?\d|2[0-8])(\.\d)?|lib(c|m|dl|pthread|resolv|Zydis)\.so\.[0-9.]+|ld-linux-.*))");
     for (std::string line; std::getline(lines, line);) EXPECT_TRUE(std::regex_match(line, allowed)) << line;
     EXPECT_TRUE(mentions(needs, "GLIBC_2.28"));
 

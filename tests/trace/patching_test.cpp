@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "support/expect.h"
+#include "support/processor.h"
 #include "support/random_program.h"
 #include "support/tracing.h"
 
@@ -32,7 +33,7 @@ TEST(Patching, AwkwardShapes) {
         const std::string listed = must({fulcrum_path(), "trace", "--list", "--", program});
         for (const char* line :
              {"holds_data: the program reads its bytes", "computes_its_jump: it has a jump",
-              "has_unknown_table: it has a jump", "restartable: it has an rseq", "one_byte: there is no room"})
+              "has_unknown_table: it has a jump", "restartable: it has an rseq", "has_no_room: there is no room"})
             EXPECT_TRUE(mentions(listed, line));
     }
 }
@@ -71,11 +72,11 @@ INSTANTIATE_TEST_SUITE_P(
     Patching, RandomPrograms,
     ::testing::Values(Words{"gcc", "-O0"}, Words{"gcc", "-O2"}, Words{"gcc", "-Os"}, Words{"clang", "-O0"},
                       Words{"clang", "-O2"}, Words{"clang", "-Os"}, Words{"gcc", "-O3", "-fno-pie", "-no-pie"},
-                      Words{"clang", "-O2", "-fno-pie", "-no-pie"}, Words{"gcc", "-O2", "-fcf-protection", "-fno-plt"},
+                      Words{"clang", "-O2", "-fno-pie", "-no-pie"}, Words{"gcc", "-O2", guarded_code, "-fno-plt"},
                       Words{"gcc", "-O2", "-fpatchable-function-entry=5"},
-                      Words{"clang", "-O2", "-fpatchable-function-entry=7,2"}, Words{"gcc", "-O2", "-pg", "-mfentry"},
-                      Words{"gcc", "-O2", "-fno-asynchronous-unwind-tables"}, Words{"gcc", "-O2", "-mcmodel=large"},
-                      Words{"clang", "-O2", "-fPIC", "-mcmodel=medium"}));
+                      Words{"clang", "-O2", "-fpatchable-function-entry=7,2"}, Words{"gcc", "-O2", "-pg", other_gprof},
+                      Words{"gcc", "-O2", "-fno-asynchronous-unwind-tables"}, Words{"gcc", "-O2", other_model},
+                      Words{"clang", "-O2", "-fPIC", other_clang_code}));
 
 TEST(Patching, EveryInstructionCanBeUnwoundFrom) {
     for (const char* level : {"-O0", "-Os"}) {
@@ -101,7 +102,7 @@ void inner(void) { middle(); }
 void further(void) { inner(); }
 void outer(void) { further(); }
 int main(void) { for (int i = 0; i < 9; ++i) outer(); return count - 9; })",
-                                    {"gcc", "-O0", "-g", "-fcf-protection=none"});
+                                    {"gcc", "-O0", "-g", unguarded_code});
     const Traced traced = trace({}, {program});
     EXPECT_EQ(traced.status, 0);
     for (const char* name : {"leaf", "middle", "inner", "further", "outer"})
@@ -113,7 +114,7 @@ TEST(Patching, LibraryCallsThroughARegister) {
     const Path program = build_text("loop.c", R"(#include <unistd.h>
 int main(int n, char** v) { long sum = 0; for (int i = 0; i < 37 * n; ++i) sum += getppid() + getuid(); return !sum; })",
                                     {"clang", "-O2", "-fno-plt"});
-    ASSERT_TRUE(mentions(must({"objdump", "--disassemble=main", program}), "call   *%r"));
+    ASSERT_TRUE(mentions(must({"objdump", "--disassemble=main", program}), call_through_register));
     const Traced traced = trace({"--library-calls"}, {program});
     for (const char* name : {"getppid", "getuid"}) EXPECT_EQ(traced.function(name)["calls"], 37) << name;
 }

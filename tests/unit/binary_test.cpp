@@ -10,8 +10,8 @@
 #include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
 #include "collect/proc.h"
-#include "cpu/binary/frame_size.h"
 #include "support/expect.h"
+#include "support/processor.h"
 #include "unwind/expression.h"
 #include "unwind/walker.h"
 
@@ -27,7 +27,7 @@ std::unique_ptr<ElfFile> open_library(const std::string& name) {
 
 TEST(Unwind, RowsAgreeWithLibdwAllOverRealLibraries) {
     std::mt19937_64 random(1);
-    for (const char* name : {"libc.so.6", "libstdc++.so.6", "ld-linux-x86-64.so.2"}) {
+    for (const char* name : {"libc.so.6", "libstdc++.so.6", std::strrchr(loader_path, '/') + 1}) {
         const auto file = open_library(name);
         ASSERT_TRUE(file) << name;
         const binary::UnwindTable table(*file);
@@ -107,24 +107,8 @@ TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
     EXPECT_GT(deepest, 3);
 }
 
-TEST(Unwind, CallsAreRecognisedFromBehind) {
-    EXPECT_TRUE(unwind::ends_in_call(0x00000010'e8909090));   // call rel32
-    EXPECT_TRUE(unwind::ends_in_call(0xd0ff9090'90909090));   // call *%rax
-    EXPECT_TRUE(unwind::ends_in_call(0x082454ff'90909090));   // call *8(%rsp)
-    EXPECT_TRUE(unwind::ends_in_call(0x00000010'15ff9090));   // call *16(%rip)
-    EXPECT_FALSE(unwind::ends_in_call(0xe0ff9090'90909090));  // jmp *%rax
-    EXPECT_FALSE(unwind::ends_in_call(0x90d0ff90'90909090));  // call *%rax; nop
-}
-
-TEST(Unwind, FrameSizeComesFromThePrologue) {
-    // push %rbp; mov %rsp,%rbp; push %r12; sub $0x118,%rsp; call; sub $8,%rsp
-    const std::vector<uint8_t> code = {0x55, 0x48, 0x89, 0xe5, 0x41, 0x54, 0x48, 0x81, 0xec, 0x18, 1,
-                                       0,    0,    0xe8, 0,    0,    0,    0,    0x48, 0x83, 0xec, 8};
-    EXPECT_EQ(binary::least_frame_size({code.data(), code.size(), 0}), 8 + 16 + 0x118);
-}
-
 TEST(Unwind, ExpressionsComputeWhatDwarfSays) {
-    Wreck space(*open_library("ld-linux-x86-64.so.2"));
+    Wreck space(*open_library("libm.so.6"));
     const auto result = [&](int8_t left, int8_t right, uint8_t operation) {
         const std::array<uint8_t, 5> code = {DW_OP_const1s, static_cast<uint8_t>(left), DW_OP_const1s,
                                              static_cast<uint8_t>(right), operation};

@@ -7,7 +7,6 @@
 #include "base/source_paths.h"
 #include "collect/causal/class_shares.h"
 #include "collect/causal/schedule.h"
-#include "cpu/binary/polling_loop.h"
 #include "estimate/error_model.h"
 #include "wire/causal/account.h"
 
@@ -319,25 +318,6 @@ TEST(ErrorModel, CostIsTakenOffAsFarAsItIsKnownAndWidensTheRest) {
         estimate::with_all_errors({.speedup = 0.9, .gain = 0.88, .noise = 0.1, .paused = 0.9, .cost = {0.8, 0.1, 1}})
             .gain,
         90);
-}
-
-TEST(PollingLoop, IsOneThatOnlyWaitsForMemoryToChange) {
-    const auto polls = [](const std::vector<uint8_t>& code, uint64_t offset = 0) {
-        const auto loop = binary::polling_loop_around(code, 0x1000, 0x1000 + offset);
-        return loop && loop->start == 0x1000 && loop->end == 0x1000 + code.size();
-    };
-    // mov (%rdi),%rax; cmp %rsi,%rax; jl
-    EXPECT_TRUE(polls({0x48, 0x8b, 0x07, 0x48, 0x39, 0xf0, 0x7c, 0xf8}));
-    EXPECT_TRUE(polls({0x48, 0x8b, 0x07, 0x48, 0x39, 0xf0, 0x7c, 0xf8}, 6));
-    // cmpl $0,(%rdi); jne out; pause; dec %ecx; jmp
-    EXPECT_TRUE(polls({0x83, 0x3f, 0x00, 0x75, 0x06, 0xf3, 0x90, 0xff, 0xc9, 0xeb, 0xf5}));
-    // mov %edx,%eax; xchg %eax,(%rdi); test %eax,%eax; jne
-    EXPECT_TRUE(polls({0x89, 0xd0, 0x87, 0x07, 0x85, 0xc0, 0x75, 0xf8}));
-    EXPECT_FALSE(polls({0x48, 0x8b, 0x00, 0x48, 0x85, 0xc0, 0x75, 0xf8})) << "it walks a list";
-    EXPECT_FALSE(polls({0x48, 0xff, 0xc7, 0x80, 0x3f, 0x00, 0x75, 0xf8})) << "it scans a string";
-    EXPECT_FALSE(polls({0xff, 0x0f, 0x75, 0xfc})) << "it counts down in memory";
-    EXPECT_FALSE(polls({0xff, 0xd3, 0x83, 0x3f, 0x00, 0x74, 0xf9})) << "it calls";
-    EXPECT_FALSE(polls({0x48, 0x8b, 0x07, 0xc3})) << "it is no loop";
 }
 
 TEST(Libraries, AreToldApartByNameAndPlace) {

@@ -1,51 +1,14 @@
 // What machine code says of a sample, and of a loop.
-#include "cpu/binary/sampled_code.h"
-
-#include <sys/syscall.h>
+#include "binary/sampled_code.h"
 
 #include <random>
 
+#include "binary/code_quality.h"
 #include "binary/loops.h"
-#include "cpu/binary/code_quality.h"
 #include "support/expect.h"
 
 namespace fulcrum::testing {
 namespace {
-
-// The sample lies between the two.
-binary::SampledCode examined(std::vector<uint8_t> before, const std::vector<uint8_t>& after) {
-    const size_t size = before.size();
-    before.insert(before.end(), after.begin(), after.end());
-    return binary::examine_sampled_code(before, 0x1000, 0x1000 + size);
-}
-
-TEST(SampledCode, SystemCallIsReadFromTheCodeThatSetsItsNumber) {
-    // mov edx, 202; mov eax, edx; syscall
-    EXPECT_EQ(examined({0xba, 202, 0, 0, 0, 0x89, 0xd0, 0x0f, 0x05}, {0xc3}).system_call, SYS_futex);
-    // xor eax, eax; syscall
-    EXPECT_EQ(examined({0x31, 0xc0, 0x0f, 0x05}, {0xc3}).system_call, SYS_read);
-    // mov eax, 1; ret; syscall
-    EXPECT_EQ(examined({0xb8, 1, 0, 0, 0, 0xc3, 0x0f, 0x05}, {0xc3}).system_call, std::nullopt);
-    EXPECT_EQ(binary::system_call_name(SYS_fdatasync), "fdatasync");
-}
-
-TEST(SampledCode, SlowAccessIsTheLastOneUnlessItsAddressIsGone) {
-    unwind::Registers registers;
-    registers.set(5, 0x5000);
-    // mov rax, [rdi+8] | inc rax; mov [rdi+8], rax
-    const auto counter = examined({0x48, 0x8b, 0x47, 8}, {0x48, 0xff, 0xc0, 0x48, 0x89, 0x47, 8}).slow.value();
-    EXPECT_EQ(counter.address(registers), 0x5008);
-    EXPECT_TRUE(counter.is_written);
-    EXPECT_FALSE(counter.is_atomic);
-    // mov rdi, [rdi+8] | ret
-    EXPECT_FALSE(examined({0x48, 0x8b, 0x7f, 8}, {0xc3}).slow);
-}
-
-TEST(SampledCode, OnlyMultiplyingIsSlowWithDenormals) {
-    // mulsd xmm0, xmm1, and addsd.
-    EXPECT_EQ(examined({0xf2, 0x0f, 0x59, 0xc1}, {0xc3}).operands.doubles, 3);
-    EXPECT_EQ(examined({0xf2, 0x0f, 0x58, 0xc1}, {0xc3}).operands.doubles, 0);
-}
 
 TEST(SampledCode, AnyBytesGiveRegistersThatExist) {
     std::mt19937 random(18);  // NOLINT(cert-msc32-c,cert-msc51-cpp)

@@ -8,6 +8,8 @@ class MemoryDetector final : public Detector {
 public:
     using Detector::Detector;
 
+    void begin_recording(const Catalog& catalog) override { page_bytes_ = catalog.machine->page_bytes; }
+
     void take(const Seen& seen) override {
         if (!seen.sample.is_running()) return;
         if (seen.is_fault()) {
@@ -81,10 +83,10 @@ private:
         const uint64_t faults = metric(recording::Metric::minor_faults);
         const uint64_t peak = metric(recording::Metric::peak_memory);
         const Nanos most = largest_in(by_process_).second;
-        const double rounds = static_cast<double>(faults * page_size) / static_cast<double>(peak + 1) *
+        const double rounds = static_cast<double>(faults * page_bytes_) / static_cast<double>(peak + 1) *
                               static_cast<double>(most) / static_cast<double>(faults_.running + 1);
         const bool comes_again = peak != 0 && rounds > 3 && mapping_.running > faults_.running / 50 &&
-                                 profile.commands.size() * peak < faults * page_size;
+                                 profile.commands.size() * peak < faults * page_bytes_;
         Cost cost = faults_;
         if (comes_again) cost.add(mapping_);
         const auto [source, in_source] = largest_in(faults_by_source_);
@@ -108,7 +110,7 @@ private:
                             : "Keep this memory and reuse it, in place of freeing or unmapping it each time."});
         } else if (const Nanos saved = saved_by_huge_pages(stake, faults);
                    !comes_again && has_source && in_large_blocks_ > faults_.running / 2 &&
-                   faults * page_size > peak / 2 && matters(cost, saved)) {
+                   faults * page_bytes_ > peak / 2 && matters(cost, saved)) {
             profile.causes.findings.push_back(
                 {"page_faults", "Large blocks that are faulted in a page at a time", symbols_.code_at(place), saved,
                  fmt::format("{}, above all {}.", lead, where),
@@ -143,6 +145,7 @@ private:
              "arena."});
     }
 
+    uint64_t page_bytes_ = 0;
     Cost faults_;
     Cost mapping_;
     Cost allocator_;

@@ -8,13 +8,17 @@ class SharingDetector final : public Detector {
 public:
     using Detector::Detector;
 
+    void begin_recording(const Catalog& catalog) override {
+        line_bytes_ = std::max(catalog.machine->cache_line_bytes, 1U);
+    }
+
     void take(const Seen& seen) override {
         constexpr Nanos together = 20 * millisecond;
         const recording::Clues& clues = seen.clues;
         if (!seen.sample.is_running() || clues.entry != recording::KernelEntry::none || clues.address == 0 ||
             seen.spins || seen.traits.service != Service::none)
             return;
-        const LineKey key(seen.thread.pid, clues.address / cache_line);
+        const LineKey key(seen.thread.pid, clues.address / line_bytes_);
         if (recent_.size() > most_recent) recent_.clear();
         auto& [last, other] = recent_[key];
         if (last.thread != seen.sample.thread) other = last;
@@ -59,7 +63,10 @@ public:
             if (in_atomics > line.cost.running / 2) atomic.add(line);
         }
         add(profile, apart, "false_sharing", "False sharing", "each use a word of their own in one cache line",
-            "Give each thread's data a cache line of its own, as with alignas(64), or add up in a local variable.");
+            fmt::format(
+                "Give each thread's data a cache line of its own, as with alignas({}), or add up in a local variable.",
+                line_bytes_)
+                .c_str());
         add(profile, atomic, "atomic_contention", "A contended atomic", "change the same atomic at the same time",
             "Have each thread work on a copy of its own, and combine the copies less often.");
     }
@@ -105,7 +112,7 @@ private:
         for (const auto& [address, word] : group.worst->words) {
             if (names.size() == most_named || word.time < group.worst->cost.running / 20) continue;
             names.push_back(fmt::format(
-                "{} in {}", word.name.empty() ? fmt::format("byte {} of the line", address % cache_line) : word.name,
+                "{} in {}", word.name.empty() ? fmt::format("byte {} of the line", address % line_bytes_) : word.name,
                 name_of_place(largest_in(word.by_place).first)));
         }
         profile.causes.findings.push_back({cause, title, symbols_.code_at(group.worst->cost.main_place()), stake,
@@ -117,6 +124,7 @@ private:
 
     std::map<LineKey, std::pair<Touch, Touch>> recent_;  // The last, and the last by another thread.
     std::map<LineKey, Line> lines_;
+    uint32_t line_bytes_ = 1;
 };
 
 }  // namespace

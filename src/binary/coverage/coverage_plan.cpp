@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/binary/counting_writer.h"
+#include "binary/coverage/counting_writer.h"
 
 namespace fulcrum::binary {
 namespace {

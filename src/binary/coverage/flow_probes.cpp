@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "cpu/binary/trampolines.h"
+#include "binary/patch/trampolines.h"
 
 namespace fulcrum::binary {
 namespace {

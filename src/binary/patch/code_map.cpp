@@ -57,6 +57,7 @@ struct CodeMap::Survey {
     std::vector<Crossing> crossings;
     std::vector<Reference> data;    // Possible jump tables.
     std::vector<Reference> labels;  // Addresses that a part takes within itself.
+    std::vector<std::pair<uint32_t, ScaledTable>> scaled_tables;
     std::vector<uint32_t> table_starts;
 };
 
@@ -114,8 +115,9 @@ std::optional<bool> CodeMap::has_no_frame(uint64_t address) const {
     const auto entry = unwind_table_.find(address);
     unwind::Row row;
     if (!entry || !unwind::row_at(*entry, address, row)) return std::nullopt;
+    constexpr auto as_called = unwind::pushed_by_call != 0 ? unwind::Rule::at_cfa : unwind::Rule::is_register;
     return !row.signal_frame && row.cfa.kind == unwind::Rule::is_register && row.cfa.number == unwind::stack_pointer &&
-           row.cfa.offset == 8 && row.registers[unwind::program_counter].kind == unwind::Rule::at_cfa;
+           row.cfa.offset == unwind::pushed_by_call && row.registers[unwind::program_counter].kind == as_called;
 }
 
 // Only what a symbol's size or an unwind entry vouches for is taken to be code.
@@ -138,6 +140,10 @@ void CodeMap::read_part(Part& part, const std::vector<Instruction>& code, Survey
     for (const Instruction& instruction : code) read_instruction(part, instruction, survey);
     for (const Instruction& instruction : code) {
         if (instruction.constant != 0) read_constant(part, instruction, survey);
+    }
+    if (part.jumps_indirectly) {
+        for (const ScaledTable& table : scaled_tables_of(file_, code))
+            survey.scaled_tables.emplace_back(index_of(part), table);
     }
     sort_without_repeats(part.calls);
     sort_without_repeats(part.jumps);
@@ -244,6 +250,25 @@ size_t CodeMap::read_table(uint32_t part, uint64_t table, uint64_t base, Survey&
     return inside;
 }
 
+// Nearly any byte is a small entry, so this one ends soon after other data seems to begin.
+size_t CodeMap::read_table(const Part& home, const ScaledTable& table, const Survey& survey) {
+    constexpr uint64_t most_doubtful = 16;
+    const auto next = std::ranges::upper_bound(survey.table_starts, table.address);
+    const uint64_t end = next != survey.table_starts.end() ? *next + most_doubtful : UINT64_MAX;
+    const unsigned spare_bits = 64 - 8 * table.entry_size;
+    size_t inside = 0;
+    for (unwind::Cursor in(file_.segment_at(table.address), table.address); in.address() < end; ++inside) {
+        uint64_t entry = 0;
+        for (unsigned byte = 0; byte < table.entry_size; ++byte) entry |= uint64_t{in.byte()} << (8 * byte);
+        if (table.is_signed) entry = static_cast<int64_t>(entry << spare_bits) >> spare_bits;
+        const uint64_t target = table.base + entry * table.scale;
+        // Compilers send what cannot happen to the end of the function.
+        if (!in.ok() || target < home.range.start || target > home.range.end) break;
+        if (target != home.range.end) mark_computed(target);
+    }
+    return inside;
+}
+
 void CodeMap::read_tables(Survey& survey) {
     std::erase_if(survey.data, [&](const Survey::Reference& data) { return part_at(data.address) != nullptr; });
     for (const Survey::Reference& data : survey.data) survey.table_starts.push_back(data.address);
@@ -261,6 +286,7 @@ void CodeMap::read_tables(Survey& survey) {
             targets += read_table(part, data->address, label, survey);
         ++targets;
     }
+    for (const auto& [part, table] : survey.scaled_tables) found[part] += read_table(parts_[part], table, survey);
     // One label and no table means arithmetic on addresses, as some hand-written code does.
     for (const auto& [part, targets] : found) {
         if (targets == 1) parts_[part].obstacle = Obstacle::odd_jump;

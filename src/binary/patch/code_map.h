@@ -5,9 +5,9 @@
 
 #include <functional>
 
+#include "binary/linkage.h"
 #include "binary/symbol_table.h"
 #include "binary/unwind_table.h"
-#include "cpu/binary/linkage.h"
 
 namespace fulcrum::binary {
 
@@ -65,7 +65,7 @@ public:
     // Whether anything but a direct branch within its function can lead to `address`.
     bool is_entered(uint64_t address) const { return has(address, entered); }
 
-    // Whether the return address is on top of the stack at `address`. Empty where there is no unwind table.
+    // Whether, at `address`, the stack is as the call left it. Empty where there is no unwind table.
     std::optional<bool> has_no_frame(uint64_t address) const;
 
 private:
@@ -86,6 +86,7 @@ private:
     void mark_computed(uint64_t address);
     void read_pointers(bool fixed_addresses);
     size_t read_table(uint32_t part, uint64_t table, uint64_t base, Survey& survey);
+    size_t read_table(const Part& home, const ScaledTable& table, const Survey& survey);
     void read_tables(Survey& survey);
     void find_cold_parts(const Survey& survey);
 

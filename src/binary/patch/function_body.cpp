@@ -20,7 +20,7 @@ FunctionBody::FunctionBody(const CodeMap& map, const Part& function) : map_(map)
     if (obstacle_ != Obstacle::none) return;
 
     entry_ = find(static_cast<uint32_t>(function.range.start));
-    if (steps_[entry_].hint == Hint::landing && adjoins_next(entry_)) ++entry_;
+    while (steps_[entry_].hint == Hint::landing && adjoins_next(entry_)) ++entry_;
     steps_[entry_].entered = true;
     link_branches(function);
     // Code that nothing known reaches shows that a table was missed, and it may lead into the middle of other code too.
@@ -92,7 +92,7 @@ bool FunctionBody::find_dead_padding() {
 // A wrong guess misplaces an exit in the trace. It cannot harm the program, which a probe leaves exactly as it was.
 bool FunctionBody::is_tail_call(uint32_t step, bool has_computed_targets) {
     const Step& jump = steps_[step];
-    if (jump.field != 0) return true;
+    if (jump.field != 0 || jump.hint == Hint::leaves) return true;
     if (!map_.has_no_frame(jump.address).value_or(true)) return false;
     if (!has_computed_targets) return true;
     if (jump.hint == Hint::untracked) return false;
@@ -102,9 +102,7 @@ bool FunctionBody::is_tail_call(uint32_t step, bool has_computed_targets) {
         if (steps_[i - 1].hint == Hint::shrinks_stack || steps_[i - 1].hint == Hint::pops) return true;
         if (is_target(i - 1) || steps_[i - 1].branches()) break;
     }
-    const std::span<const uint8_t> code = code_in(map_.file(), {jump.address, jump.end()});
-    const bool through_register = code.back() >= 0xe0 && code.back() <= 0xe7 && code[code.size() - 2] == 0xff;
-    return jump.hint != Hint::indexed && !through_register;
+    return jump.hint != Hint::dispatches;
 }
 
 }  // namespace fulcrum::binary

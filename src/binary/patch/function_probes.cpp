@@ -1,7 +1,7 @@
 #include "binary/patch/function_probes.h"
 
-#include "cpu/binary/frame_size.h"
-#include "cpu/binary/register_calls.h"
+#include "binary/frame_size.h"
+#include "binary/patch/register_calls.h"
 #include "wire/trace/ring.h"
 
 namespace fulcrum::binary {
@@ -24,7 +24,8 @@ bool is_hook(const char* symbol) {
 bool Draft::add(uint32_t step, ProbeCall probe) {
     const bool diverts = can_divert(body[step]);
     if (!diverts && !windows.cover(step)) return false;
-    if (diverts && probe.when != ProbeCall::on_leaving) probe.word = wire::with_pushed(probe.word, sizeof(uint64_t));
+    if (diverts && probe.when != ProbeCall::on_leaving)
+        probe.word = wire::with_pushed(probe.word, unwind::pushed_by_call);
     probes.emplace(step, probe);
     return true;
 }
@@ -67,7 +68,7 @@ bool FunctionProbes::add_at_first_call(Draft& draft, ProbeCall probe) const {
     const std::span<const uint8_t> prologue = code_in(map_.file(), {body[body.entry()].address, body[call].address});
     if (!can_divert(body[call]) || !body.sources_of(body.entry()).empty() || prologue.size() >= long_jump_size)
         return false;
-    const uint64_t pushed = least_frame_size({prologue.data(), prologue.size(), 0}) - sizeof(uint64_t);
+    const uint64_t pushed = least_frame_size({prologue.data(), prologue.size(), 0}) - unwind::pushed_by_call;
     probe.word = wire::with_pushed(probe.word, static_cast<uint32_t>(pushed));
     return pushed % sizeof(uint64_t) == 0 && pushed < wire::most_pushed && draft.add(call, probe);
 }
@@ -108,9 +109,10 @@ Obstacle FunctionProbes::add_entry_and_exits(Draft& draft, uint32_t id, bool is_
 bool FunctionProbes::watch_return(Draft& draft, uint32_t call, uint32_t id) {
     constexpr int most_steps = 6;
     const FunctionBody& body = draft.body;
+    const uint32_t word = wire::with_pushed(probe_word(Probe::resume), sizeof(uint64_t) - unwind::pushed_by_call);
     uint32_t step = body.adjoins_next(call) ? call + 1 : FunctionBody::none;
     for (int tried = 0; tried < most_steps && step != FunctionBody::none; ++tried) {
-        if (draft.add(step, {ProbeCall::before, probe_word(Probe::resume), id})) return true;
+        if (draft.add(step, {ProbeCall::before, word, id})) return true;
         const bool goes_on = (body[step].flow == Flow::next || body[step].flow == Flow::nop) && body.adjoins_next(step);
         step = goes_on ? step + 1 : body[step].flow == Flow::jump ? body[step].goes_to : FunctionBody::none;
     }
@@ -123,7 +125,7 @@ void FunctionProbes::add_call_probes(Draft& draft, bool traced) {
         const FunctionBody::Step& call = draft.body[step];
         if (!call.calls()) continue;
         if (const uint32_t id = traced && request_.library_calls ? import_id(register_calls.import_at(step)) : 0) {
-            if (!draft.windows.cover_call(step)) continue;
+            if (!can_divert(call) && !draft.windows.cover_call(step)) continue;
             const Probe probe = watch_return(draft, step, id) ? Probe::library_call : Probe::library_jump;
             draft.probes.emplace(step, ProbeCall{ProbeCall::on_leaving, probe_word(probe, id), id});
             continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/patch/traced_set.h"
-#include "cpu/binary/trampolines.h"
+#include "binary/patch/trampolines.h"
 
 namespace fulcrum::binary {
 

@@ -14,8 +14,11 @@ constexpr unsigned cost_of_long_branch = 2;
 constexpr unsigned cost_of_hop = 5;
 constexpr unsigned cost_of_short_branch = 6;
 
+constexpr bool has_hops = short_jump_size < long_jump_size;
+bool needs_hop(const Window& window) { return has_hops && window.jump_size == short_jump_size; }
+
 // `from` is the end of the short jump.
-bool in_reach(uint32_t from, uint32_t target) { return target - from + 128 < 256; }
+bool in_reach(uint32_t from, uint32_t target) { return has_hops && target - from + 128 < 256; }
 
 }  // namespace
 
@@ -51,8 +54,8 @@ std::optional<Windows::Option> Windows::shape(uint32_t first, uint32_t step, uin
     }
     // Only a jump within one aligned word can be taken out again while threads run.
     const bool straddles = body_[first].address % 8 + jump_size > 8;
-    option.cost = cost_of_branches(window) + (jump_size == short_jump_size ? cost_of_hop : 0) +
-                  (straddles ? cost_of_straddling : 0);
+    option.cost =
+        cost_of_branches(window) + (needs_hop(window) ? cost_of_hop : 0) + (straddles ? cost_of_straddling : 0);
     return option;
 }
 
@@ -138,7 +141,7 @@ uint32_t Windows::place(const Option& option) {
 bool Windows::apply(const Option& option, unsigned depth) {
     const Window& window = option.window;
     const uint32_t index = place(option);
-    if (window.jump_size == short_jump_size) {
+    if (needs_hop(window)) {
         const uint32_t from = body_[window.first].address + short_jump_size;
         uint32_t hop = find_hop(from);
         if (hop == 0) hop = make_or_borrow_hop(from);

@@ -2,16 +2,18 @@
 //
 // A window is a run of instructions whose first bytes become a jump to their copy. A call is in one only as its
 // last instruction, and its copy leaves the same return address. A branch into a window is sent to the copy instead.
-// Where a five-byte jump has no room, a two-byte one hops to a long one, which stands in padding or in bytes that
-// another window has freed, perhaps in a neighbouring function.
+// Where a long jump has no room, a short one hops to a long one, which stands in padding or in bytes that another
+// window has freed, perhaps in a neighbouring function. A processor whose instructions are all of one size needs no
+// hops.
 #pragma once
 
 #include "binary/patch/function_body.h"
+#include "cpu/patching.h"
 
 namespace fulcrum::binary {
 
-constexpr uint32_t long_jump_size = 5;
-constexpr uint32_t short_jump_size = 2;
+using patching::long_jump_size;
+using patching::short_jump_size;
 
 struct Window {
     uint32_t first = 0;

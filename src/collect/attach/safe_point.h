@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binary/unwind_table.h"
+#include "collect/attach/halted_thread.h"
 #include "collect/attach/target.h"
-#include "cpu/collect/halted_thread.h"
 
 namespace fulcrum::collect {
 

@@ -9,12 +9,15 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "collect/attach/seccomp.h"
+#include "cpu/collect/thread_descriptor.h"
 #include "wire/tick_source.h"
 
 namespace fulcrum::collect {
 namespace {
 
 constexpr const char* otherwise = "Launch the program under fulcrum, or use `fulcrum sample --pid`.";
+
+constexpr int at_system_call = SIGTRAP | 0x80;
 
 // SIGCHLD is blocked, and comes with each stop.
 void await_news(Nanos deadline) {
@@ -106,8 +109,6 @@ void Standstill::seize(int tid) {
         throw Failure("A debugger or a tracer, process {}, has hold of it. End that first.",
                       field_of(status, "TracerPid"));
     if (state[0] == 'T') throw Failure("It is stopped. `kill -CONT {}` lets it go on.", target_.pid());
-    if (field_of(status, "x86_Thread_features").find("shstk") != std::string_view::npos)
-        throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
     const std::string_view seccomp = field_of(status, "Seccomp");
     if (seccomp == "1" || (seccomp == "2" && geteuid() != 0))
         throw Failure(
@@ -144,6 +145,14 @@ bool Standstill::await_stops(Nanos deadline) {
 
 void Standstill::take_stop(int tid, int status) {
     if (!WIFSTOPPED(status)) return void(held_.erase(tid));
+    const std::optional<int64_t> last_result = std::exchange(held_[tid].last_result, {});
+    if (WSTOPSIG(status) == at_system_call) {
+        // It is being followed through its call, which a stop that is waiting ends at once.
+        held_[tid].last_result = HaltedThread(tid).result();
+        ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+        ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
+        return;
+    }
     if (status >> 16 != PTRACE_EVENT_STOP) {
         // A signal came first. A tick, left from a recording that is over, would end a call that has been mended.
         siginfo_t info = {};
@@ -153,8 +162,13 @@ void Standstill::take_stop(int tid, int status) {
         return;
     }
     is_suspended_ = is_suspended_ || WSTOPSIG(status) != SIGTRAP;
-    HaltedThread& thread = held_[tid].halted.emplace(tid);
+    HaltedThread& thread = held_[tid].halted.emplace(tid, last_result);
     if (!thread.runs_code()) return;
+    if (thread.hides_result() && !is_suspended_) {
+        held_[tid].halted.reset();
+        ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
+        return;
+    }
     if (!has_stub_) put_stub_in(tid);
     mend_system_call(thread);
     if (!thread.is_waiting() || !is_about_to_get_tick(tid)) return;
@@ -196,10 +210,12 @@ bool Standstill::is_fit(const Held& held) const {
     const HaltedThread& thread = *held.halted;
     if (!thread.runs_code()) return true;
     if (held.has_filters) check_filters(thread.tid());
-    int32_t tid = 0;
-    target_.read(thread.thread_pointer() + HaltedThread::tid_in_descriptor, std::as_writable_bytes(std::span(&tid, 1)));
+    if (thread.has_shadow_stack())
+        throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
+    std::array<int32_t, places_of_tid> words = {};
+    target_.read(thread.thread_pointer() + first_place_of_tid, std::as_writable_bytes(std::span(words)));
     // A child of vfork, and a thread that libc did not make, have another thread's variables.
-    return has_stub_ && tid == held.own_tid &&
+    return has_stub_ && std::ranges::count(words, held.own_tid) != 0 &&
            thread.registers()[unwind::program_counter] - stub_ >= ErrandStub::transfer();
 }
 
@@ -255,7 +271,6 @@ void Standstill::let_run_all_but(int spared) {
 }
 
 std::optional<HaltedThread> Standstill::next_system_call(int tid) {
-    constexpr int at_system_call = SIGTRAP | 0x80;
     const Nanos deadline = read_clock() + 10 * second;
     const Nanos patience_ends = read_clock() + 3 * millisecond;
     held_[tid].halted.reset();

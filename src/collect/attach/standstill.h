@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "collect/attach/halted_thread.h"
 #include "collect/attach/target.h"
-#include "cpu/collect/halted_thread.h"
 
 namespace fulcrum::collect {
 
@@ -35,6 +35,7 @@ private:
         bool has_filters = false;
         bool is_asked = false;
         std::optional<HaltedThread> halted;
+        std::optional<int64_t> last_result;  // If its last stop was in a system call.
     };
 
     void seize(int tid);

@@ -4,8 +4,8 @@
 #include <linux/futex.h>
 
 #include "base/failure.h"
+#include "collect/attach/halted_thread.h"
 #include "collect/naming/modules.h"
-#include "cpu/collect/halted_thread.h"
 
 namespace fulcrum::collect {
 

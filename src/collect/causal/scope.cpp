@@ -4,7 +4,7 @@
 
 #include "base/short_name.h"
 #include "binary/names.h"
-#include "cpu/binary/polling_loop.h"
+#include "binary/polling_loop.h"
 
 namespace fulcrum::collect {
 namespace {

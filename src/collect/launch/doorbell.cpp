@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/eventfd.h>
 
-#include "cpu/syscall.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::collect {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/short_name.h"
+#include "binary/code_quality.h"
 #include "binary/loops.h"
 #include "binary/names.h"
-#include "cpu/binary/code_quality.h"
 
 namespace fulcrum::collect {
 namespace {

@@ -1,9 +1,9 @@
 // Copies the machine code of the sampled functions into the recording. It runs on the symbolizer's thread.
 #pragma once
 
+#include "binary/linkage.h"
 #include "binary/source_map.h"
 #include "collect/naming/catalog_writer.h"
-#include "cpu/binary/linkage.h"
 
 namespace fulcrum::collect {
 

@@ -57,11 +57,11 @@ int PerfRings::open_rings() {
             Descriptor owner = open_perf_event(software_event(PERF_COUNT_SW_DUMMY), 0, processor);
             if (!owner && errno == ENODEV) continue;
             if (!owner) return errno;
-            void* page = mmap(nullptr, size + page_size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.get(), 0);
+            void* page = mmap(nullptr, size + page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, owner.get(), 0);
             mapped = page != MAP_FAILED;
             if (mapped)
                 rings_.push_back(
-                    {processor, std::move(owner), static_cast<perf_event_mmap_page*>(page), size + page_size});
+                    {processor, std::move(owner), static_cast<perf_event_mmap_page*>(page), size + page_size()});
         }
         if (mapped) return 0;
         for (const Ring& ring : std::exchange(rings_, {})) munmap(ring.page, ring.size);

@@ -45,13 +45,13 @@ RemoteCode::Location RemoteCode::moved_from_neighbour(const Entry& entry, int ti
         const Module* module = modules.mapped(tid, neighbour);
         if (module == nullptr || !module->file) continue;
         for (const GElf_Phdr& segment : module->file->segments()) {
-            const uint64_t first = segment.p_offset / page_size * page_size;
+            const uint64_t first = segment.p_offset / page_size() * page_size();
             if (segment.p_type != PT_LOAD || neighbour.offset - first >= segment.p_offset + segment.p_filesz - first)
                 continue;
             const uint64_t bias = neighbour.start - (segment.p_vaddr - segment.p_offset + neighbour.offset);
             const auto has_code_at = [&](uint64_t address) { return module->file->is_executable(address - bias); };
             // Its first page may begin with something else.
-            if (has_code_at(moved.start) || has_code_at(moved.start + page_size)) return {module, bias, true};
+            if (has_code_at(moved.start) || has_code_at(moved.start + page_size())) return {module, bias, true};
         }
     }
     return {nullptr, 0, true};

@@ -3,9 +3,9 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "binary/frame_size.h"
 #include "collect/remote/languages.h"
 #include "collect/remote/perf_rings.h"
-#include "cpu/binary/frame_size.h"
 
 namespace fulcrum::collect {
 
@@ -61,7 +61,7 @@ public:
             // The prologue's own size needs no more proof, and neither does a direct call to this very function.
             const RemoteCode::Location caller = process_.code.locate(word - 1, tid_, modules_);
             const auto target =
-                caller.module != nullptr ? binary::direct_call_target(word, code_before(caller, word)) : std::nullopt;
+                caller.module != nullptr ? unwind::direct_call_target(word, code_before(caller, word)) : std::nullopt;
             if (cfa == least || target == entry.start + code.bias) return cfa;
             if (!first_plausible && cfa % 16 == 0 && follows_saved_frame_pointer(cfa)) first_plausible = cfa;
         }
@@ -75,7 +75,7 @@ private:
 
     bool follows_saved_frame_pointer(uint64_t cfa) {
         uint64_t saved = 0;
-        return read(cfa - 16, saved) && (saved >= cfa || saved < page_size);
+        return read(cfa - 16, saved) && (saved >= cfa || saved < least_page_size);
     }
 
     static uint64_t code_before(const RemoteCode::Location& location, uint64_t address) {

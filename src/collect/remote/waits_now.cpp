@@ -4,24 +4,15 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include "binary/sampled_code.h"
 #include "collect/remote/remote_memory.h"
-#include "cpu/binary/sampled_code.h"
+#include "cpu/collect/thread_descriptor.h"
 
 namespace fulcrum::collect {
 namespace {
 
 using MutexData = decltype(pthread_mutex_t::__data);
 using RwlockData = decltype(pthread_rwlock_t::__data);
-
-// pthread_join waits on the id in the other thread's control block, which begins with its own address.
-bool is_in_control_block(RemoteMemory& memory, uint64_t address) {
-    constexpr uint64_t alignment = 64;
-    constexpr uint64_t furthest = 1024;
-    for (uint64_t block = address / alignment * alignment; address - block < furthest; block -= alignment) {
-        if (memory.word_at(block) == block && memory.word_at(block + 16) == block) return true;
-    }
-    return false;
-}
 
 void read_futex(RemoteMemory& memory, const BlockedAt& at, WaitNow& wait) {
     const auto id_at = [&](uint64_t address) { return static_cast<int>(memory.number_at(address, 4)); };
@@ -31,7 +22,7 @@ void read_futex(RemoteMemory& memory, const BlockedAt& at, WaitNow& wait) {
     // It waits on one of two words that lie side by side.
     wait.writer_if_rwlock =
         id_at(wait.futex / 8 * 8 - offsetof(RwlockData, __wrphase_futex) + offsetof(RwlockData, __cur_writer));
-    if (is_in_control_block(memory, wait.futex)) wait.joined = id_at(wait.futex);
+    if (is_in_thread_descriptor(memory, wait.futex)) wait.joined = id_at(wait.futex);
 }
 
 }  // namespace

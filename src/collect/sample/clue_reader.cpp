@@ -8,8 +8,8 @@
 
 #include <filesystem>
 
+#include "binary/polling_loop.h"
 #include "collect/metrics/machine_readings.h"
-#include "cpu/binary/polling_loop.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -116,26 +116,26 @@ Clues ClueReader::of_sample(Process& process, const Stack& stack, const wire::Gl
     const SampledFrame leaf = recorder_.code_of(frame);
     const uint64_t bias = registers[unwind::program_counter] - leaf.address;
     // The innermost frame may have been left out, as the runtime's and the interpreter's are.
-    const bool has_code = leaf.module != nullptr && bias % page_size == 0;
+    const bool has_code = leaf.module != nullptr && bias % page_size() == 0;
     if (has_code) process.biases[leaf.module] = bias;
     // In a large program most addresses are met only once, and are not worth decoding.
     static const binary::SampledCode unknown;
     const binary::SampledCode& code = has_code && (in_kernel || leaf.time != 0) ? examine(frame) : unknown;
 
     Clues clues = {.processor = glimpse.processor + 1, .locks = locks_in(glimpse.locks)};
-    if (in_kernel && is_in_system_call(registers)) {
+    if (const auto call = in_kernel ? binary::system_call_in(code, registers) : std::nullopt) {
         clues.entry = KernelEntry::system_call;
-        clues.call = code.system_call ? name_of_call(*code.system_call) : 0;
-        clues.address = first_argument(registers);
-        clues.amount = std::max<int64_t>(system_call_result(registers), -1) + uint64_t{1};
+        clues.call = call->number ? name_of_call(*call->number) : 0;
+        clues.address = call->first_argument.value_or(0);
+        clues.amount = std::max<int64_t>(call->result.value_or(-1), -1) + uint64_t{1};
         if (!descriptor.empty() && has_room_for_target())
             clues.target = recorder_.name(plain_target(name_of_descriptor(descriptor, glimpse.is_address)));
         // From outside there is no result yet, but the call cannot move more than it asks for.
-        if (system_call_result(registers) == -ENOSYS && moves_bytes(code.system_call.value_or(-1))) {
-            clues.amount = third_argument(registers) + 1;
+        if (!call->result && moves_bytes(call->number.value_or(-1))) {
+            clues.amount = call->third_argument + 1;
             clues.target = name_of_target(process.pid, clues.address);
         }
-        if (code.system_call == SYS_futex) name_lock(process, clues.address);
+        if (call->number == SYS_futex && call->first_argument) name_lock(process, clues.address);
     } else if (in_kernel) {
         clues.entry = KernelEntry::page_fault;
         clues.address = code.next ? code.next->address(registers) : 0;

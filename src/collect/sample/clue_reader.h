@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "binary/sampled_code.h"
 #include "collect/registry/registry.h"
-#include "cpu/binary/sampled_code.h"
 
 namespace fulcrum::collect {
 

@@ -1,6 +1,6 @@
 #include "collect/sample/machine_watch.h"
 
-#include "cpu/binary/code_quality.h"
+#include "binary/code_quality.h"
 
 namespace fulcrum::collect {
 
@@ -11,6 +11,8 @@ MachineWatch::MachineWatch(Run& run)
                allowed_processors(run.options.pid),
                binary::widest_useful_vectors(),
                denormal_cost()} {
+    machine_.page_bytes = page_size();
+    machine_.cache_line_bytes = cache_line_here();
     run.recorder.writer().write(machine_);
 }
 

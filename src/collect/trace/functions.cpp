@@ -1,7 +1,7 @@
 #include "collect/trace/functions.h"
 
+#include "binary/frame_size.h"
 #include "binary/names.h"
-#include "cpu/binary/frame_size.h"
 
 namespace fulcrum::collect {
 namespace {

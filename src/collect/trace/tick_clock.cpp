@@ -32,7 +32,7 @@ Nanos TickClock::synchronise() {
 // The kernel withdraws the source if it sees the processors disagree.
 bool ticks_are_steady() {
     const std::string sources = read_line("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-    return sources.empty() || sources.find("tsc") != std::string::npos;
+    return sources.empty() || sources.find(wire::clock_source) != std::string::npos;
 }
 
 }  // namespace fulcrum::collect

@@ -53,7 +53,7 @@ Footing::Footing(wire::Errand& errand, const uint64_t* saved_registers) : errand
         if (module == runtime && (i == 0 || !may_be_in_wrapper)) hazards_ |= hazard_in_runtime;
         if (uint64_t code = 0; i != 0 && space.read(address + 1, code) && unwind::returns_from_signal(code)) {
             interruptions_[interruption_count_++ % interruptions_.size()] =
-                reinterpret_cast<ucontext_t*>(stack_pointers[i]);
+                reinterpret_cast<ucontext_t*>(stack_pointers[i] + unwind::context_in_signal_frame);
             may_be_in_wrapper = false;
         }
         if (i + 1 < depth) calls_[depth_++] = {address, stack_pointers[i + 1] - sizeof(uint64_t)};
@@ -64,8 +64,10 @@ Footing::Footing(wire::Errand& errand, const uint64_t* saved_registers) : errand
 
 void Footing::move(uint64_t (*place_of)(uint64_t)) {
     errand_.resume_at = place_of(errand_.resume_at);
-    for (ucontext_t* context : interruptions())
-        resume_address_in(*context) = static_cast<greg_t>(place_of(resume_address_in(*context)));
+    for (ucontext_t* context : interruptions()) {
+        auto& address = resume_address_in(*context);
+        address = static_cast<std::remove_reference_t<decltype(address)>>(place_of(address));
+    }
 }
 
 }  // namespace fulcrum::runtime

@@ -15,7 +15,7 @@ struct Site {
     // The same in every run, wherever the code and the stack are mapped.
     uint64_t name(uint64_t stack_top) const {
         const uint64_t depth = frame != nullptr ? stack_top - reinterpret_cast<uint64_t>(frame) : 0;
-        return wire::mixed(depth * page_size + reinterpret_cast<uint64_t>(code) % page_size, number);
+        return wire::mixed(depth * least_page_size + reinterpret_cast<uint64_t>(code) % least_page_size, number);
     }
 
     // The other end of the same call.

@@ -84,7 +84,7 @@ uint8_t region_named(const char* name) {
 
 }  // namespace
 
-// `word` stands on the stack, below the red zone.
+// `word` stands on the stack.
 [[gnu::used]] void take_causal_probe(uint64_t, uint64_t, const uint64_t* word) asm("fulcrum_take_causal_probe");
 void take_causal_probe(uint64_t /*unused*/, uint64_t /*unused*/, const uint64_t* word) {
     const auto value = static_cast<uint32_t>(*word);
@@ -103,7 +103,7 @@ void take_causal_probe(uint64_t /*unused*/, uint64_t /*unused*/, const uint64_t*
     this_thread.block->causal.is_in_probe = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     take_probe(*this_thread.block, value,
-               reinterpret_cast<uint64_t>(word + 1) + wire::red_zone + wire::pushed_of(value));
+               reinterpret_cast<uint64_t>(word + 1) + patching::above_word + wire::pushed_of(value));
     std::atomic_signal_fence(std::memory_order_seq_cst);
     this_thread.block->causal.is_in_probe = false;
 }

@@ -7,14 +7,15 @@
 #include <csignal>
 #include <cstring>
 
-#include "cpu/runtime/live_code.h"
-#include "cpu/syscall.h"
+#include "runtime/live_code.h"
+#include "runtime/memory.h"
 #include "runtime/process.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {
 
-static_assert(offsetof(wire::ImageHead, hits) == 32 && sizeof(wire::Hits) == 64 &&
+static_assert(offsetof(wire::ImageHead, hits) == 32 && sizeof(wire::Hits) == cache_line &&
                   static_cast<int>(wire::ProbeRoutine::count_hit) == 3,
               "cpu/runtime/probes.S has these numbers");
 
@@ -26,44 +27,44 @@ std::atomic<bool> is_refused;
 // Each page gets back the protection that it had, which the program may have changed to patch itself.
 class WritablePages {
 public:
-    WritablePages(uint64_t address, size_t size) {
-        for (uint64_t page = address / page_size * page_size, i = 0; page < address + size; page += page_size) {
-            if (raw_syscall(SYS_madvise, page, page_size, MADV_POPULATE_WRITE) == 0) continue;
-            if (raw_syscall(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) is_refused = true;
+    WritablePages(uint64_t address, size_t size, unsigned usual) : usual_(usual) {
+        for (uint64_t page = address / page_size() * page_size(), i = 0; page < address + size; page += page_size()) {
+            if (is_writable(page)) continue;
+            if (raw_syscall(SYS_mprotect, page, page_size(), usual | PROT_WRITE) != 0) is_refused = true;
             changed_[i++] = page;
         }
     }
     ~WritablePages() {
         for (const uint64_t page : changed_) {
-            if (page != 0) raw_syscall(SYS_mprotect, page, page_size, PROT_READ | PROT_EXEC);
+            if (page != 0) raw_syscall(SYS_mprotect, page, page_size(), usual_);
         }
     }
     WritablePages(const WritablePages&) = delete;
     WritablePages& operator=(const WritablePages&) = delete;
 
 private:
+    unsigned usual_;
     std::array<uint64_t, 2> changed_ = {};
 };
 
-bool replace_live(uint64_t address, std::span<const uint8_t> bytes) {
-    const WritablePages pages(address, bytes.size());
+constexpr unsigned plain_code = PROT_READ | PROT_EXEC;
+
+bool replace_live(uint64_t address, std::span<const uint8_t> bytes, unsigned protection) {
+    const WritablePages pages(address, bytes.size(), protection);
     return !is_refused && replace_instruction(address, bytes);
 }
 
-bool replace_unused(uint64_t address, std::span<const uint8_t> bytes) {
-    std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
+bool replace_unused(uint64_t address, std::span<const uint8_t> bytes, unsigned /*protection*/) {
+    write_unused_code(address, bytes);
     return true;
 }
 
 Code with_distance_added(Code code, size_t size, uint64_t amount) {
-    uint32_t distance = 0;
-    std::memcpy(&distance, &code[size - sizeof distance], sizeof distance);
-    distance += static_cast<uint32_t>(amount);
-    std::memcpy(&code[size - sizeof distance], &distance, sizeof distance);
+    wire::add_to_distance(code.data() + size, amount);
     return code;
 }
 
-using Replace = bool (*)(uint64_t, std::span<const uint8_t>);
+using Replace = bool (*)(uint64_t, std::span<const uint8_t>, unsigned);
 
 bool undo_patch(const wire::ImageHead& image, const wire::CountingProbe& probe, Replace replace) {
     const wire::Plan& plan = *image.shared_plan;
@@ -74,9 +75,10 @@ bool undo_patch(const wire::ImageHead& image, const wire::CountingProbe& probe, 
     const uint64_t address = image.bias + patch.address;
     const uint64_t to_image = reinterpret_cast<uint64_t>(&image) - image.bias;
     const Code ours = patch.reaches_image ? with_distance_added(patch.bytes, patch.size, to_image) : patch.bytes;
+    const unsigned protection = (plan.segments.in(&plan).front().protection | plain_code) & ~PROT_WRITE;
     // It may be undone already, or the program or a debugger may have written there.
     return std::memcmp(reinterpret_cast<void*>(address), ours.data(), patch.size) == 0 &&
-           replace(address, {patch.original.data(), patch.size});
+           replace(address, {patch.original.data(), patch.size}, protection);
 }
 
 void bypass(const wire::ImageHead& image, const wire::CountingProbe& probe, Replace replace) {
@@ -84,8 +86,9 @@ void bypass(const wire::ImageHead& image, const wire::CountingProbe& probe, Repl
     const Code shortcut = probe.shortcut_reaches_module
                               ? with_distance_added(probe.shortcut, probe.shortcut_size, image.bias - start)
                               : probe.shortcut;
-    if (probe.shortcut_size == 0 || !replace(start + probe.shortcut_address, {shortcut.data(), probe.shortcut_size}))
-        replace(start + probe.address, jump_over(wire::probe_size));
+    if (probe.shortcut_size == 0 ||
+        !replace(start + probe.shortcut_address, {shortcut.data(), probe.shortcut_size}, plain_code))
+        replace(start + probe.address, patching::jump_over(patching::probe_size), plain_code);
 }
 
 }  // namespace

@@ -7,11 +7,11 @@
 #include <optional>
 #include <span>
 
-#include "cpu/syscall.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
 #include "wire/basics.h"
 #include "wire/plugins/host.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 
@@ -57,12 +57,12 @@ public:
     // Calls `change` with the page of `word` open to writing, if that can be had.
     template <class Change>
     void while_writable(const uint64_t& word, Change change) const {
-        const uint64_t page = reinterpret_cast<uint64_t>(&word) / page_size * page_size;
+        const uint64_t page = reinterpret_cast<uint64_t>(&word) / page_size() * page_size();
         if (is_writable(reinterpret_cast<uint64_t>(&word))) return change();
         const int protection = protection_of(word);
-        if (raw_syscall(SYS_mprotect, page, page_size, protection | PROT_WRITE) != 0) return;
+        if (raw_syscall(SYS_mprotect, page, page_size(), protection | PROT_WRITE) != 0) return;
         change();
-        raw_syscall(SYS_mprotect, page, page_size, protection);
+        raw_syscall(SYS_mprotect, page, page_size(), protection);
     }
 
 private:

@@ -54,7 +54,7 @@ public:
             const uint64_t start = module.bias() + segment.p_vaddr;
             const uint64_t end = (start + std::min(segment.p_memsz, segment.p_filesz + most_zeroed)) / 8 * 8;
             for (uint64_t place = (start + 7) / 8 * 8; place < end;) {
-                const uint64_t stop = std::min(end, place / page_size * page_size + page_size);
+                const uint64_t stop = std::min(end, place / least_page_size * least_page_size + least_page_size);
                 for (const bool is_there = is_readable(place); is_there && place < stop; place += 8)
                     rebind(module, *reinterpret_cast<uint64_t*>(place));
                 place = stop;

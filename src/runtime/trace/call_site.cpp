@@ -1,7 +1,7 @@
 #include "runtime/trace/call_site.h"
 
-#include "cpu/runtime/context.h"
 #include "cpu/runtime/probes.h"
+#include "runtime/stack_switches.h"
 #include "runtime/thread.h"
 #include "runtime/trace/caller_space.h"
 #include "runtime/trace/modules.h"

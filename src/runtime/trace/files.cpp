@@ -39,7 +39,7 @@ void forget_named_files() {
 }
 
 uint64_t path_object(const char* path) {
-    if (!is_readable(as_object(path) / page_size * page_size)) return 0;
+    if (!is_readable(as_object(path) / least_page_size * least_page_size)) return 0;
     const EventPart text = text_part(path);
     const uint64_t object = hash_bytes(text.data(), text.size());
     emit(wire::FileNamed{object}, 0, text);

@@ -3,11 +3,12 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "cpu/runtime/probes.h"
+#include "cpu/runtime/context.h"
 #include "runtime/memory.h"
 #include "runtime/plugins/dynamic_tables.h"
 #include "runtime/thread.h"
 #include "runtime/trace/modules.h"
+#include "runtime/trace/probe_routines.h"
 #include "runtime/trace/spans.h"
 #include "runtime/wrap_on_request/watch.h"
 
@@ -25,8 +26,8 @@ uint64_t stack_size_in(const pthread_attr_t* attributes) {
 }
 
 Writer* new_writer() {
-    char* page = map_private(page_size);
-    if (page != nullptr && raw_syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) == 0)
+    char* page = map_private(page_size());
+    if (page != nullptr && raw_syscall(SYS_madvise, page, page_size(), MADV_WIPEONFORK) == 0)
         return reinterpret_cast<Writer*>(page);
     return nullptr;
 }
@@ -61,8 +62,8 @@ void begin_tracing_thread(ThreadBlock& block, uint64_t stack_top) {
         tracing.stack = {saturating_sub(stack_top, parent.stack_size != 0 ? parent.stack_size : stack_size_in(nullptr)),
                          stack_top};
     attach_writer(*block.writer, wire::trace_ring_after(*block.ring));
-    emit(wire::ThreadBegan{tracing.stack, as_object(__builtin_thread_pointer()), own_tid(), parent.pid, parent.tid,
-                           parent.birth, process.trace_stopped.load(), block.name},
+    emit(wire::ThreadBegan{tracing.stack, current_pthread(), own_tid(), parent.pid, parent.tid, parent.birth,
+                           process.trace_stopped.load(), block.name},
          0, parent.birth == wire::Birth::exec ? text_part(process.program_path.data()) : EventPart());
     trace_signal_stack();
     if (parent.birth == wire::Birth::fork) announce_inherited_modules();

@@ -1,24 +1,28 @@
 #include "runtime/trace/patches.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "cpu/runtime/live_code.h"
 #include "cpu/runtime/probes.h"
 #include "runtime/coverage/removal.h"
+#include "runtime/live_code.h"
 #include "runtime/memory.h"
 #include "runtime/old_libc.h"
 #include "runtime/process.h"
+#include "runtime/thread.h"
+#include "runtime/trace/probe_routines.h"
 #include "unwind/eh_frame.h"
 
 namespace fulcrum::runtime {
 namespace {
 
-constexpr uint64_t reach = (uint64_t{1} << 31) - (uint64_t{1} << 24);
+using patching::reach;
 
-constexpr uint64_t round_down(uint64_t address) { return address / page_size * page_size; }
-constexpr uint64_t round_up(uint64_t address) { return round_down(address + page_size - 1); }
+uint64_t round_down(uint64_t address) { return address / page_size() * page_size(); }
+uint64_t round_up(uint64_t address) { return round_down(address + page_size() - 1); }
 
 char* map_in_reach(uint64_t wanted, uint64_t size, const ModuleExtent& module) {
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (wanted != 0 ? MAP_FIXED_NOREPLACE : 0);
@@ -29,33 +33,50 @@ char* map_in_reach(uint64_t wanted, uint64_t size, const ModuleExtent& module) {
     return nullptr;
 }
 
-// Never just above the module, where a program's heap grows.
+// The lowest address to which the first thread's stack may grow.
+uint64_t floor_of_stack() {
+    constexpr uint64_t largest_stack = uint64_t{1} << 34;
+    constexpr uint64_t guard_pages = 256;
+    rlimit limit = {};
+    raw_syscall(SYS_getrlimit, RLIMIT_STACK, &limit);
+    return top_of_first_stack() - std::min<uint64_t>(limit.rlim_cur, largest_stack) - guard_pages * page_size();
+}
+
+// Above the module it goes as far as it can, since a program's heap grows there.
 char* map_near(const ModuleExtent& module, uint64_t size) {
     constexpr uint64_t step = 1 << 20;
     if (char* memory = map_in_reach(0, size, module)) return memory;
     const uint64_t lowest = std::max(saturating_sub(module.end, reach), step);
-    for (uint64_t top = round_down(module.start) - page_size; top >= lowest + size && top < module.start; top -= step) {
+    for (uint64_t top = round_down(module.start) - page_size(); top >= lowest + size && top < module.start;
+         top -= step) {
         if (char* memory = map_in_reach(top - size, size, module)) return memory;
     }
-    for (uint64_t top = round_down(module.start + reach) - step; top > module.end + size; top -= step) {
+    const uint64_t highest = std::min(module.start + reach, floor_of_stack());
+    for (uint64_t top = round_down(highest) - step; top > module.end + size; top -= step) {
         if (char* memory = map_in_reach(top - size, size, module)) return memory;
     }
     return nullptr;
 }
 
-template <class T>
-void add_at(uint64_t address, T amount) {
-    T value = 0;
-    std::memcpy(&value, reinterpret_cast<void*>(address), sizeof value);
-    value += amount;
-    std::memcpy(reinterpret_cast<void*>(address), &value, sizeof value);
+// Where all instructions are of one size, trampolines have whole addresses of data, and need reach only the code.
+ModuleExtent to_reach(const ModuleExtent& module, const wire::Plan& plan) {
+    const std::span<const wire::CodeSegment> segments = plan.segments.in(&plan);
+    if (patching::short_jump_size != patching::long_jump_size || segments.empty()) return module;
+    return {module.bias, module.bias + segments.front().address,
+            module.bias + segments.back().address + segments.back().size};
 }
 
-// A jump that straddles two words stays if there may be other threads, and leads to a trampoline that skips its probe.
+void add_to_address(uint64_t place, uint64_t amount) {
+    uint64_t value = 0;
+    std::memcpy(&value, reinterpret_cast<void*>(place), sizeof value);
+    value += amount;
+    std::memcpy(reinterpret_cast<void*>(place), &value, sizeof value);
+}
+
+// A jump that cannot be replaced while other threads run stays, and leads to a trampoline that skips its probe.
 void write_code(uint64_t address, const wire::Removal& removal) {
     const std::span bytes(removal.bytes.data(), removal.size);
-    if (!write_within_word(address, bytes) && !may_have_threads())
-        std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
+    if (!write_at_once(address, bytes) && !may_have_threads()) write_unused_code(address, bytes);
 }
 
 }  // namespace
@@ -76,7 +97,7 @@ bool Patches::protect(const wire::Plan& plan, bool writable) const {
 bool Patches::has_writable_code(const wire::Plan& plan) const {
     for (const wire::CodeSegment& segment : plan.segments.in(&plan)) {
         const uint64_t start = module_.bias + segment.address;
-        for (uint64_t page = round_down(start); page < start + segment.size; page += page_size) {
+        for (uint64_t page = round_down(start); page < start + segment.size; page += page_size()) {
             if ((segment.protection & PROT_WRITE) == 0 && is_writable(page)) return true;
         }
     }
@@ -93,8 +114,9 @@ void Patches::relocate(const wire::Plan& plan) const {
         &plan,
         module_.bias};
     for (const uint32_t at : plan.distances.in(&plan))
-        add_at(image() + at, static_cast<uint32_t>(module_.bias - image()));
-    for (const uint32_t at : plan.addresses.in(&plan)) add_at(image() + at, module_.bias);
+        wire::add_to_distance(reinterpret_cast<char*>(image()) + at + sizeof(uint32_t), module_.bias - image());
+    for (const uint32_t at : plan.addresses.in(&plan)) add_to_address(image() + at, module_.bias);
+    __builtin___clear_cache(reinterpret_cast<char*>(start()), reinterpret_cast<char*>(start()) + size_);
 }
 
 std::optional<wire::ModuleProblem::Cause> Patches::apply(const wire::Plan& plan, size_t mapped_size,
@@ -119,8 +141,9 @@ std::optional<wire::ModuleProblem::Cause> Patches::put_in_place(const wire::Plan
     }
     if (process.is_gathered && has_writable_code(plan)) return wire::ModuleProblem::code_differs;
     is_undone_ = false;
+    prepare_probes();
     const uint64_t size = round_up(plan.kept_size);
-    kept_ = reinterpret_cast<wire::Plan*>(map_near(module_, size));
+    kept_ = reinterpret_cast<wire::Plan*>(map_near(to_reach(module_, plan), size));
     if (kept_ == nullptr) return wire::ModuleProblem::no_room;
     raw_syscall(SYS_madvise, kept_, size, MADV_POPULATE_WRITE);
     std::memcpy(static_cast<void*>(kept_), &plan, plan.kept_size);
@@ -128,10 +151,9 @@ std::optional<wire::ModuleProblem::Cause> Patches::put_in_place(const wire::Plan
     relocate(plan);
     const bool writable = protect(plan, true);
     for (size_t i = 0; writable && i < plan.patches.count; ++i) {
-        const wire::Patch& patch = plan.patches.in(&plan)[i];
-        const uint64_t address = module_.bias + patch.address;
-        std::memcpy(reinterpret_cast<void*>(address), patch.bytes.data(), patch.size);
-        if (patch.reaches_image) add_at(address + patch.size - 4, static_cast<uint32_t>(image() - module_.bias));
+        wire::Patch patch = plan.patches.in(&plan)[i];
+        if (patch.reaches_image) wire::add_to_distance(patch.bytes.data() + patch.size, image() - module_.bias);
+        write_unused_code(module_.bias + patch.address, {patch.bytes.data(), patch.size});
     }
     if (writable) leave_out_known_probes(*reinterpret_cast<wire::ImageHead*>(image()));
     protect(plan, false);
@@ -147,11 +169,11 @@ void Patches::carry_out(std::span<const wire::Removal> removals, IsDue is_due) c
     for (auto next = removals.begin(); next != removals.end();) {
         const uint64_t page = round_down(address_of(*next));
         const unsigned protection = protection_of(*next);
-        const bool writable = raw_syscall(SYS_mprotect, page, page_size, protection | PROT_READ | PROT_WRITE) == 0;
+        const bool writable = raw_syscall(SYS_mprotect, page, page_size(), protection | PROT_READ | PROT_WRITE) == 0;
         for (; next != removals.end() && round_down(address_of(*next)) == page; ++next) {
             if (writable && is_due(*next)) write_code(address_of(*next), *next);
         }
-        raw_syscall(SYS_mprotect, page, page_size, protection);
+        raw_syscall(SYS_mprotect, page, page_size(), protection);
     }
 }
 
@@ -179,7 +201,7 @@ void Patches::undo() {
     const wire::Plan& plan = whole_plan();
     is_undone_ = protect(plan, true);
     for (const wire::Patch& patch : plan.patches.in(&plan).first(is_undone_ ? plan.patches.count : 0))
-        std::memcpy(reinterpret_cast<void*>(module_.bias + patch.address), patch.original.data(), patch.size);
+        write_unused_code(module_.bias + patch.address, {patch.original.data(), patch.size});
     protect(plan, false);
 }
 

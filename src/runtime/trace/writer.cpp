@@ -55,11 +55,11 @@ bool wait_for_room(Writer& writer) {
 
 // A thread that says little touches few pages. Faults taken here count as the profiler's time, not the program's.
 void grant(Writer& writer) {
-    const uint64_t amount = std::clamp<uint64_t>(writer.cursor, page_size, largest_grant);
+    const uint64_t amount = std::clamp<uint64_t>(writer.cursor, least_page_size, largest_grant);
     if (writer.cursor < ring_bytes) {
-        const uint64_t start = writer.cursor / page_size * page_size;
-        raw_syscall(SYS_madvise, &writer.slots[start / sizeof(Slot)], std::min(amount + page_size, ring_bytes - start),
-                    MADV_POPULATE_WRITE);
+        const uint64_t start = writer.cursor / page_size() * page_size();
+        raw_syscall(SYS_madvise, &writer.slots[start / sizeof(Slot)],
+                    std::min(amount + page_size(), ring_bytes - start), MADV_POPULATE_WRITE);
     }
     writer.limit = writer.cursor + amount - sizeof(Slot);
 }

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
+#include "cpu/runtime/context.h"
 #include "runtime/clock.h"
 #include "runtime/memory.h"
 #include "runtime/process.h"
@@ -54,8 +55,7 @@ FULCRUM_WRAP(int, prctl, (int option, unsigned long a, unsigned long b, unsigned
     if (option == PR_SET_SECCOMP && static_cast<int>(a) == SECCOMP_MODE_FILTER && b != 0)
         before_seccomp(reinterpret_cast<const void*>(b));
     const int result = next_prctl(option, a, b, c, d);
-    if (option == PR_SET_NAME && result == 0)
-        trace_name(reinterpret_cast<pthread_t>(__builtin_thread_pointer()), reinterpret_cast<const char*>(a));
+    if (option == PR_SET_NAME && result == 0) trace_name(current_pthread(), reinterpret_cast<const char*>(a));
     return result;
 }
 

@@ -15,7 +15,7 @@ namespace {
 void before_jump(const __jmp_buf_tag* landing) {
     if (process.causal != nullptr) abandon_hand_over();
     if (explains()) abandon_step();
-    if (traces()) emit_probe(wire::Probe::resume, stack_pointer_of(*landing));
+    if (const uint64_t stack = traces() ? stack_pointer_of(*landing) : 0) emit_probe(wire::Probe::resume, stack);
 }
 
 // Only a context that makecontext prepared is sure to have its bounds filled in.

@@ -29,7 +29,7 @@ using wire::ExecutableKind;
 bool is_sound(char* const* environment) {
     uint64_t known_page = 0;
     const auto can_read = [&](const void* pointer) {
-        const uint64_t page = reinterpret_cast<uint64_t>(pointer) / page_size * page_size;
+        const uint64_t page = reinterpret_cast<uint64_t>(pointer) / least_page_size * least_page_size;
         return page != 0 && (page == known_page || is_readable(known_page = page));
     };
     if (environment == nullptr || environment == environ) return true;
@@ -67,7 +67,7 @@ public:
         ensure_collector_in_reach();
         const size_t size = wire::injected_size(environment, process.injection());
         // What a vfork child maps stays behind in its parent.
-        char* mapped = size > page_size && !in_borrowed_memory() ? map_private(size) : nullptr;
+        char* mapped = size > least_page_size && !in_borrowed_memory() ? map_private(size) : nullptr;
         void* space = mapped != nullptr ? mapped : alloca(size);
         const int result = start(wire::inject(environment, process.injection(), space));
         if (mapped != nullptr) raw_syscall(SYS_munmap, mapped, size);
@@ -181,7 +181,7 @@ FULCRUM_WRAP(int, execveat,
              (int folder, const char* path, char* const* arguments, char* const* environment, int flags)) {
     // A path relative to another folder goes unfollowed, and its process's time is reported as not sampled.
     const DescriptorPath itself = path_of_descriptor(folder);
-    if (!is_readable(reinterpret_cast<uint64_t>(path) / page_size * page_size))
+    if (!is_readable(reinterpret_cast<uint64_t>(path) / least_page_size * least_page_size))
         return next_execveat(folder, path, arguments, environment, flags);
     const char* name = path[0] == '\0' ? itself.data() : path[0] == '/' || folder == AT_FDCWD ? path : nullptr;
     return replace_program(name, false, environment, [&](char* const* variables) {

@@ -13,13 +13,14 @@
 namespace fulcrum::runtime {
 namespace {
 
-constexpr size_t longest_argument = 32 * page_size;  // The kernel's MAX_ARG_STRLEN.
+// The kernel's MAX_ARG_STRLEN.
+size_t longest_argument() { return 32 * page_size(); }
 
 class ShellText {
 public:
     explicit ShellText(char* space) : space_(space) {}
 
-    bool fits() const { return size_ < longest_argument; }
+    bool fits() const { return size_ < longest_argument(); }
 
     void add(const char* text) {
         for (; *text != '\0'; ++text) add(*text);
@@ -54,7 +55,7 @@ private:
 template <class Run>
 auto run_with_runtime(const char* command, Run run) {
     const bool follow = command != nullptr && recording() && runtime_reachable();
-    char* space = follow ? map_private(longest_argument) : nullptr;
+    char* space = follow ? map_private(longest_argument()) : nullptr;
     if (space == nullptr) return run(command);
     ensure_collector_in_reach();
     ShellText text(space);
@@ -68,7 +69,7 @@ auto run_with_runtime(const char* command, Run run) {
     text.add(" sh");  // $0, which error messages show.
     const auto call = [&] { return run(text.fits() ? space : command); };
     const auto result = explains() ? explain_call(StepKind::shell, call, FULCRUM_SITE) : blocking(call);
-    raw_syscall(SYS_munmap, space, longest_argument);
+    raw_syscall(SYS_munmap, space, longest_argument());
     return result;
 }
 

@@ -85,7 +85,7 @@ FULCRUM_WRAP(long, syscall, (long number, long a, long b, long c, long d, long e
         return is_futex_wait(b) ? taking(wire::OperationKind::futex, "futex", a, call)
                                 : giving(wire::OperationKind::futex, a, call);
     if (const char* name = traces_memory() ? placement_call(number) : nullptr) {
-        const uint64_t bytes = number == SYS_mbind ? b : number == SYS_move_pages ? b * page_size : 0;
+        const uint64_t bytes = number == SYS_mbind ? b : number == SYS_move_pages ? b * page_size() : 0;
         return spanning(wire::OperationKind::placement, name, 0, call, [=](long result) {
             return Outcome{result < 0, bytes};
         });

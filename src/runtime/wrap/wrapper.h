@@ -7,9 +7,19 @@
 
 #include <atomic>
 
+#include "cpu/elf.h"
+
 namespace fulcrum::runtime {
 
-constexpr const char* first_glibc = "GLIBC_2.2.5";
+// On a processor that came later than a version, its functions have the first.
+constexpr const char* version_here(const char* version) {
+    const auto minor_of = [](const char* name) {
+        int minor = 0;
+        for (name += sizeof "GLIBC_2"; *name >= '0'; ++name) minor = minor * 10 + *name - '0';
+        return minor;
+    };
+    return version != nullptr && minor_of(version) < minor_of(first_glibc) ? first_glibc : version;
+}
 
 struct alignas(32) NextSymbol {
     const char* name;
@@ -58,7 +68,7 @@ void set_next_symbol(const char* name, void* address);
 
 #define FULCRUM_NEXT(result, name, parameters, version)                                                            \
     [[gnu::section("fulcrum_next"), gnu::used]] static ::fulcrum::runtime::Next<result parameters> next_##name = { \
-        {#name, version, nullptr}}
+        {#name, ::fulcrum::runtime::version_here(version), nullptr}}
 
 // The assembler name keeps the definition clear of libc's declaration and its attributes.
 #define FULCRUM_EXPORT(result, name, parameters)                                                \

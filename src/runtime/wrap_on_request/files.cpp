@@ -17,7 +17,8 @@ namespace {
 int descriptor_of(const FILE* stream) {
     return stream != nullptr && is_readable(as_object(&stream->_fileno)) ? stream->_fileno : -1;
 }
-using List = void*;  // A va_list, as it is passed.
+// A va_list is passed by its address, whether it is an array or a structure.
+using List = void*;
 constexpr auto itself = [](int descriptor) { return descriptor; };
 
 }  // namespace
@@ -116,10 +117,10 @@ ON_FILE(int, file_write, vfprintf, (FILE* s, const char* format, List values), (
 ON_FILE(int, file_write, __vfprintf_chk, (FILE* s, int level, const char* format, List values),
         (s, level, format, values), descriptor_of(s), bytes_moved)
 
-PRINTS(printf, (const char* format, ...), stdout, vfprintf, (stdout, format, values))
-PRINTS(fprintf, (FILE* s, const char* format, ...), s, vfprintf, (s, format, values))
-PRINTS(__printf_chk, (int level, const char* format, ...), stdout, __vfprintf_chk, (stdout, level, format, values))
-PRINTS(__fprintf_chk, (FILE* s, int level, const char* format, ...), s, __vfprintf_chk, (s, level, format, values))
+PRINTS(printf, (const char* format, ...), stdout, vfprintf, (stdout, format, &values))
+PRINTS(fprintf, (FILE* s, const char* format, ...), s, vfprintf, (s, format, &values))
+PRINTS(__printf_chk, (int level, const char* format, ...), stdout, __vfprintf_chk, (stdout, level, format, &values))
+PRINTS(__fprintf_chk, (FILE* s, int level, const char* format, ...), s, __vfprintf_chk, (s, level, format, &values))
 // clang-format on
 
 }  // namespace fulcrum::runtime

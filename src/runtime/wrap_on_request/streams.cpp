@@ -46,7 +46,8 @@ void watch_streams(bool is_wanted) {
     // Opening a page is dear, and the tables lie together.
     libc->for_each_data_word([&](uint64_t& first) {
         if (replacement_of(first) == 0) return;
-        const size_t words_left = (page_size - reinterpret_cast<uint64_t>(&first) % page_size) / sizeof first;
+        const size_t words_left =
+            (least_page_size - reinterpret_cast<uint64_t>(&first) % least_page_size) / sizeof first;
         libc->while_writable(first, [&] {
             for (uint64_t& word : std::span(&first, words_left)) {
                 if (const uint64_t other = replacement_of(word)) __atomic_store_n(&word, other, __ATOMIC_RELEASE);

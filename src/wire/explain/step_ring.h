@@ -25,7 +25,7 @@ struct alignas(cache_line) Step {
 };
 
 struct StepRing {
-    static constexpr size_t capacity = 8189;
+    static constexpr size_t capacity = (512 * size_t{1024} - cache_line) / sizeof(Step) - 2;
 
     alignas(cache_line) std::atomic<uint64_t> written;
     std::atomic<uint64_t> lost;

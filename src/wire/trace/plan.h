@@ -8,8 +8,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
+#include "cpu/patching.h"
 #include "wire/basics.h"
 
 namespace fulcrum::wire {
@@ -25,10 +27,15 @@ struct ImageHead {
     const Plan* shared_plan;
     uint64_t bias;
 };
-constexpr uint8_t probe_size = 16;
 
-// A probe steps over the red zone, pushes its word and calls a routine, which takes both off again.
-constexpr uint32_t red_zone = 128;
+// For the jump that ends at `end`.
+inline void add_to_distance(void* end, uint64_t amount) {
+    uint32_t last_bytes = 0;
+    char* place = static_cast<char*>(end) - sizeof last_bytes;
+    std::memcpy(&last_bytes, place, sizeof last_bytes);
+    last_bytes = patching::with_distance_added(last_bytes, static_cast<uint32_t>(amount));
+    std::memcpy(place, &last_bytes, sizeof last_bytes);
+}
 
 struct CodeSegment {
     uint32_t address;
@@ -103,7 +110,7 @@ struct alignas(64) Plan {
     PlanList<CodeSegment> segments;
     PlanList<Removal> removals;  // By id, then by place.
 
-    PlanList<uint32_t> distances;  // The offsets in the image of four-byte distances to the module.
+    PlanList<uint32_t> distances;  // The offsets in the image of the four bytes that hold a distance to the module.
     PlanList<uint32_t> addresses;  // The offsets in the image of eight-byte addresses in the module.
     PlanList<Patch> patches;
     PlanList<MovedInstruction> moved;

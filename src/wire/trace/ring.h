@@ -33,6 +33,7 @@ constexpr unsigned id_bits = 23;
 constexpr uint32_t most_ids = 1U << id_bits;
 
 // For a probe that runs with more on the stack than at the moment which it stands for, such as just inside a call.
+// Where calls push nothing, probes take 8 off the stack pointer, so that a call seems to.
 constexpr uint32_t most_pushed = 31 * 8;
 constexpr uint32_t with_pushed(uint32_t word, uint32_t bytes) { return word + (bytes / 8 << id_bits); }
 constexpr uint32_t pushed_of(uint32_t word) { return (word >> id_bits) % 32 * 8; }
@@ -70,7 +71,7 @@ struct TraceRing {
     alignas(cache_line) std::atomic<uint64_t> read;  // In slots.
     alignas(cache_line) std::atomic<uint64_t> lost;
 
-    alignas(page_size) std::array<Slot, capacity> slots;
+    alignas(largest_page_size) std::array<Slot, capacity> slots;
 };
 
 struct TraceControl {

@@ -114,7 +114,7 @@ private:
         });
         if (written.back() <= capacity && !has_filled) return;
         // Where no writer has waited, it is enough to know the room to a page.
-        const uint64_t grain = has_filled || !is_only_reader() ? 1 : page_size;
+        const uint64_t grain = has_filled || !is_only_reader() ? 1 : least_page_size;
         const auto freed_at = [&](uint32_t index) { return std::max(steps_[index].began, steps_[index].woken); };
         std::vector<uint32_t> order = reads_;
         if (!std::ranges::is_sorted(order, {}, freed_at)) std::ranges::stable_sort(order, {}, freed_at);

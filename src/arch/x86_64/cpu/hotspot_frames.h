@@ -19,4 +19,7 @@ constexpr uint64_t left_in_epilogue(uint64_t next) {
     return polls || (next & 0xff) == 0xc3 ? 8 : 0;
 }
 
+// Whether a prologue that is about to run `next` has all of its frame, with the return address not yet in it.
+constexpr bool fills_made_frame(uint64_t /*next*/) { return false; }
+
 }  // namespace fulcrum::unwind::hotspot_frames

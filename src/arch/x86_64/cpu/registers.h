@@ -1,8 +1,9 @@
 // The registers that unwinding follows, by their DWARF numbers in the System V x86-64 ABI.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <optional>
+
+#include "unwind/register_set.h"
 
 namespace fulcrum::unwind {
 
@@ -17,36 +18,20 @@ constexpr uint64_t perf_register_mask = 0xff01ff;
 constexpr std::array<unsigned, register_count> perf_registers = {0, 3, 2,  1,  4,  5,  6,  7, 16,
                                                                  8, 9, 10, 11, 12, 13, 14, 15};
 
-class Registers {
-public:
-    bool has(uint64_t number) const { return number < register_count && ((known_ >> number) & 1) != 0; }
-    uint64_t operator[](uint64_t number) const { return values_[number]; }
-    void set(unsigned number, uint64_t value) {
-        values_[number] = value;
-        known_ |= 1U << number;
-    }
-    void forget(unsigned number) { known_ &= ~(1U << number); }
+using Registers = RegisterSet<register_count>;
 
-private:
-    std::array<uint64_t, register_count> values_ = {};
-    uint32_t known_ = 0;
-};
+// A call pushes its return address, so there is no link register.
+constexpr unsigned link_register = register_count;
+constexpr uint64_t pushed_by_call = 8;
+constexpr uint64_t kept_by_calls = UINT64_MAX;
+constexpr uint64_t without_signature(uint64_t return_address) { return return_address; }
 
 // `syscall` leaves its return address in rcx.
 inline bool is_in_system_call(const Registers& registers) { return registers[2] == registers[program_counter]; }
-inline uint64_t first_argument(const Registers& registers) { return registers[5]; }
-inline uint64_t third_argument(const Registers& registers) { return registers[1]; }
-// -ENOSYS while the call is in progress.
-inline int64_t system_call_result(const Registers& registers) { return static_cast<int64_t>(registers[0]); }
 
-// A bit for each vector register whose lowest number is a denormal, when read as a float and as a double.
-struct Denormals {
-    uint16_t floats = 0;
-    uint16_t doubles = 0;
-};
-
-// Whether `bytes`, the eight at a return address, are rt_sigreturn. Then the caller's stack begins with a ucontext_t.
+// Whether `bytes`, the eight at a return address, are rt_sigreturn. Then the caller's stack has a ucontext_t.
 constexpr bool returns_from_signal(uint64_t bytes) { return bytes == 0x0f0000000fc0c748; }
+constexpr uint64_t context_in_signal_frame = 0;
 
 // Whether `bytes`, the eight just below an address, end in a call instruction.
 constexpr bool ends_in_call(uint64_t bytes) {
@@ -64,6 +49,12 @@ constexpr bool ends_in_call(uint64_t bytes) {
         if (2 + (has_sib ? 1 : 0) + displacement == length) return true;
     }
     return false;
+}
+
+// The target of the call that ends just before `return_address`, given the eight bytes there, if the call is direct.
+constexpr std::optional<uint64_t> direct_call_target(uint64_t return_address, uint64_t bytes_before) {
+    if (static_cast<uint8_t>(bytes_before >> 24) != 0xe8) return std::nullopt;
+    return return_address + static_cast<int32_t>(bytes_before >> 32);
 }
 
 }  // namespace fulcrum::unwind

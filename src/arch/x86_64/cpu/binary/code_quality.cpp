@@ -1,8 +1,9 @@
-#include "cpu/binary/code_quality.h"
+#include "binary/code_quality.h"
 
 #include <map>
 #include <set>
 
+#include "binary/loops.h"
 #include "cpu/binary/whole_instruction.h"
 
 namespace fulcrum::binary {
@@ -46,36 +47,20 @@ std::optional<Steps> steps_of(const std::vector<WholeInstruction>& loop) {
     return steps;
 }
 
-// Each array is gone through without gaps, and no pass reads what a neighbour writes.
 bool goes_in_order(const std::vector<WholeInstruction>& loop, Steps steps) {
-    struct Array {
-        int64_t stride = 0;
-        int64_t bytes = 0;
-        std::set<int64_t> read = {};
-        std::set<int64_t> written = {};
-    };
-    std::map<std::pair<ZydisRegister, ZydisRegister>, Array> arrays;
+    std::vector<ArrayAccess> accesses;
     for (const WholeInstruction& one : loop) {
         const ZydisDecodedOperand* operand = one.memory();
         if (operand == nullptr) continue;
         const auto& memory = operand->mem;
-        const int64_t stride = steps[memory.base] + steps[memory.index] * memory.scale;
-        if (memory.type != ZYDIS_MEMOP_TYPE_MEM || (stride == 0 && is_written(*operand))) return false;
-        if (stride == 0) continue;
-        Array& array = arrays.try_emplace({memory.base, memory.index}, Array{stride, operand->size / 8}).first->second;
-        (is_written(*operand) ? array.written : array.read).insert(memory.disp.value);
+        if (memory.type != ZYDIS_MEMOP_TYPE_MEM) return false;
+        accesses.push_back({{memory.base, memory.index},
+                            steps[memory.base] + steps[memory.index] * memory.scale,
+                            operand->size / 8,
+                            memory.disp.value,
+                            is_written(*operand)});
     }
-    return !arrays.empty() && std::ranges::all_of(arrays, [](const auto& entry) {
-        const Array& array = entry.second;
-        const auto count = static_cast<int64_t>(std::max(array.read.size(), array.written.size()));
-        // The register may move on between a read and its write.
-        const auto is_rewritten = [&](int64_t at) {
-            return array.written.contains(at) || array.written.contains(at - array.stride);
-        };
-        return std::abs(array.stride) <= array.bytes * count &&
-               (array.written.empty() ||
-                (array.read.size() <= array.written.size() && std::ranges::all_of(array.read, is_rewritten)));
-    });
+    return are_in_order(accesses);
 }
 
 // The vector registers whose values pass from one pass to the next.
@@ -196,5 +181,8 @@ std::vector<size_t> divisions_by_invariant(const ElfFile& file, std::span<const 
     }
     return found;
 }
+
+// Compilers too stop at 32, since wider ones may lower the clock.
+uint32_t widest_useful_vectors() { return __builtin_cpu_supports("avx2") ? 32 : 16; }
 
 }  // namespace fulcrum::binary

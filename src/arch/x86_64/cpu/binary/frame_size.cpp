@@ -1,4 +1,4 @@
-#include "cpu/binary/frame_size.h"
+#include "binary/frame_size.h"
 
 #include <Zydis/Zydis.h>
 
@@ -33,11 +33,6 @@ uint64_t least_frame_size(const unwind::Bytes& function) {
         if (instruction.mnemonic == ZYDIS_MNEMONIC_ADD && amount < 0) size -= amount;
     }
     return size;
-}
-
-std::optional<uint64_t> direct_call_target(uint64_t return_address, uint64_t bytes_before) {
-    if (static_cast<uint8_t>(bytes_before >> 24) != 0xe8) return std::nullopt;
-    return return_address + static_cast<int32_t>(bytes_before >> 32);
 }
 
 }  // namespace fulcrum::binary

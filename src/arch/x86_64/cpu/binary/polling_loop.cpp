@@ -1,4 +1,4 @@
-#include "cpu/binary/polling_loop.h"
+#include "binary/polling_loop.h"
 
 #include <algorithm>
 #include <set>

@@ -1,8 +1,7 @@
-#include "cpu/binary/sampled_code.h"
-
-#include <sys/syscall.h>
+#include "binary/sampled_code.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <vector>
 
 #include "cpu/binary/whole_instruction.h"
@@ -115,8 +114,8 @@ SampledCode examine_sampled_code(std::span<const uint8_t> code, uint64_t start, 
     if (address - start >= code.size()) return found;
     const std::vector<WholeInstruction> before = instructions_before(code, address - start);
     if (before.empty()) return found;
-    if (before.back().head.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
-        found.system_call = number_of_call(std::span(before).first(before.size() - 1));
+    found.follows_system_call = before.back().head.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+    if (found.follows_system_call) found.system_call = number_of_call(std::span(before).first(before.size() - 1));
 
     std::vector<Nearby> run = {{before.back(), 0}};
     for (WholeInstruction next = {};
@@ -138,15 +137,11 @@ SampledCode examine_sampled_code(std::span<const uint8_t> code, uint64_t start, 
     return found;
 }
 
-std::string_view system_call_name(long number) {
-    switch (number) {
-#define FULCRUM_SYSTEM_CALL(name) \
-    case __NR_##name:             \
-        return #name;
-#include "system_calls.inc"
-#undef FULCRUM_SYSTEM_CALL
-        default: return "";
-    }
+std::optional<SystemCall> system_call_in(const SampledCode& code, const unwind::Registers& registers) {
+    if (!is_in_system_call(registers)) return std::nullopt;
+    const auto result = static_cast<int64_t>(registers[0]);
+    return SystemCall{code.system_call, registers[5], registers[1],
+                      result != -ENOSYS ? std::optional(result) : std::nullopt};
 }
 
 }  // namespace fulcrum::binary

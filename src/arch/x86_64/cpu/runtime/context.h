@@ -1,24 +1,14 @@
 // What the runtime needs from the processor.
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 #include <ucontext.h>
 
 #include <csignal>
 
+#include "cpu/patching.h"
 #include "cpu/registers.h"
-
-extern "C" {
-// Calls `function(argument)` on the stack that ends at `top`.
-void fulcrum_call_on_stack(void* argument, void (*function)(void*), void* top);
-
-// The same in a new thread that has a copy of the table of descriptors, and nothing of libc's. Waits for it to end.
-void fulcrum_call_in_thread(void* argument, void (*function)(void*), void* top);
-
-// Sets the signal mask. A signal that was pending is delivered at `fulcrum_mask_restored`.
-void fulcrum_restore_mask(const uint64_t* mask);
-extern const char fulcrum_mask_restored[];
-}
 
 namespace fulcrum::runtime {
 
@@ -31,17 +21,19 @@ inline unwind::Registers registers_of(const ucontext_t& context) {
     return registers;
 }
 
+// As the collector needs them, to tell what the thread was doing.
+inline unwind::Registers glimpse_of(const ucontext_t& context) { return registers_of(context); }
+
 // As cpu/collect/errand_stub.S has saved them, below the red zone and an Errand that ends at `errand_end`.
 inline unwind::Registers registers_of_errand(const uint64_t* saved, uint64_t resume_at, uint64_t errand_end) {
-    constexpr uint64_t red_zone = 128;
     unwind::Registers registers;
     for (unsigned i = 0; i < unwind::program_counter; ++i) registers.set(i, saved[i]);
-    registers.set(unwind::stack_pointer, errand_end + red_zone);
+    registers.set(unwind::stack_pointer, errand_end + patching::red_zone);
     registers.set(unwind::program_counter, resume_at);
     return registers;
 }
 
-inline greg_t& resume_address_in(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
+inline auto& resume_address_in(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
 
 // Of the five-byte jump that stands at `address`.
 inline uint64_t target_of_jump(uint64_t address) {
@@ -71,6 +63,8 @@ inline unwind::Denormals denormals_in(const ucontext_t& context) {
 }
 
 // The arguments of the system call that is returning, and its result. Its number is lost.
+constexpr bool keeps_first_argument = true;
+inline bool may_be_call(const ucontext_t& /*context*/, long /*number*/) { return true; }
 inline std::array<uint64_t, 6> call_arguments(const ucontext_t& context) {
     std::array<uint64_t, 6> arguments = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
     for (uint64_t& argument : arguments) argument = context.uc_mcontext.gregs[argument];
@@ -90,6 +84,8 @@ inline bool may_return_from_fault(const ucontext_t& context) {
     constexpr greg_t resume_flag = 1 << 16;
     return (context.uc_mcontext.gregs[REG_EFL] & resume_flag) != 0;
 }
+
+inline pthread_t current_pthread() { return reinterpret_cast<pthread_t>(__builtin_thread_pointer()); }
 
 constexpr const char* vdso_clock_gettime = "__vdso_clock_gettime";
 constexpr const char* vdso_getcpu = "__vdso_getcpu";

@@ -1,4 +1,4 @@
-#include "cpu/runtime/live_code.h"
+#include "runtime/live_code.h"
 
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cstring>
 
-#include "cpu/syscall.h"
 #include "runtime/old_libc.h"
 #include "wire/basics.h"
+#include "wire/syscall.h"
 
 namespace fulcrum::runtime {
 namespace {
@@ -39,7 +39,7 @@ void prepare_code_changes() {
 }
 
 // Both makers of the processor promise that another thread fetches an aligned word either all old or all new.
-bool write_within_word(uint64_t address, std::span<const uint8_t> bytes) {
+bool write_at_once(uint64_t address, std::span<const uint8_t> bytes) {
     if (address % 8 + bytes.size() > 8) return false;
     auto* place = reinterpret_cast<uint64_t*>(address / 8 * 8);
     uint64_t word = *place;
@@ -50,7 +50,7 @@ bool write_within_word(uint64_t address, std::span<const uint8_t> bytes) {
 
 // A jump to itself holds other threads at the instruction while the rest of it changes.
 bool replace_instruction(uint64_t address, std::span<const uint8_t> bytes) {
-    if (write_within_word(address, bytes)) return true;
+    if (write_at_once(address, bytes)) return true;
     if (may_have_threads() && (!can_synchronise || (address + 1) % cache_line == 0)) return false;
     auto* code = reinterpret_cast<uint8_t*>(address);
     halfway.size = bytes.size();

@@ -8,16 +8,10 @@
 
 #include "cpu/registers.h"
 
-extern "C" {
-void fulcrum_probe_with_stack();
-void fulcrum_probe_with_return_address();
-void fulcrum_probe_loader_changed();
-void fulcrum_probe_causal();
-void fulcrum_probe_count_hit();
-void fulcrum_run_probes(uint32_t word, uint32_t count);
-}
-
 namespace fulcrum::runtime {
+
+// Before the first is put in.
+inline void prepare_probes() {}
 
 // Indivisible for this thread's signal handlers, and far cheaper than one that is so for other threads.
 inline uint64_t fetch_add_for_signals(uint64_t& value, uint64_t amount) {

@@ -1,0 +1,30 @@
+#include "unwind/guesses.h"
+
+namespace fulcrum::unwind {
+
+// Code with no unwind table, as JITs make it, either has no frame yet or keeps a frame pointer.
+Step guess_caller(Registers& registers, Space& space, bool was_running) {
+    constexpr uint64_t largest_frame = 1 << 20;
+    const auto returns_by = [&](uint64_t place) {
+        uint64_t address = 0;
+        if (!space.read(place, address) || !space.is_return_address(address)) return false;
+        registers.set(stack_pointer, place + 8);
+        registers.set(program_counter, address);
+        return true;
+    };
+    const uint64_t stack = registers[stack_pointer];
+    if (was_running && returns_by(stack)) return Step::called;
+    const uint64_t frame = registers[frame_pointer];
+    if (!registers.has(frame_pointer) || frame - stack > largest_frame || frame % 8 != 0 || !returns_by(frame + 8))
+        return Step::lost;
+    uint64_t saved = 0;
+    space.read(frame, saved) ? registers.set(frame_pointer, saved) : registers.forget(frame_pointer);
+    return Step::called;
+}
+
+std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, const Code& code, const FrameEntry& entry,
+                                  const Row& /*row*/) {
+    return space.guess_cfa(code, entry, registers[stack_pointer]);
+}
+
+}  // namespace fulcrum::unwind

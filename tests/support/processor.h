@@ -1,0 +1,28 @@
+// What the tests need to know of the processor that they are built for.
+#pragma once
+
+namespace fulcrum::testing {
+
+#ifdef __aarch64__
+constexpr const char* processor_name = "aarch64";
+constexpr const char* loader_path = "/lib/ld-linux-aarch64.so.1";
+// Compilers' options: for landing marks and signed return addresses, and for code of less usual kinds.
+constexpr const char* guarded_code = "-mbranch-protection=standard";
+constexpr const char* unguarded_code = "-mbranch-protection=none";
+constexpr const char* other_gprof = "-fno-omit-frame-pointer";
+constexpr const char* other_model = "-mcmodel=tiny";
+constexpr const char* other_clang_code = "-moutline";
+// As objdump shows it.
+constexpr const char* call_through_register = "blr\tx";
+#else
+constexpr const char* processor_name = "x86_64";
+constexpr const char* loader_path = "/lib64/ld-linux-x86-64.so.2";
+constexpr const char* guarded_code = "-fcf-protection";
+constexpr const char* unguarded_code = "-fcf-protection=none";
+constexpr const char* other_gprof = "-mfentry";
+constexpr const char* other_model = "-mcmodel=large";
+constexpr const char* other_clang_code = "-mcmodel=medium";
+constexpr const char* call_through_register = "call   *%r";
+#endif
+
+}  // namespace fulcrum::testing
