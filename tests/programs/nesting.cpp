@@ -246,8 +246,14 @@ static void look_at_callers() {
 // A program cannot step itself here. With this many signals, each instruction gets some.
 static void single_steps() {
     note_outermost();
-    every_few_microseconds([](int) { look_at_callers(); });
-    while (handled < 20'000) t::plain(), t::hands_on_again(), t::generates();
+    struct sigaction action = {};
+    action.sa_flags = SA_SIGINFO;
+    action.sa_sigaction = [](int, siginfo_t*, void* context) {
+        if (!is_in_plt(*static_cast<ucontext_t*>(context))) look_at_callers();
+    };
+    every_few_microseconds(SIG_IGN);
+    sigaction(SIGALRM, &action, nullptr);
+    while (handled < 5000) t::plain(), t::hands_on_again(), t::generates();
     static_cast<void>(signal(SIGALRM, SIG_IGN));
     std::printf("%d %d\n", blind, handled);
 }

@@ -12,7 +12,8 @@ constexpr const char* unguarded_code = "-mbranch-protection=none";
 constexpr const char* other_gprof = "-fno-omit-frame-pointer";
 constexpr const char* other_model = "-mcmodel=tiny";
 constexpr const char* other_clang_code = "-moutline";
-// As objdump shows it.
+// One that keeps an imported function's address in a register, and how objdump shows the call.
+constexpr const char* hoisting_compiler = "gcc";
 constexpr const char* call_through_register = "blr\tx";
 #else
 constexpr const char* processor_name = "x86_64";
@@ -22,6 +23,7 @@ constexpr const char* unguarded_code = "-fcf-protection=none";
 constexpr const char* other_gprof = "-mfentry";
 constexpr const char* other_model = "-mcmodel=large";
 constexpr const char* other_clang_code = "-mcmodel=medium";
+constexpr const char* hoisting_compiler = "clang";
 constexpr const char* call_through_register = "call   *%r";
 #endif
 

@@ -113,7 +113,7 @@ int main(void) { for (int i = 0; i < 9; ++i) outer(); return count - 9; })",
 TEST(Patching, LibraryCallsThroughARegister) {
     const Path program = build_text("loop.c", R"(#include <unistd.h>
 int main(int n, char** v) { long sum = 0; for (int i = 0; i < 37 * n; ++i) sum += getppid() + getuid(); return !sum; })",
-                                    {"clang", "-O2", "-fno-plt"});
+                                    {hoisting_compiler, "-O2", "-fno-plt"});
     ASSERT_TRUE(mentions(must({"objdump", "--disassemble=main", program}), call_through_register));
     const Traced traced = trace({"--library-calls"}, {program});
     for (const char* name : {"getppid", "getuid"}) EXPECT_EQ(traced.function(name)["calls"], 37) << name;

@@ -66,7 +66,7 @@ TEST(Unwind, RowsAgreeWithLibdwAllOverRealLibraries) {
 // A damaged table over a stack of random words.
 class Wreck final : public unwind::Space {
 public:
-    explicit Wreck(const ElfFile& file) {
+    explicit Wreck(const ElfFile& file, uint64_t seed = 2) : random(seed) {
         const auto header = std::ranges::find(file.segments(), PT_GNU_EH_FRAME, &GElf_Phdr::p_type);
         header_ = header->p_vaddr;
         bytes_ = file.segment_at(header_);
@@ -83,7 +83,7 @@ public:
     }
     uint64_t code_address() { return random() % header_; }
 
-    std::mt19937_64 random{2};
+    std::mt19937_64 random;
 
 private:
     uint64_t header_;
@@ -92,17 +92,21 @@ private:
 };
 
 TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
-    Wreck wreck(*open_library("libc.so.6"));
-    const auto cache = std::make_unique<unwind::RuleCache>();
+    const auto libc = open_library("libc.so.6");
     std::array<wire::Frame, 64> frames = {};
     size_t deepest = 0;
-    for (int i = 0; i < 50'000; ++i) {
-        unwind::Registers registers;
-        for (unsigned number = 0; number < unwind::register_count; ++number)
-            registers.set(number, wreck.code_address());
-        const unwind::Walk walk = unwind::walk(registers, wreck, *cache, frames);
-        ASSERT_TRUE(walk.depth >= 1 && walk.depth <= frames.size());
-        deepest = std::max(deepest, walk.depth);
+    // Damage to the entry that most functions share spoils nearly all of a table.
+    for (const uint64_t seed : {1, 2, 3, 4, 5}) {
+        Wreck wreck(*libc, seed);
+        const auto cache = std::make_unique<unwind::RuleCache>();
+        for (int i = 0; i < 10'000; ++i) {
+            unwind::Registers registers;
+            for (unsigned number = 0; number < unwind::register_count; ++number)
+                registers.set(number, wreck.code_address());
+            const unwind::Walk walk = unwind::walk(registers, wreck, *cache, frames);
+            ASSERT_TRUE(walk.depth >= 1 && walk.depth <= frames.size());
+            deepest = std::max(deepest, walk.depth);
+        }
     }
     EXPECT_GT(deepest, 3);
 }

@@ -16,7 +16,7 @@ FUNCTION(landing_mark, "hint #34; hint #25; .cfi_negate_ra_state; add x0, x0, #9
 // There is none, but what lies on top of the stack must stay.
 FUNCTION(uses_red_zone, "str x0, [sp, #-16]!; ldr x16, [sp], #16; add x17, x16, #1; b reads_red_zone")
 FUNCTION(reads_red_zone, "madd x0, x16, x17, x0; ret")
-FUNCTION(sets_flags, "mov x1, #0x7ffffffffffffffb; adds x0, x0, x1; ret")
+FUNCTION(sets_flags, "mov x1, #0x7ffffffffffffffc; adds x0, x0, x1; ret")
 FUNCTION(jump_table,
          "and w0, w0, #3; adrp x1, 5f; add x1, x1, :lo12:5f; ldrb w1, [x1, w0, uxtw]; adr x2, 1f;"
          "add x1, x2, w1, sxtb #2; br x1;"

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdint>
@@ -30,6 +31,12 @@ inline long call_kernel(long number, long a, const void* b, long c = 0, long d =
                  : "r"(a), "r"(b), "r"(c), "r"(d)
                  : "x0", "x1", "x2", "x3", "x8", "memory");
     return number;
+}
+
+// It has no unwind table here. Each entry is four instructions, and the last is br x17.
+inline bool is_in_plt(const ucontext_t& context) {
+    const auto* code = reinterpret_cast<const uint32_t*>(context.uc_mcontext.pc);
+    return std::count(code, code + 4, 0xd61f0220) != 0;
 }
 
 // mov w9, #0xf0000; 1: subs w9, w9, #1; b.ne 1b; ret

@@ -1,4 +1,5 @@
 #include <capstone/capstone.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 
 #include <map>

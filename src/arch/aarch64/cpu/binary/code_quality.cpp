@@ -55,7 +55,30 @@ std::optional<std::array<int64_t, 32>> steps_of(std::span<const a64::Word> loop)
     return steps;
 }
 
-bool goes_in_order(std::span<const a64::Word> loop) {
+// A register's value, as a distance from what another had.
+struct Origin {
+    int source;
+    int64_t distance;
+};
+
+// For a[i - 1], a compiler makes a second base just before the loop.
+std::array<Origin, 32> origins_before(const ElfFile& file, uint32_t loop) {
+    constexpr uint32_t furthest = 48;
+    std::array<Origin, 32> origins = {};
+    int sources = 0;
+    for (Origin& origin : origins) origin.source = sources++;
+    for (uint32_t address = loop - std::min(loop, furthest); address < loop; address += sizeof(a64::Word)) {
+        const a64::Word word = a64::word_in(code_in(file, {address, address + sizeof(a64::Word)}));
+        const Origin source = origins[a64::rn(word)];
+        const std::optional<int64_t> added = a64::constant_added_by(word);
+        for (auto left = static_cast<uint32_t>(a64::operands_of(word).writes); left != 0; left &= left - 1)
+            origins[std::countr_zero(left)] =
+                added ? Origin{source.source, source.distance + *added} : Origin{sources++, 0};
+    }
+    return origins;
+}
+
+bool goes_in_order(std::span<const a64::Word> loop, std::array<Origin, 32> origins) {
     const auto steps = steps_of(loop);
     if (!steps) return false;
     std::vector<ArrayAccess> accesses;
@@ -63,10 +86,11 @@ bool goes_in_order(std::span<const a64::Word> loop) {
         const std::optional<a64::Access> memory = a64::operands_of(word).memory;
         if (!memory) continue;
         const int64_t by_index = memory->index != a64::Access::no_index ? (*steps)[memory->index] * memory->scale : 0;
-        accesses.push_back({{memory->base, memory->index},
+        const Origin base = origins[memory->base];
+        accesses.push_back({{base.source, memory->index},
                             (*steps)[memory->base] + by_index,
                             memory->bytes,
-                            memory->displacement,
+                            base.distance + memory->displacement,
                             memory->stores});
     }
     return are_in_order(accesses);
@@ -131,7 +155,9 @@ bool looks_unoptimised(const ElfFile& file, std::span<const Instruction> functio
 std::optional<ArrayLoop> as_array_loop(const ElfFile& file, std::span<const Instruction> loop) {
     const auto goes_on = [](const Instruction& one) { return one.flow == Flow::next || one.flow == Flow::nop; };
     const std::vector<a64::Word> words = words_of(file, loop);
-    if (!std::ranges::all_of(loop.first(loop.size() - 1), goes_on) || !goes_in_order(words)) return std::nullopt;
+    if (!std::ranges::all_of(loop.first(loop.size() - 1), goes_on) ||
+        !goes_in_order(words, origins_before(file, loop[0].address)))
+        return std::nullopt;
     ArrayLoop found;
     a64::RegisterBits inputs = 0;
     a64::RegisterBits outputs = 0;

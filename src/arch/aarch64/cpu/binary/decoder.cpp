@@ -247,10 +247,15 @@ std::vector<ScaledTable> scaled_tables_of(const ElfFile& file, std::span<const I
         const Word add = word_of(*sum);
         const Instruction* load = last_to_write(file, code, sum - code.data(), a64::rm(add));
         const auto entry = load != nullptr ? a64::operands_of(word_of(*load)).memory : std::nullopt;
-        if (load == nullptr || !entry || load->constant == 0 || entry->bytes > 8) continue;
-        const bool extends = bit(add, 21);
-        tables.push_back({load->constant, sum->constant, entry->bytes, static_cast<uint8_t>(1U << bits(add, 10, 3)),
-                          entry->extends_sign || (extends && bit(add, 15))});
+        if (load == nullptr || !entry || entry->index == a64::Access::no_index || entry->bytes > 8) continue;
+        ScaledTable table = {load->constant, sum->constant, entry->bytes, static_cast<uint8_t>(1U << bits(add, 10, 3)),
+                             entry->extends_sign || (bit(add, 21) && bit(add, 15))};
+        if (table.address != 0) tables.push_back(table);
+        // Its address has been kept on the stack, so it may be any that the function takes.
+        for (const Instruction& one : load->constant == 0 ? code : code.first(0)) {
+            table.address = one.target;
+            if (one.hint == Hint::takes_address && !a64::is_adr(word_of(one))) tables.push_back(table);
+        }
     }
     return tables;
 }
