@@ -56,10 +56,11 @@ public:
         oldest_debt_ = std::exchange(global_at_start_, settled());
         if (experiment().check == Check::dark) lit_at_ = now;
         phase_began_ = now;
-        experiment_.store(next, relaxed);
+        experiment_.store(next, std::memory_order_release);
         renew(now);
     }
-    Experiment experiment() const { return experiment_.load(relaxed); }
+    // Whoever sees an experiment also sees its shares, and the times that `select` set for it.
+    Experiment experiment() const { return experiment_.load(std::memory_order_acquire); }
     Nanos phase_began() const { return phase_began_.load(relaxed); }
     // When the last dark phase ended. No thread kept its account in it.
     Nanos lit_at() const { return lit_at_.load(relaxed); }
@@ -92,7 +93,7 @@ public:
     Nanos global_at(Nanos instant, Nanos now) const {
         Nanos later = now;
         Nanos value = global(now);
-        const uint32_t newest = remembered_.load(relaxed);
+        const uint32_t newest = remembered_.load(std::memory_order_acquire);
         for (uint32_t age = 0; age < history_.size() && instant < later; ++age) {
             const Past& past = history_[(newest - age) % history_.size()];
             const Nanos time = std::min(later, past.time.load(relaxed));
@@ -180,10 +181,11 @@ private:
     void remember(Nanos delay, Nanos now) {
         if (now < remembered_at_.load(relaxed) + history_step) return;
         remembered_at_.store(now, relaxed);
-        const uint32_t next = remembered_.load(relaxed) + 1;
+        // A reader goes back from this entry to those of other threads.
+        const uint32_t next = remembered_.load(std::memory_order_acquire) + 1;
         history_[next % history_.size()].time.store(now, relaxed);
         history_[next % history_.size()].delay.store(delay, relaxed);
-        remembered_.store(next, relaxed);
+        remembered_.store(next, std::memory_order_release);
     }
 
     alignas(cache_line) std::atomic<Experiment> experiment_;

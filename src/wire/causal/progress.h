@@ -37,9 +37,9 @@ public:
     std::array<char, 240> name;
     std::array<std::atomic<uint32_t>, LatencyBuckets::count> latencies;
 
-    // In virtual time.
+    // In virtual time. Whoever sees a request's end also sees its begin.
     void begin_request(Nanos time) { begins.fetch_add(1, relaxed), in_flight.begin(time); }
-    void end_request(Nanos time) { in_flight.end(time), visits.fetch_add(1, relaxed); }
+    void end_request(Nanos time) { in_flight.end(time), visits.fetch_add(1, std::memory_order_release); }
 
     // The collector wants no more than one stamp in this time.
     void space_stamps(Nanos gap) { gap_.store(gap, relaxed); }
@@ -56,7 +56,7 @@ public:
         const uint64_t index = stamps_made();
         const Stamp before = stamp_at(index - 1);
         Entry& entry = log_[index % log_size];
-        entry.visits.store(visits.load(relaxed), relaxed);
+        entry.visits.store(visits.load(std::memory_order_acquire), relaxed);
         entry.begins.store(begins.load(relaxed), relaxed);
         entry.time.store(std::max(now, before.time + 1), relaxed);
         entry.delay.store(std::max(delay, before.delay), relaxed);
