@@ -42,11 +42,14 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
     wire::Slot* slot = slots.data();
     for (const wire::Slot* const end = slot + slots.size(); slot != end; ++slot) {
         const uint32_t word = __atomic_load_n(&slot->word, __ATOMIC_ACQUIRE);
+        const uint32_t id = word - wire::probe_word(wire::Probe::entry);
+        const bool is_exit = word == wire::probe_word(wire::Probe::exit);
+        // Before the rest is read, since an empty slot is the writer's.
+        if (!is_exit && id >= functions.size()) break;
         const uint64_t stack = slot->stack();
         const Nanos time = std::max(now, scale.time_of(slot->ticks()));
-        const uint32_t id = word - wire::probe_word(wire::Probe::entry);
         if (time > latest) break;
-        if (word == wire::probe_word(wire::Probe::exit)) {
+        if (is_exit) {
             TracedFunctions::Function& function = functions[top->id];
             if (top == entered.data() || top->stack != stack || function.calls + 1 == TracedFunctions::calls_to_judge)
                 break;
@@ -57,7 +60,7 @@ size_t CallStacks::take_burst(std::span<wire::Slot> slots, TickScale scale, Nano
             --top;
             *out.steps++ = static_cast<char>(Step::leave);
         } else {
-            if (id >= functions.size() || stack >= top->stack || stack < lowest || top == &entered.back()) break;
+            if (stack >= top->stack || stack < lowest || top == &entered.back()) break;
             const TracedFunctions::Function& function = functions[id];
             if (function.frame == 0 || function.throttled) break;
             *++top = {stack, time, id, static_cast<uint32_t>(slot - slots.data()), 0};
