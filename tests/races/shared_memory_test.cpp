@@ -55,6 +55,25 @@ TEST(Races, TraceRingKeepsItsOrder) {
     EXPECT_EQ(reader.take_lost(), 0);
 }
 
+TEST(Races, PendingStepIsNeverAMixOfTwoCalls) {
+    PendingStep pending;
+    std::jthread caller([&](const std::stop_token& stop) {
+        for (uint32_t call = 1; call == 1 || !stop.stop_requested(); ++call) {
+            pending.clear();
+            pending.set({.began = call, .object = call, .site = call});
+        }
+    });
+    while (!pending.is_set()) std::this_thread::yield();
+    int mixed = 0;
+    for (int looks = 0; looks < 200'000; ++looks) {
+        const Step step = pending.look().value_or(Step());
+        mixed += step.object != step.began || step.site != step.began ? 1 : 0;
+    }
+    caller = {};
+    EXPECT_EQ(mixed, 0);
+    EXPECT_TRUE(pending.look());
+}
+
 // Each thread has a processor of its own, and time is what it says.
 struct OwnProcessor final : AccountHost {
     explicit OwnProcessor(unsigned own) : number(own) {}

@@ -35,7 +35,7 @@ void StepReader::end_processes(const std::set<uint32_t>& keys) {
     for_each_ring([&](StepRing& ring, Strand& strand, uint32_t key) {
         if (!keys.contains(key)) return;
         read_last(ring, strand, key);
-        ring.pending.began = 0;
+        ring.pending.clear();
         ring.written = ring.read = 0;
     });
     for (const uint32_t key : keys) pids_.erase(key);
@@ -63,16 +63,7 @@ void StepReader::finish(const RunEnd& /*end*/) {
 }
 
 void StepReader::read(StepRing& ring, Strand& strand, uint32_t key) {
-    const uint64_t written = ring.written.load(std::memory_order_acquire);
-    uint64_t position = ring.read.load(std::memory_order_relaxed);
-    if (position == written) return;
-    // The program has written over the counts.
-    if (written - position > StepRing::capacity) {
-        run_.recorder.count_lost(1);
-        position = written;
-    }
-    for (; position != written; ++position) add(strand, wire::Step(ring.steps[position % StepRing::capacity]), key);
-    ring.read.store(written, std::memory_order_release);
+    if (!ring.drain([&](const wire::Step& step) { add(strand, step, key); })) run_.recorder.count_lost(1);
     if (ring.lost.load(std::memory_order_relaxed) != 0) run_.recorder.count_lost(ring.lost.exchange(0));
 }
 
@@ -84,11 +75,11 @@ void StepReader::read_last(StepRing& ring, Strand& strand, uint32_t key) {
 }
 
 void StepReader::add_pending(const StepRing& ring, Strand& strand, uint32_t key) {
-    wire::Step pending = ring.pending;
-    if (pending.began == 0 || pending.began < strand.time() || pending.kind == wire::StepKind::began) return;
-    pending.ended = pending.began;
-    pending.flags |= wire::step_flag::unfinished;
-    add(strand, pending, key);
+    std::optional<wire::Step> pending = ring.pending.look();
+    if (!pending || pending->began < strand.time() || pending->kind == wire::StepKind::began) return;
+    pending->ended = pending->began;
+    pending->flags |= wire::step_flag::unfinished;
+    add(strand, *pending, key);
 }
 
 void StepReader::add(Strand& strand, const wire::Step& step, uint32_t key) {

@@ -78,9 +78,9 @@ Reading end_stretch(StepLog& log, Nanos time, bool may_wait) {
             is_long && time_off > wire::long_stretch / 2 ? why_off_processor(log, time_off, may_wait) : uint16_t{0}};
 }
 
-[[gnu::noinline]] bool make_room(StepRing& ring, uint64_t written) {
+[[gnu::noinline]] bool make_room(StepRing& ring) {
     wake_collector();
-    const auto is_full = [&] { return written - ring.read.load(std::memory_order_acquire) >= StepRing::capacity; };
+    const auto is_full = [&] { return ring.backlog() >= StepRing::capacity; };
     // Once a wait has been in vain, the program goes on at its own pace until there is room again.
     if (ring.lost.load(std::memory_order_relaxed) == 0) await_collector(is_full);
     if (!is_full()) return true;
@@ -90,11 +90,7 @@ Reading end_stretch(StepLog& log, Nanos time, bool may_wait) {
 
 void publish(StepLog& log, const Step& step) {
     StepRing& ring = *log.ring;
-    const uint64_t written = ring.written.load(std::memory_order_relaxed);
-    if (written - ring.read.load(std::memory_order_acquire) >= StepRing::capacity / 2 && !make_room(ring, written))
-        return;
-    ring.steps[written % StepRing::capacity] = step;
-    ring.written.store(written + 1, std::memory_order_release);
+    if (ring.backlog() < StepRing::capacity / 2 || make_room(ring)) ring.push(step);
 }
 
 // Returns whether it was long.
@@ -107,14 +103,14 @@ bool close(StepLog& log, Step& step) {
     step.clock_ended = reading.clock;
     if (reading.flags != 0) step.flags |= step_flag::blocked;
     if (!is_long && step.ended - step.began >= shortest_wait) ++log.unchecked_calls;
-    log.ring->pending.began = 0;
+    log.ring->pending.clear();
     return is_long;
 }
 
 void open(StepLog& log, Step& step) {
     // A signal handler has interrupted that call, or a jump has left it.
-    if (log.ring->pending.began != 0) {
-        Step interrupted = log.ring->pending;
+    if (log.ring->pending.is_set()) {
+        Step interrupted = log.ring->pending.get();
         interrupted.flags |= step_flag::failed;
         close(log, interrupted);
         publish(log, interrupted);
@@ -216,7 +212,7 @@ CallStep::CallStep(StepKind own_kind, Site where, uint64_t own_object, uint64_t 
     site = number_of(*log_, where);
     open(*log_, *this);
     turn_ = log_->turn;
-    log_->ring->pending = *this;
+    log_->ring->pending.set(*this);
 }
 
 void CallStep::end() { finish(true); }
@@ -285,7 +281,7 @@ void begin_library_step(StepKind kind, Site site) {
     const Writing writing(*log);
     Step step = {.site = number_of(*log, site), .flags = step_flag::spins, .kind = kind};
     open(*log, step);
-    log->ring->pending = step;
+    log->ring->pending.set(step);
     log->in_library = true;
 }
 
@@ -295,7 +291,7 @@ void note_effect(StepKind kind, uint64_t object) {
     if (!log->in_library) return note_step(kind, {}, object);
     const Writing writing(*log);
     // It stands first, so it takes over what is known of the code before the call.
-    Step& call = log->ring->pending;
+    Step call = log->ring->pending.get();
     publish(*log, {.began = call.began,
                    .ended = call.began,
                    .object = object,
@@ -304,13 +300,14 @@ void note_effect(StepKind kind, uint64_t object) {
                    .flags = static_cast<uint16_t>(call.flags & step_flag::of_before),
                    .kind = kind});
     call.flags &= ~step_flag::of_before;
+    log->ring->pending.set(call);
 }
 
 void end_library_step() {
     StepLog* log = own_log();
     if (log == nullptr || !std::exchange(log->in_library, false)) return;
     std::optional<Writing> writing(*log);
-    Step step = log->ring->pending;
+    Step step = log->ring->pending.get();
     close(*log, step);
     publish(*log, step);
     writing.reset();
