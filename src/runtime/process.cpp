@@ -99,7 +99,8 @@ void patch_loaded_modules() {
 }
 
 bool recording() {
-    if (process.phase.load(std::memory_order_relaxed) != Phase::active) return false;
+    // Before glibc 2.34, another library's thread may be here while `initialize` sets up the session.
+    if (process.phase.load(std::memory_order_acquire) != Phase::active) return false;
     if (!process.control().recording()) advance(Phase::finalized);
     return process.phase == Phase::active && process.owns_rings->load(std::memory_order_relaxed);
 }

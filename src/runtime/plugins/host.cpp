@@ -22,6 +22,8 @@ namespace {
 using wire::NoteKind;
 
 constinit wire::PluginHost host = {};
+// Two threads that start plugins at once may both fill it in, with the same values.
+constinit std::atomic<bool> is_host_filled_in = false;
 constinit std::atomic<void (*)()> last_work = nullptr;
 
 // Returns the length, which leaves room for the closing null.
@@ -118,6 +120,7 @@ void fill_in_host() {
             .end_waiting_for = end_wait_for,
             .set_exempt = [](bool is_exempt) { this_thread.is_exempt = is_exempt; },
             .count_kernel = count_kernel};
+    is_host_filled_in.store(true, std::memory_order_release);
 }
 
 }  // namespace
@@ -143,7 +146,7 @@ void* start_plugin(const char* name, const char* subject, wire::Library library,
 }
 
 void start_loaded_plugin(void* start, wire::Library library) {
-    if (host.find == nullptr) fill_in_host();
+    if (!is_host_filled_in.load(std::memory_order_acquire)) fill_in_host();
     reinterpret_cast<wire::StartPlugin>(start)(&host, library);
 }
 
