@@ -30,8 +30,8 @@ int configure(int mode, Callbacks wanted, Callbacks* earlier) {
     for (size_t i = 0; i < entries.size(); ++i) {
         if (mode == replace || (mode == unite && given[i] != nullptr)) entries[i] = given[i];
         if (mode == intersect && given[i] != entries[i]) entries[i] = nullptr;
+        __atomic_store_n(reinterpret_cast<void**>(&table) + i, entries[i], __ATOMIC_RELEASE);
     }
-    table = std::bit_cast<Callbacks>(entries);
     return success;
 }
 

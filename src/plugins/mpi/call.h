@@ -16,7 +16,7 @@ struct ThreadCalls;
 
 class Call {
 public:
-    static inline bool is_initialised = false;
+    static inline std::atomic<bool> is_initialised = false;
     static inline std::atomic<bool> any_was_cancelled = false;
 
     // While MPI starts or stops it works with its own threads and with the launcher, so its inner calls are steps.
