@@ -5,6 +5,7 @@
 
 #include "analysis/mpi/clocks.h"
 #include "analysis/mpi/messages.h"
+#include "collect/causal/job/messages.h"
 #include "collect/metrics/device_gauges.h"
 #include "collect/metrics/machine_readings.h"
 #include "collect/naming/python_code.h"
@@ -84,6 +85,15 @@ TEST(Messages, ArePairedInAnyOrderAndDespiteMissingHalves) {
         EXPECT_EQ(counter.right, whole);
         EXPECT_EQ(counter.wrong, 0);
     }
+}
+
+TEST(TargetNames, AreTheSameInTwoBuildsOfOneSource) {
+    const auto key_of = [](const char* module, const char* file) {
+        return collect::TargetName{recording::TargetKind::code, true, "solve", module, file, 0}.key();
+    };
+    EXPECT_EQ(key_of("app.x86_64", "/src/app.c"), key_of("app.aarch64", "/src/app.c"));
+    EXPECT_NE(key_of("app", "/src/app.c"), key_of("app", "/src/other.c"));
+    EXPECT_NE(key_of("libone.so", ""), key_of("libother.so", ""));
 }
 
 TEST(PythonCode, AnyTableOfLinesGivesALineForEveryInstruction) {

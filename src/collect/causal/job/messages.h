@@ -19,11 +19,12 @@ struct TargetName {
     std::vector<size_t> selected_by;
     FULCRUM_FIELDS(kind, is_function, name, module, file, line, selected_by)
 
-    // A line is one target however many functions are made from it.
+    // A line is one target however many functions are made from it. Each kind of processor has a build of its
+    // own, often under another name, so the module counts only for a function that has no source file.
     std::string key() const {
         const bool is_line = kind == recording::TargetKind::code && !is_function;
-        return fmt::format("{} {}\n{}\n{}:{}", static_cast<int>(kind), is_line ? "" : name, is_line ? "" : module, file,
-                           line);
+        return fmt::format("{} {}\n{}\n{}:{}", static_cast<int>(kind), is_line ? "" : name,
+                           is_line || !file.empty() ? "" : module, file, line);
     }
 };
 
