@@ -61,8 +61,9 @@ add_test(NAME fuzz COMMAND fuzz_tests)
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/guided/main.cpp)
 target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 
-add_executable(races_tests races/shared_memory_test.cpp races/tables_test.cpp ../src/collect/trace/slot_reader.cpp
-    ../src/plugins/mpi/requests.cpp ../src/recording/writer.cpp ../src/wire/causal/account.cpp)
+add_executable(races_tests races/orderings_test.cpp races/shared_memory_test.cpp races/tables_test.cpp
+    ../src/collect/trace/call_stacks.cpp ../src/collect/trace/slot_reader.cpp ../src/plugins/mpi/requests.cpp
+    ../src/recording/writer.cpp ../src/wire/causal/account.cpp)
 target_include_directories(races_tests SYSTEM PRIVATE ${mpich_INCLUDE_DIRS})
 target_compile_definitions(races_tests PRIVATE MPICH_SKIP_MPICXX)
 target_compile_options(races_tests PRIVATE -g1 -fsanitize=thread)
