@@ -24,7 +24,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # The tests compile their programs themselves, each alone.
 PROGRAMS = ROOT / "tests/programs"
-INCLUDE_FOLDERS = (ROOT / "src", ROOT / "src/arch/x86_64", ROOT / "tests")
+PROCESSOR = os.uname().machine
+INCLUDE_FOLDERS = (ROOT / "src", ROOT / "src/arch" / PROCESSOR, ROOT / "tests")
 DEAR_LIBRARIES = ("CLI/", "fmt/", "gtest/", "nlohmann/", "algorithm", "filesystem", "functional", "string")
 
 
@@ -90,6 +91,9 @@ def main() -> int:
     commands = [entry for entry in commands if PROGRAMS not in Path(entry["file"]).parents]
     paths = {Path(entry["file"]).resolve() for entry in commands}
     paths |= {path for part in ("src", "include", "tests") for path in (ROOT / part).rglob("*.h")}
+    # scripts/lint reads another processor's files with that one's flags.
+    others = {folder.name for folder in (ROOT / "src/arch").iterdir()} - {PROCESSOR}
+    paths = {path for path in paths if others.isdisjoint(path.relative_to(ROOT).parts)}
     if not any("plugins/mpi/" in entry["file"] for entry in commands):
         paths -= set((ROOT / "src/plugins/mpi").iterdir())
     graph = {f'"{path}"': includes(f'"{path}"') for path in sorted(paths)}

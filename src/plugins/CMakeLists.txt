@@ -24,7 +24,7 @@ fulcrum_plugin(user-api user_api/user_api.cpp)
 fulcrum_plugin(python python/python.cpp python/steps.cpp python/greenlets.cpp ../unwind/python.cpp)
 
 file(GLOB llvm_headers /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
-find_path(FULCRUM_OMPT_HEADERS omp-tools.h PATHS ${llvm_headers})
+find_path(FULCRUM_OMPT_HEADERS omp-tools.h PATHS ${llvm_headers} NO_CMAKE_FIND_ROOT_PATH)
 if(FULCRUM_OMPT_HEADERS)
     fulcrum_plugin(ompt openmp/ompt.cpp openmp/teams.cpp)
     # After the compiler's own, since the folder has Clang's stddef.h too.

@@ -50,7 +50,10 @@ Id Ranking::point_id(const recording::ProgressPoint& point) {
 }
 
 // Line numbers and timings of one build say nothing about another's.
-void Ranking::check_build(const std::string& subject, const recording::Module& module, const std::string& path) {
+void Ranking::check_build(const Catalog& catalog, const std::string& subject, const recording::Module& module,
+                          const std::string& path) {
+    // A host that only followed another's experiments may run another build, as it must on another processor.
+    if (!catalog.start.job.empty() && catalog.phases.empty()) return;
     const Build& first = builds_.try_emplace(subject, Build{module.build_id, path, module.path}).first->second;
     if (first.id == module.build_id || first.recording == path) return;
     throw Failure(
@@ -69,7 +72,7 @@ Id Ranking::target_id(const Catalog& catalog, const recording::Target& target, c
     found.line = target.place.line;
     found.source = catalog.source_at(target.place.file, target.place.line);
     if (const Id module = target.module != 0 ? target.module : function.module)
-        check_build(catalog.modules[module].path, catalog.modules[module], path);
+        check_build(catalog, catalog.modules[module].path, catalog.modules[module], path);
     const bool is_line = found.kind == recording::TargetKind::code && !found.is_function;
     const auto key = std::tuple(found.kind, found.is_function, found.inclusive, is_line ? "" : found.function,
                                 found.file, found.line);
@@ -90,7 +93,7 @@ Events Ranking::begin_recording(const Recording& recording) {
     for (const auto& [id, function] : catalog.functions.all()) {
         // Another build may have another name, but it comes from the same source.
         if (function.name == "main" && function.file != 0 && function.module != 0 && !catalog.targets.all().empty())
-            check_build(catalog.files[function.file].path, catalog.modules[function.module], path);
+            check_build(catalog, catalog.files[function.file].path, catalog.modules[function.module], path);
     }
     for (const recording::SteadyCalls& steady : catalog.steady_calls) {
         steady_calls_[steady.function].calls += steady.calls;

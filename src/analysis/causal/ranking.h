@@ -22,7 +22,8 @@ private:
     // Ids here are places in the lists, counted from 1.
     recording::Id point_id(const recording::ProgressPoint& point);
     recording::Id target_id(const Catalog& catalog, const recording::Target& target, const std::string& path);
-    void check_build(const std::string& subject, const recording::Module& module, const std::string& path);
+    void check_build(const Catalog& catalog, const std::string& subject, const recording::Module& module,
+                     const std::string& path);
     void suggest(Profile& profile) const;
 
     struct Build {
