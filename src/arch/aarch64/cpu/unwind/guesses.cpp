@@ -34,6 +34,14 @@ bool is_in_stub(Memory& memory, uint64_t address) {
     return false;
 }
 
+// The function that a call of `address` has arrived at, or 0.
+uint64_t past_stub(Memory& memory, uint64_t address) {
+    if (!is_in_stub(memory, address)) return address;
+    const uint64_t first = address + (a64::is_adrp(memory.number_at(address, 4)) ? 0 : 4);
+    const uint64_t page = a64::address_made_by(memory.number_at(first, 4), first);
+    return memory.word_at(page + uint64_t{8} * a64::bits(memory.number_at(first + 4, 4), 10, 12));
+}
+
 // The return address in the record at `place`, or 0 if that is no record.
 uint64_t return_address_at(Space& space, uint64_t place, uint64_t stack) {
     if (place - stack > largest_frame || place % 8 != 0) return 0;
@@ -85,10 +93,10 @@ Step guess_caller(Registers& registers, Space& space, bool was_running) {
     registers.set(stack_pointer, *record + 16);
     registers.forget(stack_pointer);
     // A blocked function that has no frame was called by the record's owner, which only its own caller can name.
-    const auto owner = is_blocked ? direct_call_target(saved, space.memory().word_at(saved - 8)) : std::nullopt;
-    if (owner && !is_in_stub(space.memory(), *owner)) {
+    const auto called = is_blocked ? direct_call_target(saved, space.memory().word_at(saved - 8)) : std::nullopt;
+    if (const uint64_t owner = called ? past_stub(space.memory(), *called) : 0) {
         registers.set(link_register, saved);
-        registers.set(program_counter, *owner + 1);
+        registers.set(program_counter, owner + 1);
     }
     return Step::called;
 }
