@@ -1,5 +1,7 @@
 #include "runtime/trace/modules.h"
 
+#include <bit>
+
 #include "runtime/loaded_object.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
@@ -22,6 +24,8 @@ struct Module {
 
 constinit std::array<Module, 4096> modules = {};
 std::atomic<size_t> modules_used;
+// A bit for each place that has had a plan. Most have none, and every walk of a stack searches the rest.
+constinit std::array<std::atomic<uint64_t>, modules.size() / 64> planned = {};
 std::atomic<uint64_t> generation;
 std::atomic<uint32_t> throttled_so_far;
 std::atomic<bool> all_are_removed;
@@ -91,6 +95,8 @@ void patch(Module& module) {
     const size_t stride = process.control().ring_stride;
     const size_t size = answer.rings * stride;
     void* plan = wire::map_rings(process.session, stride, answer.first_ring, answer.rings);
+    const size_t place = &module - modules.data();
+    planned[place / 64] |= uint64_t{1} << place % 64;
     const auto problem = plan != nullptr
                              ? module.patches.apply(*static_cast<const wire::Plan*>(plan), size, module.extent)
                              : wire::ModuleProblem::no_room;
@@ -216,8 +222,10 @@ uint64_t place_after_patching(uint64_t address) {
 }
 
 std::optional<PatchedCode> patched_code_at(uint64_t address) {
-    for (const Module& module : known_modules()) {
-        if (const auto code = module.patches.code_at(address)) return code;
+    for (size_t first = 0; first < modules_used; first += 64) {
+        for (uint64_t bits = planned[first / 64]; bits != 0; bits &= bits - 1) {
+            if (const auto code = modules[first + std::countr_zero(bits)].patches.code_at(address)) return code;
+        }
     }
     return std::nullopt;
 }
