@@ -96,7 +96,8 @@ void report_record(const Record& record, DeviceKind kind, uint64_t bytes, const 
 void take_record(const CUpti_Activity& record) {
     if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         const auto& kernel = reinterpret_cast<const Kernel&>(record);
-        report_record(kernel, DeviceKind::kernel, 0, kernel.name, shape_of(kernel));
+        report_record(kernel, DeviceKind::kernel, 0, kernel.name,
+                      host->traces ? shape_of(kernel) : wire::KernelShape());
     } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         const auto& copy = reinterpret_cast<const Copy&>(record);
         report_record(copy, kind_of(copy.copyKind), copy.bytes);
@@ -106,7 +107,16 @@ void take_record(const CUpti_Activity& record) {
     } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         const auto& fill = reinterpret_cast<const Fill&>(record);
         report_record(fill, DeviceKind::fill, fill.bytes);
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_DEVICE) {
+        take_device(reinterpret_cast<const Device&>(record));
     }
+}
+
+// Records come in any order, and a kernel's shape needs its device's.
+bool is_before_its_device(const CUpti_Activity& record) {
+    if (!host->traces || record.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return false;
+    const std::lock_guard lock(limits_mutex);
+    return !limits_by_device.contains(reinterpret_cast<const Kernel&>(record).deviceId);
 }
 
 void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
@@ -118,15 +128,11 @@ void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
 
 void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t filled) {
     if (filled != 0) has_launched = false;
-    // They come in any order, and a kernel's needs its device's.
-    for (const bool of_devices : {true, false}) {
-        for (CUpti_Activity* record = nullptr;
-             filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;) {
-            if (of_devices && record->kind == CUPTI_ACTIVITY_KIND_DEVICE)
-                take_device(*reinterpret_cast<const Device*>(record));
-            if (!of_devices) take_record(*record);
-        }
-    }
+    std::vector<const CUpti_Activity*> early;
+    for (CUpti_Activity* record = nullptr;
+         filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;)
+        is_before_its_device(*record) ? early.push_back(record) : take_record(*record);
+    for (const CUpti_Activity* record : early) take_record(*record);
     std::free(buffer);
     size_t dropped = 0;
     if (CUPTI(ActivityGetNumDroppedRecords)(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
