@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
@@ -11,6 +10,17 @@
 #include "plugins/devices/activity.h"
 
 namespace fulcrum::plugins::devices {
+
+// The back ends of one plugin share these numbers, as they share its virtual queues.
+inline uint32_t next_launch() {
+    static constinit std::atomic<uint32_t> last = 0;
+    return ++last;
+}
+
+inline uint32_t next_queue() {
+    static constinit std::atomic<uint32_t> last = 0;
+    return ++last;
+}
 
 template <class Events>
 struct Launched {
@@ -25,29 +35,45 @@ struct Launched {
 template <class Events, bool (*Finish)(Launched<Events>&)>
 class PendingWork {
 public:
-    static uint32_t next_launch() { return ++last_launch; }
-
-    static void add(Launched<Events> item) {
+    // Returns whether it is time to collect. To ask during a burst of launches would starve the device, and contend
+    // with its driver for the newest events.
+    [[nodiscard]] static bool add(Launched<Events>&& item) {
+        constexpr uint32_t most_unasked = 1024;
+        constexpr Nanos longest_unasked = 10 * millisecond;
         // Now, so that it runs before the library's own clean-up. A forked child must not touch its parent's device.
         [[maybe_unused]] static const int at_exit = atexit([] { *host->process_key == owner ? collect() : void(); });
         const std::lock_guard lock(mutex);
         owner = *host->process_key;
-        by_queue[item.work.queue].push_back(std::move(item));
+        if (unasked++ == 0) unasked_since = item.called;
+        const bool is_due = unasked >= most_unasked || item.called > unasked_since + longest_unasked;
+        by_queue[item.work.queue].items.push_back(std::move(item));
+        return is_due;
     }
 
     static void collect() {
         const std::lock_guard lock(mutex);
-        for (auto queue = by_queue.begin(); queue != by_queue.end();) {
-            while (!queue->second.empty() && Finish(queue->second.front())) queue->second.pop_front();
-            queue = queue->second.empty() ? by_queue.erase(queue) : std::next(queue);
-        }
+        unasked = 0;
+        // One that was in use keeps its memory until the next time.
+        std::erase_if(by_queue, [](const auto& entry) { return entry.second.items.empty(); });
+        for (auto& [number, queue] : by_queue) queue.finish_some();
     }
 
 private:
-    static inline std::atomic<uint32_t> last_launch = 0;
+    struct Queue {
+        void finish_some() {
+            while (finished < items.size() && Finish(items[finished])) ++finished;
+            if (2 * finished >= items.size()) items.erase(items.begin(), items.begin() + std::exchange(finished, 0));
+        }
+
+        std::vector<Launched<Events>> items;
+        size_t finished = 0;
+    };
+
     static inline uint32_t owner = 0;
+    static inline uint32_t unasked = 0;
+    static inline Nanos unasked_since = 0;
     static inline constinit Mutex mutex;
-    static inline auto& by_queue = *new std::map<uint32_t, std::deque<Launched<Events>>>;
+    static inline auto& by_queue = *new std::map<uint32_t, Queue>;
 };
 
 }  // namespace fulcrum::plugins::devices

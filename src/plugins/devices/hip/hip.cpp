@@ -19,7 +19,7 @@ struct TimedCall {
         if (request.stream == legacy) request.stream = nullptr;
         // These forms have a default stream of each thread's own.
         if (request.stream == nullptr && std::string_view(name).ends_with("_spt")) request.stream = hipStreamPerThread;
-        item = {{0, 0, request.bytes, Items::next_launch(), 0, 0, hip, request.kind}};
+        item = {{0, 0, request.bytes, next_launch(), 0, 0, hip, request.kind}};
         begin_call(name, request.waits ? Effect::waits : Effect::none, hip, item.work.launch);
         is_timed = begin_timing(item, request.stream);
     }
@@ -31,9 +31,7 @@ struct TimedCall {
             if (request.kind == DeviceKind::kernel) item.name = name_of_kernel(request);
             if (host->traces && request.shape.thread_count() != 0)
                 item.work.shape = whole_shape(request, item.work.device);
-            const bool collects = request.waits || item.work.launch % 16 == 0;
-            Items::add(std::move(item));
-            if (collects) Items::collect();
+            if (Items::add(std::move(item)) || request.waits) Items::collect();
         }
         end_call(request.bytes, result != hipSuccess);
         return result;

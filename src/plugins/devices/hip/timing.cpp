@@ -73,7 +73,8 @@ bool begin_timing(Launched<EventPair>& item, hipStream_t stream) {
     const std::lock_guard lock(devices_mutex);
     Device& device = device_numbered(number);
     item.work.device = number;
-    item.work.queue = stream_numbers.try_emplace({number, stream, owner}, stream_numbers.size() + 1).first->second;
+    uint32_t& queue = stream_numbers[{number, stream, owner}];
+    item.work.queue = queue = queue != 0 ? queue : next_queue();
     for (hipEvent_t& event : item.events) {
         if (device.spare_events.empty() && !create_event(event)) return false;
         if (event == nullptr) event = device.spare_events.back(), device.spare_events.pop_back();

@@ -42,10 +42,9 @@ std::string text_about(Get get, Object object, cl_uint what) {
 }
 
 cl_command_queue keep_queue(cl_command_queue handle, cl_device_id device, Queue queue) {
-    static uint32_t last_number = 0;
     if (handle == nullptr) return handle;
     const std::lock_guard lock(queues_mutex);
-    queue.number = ++last_number;
+    queue.number = next_queue();
     queue.device = std::ranges::find(known_devices, device) - known_devices.begin();
     if (queue.device == known_devices.size()) {
         known_devices.push_back(device);
@@ -174,8 +173,7 @@ struct Wrapping<Name, Result(Parameters...)> {
         if (!queue) return next(given...);
         // Those that map memory return it, and take a place for their error last.
         cl_event*& wanted = std::get<sizeof...(Parameters) - (std::is_pointer_v<Result> ? 2 : 1)>(arguments);
-        Launched<cl_event> command = {
-            {0, 0, 0, Commands::next_launch(), queue->number, queue->device, opencl, Role::kind}};
+        Launched<cl_event> command = {{0, 0, 0, next_launch(), queue->number, queue->device, opencl, Role::kind}};
         const bool is_shared = wanted != nullptr;
         if (!is_shared) wanted = &command.events;
         begin_call(Name.letters, Role::blocks(arguments) ? Effect::waits : Effect::none, opencl, command.work.launch);
@@ -189,10 +187,7 @@ struct Wrapping<Name, Result(Parameters...)> {
             if constexpr (Role::kind == DeviceKind::kernel)
                 command.name = text_about(CL(GetKernelInfo), std::get<1>(arguments), CL_KERNEL_FUNCTION_NAME);
             if constexpr (Role::kind == DeviceKind::other) command.name = Name.letters;
-            // Asking costs about as much as a launch, so a long queue is asked about only now and then.
-            const bool collects = Role::blocks(arguments) || command.work.launch % 16 == 0;
-            Commands::add(std::move(command));
-            if (collects) Commands::collect();
+            if (Commands::add(std::move(command)) || Role::blocks(arguments)) Commands::collect();
         }
         end_call(bytes, failed);
         return result;
