@@ -32,7 +32,8 @@ bool is_system_source(std::string_view path) {
 bool is_system_library(std::string_view path) {
     // A GPU's runtime is installed anywhere, as with Python's packages.
     const std::string_view name = path.substr(path.rfind('/') + 1);
-    for (const char* vendors : {"libcupti.", "libcuda.", "libcudart.", "libamdhip64."}) {
+    for (const char* vendors :
+         {"libcupti.", "libcuda.", "libcudart.", "libamdhip64.", "libhsa-runtime64.", "libomptarget."}) {
         if (name.starts_with(vendors)) return true;
     }
 
@@ -47,7 +48,8 @@ bool is_runtime_library(std::string_view path) {
         "libclang_rt", "libgfortran",  "libquadmath", "libifcore", "libimf",     "libsvml",   "libstd",     "libpython",
         "libgomp",     "libomp",       "libiomp",     "libtbb",    "libmpi",     "libmpich",  "libmpifort", "libopen",
         "libpmix",     "mca",          "libfulcrum",  "libcuda",   "libcudart",  "libcupti",  "libamdhip",  "libOpenCL",
-        "librocprof",  "libomnitrace", "libjvm",      "libjava",   "libjli",     "libjimage", "libnio",     "libnode"};
+        "librocprof",  "libomnitrace", "libjvm",      "libjava",   "libjli",     "libjimage", "libnio",     "libnode",
+        "libhsa",      "libomptarget"};
     const std::string_view name = path.substr(path.rfind('/') + 1);
     return std::ranges::any_of(stems, [&](std::string_view stem) {
         if (!name.starts_with(stem)) return false;

@@ -112,7 +112,7 @@ void examine_plugins(const std::string& folder, std::vector<Finding>& findings) 
                                 {"python", "Python", nullptr},
                                 {"opencl", "OpenCL", "opencl-c-headers", "; has run on an NVIDIA H200"},
                                 {"cuda", "CUDA", "nvidia-cuda-toolkit", "; has run on an NVIDIA H200"},
-                                {"hip", "HIP", "libamdhip64-dev", "; has never run on a real GPU"},
+                                {"hip", "HIP and HSA", "libamdhip64-dev", "; has never run on a real GPU"},
                                 {"nccl", "NCCL and RCCL", nullptr, "; NCCL has run on one GPU, and RCCL never"},
                                 {"nvtx", "NVTX", nullptr},
                                 {"user-api", "rocprof-sys API", nullptr},

@@ -50,6 +50,11 @@ endfunction()
 
 fulcrum_device_plugin(opencl CL/cl.h)
 fulcrum_device_plugin(hip hip/hip_runtime_api.h $ENV{ROCM_PATH} /opt/rocm)
+# HSA's headers come with HIP's.
+if(TARGET fulcrum-hip)
+    file(GLOB hsa_sources CONFIGURE_DEPENDS devices/hsa/*.cpp)
+    target_sources(fulcrum-hip PRIVATE ${hsa_sources})
+endif()
 find_path(FULCRUM_CUDA_TOOLKIT include/cuda.h PATHS $ENV{CUDA_HOME} /usr/local/cuda /usr)
 fulcrum_device_plugin(cuda cupti.h ${FULCRUM_CUDA_TOOLKIT} ${FULCRUM_CUDA_TOOLKIT}/extras/CUPTI)
 if(TARGET fulcrum-cuda)

@@ -41,12 +41,12 @@ TEST(Ranges, OfNvtxAreRegions) {
 TEST(Ranges, OfRoctxAreRegions) { expect_ranges_to_be_regions(ranges_of_roctx()); }
 
 TEST(Hip, TimesWorkAndLeavesErrorsAndCapturesAlone) {
-    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {rocm()});
+    const Path program = hip_calls();
     const Traced run = trace({}, {program});
     EXPECT_EQ(run.out, must({program}));
     const Fields kernel = run.find("kernels", "name", "relax");
     EXPECT_EQ(kernel["count"], 40);
-    EXPECT_NEAR(kernel["seconds"], 0.08, 0.0016);
+    EXPECT_NEAR(kernel["seconds"], 0.08, 1e-6);
     EXPECT_EQ(kernel["line"], line_marked("hip_calls.cpp", "launch"));
     const Fields shape = run.find("kernel_shapes", "name", "relax");
     EXPECT_EQ(shape["blocks"], 6);
@@ -85,7 +85,7 @@ std::string waits_in(const Traced& run, const std::string& call) {
 }
 
 TEST(Hip, ACopyToPageableMemoryWaitsAndNewerCallsAreTimed) {
-    const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {rocm()});
+    const Path program = hip_calls();
     for (const bool is_pinned : {true, false}) {
         const Traced run = trace({}, {program, is_pinned ? "pinned" : "pageable"});
         EXPECT_EQ(run.status, 0);

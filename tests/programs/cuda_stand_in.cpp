@@ -168,11 +168,10 @@ void run_rounds(int rounds) {
         reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
     if (const char* memory = std::getenv("COPY_TO")) return copy_to(memory);
     if (std::getenv("AHEAD") != nullptr) return launch_ahead(rounds);
+    add_device();
     const cudaMemcpy_v3020_params to_host = {&rounds, nullptr, 0, cudaMemcpyDeviceToHost};
     for (int round = 0; round < rounds; ++round) {
         call("cudaLaunchKernel", add_kernel);
-        // Records come in any order.
-        if (round == 0) add_device();
         call("cudaGetLastError", [] {});
         call("cudaDeviceSynchronize", [] { usleep(2010); });
         call("cudaMemsetAsync", [] { add_record(&Record::fill, CUPTI_ACTIVITY_KIND_MEMSET, 1000).bytes = 64; });

@@ -1,5 +1,6 @@
 // HIP's host calls, for rocm_stand_in.cpp or for a real runtime that has no device. Prints the errors that it meets.
 #define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
+#include <fulcrum.h>
 #include <hip/hip_runtime_api.h>
 
 #include <array>
@@ -17,7 +18,52 @@ SEPARATE void prepares() { WORK_FOR(0.004); }
 extern "C" [[gnu::weak]] hipError_t hipLaunchKernelExC(const void*, const void*, void**);
 extern "C" [[gnu::weak]] hipError_t hipMemcpyBatchAsync(void**, void**, size_t*, size_t, void*, size_t*, size_t,
                                                         size_t*, hipStream_t);
+extern "C" [[gnu::weak]] void hipRegisterTracerCallback(int (*)(uint32_t, uint32_t, void*));
+extern "C" [[gnu::weak]] void print_counts();
 // NOLINTEND(readability-identifier-naming)
+
+static int launch(const char* kernel, unsigned blocks = 1, unsigned threads = 64) {
+    return hipLaunchKernel(kernel, blocks, threads, nullptr, 0, nullptr);
+}
+
+// More kernels between two waits than HIP has signals, beside a tracer of the program's own.
+int launches_ahead() {
+    static int calls_traced = 0;
+    int errors = hipInit(0);
+    hipRegisterTracerCallback([](uint32_t domain, uint32_t, void*) { return calls_traced += domain == 3 ? 1 : 0, -1; });
+    errors += launch("long");
+    errors += hipDeviceSynchronize();
+    for (unsigned round = 0; round < 20; ++round) errors += launch(round % 2 == 0 ? "long" : "brief", 1 + round);
+    errors += hipMemsetD32Async(&calls_traced, 0, 1, nullptr);
+    errors += hipDeviceSynchronize();
+    std::printf("%d calls traced, ", calls_traced);
+    print_counts();
+    return errors;
+}
+
+// The kernels have one address, and each name is launched once.
+int replaces_kernel() {
+    std::array<char, 2> name = {"a"};
+    int errors = launch(name.data());
+    name[0] = 'b', errors += launch(name.data(), 7);
+    name[0] = 'c', errors += launch(name.data(), 1, 128);
+    errors += hipModuleUnload(nullptr);
+    name[0] = 'd', errors += launch(name.data());
+    return errors + hipDeviceSynchronize();
+}
+
+SEPARATE void beside() { WORK_FOR(0.001); }
+
+int overlaps(int rounds) {
+    int errors = 0;
+    for (int round = 0; round < rounds; ++round) {
+        for (int step = 0; step < 3; ++step) errors += launch("long");
+        beside();
+        errors += hipDeviceSynchronize();
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+    return errors;
+}
 
 // The copy to the host is to pinned memory or to pageable memory.
 int uses_other_calls(bool is_pinned) {
@@ -35,7 +81,11 @@ int uses_other_calls(bool is_pinned) {
 }
 
 int main(int count, char** words) {
-    if (count > 1) return uses_other_calls(std::string_view(words[1]) == "pinned");
+    const std::string_view task = count > 1 ? words[1] : "";
+    if (task == "ahead") return launches_ahead();
+    if (task == "replaces") return replaces_kernel();
+    if (task == "overlaps") return overlaps(static_cast<int>(std::strtol(words[2], nullptr, 10)));
+    if (!task.empty()) return uses_other_calls(task == "pinned");
     const char* kernel = "_Z5relaxPfi";
     std::array<char, 4000> cells = {};
     int errors = 0;

@@ -18,7 +18,7 @@ void DeviceLog::launched(uint64_t object, recording::Id thread, recording::Id si
 }
 
 recording::Id DeviceLog::queue_of(const wire::DeviceWork& work) {
-    constexpr std::array backends = {"OpenCL", "CUDA", "HIP"};
+    constexpr std::array backends = {"OpenCL", "CUDA", "HIP", "HSA"};
     recording::Id& id = queues_[{work.backend, work.device, work.queue}];
     if (id != 0) return id;
     const std::string& name = device_names_[{work.backend, work.device}];

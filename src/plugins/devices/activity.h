@@ -23,6 +23,10 @@ void end_call(uint64_t bytes = 0, bool failed = false);
 // Before the call that waited for it ends.
 void report(const wire::DeviceWork& work, std::string_view name);
 
+inline void warn_once(std::atomic<bool>& has_warned, const char* text) {
+    if (!has_warned.exchange(true)) host->warn(text);
+}
+
 // For wire::KernelShape. A block takes whole warps.
 inline uint16_t occupancy(int resident_blocks, int threads, int warp_size, int most_threads) {
     const int64_t taken = int64_t{resident_blocks} * ((threads + warp_size - 1) / warp_size) * warp_size;

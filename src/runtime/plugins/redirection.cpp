@@ -80,6 +80,13 @@ bool needs_originals(const DynamicTables& module) {
                                [&](const char* mark) { return module.symbol(mark) != nullptr; });
 }
 
+// OpenMP's offloading may have looked up a GPU's functions as it was loaded, which is before any plugin.
+bool may_keep_addresses(const DynamicTables& module) {
+    const std::string_view path = module.path();
+    constexpr std::string_view name = "libomptarget";
+    return process.is_gathered || std::search(path.begin(), path.end(), name.begin(), name.end()) != path.end();
+}
+
 void carry_out(const DynamicTables& library, std::span<const Move> moves) {
     for (const Move& move : moves) {
         library.for_each_symbol(move.name, [&](Elf64_Sym& symbol) {
@@ -91,7 +98,7 @@ void carry_out(const DynamicTables& library, std::span<const Move> moves) {
     for_each_module([&](const dl_phdr_info& one) {
         const DynamicTables module(one);
         rebinder.rebind_slots(module);
-        if (process.is_gathered && module.bias() != library.bias() && !needs_originals(module))
+        if (may_keep_addresses(module) && module.bias() != library.bias() && !needs_originals(module))
             rebinder.rebind_variables(module);
         return false;
     });

@@ -1,5 +1,8 @@
 // The calls of HIP that are wrapped.
+#include "plugins/devices/hip/profiling.h"
 #include "plugins/devices/hip/requests.h"
+#include "plugins/devices/hip/shapes.h"
+#include "plugins/devices/hsa/hsa.h"
 
 namespace fulcrum::plugins::devices {
 namespace {
@@ -20,11 +23,14 @@ struct TimedCall {
         // These forms have a default stream of each thread's own.
         if (request.stream == nullptr && std::string_view(name).ends_with("_spt")) request.stream = hipStreamPerThread;
         item = {{0, 0, request.bytes, next_launch(), 0, 0, hip, request.kind}};
+        item.events.is_one_kernel = request.function != nullptr || request.module_function != nullptr;
         begin_call(name, request.waits ? Effect::waits : Effect::none, hip, item.work.launch);
         is_timed = begin_timing(item, request.stream);
+        if (is_timed && item.events.is_one_kernel) launched_by_hip = &item.events.packet;
     }
 
     hipError_t end(hipError_t result) {
+        launched_by_hip = nullptr;
         if (!is_timed || result != hipSuccess || !end_timing(item, request.stream)) {
             give_back(item);
         } else {
@@ -38,7 +44,7 @@ struct TimedCall {
     }
 
     Request request;
-    Launched<EventPair> item;
+    Item item;
     bool is_timed = false;
 };
 
@@ -62,6 +68,12 @@ struct Wrapping<Name, hipError_t(Parameters...)> {
         return ((block != nullptr) && ...) ? plain<Effect::waits>(block...) : plain<Effect::none>(block...);
     }
 
+    // Another kernel may get the address of one that is gone.
+    static hipError_t unloading(Parameters... arguments) {
+        forget_shapes();
+        return plain<Effect::none>(arguments...);
+    }
+
     template <auto Describe>
     static hipError_t timed(Parameters... given) {
         if (is_in_call()) return call_library<Name, hipError_t>(given...);
@@ -72,7 +84,14 @@ struct Wrapping<Name, hipError_t(Parameters...)> {
 
 hipError_t reset_device() {
     forget_current_device();
+    forget_shapes();
     return HIP(DeviceReset)();
+}
+
+// A library of the program's calls this as it is unloaded.
+void unregister_code(void** modules) {
+    forget_shapes();
+    call_library<"__hipUnregisterFatBinary">(modules);
 }
 
 // hipLaunchConfig_t and HIP_LAUNCH_CONFIG, of ROCm 7, both begin like this.
@@ -196,16 +215,16 @@ using LaunchFromModule = hipError_t(hipFunction_t, uint32_t, uint32_t, uint32_t,
     FULCRUM_WORK_AS(name, signature, describe), FULCRUM_WORK_AS(name##_spt, signature, describe)
 #define FULCRUM_BOTH(name, describe) FULCRUM_BOTH_AS(name, decltype(name), describe)
 
-}  // namespace
-
-FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host, wire::Library library) {
-    start(own_host, library);
+void wrap_hip(wire::Library library) {
     if (HIP(StreamIsCapturing) == nullptr || HIP(KernelNameRefByPtr) == nullptr)
         return host->warn("uses a HIP that is too old, so only its host code is profiled. Use ROCm 5 or later.");
     host->redirect(
         library,
         std::array{
             redirection("hipDeviceReset", reset_device),
+            redirection("__hipUnregisterFatBinary", unregister_code),
+            redirection("hipModuleUnload", Wrapping<"hipModuleUnload", Free>::unloading),
+            redirection("hipLibraryUnload", Wrapping<"hipLibraryUnload", Free>::unloading),
             FULCRUM_CALL(hipDeviceSynchronize, waits),
             FULCRUM_CALL(hipStreamSynchronize, waits),
             FULCRUM_CALL_AS(hipStreamSynchronize_spt, decltype(hipStreamSynchronize), waits),
@@ -273,6 +292,22 @@ FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host
             FULCRUM_BOTH(hipMemset3D, fill_box),
             FULCRUM_BOTH(hipMemset3DAsync, fill_box),
         });
+}
+
+}  // namespace
+
+// Once for HIP and once for HSA, in either order.
+FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host, wire::Library library) {
+    static constinit wire::Library hip_library = nullptr;
+    static constinit wire::Library hsa_library = nullptr;
+    host = own_host;
+    const bool is_hsa = host->find(library, hsa_mark) == library;
+    (is_hsa ? hsa_library : hip_library) = library;
+    for (Symbol* one = Symbol::first; one != nullptr; one = one->next) {
+        if (std::string_view(one->name).starts_with("hsa_") == is_hsa) one->address = host->find(library, one->name);
+    }
+    is_hsa ? wrap_hsa(library) : wrap_hip(library);
+    if (hip_library != nullptr && hsa_library != nullptr) ask_for_signals(hip_library);
 }
 
 }  // namespace fulcrum::plugins::devices

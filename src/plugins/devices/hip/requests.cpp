@@ -50,35 +50,4 @@ Request batch_request(void** to, void** from, const size_t* sizes, size_t count,
     return all;
 }
 
-wire::KernelShape whole_shape(const Request& request, int device) {
-    const KeepingLastError keeping;
-    wire::KernelShape shape = request.shape;
-    const auto threads = static_cast<int>(shape.thread_count());
-    hipFuncAttributes needs = {};
-    int blocks = 0;
-    if (request.function != nullptr) {
-        if (HIP(FuncGetAttributes)(&needs, request.function) != hipSuccess) return {};
-        static_cast<void>(call_library<"hipOccupancyMaxActiveBlocksPerMultiprocessor", hipError_t>(
-            &blocks, request.function, threads, size_t{shape.shared_bytes}));
-    } else {
-        const auto ask = [&](int& value, auto what) {
-            return HIP(FuncGetAttribute)(&value, what, request.module_function) == hipSuccess;
-        };
-        int shared = 0;
-        if (!ask(needs.numRegs, HIP_FUNC_ATTRIBUTE_NUM_REGS) || !ask(shared, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES))
-            return {};
-        needs.sharedSizeBytes = shared;
-        static_cast<void>(HIP(ModuleOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, request.module_function,
-                                                                               threads, shape.shared_bytes));
-    }
-    shape.registers = needs.numRegs;
-    shape.shared_bytes += needs.sharedSizeBytes;
-    int warp_size = 0;
-    int most_threads = 0;
-    static_cast<void>(HIP(DeviceGetAttribute)(&warp_size, hipDeviceAttributeWarpSize, device));
-    static_cast<void>(HIP(DeviceGetAttribute)(&most_threads, hipDeviceAttributeMaxThreadsPerMultiProcessor, device));
-    if (warp_size > 0 && most_threads > 0) shape.occupancy = occupancy(blocks, threads, warp_size, most_threads);
-    return shape;
-}
-
 }  // namespace fulcrum::plugins::devices

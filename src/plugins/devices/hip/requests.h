@@ -28,7 +28,4 @@ Request copy_request(const void* to, const void* from, uint64_t bytes, hipMemcpy
 Request fill_request(const void* to, uint64_t bytes, AnyStream stream);
 Request batch_request(void** to, void** from, const size_t* sizes, size_t count, hipStream_t stream);
 
-// With what the runtime knows of the kernel.
-wire::KernelShape whole_shape(const Request& request, int device);
-
 }  // namespace fulcrum::plugins::devices

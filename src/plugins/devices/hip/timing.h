@@ -1,6 +1,5 @@
-// HIP's work, timed by a pair of events around each launch and copy.
-//
-// Its tracing interfaces change their layouts from one ROCm to the next, and these functions do not.
+// The times of HIP's work. A kernel's are the device's own, from its packet in HSA's queue. A pair of events around the
+// call serves for copies and graphs, which are several packets or none, and for a stream whose packets are not seen.
 #pragma once
 
 #ifndef __HIP_PLATFORM_AMD__
@@ -8,6 +7,7 @@
 #endif
 #include <hip/hip_runtime_api.h>
 
+#include "plugins/devices/hsa/signals.h"
 #include "plugins/devices/pending.h"
 
 #define HIP(name) FULCRUM_ORIGINAL(hip##name)
@@ -31,15 +31,24 @@ private:
     hipError_t before_ = HIP(PeekAtLastError)();
 };
 
-using EventPair = std::array<hipEvent_t, 2>;
+struct Stream;
+
+struct Timers {
+    bool is_one_kernel = false;
+    Stream* stream = nullptr;
+    std::array<hipEvent_t, 2> pair = {};
+    Watch packet = nullptr;
+};
+
+using Item = Launched<Timers>;
 
 // Both return whether the work can be timed. If not, its events must be given back.
-bool begin_timing(Launched<EventPair>& item, hipStream_t stream);
-bool end_timing(const Launched<EventPair>& item, hipStream_t stream);
-void give_back(const Launched<EventPair>& item);
+bool begin_timing(Item& item, hipStream_t stream);
+bool end_timing(const Item& item, hipStream_t stream);
+void give_back(const Item& item);
 
-bool finish_item(Launched<EventPair>& item);
-using Items = PendingWork<EventPair, finish_item>;
+bool finish_item(Item& item);
+using Items = PendingWork<Timers, finish_item>;
 
 // Before a reset, which frees every event.
 void forget_current_device();
