@@ -130,7 +130,7 @@ TEST(Cuda, DecodesCuptisRecords) {
 
 TEST(Cuda, TellsWhatAKernelNeedsAndTheOccupancyThatItAllows) {
     REQUIRE_CUDA();
-    const Fields shape = trace_cuda().find("kernel_shapes", "name", "relax");
+    const Fields shape = trace_cuda({"ONCE=1"}).find("kernel_shapes", "name", "relax");
     EXPECT_EQ(shape["blocks"], 64);
     EXPECT_EQ(shape["threads"], 256);
     EXPECT_EQ(shape["registers"], 64);

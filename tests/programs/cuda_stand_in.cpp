@@ -168,6 +168,7 @@ void run_rounds(int rounds) {
         reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
     if (const char* memory = std::getenv("COPY_TO")) return copy_to(memory);
     if (std::getenv("AHEAD") != nullptr) return launch_ahead(rounds);
+    if (std::getenv("ONCE") != nullptr) rounds = 1;
     add_device();
     const cudaMemcpy_v3020_params to_host = {&rounds, nullptr, 0, cudaMemcpyDeviceToHost};
     for (int round = 0; round < rounds; ++round) {
