@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "recording/call_steps.h"
+#include "recording/mpi_calls.h"
 
 namespace fulcrum::analysis {
 
@@ -14,20 +14,14 @@ void MpiArguments::read(const recording::MpiBlock& block) {
     if (!recording_.has_thread(block.thread)) return;
     const recording::Thread& thread = recording_.catalog().threads[block.thread];
     Ahead& ahead = by_task_[{thread.pid, thread.tid}];
-    Nanos time = block.time;
-    for (recording::NumberReader in(block.calls); in.more();) {
-        in.next();
-        time += in.next();
-        time += in.next();
-        ahead.until = recording_.placed().time(time);
-        for (uint64_t left = in.next(); left != 0 && in.more(); --left) {
-            const uint64_t index = in.next();
-            const uint64_t amount = in.next();
-            in.next();
-            if (index < block.channels.size() && recording_.filter().has(ahead.until))
-                ahead.effects.push_back({ahead.until, block.channels[index].kind, block.channels[index].peer, amount});
+    recording::for_each_call(block, [&](const recording::BlockCall& call) {
+        ahead.until = recording_.placed().time(call.ended);
+        if (!recording_.filter().has(ahead.until)) return;
+        for (const recording::BlockEffect& effect : call.effects) {
+            const recording::MpiChannel& channel = block.channels[effect.channel];
+            ahead.effects.push_back({ahead.until, channel.kind, channel.peer, effect.amount});
         }
-    }
+    });
 }
 
 std::vector<Annotation> MpiArguments::of(const Symbols::Thread& thread, Nanos ended) {

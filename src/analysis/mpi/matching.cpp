@@ -5,7 +5,7 @@
 #include "analysis/mpi/block_queue.h"
 #include "analysis/mpi/collectives.h"
 #include "analysis/mpi/messages.h"
-#include "recording/call_steps.h"
+#include "recording/mpi_calls.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -26,14 +26,12 @@ public:
             const bool is_wanted = peer != ranks_.end() && listener_.wants_messages(party, peer->second);
             channels_.push_back({channel, is_wanted ? &messages_.line_of(party, channel) : nullptr});
         }
-        Nanos time = block.time;
-        for (recording::NumberReader in(block.calls); in.more();) {
-            const uint64_t context = in.next();
-            const Nanos began = map(time += in.next());
-            const MpiCall call = {began, std::max(began, map(time += in.next())), &party, context};
+        recording::for_each_call(block, [&](const recording::BlockCall& recorded) {
+            const Nanos began = map(recorded.began);
+            const MpiCall call = {began, std::max(began, map(recorded.ended)), &party, recorded.context};
             listener_.call(call);
-            read_effects(call, in);
-        }
+            take_effects(call, recorded.effects);
+        });
         for (const recording::MpiChannel& channel : block.channels) {
             if (wire::is_of_message(channel.kind)) messages_.tidy(party, channel);
         }
@@ -53,26 +51,18 @@ private:
         uint32_t number = 0;
     };
 
-    // By the next effect.
-    bool goes_on(recording::NumberReader ahead) const {
-        const uint64_t index = ahead.more() ? ahead.next() : UINT64_MAX;
-        return index < channels_.size() && channels_[index].record.kind == MpiKind::send_begun;
-    }
-
-    void read_effects(const MpiCall& call, recording::NumberReader& in) {
+    void take_effects(const MpiCall& call, std::span<const recording::BlockEffect> effects) {
         Nanos arrived = call.began;
-        const uint64_t count = in.next();
-        for (uint64_t left = count; left != 0 && in.more(); --left) {
-            const uint64_t index = in.next();
-            const uint64_t amount = in.next();
-            const auto step = static_cast<uint32_t>(in.next());
-            if (index >= channels_.size()) continue;
+        for (size_t i = 0; i < effects.size(); ++i) {
+            const auto [index, amount, step] = effects[i];
             Channel& channel = channels_[index];
             const MpiKind kind = channel.record.kind;
             channel.number += step;
             listener_.effect(call, channel.record, amount);
             if (channel.line != nullptr && kind == MpiKind::send) {
-                messages_.send(*channel.line, channel.number, call, amount, count == 1, left > 1 && goes_on(in));
+                const bool goes_on =
+                    i + 1 < effects.size() && channels_[effects[i + 1].channel].record.kind == MpiKind::send_begun;
+                messages_.send(*channel.line, channel.number, call, amount, effects.size() == 1, goes_on);
             } else if (channel.line != nullptr && kind == MpiKind::send_ended) {
                 messages_.end_send(*channel.line, channel.number, call);
             } else if (channel.line != nullptr && kind != MpiKind::send_begun) {
