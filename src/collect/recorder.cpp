@@ -144,9 +144,9 @@ Id Recorder::name(std::string_view text) {
     return id;
 }
 
-Id Recorder::named_frame(recording::CallableKind kind, std::string_view name) {
-    auto& [kept, id] = entry_for(named_frames_[kind], name);
-    if (id == 0) writer_.write(recording::Callable{{}, id = ++frame_count_, kind, kept});
+Id Recorder::named_frame(recording::CallableKind kind, std::string_view name, wire::Category category) {
+    auto& [kept, id] = entry_for(named_frames_[{kind, category}], name);
+    if (id == 0) writer_.write(recording::Callable{{}, id = ++frame_count_, kind, kept, category});
     return id;
 }
 

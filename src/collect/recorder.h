@@ -91,7 +91,8 @@ public:
     recording::Id new_queue_id() { return ++queue_count_; }
     recording::Id name(std::string_view text);
     size_t name_count() const { return names_.size(); }
-    recording::Id named_frame(recording::CallableKind kind, std::string_view name);
+    recording::Id named_frame(recording::CallableKind kind, std::string_view name,
+                              wire::Category category = wire::Category::host);
 
     recording::Id frame(const Module& module, uint64_t address);
     // `module` is that of `code`, or null.
@@ -169,7 +170,7 @@ private:
     Track loose_track_;
     bool takes_samples_ = true;
     Names names_;
-    std::map<recording::CallableKind, Names> named_frames_;
+    std::map<std::pair<recording::CallableKind, wire::Category>, Names> named_frames_;
     std::map<std::string, std::set<std::string>> warnings_;
 };
 

@@ -63,6 +63,18 @@ inline void note(wire::NoteKind kind, const char* name) {
     if (host->note != nullptr) host->note(static_cast<int>(kind), name, nullptr);
 }
 
+// In a trace, as `note` would begin it, but with the category.
+inline void push_region(wire::OperationKind kind, wire::Category category, const char* name, const void* code) {
+    const auto text = bytes_of_text(name != nullptr ? name : "");
+    emit(wire::Push{reinterpret_cast<uint64_t>(code), static_cast<uint16_t>(text.size()), kind, category}, text);
+}
+
+// Ended by `end_region` of the host.
+inline void begin_region(wire::Category category, const char* name, const void* code) {
+    host->traces ? push_region(wire::OperationKind::guarded_region, category, name, code)
+                 : host->begin_region(name, code);
+}
+
 // For steps: the same number in another process stands for something else.
 inline uint64_t own_object(uint64_t number) { return hash_bytes(&number, sizeof number, *host->process_key); }
 

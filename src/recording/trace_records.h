@@ -21,7 +21,8 @@ struct Callable : Record<20> {
     Id frame = 0;
     CallableKind kind = CallableKind::function;
     std::string name;
-    FULCRUM_FIELDS(frame, kind, name)
+    wire::Category category = wire::Category::host;
+    FULCRUM_FIELDS(frame, kind, name, category)
 };
 
 // Its calls are missing from `time` on.
@@ -161,11 +162,14 @@ struct KokkosUse : Record<43, Stream::trace> {
 };
 
 struct DeviceQueue : Record<47> {
+    static constexpr uint32_t not_recorded = UINT32_MAX;
+
     Id id = 0;
     uint32_t pid = 0;
     std::string device;
-    uint32_t ordinal = 0;  // among the queues of its process
-    FULCRUM_FIELDS(id, pid, device, ordinal)
+    uint32_t ordinal = 0;                   // among the queues of its process
+    uint32_t device_number = not_recorded;  // Among the devices of its back end.
+    FULCRUM_FIELDS(id, pid, device, ordinal, device_number)
 };
 
 struct KernelShape : wire::KernelShape {

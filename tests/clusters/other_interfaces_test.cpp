@@ -6,6 +6,13 @@
 namespace fulcrum::testing {
 namespace {
 
+std::string categories_in(const Path& recording, const std::string& names) {
+    const Path database = fresh_path("categories.db");
+    must({fulcrum_path(), "export", recording, "--format", "rocpd", "-o", database});
+    return must(
+        {"sqlite3", database, "SELECT DISTINCT category FROM regions WHERE name IN (" + names + ") ORDER BY 1"});
+}
+
 TEST(Apis, CallsOfOpenShmemAndUcxAreTraced) {
     const Path program = build_text("puts.c", R"(#include <shmem.h>
 long cell;
@@ -27,6 +34,7 @@ int main(void) {
     EXPECT_EQ(run.function("shmem_long_put")["calls"], 20);
     EXPECT_EQ(run.function("ucp_put_nbx")["calls"], 20);
     EXPECT_FALSE(run.has_function("ucp_worker_progress"));
+    EXPECT_EQ(categories_in(run.recording, "'shmem_long_put', 'ucp_put_nbx'"), "shmem\nucx\n");
 }
 
 // Debian's usual LLVM is too old to tell of offloading, so the program plays the runtime.
@@ -58,6 +66,7 @@ int main(void) {
     EXPECT_EQ(run.region("omp target")["calls"], 2);
     EXPECT_EQ(run.region("omp target enter data")["calls"], 1);
     EXPECT_EQ(run.region("omp copy to device")["slowest/0/annotations/bytes"], 64);
+    EXPECT_EQ(categories_in(run.recording, "'omp target'"), "rocm_ompt_api\n");
 }
 
 TEST(Apis, ExportsGiveMpiCallsTheirPeersAndSizes) {

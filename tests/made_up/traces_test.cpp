@@ -171,6 +171,36 @@ TEST(Devices, ReportSaysWhichSideSetsThePace) {
     EXPECT_TRUE(mentions(printed({"report", offloaded(9500 * microsecond)}), "it sets the pace"));
 }
 
+TEST(Devices, ExportsGoByTheKindOfWorkAndTheDevicesNumberAndNotByNames) {
+    Builder run("trace");
+    const Id thread = run.thread("first");
+    run.writer().write(recording::DeviceQueue{{}, 1, 101, "MI300", 0, 2});
+    // As older recordings have it.
+    run.writer().write(recording::DeviceQueue{{}, 2, 101, "HIP device 5, MI300", 1});
+    run.writer().write(recording::DeviceWork{{}, 1, wire::DeviceKind::kernel, run.name("copy"), 0, ms, 0, thread});
+    run.writer().write(recording::DeviceWork{{}, 1, wire::DeviceKind::kernel, run.name("fill"), ms, ms, 0, thread});
+    run.writer().write(recording::DeviceWork{{}, 2, wire::DeviceKind::some_copy, 0, 2 * ms, ms, 64, thread});
+    run.call(thread, "shmem_of_my_own", 0, ms);
+    const Path recording = run.finish(3 * ms);
+
+    const Path trace = fresh_path("kinds.pftrace");
+    printed({"export", recording, "--format", "perfetto", "-o", trace});
+    const auto slices_of = [&](const std::string& category) {
+        const std::string script = R"sh(protoc --decode_raw <"$0" >"$0.txt"
+id=$(grep -B1 "2: \"$1\"" "$0.txt" | sed -n 's/^ *1: //p')
+grep "^    3: $id$" "$0.txt" | wc -l)sh";
+        return std::stoi(must({"sh", "-c", script, trace, category}));
+    };
+    EXPECT_EQ(slices_of("rocm_kernel_dispatch"), 2);
+    EXPECT_EQ(slices_of("rocm_memory_copy"), 1);
+    EXPECT_EQ(slices_of("shmem"), 0);
+
+    const Path database = fresh_path("kinds.db");
+    printed({"export", recording, "--format", "rocpd", "-o", database});
+    EXPECT_EQ(must({"sqlite3", database, "SELECT type_index FROM rocpd_info_agent WHERE type = 'GPU' ORDER BY id"}),
+              "2\n5\n");
+}
+
 TEST(Usage, TotalsAreOfTheWindowAndLevelsAreItsHighest) {
     using recording::Metric;
     Builder run("sample");

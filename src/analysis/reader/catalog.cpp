@@ -1,5 +1,7 @@
 #include "analysis/reader/catalog.h"
 
+#include <cstdlib>
+
 #include "base/failure.h"
 
 namespace fulcrum::analysis {
@@ -29,7 +31,10 @@ struct Filer {
     void operator()(rec::ProgressPoint& record) { keep(catalog.points, record.id, record); }
     void operator()(rec::Target& record) { keep(catalog.targets, record.id, record); }
     void operator()(rec::TargetTime& record) { keep(catalog.target_times, record.target, record); }
-    void operator()(rec::Callable& record) { keep(catalog.callables, record.frame, record); }
+    void operator()(rec::Callable& record) {
+        if (record.category >= wire::Category::count) record.category = wire::Category::host;
+        keep(catalog.callables, record.frame, record);
+    }
     void operator()(rec::Throttled& record) { catalog.throttled.push_back(record); }
     void operator()(rec::CallSite& record) { keep(catalog.sites, record.id, record); }
     void operator()(rec::Name& record) { keep(catalog.names, record.id, record); }
@@ -67,6 +72,19 @@ struct Filer {
     }
 };
 
+// Older recordings have no categories, and a device's number only in its name, such as "HIP device 2, ...".
+void fill_in_newer_fields(Catalog& catalog) {
+    for (const auto& [id, context] : catalog.mpi_contexts.all()) {
+        if (catalog.callables.all().contains(context.call))
+            catalog.callables.edit(context.call).category = wire::Category::mpi;
+    }
+    for (const auto& [id, queue] : catalog.queues.all()) {
+        if (queue.device_number != rec::DeviceQueue::not_recorded) continue;
+        const size_t digits = std::min(queue.device.find_first_of("0123456789"), queue.device.size());
+        catalog.queues.edit(id).device_number = std::strtoul(queue.device.c_str() + digits, nullptr, 10);
+    }
+}
+
 }  // namespace
 
 Catalog::Catalog(rec::Reader& reader) {
@@ -74,6 +92,7 @@ Catalog::Catalog(rec::Reader& reader) {
     for (const auto& [id, thread] : threads.all()) {
         if (ranks.contains(thread.pid)) threads.edit(id).rank = ranks[thread.pid].rank;
     }
+    fill_in_newer_fields(*this);
     if (start.mode.empty()) {
         throw Failure("{} is {} before its first record, so nothing can be read from it. Copy or record it again.",
                       reader.path(), reader.damaged() ? "damaged" : "truncated");

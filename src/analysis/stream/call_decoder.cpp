@@ -61,6 +61,7 @@ CallDecoder::Track& CallDecoder::track_of(const recording::CallBlock& block) {
         call.frame = static_cast<recording::Id>(frame);
         call.function = callee.function;
         call.is_part = callee.is_part;
+        call.category = callee.category;
         call.stack = caller.function == callee.function ? caller.stack : stacks_.child_of(caller.stack, callee.place);
         call.callers_stack = caller.stack;
     }

@@ -24,7 +24,9 @@ void DeviceDecoder::release(size_t kept) {
                            record.bytes,
                            std::nullopt,
                            decoding_.index.site(record.site).brief,
-                           record.shape};
+                           record.shape,
+                           catalog.queues[record.queue].device_number,
+                           saturating_sub(record.time, record.delay)};
         if (wire::is_copy(record.kind)) work.name = copies[static_cast<size_t>(record.kind) - 1];
         if (record.thread != 0) work.launcher = decoding_.index.thread(record.thread);
         decoding_.emit(Event::device_work, &Sink::device_work, work);
@@ -61,19 +63,22 @@ void DeviceDecoder::show_as_call(const recording::DeviceWork& record, const Devi
     row.busy_until = std::max(began, work.began + work.duration);
 
     const Annotation size = {"bytes", static_cast<int64_t>(work.bytes)};
-    const Call call = {.thread = row.thread,
-                       .function = function,
-                       .stack = symbols.stacks.child_of(0, symbols.functions[function].place),
-                       .began = began,
-                       .ended = row.busy_until,
-                       .clock_ended = work.duration * fine_per_nanosecond,
-                       .annotations = {&size, work.bytes != 0 ? 1U : 0U}};
+    const Call call = {
+        .thread = row.thread,
+        .function = function,
+        .stack = symbols.stacks.child_of(0, symbols.functions[function].place),
+        .category = work.kind == wire::DeviceKind::kernel ? wire::Category::kernel : wire::Category::copy,
+        .began = began,
+        .ended = row.busy_until,
+        .clock_ended = work.duration * fine_per_nanosecond,
+        .annotations = {&size, work.bytes != 0 ? 1U : 0U},
+        .work = &work};
     decoding_.emit(Event::device_calls, &Sink::enter, call);
     decoding_.emit(Event::device_calls, &Sink::leave, call);
     if (!work.launcher) return;
     decoding_.emit(Event::edges, &Sink::edge,
-                   Edge{Edge::Kind::launch, *work.launcher, row.thread, saturating_sub(record.time, record.delay),
-                        began, work.duration, work.bytes, work.site});
+                   Edge{Edge::Kind::launch, *work.launcher, row.thread, work.launched, began, work.duration, work.bytes,
+                        work.site});
 }
 
 }  // namespace fulcrum::analysis

@@ -40,6 +40,8 @@ struct Sample {
 using FineTime = uint64_t;
 constexpr FineTime fine_per_nanosecond = 64;
 
+struct DeviceWork;
+
 // A call, a run of a region, or a piece of a device's work.
 struct Call {
     uint32_t thread = 0;
@@ -47,6 +49,7 @@ struct Call {
     uint32_t function = 0;
     uint32_t stack = 0;          // A function that calls itself stays at one stack.
     uint32_t callers_stack = 0;  // Only as it is entered.
+    wire::Category category = wire::Category::host;
     bool is_region = false;
     bool is_new = true;         // And not one that goes on from before, unseen or in another piece.
     bool is_timed = false;      // It was seen to begin, and once it is left, to end.
@@ -62,6 +65,7 @@ struct Call {
     FineTime ran_before = 0;
     Nanos age = 0;
     std::span<const Annotation> annotations = {};
+    const DeviceWork* work = nullptr;  // If it is a device's.
 
     // Rounded so that the parts of a call add up to it.
     Nanos total() const { return clock_ended / fine_per_nanosecond - clock_began / fine_per_nanosecond; }
@@ -168,6 +172,8 @@ struct DeviceWork {
     std::optional<uint32_t> launcher;
     uint32_t site = 0;
     wire::KernelShape shape = {};
+    uint32_t device_number = 0;
+    Nanos launched = 0;
 };
 
 struct ThreadChange {

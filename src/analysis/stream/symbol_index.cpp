@@ -139,8 +139,12 @@ SymbolIndex::Callee SymbolIndex::define_callee(uint64_t frame) {
     const auto id = static_cast<recording::Id>(frame < callees_.size() ? frame : 0);
     const Catalog& catalog = recording_->catalog();
     const uint32_t callee = function(called_function(catalog, id));
-    return callees_[id] = {callee, symbols_.functions[callee].place,
-                           catalog.callables[id].kind == CallableKind::function_part};
+    const recording::Callable& callable = catalog.callables[id];
+    wire::Category category = callable.category;
+    if (category == wire::Category::host && callable.kind == CallableKind::region) category = wire::Category::user;
+    if (symbols_.functions[callee].module == "[python]") category = wire::Category::python;
+    return callees_[id] = {callee, symbols_.functions[callee].place, callable.kind == CallableKind::function_part,
+                           category};
 }
 
 }  // namespace fulcrum::analysis

@@ -19,6 +19,7 @@ public:
         uint32_t function = 0;
         uint32_t place = 0;
         bool is_part = false;
+        wire::Category category = wire::Category::host;
     };
 
     explicit SymbolIndex(Symbols& symbols) : symbols_(symbols), sites_(symbols.sites) {}

@@ -28,7 +28,8 @@ recording::Id DeviceLog::queue_of(const wire::DeviceWork& work) {
         static_cast<uint32_t>(pid_),
         fmt::format("{} device {}{}{}", backends[static_cast<size_t>(work.backend) % backends.size()], work.device,
                     name.empty() ? "" : ", ", name),
-        work.queue});
+        work.queue,
+        work.device});
     return id;
 }
 

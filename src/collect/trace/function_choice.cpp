@@ -21,16 +21,17 @@ bool is_of_cuda_runtime(const char* symbol) {
 
 struct Api {
     const char* name;
+    wire::Category category;
     const char* library;
     const char* calls;
 };
 
 // What a program calls in a loop while it waits is left out.
 constexpr std::array<Api, 2> known_apis = {{
-    {"ucx", R"(^libucp\.so)",
+    {"ucx", wire::Category::ucx, R"(^libucp\.so)",
      "^ucp_(init_version|cleanup|(put|get)(_nb[ix]?)?|(tag|stream|am)_(send|recv|msg_recv)(_sync|_data)?(_nb[rx]?)?|"
      "atomic_[a-z_]*[0-9]*|(ep|worker)_(create|destroy|close|flush|fence|wait)(_nbx?)?|mem_(un)?map)$"},
-    {"shmem", R"(^lib(oshmem|sma|shmem)\b)", "^p?shmemx?_(?!internal_|ds_|lock_|test|.*_test)"},
+    {"shmem", wire::Category::shmem, R"(^lib(oshmem|sma|shmem)\b)", "^p?shmemx?_(?!internal_|ds_|lock_|test|.*_test)"},
 }};
 
 bool calls_any(ModuleCode& code, const binary::Part& part, const Patterns& callees) {
@@ -51,6 +52,13 @@ bool calls_any(ModuleCode& code, const binary::Part& part, const Patterns& calle
 }
 
 }  // namespace
+
+wire::Category category_of_library(const std::string& path) {
+    for (const Api& api : known_apis) {
+        if (Patterns("--api", {api.library}).any_matches(file_name(path))) return api.category;
+    }
+    return wire::Category::host;
+}
 
 FunctionChoice::FunctionChoice(const TraceOptions& options)
     : options_(options),

@@ -7,8 +7,12 @@
 #include "collect/module_code.h"
 #include "collect/naming/python_code.h"
 #include "collect/options.h"
+#include "wire/trace/kinds.h"
 
 namespace fulcrum::collect {
+
+// Of its functions.
+wire::Category category_of_library(const std::string& path);
 
 class FunctionChoice {
 public:

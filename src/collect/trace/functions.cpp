@@ -1,6 +1,7 @@
 #include "collect/trace/functions.h"
 
 #include "binary/names.h"
+#include "collect/trace/function_choice.h"
 #include "cpu/binary/frame_size.h"
 
 namespace fulcrum::collect {
@@ -32,8 +33,10 @@ void TracedFunctions::define(uint32_t id) {
         return;
     }
     frame = recorder_.frame(*origin.module, origin.range.start);
-    if (origin.kind != CallableKind::function)
-        recorder_.writer().write(recording::Callable{{}, frame, origin.kind, ""});
+    const auto [category, added] = categories_.try_emplace(origin.module);
+    if (added) category->second = category_of_library(origin.module->path);
+    if (origin.kind != CallableKind::function || category->second != wire::Category::host)
+        recorder_.writer().write(recording::Callable{{}, frame, origin.kind, "", category->second});
 }
 
 bool TracedFunctions::judge(uint32_t id, Nanos now) {

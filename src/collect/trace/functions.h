@@ -63,6 +63,7 @@ private:
     // Id 0 is no function.
     std::vector<Function> functions_ = {{0, true}};
     std::vector<Origin> origins_ = {{}};
+    std::map<const Module*, wire::Category> categories_;
 };
 
 }  // namespace fulcrum::collect

@@ -16,7 +16,8 @@ bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const Slot
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::string_view name) {
-    from.process.mpi_calls[named.call] = recorder_.named_frame(recording::CallableKind::wrapper, name);
+    from.process.mpi_calls[named.call] =
+        recorder_.named_frame(recording::CallableKind::wrapper, name, wire::Category::mpi);
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiBegan& began, std::string_view site) {
@@ -59,8 +60,8 @@ void PluginEvents::take_effects(const Origin& from) const {
 
 void PluginEvents::take(const Origin& from, const wire::TeamEnded& team, std::string_view /*rest*/) {
     if (!from.thread.is_on()) return;
-    const recording::Id region =
-        recorder_.named_frame(recording::CallableKind::region, from.process.region_name("omp parallel", team.code));
+    const recording::Id region = recorder_.named_frame(
+        recording::CallableKind::region, from.process.region_name("omp parallel", team.code), wire::Category::openmp);
     recorder_.writer().write(recording::Team{{},
                                              from.thread.id(),
                                              region,

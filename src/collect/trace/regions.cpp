@@ -10,7 +10,7 @@ constexpr size_t deepest = 1024;
 
 }  // namespace
 
-void Regions::push(std::string_view name, bool guarded) {
+void Regions::push(std::string_view name, bool guarded, wire::Category category) {
     if (open_.size() == deepest) {
         if (too_deep_++ == 0)
             warn(fmt::format("Region \"{}\" is nested over {} deep, and is left out from there. Is a pop missing?",
@@ -18,7 +18,7 @@ void Regions::push(std::string_view name, bool guarded) {
         return;
     }
     open_.push_back({std::string(name), guarded});
-    steps_.enter(recorder_.named_frame(recording::CallableKind::region, name));
+    steps_.enter(recorder_.named_frame(recording::CallableKind::region, name, category));
 }
 
 void Regions::pop(std::string_view name, bool guarded) {

@@ -12,7 +12,7 @@ class Regions {
 public:
     Regions(Recorder& recorder, StepWriter& steps) : recorder_(recorder), steps_(steps) {}
 
-    void push(std::string_view name, bool guarded);
+    void push(std::string_view name, bool guarded, wire::Category category);
     void pop(std::string_view name, bool guarded);
     void annotate(recording::Annotation annotation, std::string_view name);
 

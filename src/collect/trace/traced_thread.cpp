@@ -5,6 +5,17 @@ namespace fulcrum::collect {
 using wire::NoteKind;
 using wire::OperationKind;
 
+namespace {
+
+wire::Category category_of_wrapper(const wire::Push& event) {
+    if (event.category != wire::Category::host) return event.category;
+    if (wire::is_lock(event.kind) || event.kind == OperationKind::join || event.kind == OperationKind::creation)
+        return wire::Category::pthread;
+    return event.kind == OperationKind::placement ? wire::Category::numa : wire::Category::host;
+}
+
+}  // namespace
+
 TracedThread::TracedThread(Recorder& recorder, TracedFunctions& functions, TracedProcess& process,
                            std::shared_ptr<Track> track, const wire::ThreadBegan& event, Nanos time,
                            std::function<void()> throttled)
@@ -57,8 +68,10 @@ void TracedThread::rename(const wire::ThreadName& name) {
 
 void TracedThread::push(const wire::Push& event, uint64_t stack, std::string_view name, std::string_view site) {
     if (wire::is_region(event.kind))
-        return regions_.push(process_.region_name(name, event.object), event.kind == OperationKind::guarded_region);
-    const recording::Id frame = recorder_.named_frame(recording::CallableKind::wrapper, name);
+        return regions_.push(process_.region_name(name, event.object), event.kind == OperationKind::guarded_region,
+                             event.category);
+    const recording::Id frame =
+        recorder_.named_frame(recording::CallableKind::wrapper, name, category_of_wrapper(event));
     const bool is_of_device = wire::is_of_device(event.kind);
     const recording::Id python = calls_.innermost_interpreted();
     const recording::Id site_id =

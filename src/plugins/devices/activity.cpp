@@ -78,6 +78,16 @@ wire::OperationKind subject_of(Effect effect) {
     return effect == Effect::waits ? wire::OperationKind::device_wait : wire::OperationKind::device_call;
 }
 
+wire::Category category_of(wire::Backend backend) {
+    switch (backend) {
+        case wire::Backend::opencl: return wire::Category::opencl;
+        case wire::Backend::cuda: return wire::Category::cuda;
+        case wire::Backend::hip: return wire::Category::hip;
+        case wire::Backend::nccl: return wire::Category::nccl;
+    }
+    return wire::Category::host;
+}
+
 }  // namespace
 
 bool is_in_call() { return open_call.depth != 0; }
@@ -86,7 +96,9 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
     OpenCall& call = open_call;
     if (call.depth++ != 0) return;
     call.effect = effect;
-    if (host->traces) return push_with_callers({wire::launch_object(backend, launch), 0, subject_of(effect)}, name, 0);
+    if (host->traces)
+        return push_with_callers({wire::launch_object(backend, launch), 0, subject_of(effect), category_of(backend)},
+                                 name, 0);
     if (launch == 0 && effect == Effect::none) return;
     call.name = name;
     if (host->explains) {

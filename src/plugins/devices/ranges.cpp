@@ -12,10 +12,12 @@ auto& open_ranges = *new std::unordered_map<uint64_t, std::string>;
 
 }  // namespace
 
-void start_range(uint64_t number, const char* name) {
+void start_range(uint64_t number, const char* name, wire::Category category) {
     constexpr size_t most_open = 100'000;
     const std::lock_guard lock(ranges_mutex);
-    if (open_ranges.size() < most_open) note(wire::NoteKind::push, (open_ranges[number] = name).c_str());
+    if (open_ranges.size() >= most_open) return;
+    open_ranges[number] = name;
+    host->traces ? push_region(wire::OperationKind::region, category, name, nullptr) : note(wire::NoteKind::push, name);
 }
 
 void end_range(uint64_t number) {

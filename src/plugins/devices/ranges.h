@@ -5,7 +5,7 @@
 
 namespace fulcrum::plugins::devices {
 
-void start_range(uint64_t number, const char* name);
+void start_range(uint64_t number, const char* name, wire::Category category = wire::Category::user);
 void end_range(uint64_t number);
 
 }  // namespace fulcrum::plugins::devices

@@ -39,7 +39,7 @@ void tell(const Use& use) {
 }
 
 void begin(Use use, const char* region) {
-    host->begin_region(region, nullptr);
+    begin_region(wire::Category::kokkos, region, nullptr);
     if (!host->traces) return;
     if (open_uses == nullptr) open_uses = new std::vector<Use>;
     open_uses->emplace_back(std::move(use)).began = wire::read_ticks();
@@ -109,7 +109,9 @@ FULCRUM_PLUGIN_EXPORT void kokkosp_begin_deep_copy(Space to_space, const char* t
 
 FULCRUM_PLUGIN_EXPORT void kokkosp_end_deep_copy() { end(); }
 
-FULCRUM_PLUGIN_EXPORT void kokkosp_push_profile_region(const char* name) { host->begin_region(name, nullptr); }
+FULCRUM_PLUGIN_EXPORT void kokkosp_push_profile_region(const char* name) {
+    begin_region(wire::Category::kokkos, name, nullptr);
+}
 
 FULCRUM_PLUGIN_EXPORT void kokkosp_pop_profile_region() { host->end_region(); }
 

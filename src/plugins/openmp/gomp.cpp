@@ -59,7 +59,7 @@ constinit std::array<std::atomic<Body>, most_task_bodies> task_bodies = {};
 [[gnu::noinline]] void run_task(void* data, Body body) {
     note_task(true);
     const bool was_working = set_working(true);
-    host->begin_region("omp task", reinterpret_cast<void*>(body));
+    begin_region(wire::Category::openmp, "omp task", reinterpret_cast<void*>(body));
     body(data);
     host->end_region();
     set_working(was_working);
@@ -107,8 +107,9 @@ void acquiring(void* argument) {
     if (Nests) replace_nested_lock(0, lock);
     if (has_it) return call_copy<Copy, Name>(argument);
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    host->begin_region(Title.letters, call_before(__builtin_return_address(0)));
-    if (host->traces_locks) push_with_callers({lock, 0, wire::OperationKind::mutex}, Title.letters, frame);
+    begin_region(wire::Category::openmp, Title.letters, call_before(__builtin_return_address(0)));
+    if (host->traces_locks)
+        push_with_callers({lock, 0, wire::OperationKind::mutex, wire::Category::openmp}, Title.letters, frame);
     call_copy<Copy, Name>(argument);
     const wire::Pop pop = {0, 0, wire::OperationKind::mutex, false};
     if (host->traces_locks) host->emit(pop.type, frame, {bytes_of(pop)});

@@ -82,7 +82,7 @@ void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t* /*paralle
     if (kind != ompt_work_loop && kind != ompt_work_sections && static_cast<int>(kind) < first_schedule) return;
     end_shared_work();
     if (end != ompt_scope_begin) return;
-    host->begin_region(kind == ompt_work_sections ? "omp sections" : "omp loop", call_before(code));
+    begin_region(wire::Category::openmp, kind == ompt_work_sections ? "omp sections" : "omp loop", call_before(code));
     events.has_shared_work.pop();
     events.has_shared_work.push(true);
 }
@@ -120,7 +120,7 @@ void on_task_switch(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* 
     } else if (status == ompt_task_switch || status == ompt_task_yield) {
         note_task(true);
         events.tasks.push({prior, set_working(true)});
-        host->begin_region("omp task", next->ptr);
+        begin_region(wire::Category::openmp, "omp task", next->ptr);
     }
 }
 
@@ -139,9 +139,10 @@ void on_acquire(ompt_mutex_t kind, unsigned /*hint*/, unsigned /*implementation*
     const std::string_view name = kind == ompt_mutex_critical  ? "omp critical"
                                   : kind == ompt_mutex_ordered ? "omp ordered"
                                                                : "omp lock";
-    host->begin_region(name.data(), call_before(code));
+    begin_region(wire::Category::openmp, name.data(), call_before(code));
     events.acquiring_at = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    if (host->traces_locks) push_with_callers({lock, 0, wire::OperationKind::mutex}, name, events.acquiring_at);
+    if (host->traces_locks)
+        push_with_callers({lock, 0, wire::OperationKind::mutex, wire::Category::openmp}, name, events.acquiring_at);
 }
 
 void on_acquired(ompt_mutex_t /*kind*/, ompt_wait_id_t /*lock*/, const void* /*code*/) { end_acquiring(true); }
@@ -159,7 +160,8 @@ void on_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void* /*code*/) {
 void on_target(ompt_target_t kind, ompt_scope_endpoint_t end, int /*device*/, ompt_data_t* /*task*/,
                ompt_data_t* /*target_task*/, ompt_data_t* /*target*/, const void* code) {
     constexpr std::array names = {"omp target", "omp target enter data", "omp target exit data", "omp target update"};
-    if (end != ompt_scope_end) host->begin_region(names[(kind - 1U) % names.size()], call_before(code));
+    if (end != ompt_scope_end)
+        begin_region(wire::Category::openmp, names[(kind - 1U) % names.size()], call_before(code));
     if (end != ompt_scope_begin) host->end_region();
 }
 
@@ -170,8 +172,9 @@ void on_target_data(ompt_scope_endpoint_t end, ompt_data_t* /*target_task*/, omp
     const unsigned kind = operation & ~asynchronous;
     if (kind != ompt_target_data_transfer_to_device && kind != ompt_target_data_transfer_from_device) return;
     if (end != ompt_scope_end) {
-        host->begin_region(kind == ompt_target_data_transfer_to_device ? "omp copy to device" : "omp copy to host",
-                           call_before(code));
+        begin_region(wire::Category::openmp,
+                     kind == ompt_target_data_transfer_to_device ? "omp copy to device" : "omp copy to host",
+                     call_before(code));
         if (host->traces) host->note(static_cast<int>(wire::NoteKind::integer), "bytes", &bytes);
     }
     if (end != ompt_scope_begin) host->end_region();

@@ -50,7 +50,7 @@ Team* take_team() {
 }  // namespace
 
 Team* begin_team(const void* code) {
-    host->begin_region("omp parallel", code);
+    begin_region(wire::Category::openmp, "omp parallel", code);
     Team* team = take_team();
     team->code = code;
     team->threads = 0;
@@ -90,7 +90,8 @@ void join_team(Team* team, unsigned number) {
     ++team->threads;
     memberships.innermost() = {team, number, true, false, wire::read_ticks(), team->code};
     if (number != 0)
-        host->traces ? host->begin_region("omp parallel", team->code) : host->share_regions(team->regions, true);
+        host->traces ? begin_region(wire::Category::openmp, "omp parallel", team->code)
+                     : host->share_regions(team->regions, true);
 }
 
 bool leads_team() { return memberships.innermost().number == 0; }
@@ -126,7 +127,7 @@ void note_task(bool begins) {
 }
 
 bool begin_wait(const char* name, const void* code) {
-    if (host->traces) host->begin_region(name, code);
+    if (host->traces) begin_region(wire::Category::openmp, name, code);
     memberships.innermost().code = code;
     return set_working(false);
 }

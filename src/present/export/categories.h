@@ -1,34 +1,19 @@
-// What kind of thing a call is, by the names that rocprof-sys gives its categories.
+// The names that rocprof-sys gives its categories.
 #pragma once
 
 #include <array>
 
-#include "analysis/stream/symbols.h"
+#include "wire/trace/kinds.h"
 
 namespace fulcrum::present {
 
-enum class Category : uint8_t {
-    host,
-    user,
-    python,
-    pthread,
-    mpi,
-    ucx,
-    shmem,
-    numa,
-    openmp,
-    hip,
-    rccl,
-    cuda,
-    opencl,
-    kernel,
-    copy
-};
+// By wire::Category.
+constexpr auto category_names = std::to_array(
+    {"host", "user", "python", "pthread", "mpi", "ucx", "shmem", "numa", "rocm_ompt_api", "kokkos", "rocm_marker_api",
+     "rocm_hip_api", "rocm_rccl_api", "cuda_api", "opencl_api", "rocm_kernel_dispatch", "rocm_memory_copy"});
+static_assert(category_names.size() == static_cast<size_t>(wire::Category::count));
 
-constexpr auto category_names =
-    std::to_array({"host", "user", "python", "pthread", "mpi", "ucx", "shmem", "numa", "ompt", "rocm_hip_api",
-                   "rocm_rccl_api", "cuda_api", "opencl_api", "rocm_kernel_dispatch", "rocm_memory_copy"});
-
-Category category_of(const analysis::Symbols::Function& function, bool is_region);
+constexpr const char* category_of_samples = "timer_sampling";
+constexpr const char* category_of_metrics = "process_sampling";
 
 }  // namespace fulcrum::present

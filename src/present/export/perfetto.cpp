@@ -44,13 +44,13 @@ public:
 
     void enter(const analysis::Call& call) override {
         if (call.depth >= deepest) return;
-        intern_name(call.function, call.is_region);
-        write_bound(call.began, track_of(call), call.function, categories_[call.function]);
+        intern_name(call.function);
+        write_bound(call.began, track_of(call), call.function, call.category);
     }
 
     void leave(const analysis::Call& call) override {
         if (call.depth >= deepest) return;
-        if (categories_[call.function] == Category::mpi && mpi_)
+        if (call.category == wire::Category::mpi && mpi_)
             return write_end(call, mpi_->of(symbols.threads[call.thread], call.ended));
         write_end(call, call.annotations);
     }
@@ -68,7 +68,7 @@ public:
         const auto place = [&](uint32_t at) { return symbols.places[symbols.stacks[at].place]; };
         while (node != 0 && !is_users_source(symbols.files[place(node).file].path)) node = symbols.stacks[node].caller;
         const uint32_t function = place(node != 0 ? node : sample.stack).function;
-        intern_name(function, false);
+        intern_name(function);
         const Nanos began = saturating_sub(sample.time, sample.weight);
         const uint32_t uuid = free_track(sample.thread, "off the processor", began);
         write_bound(take_turn(uuid, began), uuid, function);
@@ -167,7 +167,7 @@ private:
     }
 
     // The beginning of a slice, or with no function its end.
-    void write_bound(Nanos time, uint32_t uuid, uint32_t function, std::optional<Category> category = {}) {
+    void write_bound(Nanos time, uint32_t uuid, uint32_t function, std::optional<wire::Category> category = {}) {
         ShortPacket fields(trace_packet);
         fields.add(packet::timestamp, origin_ + time);
         fields.add(packet::sequence_id, sequence);
@@ -216,16 +216,15 @@ private:
             fields.add_string(annotation::string_value, as_utf8(*value));
     }
 
-    void intern_name(uint32_t function, bool is_region) {
-        if (function >= categories_.size()) categories_.resize(symbols.functions.size());
-        if (!categories_[function]) {
-            categories_[function] = category_of(symbols.functions[function], is_region);
-            write_packet([&](pbf_writer& packet) {
-                packet.add_uint32(packet::sequence_flags, packet::needs_state);
-                pbf_writer data(packet, packet::interned_data);
-                intern_text(data, interned::event_names, function, symbols.functions[function].name);
-            });
-        }
+    void intern_name(uint32_t function) {
+        if (function >= is_interned_.size()) is_interned_.resize(symbols.functions.size());
+        if (is_interned_[function]) return;
+        is_interned_[function] = true;
+        write_packet([&](pbf_writer& packet) {
+            packet.add_uint32(packet::sequence_flags, packet::needs_state);
+            pbf_writer data(packet, packet::interned_data);
+            intern_text(data, interned::event_names, function, symbols.functions[function].name);
+        });
     }
 
     template <class Fill>
@@ -290,7 +289,7 @@ private:
     uint64_t first_id_;  // Of tracks and of flows.
     SampleWriter samples_;
     std::optional<analysis::MpiArguments> mpi_;
-    std::vector<std::optional<Category>> categories_;  // By function, once its name has been written.
+    std::vector<bool> is_interned_;  // By function.
     uint64_t flows_ = 0;
     std::map<uint32_t, uint64_t> heaps_;   // Bytes, by the track of the process.
     std::vector<Nanos> busy_until_ = {0};  // By track.

@@ -8,6 +8,7 @@
 #include "present/export/categories.h"
 #include "present/export/database.h"
 #include "present/export/export.h"
+#include "present/export/open_calls.h"
 #include "present/export/rocpd_schema.h"
 #include "present/report/format.h"
 
@@ -56,8 +57,8 @@ public:
         });
         first_thread_ = static_cast<uint32_t>(symbols_.threads.size());
         mpi_.emplace(recording);
-        return {Event::samples,      Event::call_entries, Event::calls,   Event::region_entries, Event::regions,
-                Event::device_calls, Event::device_work,  Event::threads, Event::notes,          Event::metric_points};
+        return {Event::samples,      Event::call_entries, Event::calls, Event::region_entries, Event::regions,
+                Event::device_calls, Event::threads,      Event::notes, Event::metric_points};
     }
 
     // Metrics belong to no thread, and rocpd gives them to the first.
@@ -67,32 +68,24 @@ public:
                                             [](const auto& one) { return one.is_selected && one.pid == one.tid; });
             if (first == symbols_.threads.end()) return;
             for (const auto& [time, value] : points)
-                write_reading(static_cast<uint32_t>(first - symbols_.threads.begin()), "process_sampling", name, time,
+                write_reading(static_cast<uint32_t>(first - symbols_.threads.begin()), category_of_metrics, name, time,
                               value);
         }
     }
 
-    void enter(const analysis::Call& call) override {
-        if (call.track() >= open_.size()) open_.resize(call.track() + 1);
-        open_[call.track()].push_back(++events_);
-    }
+    void enter(const analysis::Call& call) override { open_.enter(call, ++events_); }
 
     void leave(const analysis::Call& call) override {
-        std::vector<uint64_t>& open = open_[call.track()];
-        const uint64_t event = open.back();
-        open.pop_back();
-        if (const auto work = std::exchange(work_, {})) return write_work(*work, call.thread, event);
+        const auto [event, parent] = open_.leave(call);
+        write_event(event, category_id(call.category), parent);
+        if (call.work != nullptr) return write_work(*call.work, call.thread, event);
 
-        const Subject& subject = subject_of(call);
-        write_event(event, subject.category_id, open.empty() ? 0 : open.back());
         database_.insert("rocpd_region (nid, pid, tid, start, end, name_id, event_id)", node_, pid_of(call.thread),
-                         task(call.thread), job_.origin + call.began, job_.origin + call.ended, subject.name_id, event);
-        if (subject.category != Category::mpi || !mpi_) return write_arguments(event, call.annotations);
+                         task(call.thread), job_.origin + call.began, job_.origin + call.ended, name_id(call.function),
+                         event);
+        if (call.category != wire::Category::mpi || !mpi_) return write_arguments(event, call.annotations);
         write_arguments(event, mpi_->of(symbols_.threads[call.thread], call.ended));
     }
-
-    // The call that comes next says which queue it was in.
-    void device_work(const analysis::DeviceWork& work) override { work_ = work; }
 
     // Its name is its innermost function, and its event has the whole stack.
     void sample(const analysis::Sample& sample) override {
@@ -101,7 +94,7 @@ public:
             Json names = Json::array();
             for (uint32_t stack = sample.stack; stack != 0; stack = symbols_.stacks[stack].caller)
                 names.push_back(symbols_.functions[symbols_.function_of(stack)].name);
-            write_event(event = ++events_, text("timer_sampling"), 0,
+            write_event(event = ++events_, text(category_of_samples), 0,
                         dump({{"running", sample.is_running()}, {"stack", names}}));
         }
         database_.insert("rocpd_sample (track_id, timestamp, event_id, extdata)",
@@ -127,11 +120,6 @@ public:
     }
 
 private:
-    struct Subject {
-        Category category = Category::host;
-        uint64_t category_id = 0;
-        uint64_t name_id = 0;
-    };
     struct Task {
         uint64_t node = 0;
         std::optional<Nanos> began = {};
@@ -146,13 +134,16 @@ private:
         return texts_(valid, [&](uint64_t id) { database_.insert("rocpd_string (id, string)", id, valid); });
     }
 
-    const Subject& subject_of(const analysis::Call& call) {
-        if (call.function >= subjects_.size()) subjects_.resize(symbols_.functions.size());
-        Subject& subject = subjects_[call.function];
-        if (subject.name_id != 0) return subject;
-        const Category category = category_of(symbols_.functions[call.function], call.is_region);
-        return subject = {category, text(category_names[static_cast<size_t>(category)]),
-                          text(symbols_.functions[call.function].name)};
+    uint64_t name_id(uint32_t function) {
+        if (function >= name_ids_.size()) name_ids_.resize(symbols_.functions.size());
+        uint64_t& id = name_ids_[function];
+        return id != 0 ? id : id = text(symbols_.functions[function].name);
+    }
+
+    uint64_t category_id(wire::Category category) {
+        const auto index = static_cast<size_t>(category);
+        uint64_t& id = category_ids_[index];
+        return id != 0 ? id : id = text(category_names[index]);
     }
 
     uint64_t track(uint32_t thread, const std::string& name) {
@@ -163,11 +154,8 @@ private:
     }
 
     // With no `device`, the host's processors.
-    uint64_t agent(uint32_t pid, const std::string& device = "") {
+    uint64_t agent(uint32_t pid, const std::string& device = "", uint64_t index = 0) {
         return agents_({pid, device}, [&](uint64_t id) {
-            // A device goes by a name such as "HIP device 2, ...".
-            const size_t digits = device.find_first_of("0123456789");
-            const uint64_t index = digits != std::string::npos ? std::strtoull(&device[digits], nullptr, 10) : 0;
             const std::string name = device.empty() ? "host" : device;
             const uint64_t among_all = device.empty() ? 0 : index + 1;
             database_.insert(
@@ -208,7 +196,7 @@ private:
     void write_work(const analysis::DeviceWork& work, uint32_t row, uint64_t event) {
         using wire::DeviceKind;
         const uint32_t pid = pid_of(row);
-        const uint64_t device = agent(pid, std::string(work.device));
+        const uint64_t device = agent(pid, std::string(work.device), work.device_number);
         const uint64_t queue = queues_({pid, symbols_.threads[row].name}, [&](uint64_t id) {
             for (const char* table :
                  {"rocpd_info_queue (id, nid, pid, name)", "rocpd_info_stream (id, nid, pid, name)"})
@@ -217,9 +205,7 @@ private:
         const uint64_t launcher = task(work.launcher.value_or(row));
         const Nanos began = job_.origin + work.began;
         const std::string name(work.name);
-        const Category category = work.kind == DeviceKind::kernel ? Category::kernel : Category::copy;
-        write_event(event, text(category_names[static_cast<size_t>(category)]), 0);
-        if (category == Category::copy) {
+        if (work.kind != DeviceKind::kernel) {
             return database_.insert(
                 "rocpd_memory_copy (nid, pid, tid, start, end, name_id, dst_agent_id, src_agent_id, size, queue_id, "
                 "stream_id, region_name_id, event_id)",
@@ -276,9 +262,9 @@ private:
 
     uint64_t events_ = 0;
     uint64_t dispatches_ = 0;
-    std::optional<analysis::DeviceWork> work_;
-    std::vector<std::vector<uint64_t>> open_;  // Events, by track.
-    std::vector<Subject> subjects_;            // By function.
+    OpenCalls open_;
+    std::vector<uint64_t> name_ids_;  // By function.
+    std::array<uint64_t, category_names.size()> category_ids_ = {};
     std::map<uint32_t, Task> tasks_;
     std::map<uint32_t, uint32_t> parents_;
     std::map<std::pair<uint32_t, bool>, uint64_t> events_of_stacks_;

@@ -1,6 +1,7 @@
 #include "analysis/stream/stream.h"
 #include "present/export/database.h"
 #include "present/export/export.h"
+#include "present/export/open_calls.h"
 #include "present/report/format.h"
 #include "present/sections/causal.h"
 
@@ -68,18 +69,14 @@ public:
     }
     void forget_stacks() override { earlier_stacks_ += std::exchange(is_written_, {}).size(); }
 
-    void enter(const analysis::Call& call) override {
-        if (call.track() >= open_.size()) open_.resize(call.track() + 1);
-        open_[call.track()].push_back(++calls_);
-    }
+    void enter(const analysis::Call& call) override { open_.enter(call, ++calls_); }
     void leave(const analysis::Call& call) override {
-        std::vector<uint64_t>& open = open_[call.track()];
-        const uint64_t id = open.back();
-        open.pop_back();
-        database_.insert("calls", id, open.empty() ? std::nullopt : std::optional(open.back()), call.thread,
+        const OpenCalls::Ids ids = open_.leave(call);
+        database_.insert("calls", ids.own, ids.caller != 0 ? std::optional(ids.caller) : std::nullopt, call.thread,
                          call.function, call.began, call.ended, call.total(), call.self(), call.is_region, call.is_new);
         for (const analysis::Annotation& one : call.annotations)
-            std::visit([&](const auto& value) { database_.insert("annotations", id, one.name, value); }, one.value);
+            std::visit([&](const auto& value) { database_.insert("annotations", ids.own, one.name, value); },
+                       one.value);
     }
 
     void span(const Span& one) override {
@@ -167,7 +164,7 @@ private:
     std::set<uint32_t> wakers_;
     size_t earlier_stacks_ = 0;
     uint64_t calls_ = 0;
-    std::vector<std::vector<uint64_t>> open_;
+    OpenCalls open_;
 };
 
 }  // namespace

@@ -74,7 +74,7 @@ struct PythonStep {
     uint32_t instruction : 24;  // Of an await.
 };
 
-enum class Backend : uint8_t { opencl, cuda, hip };
+enum class Backend : uint8_t { opencl, cuda, hip, nccl };
 
 // The name follows.
 struct DeviceNamed {

@@ -128,6 +128,7 @@ struct Push {
     uint64_t object;  // For a region, code that it is named after, if any.
     uint16_t name_size;
     OperationKind kind;
+    Category category = Category::host;  // Only a plugin has more to say than `kind` does.
 };
 
 // For a region, its name follows.

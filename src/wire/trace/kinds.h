@@ -42,6 +42,28 @@ constexpr bool is_of_device(OperationKind kind) {
     return kind == OperationKind::device_call || kind == OperationKind::device_wait;
 }
 
+// What a call or a region is a part of. A region that nothing else claims is the user's.
+enum class Category : uint8_t {
+    host,
+    user,
+    python,
+    pthread,
+    mpi,
+    ucx,
+    shmem,
+    numa,
+    openmp,
+    kokkos,
+    roctx,
+    hip,
+    nccl,
+    cuda,
+    opencl,
+    kernel,
+    copy,
+    count
+};
+
 enum class DeviceKind : uint8_t { kernel, to_device, to_host, on_device, some_copy, fill, other };
 
 // How a kernel was launched, and what it needs of a multiprocessor. All is 0 where the back end does not tell.

@@ -13,7 +13,7 @@ uint64_t nccl_size_of(uint64_t type) {
 template <Text Name, size_t Count>
 int nccl_call(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
     const std::array arguments = {a, b, c, d};
-    begin_call(Name.letters, Effect::none, {});
+    begin_call(Name.letters, Effect::none, wire::Backend::nccl);
     const int result = call_library<Name, int>(a, b, c, d, e, f, g, h);
     end_call(Count != 0 ? arguments[Count] * nccl_size_of(arguments[Count + 1]) : 0, result != 0);
     return result;

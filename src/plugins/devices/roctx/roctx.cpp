@@ -12,7 +12,7 @@ void roctx_mark(const char* name) {
 }
 
 int roctx_push(const char* name) {
-    host->begin_region(name, nullptr);
+    begin_region(wire::Category::roctx, name, nullptr);
     return call_library<"roctxRangePushA", int>(name);
 }
 
@@ -23,7 +23,7 @@ int roctx_pop() {
 
 uint64_t roctx_start(const char* name) {
     const auto number = call_library<"roctxRangeStartA", uint64_t>(name);
-    start_range(number, name != nullptr ? name : "");
+    start_range(number, name != nullptr ? name : "", wire::Category::roctx);
     return number;
 }
 
