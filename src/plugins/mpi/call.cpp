@@ -2,53 +2,16 @@
 
 #include <pthread.h>
 
-#include <chrono>
-
 #include "plugins/mpi/handle_hash.h"
 #include "plugins/mpi/stamps.h"
 
 namespace fulcrum::plugins::mpi {
-
-struct EmptyPolls {
-    Function* function;
-    uint64_t count = 0;
-    Nanos time = 0;
-};
-
-struct ThreadCalls {
-    // An address and not a flag, since an error handler may jump out of the call.
-    uint64_t outer_frame = 0;
-    std::vector<MPI_Request> requests;
-    std::vector<Status> statuses;
-    std::vector<EmptyPolls> polls;  // Since the last call.
-    uint64_t polls_made = 0;
-    wire::Moment first_poll;  // Of those that follow each other closely.
-    int64_t last_poll = INT64_MIN / 2;
-    std::array<std::pair<const void*, bool>, 64> is_binding = {};
-};
 
 namespace {
 
 using wire::MpiKind;
 
 constexpr int64_t longest_gap_in_busy_wait = 10 * microsecond;
-// Reading the clock twice costs about as much as a poll, so only one in this many is timed.
-constexpr uint64_t polls_for_each_timed = 7;
-
-Nanos now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-constinit thread_local ThreadCalls* own_calls = nullptr;
-
-ThreadCalls& calls_of_thread() {
-    if (own_calls != nullptr) return *own_calls;
-    static const pthread_key_t key = [] {
-        pthread_key_t made = 0;
-        pthread_key_create(&made, [](void*) { delete std::exchange(own_calls, nullptr); });
-        return made;
-    }();
-    pthread_setspecific(key, own_calls = new ThreadCalls);
-    return *own_calls;
-}
 
 uint16_t number_of(Function& function) {
     static std::atomic<uint16_t> last = 0;
@@ -104,12 +67,14 @@ uint64_t bytes_in(const MPI_Status& status) {
     return std::max<MPI_Count>(bytes, 0);
 }
 
-ThreadCalls* Call::enter(const void* frame, bool initialises) {
-    if (!is_initialised && !initialises) return nullptr;
-    ThreadCalls& thread = calls_of_thread();
-    if (reinterpret_cast<uint64_t>(frame) < thread.outer_frame) return nullptr;
-    thread.outer_frame = reinterpret_cast<uint64_t>(frame);
-    return &thread;
+[[gnu::noinline]] ThreadCalls* Call::add_thread() {
+    static const pthread_key_t key = [] {
+        pthread_key_t made = 0;
+        pthread_key_create(&made, [](void*) { delete std::exchange(own_calls_, nullptr); });
+        return made;
+    }();
+    pthread_setspecific(key, own_calls_ = new ThreadCalls);
+    return own_calls_;
 }
 
 void Call::trace_beginning() {
@@ -118,15 +83,12 @@ void Call::trace_beginning() {
     const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number};
     walks ? host->emit_with_callers(event.type, frame_, bytes_of(event))
           : void(host->emit(event.type, frame_, {bytes_of(event)}));
-    for (const auto& [function, count, time] : thread_.polls) {
+    for (const auto& [function, count, ticks] : thread_.polls) {
         add({count, MpiKind::polls, 0, 0, number_of(*function)});
-        if (function == &function_ && time != 0) add({time, MpiKind::polling, 0, 0, 0});
+        if (function == &function_ && ticks != 0) add({ticks, MpiKind::polling, 0, 0, 0});
     }
     thread_.polls.clear();
-}
-
-void Call::begin_poll() {
-    if (host->traces && ++thread_.polls_made % polls_for_each_timed == 0) poll_began_ = now();
+    thread_.poll_timing.end_wait();
 }
 
 void Call::begin() {
@@ -139,12 +101,9 @@ void Call::begin() {
         entered_ = thread_.first_poll;
 }
 
-void Call::count_poll() {
+void Call::note_poll(uint64_t ticks) {
     if (host->traces) {
-        const auto known = std::ranges::find(thread_.polls, &function_, &EmptyPolls::function);
-        EmptyPolls& polls = known != thread_.polls.end() ? *known : thread_.polls.emplace_back(EmptyPolls{&function_});
-        ++polls.count;
-        if (poll_began_ != 0) polls.time += polls_for_each_timed * (now() - poll_began_);
+        thread_.polls.push_back({&function_, 1, ticks});
     } else if (hosts_are_linked()) {
         const wire::Moment moment = host->moment();
         if (moment.real - std::exchange(thread_.last_poll, moment.real) >= longest_gap_in_busy_wait)
@@ -153,9 +112,7 @@ void Call::count_poll() {
 }
 
 void Call::end() {
-    if (!has_begun_) {
-        count_poll();
-    } else if (host->traces) {
+    if (host->traces) {
         emit_effects(wire::TraceEvent::mpi_ended);
     } else if (cause_.real != INT64_MIN) {
         host->end_waiting_for(caller_, entered_, cause_);
@@ -241,10 +198,7 @@ void Call::completed(MPI_Request request, const MPI_Status& status) {
                         : transferred(MpiKind::receive, communicator, pending->peer, pending->tag, pending->bytes);
 }
 
-std::span<const MPI_Request> Call::copy_of_many(const MPI_Request* requests, int count) {
-    thread_.requests.assign(requests, requests + (requests != nullptr ? std::max(count, 0) : 0));
-    return thread_.requests;
-}
+[[gnu::noinline]] void Call::make_room_for_requests(int count) { thread_.requests.resize(count); }
 
 MPI_Status* Call::room_for_many(int count) {
     thread_.statuses.resize(std::max<size_t>(thread_.statuses.size(), std::max(count, 1)));

@@ -12,8 +12,54 @@ struct Function {
     std::atomic<uint16_t> number = 0;  // From 1, once the collector knows of it.
 };
 
-struct ThreadCalls;
+struct EmptyPolls {
+    Function* function;
+    uint64_t count = 0;
+    uint64_t ticks = 0;
+};
 
+// Reading the clock twice costs about as much as a poll, so one poll is timed for several, and for more in a long wait.
+// Their number is odd, to keep out of step with a loop that polls two things.
+class PollTiming {
+public:
+    // How many polls the next one stands for, or 0 if it is not to be timed.
+    uint32_t next_weight() {
+        if (--countdown_ != 0) return 0;
+        const uint32_t weight = stride_;
+        polls_ += weight;
+        countdown_ = stride_ = std::clamp<uint64_t>(polls_ / least_timed | 1, shortest_stride, longest_stride);
+        return weight;
+    }
+
+    void end_wait() {
+        polls_ = 0;
+        if (std::exchange(stride_, shortest_stride) != shortest_stride) countdown_ = countdown_ % shortest_stride + 1;
+    }
+
+private:
+    static constexpr uint32_t shortest_stride = 7;
+    static constexpr uint32_t longest_stride = 61;
+    // So the polls after the last timed one are at most 3% of a long wait.
+    static constexpr uint32_t least_timed = 32;
+
+    uint64_t polls_ = 0;
+    uint32_t stride_ = shortest_stride;
+    uint32_t countdown_ = shortest_stride;
+};
+
+struct ThreadCalls {
+    // An address and not a flag, since an error handler may jump out of the call.
+    uint64_t outer_frame = 0;
+    std::vector<MPI_Request> requests;
+    std::vector<Status> statuses;
+    std::vector<EmptyPolls> polls;  // Since the last call.
+    PollTiming poll_timing;
+    wire::Moment first_poll;  // Of those that follow each other closely.
+    int64_t last_poll = INT64_MIN / 2;
+    std::array<std::pair<const void*, bool>, 64> is_binding = {};
+};
+
+// A program may poll millions of times a second, so all that a poll does when it finds nothing is inline.
 class Call {
 public:
     static inline bool is_initialised = false;
@@ -25,7 +71,13 @@ public:
     static void take_place();
 
     // Null for a call that is not followed, such as one that the library makes to itself.
-    static ThreadCalls* enter(const void* frame, bool initialises);
+    [[gnu::always_inline]] static ThreadCalls* enter(const void* frame, bool initialises) {
+        if (!is_initialised && !initialises) return nullptr;
+        ThreadCalls* thread = own_calls_ != nullptr ? own_calls_ : add_thread();
+        if (reinterpret_cast<uint64_t>(frame) < thread->outer_frame) return nullptr;
+        thread->outer_frame = reinterpret_cast<uint64_t>(frame);
+        return thread;
+    }
 
     Call(ThreadCalls& thread, Function& function, const void* caller, const void* frame)
         : function_(function), caller_(caller), frame_(reinterpret_cast<uint64_t>(frame)), thread_(thread) {}
@@ -34,8 +86,23 @@ public:
 
     void begin();
     // `begin` follows only if it finds something.
-    void begin_poll();
+    [[gnu::always_inline]] void begin_poll() {
+        if (host->traces) poll_weight_ = thread_.poll_timing.next_weight();
+        if (poll_weight_ != 0) poll_began_ = wire::read_ticks();
+    }
     void end();
+    [[gnu::always_inline]] void end_poll() {
+        const uint64_t ticks = poll_weight_ != 0 ? poll_weight_ * saturating_sub(wire::read_ticks(), poll_began_) : 0;
+        if (has_begun_) return end();
+        thread_.outer_frame = 0;
+        for (EmptyPolls& polls : thread_.polls) {
+            if (polls.function != &function_) continue;
+            ++polls.count;
+            polls.ticks += ticks;
+            return;
+        }
+        note_poll(ticks);
+    }
 
     // Before the message leaves.
     void will_send(const Communicator* communicator, int peer, int tag) const;
@@ -52,26 +119,33 @@ public:
 
     // Both last until the call ends.
     std::span<const MPI_Request> copy_of(const MPI_Request* requests, int count) {
-        return count == 1 && requests != nullptr ? std::span(&(one_request_ = *requests), 1)
-                                                 : copy_of_many(requests, count);
+        if (requests == nullptr || count <= 0) return {};
+        if (count == 1) return {&(one_request_ = *requests), 1};
+        if (thread_.requests.size() < static_cast<size_t>(count)) make_room_for_requests(count);
+        return {thread_.requests.data(), std::copy_n(requests, count, thread_.requests.data())};
     }
     MPI_Status* room_for_statuses(int count) { return count <= 1 ? &one_status_ : room_for_many(count); }
 
 private:
-    std::span<const MPI_Request> copy_of_many(const MPI_Request* requests, int count);
+    static ThreadCalls* add_thread();
+    void make_room_for_requests(int count);
     MPI_Status* room_for_many(int count);
     void add(const wire::MpiEffect& effect);
     void emit_effects(wire::TraceEvent type);
     void trace_beginning();
-    void count_poll();
+    // The first of its function since the last call, or any that is not traced.
+    void note_poll(uint64_t ticks);
     void depends_on(wire::Moment cause);
+
+    static inline constinit thread_local ThreadCalls* own_calls_ = nullptr;
 
     Function& function_;
     const void* caller_;
     uint64_t frame_;
     ThreadCalls& thread_;
     bool has_begun_ = false;
-    Nanos poll_began_ = 0;  // If this poll is timed.
+    uint32_t poll_weight_ = 0;
+    uint64_t poll_began_ = 0;
     wire::Moment entered_;
     wire::Moment cause_;
     MPI_Request one_request_;

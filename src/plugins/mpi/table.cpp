@@ -27,7 +27,7 @@ struct Wrapper<Name, int(Parameters...), Roles...> {
         (roles.before(call, arguments), ...);
         const int result = std::apply(next, arguments);
         if (result == MPI_SUCCESS) (roles.after(call, arguments), ...);
-        call.end();
+        (Roles::polls || ...) ? call.end_poll() : call.end();
         return result;
     }
 

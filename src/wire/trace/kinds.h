@@ -98,7 +98,7 @@ enum class MpiKind : uint8_t {
     to_root,
     send_begun,  // The send before it goes on after this call.
     send_ended,  // Such a send is complete. From the plugin, the amount of both stands for its request.
-    polling,  // The nanoseconds that this function's empty polls took. It moves the call's beginning, and is not kept.
+    polling,     // How long this function's empty polls took. It moves the call's beginning, and is not kept.
 };
 
 constexpr bool is_collective(MpiKind kind) { return kind >= MpiKind::synchronising && kind <= MpiKind::to_root; }
