@@ -3,11 +3,23 @@
 #include <fmt/format.h>
 
 #include "base/short_name.h"
+#include "binary/patch/module_plan.h"
+#include "binary/symbol_table.h"
 
 namespace fulcrum::collect {
 namespace {
 
 constexpr const char* untraced = "modules that were not traced";
+
+bool defines_hook(const binary::ElfFile& file) {
+    bool found = false;
+    for (const char* table : {".symtab", ".dynsym"}) {
+        binary::for_each_symbol(file, table, [&](const GElf_Sym& symbol, const char* name) {
+            found = found || (symbol.st_shndx != SHN_UNDEF && binary::is_hook(name));
+        });
+    }
+    return found;
+}
 
 }  // namespace
 
@@ -25,6 +37,8 @@ void Plans::make(SharedPlan& shared, const Module& module, bool is_program) {
         if (selected) recorder_.warn(untraced, fmt::format("{} is not traced, because {}.", module.path, why), true);
         return;
     }
+    // The program waits meanwhile, and most of its libraries need nothing.
+    if (!selected && !defines_hook(*file)) return;
     if (selected && with_kernels_.empty() &&
         (file->section(".nv_fatbin") != nullptr || file->section(".hip_fatbin") != nullptr))
         with_kernels_ = file_name(module.path);
