@@ -32,8 +32,8 @@ int run(const SaveOptions& options) { return print(collect::ask_to_save(options.
 int run(const Finished& finished) { return finished.status; }
 
 compat::Host host_of_stand_ins() {
-    const auto record = [](const collect::Options& options, const compat::Recorded& recorded) {
-        return run(options, recorded);
+    const auto record = [](const collect::Options& options, const compat::Recorded& recorded, bool summarises) {
+        return run(options, recorded, summarises);
     };
     const auto report = [](const Words& paths) {
         ReportOptions options = settings_for_report();

@@ -16,7 +16,8 @@ namespace fulcrum::cli {
 namespace {
 
 // Of a job, only the collector of rank 0 has more to say than what went wrong.
-void summarise(const std::string& wanted, const collect::Outcome& outcome, const collect::HostRanks* ranks) {
+void summarise(const std::string& wanted, const collect::Outcome& outcome, const collect::HostRanks* ranks,
+               bool is_wanted) {
     const std::string& path = outcome.path;
     if (path != wanted) say("another run is writing " + wanted + ", so this one is in " + path);
     if (outcome.write_error != 0) {
@@ -25,7 +26,7 @@ void summarise(const std::string& wanted, const collect::Outcome& outcome, const
                         "room, or choose another place with -o.",
                         path, error_text(outcome.write_error)));
     }
-    if (ranks != nullptr && !ranks->has_first_rank()) return;
+    if (!is_wanted || (ranks != nullptr && !ranks->has_first_rank())) return;
     if (!outcome.earlier_kept_as.empty()) say("the earlier " + path + " is now " + outcome.earlier_kept_as);
     try {
         if (Destination(path).is_stream) return;
@@ -47,7 +48,7 @@ std::string output_of_rank(const std::string& common, uint32_t rank) {
 
 }  // namespace
 
-int run(const collect::Options& given, const compat::Recorded& recorded) {
+int run(const collect::Options& given, const compat::Recorded& recorded, bool summarises) {
     collect::Options options = given;
     std::optional<collect::HostRanks> host;
     collect::HostRanks* ranks = nullptr;
@@ -72,7 +73,7 @@ int run(const collect::Options& given, const compat::Recorded& recorded) {
         say(error.what());
         return failed_before_program;
     }
-    summarise(options.output, outcome, ranks);
+    summarise(options.output, outcome, ranks, summarises);
     if (recorded) recorded({outcome.path, ranks != nullptr});
     return outcome.exit_status;
 }

@@ -6,7 +6,7 @@
 
 namespace fulcrum::cli {
 
-int run(const collect::Options& given, const compat::Recorded& recorded = {});
+int run(const collect::Options& given, const compat::Recorded& recorded = {}, bool summarises = true);
 int run(const ListOptions& options);
 
 }  // namespace fulcrum::cli

@@ -20,7 +20,7 @@ using Recorded = std::function<void(const Recording&)>;
 struct Host {
     // What fulcrum's own settings ask of a mode.
     std::function<collect::Options(const std::string& mode)> settings_for;
-    std::function<int(const collect::Options&, const Recorded&)> record;
+    std::function<int(const collect::Options&, const Recorded&, bool summarises)> record;
     std::function<int(const Words& paths)> report;
     std::function<int(const Words& paths, bool may_open)> view;
     std::function<void(const std::string&)> say;

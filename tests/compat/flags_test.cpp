@@ -4,8 +4,6 @@
 namespace fulcrum::testing {
 namespace {
 
-Words plain_names() { return {"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "ROCPROFSYS_OUTPUT_PATH=out"}; }
-
 Words files_in(const Job& job) {
     Words names;
     for (const auto& entry : std::filesystem::directory_iterator(job.folder / "out")) {
@@ -69,6 +67,8 @@ TEST(Presets, FilesAreWrittenAndRead) {
     const std::string said = job.run({"rocprof-sys-run", "--preset=mine.json", "--", "true"}).err;
     EXPECT_TRUE(mentions(said, "--frequency 77 "));
     EXPECT_FALSE(mentions(said, "ignored"));
+    EXPECT_TRUE(
+        mentions(said_by({"--preset=mine"}, {"ROCPROFSYS_PRESET_DIR=" + job.folder.string()}), "--frequency 77 "));
     write_file(
         job.folder / "typed.json",
         "\xef\xbb\xbf"
@@ -84,6 +84,15 @@ TEST(Settings, AStrictConfigRefusesAKeyThatIsNoSetting) {
     EXPECT_TRUE(
         mentions(said_by({"-c", scratch() / "odd.cfg"}, {"ROCPROFSYS_STRICT_CONFIG=on"}), "odd.cfg:2) is no setting"));
     EXPECT_EQ(count_of(said_by({"-c", scratch() / "odd.cfg"}), "ignored"), 2);
+}
+
+TEST(Settings, PythonsConfigFileAddsToThatOfTheEnvironment) {
+    write_file(scratch() / "earlier.cfg", "ROCPROFSYS_USE_SAMPLING = on\nROCPROFSYS_SAMPLING_FREQ = 40\n");
+    write_file(scratch() / "later.cfg", "ROCPROFSYS_SAMPLING_FREQ = 60\n");
+    write_file(scratch() / "idle.py", "");
+    const Result result = Job().run({"ROCPROFSYS_CONFIG_FILE=" + (scratch() / "earlier.cfg").string(),
+                                     "rocprof-sys-python", "-c", scratch() / "later.cfg", "--", scratch() / "idle.py"});
+    EXPECT_TRUE(mentions(result.err, "--sample --frequency 60 "));
 }
 
 TEST(Settings, SamplingDelayPutsOffOnlyTheSamples) {
@@ -110,7 +119,8 @@ int main(void) { puts("up"); fflush(stdout); for (int i = 0; i < 60000; ++i) tur
     const Result result = job.run(Words{"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "sh", "-c", R"(mkfifo up
 "$0" >up & read line <up
 (for i in $(seq 600); do [ -e first/profile.fulcrum ] || sleep 0.05; done; sleep 1; echo) | rocprof-sys-attach -p $! -o first -F rocpd
-ROCPROFSYS_OUTPUT_PATH=second ROCPROFSYS_TRACE_DURATION=0.5 rocprof-sys-instrument -p $! -R turn
+ROCPROFSYS_OUTPUT_PATH=second ROCPROFSYS_USE_PID=on ROCPROFSYS_TRACE_DURATION=0.5 rocprof-sys-instrument -p $! -R turn
+mv second/rocpd-$!.db second/rocpd.db
 kill $! && echo alive)",
                                         program});
     EXPECT_EQ(result.out, "alive\n") << result.err;

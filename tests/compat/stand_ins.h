@@ -21,6 +21,10 @@ inline Path annotated(const std::string& tool = "rocprof-sys", const Words& comp
                  {"-L" + (compat_prefix() / "lib").string(), "-l" + tool + "-user"});
 }
 
+inline Words plain_names() {
+    return {"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "ROCPROFSYS_OUTPUT_PATH=out"};
+}
+
 struct Job {
     Path folder = fresh_path("job");
 

@@ -34,6 +34,7 @@ constexpr auto instrument_flags = std::to_array<Flag>({
     {"-r --min-address-range"},
     {"--exe-only"},
     {"--label"},
+    {"--selected-regions", "SELECTED_REGIONS"},
     {"--simulate"},
     {"--dump-info"},
     {"--print-available"},
@@ -150,7 +151,8 @@ void write_output(Invocation& call, const fs::path& program, const fs::path& out
     Launcher launcher = {program};
     for (const GivenFlag& given : call.flags) {
         const std::string name = given.flag != nullptr ? split(given.flag->spellings, " ").back() : "";
-        if (name.empty() || name == "--output" || name.starts_with("--print") || name == "--instrument-loops" ||
+        const bool is_unknown = name.empty() && find_known(setting_name(given.typed)) == nullptr;
+        if (is_unknown || name == "--output" || name.starts_with("--print") || name == "--instrument-loops" ||
             name == "--error" || name == "--verbose" || name == "--dump-info")
             continue;
         launcher.flags.push_back(given.typed);

@@ -7,6 +7,7 @@
 #include "collect/launch/runtime_library.h"
 #include "compat/commands/launcher.h"
 #include "compat/settings/catalogue.h"
+#include "compat/settings/rank_filter.h"
 #include "present/report/format.h"
 
 namespace fulcrum::compat {
@@ -47,6 +48,20 @@ void Invocation::read_variables() {
     for (const Product& other : products) read_variables(other.prefix);
 }
 
+void Invocation::read_config_files() {
+    offer_config_files(product, settings);
+    choose_speakers();
+}
+
+void Invocation::choose_speakers() {
+    const auto own = settings.has("RANK_FILTER_LOGS") ? filtered_rank(settings, rank) : std::nullopt;
+    if (!own) return;
+    RankFilter filter(settings, "RANK_FILTER_LOGS");
+    const std::optional<std::string> warning = filter.fit_to(own->ranks);
+    if (filter.narrows()) speaks_ = filter.has(own->rank);
+    if (warning) warn(*warning);
+}
+
 void Invocation::require_command() const {
     if (command.empty())
         throw Failure("no program to run: end the command with {} PROGRAM [ARG...]",
@@ -82,6 +97,12 @@ std::string Invocation::launch_time() {
 
 Placeholders Invocation::placeholders() { return {command, tag, rank, launch_time()}; }
 
+std::string Invocation::own_id() const {
+    const Words attached = settings.peek("--pid");
+    if (!attached.empty() && number_in(attached[0])) return attached[0];
+    return std::to_string(rank ? rank->record.rank : getpid());
+}
+
 FileNames Invocation::file_names() {
     std::string folder = settings.text("OUTPUT_PATH");
     if (folder.empty()) folder = fmt::format("{}-%tag%-output", product.key);
@@ -100,7 +121,7 @@ std::string Invocation::recording_path(FileNames names, const std::string& name)
 }
 
 void Invocation::say(const std::string& text) const {
-    if (!rank || rank->record.rank == 0) host.say(text);
+    if (speaks_.value_or(!rank || rank->record.rank == 0)) host.say(text);
 }
 
 int Invocation::verbosity() {
@@ -125,7 +146,7 @@ int Invocation::record(Translation translation) const {
     explain(words);
 
     bool has_failed = false;
-    const int status = host.record(options, [&](const Recording& recording) {
+    const auto write_files = [&](const Recording& recording) {
         try {
             translation.finish(
                 {.paths = {recording.path}, .call_tree = false, .findings = false, .is_one_of_job = recording.is_rank});
@@ -133,7 +154,8 @@ int Invocation::record(Translation translation) const {
             host.say(fmt::format("{} The recording {} is whole.", error.what(), recording.path));
             has_failed = true;
         }
-    });
+    };
+    const int status = host.record(options, write_files, speaks_.value_or(true));
     return status == 0 && has_failed ? 1 : status;
 }
 

@@ -28,7 +28,7 @@ public:
     // Each of these gives way to what was read before it.
     void read_variables(std::string_view prefix);
     void read_variables();
-    void read_config_files() { offer_config_files(product, settings); }
+    void read_config_files();
 
     void require_command() const;
     // Puts its program in the place of a launcher from `instrument -o`. Returns the flags that it was made with.
@@ -36,11 +36,12 @@ public:
 
     Placeholders placeholders();
     FileNames file_names();
-    std::string own_id() const { return std::to_string(rank ? rank->record.rank : getpid()); }
+    // What the names of files end with.
+    std::string own_id() const;
     // Ranks share one name, which then stands for all their recordings.
     std::string recording_path(FileNames names, const std::string& name) const;
 
-    // Of a job, only the first rank speaks.
+    // Of a job, only the first rank speaks, unless RANK_FILTER_LOGS names others.
     void say(const std::string& text) const;
     void warn(const std::string& text) const { say("warning: " + text); }
     // In the words of rocprof-sys, since scripts look for them.
@@ -66,9 +67,11 @@ public:
 
 private:
     std::string launch_time();
+    void choose_speakers();
 
     std::string name_;
     time_t began_ = time(nullptr);
+    std::optional<bool> speaks_;  // If a filter says.
 };
 
 // Where the user libraries and the Python packages are.

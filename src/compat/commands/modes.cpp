@@ -14,19 +14,30 @@
 namespace fulcrum::compat {
 namespace {
 
+// -w and -d stand for both windows, so where there is only one, the other's like values have been acted on too.
+void merge_like_windows(Settings& settings) {
+    for (const std::string edge : {"_DELAY", "_DURATION"}) {
+        if (settings.peek("SAMPLING" + edge) == settings.peek("TRACE" + edge)) settings.words("SAMPLING" + edge);
+    }
+}
+
+// For a run that only samples.
+void set_only_window(Translation& translation, Settings& settings) {
+    merge_like_windows(settings);
+    const auto edge = [&](const std::string& name) {
+        return settings.number((settings.number("TRACE" + name) != 0 ? "TRACE" : "SAMPLING") + name);
+    };
+    translation.set_delay(edge("_DELAY"));
+    translation.set_duration(edge("_DURATION"));
+}
+
 // The samples may have a shorter window than the trace, within it.
 void set_windows(Translation& translation, Invocation& call, bool samples) {
     Settings& settings = call.settings;
     const double delay = settings.number("TRACE_DELAY");
     translation.set_delay(delay);
     translation.set_duration(settings.number("TRACE_DURATION"));
-    if (!samples) {
-        // -w and -d stand for both windows.
-        for (const std::string edge : {"_DELAY", "_DURATION"}) {
-            if (settings.peek("SAMPLING" + edge) == settings.peek("TRACE" + edge)) settings.words("SAMPLING" + edge);
-        }
-        return;
-    }
+    if (!samples) return merge_like_windows(settings);
     const double own_delay = settings.number("SAMPLING_DELAY");
     if (own_delay != 0 && own_delay < delay)
         call.warn(settings.origin_of("SAMPLING_DELAY") +
@@ -116,25 +127,16 @@ void set_trace_options(Translation& translation, Invocation& call, Functions fun
 
 Translation translate_trace(Invocation& call, Functions functions, bool only_samples) {
     Settings& settings = call.settings;
-    const TraceFiles files(call, functions);
     const bool attaches = settings.has("--pid");
     // With no functions to trace, nothing need be put into a running process.
     const bool stays_outside = attaches && (functions == Functions::none || only_samples);
+    const TraceFiles files(call, functions, !stays_outside);
     Translation translation(call.host, stays_outside ? "sample" : "trace",
                             call.recording_path(files.names(), "profile"));
     const bool samples = settings.truth("USE_SAMPLING") || only_samples || attaches;
     if (!stays_outside) set_trace_options(translation, call, functions, only_samples, samples);
     if (samples) translation.set_frequency(frequency_in(settings));
-    if (stays_outside) {
-        const auto edge = [&](const std::string& name) {
-            if (settings.peek("SAMPLING" + name) == settings.peek("TRACE" + name)) settings.words("SAMPLING" + name);
-            return settings.number((settings.number("TRACE" + name) != 0 ? "TRACE" : "SAMPLING") + name);
-        };
-        translation.set_delay(edge("_DELAY"));
-        translation.set_duration(edge("_DURATION"));
-    } else {
-        set_windows(translation, call, samples);
-    }
+    stays_outside ? set_only_window(translation, settings) : set_windows(translation, call, samples);
     if (attaches) {
         translation.set_pid(settings.number("--pid"));
         call.command.clear();

@@ -12,7 +12,7 @@ constexpr auto python_flags = std::to_array<Flag>({
     {"-MI --module-include"},
     {"-ME --module-exclude"},
     {"-MR --module-restrict"},
-    {"-c --config", "CONFIG_FILE"},
+    {"-c --config"},
     {"-s --setup"},
     {"--label"},
     {"-F --full-filepath"},
@@ -38,6 +38,10 @@ int python_command(Invocation& call, const Words& words) {
     call.repeats = Repeats::last;
     call.read_words(with_separator(words), python_flags);
     call.require_command();
+    if (settings.has("--config")) {
+        const std::string earlier = variable(call.product.prefix + std::string("CONFIG_FILE")).value_or("");
+        settings.offer("CONFIG_FILE", {earlier, settings.text("--config")}, settings.origin_of("--config"));
+    }
     call.read_variables();
     call.read_config_files();
 

@@ -4,6 +4,7 @@
 
 #include "analysis/stream/sink.h"
 #include "compat/settings/catalogue.h"
+#include "compat/settings/chosen_categories.h"
 #include "present/export/export.h"
 
 namespace fulcrum::compat {
@@ -31,9 +32,11 @@ private:
 
 }  // namespace
 
-TraceFiles::TraceFiles(Invocation& call, Functions functions)
+TraceFiles::TraceFiles(Invocation& call, Functions functions, bool has_regions)
     : call_(call),
       names_(call.file_names()),
+      categories_(chosen_categories(call.settings)),
+      ranks_(call.settings, "RANK_FILTER_OUTPUT"),
       names_forks_(call.verbosity() > 0),
       has_database_(call.settings.truth("USE_ROCPD")) {
     Settings& settings = call.settings;
@@ -44,6 +47,15 @@ TraceFiles::TraceFiles(Invocation& call, Functions functions)
     if (!trace_name_.empty() && !trace_name_.has_extension())
         trace_name_ += settings.has("--trace-extension") ? settings.text("--trace-extension") : ".proto";
     if (has_profile_) choose_profile(call, functions);
+    for (const std::string& name : has_regions ? settings.list("SELECTED_REGIONS", ",") : Words()) {
+        if (!stripped(name).empty()) regions_.emplace_back(stripped(name));
+    }
+    if (ranks_.narrows()) choose_ranks(call);
+}
+
+void TraceFiles::choose_ranks(Invocation& call) {
+    own_rank_ = filtered_rank(call.settings, call.rank);
+    if (const auto warning = own_rank_ ? ranks_.fit_to(own_rank_->ranks) : std::nullopt) call.warn(*warning);
 }
 
 void TraceFiles::choose_profile(Invocation& call, Functions functions) {
@@ -72,25 +84,56 @@ void TraceFiles::choose_profile(Invocation& call, Functions functions) {
     is_printed_ = settings.truth("COUT_OUTPUT");
 }
 
+present::Selection TraceFiles::selection_in(const analysis::Request& request) const {
+    present::Selection selection = categories_;
+    if (regions_.empty()) return selection;
+    const Words& unmet = selection.within.emplace(request, regions_).unmet();
+    for (const std::string& name : unmet)
+        call_.warn(fmt::format("{} names \"{}\", and there was no such region. The recording has the whole run.",
+                               call_.settings.origin_of("SELECTED_REGIONS"), name));
+    return selection;
+}
+
+// For a launcher that ran under this command.
+std::vector<uint32_t> TraceFiles::chosen_ranks_of(const analysis::Profile& profile) const {
+    std::vector<uint32_t> ranks;
+    if (!profile.job || profile.job->ranks.empty()) {
+        if (ranks_.narrows() && !own_rank_) call_.warn(ranks_.origin() + " is ignored, since the run had no ranks.");
+        return ranks;
+    }
+    for (const auto& [rank, use] : profile.job->ranks) ranks.push_back(rank);
+    if (own_rank_) return ranks;
+    RankFilter filter = ranks_;
+    if (const auto warning = filter.fit_to(std::ranges::max(ranks) + 1)) call_.warn(*warning);
+    std::erase_if(ranks, [&](uint32_t rank) { return !filter.has(rank); });
+    return ranks;
+}
+
 void TraceFiles::operator()(const analysis::Request& request) const {
+    if (own_rank_ && !ranks_.has(own_rank_->rank)) return;
     ForkLog forks(call_, names_forks_);
     const analysis::Profile profile = analysis::analyse(request, forks.symbols, forks);
-    if (call_.rank || !profile.job || names_.id.empty())
-        return save_all(request, profile, names_, call_.rank ? call_.rank->record.rank : 0);
-    for (const auto& [rank, use] : profile.job->ranks) {
-        analysis::Request own = request;
+    const present::Selection selection = selection_in(request);
+    if (call_.rank) return save_all(request, profile, selection, names_, call_.rank->record.rank);
+    const std::vector<uint32_t> ranks = chosen_ranks_of(profile);
+    analysis::Request own = request;
+    if (ranks.empty() || names_.id.empty()) {
+        if (ranks_.narrows()) own.filter.ranks = ranks;
+        return save_all(own, profile, selection, names_, 0);
+    }
+    for (const uint32_t rank : ranks) {
         own.filter.ranks = {rank};
-        save_all(own, profile, {names_.folder, names_.prefix, std::to_string(rank)}, rank);
+        save_all(own, profile, selection, {names_.folder, names_.prefix, std::to_string(rank)}, rank);
     }
 }
 
-void TraceFiles::save_all(const analysis::Request& request, const analysis::Profile& profile, const FileNames& names,
-                          uint32_t rank) const {
+void TraceFiles::save_all(const analysis::Request& request, const analysis::Profile& profile,
+                          const present::Selection& selection, const FileNames& names, uint32_t rank) const {
     // Ranks' files get joined, so they go by the one clock that all hosts have.
     const Nanos origin = call_.rank ? profile.began : 0;
     const auto write = [&](const std::string& path, analysis::Profile (*writer)(const present::Export&)) {
         Output output(path);
-        writer({request, std::nullopt, output, origin, rank});
+        writer({request, std::nullopt, output, origin, rank, &selection});
         output.finish();
         call_.announce(path);
     };
@@ -98,7 +141,8 @@ void TraceFiles::save_all(const analysis::Request& request, const analysis::Prof
         write(trace_name_.has_parent_path() ? names.path_at(trace_name_) : names.path_of(trace_name_),
               present::export_perfetto);
     if (has_database_) write(names.path_of("rocpd.db"), present::export_rocpd);
-    for (const TextProfile& one : has_profile_ ? text_profiles(request, style_, rank) : std::vector<TextProfile>()) {
+    for (const TextProfile& one :
+         has_profile_ ? text_profiles(request, selection, style_, rank) : std::vector<TextProfile>()) {
         if (has_json_) save(names.path_of(one.metric + ".json"), present::dump(one.json, 2) + "\n");
         if (has_text_) save(names.path_of(one.metric + ".txt"), one.text);
         if (has_text_ || has_json_) call_.announce(names.path_of(one.metric + (has_text_ ? ".txt" : ".json")));

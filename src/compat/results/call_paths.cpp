@@ -279,13 +279,15 @@ size_t PathTree::child_of(size_t parent, uint32_t subject) {
     return entry->second;
 }
 
-CallPaths call_paths(const analysis::Request& request, const ProfileStyle& style) {
+CallPaths call_paths(const analysis::Request& request, const present::Selection& selection, const ProfileStyle& style) {
     CallPaths paths;
     Labels labels(paths.labels);
     RegionBounds regions(labels);
-    analysis::read_recordings(request, regions.symbols, {&regions});
+    analysis::read_recordings(request, regions.symbols,
+                              {&present::SelectingSink(selection, regions.symbols, regions).front()});
     PathReader reader(style, labels, regions, paths);
-    analysis::read_recordings(request, reader.symbols, {&reader});
+    analysis::read_recordings(request, reader.symbols,
+                              {&present::SelectingSink(selection, reader.symbols, reader).front()});
     reader.finish();
     return paths;
 }

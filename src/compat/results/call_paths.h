@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/request.h"
+#include "present/export/selection.h"
 
 namespace fulcrum::compat {
 
@@ -68,6 +69,6 @@ struct CallPaths {
 };
 
 // Throws Failure.
-CallPaths call_paths(const analysis::Request& request, const ProfileStyle& style);
+CallPaths call_paths(const analysis::Request& request, const present::Selection& selection, const ProfileStyle& style);
 
 }  // namespace fulcrum::compat

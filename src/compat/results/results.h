@@ -18,7 +18,8 @@ struct TextProfile {
     present::Json json;
 };
 
-std::vector<TextProfile> text_profiles(const analysis::Request& request, const ProfileStyle& style, uint32_t rank);
+std::vector<TextProfile> text_profiles(const analysis::Request& request, const present::Selection& selection,
+                                       const ProfileStyle& style, uint32_t rank);
 
 // Both add to what the file holds, unless `resets`.
 void save_coz_profile(const analysis::Profile& profile, const std::string& path, bool as_json, bool resets);

@@ -108,8 +108,9 @@ Json json_of(const Metric& metric, const std::vector<ProfileRow>& rows, uint32_t
 
 }  // namespace
 
-std::vector<TextProfile> text_profiles(const analysis::Request& request, const ProfileStyle& style, uint32_t rank) {
-    const CallPaths paths = call_paths(request, style);
+std::vector<TextProfile> text_profiles(const analysis::Request& request, const present::Selection& selection,
+                                       const ProfileStyle& style, uint32_t rank) {
+    const CallPaths paths = call_paths(request, selection, style);
     std::vector<TextProfile> all;
     for (const Metric& metric :
          {Metric{"wall_clock", "REAL-CLOCK TIMER (I.E. WALL-CLOCK TIMER)", "sec", 1, paths.calls},

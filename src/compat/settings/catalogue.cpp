@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto catalogue = std::to_array<KnownSetting>({
     {"CONFIG_FILE", "", "core", "Config files, parted by : or ;"},
+    {"PRESET_DIR", "", "core", "Where --preset NAME looks first for NAME.json"},
     {"ENABLED", "true", "core", "Off runs the program with no profiler"},
     {"INIT_ENABLED", "true", "core", "Off is --stopped"},
     {"MODE", "trace", "core", "trace, sampling, causal or coverage"},
@@ -23,6 +24,9 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"USE_CODE_COVERAGE", "false", "core", "fulcrum coverage --counts"},
     {"TRACE_DELAY", "0", "trace", "--delay"},
     {"TRACE_DURATION", "0", "trace", "--duration"},
+    {"SELECTED_REGIONS", "", "trace", "The files have only what a process does while it is in these regions"},
+    {"ENABLE_CATEGORIES", "", "trace", "The files have only these categories"},
+    {"DISABLE_CATEGORIES", "", "trace", "The files have all categories but these"},
     {"TRACE_THREAD_LOCKS", "false", "trace", "--locks"},
     {"TRACE_THREAD_RW_LOCKS", "false", "trace", "--locks"},
     {"TRACE_THREAD_SPIN_LOCKS", "false", "trace", "--locks"},
@@ -47,6 +51,9 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"TIME_OUTPUT", "true", "output", "Put them in a dated folder"},
     {"TIME_FORMAT", "%F_%H.%M", "output", "Its name, for strftime"},
     {"USE_PID", "true", "output", "End their names with the process id or the rank"},
+    {"RANK_FILTER_OUTPUT", "", "output", "The ranks that write files, as in 0-3,8"},
+    {"RANK_FILTER_LOGS", "", "output", "The ranks that print messages, in place of the first"},
+    {"RANK_FILTER_ID", "", "output", "A variable that holds the rank for those two"},
     {"TIMEMORY_COMPONENTS", "wall_clock", "output", "trip_count adds that profile to wall_clock"},
     {"FLAT_PROFILE", "false", "output", "One row for each function"},
     {"COLLAPSE_THREADS", "false", "output", "Sum the threads"},

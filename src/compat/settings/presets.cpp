@@ -1,6 +1,7 @@
 #include "compat/settings/presets.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/failure.h"
 #include "compat/settings/catalogue.h"
@@ -34,6 +35,7 @@ constexpr auto places_of_settings = std::to_array<Pairs>({
     {"/tracing/buffer_size_kb/value", "PERFETTO_BUFFER_SIZE_KB"},
     {"/tracing/fill_policy/value", "PERFETTO_FILL_POLICY"},
     {"/tracing/backend/value", "PERFETTO_BACKEND"},
+    {"/tracing/region/value", "SELECTED_REGIONS"},
     {"/profiling/enabled", "PROFILE"},
     {"/profiling/flat_profile/enabled", "FLAT_PROFILE"},
     {"/sampling/enabled", "USE_SAMPLING"},
@@ -129,8 +131,11 @@ std::string describe_presets(const std::string& only) {
 }
 
 void offer_preset(const std::string& name, Settings& settings) {
-    if (name.find('/') != std::string::npos || name.ends_with(".json"))
-        return offer_preset_file(read_text(name, largest_config_file), name, settings);
+    const bool is_path = name.find('/') != std::string::npos || name.ends_with(".json");
+    const std::string folder = is_path ? "" : settings.text("PRESET_DIR");
+    const std::string path = is_path ? name : fmt::format("{}/{}.json", folder, name);
+    if (is_path || (!folder.empty() && access(path.c_str(), F_OK) == 0))
+        return offer_preset_file(read_text(path, largest_config_file), path, settings);
     for (const std::string& one : split(preset_named(name).second, " ")) {
         const Words sides = split(one, "=");
         // A preset covers many kinds of run, so only what never has an effect is worth a word.

@@ -1,11 +1,14 @@
 #include "present/export/export.h"
 
 #include "base/failure.h"
+#include "present/export/selection.h"
 
 namespace fulcrum::present {
 
 analysis::Profile Export::stream_to(analysis::Sink& sink, analysis::Symbols& symbols, const char* format) const {
-    analysis::Profile profile = analysis::analyse(request, symbols, sink);
+    analysis::Profile profile =
+        selection != nullptr ? analysis::analyse(request, symbols, SelectingSink(*selection, symbols, sink).front())
+                             : analysis::analyse(request, symbols, sink);
     if (profile.coverage)
         throw Failure("{} holds times, which coverage has none of. Use lcov or cobertura, or `fulcrum report --json`.",
                       format);

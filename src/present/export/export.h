@@ -6,6 +6,8 @@
 
 namespace fulcrum::present {
 
+struct Selection;
+
 struct Export {
     const analysis::Request& request;
     std::optional<analysis::TimeKind> time;  // For a format that holds only one. By default the recording's usual one.
@@ -13,6 +15,7 @@ struct Export {
     // For files that will be joined: what is added to every time, and a number that no other of them has.
     Nanos origin = 0;
     uint32_t part = 0;
+    const Selection* selection = nullptr;  // Only for perfetto and rocpd.
 
     // For the formats that hold events. Throws Failure for a recording that has none.
     analysis::Profile stream_to(analysis::Sink& sink, analysis::Symbols& symbols, const char* format) const;

@@ -306,7 +306,8 @@ fulcrum::analysis::Profile fulcrum::present::export_perfetto(const Export& job) 
     perfetto::TraceWriter writer(job);
     analysis::Request request = job.request;
     request.questions.keeps_path = true;
-    analysis::Profile profile = Export{request, job.time, job.output}.stream_to(writer, writer.symbols, "perfetto");
+    analysis::Profile profile = Export{request, job.time, job.output, job.origin, job.part, job.selection}.stream_to(
+        writer, writer.symbols, "perfetto");
     if (profile.explanation) writer.write_path(*profile.explanation);
     return profile;
 }
