@@ -16,7 +16,8 @@ bool PluginEvents::take(TracedProcess& process, TracedThread& thread, const Slot
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiNamed& named, std::string_view name) {
-    from.process.mpi_calls[named.call] = recorder_.named_frame(recording::CallableKind::wrapper, name);
+    from.process.mpi_calls[named.call] =
+        recorder_.named_frame(recording::CallableKind::wrapper, name, wire::Category::mpi);
 }
 
 void PluginEvents::take(const Origin& from, const wire::MpiBegan& began, std::string_view site) {
@@ -46,7 +47,8 @@ void PluginEvents::take_effects(const Origin& from) const {
     wire::MpiEffect effect = {};
     for (std::string_view rest = from.event.bytes; rest.size() >= sizeof effect; rest.remove_prefix(sizeof effect)) {
         std::memcpy(&effect, rest.data(), sizeof effect);
-        if (effect.kind == wire::MpiKind::started) effect.amount = length_of(effect.amount);
+        if (effect.kind == wire::MpiKind::started || effect.kind == wire::MpiKind::polling)
+            effect.amount = length_of(effect.amount);
         if (effect.kind == wire::MpiKind::polls)
             effect.communicator = from.process.sites().mpi_context(from.process.mpi_calls[effect.tag], 0, 0);
         from.thread.mpi().add(effect);
@@ -59,8 +61,8 @@ void PluginEvents::take_effects(const Origin& from) const {
 
 void PluginEvents::take(const Origin& from, const wire::TeamEnded& team, std::string_view /*rest*/) {
     if (!from.thread.is_on()) return;
-    const recording::Id region =
-        recorder_.named_frame(recording::CallableKind::region, from.process.region_name("omp parallel", team.code));
+    const recording::Id region = recorder_.named_frame(
+        recording::CallableKind::region, from.process.region_name("omp parallel", team.code), wire::Category::openmp);
     recorder_.writer().write(recording::Team{{},
                                              from.thread.id(),
                                              region,

@@ -42,6 +42,29 @@ constexpr bool is_of_device(OperationKind kind) {
     return kind == OperationKind::device_call || kind == OperationKind::device_wait;
 }
 
+// What a call or a region is a part of. A region that nothing else claims is the user's.
+enum class Category : uint8_t {
+    host,
+    user,
+    python,
+    pthread,
+    mpi,
+    ucx,
+    shmem,
+    numa,
+    openmp,
+    kokkos,
+    roctx,
+    hip,
+    nccl,
+    cuda,
+    opencl,
+    kernel,
+    copy,
+    hsa,
+    count
+};
+
 enum class DeviceKind : uint8_t { kernel, to_device, to_host, on_device, some_copy, fill, other };
 
 // How a kernel was launched, and what it needs of a multiprocessor. All is 0 where the back end does not tell.
@@ -76,7 +99,7 @@ enum class MpiKind : uint8_t {
     to_root,
     send_begun,  // The send before it goes on after this call.
     send_ended,  // Such a send is complete. From the plugin, the amount of both stands for its request.
-    polling,  // The nanoseconds that this function's empty polls took. It moves the call's beginning, and is not kept.
+    polling,     // How long this function's empty polls took. It moves the call's beginning, and is not kept.
 };
 
 constexpr bool is_collective(MpiKind kind) { return kind >= MpiKind::synchronising && kind <= MpiKind::to_root; }
