@@ -1,6 +1,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <cstring>
 #include <map>
 #include <random>
 #include <set>

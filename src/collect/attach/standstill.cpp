@@ -148,8 +148,10 @@ void Standstill::take_stop(int tid, int status) {
     const std::optional<int64_t> last_result = std::exchange(held_[tid].last_result, {});
     if (WSTOPSIG(status) == at_system_call) {
         // It is being followed through its call, which a stop that is waiting ends at once.
-        held_[tid].last_result = HaltedThread(tid).result();
         ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+        HaltedThread thread(tid);
+        if (const bool is_end = last_result.has_value(); is_end && was_made_to_fail(thread)) thread.wait_again();
+        held_[tid].last_result = thread.result();
         ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
         return;
     }
@@ -164,13 +166,13 @@ void Standstill::take_stop(int tid, int status) {
     is_suspended_ = is_suspended_ || WSTOPSIG(status) != SIGTRAP;
     HaltedThread& thread = held_[tid].halted.emplace(tid, last_result);
     if (!thread.runs_code()) return;
+    if (!has_stub_) put_stub_in(tid);
+    mend_system_call(thread);
     if (thread.hides_result() && !is_suspended_) {
         held_[tid].halted.reset();
         ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
         return;
     }
-    if (!has_stub_) put_stub_in(tid);
-    mend_system_call(thread);
     if (!thread.is_waiting() || !is_about_to_get_tick(tid)) return;
     held_[tid].halted.reset();
     held_[tid].is_asked = false;
@@ -198,12 +200,20 @@ bool Standstill::was_cut_short(const HaltedThread& thread) const {
            is_stream(target_.pid(), static_cast<int>(thread.argument(0)));
 }
 
+bool Standstill::is_on_errand(const HaltedThread& thread) const {
+    return thread.registers()[unwind::program_counter] - stub_ < ErrandStub::transfer();
+}
+
 // The kernel resumes most calls by itself. signal(7) lists the others, such as epoll_wait.
+bool Standstill::was_made_to_fail(const HaltedThread& thread) const {
+    return thread.system_call() >= 0 && thread.system_call() != SYS_close && thread.result() == -EINTR &&
+           !is_on_errand(thread);
+}
+
 void Standstill::mend_system_call(HaltedThread& thread) {
-    const uint64_t place = thread.registers()[unwind::program_counter] - stub_;
-    if (thread.system_call() < 0 || place < ErrandStub::transfer()) return;
-    if (thread.result() == -EINTR && thread.system_call() != SYS_close) thread.wait_again();
-    if (has_stub_ && was_cut_short(thread)) thread.finish_transfer(stub_, writer());
+    if (was_made_to_fail(thread)) thread.wait_again();
+    if (thread.system_call() >= 0 && !is_on_errand(thread) && has_stub_ && was_cut_short(thread))
+        thread.finish_transfer(stub_, writer());
 }
 
 bool Standstill::is_fit(const Held& held) const {
@@ -215,8 +225,7 @@ bool Standstill::is_fit(const Held& held) const {
     std::array<int32_t, places_of_tid> words = {};
     target_.read(thread.thread_pointer() + first_place_of_tid, std::as_writable_bytes(std::span(words)));
     // A child of vfork, and a thread that libc did not make, have another thread's variables.
-    return has_stub_ && std::ranges::count(words, held.own_tid) != 0 &&
-           thread.registers()[unwind::program_counter] - stub_ >= ErrandStub::transfer();
+    return has_stub_ && std::ranges::count(words, held.own_tid) != 0 && !is_on_errand(thread);
 }
 
 bool Standstill::stop(Nanos patience) {

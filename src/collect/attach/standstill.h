@@ -45,6 +45,8 @@ private:
     void take_stop(int tid, int status);
     void put_stub_in(int tid);
     void mend_system_call(HaltedThread& thread);
+    bool is_on_errand(const HaltedThread& thread) const;
+    bool was_made_to_fail(const HaltedThread& thread) const;
     bool was_cut_short(const HaltedThread& thread) const;
     void leave_restartable_sequence(HaltedThread& thread);
     bool is_fit(const Held& held) const;

@@ -162,11 +162,17 @@ bool HaltedThread::set(const user_regs_struct& registers) {
     return true;
 }
 
+// Only at the end of a call does the kernel still heed the result, so that a handler can end the wait. A thread that is
+// further on is set back, to be followed there.
 void HaltedThread::wait_again() {
+    int number = -1;
+    read_set(tid_, NT_ARM_SYSTEM_CALL, number);
     user_regs_struct next = registers_;
-    next.regs[0] = first_argument_;
-    next.pc -= sizeof(a64::Word);
-    if (set(next)) result_ = again_unless_handled;
+    next.regs[0] = number != -1 ? again_unless_handled : first_argument_;
+    if (number == -1) next.pc -= sizeof(a64::Word);
+    if (!set(next)) return;
+    result_ = again_unless_handled;
+    hides_result_ = number == -1;
 }
 
 void HaltedThread::finish_transfer(uint64_t stub, const Write& write) {
