@@ -47,8 +47,7 @@ void PluginEvents::take_effects(const Origin& from) const {
     wire::MpiEffect effect = {};
     for (std::string_view rest = from.event.bytes; rest.size() >= sizeof effect; rest.remove_prefix(sizeof effect)) {
         std::memcpy(&effect, rest.data(), sizeof effect);
-        if (effect.kind == wire::MpiKind::started || effect.kind == wire::MpiKind::polling)
-            effect.amount = length_of(effect.amount);
+        if (effect.kind == wire::MpiKind::started) effect.amount = length_of(effect.amount);
         if (effect.kind == wire::MpiKind::polls)
             effect.communicator = from.process.sites().mpi_context(from.process.mpi_calls[effect.tag], 0, 0);
         from.thread.mpi().add(effect);

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <chrono>
+
 #include "plugins/mpi/handle_hash.h"
 #include "plugins/mpi/stamps.h"
 
@@ -77,15 +79,19 @@ uint64_t bytes_in(const MPI_Status& status) {
     return own_calls_;
 }
 
+[[gnu::noinline]] Nanos Call::poll_clock() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 void Call::trace_beginning() {
     const bool walks = is_in_binding(thread_, caller_);
     const uint32_t number = number_of(function_);
     const wire::MpiBegan event = {walks ? 0 : reinterpret_cast<uint64_t>(caller_) - 1, number};
     walks ? host->emit_with_callers(event.type, frame_, bytes_of(event))
           : void(host->emit(event.type, frame_, {bytes_of(event)}));
-    for (const auto& [function, count, ticks] : thread_.polls) {
+    for (const auto& [function, count, time] : thread_.polls) {
         add({count, MpiKind::polls, 0, 0, number_of(*function)});
-        if (function == &function_ && ticks != 0) add({ticks, MpiKind::polling, 0, 0, 0});
+        if (function == &function_ && time != 0) add({time, MpiKind::polling, 0, 0, 0});
     }
     thread_.polls.clear();
     thread_.poll_timing.end_wait();
@@ -101,9 +107,9 @@ void Call::begin() {
         entered_ = thread_.first_poll;
 }
 
-void Call::note_poll(uint64_t ticks) {
+void Call::note_poll(Nanos time) {
     if (host->traces) {
-        thread_.polls.push_back({&function_, 1, ticks});
+        thread_.polls.push_back({&function_, 1, time});
     } else if (hosts_are_linked()) {
         const wire::Moment moment = host->moment();
         if (moment.real - std::exchange(thread_.last_poll, moment.real) >= longest_gap_in_busy_wait)

@@ -15,7 +15,7 @@ struct Function {
 struct EmptyPolls {
     Function* function;
     uint64_t count = 0;
-    uint64_t ticks = 0;
+    Nanos time = 0;
 };
 
 // Reading the clock twice costs about as much as a poll, so one poll is timed for several, and for more in a long wait.
@@ -88,20 +88,20 @@ public:
     // `begin` follows only if it finds something.
     [[gnu::always_inline]] void begin_poll() {
         if (host->traces) poll_weight_ = thread_.poll_timing.next_weight();
-        if (poll_weight_ != 0) poll_began_ = wire::read_ticks();
+        if (poll_weight_ != 0) poll_began_ = poll_clock();
     }
     void end();
     [[gnu::always_inline]] void end_poll() {
-        const uint64_t ticks = poll_weight_ != 0 ? poll_weight_ * saturating_sub(wire::read_ticks(), poll_began_) : 0;
+        const Nanos time = poll_weight_ != 0 ? poll_weight_ * (poll_clock() - poll_began_) : 0;
         if (has_begun_) return end();
         thread_.outer_frame = 0;
         for (EmptyPolls& polls : thread_.polls) {
             if (polls.function != &function_) continue;
             ++polls.count;
-            polls.ticks += ticks;
+            polls.time += time;
             return;
         }
-        note_poll(ticks);
+        note_poll(time);
     }
 
     // Before the message leaves.
@@ -128,13 +128,15 @@ public:
 
 private:
     static ThreadCalls* add_thread();
+    // Not the tick counter, whose readings overlap with so short a call, and miss a third of a busy wait.
+    static Nanos poll_clock();
     void make_room_for_requests(int count);
     MPI_Status* room_for_many(int count);
     void add(const wire::MpiEffect& effect);
     void emit_effects(wire::TraceEvent type);
     void trace_beginning();
     // The first of its function since the last call, or any that is not traced.
-    void note_poll(uint64_t ticks);
+    void note_poll(Nanos time);
     void depends_on(wire::Moment cause);
 
     static inline constinit thread_local ThreadCalls* own_calls_ = nullptr;
@@ -145,7 +147,7 @@ private:
     ThreadCalls& thread_;
     bool has_begun_ = false;
     uint32_t poll_weight_ = 0;
-    uint64_t poll_began_ = 0;
+    Nanos poll_began_ = 0;
     wire::Moment entered_;
     wire::Moment cause_;
     MPI_Request one_request_;
