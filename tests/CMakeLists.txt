@@ -51,6 +51,16 @@ target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GEN
 # Causal's programs keep to the first two processors, and stress's hundreds of threads would starve any other.
 set_tests_properties(causal stress PROPERTIES RUN_SERIAL TRUE)
 
+# What `scripts/aarch64 test` picks from. One program costs less to build than all of those that these files are in.
+if(CMAKE_CROSSCOMPILING)
+    file(GLOB sources CONFIGURE_DEPENDS "*/${CMAKE_SYSTEM_PROCESSOR}/*.cpp")
+    add_executable(emulated_tests ${sources} emulator/every_mode_test.cpp unit/binary_test.cpp unit/sampled_code_test.cpp
+        trace/patching_test.cpp coverage/verdicts_test.cpp)
+    fulcrum_unite(emulated_tests)
+    target_link_libraries(emulated_tests PRIVATE test-main fulcrum-collect)
+    add_dependencies(emulated_tests fulcrum)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz-targets STATIC ${sources})
 fulcrum_unite(fuzz-targets)

@@ -4,6 +4,7 @@
 
 #include "support/clusters.h"
 #include "support/expect.h"
+#include "support/processor.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -18,8 +19,8 @@ class Ailments : public ::testing::TestWithParam<size_t> {};
 
 TEST_P(Ailments, AreFoundAndTheirTwinsAreNot) {
     REQUIRE_TWO_PROCESSORS();
-    REQUIRE_HARDWARE(__builtin_cpu_supports("avx2"), "the processor has no AVX2");
     const Ailment& ailment = ailments[GetParam()];
+    REQUIRE_HARDWARE(has_wide_vectors() || ailment.name != std::string_view("narrow"), "the processor has no AVX2");
     const Fields finding = diagnosed(ailing(ailment.name)).find("findings", "cause", ailment.cause);
     EXPECT_EQ(finding["line"], ailment.mark != nullptr ? line_marked("ailments.cpp", ailment.mark) : 0);
     EXPECT_TRUE(mentions(finding.text("evidence"), ailment.mention));

@@ -245,7 +245,7 @@ alignas(64) std::array<float, length> ys;
 // NOLINTBEGIN(clang-diagnostic-unknown-attributes)
 [[gnu::optimize("no-tree-vectorize")]] SEPARATE void one_at_a_time(float by) { SCALE_AND_ADD }  // scalar
 [[gnu::optimize("tree-vectorize")]] SEPARATE void four_at_a_time(float by) { SCALE_AND_ADD }    // narrow
-[[gnu::optimize("tree-vectorize"), gnu::target("avx2")]] SEPARATE void eight_at_a_time(float by) { SCALE_AND_ADD }
+[[gnu::optimize("tree-vectorize"), WIDE_VECTORS]] SEPARATE void eight_at_a_time(float by) { SCALE_AND_ADD }
 // NOLINTEND(clang-diagnostic-unknown-attributes)
 
 void scalar() { is_cured ? eight_at_a_time(0.5) : one_at_a_time(0.5); }

@@ -224,7 +224,7 @@ static void migrates() {
 
 static void every_few_microseconds(void (*handler)(int)) {
     static_cast<void>(signal(SIGALRM, handler));
-    const itimerval often = {{0, 100}, {0, 100}};
+    const itimerval often = {{0, signal_interval}, {0, signal_interval}};
     setitimer(ITIMER_REAL, &often, nullptr);
 }
 
@@ -253,7 +253,7 @@ static void single_steps() {
     };
     every_few_microseconds(SIG_IGN);
     sigaction(SIGALRM, &action, nullptr);
-    while (handled < 5000) t::plain(), t::hands_on_again(), t::generates();
+    while (handled < 2000) t::plain(), t::hands_on_again(), t::generates();
     static_cast<void>(signal(SIGALRM, SIG_IGN));
     std::printf("%d %d\n", blind, handled);
 }

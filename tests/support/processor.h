@@ -15,6 +15,7 @@ constexpr const char* other_clang_code = "-moutline";
 // One that keeps an imported function's address in a register, and how objdump shows the call.
 constexpr const char* hoisting_compiler = "gcc";
 constexpr const char* call_through_register = "blr\tx";
+inline bool has_wide_vectors() { return false; }
 #else
 constexpr const char* processor_name = "x86_64";
 constexpr const char* loader_path = "/lib64/ld-linux-x86-64.so.2";
@@ -25,6 +26,7 @@ constexpr const char* other_model = "-mcmodel=large";
 constexpr const char* other_clang_code = "-mcmodel=medium";
 constexpr const char* hoisting_compiler = "clang";
 constexpr const char* call_through_register = "call   *%r";
+inline bool has_wide_vectors() { return __builtin_cpu_supports("avx2"); }
 #endif
 
 }  // namespace fulcrum::testing

@@ -139,7 +139,8 @@ void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
 void CodeMap::read_part(Part& part, const std::vector<Instruction>& code, Survey& survey) {
     for (const Instruction& instruction : code) read_instruction(part, instruction, survey);
     for (const Instruction& instruction : code) {
-        if (instruction.constant != 0) read_constant(part, instruction, survey);
+        if (instruction.constant != 0 && instruction.hint != Hint::adds_registers)
+            read_constant(part, instruction, survey);
     }
     if (part.jumps_indirectly) {
         for (const ScaledTable& table : scaled_tables_of(file_, code))

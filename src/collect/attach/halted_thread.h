@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "collect/proc.h"
 #include "cpu/registers.h"
 #include "wire/attach.h"
 
@@ -37,8 +38,14 @@ public:
     static constexpr int64_t again_unless_handled = -514;
     static constexpr int64_t again_by_restart_block = -516;
 
-    // `last_result` is what it had at the end of a system call, if that was its last stop.
-    explicit HaltedThread(int tid, std::optional<int64_t> last_result = {});
+    // What a stopped thread's registers may no longer show.
+    struct Past {
+        std::optional<BlockedAt> blocked;  // Before it was first stopped.
+        std::optional<int64_t> result;     // If its last stop was in a system call.
+    };
+    static Past look_before_stopping(int tid);
+
+    explicit HaltedThread(int tid, const Past& past = {});
 
     int tid() const { return tid_; }
     // False for one that has gone, is 32-bit, or is a worker of the kernel's.

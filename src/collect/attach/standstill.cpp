@@ -19,6 +19,10 @@ constexpr const char* otherwise = "Launch the program under fulcrum, or use `ful
 
 constexpr int at_system_call = SIGTRAP | 0x80;
 
+[[noreturn]] void refuse_shadow_stack() {
+    throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
+}
+
 // SIGCHLD is blocked, and comes with each stop.
 void await_news(Nanos deadline) {
     sigset_t child;
@@ -109,6 +113,7 @@ void Standstill::seize(int tid) {
         throw Failure("A debugger or a tracer, process {}, has hold of it. End that first.",
                       field_of(status, "TracerPid"));
     if (state[0] == 'T') throw Failure("It is stopped. `kill -CONT {}` lets it go on.", target_.pid());
+    if (field_of(status, "x86_Thread_features").find("shstk") != std::string_view::npos) refuse_shadow_stack();
     const std::string_view seccomp = field_of(status, "Seccomp");
     if (seccomp == "1" || (seccomp == "2" && geteuid() != 0))
         throw Failure(
@@ -116,7 +121,7 @@ void Standstill::seize(int tid) {
             "sudo, or use `fulcrum sample --pid`.");
     const int own_tid = id_inside(target_.pid(), tid);
     if (ptrace(PTRACE_SEIZE, tid, nullptr, PTRACE_O_TRACESYSGOOD) == 0) {
-        held_[tid] = {own_tid, seccomp == "2"};
+        held_[tid] = {own_tid, seccomp == "2", false, {}, HaltedThread::look_before_stopping(tid)};
     } else if (const auto now = errno == ESRCH ? std::nullopt : read_status(target_.pid(), tid);
                now && !now->is_zombie()) {
         throw Failure("ptrace was refused. {}", why_memory_is_closed());
@@ -145,13 +150,14 @@ bool Standstill::await_stops(Nanos deadline) {
 
 void Standstill::take_stop(int tid, int status) {
     if (!WIFSTOPPED(status)) return void(held_.erase(tid));
-    const std::optional<int64_t> last_result = std::exchange(held_[tid].last_result, {});
+    const HaltedThread::Past past = held_[tid].past;
+    held_[tid].past.result.reset();
     if (WSTOPSIG(status) == at_system_call) {
         // It is being followed through its call, which a stop that is waiting ends at once.
         ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
         HaltedThread thread(tid);
-        if (const bool is_end = last_result.has_value(); is_end && was_made_to_fail(thread)) thread.wait_again();
-        held_[tid].last_result = thread.result();
+        if (const bool is_end = past.result.has_value(); is_end && was_made_to_fail(thread)) thread.wait_again();
+        held_[tid].past.result = thread.result();
         ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
         return;
     }
@@ -164,7 +170,7 @@ void Standstill::take_stop(int tid, int status) {
         return;
     }
     is_suspended_ = is_suspended_ || WSTOPSIG(status) != SIGTRAP;
-    HaltedThread& thread = held_[tid].halted.emplace(tid, last_result);
+    HaltedThread& thread = held_[tid].halted.emplace(tid, past);
     if (!thread.runs_code()) return;
     if (!has_stub_) put_stub_in(tid);
     mend_system_call(thread);
@@ -220,8 +226,7 @@ bool Standstill::is_fit(const Held& held) const {
     const HaltedThread& thread = *held.halted;
     if (!thread.runs_code()) return true;
     if (held.has_filters) check_filters(thread.tid());
-    if (thread.has_shadow_stack())
-        throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
+    if (thread.has_shadow_stack()) refuse_shadow_stack();
     std::array<int32_t, places_of_tid> words = {};
     target_.read(thread.thread_pointer() + first_place_of_tid, std::as_writable_bytes(std::span(words)));
     // A child of vfork, and a thread that libc did not make, have another thread's variables.

@@ -35,7 +35,7 @@ private:
         bool has_filters = false;
         bool is_asked = false;
         std::optional<HaltedThread> halted;
-        std::optional<int64_t> last_result;  // If its last stop was in a system call.
+        HaltedThread::Past past;
     };
 
     void seize(int tid);

@@ -51,7 +51,10 @@ FUNCTION(exclusive_pair,
 FUNCTION(loads_literals, "ldrsw x1, 1f; ldr x2, 1f; add x0, x1, x2; ret")
 asm(".p2align 3; 1: .quad 0x1234567887654321");
 FUNCTION(calls_through_link, ENTER "adr x30, last; blr x30;" LEAVE "ret")
-#define OWN_SHAPES exclusive_pair, loads_literals, calls_through_link,
+// As a linker works around an erratum.
+FUNCTION(has_veneer, ENTER "adrp x1, number; b veneer; back_from_veneer: add x0, x0, x1; bl last;" LEAVE "ret")
+FUNCTION(veneer, "ldr x1, [x1, :lo12:number]; b back_from_veneer")
+#define OWN_SHAPES has_veneer, exclusive_pair, loads_literals, calls_through_link,
 
 // These cannot be patched safely.
 FUNCTION(holds_data, "adr x1, 1f; ldr w1, [x1]; add x0, x0, x1; ret; 1: ret")

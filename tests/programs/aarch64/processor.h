@@ -14,6 +14,8 @@
 #define SPIN_HINT() asm volatile("yield")
 #define INCREMENT(value) asm volatile("add %w0, %w0, #1" : "+r"(value))
 
+#define WIDE_VECTORS gnu::target("+simd")
+
 inline void flush_denormals() { asm volatile("mrs x9, fpcr; orr x9, x9, #1 << 24; msr fpcr, x9" : : : "x9"); }
 // A handler would return to brk itself.
 inline void trap() { static_cast<void>(raise(SIGTRAP)); }
@@ -38,6 +40,9 @@ inline bool is_in_plt(const ucontext_t& context) {
     const auto* code = reinterpret_cast<const uint32_t*>(context.uc_mcontext.pc);
     return std::count(code, code + 4, 0xd61f0220) != 0;
 }
+
+// In microseconds. A handler that takes a backtrace must leave the program some of it, even in an emulator.
+constexpr long signal_interval = 700;
 
 // mov w9, #0xf0000; 1: subs w9, w9, #1; b.ne 1b; ret
 constexpr std::array<unsigned char, 16> counts_down = {0xe9, 0x01, 0xa0, 0x52, 0x29, 0x05, 0x00, 0x71,

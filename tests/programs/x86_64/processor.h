@@ -12,6 +12,8 @@
 #define SPIN_HINT() __builtin_ia32_pause()
 #define INCREMENT(value) asm volatile("inc %0" : "+r"(value))
 
+#define WIDE_VECTORS gnu::target("avx2")
+
 inline void flush_denormals() { __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040); }
 // It raises SIGTRAP, and goes on after the handler.
 inline void trap() { asm volatile("int3"); }
@@ -26,6 +28,9 @@ inline long call_kernel(long number, long a, const void* b, long c = 0, long d =
                  : "rcx", "r10", "r11", "memory");
     return number;
 }
+
+// In microseconds. A handler that takes a backtrace must leave the program some of it.
+constexpr long signal_interval = 100;
 
 // mov ecx, 1000000; 1: dec ecx; jnz 1b; ret
 constexpr std::array<unsigned char, 10> counts_down = {0xb9, 0x40, 0x42, 0x0f, 0x00, 0xff, 0xc9, 0x75, 0xfc, 0xc3};

@@ -205,6 +205,25 @@ void judge_together(std::span<const uint8_t> bytes, std::span<Instruction> code)
     }
 }
 
+// For two errata of the Cortex-A53, linkers move an instruction to a veneer, and put a jump there and one back.
+std::optional<Word> moved_to_veneer(const ElfFile& file, Word word, uint64_t address) {
+    if (!a64::is_b(word)) return std::nullopt;
+    const uint64_t place = address + a64::distance_of(word);
+    const std::span<const uint8_t> veneer = code_in(file, {place, place + 2 * sizeof word});
+    const Word moved = a64::word_in(veneer);
+    const Word back = a64::word_in(veneer, sizeof word);
+    const bool may_be_moved = a64::is_load_or_store(moved) || (moved & 0x1f000000) == 0x1b000000;
+    return may_be_moved && a64::is_b(back) && place + a64::distance_of(back) == address ? std::optional(moved)
+                                                                                        : std::nullopt;
+}
+
+bool is_veneer(const ElfFile& file, AddressRange range) {
+    if (range.end - range.start != 2 * sizeof(Word)) return false;
+    const Word back = a64::word_in(code_in(file, range), sizeof back);
+    const uint64_t home = range.start + a64::distance_of(back);
+    return a64::is_b(back) && moved_to_veneer(file, a64::word_in(code_in(file, {home, home + sizeof back})), home);
+}
+
 // The last instruction before `index` that changes the register, in code that leads straight there.
 const Instruction* last_to_write(const ElfFile& file, std::span<const Instruction> code, size_t index,
                                  unsigned number) {
@@ -220,17 +239,21 @@ const Instruction* last_to_write(const ElfFile& file, std::span<const Instructio
 
 bool decode(const ElfFile& file, AddressRange range, std::vector<Instruction>& out) {
     const std::span<const uint8_t> bytes = code_in(file, range);
-    if (bytes.empty() || (range.start | range.end) % sizeof(Word) != 0) return false;
+    if (bytes.empty() || (range.start | range.end) % sizeof(Word) != 0 || is_veneer(file, range)) return false;
     const size_t first = out.size();
     if (out.empty()) out.reserve(bytes.size() / sizeof(Word) + 8);
     Addresses addresses;
     for (size_t offset = 0; offset < bytes.size(); offset += sizeof(Word)) {
-        const Word word = a64::word_in(bytes, offset);
-        if (!is_allocated(word)) return false;
         const auto address = static_cast<uint32_t>(range.start + offset);
+        Word word = a64::word_in(bytes, offset);
+        if (!is_allocated(word)) return false;
+        const bool leaves = a64::is_b(word) && !range.holds(address + a64::distance_of(word));
+        const std::optional<Word> moved = leaves ? moved_to_veneer(file, word, address) : std::nullopt;
+        word = moved.value_or(word);
         const a64::Operands operands = a64::operands_of(word);
         addresses.arrive(address, offset == 0 || !out.back().ends_flow());
         addresses.take(word, operands, out.emplace_back(decode_alone(word, address, operands)));
+        if (moved) out.back().flow = Flow::pinned;
     }
     judge_together(bytes, std::span(out).subspan(first));
     return true;

@@ -147,7 +147,7 @@
     system_call 132             // sigaltstack
     system_call 139             // rt_sigreturn
 
-// That would make the kernel forget how much of a sleep is left. This way loses x17 instead, as any call may.
+// That would make the kernel forget how much of a sleep is left. This way loses x17 instead, which the code does not need.
 8:  set_mask MASK
     add x0, sp, #V0
     .irp four, v0.2d-v3.2d, v4.2d-v7.2d, v8.2d-v11.2d, v12.2d-v15.2d, v16.2d-v19.2d, v20.2d-v23.2d, v24.2d-v27.2d, v28.2d-v31.2d

@@ -3,6 +3,7 @@
 #include "collect/attach/halted_thread.h"
 
 #include <elf.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <ucontext.h>
@@ -12,6 +13,7 @@
 
 #include "collect/proc.h"
 #include "collect/remote/remote_memory.h"
+#include "cpu/binary/operands.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -60,8 +62,19 @@ std::optional<uint64_t> replaced_argument(int tid, int number) {
     return at && at->system_call == number ? std::optional(at->first_argument) : std::nullopt;
 }
 
+// The quick ways back lose x17. Code has a value there across a system call only if it has run out of other registers.
+bool may_need_x17(int tid, uint64_t address) {
+    constexpr uint64_t near = 1024;
+    RemoteMemory memory(tid);
+    for (uint64_t place = address - near; place < address + near; place += sizeof(a64::Word)) {
+        if ((a64::operands_of(memory.number_at(place, 4)).reads & a64::general(17)) != 0) return true;
+    }
+    return false;
+}
+
 // As in asm/ptrace.h. The registers follow, laid out as in a signal frame, if `flags` has its lowest bit.
-struct LongVectors {
+// The kernel fills only a multiple of 16 bytes.
+struct alignas(16) LongVectors {
     uint32_t size;
     uint32_t most_size;
     uint16_t length;
@@ -83,7 +96,9 @@ std::vector<std::byte> signal_frame_for(int tid, const user_regs_struct& registe
     user_fpsimd_struct vectors = {};
     LongVectors scalable = {};
     const bool is_streaming = read_set(tid, streaming_set, scalable) != 0 && scalable.are_live();
-    const bool is_scalable = read_set(tid, NT_ARM_SVE, scalable) != 0 && scalable.are_live();
+    const bool has_sve = (getauxval(AT_HWCAP) & HWCAP_SVE) != 0;
+    if (has_sve && read_set(tid, NT_ARM_SVE, scalable) == 0) return {};
+    const bool is_scalable = has_sve && scalable.are_live();
     const size_t scalable_size = is_scalable ? SVE_SIG_REGS_SIZE(sve_vq_from_vl(scalable.length)) : 0;
     if (is_streaming || scalable_size > scalable.registers.size() || read_set(tid, NT_PRFPREG, vectors) == 0) return {};
 
@@ -110,7 +125,11 @@ std::vector<std::byte> signal_frame_for(int tid, const user_regs_struct& registe
 
 const char* why_no_errands() { return nullptr; }
 
-HaltedThread::HaltedThread(int tid, std::optional<int64_t> last_result) : tid_(tid) {
+HaltedThread::Past HaltedThread::look_before_stopping(int tid) {
+    return {parse_blocked_at(read_file(proc_path(tid, "syscall")).value_or("")), {}};
+}
+
+HaltedThread::HaltedThread(int tid, const Past& past) : tid_(tid) {
     runs_code_ = read_set(tid, NT_PRSTATUS, registers_) == sizeof registers_ && registers_.pc != 0;
     if (!runs_code_) return;
     first_argument_ = registers_.regs[0];
@@ -122,14 +141,17 @@ HaltedThread::HaltedThread(int tid, std::optional<int64_t> last_result) : tid_(t
     if (number != -1) return;
     number = static_cast<int>(registers_.regs[8]);
     if (is_system_call_at(tid, registers_.pc)) {
-        hides_result_ = !last_result;
+        hides_result_ = !past.result;
         system_call_ = number;
-        result_ = last_result.value_or(0);
+        result_ = past.result.value_or(0);
         if (!is_waiting()) system_call_ = -1;
-    } else if (is_past_system_call() && !is_back_from_handler(tid, registers_)) {
-        const std::optional<uint64_t> argument = replaced_argument(tid, number);
-        system_call_ = argument ? number : -1;
-        first_argument_ = argument.value_or(0);
+    } else if (const auto argument = is_past_system_call() ? replaced_argument(tid, number) : std::nullopt) {
+        const bool was_seen_here = past.blocked && past.blocked->program_counter == registers_.pc &&
+                                   past.blocked->stack_pointer == registers_.sp;
+        const bool is_own =
+            was_seen_here ? past.blocked->first_argument == *argument : !is_back_from_handler(tid, registers_);
+        system_call_ = is_own ? number : -1;
+        first_argument_ = *argument;
     }
 }
 
@@ -176,6 +198,7 @@ void HaltedThread::wait_again() {
 }
 
 void HaltedThread::finish_transfer(uint64_t stub, const Write& write) {
+    if (has_shadow_stack() || may_need_x17(tid_, registers_.pc)) return;
     user_regs_struct next = registers_;
     const std::array frame = {next.regs[0], next.regs[1], next.regs[2], next.pc};
     next.sp -= sizeof frame;
@@ -209,7 +232,7 @@ uint64_t HaltedThread::send(uint64_t stub, wire::Errand errand, const Write& wri
     next.pc = stub;
     next.pstate &= ~branch_type;
     next.regs[19] = place;
-    next.regs[21] = is_waiting() && result_ == again_by_restart_block ? 1 : 0;
+    next.regs[21] = is_waiting() && result_ == again_by_restart_block && !may_need_x17(tid_, registers_.pc) ? 1 : 0;
     if (!write(place, std::as_bytes(std::span(&errand, 1))) || !write(next.sp, frame) || !set(next)) return 0;
     system_call_ = -1;
     // The stub does this too, but a signal that is pending would come first, and not end the thread's wait.

@@ -39,6 +39,10 @@ inline uint64_t fetch_add_for_signals(uint64_t& value, uint64_t amount) {
 // 0 if it cannot be told.
 uint64_t stack_pointer_of(const __jmp_buf_tag& landing);
 
-inline uint64_t stack_pointer_of(const ucontext_t& context) { return context.uc_mcontext.sp; }
+// makecontext leaves it just past the end of the stack, which may be where another begins.
+inline uint64_t stack_pointer_of(const ucontext_t& context) {
+    const uint64_t end = reinterpret_cast<uint64_t>(context.uc_stack.ss_sp) + context.uc_stack.ss_size;
+    return context.uc_mcontext.sp - (context.uc_mcontext.sp == end ? sizeof(uint64_t) : 0);
+}
 
 }  // namespace fulcrum::runtime

@@ -2,7 +2,6 @@
 
 #include <cpuid.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 #include "cpu/patching.h"
 
@@ -20,20 +19,17 @@ const char* why_no_errands() {
     return has_xsave ? nullptr : "this processor has no XSAVE, with which its registers would be kept";
 }
 
-HaltedThread::HaltedThread(int tid, std::optional<int64_t> /*last_result*/) : tid_(tid) {
+HaltedThread::Past HaltedThread::look_before_stopping(int /*tid*/) { return {}; }
+
+HaltedThread::HaltedThread(int tid, const Past& /*past*/) : tid_(tid) {
     runs_code_ = ptrace(PTRACE_GETREGS, tid, nullptr, &registers_) == 0 && registers_.cs == 0x33 && registers_.rip != 0;
     system_call_ = static_cast<long>(registers_.orig_rax);
     result_ = static_cast<int64_t>(registers_.rax);
     first_argument_ = registers_.rdi;
 }
 
-// The kernel has this set of registers only for a thread that uses one.
-bool HaltedThread::has_shadow_stack() const {
-    constexpr long shadow_stack_set = 0x204;
-    uint64_t pointer = 0;
-    iovec place = {&pointer, sizeof pointer};
-    return ptrace(PTRACE_GETREGSET, tid_, shadow_stack_set, &place) == 0;
-}
+// Its status in /proc tells of one, so such a thread is never stopped.
+bool HaltedThread::has_shadow_stack() const { return false; }
 
 uint64_t HaltedThread::thread_pointer() const { return registers_.fs_base; }
 bool HaltedThread::is_past_system_call() const { return registers_.rip == registers_.rcx; }

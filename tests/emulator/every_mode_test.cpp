@@ -1,0 +1,28 @@
+#include "support/every_mode.h"
+
+namespace fulcrum::testing {
+namespace {
+
+// scripts/aarch64 has the host's fulcrum report on what this leaves, and compares.
+TEST(Emulated, EveryModeRecordsAProgramWithThreadsAndChildren) {
+    const Path folder = build_folder() / "recorded";
+    std::filesystem::remove_all(folder);
+    std::filesystem::create_directory(folder);
+    const Path program = build("churn.cpp", {"g++", "-O2", "-g", "-mbranch-protection=standard"});
+    expect_every_mode({fulcrum_path()}, folder, program);
+    must({fulcrum_path(), "explain", "-o", folder / "explain.fulcrum", "--", program, "0.3", "2"});
+    for (const std::string mode : {"sample", "trace", "coverage", "causal", "explain"})
+        write_file(folder / (mode + ".json"),
+                   must({"env", "-C", folder, fulcrum_path(), "report", "--json", mode + ".fulcrum"}));
+    EXPECT_FALSE(mentions(contents(folder / "sample.json"), "[partial"));
+    EXPECT_TRUE(mentions(must({fulcrum_path(), "report", folder / "explain.fulcrum"}), "Critical path"));
+}
+
+TEST(Emulated, RecordingsOfTheOtherProcessorOpen) {
+    const TraceReport job = trace_report({source_path("../recordings/ranks-format-2.fulcrum")});
+    EXPECT_EQ(job.list("ranks").size(), 2);
+    EXPECT_EQ(job.function("MPI_Allreduce")["calls"], 6);
+}
+
+}  // namespace
+}  // namespace fulcrum::testing
