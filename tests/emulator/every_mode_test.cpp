@@ -14,7 +14,9 @@ TEST(Emulated, EveryModeRecordsAProgramWithThreadsAndChildren) {
     for (const std::string mode : {"sample", "trace", "coverage", "causal", "explain"})
         write_file(folder / (mode + ".json"),
                    must({"env", "-C", folder, fulcrum_path(), "report", "--json", mode + ".fulcrum"}));
-    EXPECT_FALSE(mentions(contents(folder / "sample.json"), "[partial"));
+    const Fields step = fields_of(contents(folder / "sample.json")).find("functions", "name", "step");
+    ASSERT_FALSE(step.list("callers").empty());
+    for (const Fields& caller : step.list("callers")) EXPECT_TRUE(caller.text("name").starts_with("main"));
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", folder / "explain.fulcrum"}), "Critical path"));
 }
 

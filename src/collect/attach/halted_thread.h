@@ -8,8 +8,8 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 
-#include "collect/proc.h"
 #include "cpu/registers.h"
 #include "wire/attach.h"
 
@@ -40,10 +40,11 @@ public:
 
     // What a stopped thread's registers may no longer show.
     struct Past {
-        std::optional<BlockedAt> blocked;  // Before it was first stopped.
-        std::optional<int64_t> result;     // If its last stop was in a system call.
+        std::string call;               // What `look_before_stopping` gave.
+        std::optional<int64_t> result;  // If its last stop was in a system call.
     };
-    static Past look_before_stopping(int tid);
+    // What /proc has for its system call, where that will be needed. Otherwise "".
+    static std::string look_before_stopping(int tid);
 
     explicit HaltedThread(int tid, const Past& past = {});
 

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <thread>
+
 #include "base/clock.h"
 #include "base/failure.h"
 #include "collect/attach/seccomp.h"
@@ -18,6 +20,7 @@ namespace {
 constexpr const char* otherwise = "Launch the program under fulcrum, or use `fulcrum sample --pid`.";
 
 constexpr int at_system_call = SIGTRAP | 0x80;
+constexpr Nanos time_to_look = 2 * millisecond;
 
 [[noreturn]] void refuse_shadow_stack() {
     throw Failure("It has a shadow stack, which would take fulcrum's way in for an attack. {}", otherwise);
@@ -90,6 +93,7 @@ Standstill::Standstill(const Target& target, uint64_t stub)
 
 Standstill::~Standstill() {
     constexpr Nanos patience = 5 * second;
+    last_look_ = read_clock() + time_to_look;
     for (const Nanos deadline = read_clock() + patience; !held_.empty() && read_clock() < deadline;) {
         for (auto next = held_.begin(); next != held_.end();) {
             const auto& [tid, held] = *next++;
@@ -121,17 +125,29 @@ void Standstill::seize(int tid) {
             "sudo, or use `fulcrum sample --pid`.");
     const int own_tid = id_inside(target_.pid(), tid);
     if (ptrace(PTRACE_SEIZE, tid, nullptr, PTRACE_O_TRACESYSGOOD) == 0) {
-        held_[tid] = {own_tid, seccomp == "2", false, {}, HaltedThread::look_before_stopping(tid)};
+        held_[tid] = {own_tid, seccomp == "2"};
     } else if (const auto now = errno == ESRCH ? std::nullopt : read_status(target_.pid(), tid);
                now && !now->is_zombie()) {
         throw Failure("ptrace was refused. {}", why_memory_is_closed());
     }
 }
 
-bool Standstill::await_stops(Nanos deadline) {
-    for (auto& [tid, held] : held_) {
-        if (!std::exchange(held.is_asked, true)) ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+// A thread that is running may be in a call that waits now and then, so it gets a moment to be seen there.
+void Standstill::ask_to_stop() {
+    for (bool is_any_left = true; std::exchange(is_any_left, false);) {
+        const bool may_wait = read_clock() < last_look_;
+        for (auto& [tid, held] : held_) {
+            if (held.is_asked) continue;
+            held.past.call = HaltedThread::look_before_stopping(tid);
+            held.is_asked = !may_wait || !held.past.call.starts_with("running");
+            held.is_asked ? void(ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr)) : void(is_any_left = true);
+        }
+        if (is_any_left) std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
+}
+
+bool Standstill::await_stops(Nanos deadline) {
+    ask_to_stop();
     auto left = std::ranges::count_if(held_, [](const auto& one) { return !one.second.halted; });
     while (left != 0) {
         int status = 0;
@@ -234,6 +250,8 @@ bool Standstill::is_fit(const Held& held) const {
 }
 
 bool Standstill::stop(Nanos patience) {
+    last_look_ = read_clock() + time_to_look;
+    ask_to_stop();
     const Nanos deadline = read_clock() + patience;
     for (size_t known = 0; std::exchange(known, passed_over_.size()) != passed_over_.size();) {
         if (!await_stops(deadline)) return false;

@@ -41,6 +41,7 @@ private:
     void seize(int tid);
     void release(int tid);
     void let_run_all_but(int spared);
+    void ask_to_stop();
     bool await_stops(Nanos deadline);
     void take_stop(int tid, int status);
     void put_stub_in(int tid);
@@ -55,6 +56,7 @@ private:
     const Target& target_;
     uint64_t stub_;
     uint64_t ignored_signals_;
+    Nanos last_look_ = 0;
     bool has_stub_ = false;
     bool is_suspended_ = false;
     std::map<int, Held> held_;

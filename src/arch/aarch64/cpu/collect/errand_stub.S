@@ -181,6 +181,7 @@
 
 // Does the rest of a transfer that was cut short. The stack has what was done so far, x1, x2 and the way back.
     label fulcrum_stub_transfer
+    mov x0, x17                 // So that it can be found if this call is cut short too.
     svc #0
     bic x0, x0, x0, asr #63
     ldp x17, x1, [sp], #16

@@ -14,6 +14,7 @@
 #include "collect/proc.h"
 #include "collect/remote/remote_memory.h"
 #include "cpu/binary/operands.h"
+#include "cpu/collect/replaced_argument.h"
 
 namespace fulcrum::collect {
 namespace {
@@ -39,27 +40,6 @@ bool write_set(int tid, long which, T value) {
 bool is_system_call_at(int tid, uint64_t address) {
     return static_cast<a64::Word>(ptrace(PTRACE_PEEKTEXT, tid, address / 8 * 8, nullptr) >> address % 8 * 8) ==
            a64::svc;
-}
-
-// Then its result is that of an earlier call, and the first argument is lost. The handler's frame is still there.
-bool is_back_from_handler(int tid, const user_regs_struct& now) {
-    constexpr uint64_t largest_frame = 16 << 10;
-    constexpr uint64_t from_x0_to_sp = sizeof now.regs;
-    RemoteMemory memory(tid);
-    for (uint64_t place = now.sp - 16; now.sp - place < largest_frame; place -= 16) {
-        if (memory.word_at(place) == now.sp && memory.word_at(place + 8) == now.pc &&
-            memory.word_at(place - from_x0_to_sp) == now.regs[0])
-            return true;
-    }
-    return false;
-}
-
-// The kernel has it still, and shows it for a thread that seems to be in a call.
-std::optional<uint64_t> replaced_argument(int tid, int number) {
-    write_set(tid, NT_ARM_SYSTEM_CALL, number);
-    const auto at = parse_blocked_at(read_file(proc_path(tid, "syscall")).value_or(""));
-    write_set(tid, NT_ARM_SYSTEM_CALL, -1);
-    return at && at->system_call == number ? std::optional(at->first_argument) : std::nullopt;
 }
 
 // The quick ways back lose x17. Code has a value there across a system call only if it has run out of other registers.
@@ -125,9 +105,7 @@ std::vector<std::byte> signal_frame_for(int tid, const user_regs_struct& registe
 
 const char* why_no_errands() { return nullptr; }
 
-HaltedThread::Past HaltedThread::look_before_stopping(int tid) {
-    return {parse_blocked_at(read_file(proc_path(tid, "syscall")).value_or("")), {}};
-}
+std::string HaltedThread::look_before_stopping(int tid) { return read_file(proc_path(tid, "syscall")).value_or(""); }
 
 HaltedThread::HaltedThread(int tid, const Past& past) : tid_(tid) {
     runs_code_ = read_set(tid, NT_PRSTATUS, registers_) == sizeof registers_ && registers_.pc != 0;
@@ -145,13 +123,10 @@ HaltedThread::HaltedThread(int tid, const Past& past) : tid_(tid) {
         system_call_ = number;
         result_ = past.result.value_or(0);
         if (!is_waiting()) system_call_ = -1;
-    } else if (const auto argument = is_past_system_call() ? replaced_argument(tid, number) : std::nullopt) {
-        const bool was_seen_here = past.blocked && past.blocked->program_counter == registers_.pc &&
-                                   past.blocked->stack_pointer == registers_.sp;
-        const bool is_own =
-            was_seen_here ? past.blocked->first_argument == *argument : !is_back_from_handler(tid, registers_);
-        system_call_ = is_own ? number : -1;
-        first_argument_ = *argument;
+    } else if (RemoteMemory memory(tid); is_past_system_call()) {
+        const std::optional<uint64_t> argument = replaced_argument(past.call, registers_, memory);
+        system_call_ = argument ? number : -1;
+        first_argument_ = argument.value_or(0);
     }
 }
 
@@ -198,14 +173,16 @@ void HaltedThread::wait_again() {
 }
 
 void HaltedThread::finish_transfer(uint64_t stub, const Write& write) {
-    if (has_shadow_stack() || may_need_x17(tid_, registers_.pc)) return;
+    const uint64_t call = stub + ErrandStub::transfer() + sizeof(a64::Word);
+    const bool is_in_stub = registers_.pc == call + sizeof(a64::Word);
+    if (has_shadow_stack() || (!is_in_stub && may_need_x17(tid_, registers_.pc))) return;
     user_regs_struct next = registers_;
     const std::array frame = {next.regs[0], next.regs[1], next.regs[2], next.pc};
     next.sp -= sizeof frame;
     next.regs[1] += next.regs[0];
     next.regs[2] -= next.regs[0];
-    next.regs[0] = first_argument_;
-    next.pc = stub + ErrandStub::transfer();
+    next.regs[0] = next.regs[17] = first_argument_;
+    next.pc = call;
     if (write(next.sp, std::as_bytes(std::span(frame))) && set(next)) result_ = again_unless_handled;
 }
 

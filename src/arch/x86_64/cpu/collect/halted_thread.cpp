@@ -19,7 +19,7 @@ const char* why_no_errands() {
     return has_xsave ? nullptr : "this processor has no XSAVE, with which its registers would be kept";
 }
 
-HaltedThread::Past HaltedThread::look_before_stopping(int /*tid*/) { return {}; }
+std::string HaltedThread::look_before_stopping(int /*tid*/) { return {}; }
 
 HaltedThread::HaltedThread(int tid, const Past& /*past*/) : tid_(tid) {
     runs_code_ = ptrace(PTRACE_GETREGS, tid, nullptr, &registers_) == 0 && registers_.cs == 0x33 && registers_.rip != 0;
