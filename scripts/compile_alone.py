@@ -37,7 +37,7 @@ def flags_of(commands: list[dict[str, str]]) -> list[str]:
         for word, following in zip(words, words[1:], strict=False):
             if word == "-isystem":
                 found[word, following] = None
-            elif word.startswith(("-I", "-idirafter", "-DFULCRUM_", "-DOMPI_", "-DPCRE2_")):
+            elif word.startswith(("-I", "-idirafter", "-DFULCRUM_", "-DOMPI_", "-DPCRE2_", "-DLITTLEENDIAN_")):
                 found[(word,)] = None
     return [word for flag in found for word in flag]
 

@@ -54,6 +54,8 @@ fulcrum_device_plugin(hip hip/hip_runtime_api.h $ENV{ROCM_PATH} /opt/rocm)
 if(TARGET fulcrum-hip)
     file(GLOB hsa_sources CONFIGURE_DEPENDS devices/hsa/*.cpp)
     target_sources(fulcrum-hip PRIVATE ${hsa_sources})
+    # They know the order of bytes only of x86.
+    target_compile_definitions(fulcrum-hip PRIVATE LITTLEENDIAN_CPU)
 endif()
 find_path(FULCRUM_CUDA_TOOLKIT include/cuda.h PATHS $ENV{CUDA_HOME} /usr/local/cuda /usr)
 fulcrum_device_plugin(cuda cupti.h ${FULCRUM_CUDA_TOOLKIT} ${FULCRUM_CUDA_TOOLKIT}/extras/CUPTI)
