@@ -66,7 +66,8 @@ SafePoints::Standing SafePoints::standing_of(const HaltedThread& thread, bool tr
     // An allocator waits for its locks with the plain operation, and conditions and joins use the other.
     const bool awaits_lock =
         thread.system_call() == SYS_futex && (thread.argument(1) & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
-    const bool is_idle = thread.is_waiting() && !awaits_lock;
+    // One whose wait has only just ended holds no more than it did.
+    const bool is_idle = (thread.is_waiting() || thread.system_call() == SYS_futex) && !awaits_lock;
     for (size_t i = 0; i < walk.depth; ++i) {
         if (frames[i].module == 0) continue;
         const Known& known = known_[frames[i].module - 1];

@@ -97,8 +97,8 @@ public:
             aim(one, static_cast<uint32_t>(source.address + memory->displacement), Hint::none);
         } else if ((memory && memory->index != a64::Access::no_index) || adds_registers(word)) {
             one.constant = source.address;
-        } else if ((word & 0xffe0ffe0) == 0xaa0003e0) {
-            result = known_[a64::rm(word)];  // mov
+        } else if (a64::is_move(word)) {
+            result = known_[a64::rm(word)];
         }
         if (one.flow == Flow::indirect_jump) judge_jump(a64::rn(word), one);
         if (one.branches() && one.target > one.address) ahead_.try_emplace(one.target, known_);
@@ -135,7 +135,7 @@ private:
     }
 
     void remember(Word word, const a64::Operands& operands, const Instruction& one, Known result) {
-        const uint32_t copied_slot = (word & 0xffe0ffe0) == 0xaa0003e0 ? run_.slots[a64::rm(word)] : 0;
+        const uint32_t copied_slot = a64::is_move(word) ? run_.slots[a64::rm(word)] : 0;
         for (auto left = static_cast<uint32_t>(operands.writes); left != 0; left &= left - 1) {
             known_[std::countr_zero(left)] = {};
             run_.slots[std::countr_zero(left)] = 0;
@@ -146,7 +146,7 @@ private:
         run_.has_freed_frame = (run_.has_freed_frame || one.hint == Hint::shrinks_stack) && !one.calls();
         if (a64::rd(word) == a64::sp) return;
         if (result.is_set) known_[a64::rd(word)] = result;
-        const bool loads_slot = one.field != 0 && (word & 0xffc00000) == 0xf9400000;
+        const bool loads_slot = one.field != 0 && a64::is_word_load(word);
         if (loads_slot || copied_slot != 0) run_.slots[a64::rd(word)] = loads_slot ? one.target : copied_slot;
     }
 

@@ -47,6 +47,9 @@ std::optional<int64_t> distance_of_branch(Word word);
 
 constexpr bool is_literal_load(Word word) { return (word & 0x3b000000) == 0x18000000; }
 constexpr bool is_scalable(Word word) { return bits(word, 25, 4) == 2; }
+// `mov` of a whole register, and `ldr` of one at a constant offset.
+constexpr bool is_move(Word word) { return (word & 0xffe0ffe0) == 0xaa0003e0; }
+constexpr bool is_word_load(Word word) { return (word & 0xffc00000) == 0xf9400000; }
 // `add` or `sub` of a constant, with or without flags.
 constexpr std::optional<int64_t> constant_added_by(Word word) {
     if ((word & 0x1f800000) != 0x11000000) return std::nullopt;

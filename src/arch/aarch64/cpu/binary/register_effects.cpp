@@ -9,9 +9,9 @@ RegisterCalls::Effect RegisterCalls::decode_effect(const Instruction& instructio
     Effect effect = {static_cast<uint32_t>(a64::operands_of(word).writes)};
     if (instruction.flow == Flow::indirect_call && can_divert(instruction))
         effect.called = static_cast<int>(a64::rn(word));
-    if ((word & 0xffe0ffe0) == 0xaa0003e0) effect.copied = static_cast<int>(a64::rm(word));  // mov
-    const bool loads_word = (word & 0xffc00000) == 0xf9400000;
-    if (loads_word && instruction.field != 0) effect.loaded = map_.linkage().imported_into(instruction.target);
+    if (a64::is_move(word)) effect.copied = static_cast<int>(a64::rm(word));
+    if (a64::is_word_load(word) && instruction.field != 0)
+        effect.loaded = map_.linkage().imported_into(instruction.target);
     return effect;
 }
 

@@ -50,7 +50,7 @@ std::optional<uint64_t> from_its_source(const user_regs_struct& now, unwind::Mem
             changed |= writes;
             continue;
         }
-        const bool moves = (word & 0xffe0ffff) == 0xaa0003e0;
+        const bool moves = a64::is_move(word);
         const bool extends = (word & 0xfffffc1f) == 0x93407c00;
         const unsigned source = moves ? a64::rm(word) : a64::rn(word);
         if ((!moves && !extends) || (changed & a64::general(source)) != 0 || has_way_in(memory, place, call)) break;
