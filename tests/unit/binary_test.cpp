@@ -67,13 +67,14 @@ TEST(Unwind, RowsAgreeWithLibdwAllOverRealLibraries) {
 // A damaged table over a stack of random words.
 class Wreck final : public unwind::Space {
 public:
-    explicit Wreck(const ElfFile& file, uint64_t seed = 2) : random(seed) {
+    explicit Wreck(const ElfFile& file, size_t one_byte_in = 30) {
         const auto header = std::ranges::find(file.segments(), PT_GNU_EH_FRAME, &GElf_Phdr::p_type);
         header_ = header->p_vaddr;
         bytes_ = file.segment_at(header_);
         copy_.assign(bytes_.data, bytes_.data + bytes_.size);
         bytes_.data = copy_.data();
-        for (size_t i = 0; i < copy_.size() / 30; ++i) copy_[random() % copy_.size()] = static_cast<uint8_t>(random());
+        for (size_t i = 0; i < copy_.size() / one_byte_in; ++i)
+            copy_[random() % copy_.size()] = static_cast<uint8_t>(random());
         std::copy_n(file.segment_at(header_).data + (header_ - bytes_.address), 12, &copy_[header_ - bytes_.address]);
     }
 
@@ -84,7 +85,7 @@ public:
     }
     uint64_t code_address() { return random() % header_; }
 
-    std::mt19937_64 random;
+    std::mt19937_64 random{2};
 
 private:
     uint64_t header_;
@@ -96,9 +97,9 @@ TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
     const auto libc = open_library("libc.so.6");
     std::array<wire::Frame, 64> frames = {};
     size_t deepest = 0;
-    // Damage to the entry that most functions share spoils nearly all of a table.
-    for (const uint64_t seed : {1, 2, 3, 4, 5}) {
-        Wreck wreck(*libc, seed);
+    // Heavy damage is likely to hit the entry that most functions share, and then no walk gets far.
+    for (const size_t one_byte_in : {30, 100, 300, 3000, 30'000}) {
+        Wreck wreck(*libc, one_byte_in);
         const auto cache = std::make_unique<unwind::RuleCache>();
         for (int i = 0; i < 10'000; ++i) {
             unwind::Registers registers;
