@@ -284,6 +284,21 @@ TEST(Explain, LoopOfTimeoutsEndsWhenItsCauseComes) {
     EXPECT_EQ(gain(run.finish(), {"compute=80"}), 80);
 }
 
+TEST(Explain, WaitThatTimesOutLeavesItsMutexFree) {
+    constexpr uint64_t mutex = 7, condition = 8;
+    Script run;
+    Actor& main = run.main();
+    main.start_thread()
+        .step(StepKind::lock, mutex, "doze")
+        .wait(StepKind::await, condition, 80, "doze", {0, mutex, step_flag::timed_out})
+        .work("tidy", 1)
+        .step(StepKind::unlock, mutex)
+        .end();
+    main.work("compute", 10).step(StepKind::lock, mutex).work("compute", 10).step(StepKind::unlock, mutex);
+    main.work("compute", 80);
+    EXPECT_EQ(gain(run.finish(), {"compute=10"}), 10);
+}
+
 TEST(Explain, WaitsOnTheOutsideWorldAreNamed) {
     Script run;
     const uint64_t peer = run.channel(ChannelKind::network, "10.0.0.7:5432");

@@ -50,7 +50,8 @@ std::vector<CriticalSection> link_lock(Links& links, StepList list) {
     };
     if (std::ranges::all_of(holds, is_brief)) holds.clear();
     for (const Hold& hold : holds) {
-        links.add(hold.from, Phase::taken,
+        // A wait that times out keeps its length, and is without the mutex for all of it.
+        links.add(hold.from, links.steps[hold.from].has(step_flag::timed_out) ? Phase::ending : Phase::taken,
                   {hold.is_shared ? Op::acquire_shared : Op::acquire, Readings::both, links.locks});
         links.add(hold.to, Phase::giving, {Op::release, Readings::both, links.locks});
     }
