@@ -70,6 +70,18 @@ TEST(Stakes, LargeWritesAndSmallSharesAreNoFinding) {
     EXPECT_EQ(run.verdict(), Words{});
 }
 
+TEST(Causes, LookupsAreFoundHoweverLongTheRunWaitsForAProcessor) {
+    SampledRun run;
+    const Id lookup = run.frame("_dl_lookup_symbol_x");
+    run.writer().write(recording::Module{{}, 5, "/usr/lib/ld-linux-x86-64.so.2", "0123"});
+    run.writer().write(recording::Function{{}, lookup, "_dl_lookup_symbol_x", 5});
+    run.writer().write(recording::Frame{{}, lookup, 5});
+    run.spend(1, {"find", "_dl_lookup_symbol_x"}, 0, 80);
+    run.spend(1, {"work"}, 80, 250);
+    run.spend(1, {"work"}, 250, 1000, {}, Activity::ready);
+    EXPECT_EQ(run.verdict(), Words{"dynamic_loader find 80"});
+}
+
 TEST(Causes, FsyncCountsOnlyInALoop) {
     for (const uint64_t follows_write : {1, 0}) {
         SampledRun run;

@@ -55,14 +55,13 @@ protected:
     std::string share_of_processors(Nanos time) const { return format_share(time, stakes_.running()); }
 
     // A finding must be worth a change to the code, and rest on more than a few samples.
-    bool matters(Nanos at_stake, Nanos whole = 0) const {
-        constexpr Nanos least = 40 * millisecond;
-        return at_stake >= std::max(least, std::max(whole, stakes_.busy()) / 10);
-    }
+    bool matters(Nanos at_stake, Nanos whole = 0) const { return is_much(at_stake, std::max(whole, stakes_.busy())); }
+    // A cost leaves out the waits for a processor, so the whole must too, or other load would hide it.
     bool matters(const Cost& cost, Nanos at_stake) const {
         constexpr uint64_t fewest_samples = 10;
-        return cost.samples >= fewest_samples && matters(at_stake);
+        return cost.samples >= fewest_samples && is_much(at_stake, std::min(stakes_.busy(), stakes_.running()));
     }
+    static bool is_much(Nanos part, Nanos whole) { return part >= std::max(40 * millisecond, whole / 10); }
 
     Diagnosing& run_;
     const Symbols& symbols_;

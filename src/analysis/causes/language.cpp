@@ -48,7 +48,7 @@ public:
         const bool is_at_start = start_.running > loader_.running;
         loader_.add(start_);
         const Nanos stake = stakes_.of_running(loader_);
-        if (!matters(stake, profile.duration)) return;
+        if (is_at_start ? !matters(stake, profile.duration) : !matters(loader_, stake)) return;
         findings.push_back(
             {"dynamic_loader", "The dynamic loader", symbols_.code_at(is_at_start ? 0 : loader_.main_place()), stake,
              fmt::format("Loading libraries and looking up their symbols take {} of the processor time{}.",
