@@ -17,7 +17,8 @@ TEST_P(OutsideWait, IsPausedAndIsACandidate) {
         ASSERT_TRUE(peer.emplace(Words{program, "slow_server", "0", "", pipe}).wait_for_output("\n"));
         words = words + Words{peer->output_so_far(), pipe};
     }
-    const Profiled run = profile(experiment({"--function", GetParam() + "|meanwhile"}), words);
+    // The run has time for only a few experiments, so templates with the name among their arguments must not match.
+    const Profiled run = profile(experiment({"--function", "^(" + GetParam() + "|meanwhile)$"}), words);
     EXPECT_EQ(run.status, 0);
     EXPECT_TRUE(is_large(run.report.gain(GetParam())));
     // It would seem to gain as much, if the wait were not paused.
