@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "support/expect.h"
+#include "support/processor.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -10,26 +11,24 @@ namespace {
 Path runtime_path() { return fulcrum_path().parent_path().parent_path() / "lib/fulcrum/libfulcrum-runtime-causal.so"; }
 
 TEST(RuntimeLibrary, ImportsOnlyWhatIsSafeInsideAnotherProgram) {
-    const std::set<std::string> allowed = {"__environ",
-                                           "environ",
-                                           "__errno_location",
-                                           "__libc_stack_end",
-                                           "__register_atfork",
-                                           "_r_debug",
-                                           "__libc_single_threaded",
-                                           "pthread_attr_getstacksize",
-                                           "dlsym",
-                                           "dlvsym",
-                                           "dlopen",
-                                           "dlerror",
-                                           "dl_iterate_phdr",
-                                           "stdout",
-                                           "getauxval",
-                                           "__getauxval",
-                                           "getpagesize",
-                                           "pthread_self",
-                                           "pthread_key_create",
-                                           "pthread_setspecific"};
+    std::set<std::string> allowed = {"__environ",
+                                     "environ",
+                                     "__errno_location",
+                                     "__libc_stack_end",
+                                     "__register_atfork",
+                                     "_r_debug",
+                                     "__libc_single_threaded",
+                                     "pthread_attr_getstacksize",
+                                     "dlsym",
+                                     "dlvsym",
+                                     "dlopen",
+                                     "dlerror",
+                                     "dl_iterate_phdr",
+                                     "stdout",
+                                     "getauxval",
+                                     "pthread_key_create",
+                                     "pthread_setspecific"};
+    if (processor_name == std::string_view("aarch64")) allowed.insert({"__getauxval", "getpagesize", "pthread_self"});
     std::istringstream imports(
         must({"nm", "--dynamic", "--undefined-only", "--without-symbol-versions", runtime_path()}));
     size_t count = 0;

@@ -94,8 +94,8 @@ TEST(Packages, TarballNeedsOnlyTheOldGlibc) {
          R"(find "$0" -type f \( -name fulcrum -path '*/bin/*' -o -name '*.so*' \) -exec objdump -p {} + | grep -E 'NEEDED|0x.* [A-Z]+_[0-9.]+$' | grep -v '^[0-9]')",
          home});
     std::istringstream lines(needs);
-    const std::regex allowed(
-        R"(.* (GLIBC_2\.(1?\d|2[0-8])(\.\d)?|lib(c|m|dl|pthread|resolv|Zydis)\.so\.[0-9.]+|ld-linux-.*))");
+    const std::regex allowed(R"(.* (GLIBC_2\.(1?\d|2[0-8])(\.\d)?|lib(c|m|dl|pthread|resolv|Zydis)\.so\.[0-9.]+|)" +
+                             Path(loader_path).filename().string() + ")");
     for (std::string line; std::getline(lines, line);) EXPECT_TRUE(std::regex_match(line, allowed)) << line;
     EXPECT_TRUE(mentions(needs, "GLIBC_2.28"));
 

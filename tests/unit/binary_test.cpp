@@ -101,7 +101,7 @@ TEST(Unwind, WalkEndsWhateverTheTablesAndTheStackHold) {
     for (const size_t one_byte_in : {30, 100, 300, 3000, 30'000}) {
         Wreck wreck(*libc, one_byte_in);
         const auto cache = std::make_unique<unwind::RuleCache>();
-        for (int i = 0; i < 10'000; ++i) {
+        for (int i = 0; i < (one_byte_in == 30 ? 50'000 : 10'000); ++i) {
             unwind::Registers registers;
             for (unsigned number = 0; number < unwind::register_count; ++number)
                 registers.set(number, wreck.code_address());
