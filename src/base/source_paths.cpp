@@ -21,25 +21,27 @@ bool is_system_source(std::string_view path) {
         if (path.starts_with(start)) return true;
     }
     // Toolchains installed elsewhere have the same shape.
-    for (const char* part : {"/include/c++/", "-linux-gnu/include/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/",
-                             "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/", "/lib/python3", "/lib64/python3",
-                             "<frozen ", "/go/pkg/mod/"}) {
+    for (const char* part :
+         {"/include/c++/", "-linux-gnu/include/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/",
+          "/sysroot/usr/include/", "/lib/rustlib/", "/sysdeps/", "/lib/python3", "/lib64/python3", "<frozen ",
+          "/go/pkg/mod/", "-linux/include/crt/", "-linux/include/cuda", ".cudafe1.stub.c"}) {
         if (path.find(part) != std::string_view::npos) return true;
     }
     return path.ends_with("/fulcrum.h") || path.ends_with("/fulcrum.py") || path.ends_with("/coz.h") ||
            path.ends_with("<built-in>");
 }
 
+bool is_gpu_library(std::string_view path) {
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    return std::ranges::any_of(
+        std::array{"libcupti.", "libcuda.", "libcudart.", "libamdhip64.", "libhsa-runtime64.", "libomptarget."},
+        [&](const char* start) { return name.starts_with(start); });
+}
+
 bool is_system_library(std::string_view path) {
     // A GPU's runtime is installed anywhere, as with Python's packages.
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    for (const char* vendors :
-         {"libcupti.", "libcuda.", "libcudart.", "libamdhip64.", "libhsa-runtime64.", "libomptarget."}) {
-        if (name.starts_with(vendors)) return true;
-    }
-
-    return path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/usr/lib/") ||
-           path.starts_with("/usr/lib64/");
+    return is_gpu_library(path) || path.starts_with("/lib/") || path.starts_with("/lib64/") ||
+           path.starts_with("/usr/lib/") || path.starts_with("/usr/lib64/");
 }
 
 bool is_runtime_library(std::string_view path) {
@@ -100,8 +102,9 @@ Owner owner_of_library(std::string_view path) {
 bool is_library_name(std::string_view name) {
     // Rust writes <Type as Trait>::method.
     if (name.starts_with("<")) name.remove_prefix(1);
-    return std::ranges::any_of(std::array{"std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::"},
-                               [&](const char* scope) { return name.starts_with(scope); });
+    return std::ranges::any_of(
+        std::array{"std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::", "libcudart_static_"},
+        [&](const char* scope) { return name.starts_with(scope); });
 }
 
 Descriptor open_source(const std::string& path) {

@@ -22,6 +22,7 @@ inline bool is_users_source(std::string_view path) { return path.starts_with("/"
 bool is_runtime_library(std::string_view path);
 
 // By its file name.
+bool is_gpu_library(std::string_view path);
 bool is_c_library(std::string_view name);
 bool is_mpi_library(std::string_view name);
 bool is_openmp_library(std::string_view name);

@@ -85,6 +85,24 @@ TEST(DeviceExperiments, AllowForWhatTheDeviceDoesMeanwhile) {
     EXPECT_TRUE(is_large(profile(experiment({"--function", "^after$"}), host_bound).report.gain("after")));
 }
 
+TEST(DeviceExperiments, FollowAHostThatLaunchesAheadOrPollsOrFillsTheQueue) {
+    REQUIRE_CUDA();
+    for (const char* way : {"ahead", "polled", "unawaited"}) {
+        const auto gain = [&](const std::string& function, const char* work_beside) {
+            const Words options = experiment({"--function", "^" + function + "$"});
+            return profile(options, cuda_loops({way, "80", work_beside})).report.gain(function);
+        };
+        EXPECT_TRUE(is_large(gain("relax", "0"))) << way;
+        EXPECT_TRUE(is_small(gain("beside", "6"))) << way;
+    }
+}
+
+TEST(DeviceExperiments, FollowAHostThatPollsOpenCl) {
+    REQUIRE_TWO_PROCESSORS();
+    EXPECT_TRUE(
+        is_large(profile(experiment({"--function", "^spin$"}), offload({"polled", "100"})).report.gain("spin")));
+}
+
 TEST(DeviceExperiments, SayWhenQueuesOverlap) {
     EXPECT_TRUE(mentions(profile({"causal"}, offload({"two_queues", "50"}, "2")).report.warnings,
                          "several of a device's queues"));

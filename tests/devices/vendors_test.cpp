@@ -9,18 +9,10 @@ namespace {
 
 // No GPU is needed here: stand-ins play the vendors' libraries, with the vendors' own headers.
 
-Path cuda_library() {
-    const Path library =
-        build("cuda_stand_in.cpp", {"g++", "-std=c++20", "-O2", "-shared", "-fPIC", "-isystem", cuda_headers()});
-    for (const char* name : {"libcupti.so.13", "libnvidia-ml.so.1"})
-        must({"ln", "-sf", library, library.parent_path() / name});
-    return library;
-}
-
 Path cuda_program() { return build("cuda_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {cuda_library()}); }
 
 Words fulcrum_with_cuda(const Words& variables) {
-    return Words{"env", "LD_LIBRARY_PATH=" + cuda_library().parent_path().string()} + variables + Words{fulcrum_path()};
+    return Words{"env"} + variables + Words{cuda_path(), fulcrum_path()};
 }
 
 Traced trace_cuda(const Words& variables = {}) { return trace({}, {cuda_program()}, fulcrum_with_cuda(variables)); }
@@ -106,6 +98,11 @@ TEST(Cuda, ACopyToPageableMemoryWaits) {
     }
 }
 
+TEST(Cuda, ACopyWhoseKindIsLeftToTheDriverHasWaitedIfItWasLong) {
+    REQUIRE_CUDA();
+    EXPECT_EQ(waits_in(trace_cuda({"COPY_TO=unknown"}), "cudaMemcpyAsync"), "true");
+}
+
 TEST(Hip, WithNoDeviceTheProgramFailsAsItDoesAlone) {
     REQUIRE_HARDWARE(!std::filesystem::exists("/dev/kfd"), "it takes a machine with no AMD GPU");
     const Path program = build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {"-lamdhip64"});
@@ -130,7 +127,7 @@ TEST(Cuda, DecodesCuptisRecords) {
 
 TEST(Cuda, TellsWhatAKernelNeedsAndTheOccupancyThatItAllows) {
     REQUIRE_CUDA();
-    const Fields shape = trace_cuda({"ONCE=1"}).find("kernel_shapes", "name", "relax");
+    const Fields shape = trace_cuda().find("kernel_shapes", "name", "relax");
     EXPECT_EQ(shape["blocks"], 64);
     EXPECT_EQ(shape["threads"], 256);
     EXPECT_EQ(shape["registers"], 64);
@@ -147,11 +144,15 @@ TEST(Cuda, WorkIsKeptAtASuddenExitButCuptiIsNotCalledFromAHandler) {
     EXPECT_EQ(trace_cuda({"END=handler"}).out, "");
 }
 
-TEST(Cuda, AnExperimentHearsOfFinishedWorkWhileMoreIsUnderWay) {
+TEST(Cuda, GivesWayToTheProgramsOwnProfiler) {
     REQUIRE_CUDA();
-    const Result outcome =
-        run(fulcrum_with_cuda({"AHEAD=1"}) + Words{"causal", "-o", fresh_path("ahead.fulcrum"), "--", cuda_program()});
-    EXPECT_EQ(outcome.out, "1\ndone\n") << outcome.err;
+    const Traced midway = trace_cuda({"OWN_PROFILER=midway"});
+    EXPECT_EQ(midway.out, "900 calls seen\ndone\n");
+    EXPECT_EQ(midway.find("kernels", "name", "relax")["count"], 50);
+    EXPECT_TRUE(mentions(midway.warnings(), "profiler of its own"));
+    const Traced before = trace_cuda({"OWN_PROFILER=before"});
+    EXPECT_EQ(before.out, "1800 calls seen\ndone\n");
+    EXPECT_TRUE(mentions(before.warnings(), "another profiler holds CUPTI"));
 }
 
 TEST(Cuda, SaysWhyItCannotProfileAndStillTracesTheHost) {

@@ -138,6 +138,14 @@ TEST(Explain, FollowsTheQueueOfADevice) {
     expect_on_path(run.recording, "spin", last_number(run.out));
 }
 
+TEST(Explain, FollowsAHostThatLaunchesAheadOrPollsOrFillsTheQueue) {
+    REQUIRE_CUDA();
+    for (const char* way : {"ahead", "polled", "unawaited"}) {
+        SCOPED_TRACE(way);
+        expect_on_path(profile({"explain"}, cuda_loops({way, "50", "0"})).recording, "relax", 0.4);
+    }
+}
+
 TEST(Explain, FollowsPythonsThreadsAndProcesses) {
     const Path script = fresh_path("pool.py");
     write_file(script, R"(import concurrent.futures as futures, sys, time

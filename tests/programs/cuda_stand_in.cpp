@@ -1,16 +1,18 @@
 // Stands in for CUDA's driver, CUPTI and NVML, with the newest structures of CUPTI's own header. `run_rounds` plays a
 // program whose kernels take 2 ms. With REFUSAL set, subscribing fails with that error. With COPY_TO set, it plays
-// one copy to pageable, pinned or freed memory. With AHEAD set, it launches each kernel before it waits for the last.
-// With END set, it ends by _exit, "now" or in a "handler".
+// one copy to pageable, pinned, freed or unknown memory. With END set, it ends by _exit, "now" or in a "handler". With
+// OWN_PROFILER set, the program subscribes too, "before" CUDA starts or "midway". cuda_loops.cpp makes its own calls.
 #if __has_include(<cupti.h>)
 #include <cupti.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -49,21 +51,39 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static auto& buffers = *new std::vector<Buffer>;
 static uint32_t correlation;
-static std::map<std::string, CUpti_CallbackId> ids;
+static std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> disabled;
+static std::vector<uint64_t> kernel_ends;
 
-// A call of the runtime makes one of the driver.
+// By their ids.
+constexpr std::array names = {"",
+                              "cuSomething",
+                              "cudaDeviceSynchronize",
+                              "cudaEventSynchronize",
+                              "cudaFreeHost",
+                              "cudaGetLastError",
+                              "cudaLaunchKernel",
+                              "cudaMallocHost",
+                              "cudaMemcpy",
+                              "cudaMemcpyAsync",
+                              "cudaMemsetAsync",
+                              "cudaStreamQuery"};
+
+static uint64_t now() { return static_cast<uint64_t>(seconds_on(CLOCK_MONOTONIC) * 1e9); }
+
+// Nearly every call of the runtime makes one of the driver.
 template <class Body>
-void call(const char* name, Body body, const void* arguments = nullptr) {
-    const int success = 0;
+void call(const char* name, Body body, const void* arguments = nullptr, int result = 0) {
     CUpti_CallbackData data = {};
-    data.functionReturnValue = const_cast<int*>(&success);
+    data.functionReturnValue = &result;
     data.functionParams = arguments;
     data.correlationId = ++correlation;
     const auto tell = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain) {
         data.callbackSite = site;
         data.functionName = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? name : "cuSomething";
-        if (callback != nullptr)
-            callback(nullptr, domain, ids.try_emplace(data.functionName, ids.size()).first->second, &data);
+        const auto id =
+            static_cast<CUpti_CallbackId>(std::ranges::find(names, std::string(data.functionName)) - names.begin());
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API && std::string(name) == "cudaGetLastError") return;
+        if (callback != nullptr && !disabled.contains({domain, id})) callback(nullptr, domain, id, &data);
     };
     tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_RUNTIME_API), tell(CUPTI_API_ENTER, CUPTI_CB_DOMAIN_DRIVER_API);
     body();
@@ -72,8 +92,9 @@ void call(const char* name, Body body, const void* arguments = nullptr) {
 
 static Record& new_record() {
     static Record unwanted;
-    if (callback == nullptr) return unwanted;
+    if (request_buffer == nullptr) return unwanted;
     if (buffers.empty() || buffers.back().count == buffers.back().most_records) {
+        if (!kernel_ends.empty()) cuptiActivityFlushAll(0);
         Buffer& fresh = buffers.emplace_back();
         request_buffer(&fresh.memory, &fresh.size, &fresh.most_records);
         if (fresh.most_records == 0) fresh.most_records = fresh.size / sizeof(Record);
@@ -120,25 +141,21 @@ static Kernel& add_kernel() {
 }
 
 static bool is_unfinished(const Record& record) {
-    return record.kernel.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record.kernel.end == 0;
+    return record.kernel.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record.kernel.end > now();
 }
 
-// Prints the most records that were ever kept back after a wait.
-static void launch_ahead(int rounds) {
-    size_t most_kept = 0;
-    for (int round = 0; round < rounds; ++round) {
-        for (const Buffer& buffer : buffers) {
-            for (Record& record : buffer.records()) {
-                if (is_unfinished(record)) record.kernel.end = record.kernel.start + 1000;
-            }
-        }
-        call("cudaLaunchKernel", [] { add_kernel().end = 0; });
-        call("cudaEventSynchronize", [] {});
-        size_t kept = 0;
-        for (const Buffer& buffer : buffers) kept += buffer.count;
-        most_kept = std::max(most_kept, kept);
+static void spin_until_all_have_ended_but(size_t count) {
+    while (kernel_ends.size() > count && now() < kernel_ends[kernel_ends.size() - 1 - count]) {
     }
-    std::printf("%zu\n", most_kept);
+}
+
+static int calls_seen;
+
+static void start_own_profiler_if(const std::string& when) {
+    const char* wanted = std::getenv("OWN_PROFILER");
+    CUpti_SubscriberHandle handle = nullptr;
+    const CUpti_CallbackFunc count = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) { ++calls_seen; };
+    if (wanted != nullptr && wanted == when) cuptiSubscribe(&handle, count, nullptr);
 }
 
 static void end_suddenly(const std::string& when) {
@@ -155,6 +172,9 @@ static void copy_to(const std::string& memory) {
     const cudaFreeHost_v3020_params release = {block};
     const cudaMemcpyAsync_v3020_params copy = {&cells[99], nullptr, 1, cudaMemcpyDeviceToHost, nullptr};
     const cudaMemcpy_v3020_params within = {block, block, 1, cudaMemcpyDeviceToDevice};
+    const cudaMemcpyAsync_v3020_params either = {block, block, 1, cudaMemcpyDefault, nullptr};
+    const auto wait = [] { usleep(1000); };
+    if (memory == "unknown") return call("cudaMemcpyAsync", wait, &either);
     if (memory != "pageable") call("cudaMallocHost", nothing, &allocation);
     if (memory == "freed") call("cudaFreeHost", nothing, &release);
     call("cudaMemcpyAsync", nothing, &copy);
@@ -163,15 +183,40 @@ static void copy_to(const std::string& memory) {
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
-void run_rounds(int rounds) {
+void start_cuda() {
     if (const char* tool = std::getenv("CUDA_INJECTION64_PATH"))
         reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
+}
+
+void launch_kernel(double milliseconds) {
+    call("cudaLaunchKernel", [&] {
+        constexpr size_t capacity = 1024;
+        spin_until_all_have_ended_but(capacity - 1);
+        Kernel& kernel = add_kernel();
+        kernel.start = std::max(now(), kernel_ends.empty() ? 0 : kernel_ends.back());
+        kernel_ends.push_back(kernel.end = kernel.start + static_cast<uint64_t>(milliseconds * 1e6));
+    });
+}
+
+void await_all_kernels_but(size_t count) {
+    call("cudaEventSynchronize", [&] { spin_until_all_have_ended_but(count); });
+}
+
+bool is_device_idle() {
+    const bool is_idle = kernel_ends.back() <= now();
+    call(
+        "cudaStreamQuery", [] {}, nullptr, is_idle ? cudaSuccess : cudaErrorNotReady);
+    return is_idle;
+}
+
+void run_rounds(int rounds) {
+    start_own_profiler_if("before");
+    start_cuda();
     if (const char* memory = std::getenv("COPY_TO")) return copy_to(memory);
-    if (std::getenv("AHEAD") != nullptr) return launch_ahead(rounds);
-    if (std::getenv("ONCE") != nullptr) rounds = 1;
     add_device();
     const cudaMemcpy_v3020_params to_host = {&rounds, nullptr, 0, cudaMemcpyDeviceToHost};
     for (int round = 0; round < rounds; ++round) {
+        if (round == rounds / 2) start_own_profiler_if("midway");
         call("cudaLaunchKernel", add_kernel);
         call("cudaGetLastError", [] {});
         call("cudaDeviceSynchronize", [] { usleep(2010); });
@@ -186,12 +231,15 @@ void run_rounds(int rounds) {
             },
             &to_host);
     }
+    if (std::getenv("OWN_PROFILER") != nullptr) std::printf("%d calls seen\n", calls_seen);
     if (const char* when = std::getenv("END")) end_suddenly(when);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc function, void* /*own*/) {
     if (const char* refusal = std::getenv("REFUSAL"))
         return static_cast<CUptiResult>(std::strtol(refusal, nullptr, 10));
+    if (callback != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    disabled.clear();
     return callback = function, CUPTI_SUCCESS;
 }
 
@@ -227,9 +275,18 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*
 CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** name) {
     return *name = "CUPTI_ERROR_NOT_COMPATIBLE", CUPTI_SUCCESS;
 }
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) { return callback = nullptr, CUPTI_SUCCESS; }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/) { return CUPTI_SUCCESS; }
-CUptiResult cuptiActivityFlushPeriod(uint32_t /*milliseconds*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind /*kind*/) { return request_buffer = nullptr, CUPTI_SUCCESS; }
+CUptiResult cuptiGetLastError() { return CUPTI_SUCCESS; }
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, const char** name) {
+    return id < names.size() ? (*name = names[id], CUPTI_SUCCESS) : CUPTI_ERROR_INVALID_PARAMETER;
+}
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+    if (on == 0) disabled.emplace(domain, id);
+    return CUPTI_SUCCESS;
+}
 CUptiResult cuptiEnableDomain(uint32_t /*on*/, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain /*domain*/) {
     return CUPTI_SUCCESS;
 }

@@ -93,6 +93,18 @@ void overlapped() {
     std::printf("%f\n", seconds_on(CLOCK_MONOTONIC) - start);
 }
 
+void polled() {
+    cl_command_queue queue = new_queue();
+    for (long round = 0; round < rounds; ++round) {
+        cl_event event = nullptr;
+        launch(queue, 6, &event), clFlush(queue);
+        for (cl_int status = CL_QUEUED; status > CL_COMPLETE;)
+            clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+        clReleaseEvent(event);
+        FULCRUM_PROGRESS_NAMED("round");
+    }
+}
+
 void two_queues() {
     const std::array queues = {new_queue(), new_queue()};
     for (long round = 0; round < rounds; ++round) {
@@ -146,6 +158,7 @@ int main(int argc, char** argv) {
                     {{"counted", counted},
                      {"starved", starved},
                      {"overlapped", overlapped},
+                     {"polled", polled},
                      {"two_queues", two_queues},
                      {"looks_around", looks_around},
                      {"flood", flood}});

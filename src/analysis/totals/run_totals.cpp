@@ -29,7 +29,7 @@ void add_module_gaps(const Catalog& catalog, const Attribution& attribution, Wor
             warnings.push_back(fmt::format(
                 "{} was deleted, replaced or unreadable, so its code has no names. Keep {} in place while recording.",
                 lead, path));
-        } else if (detail->second == Detail::no_symbols && share >= 10) {
+        } else if (detail->second == Detail::no_symbols && share >= 10 && !is_gpu_library(path)) {
             warnings.push_back(
                 lead +
                 " is stripped and has no debug info, so functions that it does not export go by their offsets. "

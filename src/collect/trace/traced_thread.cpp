@@ -87,9 +87,11 @@ void TracedThread::pop(const wire::Pop& event, uint64_t stack, std::string_view 
     if (wire::is_region(event.kind)) return regions_.pop(name, event.kind == OperationKind::guarded_region);
     if (wire::is_of_device(event.kind)) {
         const auto open = std::find_if(operations_.rbegin(), operations_.rend(),
-                                       [&](const Pending& one) { return one.operation.kind == event.kind; });
+                                       [](const Pending& one) { return wire::is_of_device(one.operation.kind); });
         if (open == operations_.rend()) return;
         stack = open->stack;
+        // Whether a call waits may be known only at its end.
+        open->operation.kind = event.kind;
     }
     calls_.leave_wrapper(stack);
     finish_operation(stack, &event);

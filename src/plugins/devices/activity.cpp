@@ -1,72 +1,60 @@
 #include "plugins/devices/activity.h"
 
-#include <map>
 #include <mutex>
+
+#include "plugins/devices/virtual_queues.h"
 
 namespace fulcrum::plugins::devices {
 namespace {
 
 using wire::Moment;
 
+// A call that does not wait is over sooner.
+constexpr int64_t shortest_wait = 40 * microsecond;
+
 struct OpenCall {
     unsigned depth = 0;
     Effect effect = Effect::none;
+    bool launches = false;
     const char* name = nullptr;
     Moment entered;
 };
 
-constinit thread_local OpenCall open_call;
-
-// No experiment can pause a device. So each queue keeps its own virtual time, and whoever waits for it takes that on.
-class VirtualQueues {
-public:
-    void launched(uint32_t launch, Moment moment) {
-        const std::lock_guard lock(mutex_);
-        launches_[launch % launches_.size()] = {launch, moment};
-    }
-
-    void finished(const wire::DeviceWork& work, unsigned percent) {
-        const std::lock_guard lock(mutex_);
-        const auto [launch, launched] = launches_[work.launch % launches_.size()];
-        Moment& queue = ends_[work.queue];
-        const Moment ready = latest_of(queue, launch == work.launch ? launched : host->moment());
-        const int64_t began = static_cast<int64_t>(work.began) + host->job->to_job_clock;
-        const auto duration = static_cast<int64_t>(work.ended - work.began);
-        if (began + duration / 2 < last_.real && work.queue != last_queue_ && !std::exchange(has_warned_, true))
-            host->warn(
-                "has work in several of a device's queues at once. Experiments take the queues to be independent, and "
-                "a wait to be for all of them, so gains that pass through the device may be wrong.");
-        queue = {began + duration, began - (ready.real - ready.virtual_time) + duration - duration * percent / 100};
-        last_ = queue;
-        last_queue_ = work.queue;
-        unawaited_ = latest_of(unawaited_, queue);
-        constexpr size_t most_queues = 4096;
-        if (ends_.size() > most_queues) ends_.erase(ends_.begin());
-    }
-
-    Moment take_latest_end() {
-        const std::lock_guard lock(mutex_);
-        return std::exchange(unawaited_, {});
-    }
-
-private:
-    static Moment latest_of(Moment a, Moment b) {
-        return {std::max(a.real, b.real), std::max(a.virtual_time, b.virtual_time)};
-    }
-
-    Mutex mutex_;
-    std::array<std::pair<uint32_t, Moment>, 1 << 14> launches_;
-    std::map<uint32_t, Moment> ends_;
-    Moment last_;
-    uint32_t last_queue_ = 0;
-    Moment unawaited_;
-    bool has_warned_ = false;
+// Those that found their work unfinished, since the thread's last other call.
+struct Polls {
+    bool are_under_way = false;
+    Moment last;
+    Nanos last_processor_time = 0;
+    int64_t waited = 0;
 };
+
+constinit thread_local OpenCall open_call;
+constinit thread_local Polls polls;
+// What a launch takes that does not wait.
+constinit thread_local int64_t usual_launch = 0;
+
+constinit Mutex virtual_queues_mutex;
 
 VirtualQueues& virtual_queues() {
     static auto& all = *new VirtualQueues;
     return all;
 }
+
+template <class Use>
+auto with_queues(Use use) {
+    const std::lock_guard lock(virtual_queues_mutex);
+    return use(virtual_queues());
+}
+
+bool experiments() { return !host->traces && !host->explains; }
+
+Moment moment() {
+    if (experiments()) return host->moment();
+    const auto time = static_cast<int64_t>(host_time());
+    return {time, time};
+}
+
+Moment before(Moment moment, int64_t time) { return {moment.real - time, moment.virtual_time - time}; }
 
 // Neither can be an address.
 uint64_t object_of_launch(wire::Backend backend, uint32_t launch) {
@@ -74,8 +62,8 @@ uint64_t object_of_launch(wire::Backend backend, uint32_t launch) {
 }
 uint64_t object_of_finished_work() { return own_object(1); }
 
-wire::OperationKind subject_of(Effect effect) {
-    return effect == Effect::waits ? wire::OperationKind::device_wait : wire::OperationKind::device_call;
+wire::OperationKind subject_of(bool waits) {
+    return waits ? wire::OperationKind::device_wait : wire::OperationKind::device_call;
 }
 
 wire::Category category_of(wire::Backend backend) {
@@ -89,6 +77,50 @@ wire::Category category_of(wire::Backend backend) {
     return wire::Category::host;
 }
 
+// The part of a call that may wait which went on that.
+int64_t time_waited(int64_t length) {
+    // A full queue lets a launch in as each kernel ends, however brief they are.
+    constexpr int64_t shortest_wait_for_room = 5 * microsecond;
+    const int64_t excess = length - usual_launch;
+    if (excess >= shortest_wait ||
+        (excess >= shortest_wait_for_room && with_queues([](auto& all) { return all.may_be_full(); })))
+        return excess;
+    usual_launch += excess / 16;
+    return 0;
+}
+
+void end_explained_call(const char* name, bool has_waited, void (*collect)()) {
+    if (has_waited && collect != nullptr) collect();
+    if (has_waited) note_effect(wire::StepKind::await_all, object_of_finished_work());
+    host->end_waiting(name);
+}
+
+// The wait began at `entered`, and held the thread for the time `waited` if that is known.
+void end_wait_in_experiment(const char* name, Moment entered, int64_t waited, void (*collect)()) {
+    const int64_t returned = moment().real;
+    host->set_exempt(true);
+    if (collect != nullptr) collect();
+    Moment cause = with_queues([&](const VirtualQueues& all) {
+        return waited != 0 ? all.end_of_wait_until(entered.real + waited) : all.latest_end();
+    });
+    host->set_exempt(false);
+    // The program alone would not have spent this time, so it counts as a delay.
+    entered.real = std::max(entered.real, cause.real) + (moment().real - returned);
+    host->end_waiting_for(name, entered, cause);
+}
+
+// A host that an experiment has sped up may not get further ahead than the queue would let it.
+void await_room(const char* name, bool has_waited, Moment now) {
+    const Moment room = with_queues([&](VirtualQueues& all) { return all.room_for_launch(has_waited); });
+    if (!has_waited && room.virtual_time > now.virtual_time) host->end_waiting_for(name, now, room);
+}
+
+Nanos processor_time() {
+    timespec time = {};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return from_timespec(time);
+}
+
 }  // namespace
 
 bool is_in_call() { return open_call.depth != 0; }
@@ -97,46 +129,102 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
     OpenCall& call = open_call;
     if (call.depth++ != 0) return;
     call.effect = effect;
-    if (host->traces)
-        return push_with_callers({wire::launch_object(backend, launch), 0, subject_of(effect), category_of(backend)},
-                                 name, 0);
-    if (launch == 0 && effect == Effect::none) return;
+    call.launches = launch != 0;
     call.name = name;
+    polls.are_under_way = false;
+    if (host->traces) {
+        push_with_callers(
+            {wire::launch_object(backend, launch), 0, subject_of(effect == Effect::waits), category_of(backend)}, name,
+            0);
+        if (effect == Effect::may_wait) call.entered = moment();
+        return;
+    }
+    if (launch == 0 && effect == Effect::none) return;
+    if (!host->explains) {
+        host->begin_waiting(name);
+    } else if (effect == Effect::waits || effect == Effect::may_wait) {
+        host->begin_call(name, 0);
+    }
+    call.entered = moment();
+    if (launch != 0) with_queues([&](VirtualQueues& all) { all.launched(launch, call.entered); });
     if (host->explains) {
-        if (effect == Effect::waits) host->begin_call(name);
         if (launch != 0) note_effect(wire::StepKind::send, object_of_launch(backend, launch));
         return;
     }
-    host->begin_waiting(name);
-    call.entered = host->moment();
-    if (launch != 0) virtual_queues().launched(launch, call.entered);
-    effect == Effect::none ? host->end_waiting(name) : host->set_exempt(true);
+    effect == Effect::none || effect == Effect::may_wait ? host->end_waiting(name) : host->set_exempt(true);
 }
 
-void end_call(uint64_t bytes, bool failed) {
+void end_call(uint64_t bytes, bool failed, void (*collect)()) {
     OpenCall& call = open_call;
     if (call.depth == 0 || --call.depth != 0) return;
-    if (host->traces) return void(emit(wire::Pop{bytes, 0, subject_of(call.effect), failed}));
-    if (call.effect == Effect::none) return;
-    if (host->explains) {
-        if (call.effect != Effect::waits) return;
-        note_effect(wire::StepKind::await_all, object_of_finished_work());
-        return host->end_waiting(call.name);
+    const bool may_wait = call.effect == Effect::may_wait;
+    // Without the pauses that an experiment made inside it.
+    const Moment now = may_wait ? moment() : Moment();
+    const int64_t waited = may_wait ? time_waited(now.virtual_time - call.entered.virtual_time) : 0;
+    const bool has_waited = call.effect == Effect::waits || waited != 0;
+    if (host->traces) {
+        if (has_waited && collect != nullptr) collect();
+        emit(wire::Pop{bytes, 0, subject_of(has_waited), failed});
+    } else if (host->explains) {
+        if (has_waited || may_wait) end_explained_call(call.name, has_waited, collect);
+    } else if (may_wait) {
+        if (has_waited) end_wait_in_experiment(call.name, before(now, waited), waited, collect);
+        if (call.launches) await_room(call.name, has_waited, now);
+    } else if (has_waited) {
+        const int64_t length = moment().real - call.entered.real;
+        // A back end that collects by itself has left nothing unreported that the thread waited for.
+        end_wait_in_experiment(call.name, call.entered, collect != nullptr && length >= shortest_wait ? length : 0,
+                               collect);
+    } else if (call.effect == Effect::prepares) {
+        host->set_exempt(false);
+        host->end_waiting_for(call.name, call.entered, {});
     }
-    host->set_exempt(false);
-    host->end_waiting_for(call.name, call.entered,
-                          call.effect == Effect::waits ? virtual_queues().take_latest_end() : Moment());
+}
+
+// The library's own locks would break the wait up.
+void begin_poll() {
+    if (host->explains) host->set_exempt(true);
+}
+
+void end_poll(const char* name, bool has_finished, void (*collect)()) {
+    // More than a sleep takes, or a round of a loop in Python.
+    constexpr Nanos least_work = 30 * microsecond;
+    if (host->explains) host->set_exempt(false);
+    if (host->traces || (has_finished && !polls.are_under_way)) return;
+    const Moment now = moment();
+    const Nanos ran = processor_time();
+    if (!polls.are_under_way) {
+        polls.waited = 0;
+    } else if (ran - polls.last_processor_time < least_work && (!has_finished || polls.waited != 0)) {
+        polls.waited += std::max<int64_t>(now.virtual_time - polls.last.virtual_time, 0);
+    }
+    polls = {!has_finished, now, ran, polls.waited};
+    if (!has_finished || polls.waited < shortest_wait) return;
+    if (!host->explains) return end_wait_in_experiment(name, before(now, polls.waited), polls.waited, collect);
+    host->begin_call(name, polls.waited);
+    end_explained_call(name, true, collect);
 }
 
 void report(const wire::DeviceWork& work, std::string_view name) {
     name = name.substr(0, wire::longest_text);
     if (host->traces) return void(emit(work, bytes_of_text(name)));
+    const bool is_kernel = work.kind == DeviceKind::kernel;
+    const Nanos duration = work.ended - work.began;
     if (host->explains) {
-        return host->note_device_work(work, work.kind == DeviceKind::kernel ? name : "[copy on a device]",
-                                      object_of_launch(work.backend, work.launch), object_of_finished_work());
+        host->note_device_work(work, is_kernel ? name : "[copy on a device]",
+                               object_of_launch(work.backend, work.launch), object_of_finished_work());
     }
-    virtual_queues().finished(work,
-                              work.kind == DeviceKind::kernel ? host->count_kernel(name, work.ended - work.began) : 0);
+    const unsigned percent = experiments() && is_kernel ? host->count_kernel(name, duration) : 0;
+    const int64_t began = static_cast<int64_t>(work.began) + (experiments() ? host->job->to_job_clock.load() : 0);
+    const bool overlaps = with_queues([&, now = moment()](VirtualQueues& all) {
+        return all.finished({work.launch, work.queue, began, static_cast<int64_t>(duration)}, percent, now);
+    });
+    static constinit std::atomic<bool> has_warned = false;
+    if (overlaps && experiments())
+        warn_once(
+            has_warned,
+            "has work in several of a device's queues at once. Experiments take the queues to be independent, and "
+            "a wait to be for all of them, so gains that pass through the device may be wrong.");
 }
 
 }  // namespace fulcrum::plugins::devices

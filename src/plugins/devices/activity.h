@@ -12,13 +12,19 @@ using wire::DeviceKind;
 enum class Effect : uint8_t {
     none,
     waits,     // For the device.
+    may_wait,  // Only its length tells whether it did.
     prepares,  // It may start the device's own threads.
 };
 
 // They nest, and only the outermost counts. `launch` is 0 unless the call may put work into a queue.
 bool is_in_call();
 void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t launch = 0);
-void end_call(uint64_t bytes = 0, bool failed = false);
+// `collect` is called if the call has waited, to report the work that has finished.
+void end_call(uint64_t bytes = 0, bool failed = false, void (*collect)() = nullptr);
+
+// Around a call that asks whether work has finished. To ask again and again, with nothing else done, is to wait.
+void begin_poll();
+void end_poll(const char* name, bool has_finished, void (*collect)());
 
 // Before the call that waited for it ends.
 void report(const wire::DeviceWork& work, std::string_view name);

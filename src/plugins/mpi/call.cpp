@@ -100,7 +100,7 @@ void Call::trace_beginning() {
 void Call::begin() {
     has_begun_ = true;
     if (host->traces) return trace_beginning();
-    host->explains ? host->begin_call(caller_) : host->begin_waiting(caller_);
+    host->explains ? host->begin_call(caller_, 0) : host->begin_waiting(caller_);
     if (!hosts_are_linked()) return;
     entered_ = host->moment();
     if (entered_.real - std::exchange(thread_.last_poll, INT64_MIN / 2) < longest_gap_in_busy_wait)

@@ -200,7 +200,7 @@ void begin_steps(ThreadBlock& block, int32_t tid, uint64_t stack_top) {
 
 StepLog* step_log() {
     StepLog* log = own_log();
-    return log != nullptr && !log->in_library ? log : nullptr;
+    return log != nullptr && !log->in_library && !this_thread.is_exempt ? log : nullptr;
 }
 
 CallStep::CallStep(StepKind own_kind, Site where, uint64_t own_object, uint64_t own_other) : log_(step_log()) {
@@ -275,12 +275,17 @@ uint64_t role_for_steps(Site site) {
     return wire::mixed(log->role, site.name(log->stack_top));
 }
 
-void begin_library_step(StepKind kind, Site site) {
+void begin_library_step(StepKind kind, Site site, Nanos earlier) {
     StepLog* log = own_log();
     if (log == nullptr) return;
     const Writing writing(*log);
     Step step = {.site = number_of(*log, site), .flags = step_flag::spins, .kind = kind};
+    const Nanos last_step = log->last;
     open(*log, step);
+    if (earlier != 0) {
+        step.began = std::max(step.began - earlier, last_step);
+        step.clock_began = 0;
+    }
     log->ring->pending.set(step);
     log->in_library = true;
 }

@@ -53,7 +53,7 @@ void end_flood_if_calm(StepLog& log);
 uint64_t role_for_steps(Site site);
 
 // For a plugin, whose wait begins and ends in different frames.
-void begin_library_step(StepKind kind, Site site);
+void begin_library_step(StepKind kind, Site site, Nanos earlier = 0);
 void note_effect(StepKind kind, uint64_t object);
 void end_library_step();
 void note_device_work(const wire::DeviceWork& work, std::string_view name, uint64_t launch, uint64_t announced);

@@ -76,12 +76,13 @@ void meet_plainly(const char* name, const char* subject, wire::Library library) 
     if (wants_plugin_for(subject)) start_plugin(name, subject, library, path);
 }
 
-constinit std::array<Known, 11> known = {{
+constinit std::array<Known, 12> known = {{
     {"PMPI_Init", meet_mpi},
     {"GOMP_parallel", meet_openmp, true},
     {python_mark, meet_python},
     {unwind::Hotspot::mark, adopt_hotspot},
     {"clEnqueueNDRangeKernel", [](wire::Library library) { meet_plainly("opencl", "OpenCL", library); }},
+    {"cuptiGetResultString", [](wire::Library library) { meet_plainly("cuda", "CUDA", library); }},
     {"hipModuleLaunchKernel", [](wire::Library library) { meet_plainly("hip", "HIP", library); }},
     {"hsa_amd_profiling_get_dispatch_time", [](wire::Library library) { meet_plainly("hip", "HSA", library); }},
     {"roctxRangePushA", [](wire::Library library) { meet_plainly("roctx", "ROCTx", library); }},

@@ -106,19 +106,19 @@ void fill_in_host() {
             .emit = emit_parts,
             .emit_with_callers = emit_with_callers,
             .begin_call =
-                [](const void* code) {
-                    begin_library_step(StepKind::library_call, {code, __builtin_dwarf_cfa()});
+                [](const void* code, Nanos earlier) {
+                    begin_library_step(StepKind::library_call, {code, __builtin_dwarf_cfa()}, earlier);
                 },
             .note_effect = note_effect,
             .note_device_work = note_device_work,
             .begin_waiting = explains() ? begin_team_wait : begin_library_wait,
             .end_waiting = explains() ? [](const void*) { end_library_step(); } : end_library_wait,
+            .set_exempt = [](bool is_exempt) { this_thread.is_exempt = is_exempt; },
             .open_regions = open_regions,
             .share_regions = share_regions,
             .job = process.causal != nullptr ? &process.causal->job : nullptr,
             .moment = job_moment,
             .end_waiting_for = end_wait_for,
-            .set_exempt = [](bool is_exempt) { this_thread.is_exempt = is_exempt; },
             .count_kernel = count_kernel};
     is_host_filled_in.store(true, std::memory_order_release);
 }

@@ -59,7 +59,8 @@ struct PluginHost {
     void (*emit_with_callers)(TraceEvent type, uint64_t stack, Bytes event);
 
     // Only when explaining. `end_waiting` ends the call, and an effect belongs to the call or the wait in progress.
-    void (*begin_call)(const void* code);
+    // `earlier` is how long the call has been under way already.
+    void (*begin_call)(const void* code, Nanos earlier);
     void (*note_effect)(StepKind kind, uint64_t object);
     // It receives on `launch`, and then announces on `announced`.
     void (*note_device_work)(const DeviceWork& work, std::string_view name, uint64_t launch, uint64_t announced);
@@ -68,6 +69,9 @@ struct PluginHost {
     // time counts for no target. `code` is the place in the program that the wait, or the work after it, belongs to.
     void (*begin_waiting)(const void* code);
     void (*end_waiting)(const void* code);
+    // While it is set the thread is a part of a device, and so are the threads that it starts: no experiment pauses
+    // them, and their steps are not recorded.
+    void (*set_exempt)(bool is_exempt);
     // The named regions that the thread is in, and what lets the threads of its team be in them too.
     uint32_t (*open_regions)();
     void (*share_regions)(uint32_t regions, bool enters);
@@ -77,9 +81,6 @@ struct PluginHost {
     Moment (*moment)();
     // In place of `end_waiting`, for a wait that began at `entered` and that something sent at `cause` ended.
     void (*end_waiting_for)(const void* code, Moment entered, Moment cause);
-    // While it is set the thread is a part of a device, and so are the threads that it starts: no experiment pauses
-    // them.
-    void (*set_exempt)(bool is_exempt);
     // Counts a kernel's time for its target. Returns the percentage that the experiment takes off it.
     unsigned (*count_kernel)(std::string_view name, Nanos duration);
 };

@@ -11,9 +11,13 @@ namespace {
 
 constinit Mutex limits_mutex;
 auto& limits_by_device = *new std::map<uint32_t, cudaOccDeviceProp>;
-// Since a buffer was last handed over.
-constinit std::atomic<bool> has_launched = false;
-constinit std::atomic<bool> gives_each_record_a_buffer = false;
+constinit std::atomic<bool> is_clock_ours = true;
+constinit thread_local bool is_programs_thread = false;
+// Of recent records.
+constinit std::atomic<Nanos> mean_duration = 2 * millisecond;
+
+constexpr std::array kinds_of_work = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                      CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 // The fields that are read have kept their places in every version of these since CUDA 11.
 using Kernel = CUpti_ActivityKernel6;
@@ -87,10 +91,12 @@ DeviceKind kind_of(uint8_t copy) {
 template <class Record>
 void report_record(const Record& record, DeviceKind kind, uint64_t bytes, const char* name = nullptr,
                    const wire::KernelShape& shape = {}) {
-    if (record.start != 0 && record.end >= record.start)
-        report({record.start, record.end, bytes, record.correlationId, record.streamId,
-                static_cast<uint16_t>(record.deviceId), cuda, kind, shape},
-               name != nullptr ? name : "");
+    if (record.start == 0 || record.end < record.start) return;
+    report({record.start, record.end, bytes, record.correlationId, record.streamId,
+            static_cast<uint16_t>(record.deviceId), cuda, kind, shape},
+           name != nullptr ? name : "");
+    const Nanos mean = mean_duration.load(std::memory_order_relaxed);
+    mean_duration.store((15 * mean + (record.end - record.start)) / 16, std::memory_order_relaxed);
 }
 
 void take_record(const CUpti_Activity& record) {
@@ -112,31 +118,53 @@ void take_record(const CUpti_Activity& record) {
     }
 }
 
-// Records come in any order, and a kernel's shape needs its device's.
-bool is_before_its_device(const CUpti_Activity& record) {
-    if (!host->traces || record.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return false;
-    const std::lock_guard lock(limits_mutex);
-    return !limits_by_device.contains(reinterpret_cast<const Kernel&>(record).deviceId);
+template <class Record>
+uint64_t start_of(const CUpti_Activity* record) {
+    return reinterpret_cast<const Record*>(record)->start;
 }
 
+// Records come in any order. A queue's work must be told in its own, and a kernel's shape needs its device's record.
+uint64_t place_in_order(const CUpti_Activity* record) {
+    switch (record->kind) {
+        case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return start_of<Kernel>(record);
+        case CUPTI_ACTIVITY_KIND_MEMCPY: return start_of<Copy>(record);
+        case CUPTI_ACTIVITY_KIND_MEMCPY2: return start_of<PeerCopy>(record);
+        case CUPTI_ACTIVITY_KIND_MEMSET: return start_of<Fill>(record);
+        default: return 0;
+    }
+}
+
+// CUPTI keeps a whole buffer back for one unfinished record, and an experiment must hear of finished work soon. But
+// each buffer costs a launch about 17 us. So one holds a short stretch of the device's time.
 void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-    *most_records = gives_each_record_a_buffer ? 1 : 0;
-    const size_t buffer_size = *most_records == 1 ? 4096 : 1 << 20;
+    constexpr Nanos stretch = 2 * millisecond;
+    constexpr size_t largest_record = 1024;
+    const Nanos mean = mean_duration.load(std::memory_order_relaxed);
+    *most_records = host->traces ? 0 : std::clamp<size_t>(stretch / (mean + 1), 1, 256);
+    const size_t buffer_size = host->traces ? 1 << 20 : (*most_records + 3) * largest_record;
     *buffer = static_cast<uint8_t*>(std::calloc(1, buffer_size));
     *size = *buffer != nullptr ? buffer_size : 0;
 }
 
 void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t filled) {
-    if (filled != 0) has_launched = false;
-    std::vector<const CUpti_Activity*> early;
+    if (!is_programs_thread) host->set_exempt(true);
+    std::vector<const CUpti_Activity*> records;
     for (CUpti_Activity* record = nullptr;
          filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;)
-        is_before_its_device(*record) ? early.push_back(record) : take_record(*record);
-    for (const CUpti_Activity* record : early) take_record(*record);
+        records.push_back(record);
+    std::ranges::sort(records, {}, place_in_order);
+    for (const CUpti_Activity* record : records) take_record(*record);
     std::free(buffer);
     size_t dropped = 0;
     if (CUPTI(ActivityGetNumDroppedRecords)(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
         host->warn("made CUPTI drop records for lack of memory, so counts of kernels and copies are low.");
+}
+
+// CUPTI cannot be told to go back to its own clock, which is the calendar's.
+uint64_t time_for_cupti() {
+    timespec time = {};
+    clock_gettime(is_clock_ours ? CLOCK_MONOTONIC : CLOCK_REALTIME, &time);
+    return from_timespec(time);
 }
 
 // CUPTI hands over only full buffers by itself, and a process that is killed loses the rest.
@@ -151,27 +179,32 @@ bool is_time_to_flush() {
 }  // namespace
 
 CUptiResult ask_for_records() {
-    CUptiResult result = CUPTI(ActivityRegisterTimestampCallback)(host_time);
+    CUptiResult result = getenv("NOCLOCK") ? CUPTI_SUCCESS : CUPTI(ActivityRegisterTimestampCallback)(time_for_cupti);
     if (result == CUPTI_SUCCESS) result = CUPTI(ActivityRegisterCallbacks)(give_buffer, take_buffer);
     // Without these, only the occupancy is missing.
     if (result == CUPTI_SUCCESS && host->traces) CUPTI(ActivityEnable)(CUPTI_ACTIVITY_KIND_DEVICE);
-    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+    for (const auto kind : kinds_of_work) {
         if (result == CUPTI_SUCCESS) result = CUPTI(ActivityEnable)(kind);
     }
     return result;
 }
 
-void note_launch() { has_launched = true; }
-
-// CUPTI keeps a whole buffer back for one unfinished record. So a program that launches ahead of its waits would never
-// have the work reported that it waited for, which an experiment must know at once.
-void collect_after_wait() {
-    if (host->traces && !is_time_to_flush()) return;
-    CUPTI(ActivityFlushAll)(0);
-    if (!host->traces && !host->explains && has_launched && !gives_each_record_a_buffer.exchange(true)) collect_all();
+void stop_records() {
+    for (const auto kind : kinds_of_work) CUPTI(ActivityDisable)(kind);
+    CUPTI(ActivityDisable)(CUPTI_ACTIVITY_KIND_DEVICE);
+    collect_all();
+    is_clock_ours = false;
 }
 
-void collect_all() { CUPTI(ActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
+void note_calling_thread() { is_programs_thread = true; }
+
+void collect_after_wait() {
+    if (!host->traces || is_time_to_flush()) CUPTI(ActivityFlushAll)(0);
+}
+
+void collect_all() {
+    note_calling_thread();
+    CUPTI(ActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
 
 }  // namespace fulcrum::plugins::devices

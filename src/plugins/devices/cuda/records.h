@@ -12,8 +12,11 @@ namespace fulcrum::plugins::devices {
 constexpr auto cuda = wire::Backend::cuda;
 
 CUptiResult ask_for_records();
-void note_launch();
-// Reports the work that a wait has seen to its end.
+// Reports what there is, and undoes `ask_for_records`.
+void stop_records();
+// A thread of the program's. Any other that CUPTI calls from is CUPTI's own.
+void note_calling_thread();
+// Reports the work that has finished, as far as CUPTI will tell.
 void collect_after_wait();
 // For the end of the process. Work that has not finished is given up.
 void collect_all();

@@ -7,7 +7,7 @@
 namespace fulcrum::plugins::devices {
 namespace {
 
-// CUDA may not be called from a callback, so the blocks that are not pageable are noted as they come and go.
+// CUDA may not be called from a callback, so pinned blocks are noted as they come and go.
 constinit Mutex pinned_mutex;
 auto& pinned_ends = *new std::map<uint64_t, uint64_t>;  // By start.
 
@@ -32,21 +32,23 @@ Api::Api(std::string_view name) {
     const auto has = [&](auto... parts) { return ((name.find(parts) != std::string_view::npos) || ...); };
     const auto is = [&](auto... names) { return ((name == names) || ...); };
     const bool copies = has("Memcpy") && !has("Node");
-    launches = copies || has("Launch") || (has("Memset") && !has("Node"));
+    const bool fills = has("Memset") && !has("Node");
+    launches = copies || fills || has("Launch");
     is_worth_tracing = !has("Get", "Peek", "Query", "CallConfiguration", "Current", "SetDevice");
 
     if (has("Synchronize") || is("cudaDeviceReset", "cuCtxDestroy", "cuDevicePrimaryCtxReset")) role = Role::waits;
+    if (fills && !has("Async")) role = Role::fills;
+    if (is("cudaStreamQuery", "cudaEventQuery", "cuStreamQuery", "cuEventQuery")) role = Role::polls;
     if (is("cudaFree", "cudaFreeHost", "cudaFreeArray", "cudaFreeMipmappedArray", "cudaHostUnregister", "cuMemFree",
            "cuMemFreeHost", "cuMemHostUnregister", "cuArrayDestroy"))
         role = Role::frees;
-    if (is("cudaMallocHost", "cudaHostAlloc", "cudaMallocManaged", "cuMemAllocHost", "cuMemHostAlloc",
-           "cuMemAllocManaged"))
-        role = Role::allocates_pinned;
+    if (is("cudaMallocHost", "cudaHostAlloc", "cuMemAllocHost", "cuMemHostAlloc")) role = Role::allocates_pinned;
     if (is("cudaHostRegister", "cuMemHostRegister")) role = Role::pins;
     if (!copies) return;
 
     role = has("Async") ? Role::copies_in_stream : Role::copies;
     if (role == Role::copies_in_stream) name.remove_suffix(std::string_view("Async").size());
+    if (has("HtoD", "HtoA")) direction = to_device;
     if (has("DtoH", "AtoH")) direction = to_host;
     if (has("DtoD", "DtoA", "AtoD", "AtoA", "ArrayToArray", "Peer")) direction = on_device;
     if (is("cudaMemcpy")) place_of_direction = 3;
@@ -56,11 +58,15 @@ Api::Api(std::string_view name) {
 
 Effect Api::effect_with(const void* arguments) const {
     const int way = place_of_direction != 0 ? argument_in<int>(arguments, place_of_direction) : direction;
-    const bool waits = role == Role::waits || (role == Role::frees && argument_in(arguments, 0) != 0) ||
-                       (role == Role::copies && way != on_device) ||
-                       (role == Role::copies_in_stream &&
-                        (way == within_host || (way == to_host && !is_pinned(argument_in(arguments, 0)))));
-    return waits ? Effect::waits : Effect::none;
+    const bool is_to_pinned = way == to_host && role == Role::copies_in_stream && is_pinned(argument_in(arguments, 0));
+    if (role == Role::waits || (role == Role::frees && argument_in(arguments, 0) != 0) ||
+        (role == Role::copies && way < on_device) ||
+        (role == Role::copies_in_stream && (way == within_host || (way == to_host && !is_to_pinned))))
+        return Effect::waits;
+    // The others depend on where the memory is, and on its size. Any launch also waits if the queue is full, but a
+    // trace would mostly mistake the loading of code for that.
+    const bool waits_only_for_room = role == Role::none || way == on_device || is_to_pinned;
+    return launches && !(waits_only_for_room && host->traces) ? Effect::may_wait : Effect::none;
 }
 
 void Api::follow_pinning(const void* arguments) const {

@@ -10,11 +10,13 @@ struct Api {
     enum class Role : uint8_t {
         none,
         waits,
+        polls,
         frees,  // Its first argument.
         allocates_pinned,
         pins,
         copies,
         copies_in_stream,
+        fills,  // And may wait for that.
     };
     // As cudaMemcpyKind has them.
     enum Direction : uint8_t { within_host, to_device, to_host, on_device, unknown };
@@ -26,6 +28,8 @@ struct Api {
     Effect effect_with(const void* arguments) const;
     // After it has succeeded.
     void follow_pinning(const void* arguments) const;
+
+    bool is_worth_a_callback() const { return is_worth_tracing || (role == Role::polls && !host->traces); }
 
     bool is_worth_tracing = false;
     bool launches = false;

@@ -68,6 +68,14 @@ struct Wrapping<Name, hipError_t(Parameters...)> {
         return ((block != nullptr) && ...) ? plain<Effect::waits>(block...) : plain<Effect::none>(block...);
     }
 
+    static hipError_t polling(Parameters... arguments) {
+        if (is_in_call()) return call_library<Name, hipError_t>(arguments...);
+        begin_poll();
+        const auto result = call_library<Name, hipError_t>(arguments...);
+        end_poll(Name.letters, result != hipErrorNotReady, Items::collect);
+        return result;
+    }
+
     // Another kernel may get the address of one that is gone.
     static hipError_t unloading(Parameters... arguments) {
         forget_shapes();
@@ -208,6 +216,7 @@ using LaunchFromModule = hipError_t(hipFunction_t, uint32_t, uint32_t, uint32_t,
 #define FULCRUM_CALL_AS(name, signature, effect) redirection(#name, Wrapping<#name, signature>::plain<Effect::effect>)
 #define FULCRUM_CALL(name, effect) FULCRUM_CALL_AS(name, decltype(name), effect)
 #define FULCRUM_FREE(name) redirection(#name, Wrapping<#name, Free>::freeing)
+#define FULCRUM_POLL(name) redirection(#name, Wrapping<#name, hipError_t(void*)>::polling)
 #define FULCRUM_WORK_AS(name, signature, describe) redirection(#name, Wrapping<#name, signature>::timed<describe>)
 #define FULCRUM_WORK(name, describe) FULCRUM_WORK_AS(name, decltype(name), describe)
 // With the form for a thread's own default stream.
@@ -230,6 +239,9 @@ void wrap_hip(wire::Library library) {
             FULCRUM_CALL_AS(hipStreamSynchronize_spt, decltype(hipStreamSynchronize), waits),
             FULCRUM_CALL(hipEventSynchronize, waits),
             FULCRUM_CALL(hipStreamDestroy, waits),
+            FULCRUM_POLL(hipStreamQuery),
+            FULCRUM_POLL(hipStreamQuery_spt),
+            FULCRUM_POLL(hipEventQuery),
             FULCRUM_FREE(hipFree),
             FULCRUM_FREE(hipHostFree),
             FULCRUM_FREE(hipFreeHost),

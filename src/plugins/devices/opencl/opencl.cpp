@@ -149,6 +149,16 @@ struct Command {
     }
 };
 
+cl_int event_info(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_given) {
+    const bool polls = name == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr && !is_in_call();
+    if (polls) begin_poll();
+    const cl_int result = CL(GetEventInfo)(event, name, size, value, size_given);
+    if (polls)
+        end_poll("clGetEventInfo", result != CL_SUCCESS || *static_cast<cl_int*>(value) <= CL_COMPLETE,
+                 Commands::collect);
+    return result;
+}
+
 template <Text Name, class Signature>
 struct Wrapping;
 
@@ -207,6 +217,7 @@ FULCRUM_PLUGIN_EXPORT void fulcrum_start_plugin(const wire::PluginHost* own_host
                                 redirection("clCreateCommandQueueWithProperties", create_queue_with),
                                 redirection("clGetCommandQueueInfo", queue_info),
                                 redirection("clGetEventProfilingInfo", profiling_info),
+                                redirection("clGetEventInfo", event_info),
                                 FULCRUM_CALL(clGetPlatformIDs, prepares),
                                 FULCRUM_CALL(clGetDeviceIDs, prepares),
                                 FULCRUM_CALL(clCreateContext, prepares),
