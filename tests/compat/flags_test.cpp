@@ -52,6 +52,40 @@ TEST(Flags, DomainsSwitchOnWhatIsOffAndNameWhatIsMissing) {
     EXPECT_EQ(count_of(said, "ignored"), 2);
 }
 
+TEST(Flags, OfTwoRatesTheOneThatLosesIsNamed) {
+    for (const auto& [flags, loser] :
+         {std::pair<Words, std::string>{{"-f", "100", "--sample-cputime", "500"}, "-f has no"},
+          {{"--sample-cputime", "500", "--sample-realtime", "10"}, "10 of --sample-realtime has no"}}) {
+        const std::string said = said_by(flags);
+        EXPECT_TRUE(mentions(said, "--frequency 500 "));
+        EXPECT_TRUE(mentions(said, loser));
+        EXPECT_EQ(count_of(said, "ignored"), 1);
+    }
+}
+
+TEST(Flags, ValuesAreTakenAsTheOriginalTakesThem) {
+    const std::string said =
+        said_by({"--periods", "0.01:2:1", "-I", "amd-smi"},
+                {"ROCPROFSYS_USE_SAMPLING=2", "ROCPROFSYS_SAMPLING_DURATION=-1", "ROCPROFSYS_AMD_SMI_METRICS=busy,temp",
+                 "ROCPROFSYS_ROCM_DOMAINS=hip_runtime_api,scratch_memory"});
+    for (const char* part :
+         {"--delay 0.01 --duration 2 ", "--sample ", "scratch_memory in ROCPROFSYS_ROCM_DOMAINS has no"})
+        EXPECT_TRUE(mentions(said, part));
+    EXPECT_EQ(count_of(said, "ignored"), 1);
+}
+
+TEST(Flags, AFormerNameYieldsAndConfigFilesCanBeSuppressed) {
+    const Path config = fresh_path("both.cfg");
+    write_file(config, "ROCPROFSYS_TRACE = on\nROCPROFSYS_USE_PERFETTO = off\nROCPROFSYS_USE_ROCPD = off\n");
+    for (const auto& [suppressed, files] : {std::pair<std::string, Words>{"off", {"perfetto-trace.proto"}},
+                                            {"on", {"perfetto-trace.proto", "rocpd.db"}}}) {
+        const Job job;
+        job.run(plain_names() +
+                Words{"ROCPROFSYS_SUPPRESS_CONFIG=" + suppressed, "rocprof-sys-run", "-c", config, "--", "true"});
+        EXPECT_EQ(files_in(job), files);
+    }
+}
+
 TEST(Presets, GiveWayToFlagsAndVariables) {
     EXPECT_TRUE(mentions(said_by({"--preset", "balanced"}), "--frequency 50 "));
     EXPECT_TRUE(mentions(said_by({"--balanced"}, {"ROCPROFSYS_SAMPLING_FREQ=70"}), "--frequency 70 "));
@@ -119,12 +153,14 @@ int main(void) { puts("up"); fflush(stdout); for (int i = 0; i < 60000; ++i) tur
     const Result result = job.run(Words{"ROCPROFSYS_TIME_OUTPUT=off", "ROCPROFSYS_USE_PID=off", "sh", "-c", R"(mkfifo up
 "$0" >up & read line <up
 (for i in $(seq 600); do [ -e first/profile.fulcrum ] || sleep 0.05; done; sleep 1; echo) | rocprof-sys-attach -p $! -o first -F rocpd
+rocprof-sys-attach -p $! -o first -F rocpd -d 0.1
 ROCPROFSYS_OUTPUT_PATH=second ROCPROFSYS_USE_PID=on ROCPROFSYS_TRACE_DURATION=0.5 rocprof-sys-instrument -p $! -R turn
 mv second/rocpd-$!.db second/rocpd.db
 kill $! && echo alive)",
                                         program});
     EXPECT_EQ(result.out, "alive\n") << result.err;
     EXPECT_TRUE(mentions(query(job.file("first/rocpd.db"), "SELECT extdata FROM samples"), "\"turn\""));
+    job.file("first/session-2/rocpd.db");
     EXPECT_EQ(query(job.file("second/rocpd.db"), "SELECT DISTINCT name FROM regions"), "turn\n");
 }
 

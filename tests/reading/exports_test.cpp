@@ -88,6 +88,8 @@ TEST(Exports, RocpdAnswersTheUsualQueries) {
     EXPECT_NEAR(number("SELECT sum(percentage) FROM top"), 100, 1e-6);
     EXPECT_EQ(number("SELECT count(*) FROM processes JOIN threads USING (pid) WHERE tid = pid"), 1);
     EXPECT_GT(number("SELECT Busy FROM busy WHERE type = 'GPU'"), 0);
+    EXPECT_EQ(number("SELECT count(*) FROM (SELECT * FROM counters_collection), (SELECT * FROM memory_allocations)"),
+              0);
     // Its tools find the tables by this ending.
     EXPECT_EQ(number("SELECT count(*) FROM sqlite_master, rocpd_metadata WHERE type = 'table' AND tag = 'uuid' AND "
                      "name LIKE 'rocpd%' || value"),

@@ -12,7 +12,7 @@ constexpr auto attach_flags = std::to_array<Flag>({
     {"-p --pid"},
     {"-o --output", "OUTPUT_PATH"},
     {"-F --format"},
-    {"--detach-after", "TRACE_DURATION"},
+    {"-d --detach-after", "TRACE_DURATION"},
 });
 
 // As Ctrl-C would. The end of the input does not count, or a job with none would record nothing.
@@ -38,6 +38,8 @@ int attach_command(Invocation& call, const Words& words) {
     Settings& settings = call.settings;
     call.read_words(words, attach_flags, "");
     if (!settings.has("--pid")) throw Failure("no process to attach to: give -p PID.");
+    if (settings.list("--pid", ",").size() > 1)
+        throw Failure("-p names several processes. Attach to each with a command of its own.");
     offer_output_formats(settings, "--format");
     call.tag = settings.text("--pid");
     call.read_variables();

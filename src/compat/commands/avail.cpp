@@ -102,8 +102,9 @@ std::string table_of(std::vector<Item> items, const char* subject, const char* v
     const Words wanted = settings.words("--categories");
     std::erase_if(items, [&](const Item& one) {
         return !names.passes(one.name + " " + one.meaning) || !categories.passes(one.category) ||
-               (!wanted.empty() &&
-                std::ranges::none_of(wanted, [&](const std::string& name) { return name.ends_with(one.category); }));
+               (!wanted.empty() && std::ranges::none_of(wanted, [&](const std::string& name) {
+                   return lower_case(name).ends_with(one.category);
+               }));
     });
     const bool is_brief = settings.truth("--brief");
     const bool describes = settings.truth("--description") || !is_brief;

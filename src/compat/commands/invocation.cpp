@@ -1,5 +1,6 @@
 #include "compat/commands/invocation.h"
 
+#include <functional>
 #include <set>
 
 #include "base/failure.h"
@@ -35,12 +36,14 @@ void Invocation::read_words(const Words& words, std::span<const Flag> known, std
 }
 
 void Invocation::read_variables(std::string_view prefix) {
+    Words names;
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
-        const std::string name(text.substr(0, text.find('=')));
-        if (name.starts_with(prefix))
-            settings.offer(setting_name(name), {std::string(stripped(variable(name).value_or("")))}, name);
+        if (text.starts_with(prefix)) names.emplace_back(text.substr(0, text.find('=')));
     }
+    std::ranges::stable_partition(names, std::not_fn(is_former_name));
+    for (const std::string& name : names)
+        settings.offer(setting_name(name), {std::string(stripped(variable(name).value_or("")))}, name);
 }
 
 void Invocation::read_variables() {
@@ -50,6 +53,12 @@ void Invocation::read_variables() {
 
 void Invocation::read_config_files() {
     offer_config_files(product, settings);
+    for (const char* list : {"ROCM_DOMAINS", "AMD_SMI_METRICS"}) {
+        for (const std::string& subject : settings.list(list, " \t,;:")) {
+            const std::string origin = fmt::format("{} in {}", subject, settings.origin_of(list));
+            if (!is_always_recorded(subject)) settings.offer(origin, {}, origin);
+        }
+    }
     choose_speakers();
 }
 
@@ -112,7 +121,12 @@ FileNames Invocation::file_names() {
     // Other ranks would overwrite the first one's files.
     const bool needs_id = settings.truth("USE_PID") || (rank && rank->record.rank != 0);
     const Placeholders known = placeholders();
-    return {known.fill(folder, settings), known.fill(prefix, settings), needs_id ? own_id() : ""};
+    FileNames names = {known.fill(folder, settings), known.fill(prefix, settings), needs_id ? own_id() : ""};
+    // A process keeps its id, so attaching again would overwrite the last results.
+    const std::filesystem::path first = names.folder;
+    for (int session = 2; settings.has("--pid") && std::filesystem::exists(names.path_of("metadata.json")); ++session)
+        names.folder = first / fmt::format("session-{}", session);
+    return names;
 }
 
 std::string Invocation::recording_path(FileNames names, const std::string& name) const {

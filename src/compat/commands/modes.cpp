@@ -21,6 +21,18 @@ void merge_like_windows(Settings& settings) {
     }
 }
 
+// DELAY:DURATION, or the same with a count of 1. Any other is left for a warning.
+void offer_only_period(Settings& settings) {
+    const Words periods = settings.peek("TRACE_PERIODS");
+    const Words parts = periods.size() == 1 ? split(periods[0], ":") : Words();
+    if ((parts.size() != 2 && (parts.size() != 3 || parts[2] != "1")) || !number_in(parts[1]) ||
+        settings.has("TRACE_DELAY") || settings.has("TRACE_DURATION"))
+        return;
+    settings.words("TRACE_PERIODS");
+    settings.offer("TRACE_DELAY", {parts[0]}, settings.origin_of("TRACE_PERIODS"));
+    settings.offer("TRACE_DURATION", {parts[1]}, settings.origin_of("TRACE_PERIODS"));
+}
+
 // For a run that only samples.
 void set_only_window(Translation& translation, Settings& settings) {
     merge_like_windows(settings);
@@ -47,11 +59,17 @@ void set_windows(Translation& translation, Invocation& call, bool samples) {
 
 // There is one rate, for running and waiting alike.
 double frequency_in(Settings& settings) {
-    for (const char* name : {"SAMPLING_CPUTIME_FREQ", "SAMPLING_REALTIME_FREQ"}) {
-        if (settings.has(name) && number_in(settings.peek(name).empty() ? "" : settings.peek(name)[0]) > 0)
-            return settings.number(name);
+    const auto given = [&](const char* name) {
+        return settings.has(name) && !settings.peek(name).empty() ? number_in(settings.peek(name)[0]) : std::nullopt;
+    };
+    const double frequency = given("SAMPLING_CPUTIME_FREQ") > 0 ? settings.number("SAMPLING_CPUTIME_FREQ")
+                             : !settings.has("SAMPLING_FREQ") && given("SAMPLING_REALTIME_FREQ") > 0
+                                 ? settings.number("SAMPLING_REALTIME_FREQ")
+                                 : settings.number("SAMPLING_FREQ");
+    for (const char* name : {"SAMPLING_FREQ", "SAMPLING_CPUTIME_FREQ", "SAMPLING_REALTIME_FREQ"}) {
+        if (given(name) == frequency || given(name) == -1) settings.words(name);
     }
-    return settings.number("SAMPLING_FREQ");
+    return frequency;
 }
 
 // The replaced tools go on without a counter that the machine lacks.
@@ -127,6 +145,7 @@ void set_trace_options(Translation& translation, Invocation& call, Functions fun
 
 Translation translate_trace(Invocation& call, Functions functions, bool only_samples) {
     Settings& settings = call.settings;
+    offer_only_period(settings);
     const bool attaches = settings.has("--pid");
     // With no functions to trace, nothing need be put into a running process.
     const bool stays_outside = attaches && (functions == Functions::none || only_samples);

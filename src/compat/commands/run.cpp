@@ -44,7 +44,7 @@ constexpr auto shared_flags = std::to_array<Flag>({
     {"--trace-duration", "TRACE_DURATION"},
     {"--sampling-wait", "SAMPLING_DELAY"},
     {"--sampling-duration", "SAMPLING_DURATION"},
-    {"--trace-periods"},
+    {"--periods --trace-periods", "TRACE_PERIODS"},
     {"--selected-regions", "SELECTED_REGIONS"},
     {"--rank-filter-output", "RANK_FILTER_OUTPUT"},
     {"--rank-filter-logs", "RANK_FILTER_LOGS"},
@@ -76,6 +76,8 @@ void offer_backends(Settings& settings, const std::string& flag, const char* tru
                                                                 {"ompt", "USE_OMPT"},
                                                                 {"rcclp", "USE_RCCLP"},
                                                                 {"rocm-smi", "USE_ROCM_SMI"},
+                                                                {"amd-smi", "USE_ROCM_SMI"},
+                                                                {"rocm", "USE_ROCTRACER"},
                                                                 {"roctracer", "USE_ROCTRACER"},
                                                                 {"roctx", "USE_ROCTX"},
                                                                 {"mutex-locks", "TRACE_THREAD_LOCKS"},
@@ -137,9 +139,14 @@ void offer_compound_flags(Settings& settings) {
     spread(settings, "--output", {"OUTPUT_PATH", "OUTPUT_PREFIX"});
     spread(settings, "--sample-overflow", {"SAMPLING_OVERFLOW_EVENT", "SAMPLING_OVERFLOW_FREQ", "SAMPLING_TIDS"});
     if (settings.has("--sample-overflow")) settings.offer("SAMPLING_OVERFLOW", {});
-    for (const char* timer : {"--sample-cputime", "--sample-realtime"}) {
-        spread(settings, timer, {"SAMPLING_FREQ", "SAMPLING_DELAY", "SAMPLING_TIDS"});
-        if (settings.has(timer)) settings.offer("USE_SAMPLING", {});
+    for (const std::string timer : {"cputime", "realtime"}) {
+        const std::string flag = "--sample-" + timer;
+        // What another flag has taken goes under the timer's own name, so that the one which loses gets a warning.
+        const auto name_for = [&](const char* end) {
+            return "SAMPLING" + (settings.has(std::string("SAMPLING") + end) ? "_" + upper_case(timer) : "") + end;
+        };
+        spread(settings, flag, {name_for("_FREQ"), name_for("_DELAY"), "SAMPLING_TIDS"});
+        if (settings.has(flag)) settings.offer("USE_SAMPLING", {});
     }
     // Both timers are always sampled, so its values choose nothing.
     if (settings.has("--sample"))
@@ -154,12 +161,6 @@ void offer_compound_flags(Settings& settings) {
         for (const auto& [format, name] :
              {std::pair{"text", "TEXT_OUTPUT"}, {"json", "JSON_OUTPUT"}, {"console", "COUT_OUTPUT"}})
             settings.offer(name, {std::ranges::count(formats, format) != 0 ? "on" : "off"});
-    }
-    if (const Words periods = settings.peek("--trace-periods");
-        periods.size() == 1 && split(periods[0], ":").size() == 2) {
-        const Words period = settings.list("--trace-periods", ":");
-        settings.offer("TRACE_DELAY", {period[0]}, "--trace-periods");
-        settings.offer("TRACE_DURATION", {period[1]}, "--trace-periods");
     }
     offer_backends(settings, "--exclude", "off");
     offer_backends(settings, "--include", "on");

@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto catalogue = std::to_array<KnownSetting>({
     {"CONFIG_FILE", "", "core", "Config files, parted by : or ;"},
+    {"SUPPRESS_CONFIG", "false", "core", "Read no config file"},
     {"PRESET_DIR", "", "core", "Where --preset NAME looks first for NAME.json"},
     {"ENABLED", "true", "core", "Off runs the program with no profiler"},
     {"INIT_ENABLED", "true", "core", "Off is --stopped"},
@@ -24,6 +25,7 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"USE_CODE_COVERAGE", "false", "core", "fulcrum coverage --counts"},
     {"TRACE_DELAY", "0", "trace", "--delay"},
     {"TRACE_DURATION", "0", "trace", "--duration"},
+    {"TRACE_PERIODS", "", "trace", "Those two, as one DELAY:DURATION"},
     {"SELECTED_REGIONS", "", "trace", "The files have only what a process does while it is in these regions"},
     {"ENABLE_CATEGORIES", "", "trace", "The files have only these categories"},
     {"DISABLE_CATEGORIES", "", "trace", "The files have all categories but these"},
@@ -98,6 +100,22 @@ constexpr auto catalogue = std::to_array<KnownSetting>({
     {"DEBUG", "false", "core", "there is no log", true},
 });
 
+// By the former ones.
+const std::map<std::string, std::string>& present_names() {
+    static const std::map<std::string, std::string> names = {
+        {"USE_PERFETTO", "TRACE"},       {"USE_TIMEMORY", "PROFILE"},    {"OUTPUT_FILE", "PERFETTO_FILE"},
+        {"USE_AMD_SMI", "USE_ROCM_SMI"}, {"USE_OPENSHMEM", "USE_SHMEM"}, {"USE_ROCM", "USE_ROCTRACER"}};
+    return names;
+}
+
+std::string bare_name(std::string_view key) {
+    std::string name = replaced(upper_case(key.starts_with("--") ? key.substr(2) : key), "-", "_");
+    for (const Product& product : products) {
+        if (name.starts_with(product.prefix)) name.erase(0, std::string_view(product.prefix).size());
+    }
+    return name;
+}
+
 }  // namespace
 
 std::span<const KnownSetting> known_settings() { return catalogue; }
@@ -108,21 +126,16 @@ const KnownSetting* find_known(std::string_view name) {
 }
 
 std::string setting_name(std::string_view key) {
-    static const std::map<std::string, std::string> renamed = {
-        {"USE_PERFETTO", "TRACE"},       {"USE_TIMEMORY", "PROFILE"},    {"OUTPUT_FILE", "PERFETTO_FILE"},
-        {"USE_AMD_SMI", "USE_ROCM_SMI"}, {"USE_OPENSHMEM", "USE_SHMEM"}, {"USE_ROCM", "USE_ROCTRACER"}};
-    std::string name = replaced(upper_case(key.starts_with("--") ? key.substr(2) : key), "-", "_");
-    for (const Product& product : products) {
-        if (name.starts_with(product.prefix)) name.erase(0, std::string_view(product.prefix).size());
-    }
-    return renamed.contains(name) ? renamed.at(name) : name;
+    const std::string name = bare_name(key);
+    return present_names().contains(name) ? present_names().at(name) : name;
 }
+
+bool is_former_name(std::string_view key) { return present_names().contains(bare_name(key)); }
 
 bool is_always_recorded(std::string_view subject) {
     static const Words recorded = split(
-        "busy temp temperature power mem_usage freq hip hip_api hip_runtime_api kernel kernel_dispatch memory "
-        "memory_copy "
-        "marker marker_api roctx rccl rccl_api mpi openmp ompt kokkos",
+        "busy usage utilization temp temperature power mem_usage freq hip hip_api hip_runtime_api kernel "
+        "kernel_dispatch memory memory_copy marker marker_api roctx rccl rccl_api mpi openmp ompt kokkos",
         " ");
     return std::ranges::count(recorded, lower_case(subject)) != 0;
 }

@@ -21,6 +21,8 @@ const KnownSetting* find_known(std::string_view name);
 
 // From any spelling of a setting: either prefix or none, any case, dashes, or an older name.
 std::string setting_name(std::string_view key);
+// Where a setting is given by both, its present name wins.
+bool is_former_name(std::string_view key);
 
 // For a GPU's metric, a domain of ROCm or a parallel runtime, by its long name or its short one.
 bool is_always_recorded(std::string_view subject);

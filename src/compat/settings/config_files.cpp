@@ -153,7 +153,9 @@ ConfigFile parse_config(std::string_view text, const std::string& path) {
 // A later line overrides an earlier one, a later file an earlier one, and a file those that it names.
 void offer_config_files(const Product& product, Settings& settings) {
     Words waiting = settings.list("CONFIG_FILE", ":;");
-    if (waiting.empty()) waiting = usual_config_files(product);
+    const bool is_bare_flag = settings.has("CONFIG_FILE") && settings.peek("CONFIG_FILE").empty();
+    if (waiting.empty() && !is_bare_flag) waiting = usual_config_files(product);
+    if (settings.truth("SUPPRESS_CONFIG")) waiting.clear();
     std::set<std::string> seen;
     Words strangers;
     while (!waiting.empty()) {
@@ -165,6 +167,9 @@ void offer_config_files(const Product& product, Settings& settings) {
         ConfigFile file = parse_config(read_text(path, largest_config_file), path);
         for (const auto& [name, value] : file.exports) setenv(name.c_str(), value.c_str(), 0);
         std::ranges::reverse(file.settings);
+        std::ranges::stable_partition(file.settings, [](const Assignment& one) {
+            return !is_former_name(one.origin.substr(0, one.origin.find(' ')));
+        });
         for (const Assignment& one : file.settings) {
             if (one.name == "CONFIG_FILE") std::ranges::move(split(one.value, ":;"), std::back_inserter(waiting));
             settings.offer(one.name, {one.value}, one.origin);

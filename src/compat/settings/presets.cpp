@@ -18,7 +18,7 @@ using Pairs = std::pair<const char*, const char*>;
 constexpr auto built_in_presets = std::to_array<Pairs>({
     {"balanced", "TRACE=on PROFILE=on USE_SAMPLING=on SAMPLING_FREQ=50"},
     {"detailed", "TRACE=on PROFILE=on USE_SAMPLING=on SAMPLING_FREQ=100"},
-    {"profile-only", "TRACE=off USE_ROCPD=off PROFILE=on FLAT_PROFILE=on USE_SAMPLING=on SAMPLING_FREQ=100"},
+    {"profile-only", "TRACE=off USE_ROCPD=off PROFILE=on FLAT_PROFILE=on"},
     {"profile-mpi", "TRACE=off USE_ROCPD=off PROFILE=on FLAT_PROFILE=on"},
     {"trace-hpc", "TRACE=on PROFILE=on FLAT_PROFILE=on PAPI_EVENTS=PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_L3_TCM"},
     {"workload-trace", "TRACE=on PROFILE=on"},
@@ -165,7 +165,11 @@ std::string preset_file_of(Settings& settings) {
     for (const auto& [place, name] : places_of_settings) {
         if (!settings.has(name)) continue;
         const bool is_switch = std::string_view(place).ends_with("/enabled");
-        document[Json::json_pointer(place)] = is_switch ? Json(settings.truth(name)) : Json(settings.text(name));
+        const Json parsed = Json::parse(settings.text(name), nullptr, false);
+        const bool is_number = find_known(name) != nullptr && number_in(find_known(name)->usual) && parsed.is_number();
+        document[Json::json_pointer(place)] = is_switch   ? Json(settings.truth(name))
+                                              : is_number ? parsed
+                                                          : Json(settings.text(name));
     }
     if (document.contains("hardware_counters")) document["hardware_counters"]["enabled"] = true;
     return present::dump(document, 2) + "\n";

@@ -23,7 +23,9 @@ std::string hint_for(const std::string& name) {
     const std::string best = nearest(name, names);
     const size_t head = std::ranges::mismatch(name, best).in1 - name.begin();
     const size_t tail = std::mismatch(name.rbegin(), name.rend(), best.rbegin(), best.rend()).first - name.rbegin();
-    return head + tail + 2 >= std::max(name.size(), best.size()) ? " The nearest name is " + best + "." : "";
+    return head + tail != 0 && head + tail + 2 >= std::max(name.size(), best.size())
+               ? " The nearest name is " + best + "."
+               : "";
 }
 
 }  // namespace
@@ -73,6 +75,7 @@ std::string Settings::text(const std::string& name) {
 
 bool Settings::truth(const std::string& name) {
     if (words(name).empty()) return has(name);
+    if (const std::optional<double> level = number_in(text(name))) return *level != 0;
     const std::optional<bool> value = truth_in(text(name));
     if (!value && !text(name).empty()) refuse(name, "on or off");
     return value.value_or(false);
@@ -80,6 +83,9 @@ bool Settings::truth(const std::string& name) {
 
 double Settings::number(const std::string& name) {
     const std::optional<double> value = number_in(text(name));
+    // The originals' way to say that it is not set.
+    if (value == -1 && (name.ends_with("_DURATION") || name.ends_with("_DELAY") || name.ends_with("OVERFLOW_FREQ")))
+        return 0;
     if (has(name) && (!value || *value < 0 || *value > 1e12)) refuse(name, "a number from 0 up");
     return value.value_or(0);
 }

@@ -88,6 +88,24 @@ CREATE VIEW memory_copies AS SELECT c.id, c.guid, category, c.nid, c.pid, t.tid,
     FROM rocpd_memory_copy c JOIN events USING (event_id) JOIN rocpd_string s ON s.id = name_id
     JOIN rocpd_info_agent d ON d.id = dst_agent_id JOIN rocpd_info_agent o ON o.id = src_agent_id
     JOIN rocpd_info_queue q ON q.id = queue_id JOIN rocpd_info_thread t ON t.id = c.tid;
+CREATE VIEW agents AS SELECT id AS agent_id, name AS agent_name, absolute_index AS agent_abs_index,
+    logical_index AS agent_log_index, type_index AS agent_type_index, type AS agent_type FROM rocpd_info_agent;
+CREATE VIEW memory_allocations AS SELECT m.id, m.guid, category, m.nid, m.pid, t.tid, m.start, m."end",
+    m."end" - m.start AS duration, type, level, agent_name, agent_abs_index, agent_log_index, agent_type_index,
+    agent_type, address, size, queue_id, q.name AS queue_name, stream_id, q.name AS stream_name, stack_id,
+    parent_stack_id, corr_id
+    FROM rocpd_memory_allocate m JOIN events USING (event_id) JOIN agents USING (agent_id)
+    JOIN rocpd_info_queue q ON q.id = queue_id JOIN rocpd_info_thread t ON t.id = m.tid;
+CREATE VIEW counters_collection AS SELECT v.id, k.guid, k.dispatch_id, k.kernel_id, d.event_id,
+    corr_id AS correlation_id, stack_id, parent_stack_id, k.pid, k.tid, d.agent_id, agent_abs_index, agent_log_index,
+    agent_type_index, agent_type, k.queue_id, grid_size_x, grid_size_y, grid_size_z, grid_x * grid_y * grid_z AS grid_size,
+    k.name AS kernel_name, region AS kernel_region, workgroup_size_x, workgroup_size_y, workgroup_size_z,
+    workgroup_x * workgroup_y * workgroup_z AS workgroup_size, lds_size AS lds_block_size, scratch_size, vgpr_count,
+    accum_vgpr_count, sgpr_count, c.name AS counter_name, symbol AS counter_symbol, component, description, block,
+    expression, value_type, pmc_id AS counter_id, value, k.start, k."end", is_constant, is_derived, duration, category,
+    k.nid, v.extdata, code_object_id
+    FROM kernels k JOIN rocpd_kernel_dispatch d USING (id) JOIN rocpd_pmc_event v USING (event_id)
+    JOIN rocpd_info_pmc c ON c.id = pmc_id;
 CREATE VIEW busy AS WITH work AS (SELECT agent_id, start, "end" FROM rocpd_kernel_dispatch
     UNION ALL SELECT dst_agent_id, start, "end" FROM rocpd_memory_copy),
     whole AS (SELECT max("end") - min(start) AS WallTime FROM work)
