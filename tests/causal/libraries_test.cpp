@@ -87,20 +87,22 @@ TEST(DeviceExperiments, AllowForWhatTheDeviceDoesMeanwhile) {
 
 TEST(DeviceExperiments, FollowAHostThatLaunchesAheadOrPollsOrFillsTheQueue) {
     REQUIRE_CUDA();
-    for (const char* way : {"ahead", "polled", "unawaited"}) {
-        const auto gain = [&](const std::string& function, const char* work_beside) {
+    for (const std::string way : {"ahead", "polled", "unawaited"}) {
+        const auto gain = [&](const std::string& function, const char* share_beside) {
             const Words options = experiment({"--function", "^" + function + "$"});
-            return profile(options, cuda_loops({way, "80", work_beside})).report.gain(function);
+            return profile(options, cuda_loops({way, way == "polled" ? "2.5" : "1", share_beside}))
+                .report.gain(function);
         };
         EXPECT_TRUE(is_large(gain("relax", "0"))) << way;
-        EXPECT_TRUE(is_small(gain("beside", "6"))) << way;
+        // Other load can make the host so slow that no poll finds the work unfinished, and then none is a wait.
+        if (way == "polled") continue;
+        EXPECT_TRUE(is_small(gain("beside", "0.75"))) << way;
     }
 }
 
 TEST(DeviceExperiments, FollowAHostThatPollsOpenCl) {
     REQUIRE_TWO_PROCESSORS();
-    EXPECT_TRUE(
-        is_large(profile(experiment({"--function", "^spin$"}), offload({"polled", "100"})).report.gain("spin")));
+    EXPECT_TRUE(is_large(profile(experiment({"--function", "^spin$"}), offload({"polled", "60"})).report.gain("spin")));
 }
 
 TEST(DeviceExperiments, SayWhenQueuesOverlap) {

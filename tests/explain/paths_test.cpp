@@ -142,7 +142,7 @@ TEST(Explain, FollowsAHostThatLaunchesAheadOrPollsOrFillsTheQueue) {
     REQUIRE_CUDA();
     for (const char* way : {"ahead", "polled", "unawaited"}) {
         SCOPED_TRACE(way);
-        expect_on_path(profile({"explain"}, cuda_loops({way, "50", "0"})).recording, "relax", 0.4);
+        expect_on_path(profile({"explain"}, cuda_loops({way, "0.4", "0"})).recording, "relax", 0.4);
     }
 }
 

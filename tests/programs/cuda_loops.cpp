@@ -1,6 +1,7 @@
-// Ways to wait for a device, for cuda_stand_in.cpp. A round's kernels take 8 ms, and `beside` runs meanwhile.
+// Ways to wait for a device, for cuda_stand_in.cpp. `beside` runs beside each round's kernels, for a share of their
+// time.
 //
-//   cuda_loops WAY ROUNDS MILLISECONDS_BESIDE
+//   cuda_loops WAY SECONDS SHARE
 #include <fulcrum.h>
 
 #include "work.h"
@@ -12,15 +13,15 @@ void await_all_kernels_but(size_t count);
 bool is_device_idle();
 }
 
-static long rounds;
-static double work_beside;
+static double seconds;
+static double share;
 
-SEPARATE void beside() { WORK(work_beside); }
+SEPARATE void beside(double milliseconds) { WORK(share * milliseconds); }
 
 template <class Round>
-void repeat(Round one_round) {
+void repeat(double milliseconds, Round one_round) {
     start_cuda();
-    for (long round = 0; round < rounds; ++round) {
+    for (auto rounds = static_cast<long>(1000 * seconds / milliseconds); rounds > 0; --rounds) {
         one_round();
         FULCRUM_PROGRESS_NAMED("round");
     }
@@ -28,17 +29,18 @@ void repeat(Round one_round) {
 }
 
 void ahead() {
-    repeat([] {
+    repeat(8, [] {
         for (int i = 0; i < 20; ++i) launch_kernel(0.4);
-        beside();
+        beside(8);
         await_all_kernels_but(20);
     });
 }
 
+// The device is idle for as long as other load keeps the host from noticing, so a round is many times that.
 void polled() {
-    repeat([] {
-        launch_kernel(8);
-        beside();
+    repeat(40, [] {
+        launch_kernel(40);
+        beside(40);
         while (!is_device_idle()) {
         }
     });
@@ -46,15 +48,15 @@ void polled() {
 
 // Only a full queue holds the host back.
 void unawaited() {
-    repeat([] {
+    repeat(8, [] {
         for (int i = 0; i < 400; ++i) launch_kernel(0.02);
-        beside();
+        beside(8);
     });
 }
 
 int main(int argc, char** argv) {
     if (argc != 4) return 2;
-    rounds = std::strtol(argv[2], nullptr, 10);
-    work_beside = std::strtod(argv[3], nullptr);
+    seconds = std::strtod(argv[2], nullptr);
+    share = std::strtod(argv[3], nullptr);
     return run_case(argc, argv, {{"ahead", ahead}, {"polled", polled}, {"unawaited", unawaited}});
 }

@@ -46,7 +46,6 @@ struct Buffer {
 };
 
 static CUpti_CallbackFunc callback;
-static CUpti_TimestampCallbackFunc time_now = [] { return uint64_t{0}; };
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static auto& buffers = *new std::vector<Buffer>;
@@ -68,7 +67,11 @@ constexpr std::array names = {"",
                               "cudaMemsetAsync",
                               "cudaStreamQuery"};
 
-static uint64_t now() { return static_cast<uint64_t>(seconds_on(CLOCK_MONOTONIC) * 1e9); }
+static uint64_t now() {
+    timespec time = {};
+    clock_gettime(CLOCK_REALTIME, &time);
+    return time.tv_sec * 1'000'000'000ULL + time.tv_nsec;
+}
 
 // Nearly every call of the runtime makes one of the driver.
 template <class Body>
@@ -122,7 +125,7 @@ template <class Part>
 Part& add_record(Part Record::*part, CUpti_ActivityKind kind, uint64_t length) {
     Part& record = new_record().*part;
     record.kind = kind;
-    record.start = time_now() + 5000;
+    record.start = now() + 5000;
     record.end = record.start + length;
     record.correlationId = correlation;
     record.streamId = 7;
@@ -202,10 +205,13 @@ void await_all_kernels_but(size_t count) {
     call("cudaEventSynchronize", [&] { spin_until_all_have_ended_but(count); });
 }
 
+// It also asks about a stream that has no work.
 bool is_device_idle() {
+    const cudaStreamQuery_v3020_params other = {cudaStreamPerThread};
+    const auto nothing = [] {};
+    call("cudaStreamQuery", nothing, &other);
     const bool is_idle = kernel_ends.back() <= now();
-    call(
-        "cudaStreamQuery", [] {}, nullptr, is_idle ? cudaSuccess : cudaErrorNotReady);
+    call("cudaStreamQuery", nothing, nullptr, is_idle ? cudaSuccess : cudaErrorNotReady);
     return is_idle;
 }
 
@@ -266,9 +272,13 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t filled, CUpti_Act
     return next < buffer + filled ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc function) {
-    return time_now = function, CUPTI_SUCCESS;
+CUptiResult cuptiGetTimestamp(uint64_t* time) { return *time = now(), CUPTI_SUCCESS; }
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*function*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*name*/, size_t* /*size*/, void* /*value*/) {
+    return CUPTI_SUCCESS;
 }
+CUptiResult cuptiActivityEnableContext(CUcontext /*context*/, CUpti_ActivityKind /*kind*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiFinalize() { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/, size_t* count) {
     return *count = 0, CUPTI_SUCCESS;
 }

@@ -97,7 +97,7 @@ void polled() {
     cl_command_queue queue = new_queue();
     for (long round = 0; round < rounds; ++round) {
         cl_event event = nullptr;
-        launch(queue, 6, &event), clFlush(queue);
+        launch(queue, 40, &event), clFlush(queue);
         for (cl_int status = CL_QUEUED; status > CL_COMPLETE;)
             clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
         clReleaseEvent(event);

@@ -22,7 +22,8 @@ struct OpenCall {
 
 // Those that found their work unfinished, since the thread's last other call.
 struct Polls {
-    bool are_under_way = false;
+    uint64_t count = 0;
+    std::array<const void*, 8> subjects = {};  // Of the latest.
     Moment last;
     Nanos last_processor_time = 0;
     int64_t waited = 0;
@@ -77,15 +78,22 @@ wire::Category category_of(wire::Backend backend) {
     return wire::Category::host;
 }
 
-// The part of a call that may wait which went on that.
-int64_t time_waited(int64_t length) {
+bool may_wait(Effect effect) { return effect == Effect::may_wait || effect == Effect::may_await_room; }
+
+// The part of such a call that went on waiting.
+int64_t time_waited(Effect effect, int64_t length) {
     // A full queue lets a launch in as each kernel ends, however brief they are.
     constexpr int64_t shortest_wait_for_room = 5 * microsecond;
-    const int64_t excess = length - usual_launch;
-    if (excess >= shortest_wait ||
-        (excess >= shortest_wait_for_room && with_queues([](auto& all) { return all.may_be_full(); })))
-        return excess;
-    usual_launch += excess / 16;
+    // Graphs fill a queue with fewer launches.
+    constexpr uint64_t least_backlog = 16;
+    // Virtual time steps back when another thread raises the delay.
+    const int64_t excess = std::max<int64_t>(length, 0) - usual_launch;
+    const auto has_waited = [&](const VirtualQueues& all) {
+        return all.may_be_full() ||
+               (excess >= shortest_wait && (effect == Effect::may_wait || all.backlog() >= least_backlog));
+    };
+    if (excess >= shortest_wait_for_room && with_queues(has_waited)) return excess;
+    usual_launch += std::min(excess, shortest_wait) / 16;
     return 0;
 }
 
@@ -121,6 +129,15 @@ Nanos processor_time() {
     return from_timespec(time);
 }
 
+// Of the gap between two polls, in which the thread ran for the time `worked`.
+bool is_part_of_wait(int64_t gap, Nanos worked) {
+    // More than a sleep takes, or a round of a loop in Python. A wait that has gone on for long also outlasts a tick.
+    const Nanos least_work = std::clamp<Nanos>(polls.waited / 8, 30 * microsecond, 200 * microsecond);
+    // A thread that sleeps for longer is a watchdog.
+    constexpr int64_t longest_gap = 20 * millisecond;
+    return gap > 0 && gap < longest_gap && worked < least_work;
+}
+
 }  // namespace
 
 bool is_in_call() { return open_call.depth != 0; }
@@ -131,18 +148,18 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
     call.effect = effect;
     call.launches = launch != 0;
     call.name = name;
-    polls.are_under_way = false;
+    polls.count = 0;
     if (host->traces) {
         push_with_callers(
             {wire::launch_object(backend, launch), 0, subject_of(effect == Effect::waits), category_of(backend)}, name,
             0);
-        if (effect == Effect::may_wait) call.entered = moment();
+        if (may_wait(effect)) call.entered = moment();
         return;
     }
     if (launch == 0 && effect == Effect::none) return;
     if (!host->explains) {
         host->begin_waiting(name);
-    } else if (effect == Effect::waits || effect == Effect::may_wait) {
+    } else if (effect == Effect::waits || may_wait(effect)) {
         host->begin_call(name, 0);
     }
     call.entered = moment();
@@ -151,23 +168,23 @@ void begin_call(const char* name, Effect effect, wire::Backend backend, uint32_t
         if (launch != 0) note_effect(wire::StepKind::send, object_of_launch(backend, launch));
         return;
     }
-    effect == Effect::none || effect == Effect::may_wait ? host->end_waiting(name) : host->set_exempt(true);
+    effect == Effect::none || may_wait(effect) ? host->end_waiting(name) : host->set_exempt(true);
 }
 
 void end_call(uint64_t bytes, bool failed, void (*collect)()) {
     OpenCall& call = open_call;
     if (call.depth == 0 || --call.depth != 0) return;
-    const bool may_wait = call.effect == Effect::may_wait;
+    const bool is_unsure = may_wait(call.effect);
     // Without the pauses that an experiment made inside it.
-    const Moment now = may_wait ? moment() : Moment();
-    const int64_t waited = may_wait ? time_waited(now.virtual_time - call.entered.virtual_time) : 0;
+    const Moment now = is_unsure ? moment() : Moment();
+    const int64_t waited = is_unsure ? time_waited(call.effect, now.virtual_time - call.entered.virtual_time) : 0;
     const bool has_waited = call.effect == Effect::waits || waited != 0;
     if (host->traces) {
         if (has_waited && collect != nullptr) collect();
         emit(wire::Pop{bytes, 0, subject_of(has_waited), failed});
     } else if (host->explains) {
-        if (has_waited || may_wait) end_explained_call(call.name, has_waited, collect);
-    } else if (may_wait) {
+        if (has_waited || is_unsure) end_explained_call(call.name, has_waited, collect);
+    } else if (is_unsure) {
         if (has_waited) end_wait_in_experiment(call.name, before(now, waited), waited, collect);
         if (call.launches) await_room(call.name, has_waited, now);
     } else if (has_waited) {
@@ -186,19 +203,22 @@ void begin_poll() {
     if (host->explains) host->set_exempt(true);
 }
 
-void end_poll(const char* name, bool has_finished, void (*collect)()) {
-    // More than a sleep takes, or a round of a loop in Python.
-    constexpr Nanos least_work = 30 * microsecond;
+void end_poll(const char* name, const void* subject, bool has_finished, void (*collect)()) {
     if (host->explains) host->set_exempt(false);
-    if (host->traces || (has_finished && !polls.are_under_way)) return;
+    const std::span subjects(polls.subjects.data(), std::min<size_t>(polls.count, polls.subjects.size()));
+    // A loop that waits for several things asks again for those that have finished.
+    if (host->traces || (has_finished && std::ranges::count(subjects, subject) == 0)) return;
     const Moment now = moment();
     const Nanos ran = processor_time();
-    if (!polls.are_under_way) {
+    const int64_t gap = now.virtual_time - std::exchange(polls.last, now).virtual_time;
+    const Nanos worked = ran - std::exchange(polls.last_processor_time, ran);
+    if (polls.count == 0) {
         polls.waited = 0;
-    } else if (ran - polls.last_processor_time < least_work && (!has_finished || polls.waited != 0)) {
-        polls.waited += std::max<int64_t>(now.virtual_time - polls.last.virtual_time, 0);
+    } else if ((!has_finished || polls.waited != 0) && is_part_of_wait(gap, worked)) {
+        polls.waited += gap;
     }
-    polls = {!has_finished, now, ran, polls.waited};
+    polls.subjects[polls.count % polls.subjects.size()] = subject;
+    polls.count = has_finished ? 0 : polls.count + 1;
     if (!has_finished || polls.waited < shortest_wait) return;
     if (!host->explains) return end_wait_in_experiment(name, before(now, polls.waited), polls.waited, collect);
     host->begin_call(name, polls.waited);

@@ -11,9 +11,10 @@ using wire::DeviceKind;
 
 enum class Effect : uint8_t {
     none,
-    waits,     // For the device.
-    may_wait,  // Only its length tells whether it did.
-    prepares,  // It may start the device's own threads.
+    waits,           // For the device.
+    may_wait,        // Only its length tells whether it did.
+    may_await_room,  // The same, but only if its queue is full.
+    prepares,        // It may start the device's own threads.
 };
 
 // They nest, and only the outermost counts. `launch` is 0 unless the call may put work into a queue.
@@ -24,7 +25,7 @@ void end_call(uint64_t bytes = 0, bool failed = false, void (*collect)() = nullp
 
 // Around a call that asks whether work has finished. To ask again and again, with nothing else done, is to wait.
 void begin_poll();
-void end_poll(const char* name, bool has_finished, void (*collect)());
+void end_poll(const char* name, const void* subject, bool has_finished, void (*collect)());
 
 // Before the call that waited for it ends.
 void report(const wire::DeviceWork& work, std::string_view name);

@@ -45,6 +45,8 @@ public:
         return overlaps;
     }
 
+    // Launches whose work has not been reported.
+    uint64_t backlog() const { return made_ - reported_; }
     // CUDA's queues are full at about a thousand launches.
     bool may_be_full() const { return backlog() >= 512; }
 
@@ -77,7 +79,6 @@ private:
         return {std::max(a.real, b.real), std::max(a.virtual_time, b.virtual_time)};
     }
     static int64_t delay_at(Moment moment) { return moment.real - moment.virtual_time; }
-    uint64_t backlog() const { return made_ - reported_; }
 
     // Launches are numbered from 1 as they are made, since a back end's own numbers may have gaps.
     std::array<std::pair<uint32_t, uint64_t>, remembered> numbers_ = {};

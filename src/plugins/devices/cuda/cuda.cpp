@@ -22,7 +22,9 @@ constinit CUpti_SubscriberHandle subscriber = nullptr;
 constinit std::atomic<bool> is_subscribed = false;
 constinit bool is_wanted_by_program = false;
 constinit std::atomic<bool> has_met_cupti = false;
+constinit std::atomic<unsigned> calls_open = 0;
 constinit thread_local unsigned callbacks_open = 0;
+constinit thread_local bool is_call_followed = false;
 
 Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     struct alignas(8) Known {
@@ -36,6 +38,17 @@ Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     return known[index].load(std::memory_order_relaxed).api;
 }
 
+void follow_call(const CUpti_CallbackData& call, const Api& api, int result) {
+    const bool enters = call.callbackSite == CUPTI_API_ENTER;
+    if (api.role == Api::Role::polls)
+        return enters ? begin_poll()
+                      : end_poll(call.functionName, Api::polled_in(call.functionParams), result != CUDA_ERROR_NOT_READY,
+                                 collect_after_wait);
+    if (!api.is_worth_tracing) return;
+    if (!enters) return end_call(0, result != 0, collect_after_wait);
+    begin_call(call.functionName, api.effect_with(call.functionParams), cuda, api.launches ? call.correlationId : 0);
+}
+
 void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     const bool enters = call.callbackSite == CUPTI_API_ENTER;
@@ -46,17 +59,20 @@ void on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
     // The call that started the driver has no entry.
     if (enters ? callbacks_open++ != 0 : callbacks_open == 0 || --callbacks_open != 0) return;
     note_calling_thread();
-    if (api.role == Api::Role::polls)
-        return enters ? begin_poll() : end_poll(call.functionName, result != CUDA_ERROR_NOT_READY, collect_after_wait);
-    if (!api.is_worth_tracing) return;
-    if (!enters) return end_call(0, result != 0, collect_after_wait);
-    begin_call(call.functionName, api.effect_with(call.functionParams), cuda, api.launches ? call.correlationId : 0);
+    if (enters) is_call_followed = is_subscribed;
+    if (!is_call_followed) return;
+    if (enters) ++calls_open;
+    follow_call(call, api, result);
+    if (!enters) --calls_open;
 }
 
 void give_way() {
     const std::lock_guard lock(cupti_mutex);
     is_wanted_by_program = true;
     if (!is_subscribed.exchange(false) || *host->process_key != owner) return;
+    // A thread that is in a call would never hear of its end.
+    const timespec pause = to_timespec(millisecond);
+    for (int tries = 0; tries < 1000 && calls_open != 0; ++tries) raw_syscall(SYS_nanosleep, &pause, nullptr);
     CUPTI(Unsubscribe)(subscriber);
     stop_records();
     host->warn(
@@ -71,14 +87,20 @@ CUptiResult after_giving_way(void* first, void* second, void* third, void* fourt
     return call_library<Name, CUptiResult>(first, second, third, fourth);
 }
 
+template <Text... Names>
+void give_way_at(wire::Library library) {
+    host->redirect(library, std::array{redirection(Names.letters, after_giving_way<Names>)...});
+}
+
 // Only the first copy counts.
 void meet_cupti(wire::Library library) {
     if (has_met_cupti.exchange(true)) return;
+    // The program may have opened it only to look.
+    dlopen(host->path_of(library), RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
     start(host, library);
-    host->redirect(library, std::array{redirection("cuptiSubscribe", after_giving_way<"cuptiSubscribe">),
-                                       redirection("cuptiSubscribe_v2", after_giving_way<"cuptiSubscribe_v2">),
-                                       redirection("cuptiActivityRegisterCallbacks",
-                                                   after_giving_way<"cuptiActivityRegisterCallbacks">)});
+    give_way_at<"cuptiSubscribe", "cuptiSubscribe_v2", "cuptiActivityRegisterCallbacks",
+                "cuptiActivityRegisterTimestampCallback", "cuptiActivityEnable", "cuptiActivityEnableContext",
+                "cuptiActivitySetAttribute", "cuptiFinalize">(library);
 }
 
 // The one that the program has loaded comes first, since a process can use only one.

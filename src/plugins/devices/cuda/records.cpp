@@ -11,7 +11,10 @@ namespace {
 
 constinit Mutex limits_mutex;
 auto& limits_by_device = *new std::map<uint32_t, cudaOccDeviceProp>;
-constinit std::atomic<bool> is_clock_ours = true;
+// CUPTI could be given the host's clock, but not be told to go back to its own for the program's profiler.
+constinit Mutex clock_mutex;
+constinit DeviceClock cupti_clock;
+constinit thread_local DeviceClock clock_of_buffer;
 constinit thread_local bool is_programs_thread = false;
 // Of recent records.
 constinit std::atomic<Nanos> mean_duration = 2 * millisecond;
@@ -92,8 +95,8 @@ template <class Record>
 void report_record(const Record& record, DeviceKind kind, uint64_t bytes, const char* name = nullptr,
                    const wire::KernelShape& shape = {}) {
     if (record.start == 0 || record.end < record.start) return;
-    report({record.start, record.end, bytes, record.correlationId, record.streamId,
-            static_cast<uint16_t>(record.deviceId), cuda, kind, shape},
+    report({clock_of_buffer.on_host(record.start), clock_of_buffer.on_host(record.end), bytes, record.correlationId,
+            record.streamId, static_cast<uint16_t>(record.deviceId), cuda, kind, shape},
            name != nullptr ? name : "");
     const Nanos mean = mean_duration.load(std::memory_order_relaxed);
     mean_duration.store((15 * mean + (record.end - record.start)) / 16, std::memory_order_relaxed);
@@ -146,8 +149,26 @@ void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
     *size = *buffer != nullptr ? buffer_size : 0;
 }
 
+DeviceClock read_clock() {
+    const std::lock_guard lock(clock_mutex);
+    uint64_t time = 0;
+    const Nanos before = host_time();
+    CUPTI(GetTimestamp)(&time);
+    cupti_clock.bound(time, before, host_time());
+    return cupti_clock;
+}
+
+// With a buffer for each thread, the records of one queue would come out of order. Before CUDA 12.3 this fails.
+void share_buffers() {
+    uint8_t value = 0;
+    constexpr int per_thread_buffer = 9;
+    size_t size = sizeof value;
+    CUPTI(ActivitySetAttribute)(static_cast<CUpti_ActivityAttribute>(per_thread_buffer), &size, &value);
+}
+
 void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t filled) {
     if (!is_programs_thread) host->set_exempt(true);
+    clock_of_buffer = read_clock();
     std::vector<const CUpti_Activity*> records;
     for (CUpti_Activity* record = nullptr;
          filled != 0 && CUPTI(ActivityGetNextRecord)(buffer, filled, &record) == CUPTI_SUCCESS;)
@@ -158,13 +179,6 @@ void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*s
     size_t dropped = 0;
     if (CUPTI(ActivityGetNumDroppedRecords)(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
         host->warn("made CUPTI drop records for lack of memory, so counts of kernels and copies are low.");
-}
-
-// CUPTI cannot be told to go back to its own clock, which is the calendar's.
-uint64_t time_for_cupti() {
-    timespec time = {};
-    clock_gettime(is_clock_ours ? CLOCK_MONOTONIC : CLOCK_REALTIME, &time);
-    return from_timespec(time);
 }
 
 // CUPTI hands over only full buffers by itself, and a process that is killed loses the rest.
@@ -179,8 +193,8 @@ bool is_time_to_flush() {
 }  // namespace
 
 CUptiResult ask_for_records() {
-    CUptiResult result = getenv("NOCLOCK") ? CUPTI_SUCCESS : CUPTI(ActivityRegisterTimestampCallback)(time_for_cupti);
-    if (result == CUPTI_SUCCESS) result = CUPTI(ActivityRegisterCallbacks)(give_buffer, take_buffer);
+    if (!host->traces) share_buffers();
+    CUptiResult result = CUPTI(ActivityRegisterCallbacks)(give_buffer, take_buffer);
     // Without these, only the occupancy is missing.
     if (result == CUPTI_SUCCESS && host->traces) CUPTI(ActivityEnable)(CUPTI_ACTIVITY_KIND_DEVICE);
     for (const auto kind : kinds_of_work) {
@@ -193,7 +207,6 @@ void stop_records() {
     for (const auto kind : kinds_of_work) CUPTI(ActivityDisable)(kind);
     CUPTI(ActivityDisable)(CUPTI_ACTIVITY_KIND_DEVICE);
     collect_all();
-    is_clock_ours = false;
 }
 
 void note_calling_thread() { is_programs_thread = true; }

@@ -66,8 +66,11 @@ Effect Api::effect_with(const void* arguments) const {
     // The others depend on where the memory is, and on its size. Any launch also waits if the queue is full, but a
     // trace would mostly mistake the loading of code for that.
     const bool waits_only_for_room = role == Role::none || way == on_device || is_to_pinned;
-    return launches && !(waits_only_for_room && host->traces) ? Effect::may_wait : Effect::none;
+    if (!launches || (waits_only_for_room && host->traces)) return Effect::none;
+    return waits_only_for_room ? Effect::may_await_room : Effect::may_wait;
 }
+
+const void* Api::polled_in(const void* arguments) { return argument_in<const void*>(arguments, 0); }
 
 void Api::follow_pinning(const void* arguments) const {
     if (role != Role::frees && role != Role::allocates_pinned && role != Role::pins) return;

@@ -26,6 +26,7 @@ struct Api {
 
     // `arguments` is CUPTI's structure of them, in which each of those that are read takes a word.
     Effect effect_with(const void* arguments) const;
+    static const void* polled_in(const void* arguments);
     // After it has succeeded.
     void follow_pinning(const void* arguments) const;
 

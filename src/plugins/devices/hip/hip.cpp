@@ -72,7 +72,7 @@ struct Wrapping<Name, hipError_t(Parameters...)> {
         if (is_in_call()) return call_library<Name, hipError_t>(arguments...);
         begin_poll();
         const auto result = call_library<Name, hipError_t>(arguments...);
-        end_poll(Name.letters, result != hipErrorNotReady, Items::collect);
+        end_poll(Name.letters, arguments..., result != hipErrorNotReady, Items::collect);
         return result;
     }
 

@@ -154,7 +154,7 @@ cl_int event_info(cl_event event, cl_event_info name, size_t size, void* value, 
     if (polls) begin_poll();
     const cl_int result = CL(GetEventInfo)(event, name, size, value, size_given);
     if (polls)
-        end_poll("clGetEventInfo", result != CL_SUCCESS || *static_cast<cl_int*>(value) <= CL_COMPLETE,
+        end_poll("clGetEventInfo", event, result != CL_SUCCESS || *static_cast<cl_int*>(value) <= CL_COMPLETE,
                  Commands::collect);
     return result;
 }
