@@ -104,7 +104,6 @@ void brief() {
     });
 }
 
-template <bool Waits>
 void graphed() {
     GPU(Stream_t) stream;
     GPU(Graph_t) graph;
@@ -113,11 +112,7 @@ void graphed() {
     GPU(StreamBeginCapture)(stream, GPU(StreamCaptureModeGlobal));
     for (int i = 0; i < 20; ++i) spin<<<1, 1, 0, stream>>>(cells, static_cast<unsigned long>(30'000 * shares[0]));
     GPU(StreamEndCapture)(stream, &graph), GPU(GraphInstantiateWithFlags)(&ready, graph, 0);
-    time_rounds([&](long) {
-        GPU(GraphLaunch)(ready, stream), beside();
-        if (Waits) GPU(StreamSynchronize)(stream);
-        after();
-    });
+    time_rounds([&](long) { GPU(GraphLaunch)(ready, stream), beside(), GPU(StreamSynchronize)(stream), after(); });
 }
 
 // Prints the kernel's registers and occupancy, as the GPU's runtime has them.
@@ -163,8 +158,7 @@ int main(int argc, char** argv) {
                      {"polled", polled},
                      {"unawaited", unawaited},
                      {"brief", brief},
-                     {"graphed", graphed<true>},
-                     {"unawaited_graphs", graphed<false>},
+                     {"graphed", graphed},
                      {"shaped", shaped},
                      {"sudden", sudden},
                      {"flood", flood}});

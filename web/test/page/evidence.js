@@ -31,29 +31,31 @@ import {
 } from "../recordings.js";
 import { build, pageOf, record, reportOn, scratch } from "../support.js";
 
+// Its wording depends on how long other load made the threads wait.
+const hottestClaim = /early_step.* takes [0-9.]+% of the processor time/;
 const claim = (page, text) => page.locator(".claim", { hasText: text }).first();
 const followClaim = (page, text, name) => claim(page, text).getByRole("link", { name }).click();
 const fact = (page, title) => page.locator(`.details dt:text-is("${title}") + dd`).first();
 const sectionOf = (page, title) => page.locator(".report section", { has: page.getByRole("heading", { name: title }) });
 
 testInBoth("a claim leads to its hottest line, its moment and its thread", sampledPage, "", async (page) => {
-  await followClaim(page, "Look at early_step", "See it in");
+  await followClaim(page, hottestClaim, "See it in");
   await shows(page, ".text .current", "// early");
   await shows(page, ".disassembly h2", "early_step");
   await shows(page, ".disassembly .current.hottest", /\d%/);
   await page.goBack();
-  await followClaim(page, "Look at early_step", "Timeline at");
+  await followClaim(page, hottestClaim, "Timeline at");
   await shows(page, ".details h2", "early_step");
   await shows(page, ".details .stack", /lambda.*relay.cpp/);
   await page.goBack();
-  await followClaim(page, "Look at early_step", "Thread first");
+  await followClaim(page, hottestClaim, "Thread first");
   await tab(page, "Functions");
   await rowOf(page, "early_step").waitFor();
   assert.equal(await rowOf(page, "late_step").count(), 0);
 });
 
 pageTest("a sampled box is selected as a whole, also beyond the window", sampledPage, "", async (page) => {
-  await followClaim(page, "Look at early_step", "Timeline at");
+  await followClaim(page, hottestClaim, "Timeline at");
   await follow(page, "Zoom to it");
   for (const key of ["w", "w", "w", "ArrowDown"]) await page.keyboard.press(key);
   await shows(page, ".details h2", /^main::\{lambda/);

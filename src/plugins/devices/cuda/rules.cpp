@@ -51,6 +51,7 @@ Api::Api(std::string_view name) {
     if (has("HtoD", "HtoA")) direction = to_device;
     if (has("DtoH", "AtoH")) direction = to_host;
     if (has("DtoD", "DtoA", "AtoD", "AtoA", "ArrayToArray", "Peer")) direction = on_device;
+    has_source_and_size = is("cudaMemcpy", "cuMemcpyHtoD");
     if (is("cudaMemcpy")) place_of_direction = 3;
     if (is("cudaMemcpyToSymbol", "cudaMemcpyFromSymbol")) place_of_direction = 4;
     if (is("cudaMemcpy2D")) place_of_direction = 6;
@@ -65,7 +66,11 @@ Effect Api::effect_with(const void* arguments) const {
         return Effect::waits;
     // The others depend on where the memory is, and on its size. Any launch also waits if the queue is full, but a
     // trace would mostly mistake the loading of code for that.
-    const bool waits_only_for_room = role == Role::none || way == on_device || is_to_pinned;
+    constexpr uint64_t largest_staged = 2 << 20;
+    const bool is_staged_at_once =
+        way == to_device && has_source_and_size &&
+        (argument_in(arguments, 2) <= largest_staged || is_pinned(argument_in(arguments, 1)));
+    const bool waits_only_for_room = role == Role::none || way == on_device || is_to_pinned || is_staged_at_once;
     if (!launches || (waits_only_for_room && host->traces)) return Effect::none;
     return waits_only_for_room ? Effect::may_await_room : Effect::may_wait;
 }

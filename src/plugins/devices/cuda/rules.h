@@ -36,7 +36,8 @@ struct Api {
     bool launches = false;
     Role role = Role::none;
     Direction direction = unknown;
-    uint8_t place_of_direction = 0;  // Among its arguments, if it is one.
+    bool has_source_and_size = false;  // As its second and third arguments.
+    uint8_t place_of_direction = 0;    // Among its arguments, if it is one.
 };
 
 }  // namespace fulcrum::plugins::devices
