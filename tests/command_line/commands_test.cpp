@@ -133,6 +133,7 @@ TEST(Commands, RecordingsOfARealGpuStillOpen) {
          {std::pair{"cuda-format-1.fulcrum", 0.4505}, {"opencl-format-1.fulcrum", 1.352}}) {
         const TraceReport traced = trace_report({stored(name)});
         EXPECT_EQ(traced["kernels/0/count"], 50);
+        EXPECT_EQ(traced.text("kernels/0/function"), "launch");
         EXPECT_NEAR(traced["kernels/0/seconds"], seconds, 0.001);
         EXPECT_EQ(traced["copies/0/bytes"] + traced["copies/1/bytes"], (50 << 20) + 50'000);
     }

@@ -1,5 +1,7 @@
 #include "analysis/stream/sites.h"
 
+#include <utility>
+
 #include "base/source_paths.h"
 
 namespace fulcrum::analysis {
@@ -29,6 +31,8 @@ Sites::Indexes Sites::indexes_of(recording::Id site) {
 Site Sites::reduce(const recording::CallSite& stack) const {
     std::vector<CodePlace> users;
     std::vector<CodePlace> others;
+    // nvcc launches a kernel through a stub, which a function with the kernel's own name and line calls.
+    bool calls_stub = false;
     for (const recording::Id frame : stack.frames) {
         const std::string& module = catalog_->modules[catalog_->frames[frame].module].path;
         for (const recording::Place& place : catalog_->places[frame].places) {
@@ -38,7 +42,8 @@ Site Sites::reduce(const recording::CallSite& stack) const {
                                       ? is_users_source(found.file)
                                       : !is_system_library(module) && !found.function.starts_with("std::") &&
                                             !found.function.starts_with("__") && found.function != "_start";
-            (is_users ? users : others).push_back(found);
+            const bool is_made_up = std::exchange(calls_stub, found.file.ends_with(".cudafe1.stub.c"));
+            (is_users && !is_made_up ? users : others).push_back(found);
         }
     }
     // Below code that has lines, code that has none is most likely a vendor's library.
