@@ -84,9 +84,14 @@ TEST(Last, SavesWhenAChildCrashesButNotWhenItIsEnded) {
     const std::string script = R"(ulimit -c 0
 sh -c 'sleep 0.1; kill -TERM $$'
 sh -c 'echo $$; sleep 0.1; kill -SEGV $$' &
-exec sh -c 'sleep 0.3; until test -e "$0"; do sleep 0.05; done' "$0")";
-    const Result crashed = run(
-        {fulcrum_path(), "sample", "--last", "1M", "-o", recording, "--", "sh", "-c", script, saved_copy(recording)});
+exec "$1" "$0")";
+    // A shell would collect the child's status at once, and before Linux 6.15 that hides the crash.
+    const Path waiter = build_text("waiter.c", R"(#include <unistd.h>
+int main(int n, char** w) { for (int i = 0; i < 600 && access(w[1], F_OK) != 0; ++i) usleep(50000); }
+)",
+                                   {"gcc"});
+    const Result crashed = run({fulcrum_path(), "sample", "--last", "1M", "-o", recording, "--", "sh", "-c", script,
+                                saved_copy(recording), waiter});
     const std::string notes = report({saved_copy(recording)}).warnings;
     EXPECT_TRUE(mentions(notes, "process " + std::to_string(std::stoi(crashed.out)) + " crashed"));
     EXPECT_FALSE(mentions(notes, "Terminated"));
