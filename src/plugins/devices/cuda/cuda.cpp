@@ -145,7 +145,9 @@ CUptiResult subscribe() {
 
     owner = *host->process_key;
     is_subscribed = true;
-    const auto at_end = [] { is_subscribed&& * host->process_key == owner ? collect_all() : void(); };
+    const auto at_end = [] {
+        if (is_subscribed && *host->process_key == owner) collect_all();
+    };
     std::atexit(at_end);
     host->at_sudden_exit(at_end);
     return result;
