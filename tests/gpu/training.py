@@ -14,7 +14,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("steps", type=int)
 parser.add_argument("--batch", type=int, default=64)
 parser.add_argument("--loss-every", type=int, default=1, help="steps between two waits for the device")
-parser.add_argument("--gains", action="store_true", help="print the real gains from halving the kernel and the function")
+parser.add_argument("--gains", action="store_true", help="print the real gains from halving each of the two")
 parser.add_argument("--kernels", action="store_true", help="print the kernels' count and seconds, by torch.profiler")
 options = parser.parse_args()
 
@@ -56,7 +56,7 @@ if options.gains:
     train = trainer()
     train(5)
     rounds = [[train(options.steps, *shares)[1] for shares in ((1, 1), (0.5, 1), (1, 0.5))] for _ in range(3)]
-    whole, *halved = (sorted(times)[1] for times in zip(*rounds))
+    whole, *halved = (sorted(times)[1] for times in zip(*rounds, strict=True))
     print(*(round(100 * (1 - seconds / whole), 1) for seconds in halved))
 elif options.kernels:
     # Under fulcrum, it then has to take CUPTI over.
