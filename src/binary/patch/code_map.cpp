@@ -295,8 +295,11 @@ void CodeMap::read_tables(Survey& survey) {
 }
 
 void CodeMap::find_cold_parts(const Survey& survey) {
-    for (Part& part : parts_)
-        part.is_cold = is_named_cold(part.symbol) || !has_no_frame(part.range.start).value_or(true);
+    for (Part& part : parts_) {
+        // On AArch64 the unwind tables do not tell the program's entry from a function.
+        const bool is_entry = part.symbol != nullptr && std::string_view(part.symbol) == "_start";
+        part.is_cold = is_entry || is_named_cold(part.symbol) || !has_no_frame(part.range.start).value_or(true);
+    }
     // In a stripped file, the cold part of a function with no frame shows only in how it is reached.
     for (const Survey::Crossing& crossing : survey.crossings) {
         Part* into = edit_part_at(crossing.target);
