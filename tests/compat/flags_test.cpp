@@ -74,6 +74,12 @@ TEST(Flags, ValuesAreTakenAsTheOriginalTakesThem) {
     EXPECT_EQ(count_of(said, "ignored"), 1);
 }
 
+TEST(Flags, APeriodBeatsTheVariablesAndIsExported) {
+    EXPECT_TRUE(mentions(said_by({"--trace-periods", "0.01:2"}, {"ROCPROFSYS_TRACE_DURATION=5"}), "--duration 2 "));
+    const Result exported = Job().run({"rocprof-sys-run", "--trace-periods", "1:2", "--export-config"});
+    EXPECT_EQ(fields_of(exported.out)["advanced/trace_duration_sec/value"], 2);
+}
+
 TEST(Flags, AFormerNameYieldsAndConfigFilesCanBeSuppressed) {
     const Path config = fresh_path("both.cfg");
     write_file(config, "ROCPROFSYS_TRACE = on\nROCPROFSYS_USE_PERFETTO = off\nROCPROFSYS_USE_ROCPD = off\n");

@@ -11,7 +11,6 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <map>
 #include <set>
 #include <span>
 #include <string>

@@ -24,6 +24,9 @@ collect::TraceOptions chosen_functions(Invocation& call, bool is_coverage);
 // Switches on the files of these formats, and off all others. `flag` is where they were named.
 void offer_output_formats(Settings& settings, const std::string& flag);
 
+// Turns a TRACE_PERIODS of DELAY:DURATION, or DELAY:DURATION:1, into those two. Any other is left for a warning.
+void offer_only_period(Settings& settings);
+
 // Which functions a trace takes, if any.
 enum class Functions : uint8_t { none, chosen, python };
 

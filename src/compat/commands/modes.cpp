@@ -21,18 +21,6 @@ void merge_like_windows(Settings& settings) {
     }
 }
 
-// DELAY:DURATION, or the same with a count of 1. Any other is left for a warning.
-void offer_only_period(Settings& settings) {
-    const Words periods = settings.peek("TRACE_PERIODS");
-    const Words parts = periods.size() == 1 ? split(periods[0], ":") : Words();
-    if ((parts.size() != 2 && (parts.size() != 3 || parts[2] != "1")) || !number_in(parts[1]) ||
-        settings.has("TRACE_DELAY") || settings.has("TRACE_DURATION"))
-        return;
-    settings.words("TRACE_PERIODS");
-    settings.offer("TRACE_DELAY", {parts[0]}, settings.origin_of("TRACE_PERIODS"));
-    settings.offer("TRACE_DURATION", {parts[1]}, settings.origin_of("TRACE_PERIODS"));
-}
-
 // For a run that only samples.
 void set_only_window(Translation& translation, Settings& settings) {
     merge_like_windows(settings);
@@ -185,6 +173,17 @@ Translation translate_coverage(Invocation& call, bool by_block) {
 }
 
 }  // namespace
+
+void offer_only_period(Settings& settings) {
+    const Words periods = settings.peek("TRACE_PERIODS");
+    const Words parts = periods.size() == 1 ? split(periods[0], ":") : Words();
+    if ((parts.size() != 2 && (parts.size() != 3 || parts[2] != "1")) || !number_in(parts[1]) ||
+        settings.has("TRACE_DELAY") || settings.has("TRACE_DURATION"))
+        return;
+    settings.words("TRACE_PERIODS");
+    settings.offer("TRACE_DELAY", {parts[0]}, settings.origin_of("TRACE_PERIODS"));
+    settings.offer("TRACE_DURATION", {parts[1]}, settings.origin_of("TRACE_PERIODS"));
+}
 
 Translation translate_by_mode(Invocation& call, Functions functions) {
     Settings& settings = call.settings;

@@ -162,6 +162,7 @@ void offer_compound_flags(Settings& settings) {
              {std::pair{"text", "TEXT_OUTPUT"}, {"json", "JSON_OUTPUT"}, {"console", "COUT_OUTPUT"}})
             settings.offer(name, {std::ranges::count(formats, format) != 0 ? "on" : "off"});
     }
+    offer_only_period(settings);
     offer_backends(settings, "--exclude", "off");
     offer_backends(settings, "--include", "on");
     if (settings.truth("--monochrome")) setenv("NO_COLOR", "1", 0);
