@@ -11,6 +11,8 @@ function withPage(make) {
 const kept = (name) => withPage(() => join(root, "tests/recordings", `${name}.fulcrum`));
 
 export const relay = once(() => build("relay"));
+// Of a sampled relay. Its wording depends on how long other load made the threads wait.
+export const hottestClaim = /early_step.* takes [0-9.]+% of the processor time/;
 export const [sampled, sampledPage] = withPage(() => record(["sample"], relay()));
 export const [traced, tracedPage] = withPage(() => record(["trace", "--locks", "--sample"], relay()));
 export const [explained, explainedPage] = withPage(() => record(["explain"], relay()));

@@ -21,6 +21,7 @@ import {
   cuda,
   cudaPage,
   explainedPage,
+  hottestClaim,
   job,
   jobPage,
   lateRank,
@@ -31,8 +32,6 @@ import {
 } from "../recordings.js";
 import { build, pageOf, record, reportOn, scratch } from "../support.js";
 
-// Its wording depends on how long other load made the threads wait.
-const hottestClaim = /early_step.* takes [0-9.]+% of the processor time/;
 const claim = (page, text) => page.locator(".claim", { hasText: text }).first();
 const followClaim = (page, text, name) => claim(page, text).getByRole("link", { name }).click();
 const fact = (page, title) => page.locator(`.details dt:text-is("${title}") + dd`).first();

@@ -24,6 +24,7 @@ import {
   cuda,
   cudaPage,
   diffPage,
+  hottestClaim,
   partlyRun,
   sampled,
   sampledPage,
@@ -33,12 +34,12 @@ import {
 import { build, fulcrum, pageOf, record, reportOn, root, run, scratch } from "../support.js";
 
 pageTest("opens on the answer, which leads to the source", sampledPage, "", async (page) => {
-  await shows(page, ".answer", "early_step");
+  await shows(page, ".answer", hottestClaim);
   await shows(page, "dl", "./relay");
   await page.locator(".claim", { hasText: "Of your own lines" }).getByRole("link", { name: "See" }).click();
   await shows(page, ".text .current", /\d%.*WORK_FOR\(0.03\)/);
   await page.goBack();
-  await shows(page, ".answer", "early_step");
+  await shows(page, ".answer", hottestClaim);
 });
 
 pageTest(
