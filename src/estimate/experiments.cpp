@@ -272,7 +272,7 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
         }
         point.gain *= curve.share_of_run;
         // Until the checks are sure, what looks like a gain may be only the pauses.
-        if (!measure.is_latency && paced.casts_doubt()) point.low = std::min(point.low, 0.0);
+        if (waits ? paced.casts_doubt_on_waits() : paced.casts_doubt_on_code()) point.low = std::min(point.low, 0.0);
         if (!cannot_gain) continue;
         point.high = point.speedup * std::max(0.01, paced.most_response());
         point.gain = 0;
@@ -329,7 +329,7 @@ Response Experiments::response_to(Id point, wire::Check check) const {
     // A thread that waits for its turn on a processor may lose nothing by a pause. But only a clock keeps the pace
     // steady beside other load while waits are lengthened too.
     const double doubt = check == wire::Check::pause_everything ? std::min(displaced, 3 * noise) : displaced;
-    return {change.mean / stretch, noise + doubt, changes.size()};
+    return {change.mean / stretch, noise + doubt, changes.size(), doubt};
 }
 
 Cost Experiments::cost(Measure measure) const {

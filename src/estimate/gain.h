@@ -76,11 +76,17 @@ struct Response {
     double mean = 1;
     double margin = 1;
     size_t pairs = 0;
+    double from_load = 0;  // The part of the margin that more pairs do not narrow.
 
     double low() const { return mean - margin; }
     double high() const { return mean + margin; }
     bool may_be_nil() const { return low() < 0.03; }
     bool seems_nil() const { return pairs >= 2 && mean < 0.4 && may_be_nil(); }
+    // It stands out from the noise. Other load makes that uneven, so it then counts up to twice.
+    bool is_shown() const {
+        const double noise = margin - from_load;
+        return mean - noise - std::min(from_load, noise) >= 0.03;
+    }
     // It is surely less than `other`, and nearer to nothing. That denies a gain, so a few pairs must be twice as sure.
     bool is_nil_beside(double other) const {
         const double most = std::max(mean, 0.0) + (pairs < 8 ? 2 : 1) * margin;
@@ -99,10 +105,11 @@ struct Pacing {
         return to_everything.may_be_nil() && to_everything.is_nil_beside(0.85) &&
                std::abs(to_everything.mean) + to_everything.margin < 0.6;
     }
-    // Either check points to a pace that is set from outside, though neither may be sure yet. Other load hides the
-    // first one's pauses, which shows in its margin.
-    bool casts_doubt() const {
-        return (to_running.seems_nil() && to_running.high() < 0.5) || to_everything.seems_nil();
+    // A check points to a pace that is set from outside, though it may not be sure yet.
+    bool casts_doubt_on_waits() const { return to_everything.seems_nil(); }
+    bool casts_doubt_on_code() const {
+        const bool is_weak = to_running.pairs >= 2 && to_running.mean < 0.4 + to_running.from_load / 2;
+        return (is_weak && !to_running.is_shown()) || casts_doubt_on_waits();
     }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }

@@ -17,10 +17,10 @@ public:
     }
 
     // Each speeds the function up by 50%, and makes a visit take `ratio` times its virtual time.
-    void experiments(const std::string& function, int pairs, double ratio) {
+    void experiments(const std::string& function, int pairs, double ratio, bool waits = false) {
         const Id target = run_.frame(function);
         run_.writer().write(recording::Target{{}, target, true, {target, 1, 10 * target}});
-        run_.writer().write(recording::TargetTime{{}, target, 50 * ms});
+        run_.writer().write(recording::TargetTime{{}, target, waits ? 0 : 50 * ms, waits ? 50 * ms : 0});
         for (int i = 0; i < pairs; ++i) {
             phase({.present = {{target, 80 * ms, 80}}}, 1, 0);
             phase({.target = target, .percent = 50, .present = {{target, 80 * ms, 80}}}, ratio, 0.4);
@@ -150,14 +150,23 @@ TEST(Ranking, NoGainIsPromisedWhileTheChecksPointToAClock) {
     EXPECT_EQ(found.low, 0);
 }
 
-TEST(Ranking, OtherLoadHidesWhetherSleepsSetThePaceButNotAClock) {
-    for (const auto& [response, verdict] : {std::pair(0.0, "paced"), {1.0, "gain"}}) {
+TEST(Ranking, BesideOtherLoadAGainNeedsChecksThatShowIt) {
+    for (const auto& [running, everything, verdict] :
+         {std::tuple(0.0, 0.0, "paced"), {0.0, 0.6, "not_enough_data"}, {0.5, 1.0, "gain"}, {1.0, 1.0, "gain"}}) {
         Experimented run;
         run.experiments("busy", 6, 0.6);
-        run.checks(Check::pause_running, 0, 900);
-        run.checks(Check::pause_everything, response, 900);
-        EXPECT_EQ(report({run.finish()}).gain("busy").verdict, verdict);
+        run.checks(Check::pause_running, running, 900);
+        run.checks(Check::pause_everything, everything, 900);
+        EXPECT_EQ(report({run.finish()}).gain("busy").verdict, verdict) << running << " " << everything;
     }
+}
+
+TEST(Ranking, SleepThatSetsThePaceHasAGain) {
+    Experimented run;
+    run.experiments("nap", 6, 0.6, true);
+    run.checks(Check::pause_running, 0);
+    run.checks(Check::pause_everything, 1);
+    EXPECT_EQ(report({run.finish()}).gain("nap").verdict, "gain");
 }
 
 TEST(Ranking, TimeThatNoPauseReachesIsNamed) {

@@ -56,10 +56,11 @@ void add_pacing(const ProgressPoint& point, Warnings& warnings) {
             fmt::format("\"{}\" is paced by sleeps or other waits on the outside world, so faster code cannot raise "
                         "its throughput. {}",
                         point.name, instead));
-    } else if (pacing.casts_doubt()) {
-        warnings.push_back(fmt::format(
-            "\"{}\" may be paced from outside, and then no throughput gain is real. A longer run would tell.",
-            point.name));
+    } else if (pacing.casts_doubt_on_code()) {
+        warnings.push_back(
+            fmt::format("\"{}\" may be paced from outside, and then faster code gains no throughput. A longer run on a "
+                        "quiet machine would tell.",
+                        point.name));
     } else if (pacing.escapes_pauses()) {
         warnings.push_back(
             fmt::format("About {:.0f}% of the time between visits to \"{}\" passes where experiments cannot pause it, "

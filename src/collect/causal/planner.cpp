@@ -118,7 +118,9 @@ Check Planner::check_due(recording::Id point) const {
     if (running.pairs + 1 == CurvePoint::fewest_pairs && running.high() < 0.15) return Check::pause_running;
     // That check tells of a clock soonest, and which pairs of random requests count depends on it.
     const bool may_follow_clock = has_random_requests(point) || running.seems_nil();
-    if (may_follow_clock && !waits_are_known) return Check::pause_everything;
+    // Beside other load the waits may never be known well, but a clock can be ruled out.
+    const bool has_no_clock = everything.pairs >= CurvePoint::fewest_pairs && everything.is_shown();
+    if (may_follow_clock && !waits_are_known && !has_no_clock) return Check::pause_everything;
     if (pacing.is_fixed() && pacing.keeps_time()) return Check::none;
     const bool waits_matter = running.pairs >= 2 && running.mean < 0.7;
     if (waits_matter && !waits_are_known && (is_known || everything.pairs + 1 < running.pairs))
