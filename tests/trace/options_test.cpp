@@ -23,8 +23,8 @@ TEST(Options, SelectAndExclude) {
               (Words{"t::leaf", "t::twice"}));
     EXPECT_EQ(names_in(trace_case({"--function", "^t::", "--exclude-function", "leaf|plain"}, "plain")),
               (Words{"t::recurse", "t::twice"}));
-    EXPECT_EQ(names_in(trace_case({"--min-size", "25", "--function", "leaf|main"}, "plain")), Words{"main"});
-    EXPECT_EQ(names_in(trace_case({"--max-size", "24", "--function", "leaf|main"}, "plain")), Words{"t::leaf"});
+    EXPECT_EQ(names_in(trace_case({"--min-size", "33", "--function", "leaf|main"}, "plain")), Words{"main"});
+    EXPECT_EQ(names_in(trace_case({"--max-size", "32", "--function", "leaf|main"}, "plain")), Words{"t::leaf"});
     const Words unoptimised = {build("nesting.cpp", {"g++", "-O0", "-g"}), "plain"};
     EXPECT_EQ(names_in(trace({"--file", "work\\.h$"}, unoptimised)), Words{"run_case"});
     EXPECT_EQ(names_in(trace({"--exclude-file", "^/usr/|nesting"}, unoptimised)), Words{"run_case"});

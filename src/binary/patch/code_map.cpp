@@ -13,6 +13,14 @@ void sort_without_repeats(std::vector<uint32_t>& addresses) {
     addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
 }
 
+// The compiler links these into everything. Only on AArch64 do they have the sizes that would make them parts.
+bool is_of_start_up(const char* symbol) {
+    constexpr std::array<std::string_view, 6> names = {"__do_global_dtors_aux", "call_weak_fn",
+                                                       "deregister_tm_clones",  "frame_dummy",
+                                                       "init_have_lse_atomics", "register_tm_clones"};
+    return symbol != nullptr && std::ranges::count(names, symbol) != 0;
+}
+
 }  // namespace
 
 bool is_named_cold(const char* symbol) {
@@ -52,6 +60,7 @@ struct CodeMap::Survey {
     };
 
     bool fixed_addresses = false;
+    uint64_t entry = 0;
     uint64_t got = 0;
     AddressRange restartable;  // The descriptions of rseq critical sections.
     std::vector<Crossing> crossings;
@@ -75,6 +84,7 @@ CodeMap::CodeMap(const ElfFile& file, const SymbolTable& symbols, const UnwindTa
     Survey survey;
     GElf_Ehdr header = {};
     survey.fixed_addresses = gelf_getehdr(file.handle(), &header) != nullptr && header.e_type == ET_EXEC;
+    survey.entry = file.is_program() ? header.e_entry : 0;
     survey.got = file.range_of(file.section(".got.plt") != nullptr ? ".got.plt" : ".got").start;
     survey.restartable = file.range_of("__rseq_cs");
     for (const AddressRange& range : symbols.sized_functions()) mark(range.start, entered);
@@ -130,7 +140,7 @@ void CodeMap::find_parts(const SymbolTable& symbols, const Filter& only) {
         if (!parts_.empty() && range.start < parts_.back().range.end) continue;
         const SymbolTable::Symbol* symbol = symbols.find(range.start);
         const char* name = symbol != nullptr && symbol->range.start == range.start ? symbol->value : nullptr;
-        if (only && (name == nullptr || !only(name))) continue;
+        if (is_of_start_up(name) || (only && (name == nullptr || !only(name)))) continue;
         if (!file_.is_executable(range.start) || code_in(file_, range).empty()) continue;
         parts_.push_back({range, name, static_cast<uint32_t>(parts_.size())});
     }
@@ -297,7 +307,7 @@ void CodeMap::read_tables(Survey& survey) {
 void CodeMap::find_cold_parts(const Survey& survey) {
     for (Part& part : parts_) {
         // On AArch64 the unwind tables do not tell the program's entry from a function.
-        const bool is_entry = part.symbol != nullptr && std::string_view(part.symbol) == "_start";
+        const bool is_entry = part.range.start == survey.entry;
         part.is_cold = is_entry || is_named_cold(part.symbol) || !has_no_frame(part.range.start).value_or(true);
     }
     // In a stripped file, the cold part of a function with no frame shows only in how it is reached.

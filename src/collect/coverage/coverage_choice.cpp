@@ -12,12 +12,8 @@ namespace {
 // With no paths to go by, the names that the standards reserve tell what is the system's.
 bool is_reserved(std::string_view name) {
     const bool is_fortran = name.find("_MOD_") != std::string_view::npos;
-    // The compiler's start-up files have these. On AArch64 they have sizes, and so are found.
-    constexpr std::array of_start_up = {"call_weak_fn", "deregister_tm_clones", "frame_dummy", "init_have_lse_atomics",
-                                        "register_tm_clones"};
-    return std::ranges::count(of_start_up, name) != 0 || is_library_name(name) || name.starts_with("operator new") ||
-           name.starts_with("operator delete") || (name.starts_with("_") && !is_fortran) ||
-           name.starts_with("fulcrum_") || name == "atexit";
+    return is_library_name(name) || name.starts_with("operator new") || name.starts_with("operator delete") ||
+           (name.starts_with("_") && !is_fortran) || name.starts_with("fulcrum_") || name == "atexit";
 }
 
 }  // namespace
