@@ -73,6 +73,7 @@ TEST(Languages, JitdumpGivesLines) {
                " return sum;\n}\nfor (let i = 0; i < 400; i++) spin();\n");
     const Report found =
         profile({"sample"}, {"env", "-C", folder, "node", "--perf-prof", "--no-turbo-inlining", script}).report;
+    ASSERT_FALSE(found.lines.empty());
     const Row hottest = *std::ranges::max_element(found.lines, {}, &Row::self);
     EXPECT_EQ(std::pair(hottest.file, hottest.line), std::pair(script.string(), 3));
 }
