@@ -47,6 +47,7 @@ target_link_libraries(fulcrum-outside INTERFACE fmt::fmt Threads::Threads PkgCon
 target_compile_definitions(fulcrum-outside INTERFACE FMT_SHARED)
 
 add_library(fulcrum-shared STATIC ${FULCRUM_SHARED_SOURCES})
+fulcrum_unite(fulcrum-shared)
 fulcrum_library(base fulcrum-outside)
 target_compile_definitions(fulcrum-base PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 fulcrum_library(recording fulcrum-base tsl::robin_map)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/ranking.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -129,8 +130,7 @@ void Ranking::suggest(Profile& profile) const {
     for (const auto& [name, steady] : steady_calls_)
         profile.suggestions.push_back(
             {name, static_cast<double>(steady.calls) / to_seconds(std::max<Nanos>(steady.time, 1))});
-    std::ranges::stable_sort(profile.suggestions, std::greater(),
-                             [&](const Suggestion& one) { return totals[one.function]; });
+    put_largest_first(profile.suggestions, [&](const Suggestion& one) { return totals[one.function]; });
     profile.suggestions.resize(std::min(profile.suggestions.size(), most));
 }
 
@@ -163,7 +163,7 @@ void Ranking::finish(Profile& profile) {
             profile.causal.push_back(std::move(found));
         }
     }
-    std::ranges::stable_sort(profile.causal, std::greater(), [](const Opportunity& found) {
+    put_largest_first(profile.causal, [](const Opportunity& found) {
         return std::pair(found.curve.verdict != estimate::Verdict::paced, found.curve.head().merit());
     });
     suggest(profile);

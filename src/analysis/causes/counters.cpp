@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "analysis/causes/detector.h"
+#include "base/ranking.h"
 #include "base/short_name.h"
 
 namespace fulcrum::analysis {
@@ -44,7 +45,7 @@ public:
             sum.function = symbols_.functions[function].name;
             profile.causes.counters.push_back(sum);
         }
-        std::ranges::stable_sort(profile.causes.counters, std::greater(), &FunctionCounters::cycles);
+        put_largest_first(profile.causes.counters, &FunctionCounters::cycles);
         for (Finding& finding : profile.causes.findings) {
             add_rates(profile.causes.counters, finding);
             add_events(profile.usage.events, finding);

@@ -1,5 +1,7 @@
 #include "analysis/causes/diagnosis.h"
 
+#include "base/ranking.h"
+
 namespace fulcrum::analysis {
 
 Diagnosis::Diagnosis(const Symbols& symbols, StackTraits& traits) : run_{symbols, traits} {
@@ -64,7 +66,7 @@ void Diagnosis::finish(Profile& profile) {
     for (Finding& finding : profile.causes.findings) {
         if (finding.at_stake) finding.at_stake = std::min(*finding.at_stake, profile.duration);
     }
-    std::ranges::stable_sort(profile.causes.findings, std::greater(), &Finding::at_stake);
+    put_largest_first(profile.causes.findings, &Finding::at_stake);
 }
 
 }  // namespace fulcrum::analysis

@@ -1,5 +1,6 @@
 // The heap by line, and the lines whose memory only grows.
 #include "analysis/causes/detector.h"
+#include "base/ranking.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -51,7 +52,7 @@ public:
             sites.push_back(site);
             sites.back().place = place != 0 ? symbols_.code_at(place) : CodePlace{"[libraries]"};
         }
-        std::ranges::stable_sort(sites, std::greater(), &HeapSite::bytes);
+        put_largest_first(sites, &HeapSite::bytes);
         if (growth_.place == 0) return;
         profile.causes.findings.push_back(
             {"heap_growth", "Memory that only grows", symbols_.code_at(growth_.place), std::nullopt,

@@ -1,5 +1,6 @@
 // Divides the kernel's time by system call and page fault, and by the kernel's functions.
 #include "analysis/causes/detector.h"
+#include "base/ranking.h"
 
 namespace fulcrum::analysis {
 namespace {
@@ -30,7 +31,7 @@ public:
         for (const auto& [name, count] : functions_)
             profile.causes.kernel_functions.push_back({name, all / samples_ * count});
         for (auto* uses : {&profile.causes.kernel_entries, &profile.causes.kernel_functions})
-            std::ranges::stable_sort(*uses, std::greater(), &KernelUse::time);
+            put_largest_first(*uses, &KernelUse::time);
     }
 
 private:

@@ -5,6 +5,7 @@
 
 #include "analysis/causal/ranking.h"
 #include "base/failure.h"
+#include "base/ranking.h"
 #include "base/text.h"
 #include "estimate/experiments.h"
 
@@ -181,7 +182,7 @@ Profile profile_of(const CozProfile& coz) {
     add_samples(coz, profile);
     size_t borrowed = 0;
     for (const auto& [point, by_selection] : coz.points) borrowed += add_point(coz, point, profile);
-    std::ranges::stable_sort(profile.causal, std::greater(), [](const Opportunity& found) {
+    put_largest_first(profile.causal, [](const Opportunity& found) {
         return std::pair(found.curve.verdict == estimate::Verdict::gain, slope_of(found));
     });
     if (borrowed != 0)

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/ranking.h"
+
 namespace fulcrum::analysis::explain {
 namespace {
 
@@ -212,7 +214,7 @@ std::vector<PathRow> PathSums::rows(CodePlace Code::*place) const {
     for (const auto& [key, time] : by_place)
         rows.push_back({std::get<PathKind>(key), std::get<CodePlace>(key), std::string(std::get<std::string_view>(key)),
                         static_cast<Nanos>(std::llround(time))});
-    std::ranges::stable_sort(rows, std::greater(), &PathRow::time);
+    put_largest_first(rows, &PathRow::time);
     return rows;
 }
 

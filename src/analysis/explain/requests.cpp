@@ -1,5 +1,6 @@
 // The paths of the slowest requests, beside those of typical ones.
 #include "analysis/explain/critical_path.h"
+#include "base/ranking.h"
 #include "recording/request_pairs.h"
 
 namespace fulcrum::analysis::explain {
@@ -80,9 +81,8 @@ void add_requests(const Graph& graph, const Mixes& mixes, const Segments& segmen
             rows.try_emplace({row.kind, row.place, row.cause}, RequestPaths::Row{{row.kind, row.place, row.cause}})
                 .first->second.typical = row.time;
         for (auto& [key, row] : rows) paths.rows.push_back(std::move(row));
-        std::ranges::stable_sort(paths.rows, std::greater(), [](const RequestPaths::Row& row) {
-            return static_cast<int64_t>(row.slow.time - row.typical);
-        });
+        put_largest_first(
+            paths.rows, [](const RequestPaths::Row& row) { return static_cast<int64_t>(row.slow.time - row.typical); });
         found.requests.push_back(std::move(paths));
     }
 }

@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "base/patterns.h"
+#include "base/ranking.h"
 
 namespace fulcrum::analysis::explain {
 namespace {
@@ -121,7 +122,7 @@ std::vector<std::pair<std::string, double>> WhatIfs::shares_of(const std::vector
     std::vector<std::pair<std::string, double>> shares;
     shares.reserve(by_name.size());
     for (const auto& [name, time] : by_name) shares.emplace_back(name, 100 * time / total);
-    std::ranges::stable_sort(shares, std::greater(), [](const auto& one) { return one.second; });
+    put_largest_first(shares, [](const auto& one) { return one.second; });
     return shares;
 }
 
@@ -181,13 +182,13 @@ void WhatIfs::rank_changes(Explanation& found) {
     for (const auto& [name, one] : weights) {
         if (one.second >= static_cast<double>(found.length) / 100) candidates.push_back(one);
     }
-    std::ranges::stable_sort(candidates, std::greater(), [](const auto& one) { return one.second; });
+    put_largest_first(candidates, [](const auto& one) { return one.second; });
     candidates.resize(std::min(candidates.size(), most_candidates));
     for (const auto& [place, weight] : candidates) {
         if (can_afford(replays_for_each))
             found.changes.push_back({place, predict(shortening({place.function}, 50), model_.processors)});
     }
-    std::ranges::stable_sort(found.changes, std::greater(), [](const Speedup& one) { return one.halved.gain; });
+    put_largest_first(found.changes, [](const Speedup& one) { return one.halved.gain; });
 }
 
 // The gain grows steadily until another path is as long, and hardly at all after that.
@@ -218,7 +219,7 @@ void WhatIfs::find_pairs(Explanation& found) {
     std::vector<const Speedup*> largest;
     largest.reserve(found.changes.size());
     for (const Speedup& change : found.changes) largest.push_back(&change);
-    std::ranges::stable_sort(largest, std::greater(), [&](const Speedup* one) { return sizes[one->place.function]; });
+    put_largest_first(largest, [&](const Speedup* one) { return sizes[one->place.function]; });
     largest.resize(std::min(largest.size(), most_paired));
     for (size_t later = 1; later < largest.size(); ++later) {
         for (size_t earlier = 0; earlier < later && can_afford(replays_for_each); ++earlier) {
@@ -231,7 +232,7 @@ void WhatIfs::find_pairs(Explanation& found) {
                     {a.place.function, b.place.function, predict(factors, model_.processors, gain), apart});
         }
     }
-    std::ranges::stable_sort(found.pairs, std::greater(), [](const SpeedupPair& pair) { return pair.together.gain; });
+    put_largest_first(found.pairs, [](const SpeedupPair& pair) { return pair.together.gain; });
 }
 
 void WhatIfs::survey(uint32_t most_threads, Explanation& found) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/figures.h"
+#include "base/ranking.h"
 #include "base/short_name.h"
 #include "wire/basics.h"
 
@@ -161,7 +162,7 @@ std::vector<size_t> ranked(const std::vector<Row>& rows, Key key) {
     for (size_t i = 0; i < rows.size(); ++i) {
         if (key(rows[i]) != decltype(key(rows[i])){}) order.push_back(i);
     }
-    std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return key(rows[a]) > key(rows[b]); });
+    put_largest_first(order, [&](size_t index) { return key(rows[index]); });
     return order;
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/totals/device_totals.h"
 
+#include "base/ranking.h"
+
 namespace fulcrum::analysis {
 
 Events DeviceTotals::begin_recording(const Recording& recording) {
@@ -87,7 +89,7 @@ void DeviceTotals::end_recording(const Recording& /*recording*/) {
             gap.device->gaps.push_back({gap.began, gap.ended, gap.site, place_of(gap.function)});
     }
     for (const auto& [device, count] : listed) {
-        std::ranges::stable_sort(device->gaps, std::greater(), length);
+        put_largest_first(device->gaps, length);
         device->gaps.resize(std::min(device->gaps.size(), most_listed));
     }
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/stream/symbol_index.h"
 #include "base/failure.h"
+#include "base/ranking.h"
 
 namespace fulcrum::analysis {
 
@@ -137,7 +138,7 @@ void JobTotals::finish_mpi(Profile& profile) {
         for (const auto& [rank, time] : row.by_late_rank) sum.by_late_rank[rank] += time;
     }
     for (auto& [key, row] : merged) mpi_.lateness.push_back(std::move(row));
-    std::ranges::stable_sort(mpi_.lateness, std::greater(), [](const Lateness& row) { return row.waits.time; });
+    put_largest_first(mpi_.lateness, [](const Lateness& row) { return row.waits.time; });
     if (mpi_.earliest_arrival > 20 * microsecond) {
         profile.warnings.push_back(
             fmt::format("A host's clock did not run steadily, so times across hosts, and the waits that are worked out "

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/ranking.h"
 #include "base/short_name.h"
 #include "binary/code_quality.h"
 #include "binary/loops.h"
@@ -47,7 +48,7 @@ void Listings::write(std::span<const SampledFrame> frames, bool is_last,
     std::vector<SampledFrame> functions;
     functions.reserve(by_function.size());
     for (const auto& [key, function] : by_function) functions.push_back(function);
-    std::ranges::stable_sort(functions, std::greater(), &SampledFrame::time);
+    put_largest_first(functions, &SampledFrame::time);
     size_t room = is_last ? most_minor_instructions : 0;
     for (const SampledFrame& function : functions) {
         const bool is_major = function.time >= total / major_share && function.time >= 10 * millisecond;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/ranking.h"
 #include "compat/results/results.h"
 #include "present/formats/text_writer.h"
 
@@ -35,7 +36,7 @@ std::vector<CoverageRow> coverage_rows(const analysis::CodeCoverage& coverage, b
             for (const analysis::CoveredLine& block : copy.blocks) add(block.count, block.file, block.line);
         }
     }
-    std::ranges::stable_sort(rows, std::greater(), &CoverageRow::count);
+    put_largest_first(rows, &CoverageRow::count);
     return rows;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/ranking.h"
 #include "present/report/section.h"
 
 namespace fulcrum::present {
@@ -75,7 +76,7 @@ public:
         show(std::move(title));
         const auto weigh = [&](size_t row) { return weight(row_in(*items_, row)); };
         std::erase_if(section.shown_rows, [&](size_t row) { return weigh(row) == 0; });
-        std::ranges::stable_sort(section.shown_rows, std::greater(), weigh);
+        put_largest_first(section.shown_rows, weigh);
         section.shown_rows.resize(std::min(most, section.shown_rows.size()));
         return *this;
     }
@@ -136,7 +137,7 @@ template <class Items, class Key>
 auto largest_of(const Items& items, Key key, size_t most = SIZE_MAX) {
     auto found = all_of(items);
     std::erase_if(found, [&](const auto* item) { return key(*item) == decltype(key(*item)){}; });
-    std::stable_sort(found.begin(), found.end(), [&](const auto* a, const auto* b) { return key(*a) > key(*b); });
+    put_largest_first(found, [&](const auto* item) { return key(*item); });
     found.resize(std::min(found.size(), most));
     return found;
 }

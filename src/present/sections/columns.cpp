@@ -1,5 +1,7 @@
 #include "present/sections/columns.h"
 
+#include "base/ranking.h"
+
 namespace fulcrum::present {
 
 using analysis::Breakdown;
@@ -19,7 +21,7 @@ Rows<analysis::CodePlace> callers_of(const analysis::Site& site) {
 
 static auto callers_of(const Breakdown& breakdown, const Function& function, Measure measure) {
     auto callers = all_of(function.callers);
-    std::ranges::stable_sort(callers, std::greater(), [](const auto* caller) { return caller->second.total; });
+    put_largest_first(callers, [](const auto* caller) { return caller->second.total; });
     Rows rows(std::move(callers));
     rows.data("name", Unit::text, [&](const auto& caller) { return breakdown.functions[caller.first].name; });
     if (measure == Measure::calls)

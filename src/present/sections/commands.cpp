@@ -1,4 +1,5 @@
 // The command line of each process, which in a build tells what a compiler was compiling.
+#include "base/ranking.h"
 #include "present/sections/sections.h"
 
 namespace fulcrum::present {
@@ -18,7 +19,7 @@ void add_commands(const analysis::Profile& profile, size_t top, Report& report) 
     for (const auto& [pid, words] : profile.commands) {
         if (times.contains(pid) || !profile.filter.narrows()) commands.push_back({pid, &words, times[pid]});
     }
-    std::ranges::stable_sort(commands, std::greater(), &Command::time);
+    put_largest_first(commands, &Command::time);
     Rows rows(std::move(commands), "commands");
     if (!profile.coverage)
         rows.both("self_seconds", profile.trace ? "in calls" : "running", Unit::time, &Command::time);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/explain/exhibit.h"
+#include "base/ranking.h"
 #include "base/source_paths.h"
 #include "present/report/format.h"
 #include "present/web/page_data.h"
@@ -97,7 +98,7 @@ std::vector<const MachineCode::Body*> sampled_bodies(const Timeline& timeline) {
     for (const auto& [key, body] : timeline.code.bodies()) {
         if (time_in(&body) != 0) bodies.push_back(&body);
     }
-    std::ranges::stable_sort(bodies, std::greater(), time_in);
+    put_largest_first(bodies, time_in);
     size_t count = 0;
     std::erase_if(bodies, [&](const MachineCode::Body* body) {
         const bool fits = count + (body->end - body->first) <= most_instructions;
