@@ -22,6 +22,7 @@ std::optional<uint32_t> take_last_number(std::string_view& text) {
 }
 
 // V8 writes "JS:*name /path/app.js:LINE:COLUMN", where the star is one of several marks for how far it is optimised.
+// That of Node.js 18 writes no column.
 std::optional<JitPlace> as_javascript(std::string_view name) {
     const std::string_view kind = name.substr(0, name.find(':'));
     const auto is_any = [&](std::initializer_list<std::string_view> kinds) {
@@ -33,7 +34,8 @@ std::optional<JitPlace> as_javascript(std::string_view name) {
     // Code for one running loop.
     if (name.starts_with("o+") || name.starts_with("o*")) name.remove_prefix(1);
     name.remove_prefix(std::min(name.find_first_not_of("*~^+'"), name.size()));
-    const uint32_t line = take_last_number(name) ? take_last_number(name).value_or(0) : 0;
+    const uint32_t last = take_last_number(name).value_or(0);
+    const uint32_t line = take_last_number(name).value_or(last);
     size_t gap = std::min({name.find(" /"), name.find(" file://"), name.find(" node:")});
     if (gap == std::string_view::npos) gap = name.rfind(' ');
     if (line == 0 || gap == std::string_view::npos) return std::nullopt;

@@ -8,10 +8,32 @@
 namespace fulcrum::binary {
 namespace {
 
+// In place of a file's name, it stands for the last one again.
+constexpr std::string_view same_file = "\xff";
+
 std::string take_text(unwind::Cursor& in) {
     std::string text;
     for (char letter = 0; (letter = in.fixed<char>()) != '\0';) text += letter;
     return text;
+}
+
+// Node.js 18 and 20 write a file's name after they have freed it, so this many bytes may be anything, zeros included.
+constexpr size_t spoiled = 16;
+
+// It ends at the zero that the next line's address follows, or else at the record's padding.
+std::string take_freed_name(unwind::Cursor& in, uint64_t code_start) {
+    constexpr uint64_t longest_code = 16 << 20;
+    const auto is_at_next_line = [&](unwind::Cursor ahead) {
+        return ahead.fixed<uint64_t>() - code_start < longest_code;
+    };
+    std::string name = take_text(in);
+    while (name.size() < spoiled && in.more() && !is_at_next_line(in)) name += '\0' + take_text(in);
+    name.erase(name.find_last_not_of('\0') + 1);
+    return name;
+}
+
+bool are_same_but_for_spoiled(std::string_view one, std::string_view other) {
+    return one.size() == other.size() && other.ends_with(one.substr(std::min(one.size(), spoiled)));
 }
 
 }  // namespace
@@ -59,17 +81,20 @@ void JitDump::take_lines(unwind::Cursor in) {
     constexpr uint64_t elf_header = 0x40;
     next_lines_ = {in.fixed<uint64_t>(), {}, {}};
     uint64_t first = next_lines_.start;
+    bool is_own = true;
     for (auto left = in.fixed<uint64_t>(); left != 0 && in.more(); --left) {
         const auto address = in.fixed<uint64_t>();
         const auto line = in.fixed<uint32_t>();
         in.fixed<uint32_t>();
-        const std::string file = take_text(in);
+        const std::string file = is_from_v8_ ? take_freed_name(in, next_lines_.start) : take_text(in);
         if (next_lines_.lines.empty()) {
             next_lines_.file = file;
             if (is_from_v8_ || address == first + elf_header) first += elf_header;
         }
-        // Nothing says what function another file's lines are in. The byte 0xff stands for the last file again.
-        if (file == next_lines_.file || file == "\xff") next_lines_.lines.push_back({address - first, line});
+        // Nothing says what function another file's lines are in.
+        if (file != same_file)
+            is_own = is_from_v8_ ? are_same_but_for_spoiled(file, next_lines_.file) : file == next_lines_.file;
+        if (is_own) next_lines_.lines.push_back({address - first, line});
     }
 }
 

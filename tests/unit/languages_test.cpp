@@ -43,8 +43,8 @@ TEST(JitMap, JavaScriptHasOneNameInEveryTier) {
         code.add(1, 1, name);
         return code.place_at(1);
     };
-    for (const char* name :
-         {"JS:~get size /my app/a.js:7:3", "JS:*'get size file:///my app/a.js:7:3", "JS:o+get size /my app/a.js:7:3"})
+    for (const char* name : {"JS:~get size /my app/a.js:7:3", "JS:*'get size file:///my app/a.js:7:3",
+                             "JS:o+get size /my app/a.js:7:3", "LazyCompile:*get size /my app/a.js:7"})
         EXPECT_EQ(place_of(name), (JitPlace{"get size", "/my app/a.js", 7, 7})) << name;
     EXPECT_EQ(place_of("Script:~ node:fs:1:1"), (JitPlace{"(anonymous)", "node:fs", 1, 1}));
     for (const char* name : {"JS", "JS:", "JS:*f a.js:", "Other:*f /a.js:7:3"})
@@ -56,10 +56,11 @@ std::string packed(Parts... parts) {
     return (std::string(reinterpret_cast<const char*>(&parts), sizeof parts) + ...);
 }
 
+std::string record(uint32_t kind, const std::string& body) {
+    return packed(kind, static_cast<uint32_t>(16 + body.size()), 0UL) + body;
+}
+
 std::string dump_with_one_function() {
-    const auto record = [](uint32_t kind, const std::string& body) {
-        return packed(kind, static_cast<uint32_t>(16 + body.size()), 0UL) + body;
-    };
     const std::string file("f.c\0", 4);
     return packed(0x4a695444, 1, 40, 62, 0, 1, 0UL, 0UL) +
            record(2, packed(0x1000UL, 2UL) + packed(0x1000UL, 5, 0) + file + packed(0x1008UL, 6, 0) + file) +
@@ -78,6 +79,24 @@ TEST(JitDump, FollowsCodeThatMovesAndWaitsForWholeRecords) {
     dump.read_new_records();
     EXPECT_EQ(dump.code().place_at(0x1007), std::nullopt);
     EXPECT_EQ(dump.code().place_at(0x2008), (JitPlace{"hot", "f.c", 0, 6}));
+}
+
+TEST(JitDump, HasV8sLinesThoughItFreedTheNamesOfTheirFiles) {
+    constexpr uint64_t start = 0x7f0000001000;
+    const auto line = [](uint64_t offset, int number, const std::string& file) {
+        return packed(start + 0x40 + offset, number, 0) + file + '\0';
+    };
+    const auto freed = [](uint64_t link, const char* rest) { return packed(link, 0x1dbd7445f643eeefUL) + rest; };
+    const std::string lines = line(0, 2, freed(0x3d8d9641, "/a.js")) + line(4, 3, "\xff") +
+                              line(8, 70, freed(0x3d8d9641, "/b.js")) + line(12, 71, "\xff") +
+                              line(16, 4, freed(0x55f92ce4b6a8, "/a.js")) + std::string(3, '\0');
+    const Path path = fresh_path("jit-3.dump");
+    write_file(path, packed(0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0UL, 0UL) + record(2, packed(start, 5UL) + lines) +
+                         record(0, packed(1, 1, start, start, 20UL, 0UL) + "JS:*f /the/long/folder/a.js:2:9" + '\0'));
+    binary::JitDump dump(binary::open_file_of_jit(path));
+    dump.read_new_records();
+    for (const auto& [offset, number] : {std::pair(0, 2U), {4, 3U}, {8, 3U}, {12, 3U}, {16, 4U}})
+        EXPECT_EQ(dump.code().place_at(start + offset), (JitPlace{"f", "/the/long/folder/a.js", 2, number})) << offset;
 }
 
 TEST(JitDump, ADamagedOneNamesNoMoreThanItHolds) {
