@@ -21,6 +21,9 @@ TEST_P(Ailments, AreFoundAndTheirTwinsAreNot) {
     REQUIRE_TWO_PROCESSORS();
     const Ailment& ailment = ailments[GetParam()];
     REQUIRE_HARDWARE(has_wide_vectors() || ailment.name != std::string_view("narrow"), "the processor has no AVX2");
+    if (ailment.cause == std::string_view("false_sharing") || ailment.cause == std::string_view("atomic_contention")) {
+        REQUIRE_CACHES();
+    }
     const Fields finding = diagnosed(ailing(ailment.name)).find("findings", "cause", ailment.cause);
     EXPECT_EQ(finding["line"], ailment.mark != nullptr ? line_marked("ailments.cpp", ailment.mark) : 0);
     EXPECT_TRUE(mentions(finding.text("evidence"), ailment.mention));
@@ -41,6 +44,7 @@ TEST(Findings, NeedNeitherPerfNorPrivilegeAndComeFromExplainToo) {
 
 TEST(Findings, FieldsOnTheHeapAreNamedByTheirPointer) {
     REQUIRE_TWO_PROCESSORS();
+    REQUIRE_CACHES();
     const std::string evidence =
         diagnosed(ailing("heap_neighbours")).find("findings", "cause", "false_sharing").text("evidence");
     EXPECT_TRUE(mentions(evidence, "shared->hits in "));

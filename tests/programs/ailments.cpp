@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -44,6 +45,8 @@ void in_two_threads(void (*work)(int)) {
 }
 
 void refaults() {
+    // Where huge pages are the default, they are the cure.
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     constexpr size_t size = 40 << 20;
     char* block = nullptr;
     for (int round = 0; round < 40; ++round) {

@@ -92,7 +92,7 @@ void jit_code() {
     do {
         if (*name != nullptr)
             std::ofstream("/tmp/perf-" + std::to_string(getpid()) + ".map", std::ios::app)
-                << page << " a " << *name++ << "\n";
+                << page << " " << std::hex << counts_down.size() << " " << *name++ << "\n";
         for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.3;
              seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)
             reinterpret_cast<void (*)()>(page)();

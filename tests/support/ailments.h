@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/clusters.h"
+#include "support/processor.h"
 #include "support/tracing.h"
 
 namespace fulcrum::testing {
@@ -17,7 +18,8 @@ inline const std::vector<Ailment> ailments = {
     {"refaults", "page_faults", "refaults", "40.0 MiB"},
     {"churn", "allocator", "churn", "blocks of 2.0 KiB"},
     {"leak", "heap_growth", "leak", "not freed"},
-    {"tiny_writes", "small_io", "tiny_writes", "write of 16 B at a time, on /"},
+    {"tiny_writes", "small_io", "tiny_writes",
+     calls_keep_first_argument ? "write of 16 B at a time, on /" : "write of 16 B at a time"},
     {"long_holds", "lock_contention", "long_holds", "update_table"},
     {"neighbours", "false_sharing", "count_in", "counters.misses"},
     {"one_atomic", "atomic_contention", "count_in", "counters.hits"},

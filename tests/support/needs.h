@@ -27,4 +27,5 @@ inline bool has_two_processors() {
     REQUIRE(run({"unshare", "--map-root-user", "--mount", "--net", "--time", "true"}).status == 0, \
             "this user may not make namespaces")
 #define REQUIRE_CUDA() REQUIRE(std::filesystem::exists(cuda_headers() / "cupti.h"), "there is no CUDA toolkit")
+#define REQUIRE_CACHES() REQUIRE_HARDWARE(std::getenv("EMULATED") == nullptr, "an emulator has no caches")
 #define REQUIRE_TWO_PROCESSORS() REQUIRE_HARDWARE(has_two_processors(), "there is only one processor")

@@ -15,6 +15,8 @@ constexpr const char* other_clang_code = "-moutline";
 // One that keeps an imported function's address in a register, and how objdump shows the call.
 constexpr const char* hoisting_compiler = "gcc";
 constexpr const char* call_through_register = "blr\tx";
+// Whether a tick can tell which file a system call was on.
+constexpr bool calls_keep_first_argument = false;
 inline bool has_wide_vectors() { return false; }
 #else
 constexpr const char* processor_name = "x86_64";
@@ -26,6 +28,7 @@ constexpr const char* other_model = "-mcmodel=large";
 constexpr const char* other_clang_code = "-mcmodel=medium";
 constexpr const char* hoisting_compiler = "clang";
 constexpr const char* call_through_register = "call   *%r";
+constexpr bool calls_keep_first_argument = true;
 inline bool has_wide_vectors() { return __builtin_cpu_supports("avx2"); }
 #endif
 
