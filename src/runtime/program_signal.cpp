@@ -26,6 +26,7 @@ struct ThreadView {
     // The other signals that were blocked then. siglongjmp, setcontext and a handler's return restore a mask without
     // telling us, and once any of these is open again, the block is taken to have gone with it.
     uint64_t blocked_with;
+    unsigned holds;
 };
 
 constinit thread_local ThreadView view = {};
@@ -68,8 +69,9 @@ void stop_all_ticks(bool for_good) {
 
 // Really blocks the signal and queues it again, so that sigwait, sigpending and other threads see what they would.
 void hold(siginfo_t* info, ucontext_t* context) {
-    // Otherwise the thread would have to wait for the collector at each such signal.
-    stop_all_ticks(true);
+    // A thread that gets many keeps to its timer, since it would have to wait for the collector at each.
+    constexpr unsigned few = 4;
+    stop_all_ticks(++view.holds > few);
     view.holding = true;
     mask_word(context->uc_sigmask) |= tick_bit;
     if (info->si_code == SI_TKILL) return send_again_to_thread(info);

@@ -180,8 +180,10 @@ void end_thread() {
     const bool tick_blocked = (internal.mask_to_restore() & tick_bit) != 0;
     const Nanos last_tick = block->accounted_until;
     const Nanos pending = block->split.pending();
+    // On a busy processor a thread can keep running just between the kernel's ticks, and then its timer never fires.
+    const bool may_have_missed = tick_blocked || !block->ticker.uses_perf();
     const Nanos kernel = pause_ticks(*block);
-    const Nanos unsampled = tick_blocked ? block->accounted_until - last_tick : 0;
+    const Nanos unsampled = may_have_missed ? block->accounted_until - last_tick : 0;
     block->ring->write(wire::ThreadEnd{now(), block->accounted_until, tick_blocked ? pending : kernel, unsampled});
     discard_pending_tick();
     withdraw_signal_stack();

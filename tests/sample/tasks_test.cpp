@@ -45,6 +45,20 @@ TEST(Tasks, ThreadMadeBehindLibcsBackIsSampledFromOutside) {
     EXPECT_NEAR(report.processor_time(), 1, 0.2);
 }
 
+// Beside other load a timer may never fire. Deleting it has the same effect.
+TEST(Tasks, TimeAfterTheLastTickOfATimerIsNotLost) {
+    const Path program = build_text("untimed.c", R"(#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int main(void) {
+    for (int timer = 0; timer < 8; ++timer) syscall(SYS_timer_delete, timer);
+    while (clock() < CLOCKS_PER_SEC / 5) {}
+}
+)",
+                                    {"gcc"});
+    EXPECT_GT(profile({"sample", "--ticks", "timer"}, {program}).report.function("[not sampled]").self, 0.1);
+}
+
 TEST(Tasks, TimeWithTheTickBlockedIsReportedAsSuch) {
     const Report report =
         profile({"sample"}, {build("hard_to_see.cpp"), "raw_mask"}, without_perf() + Words{fulcrum_path()}).report;
