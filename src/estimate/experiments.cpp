@@ -61,6 +61,7 @@ void judge(Curve& curve, bool is_sparse) {
 double Experiments::Pair::weight() const { return std::min(baseline.seconds, experiment.seconds); }
 
 void Experiments::add_baseline(const Phase& baseline) {
+    has_outside_waits_ = has_outside_waits_ || !baseline.hardly_waited;
     for (const recording::PointMarks& measured : baseline.points) {
         const auto pace = baseline_reading(measured, false);
         for (const bool is_latency : {false, true}) {
@@ -264,7 +265,8 @@ std::optional<Curve> Experiments::curve(Measure measure, Id target, bool waits) 
     curve.share_of_run = share_of_run(measure, target, all_kept);
 
     const Pacing paced = measure.is_latency ? Pacing() : pacing(measure.point);
-    const bool cannot_gain = !measure.is_latency && (waits ? paced.is_fixed() : is_paced_for(measure.point, target));
+    const bool cannot_gain =
+        !measure.is_latency && (waits ? paced.is_shown_fixed() : is_paced_for(measure.point, target));
     for (CurvePoint& point : curve.points) {
         if (point.has_interval()) {
             point.low *= curve.share_of_run;
@@ -348,7 +350,8 @@ Cost Experiments::cost(Measure measure) const {
 }
 
 Pacing Experiments::pacing(Id point) const {
-    return {response_to(point, wire::Check::pause_running), response_to(point, wire::Check::pause_everything)};
+    return {response_to(point, wire::Check::pause_running), response_to(point, wire::Check::pause_everything),
+            has_outside_waits_};
 }
 
 }  // namespace fulcrum::estimate

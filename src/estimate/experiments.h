@@ -91,6 +91,7 @@ private:
     std::map<Measure, Baselines> baselines_;
     std::map<Measure, std::map<recording::Id, BothSeries>> series_;
     std::map<std::pair<Measure, wire::Check>, std::vector<Pair>> checks_;
+    bool has_outside_waits_ = false;
 };
 
 }  // namespace fulcrum::estimate

@@ -97,6 +97,7 @@ struct Response {
 struct Pacing {
     Response to_running;     // With only running code paused.
     Response to_everything;  // With outside waits paused too.
+    bool has_outside_waits = true;
 
     // Slower code leaves the pace as it is, so faster code will too.
     bool is_paced() const { return to_running.may_be_nil() && (to_running.is_nil_beside(0.3) || keeps_time()); }
@@ -106,13 +107,17 @@ struct Pacing {
                std::abs(to_everything.mean) + to_everything.margin < 0.6;
     }
     // A check points to a pace that is set from outside, though it may not be sure yet.
-    bool casts_doubt_on_waits() const { return to_everything.seems_nil(); }
+    bool casts_doubt_on_waits() const { return to_everything.seems_nil() || is_fixed(); }
     bool casts_doubt_on_code() const {
+        // With no wait to take up the slack, other load is the likelier cause of a weak response.
+        if (!has_outside_waits && to_running.high() >= 0.5) return casts_doubt_on_waits();
         const bool is_weak = to_running.pairs >= 2 && to_running.mean < 0.4 + to_running.from_load / 2;
         return (is_weak && !to_running.is_shown()) || casts_doubt_on_waits();
     }
     // Not even longer waits change it: it follows a clock, or something outside the run.
     bool is_fixed() const { return is_paced() && ignores_waits(); }
+    // The same, and checks with longer waits have been made to show it.
+    bool is_shown_fixed() const { return is_paced() && to_everything.seems_nil(); }
     bool ignores_waits() const { return to_everything.pairs == 0 || to_everything.mean < 0.5; }
     double most_response() const { return std::min(to_running.high(), to_everything.high()); }
     bool escapes_pauses() const { return to_everything.pairs >= 3 && to_everything.high() < 0.85; }

@@ -87,8 +87,9 @@ struct Phase : Record<18> {
     uint32_t credit_error = 0;
     uint32_t displaced = 0;
     bool spared_arrivals = false;  // The waits between requests were not lengthened.
+    bool hardly_waited = false;    // For the outside world.
     FULCRUM_FIELDS(group, target, percent, points, check, timed_by_probes, length, present, credit_error, displaced,
-                   spared_arrivals)
+                   spared_arrivals, hardly_waited)
 
     bool is_baseline() const { return target == 0 && check == wire::Check::none; }
 };

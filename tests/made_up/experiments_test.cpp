@@ -44,6 +44,8 @@ public:
         for (int i = 0; i < count; ++i) phase({.present = {{run_.frame(function), 80 * ms, 80}}}, 2, 0);
     }
 
+    void never_waits() { hardly_waits_ = true; }
+
     Path finish() { return run_.finish(time_); }
 
 private:
@@ -54,6 +56,7 @@ private:
         made.group = group_;
         made.length = static_cast<Nanos>(ratio * 100 * ms);
         made.credit_error = 1;
+        made.hardly_waited = hardly_waits_;
         const auto real = static_cast<Nanos>(static_cast<double>(made.length) / (1 - paused));
         const recording::Mark start = {visits_, time_, delay_};
         made.points = {{point, {start, {visits_ += 100, time_ += real, delay_ += real - made.length}}}};
@@ -62,6 +65,7 @@ private:
     }
 
     bool has_requests_;
+    bool hardly_waits_ = false;
     Builder run_{"causal"};
     uint32_t group_ = 0;
     uint64_t visits_ = 0;
@@ -161,12 +165,25 @@ TEST(Ranking, BesideOtherLoadAGainNeedsChecksThatShowIt) {
     }
 }
 
-TEST(Ranking, SleepThatSetsThePaceHasAGain) {
+TEST(Ranking, OtherLoadDoesNotPassForAPaceWhereNothingWaits) {
     Experimented run;
-    run.experiments("nap", 6, 0.6, true);
-    run.checks(Check::pause_running, 0);
-    run.checks(Check::pause_everything, 1);
-    EXPECT_EQ(report({run.finish()}).gain("nap").verdict, "gain");
+    run.never_waits();
+    run.experiments("busy", 6, 0.6);
+    run.checks(Check::pause_running, 0, 900);
+    EXPECT_EQ(report({run.finish()}).gain("busy").verdict, "gain");
+}
+
+TEST(Ranking, SleepIsJudgedOnlyByTheChecksThatLengthenWaits) {
+    for (const auto& [response, pairs, verdict, gains] :
+         {std::tuple(1.0, 8, "gain", true), {0.0, 8, "paced", false}, {0.0, 0, "not_enough_data", true}}) {
+        Experimented run;
+        run.experiments("nap", 6, 0.6, true);
+        run.checks(Check::pause_running, 0);
+        run.checks(Check::pause_everything, response, 0, pairs);
+        const Gain found = report({run.finish()}).gain("nap");
+        EXPECT_EQ(found.verdict, verdict);
+        EXPECT_EQ(found.gain > 0, gains) << verdict;
+    }
 }
 
 TEST(Ranking, TimeThatNoPauseReachesIsNamed) {

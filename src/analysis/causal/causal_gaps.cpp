@@ -46,7 +46,7 @@ void add_pacing(const ProgressPoint& point, Warnings& warnings) {
     const char* instead = point.latency != 0
                               ? "Go by its latency."
                               : "Measure latency instead, with --latency FUNCTION or FULCRUM_BEGIN and FULCRUM_END.";
-    if (point.is_paced && pacing.ignores_waits()) {
+    if (point.is_paced && pacing.to_everything.pairs != 0 && pacing.ignores_waits()) {
         warnings.push_back(
             fmt::format("\"{}\" is paced from outside, by a timer or a fixed rate of requests, so nothing can raise "
                         "its throughput. {}",

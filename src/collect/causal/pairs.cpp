@@ -84,7 +84,8 @@ void Pairs::end_phase(Nanos now) {
                                      parts_.times.presence(experiment.target),
                                      recording::thousandths(share_error_),
                                      use.displaced_since(use_at_start_),
-                                     experiment.spares_arrivals};
+                                     experiment.spares_arrivals,
+                                     use.outside - use_at_start_.outside < (now - began_) / 50};
     if (!record.points.empty()) parts_.write(record);
     if (planned_.empty()) ledger.select({}, now);
     if (experiment.pauses_all()) rests_until_ = now + 4 * length_;

@@ -149,6 +149,7 @@ bool Account::take_tick(const Targets& targets, Nanos weight, bool is_polling) {
 }
 
 [[gnu::noinline]] void Account::waited_externally(bool is_for_request, const Targets* look, Nanos weight) {
+    add(processor_->outside, piece_.waited);
     const Route route = {start_, Route::external};
     if (look != nullptr) host_->report({role_, route, weight, piece_.waited}, *look);
     if (experiment_.check == Check::pause_running || (is_for_request && experiment_.spares_arrivals)) return excuse();

@@ -39,10 +39,12 @@ struct alignas(cache_line) Processor {
     // A thread that is in the middle of its own code, and so is not idle though it has not accounted yet.
     std::atomic<uint32_t> claimant;
     std::atomic<Nanos> claimed_until;
-    // Totals: running, the part of that which went to other programs or a hypervisor, and pausing.
+    // Totals: running, the part of that which went to other programs or a hypervisor, pausing, and waiting for the
+    // outside world.
     std::atomic<Nanos> ran;
     std::atomic<Nanos> displaced;
     std::atomic<Nanos> spun;
+    std::atomic<Nanos> outside;
 };
 
 class Ledger {
@@ -140,6 +142,7 @@ public:
         Nanos ran = 0;
         Nanos displaced = 0;
         Nanos spun = 0;
+        Nanos outside = 0;
 
         // In thousandths of the running time.
         uint32_t displaced_since(const Use& earlier) const {
@@ -152,6 +155,7 @@ public:
             total.ran += processors_[i].ran.load(relaxed);
             total.displaced += processors_[i].displaced.load(relaxed);
             total.spun += processors_[i].spun.load(relaxed);
+            total.outside += processors_[i].outside.load(relaxed);
         }
         return total;
     }
