@@ -86,7 +86,9 @@ void flow(const char* /*argument*/) {
 void crashes(const char* /*argument*/) {
     std::puts("before");  // before crash
     *nowhere = sink;      // crash
-    std::puts("after");   // after crash
+    // With no argument, none of which could be got ready early.
+    sched_yield();  // after crash
+    KEEP_FRAME();
 }
 
 void is_killed(const char* /*argument*/) {
