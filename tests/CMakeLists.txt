@@ -59,6 +59,11 @@ if(CMAKE_CROSSCOMPILING)
     fulcrum_unite(emulated_tests)
     target_link_libraries(emulated_tests PRIVATE test-main fulcrum-collect)
     add_dependencies(emulated_tests fulcrum)
+else()
+    # For `scripts/aarch64 mixed`.
+    add_executable(mixed_tests EXCLUDE_FROM_ALL mixed/job_test.cpp)
+    target_link_libraries(mixed_tests PRIVATE test-main)
+    add_dependencies(mixed_tests fulcrum)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
