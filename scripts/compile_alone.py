@@ -21,6 +21,8 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
+from passes import Pass
+
 ROOT = Path(__file__).resolve().parent.parent
 # The tests compile their programs themselves, each alone.
 PROGRAMS = ROOT / "tests/programs"
@@ -96,20 +98,27 @@ def main() -> int:
     paths = {path for path in paths if others.isdisjoint(path.relative_to(ROOT).parts)}
     if not any("plugins/mpi/" in entry["file"] for entry in commands):
         paths -= set((ROOT / "src/plugins/mpi").iterdir())
-    graph = {f'"{path}"': includes(f'"{path}"') for path in sorted(paths)}
+    flags = flags_of(commands)
+    passes = {f'"{path}"': Pass(["alone", str(path), *flags], [path]) for path in sorted(paths)}
+    graph = {file: includes(file) for file, earlier in passes.items() if not earlier.is_known()}
+    shared: set[str] = set().union(*graph.values())
+    graph |= {file: includes(file) for file in shared}
 
     order = graphlib.TopologicalSorter(graph)
     order.prepare()
     complaints = ""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        checker = Checker(flags_of(commands), Path(folder), set().union(*graph.values()))
+        checker = Checker(flags, Path(folder), shared)
         running: dict[Future[str], str] = {}
         while order.is_active():
             running |= {pool.submit(checker.check, file): file for file in order.get_ready()}
             for done in wait(running, return_when=FIRST_COMPLETED).done:
+                file = running.pop(done)
                 complaints += done.result()
-                order.done(running.pop(done))
-    print(complaints or f"All {len(graph)} sources and headers compile alone.")
+                if not done.result() and file in passes:
+                    passes[file].remember()
+                order.done(file)
+    print(complaints or f"All {len(passes)} sources and headers compile alone.")
     return 1 if complaints else 0
 
 
