@@ -32,8 +32,8 @@ def surroundings() -> list[str]:
     names = ("CMakeLists.txt", "*.cmake", ".clang-tidy")
     files = {path for name in names for part in PARTS for path in (ROOT / part).rglob(name)}
     files |= {ROOT / "CMakeLists.txt", ROOT / ".clang-tidy", ROOT / "scripts/lint", *(ROOT / "scripts").glob("*.py")}
-    files |= {PACKAGES, *(ROOT / "src/compat/api").rglob("*.h")}
-    return [digest_of(path) for path in sorted(files)]
+    files |= set((ROOT / "src/compat/api").rglob("*.h"))
+    return [digest_of(path) for path in [PACKAGES, *sorted(files)]]
 
 
 @functools.cache
