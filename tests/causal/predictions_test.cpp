@@ -1,5 +1,3 @@
-#include <sched.h>
-
 #include "causal/contrast.h"
 
 namespace fulcrum::testing {
@@ -182,13 +180,18 @@ TEST(Causal, ExampleHasRowsForItsHottestFunctionAndForItsBottleneck) {
     for (const char* name : {"checksum", "bill_customers"}) EXPECT_EQ(report.gain(name, 50).point, "batch");
 }
 
-// Beside other load the checksum really gains too, so only the benchmark can hold it to nothing.
-// On two processors, other load decides which of its threads is the slower.
-TEST(Causal, ExampleGainsFromFasterBilling) {
-    const Words example = {"taskset", "-c", std::to_string(sched_getcpu()), build_folder() / "examples/log-digest",
-                           "3"};
-    const Report report = profile(experiment({"--function", "^bill_customers$"}), example).report;
-    EXPECT_GT(report.gain("bill_customers").low, 0);
+// As it is, its gain is small enough for other load to hide. Many more customers make billing nearly all of a batch.
+TEST(Causal, ExampleGainsFromFasterBillingAndNotFromTheChecksum) {
+    const Path root = source_path("../..");
+    const std::string text =
+        must({"sed", "-E", "s/(customer_count =) [0-9]+/\\1 14000/; s/(requests_per_batch =) [0-9]+/\\1 1000/",
+              root / "examples/log_digest.cpp"});
+    const Path example = build_text("digest.cpp", text, {"g++", "-std=c++20", "-O2", "-g", "-I", root / "include"});
+    const Report report =
+        profile(experiment({"--function", "^bill_customers$", "--function", "^checksum$"}), {example, "3"}).report;
+    // Its threads do not keep to processors of their own, so other load can halve the gain.
+    EXPECT_GT(report.gain("bill_customers").gain, between_gains / 2);
+    EXPECT_LT(report.gain("checksum").gain, between_gains / 2);
 }
 
 TEST(Causal, HeaderCompilesCleanlyInOldCAndDoesNothingAlone) {
