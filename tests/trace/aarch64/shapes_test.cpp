@@ -1,3 +1,5 @@
+#include <sys/auxv.h>
+
 #include <map>
 
 #include "support/expect.h"
@@ -44,6 +46,43 @@ int main(void) {
     EXPECT_EQ(traced.out, alone);
     EXPECT_EQ(traced.function("twice")["calls"], 100);
     EXPECT_EQ(must({fulcrum_path(), "coverage", "-o", fresh_path("run"), "--module", "guarded", "--", program}), alone);
+}
+
+// A probe that asks for room, or takes itself out, makes system calls. With so many threads, some share a shelf.
+TEST(Patching, LongVectorsSurviveProbesAndNeedNoStack) {
+    REQUIRE_HARDWARE((getauxval(AT_HWCAP) & HWCAP_SVE) != 0, "this processor has no SVE");
+    const Path program = build_text("vectors.c", R"(#include <arm_sve.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <ucontext.h>
+static struct { char canary[16384], stack[1024]; } memory __attribute__((aligned(16)));
+static _Atomic int wrong;
+__attribute__((noipa)) svint64_t bump(svbool_t lanes, svint64_t sums) { return svadd_n_s64_m(lanes, sums, 1); }
+static void* count(void* unused) {
+    svint64_t sums = svdup_s64(0);
+    for (int i = 0; i < 600; ++i) sums = bump(svptrue_b64(), sums);
+    wrong += svaddv(svptrue_b64(), sums) != 600 * svcntd();
+    return unused;
+}
+int main(void) {
+    ucontext_t outer, inner;
+    getcontext(&inner);
+    inner.uc_stack = (stack_t){memory.stack, 0, sizeof memory.stack};
+    inner.uc_link = &outer;
+    makecontext(&inner, (void (*)(void))count, 0);
+    swapcontext(&outer, &inner);
+    int touched = 0;
+    for (int i = 0; i < sizeof memory.canary; ++i) touched += memory.canary[i] != 0;
+    pthread_t threads[99];
+    for (int i = 0; i < 99; ++i) pthread_create(&threads[i], 0, count, 0);
+    for (int i = 0; i < 99; ++i) pthread_join(threads[i], 0);
+    printf("%d wrong, %d touched", wrong, touched);
+})",
+                                    {"gcc", "-O2", "-g", "-march=armv8-a+sve"});
+    const Traced traced = trace({"--every-call"}, {program});
+    EXPECT_EQ(traced.out, "0 wrong, 0 touched");
+    EXPECT_EQ(traced.function("bump")["calls"], 60'000);
+    EXPECT_EQ(must({fulcrum_path(), "coverage", "-o", fresh_path("run"), "--", program}), "0 wrong, 0 touched");
 }
 
 }  // namespace

@@ -17,6 +17,8 @@
     .set HITS, 32
     .set ENOUGH, -256           // Of wire::Hits, from its counts.
     .set RING_MASK, (16 << 17) - 1
+    .set SHELF_BITS, 6
+    .set SHELF, 256 + 35 * 256  // A word that says it is taken, and room for the longest vectors and their predicates.
 
     .text
 
@@ -144,20 +146,29 @@
     b 2b
     finish fulcrum_probe_count_hit
 
+// These find a shelf at x19.
 .macro each_vector operation
+    add x4, x19, #16
     .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
-    \operation z\n, [sp, #\n, mul vl]
+    \operation z\n, [x4, #\n, mul vl]
     .endr
 .endm
 
+.macro at_predicates
+    add x4, x19, #16
+    addvl x4, x4, #16
+    addvl x4, x4, #16
+.endm
+
 .macro each_predicate operation
+    at_predicates
     .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
     \operation p\n, [x4, #\n, mul vl]
     .endr
 .endm
 
 .macro each_short_vector operation
-    mov x4, sp
+    add x4, x19, #16
     .irp four, v0.2d-v3.2d, v4.2d-v7.2d, v8.2d-v11.2d, v12.2d-v15.2d, v16.2d-v19.2d, v20.2d-v23.2d, v24.2d-v27.2d, v28.2d-v31.2d
     \operation {\four}, [x4], #64
     .endr
@@ -180,56 +191,86 @@
     blr x17
 .endm
 
+// The vectors take up to 9 KB, which a coroutine's stack may lack. So they go on a shelf, chosen by the thread pointer.
+// Only if that is taken, by another thread or by code that a signal has interrupted, is one made on the stack.
+.macro take_shelf
+    mrs x6, tpidr_el0
+    ldr x7, =0x9e3779b97f4a7c15
+    mul x6, x6, x7
+    lsr x6, x6, #64 - SHELF_BITS
+    adrp x7, shelves
+    add x7, x7, :lo12:shelves
+    mov x8, #SHELF
+    madd x19, x6, x8, x7
+4:  ldaxr w6, [x19]
+    cbnz w6, 5f
+    stxr w6, w8, [x19]
+    cbnz w6, 4b
+    b 7f
+5:  mov x6, #512
+    tbz w5, #0, 6f
+    rdvl x6, #31
+    addvl x6, x6, #4
+6:  add x6, x6, #16
+    sub sp, sp, x6
+    mov x19, sp
+7:
+.endm
+
 // Calls the function at x17, and keeps all but x0 to x3 and x17. Any system call would spoil SVE's long vectors, and end
 // SME's streaming mode. So the first are saved, and in the second it returns 0 with no call.
     routine call_preserving
-    stp x29, x30, [sp, #-144]!
-    .cfi_def_cfa_offset 144
-    .cfi_offset x29, -144
-    .cfi_offset x30, -136
+    stp x29, x30, [sp, #-160]!
+    .cfi_def_cfa_offset 160
+    .cfi_offset x29, -160
+    .cfi_offset x30, -152
     mov x29, sp
     .cfi_def_cfa_register x29
     each_general stp
     mrs x4, nzcv
     mrs x5, fpsr
     stp x4, x5, [sp, #128]
+    str x19, [sp, #144]
+    .cfi_offset x19, -16
     adrp x4, fulcrum_vector_extensions
     ldrb w5, [x4, :lo12:fulcrum_vector_extensions]
     tbz w5, #1, 1f
     mov w0, #0
     mrs x4, s3_3_c4_c2_2        // SVCR
     tbnz x4, #0, 3f
-1:  tbnz w5, #0, 2f
-    sub sp, sp, #512
+1:  take_shelf
+    tbnz w5, #0, 2f
     each_short_vector st1
     call_x17
     each_short_vector ld1
-    b 3f
+    b 8f
 
-2:  addvl x4, x29, #-3
-    addvl sp, x4, #-32
-    each_vector str
+2:  each_vector str
     each_predicate str
     rdffr p0.b
     str p0, [x4, #16, mul vl]
     call_x17
-    addvl x4, x29, #-3
+    at_predicates
     ldr p0, [x4, #16, mul vl]
     wrffr p0.b
     each_predicate ldr
     each_vector ldr
 
+8:  stlr wzr, [x19]
 3:  mov sp, x29
+    ldr x19, [sp, #144]
+    .cfi_restore x19
     ldp x4, x5, [sp, #128]
     msr nzcv, x4
     msr fpsr, x5
     each_general ldp
-    ldp x29, x30, [sp], #144
+    ldp x29, x30, [sp], #160
     .cfi_def_cfa sp, 0
     .cfi_restore x29
     .cfi_restore x30
     ret
     finish call_preserving
+    .ltorg
 
 // void fulcrum_run_probes(uint32_t word, uint32_t count)
 // Probes with nothing between them but the jumps to and from a trampoline, to measure what one costs.
@@ -257,5 +298,10 @@
     .p2align 3
 .Lprobe:
     .quad fulcrum_probe_with_stack
+
+    .bss
+    .p2align 8
+shelves:
+    .zero SHELF << SHELF_BITS
 
     .section .note.GNU-stack, "", %progbits
