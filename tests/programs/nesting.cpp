@@ -361,6 +361,15 @@ static void early_and_late() {
     t::after();
 }
 
+// Calls that all take the same time, as they do in an emulator, compress to nearly nothing.
+static void uneven_calls() {
+    for (uint64_t i = 0, state = 1; i < 500'000; ++i) {
+        state = state * 2862933555777941757 + 1;
+        for (uint64_t left = state >> 56; left != 0; --left) asm volatile("");
+        t::leaf();
+    }
+}
+
 int main(int argc, char** argv) {
     arguments = argv;
     return run_case(argc, argv,
@@ -389,5 +398,6 @@ int main(int argc, char** argv) {
                      {"threads", throttles_under_threads},
                      {"serves", serves},
                      {"long", early_and_late},
+                     {"uneven", uneven_calls},
                      {"killed", [] { t::plain(), static_cast<void>(raise(SIGKILL)); }}});
 }

@@ -220,7 +220,7 @@ TEST(Options, FlightRecordingSurvivesFulcrum) {
     const Path recording = fresh_path("run.fulcrum");
     const Path stop = fresh_path("stop");
     Command fulcrum({fulcrum_path(), "trace", "-o", recording, "--every-call", "--last", "256K", "--", "sh", "-c",
-                     R"(until test -e "$1"; do "$0" long; done; echo finished)", build("nesting.cpp"), stop});
+                     R"(until test -e "$1"; do "$0" uneven; done; echo finished)", build("nesting.cpp"), stop});
     ASSERT_TRUE(eventually([&] {
         return run({fulcrum_path(), "report", recording}).out.find("--last dropped") != std::string::npos;
     }));

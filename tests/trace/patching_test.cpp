@@ -61,9 +61,15 @@ TEST_P(RandomPrograms, CountTheSameCallsAsTheTrace) {
         if (!rows.contains(name) && ++untraced != 0) continue;
         EXPECT_EQ(rows[name]["calls"], calls) << name;
         // A missed exit would show as a caller that the program does not have.
-        for (const Fields& caller : rows[name].list("callers"))
-            EXPECT_TRUE(caller.text("name") == "main" || (i < 12 && std::stoul(caller.text("name").substr(1)) > i))
-                << name << " " << caller.text("name");
+        for (const Fields& caller : rows[name].list("callers")) {
+            const std::string from = caller.text("name");
+            // clang makes these of instructions that recur, and a call can only be the last of them.
+            if (from.starts_with("OUTLINED_FUNCTION_")) {
+                EXPECT_LE(caller["calls"], rows.at(from)["calls"]) << name << " " << from;
+            } else {
+                EXPECT_TRUE(from == "main" || (i < 12 && std::stoul(from.substr(1)) > i)) << name << " " << from;
+            }
+        }
     }
     EXPECT_LE(untraced, RandomProgram::functions / 30) << traced.warnings();
 }
