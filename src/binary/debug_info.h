@@ -35,8 +35,8 @@ public:
         uint32_t next_with_code = 0;
     };
     LineStarts starts_of_line(const Filter& path, uint32_t line);
-    // `identifier` is a part of every name that `name` accepts.
-    std::vector<uint64_t> starts_of_inlined(std::string_view identifier, const Filter& name);
+    // `identifier` is a part of every name that `name` accepts. `code` has the instructions, which a debug file lacks.
+    std::vector<uint64_t> starts_of_inlined(std::string_view identifier, const Filter& name, const ElfFile& code);
 
     // Reads every unit too. `path` says which sources are wanted.
     SourceLayout layout_of(const Filter& path);

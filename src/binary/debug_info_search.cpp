@@ -5,16 +5,46 @@
 
 #include "binary/debug_info.h"
 #include "binary/die_names.h"
+#include "binary/die_walk.h"
+#include "binary/instruction.h"
 
 namespace fulcrum::binary {
 namespace {
 
+// Where the compiler names no entry, as gfortran and clang do not, an inlined call's first instructions may only set up
+// constants. Those run once, and a loop of the caller's then comes back to the rest.
+uint64_t start_within_loops(const ElfFile& file, const std::vector<AddressRange>& pieces, Dwarf_Die caller) {
+    const uint64_t first = pieces[0].start;
+    std::vector<Instruction> code;
+    for (const AddressRange& range : ranges_of(caller)) {
+        if (range.holds(first) && !decode(file, range, code)) return first;
+    }
+    const auto is_its_own = [&](const Instruction& one) {
+        return std::ranges::any_of(pieces, [&](const AddressRange& piece) { return piece.holds(one.address); });
+    };
+    // From here on, an instruction may run more or less than once in a call.
+    uint64_t limit = UINT64_MAX;
+    for (const Instruction& one : code) {
+        if (!one.branches() || !is_its_own(one)) continue;
+        limit = std::min<uint64_t>({limit, one.end(), one.target >= first ? one.target : limit});
+    }
+    uint64_t start = first;
+    for (const Instruction& back : code) {
+        if (!back.branches() || back.target <= start || back.target >= back.address || is_its_own(back)) continue;
+        const auto next = std::ranges::find_if(
+            code, [&](const Instruction& one) { return one.address >= back.target && is_its_own(one); });
+        if (next != code.end() && next->address < std::min<uint64_t>(limit, back.address)) start = next->address;
+    }
+    return start;
+}
+
 class InlinedSearch {
 public:
-    InlinedSearch(std::string_view identifier, const DebugInfo::Filter& name) : identifier_(identifier), name_(name) {}
+    InlinedSearch(const ElfFile& file, std::string_view identifier, const DebugInfo::Filter& name)
+        : file_(file), identifier_(identifier), name_(name) {}
 
     // Compilers split a function in two and inline one half into the other, so a match inside a match is no new call.
-    void walk(Dwarf_Die parent, int depth = 0) {
+    void walk(Dwarf_Die parent, Dwarf_Die function, int depth = 0) {
         constexpr int deepest = 512;
         Dwarf_Die die;
         for (int end = dwarf_child(&parent, &die); end == 0 && depth < deepest; end = dwarf_siblingof(&die, &die)) {
@@ -23,9 +53,9 @@ public:
             if (Dwarf_Addr start = 0; tag == DW_TAG_subprogram && dwarf_lowpc(&die, &start) == 0 && start <= 1)
                 continue;
             if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) || !matches(die)) {
-                walk(die, depth + 1);
+                walk(die, tag == DW_TAG_subprogram ? die : function, depth + 1);
             } else if (tag == DW_TAG_inlined_subroutine) {
-                add_start(die);
+                add_start(die, function);
             }
         }
     }
@@ -39,13 +69,15 @@ private:
                name_(names_.function_name(die, nullptr));
     }
 
-    void add_start(Dwarf_Die& die) {
-        Dwarf_Addr start = 0;
-        Dwarf_Addr base = 0;
-        Dwarf_Addr end = 0;
-        if (dwarf_entrypc(&die, &start) == 0 || dwarf_ranges(&die, 0, &base, &start, &end) > 0) starts_.insert(start);
+    void add_start(Dwarf_Die& die, Dwarf_Die& caller) {
+        if (Dwarf_Addr start = 0; dwarf_hasattr(&die, DW_AT_entry_pc) != 0 && dwarf_entrypc(&die, &start) == 0) {
+            starts_.insert(start);
+        } else if (const std::vector<AddressRange> pieces = ranges_of(die); !pieces.empty()) {
+            starts_.insert(start_within_loops(file_, pieces, caller));
+        }
     }
 
+    const ElfFile& file_;
     std::string_view identifier_;
     const DebugInfo::Filter& name_;
     DieNames names_;
@@ -54,10 +86,12 @@ private:
 
 }  // namespace
 
-std::vector<uint64_t> DebugInfo::starts_of_inlined(std::string_view identifier, const Filter& name) {
-    InlinedSearch search(identifier, name);
+std::vector<uint64_t> DebugInfo::starts_of_inlined(std::string_view identifier, const Filter& name,
+                                                   const ElfFile& code) {
+    InlinedSearch search(code, identifier, name);
     for (Unit& unit : units_) {
-        search.walk(tree_of(unit.die));
+        const Dwarf_Die tree = tree_of(unit.die);
+        search.walk(tree, tree);
         file_.release_pages();
     }
     return search.starts();

@@ -78,7 +78,7 @@ std::vector<CodeSearch::Function> CodeSearch::functions_called(const std::string
 
 std::vector<uint64_t> CodeSearch::inlined_calls(const std::string& wanted) {
     const binary::DebugInfo::Filter is_it = [&](std::string_view name) { return is_called(std::string(name), wanted); };
-    return debug_info() != nullptr ? debug_info()->starts_of_inlined(last_identifier(wanted), is_it)
+    return debug_info() != nullptr ? debug_info()->starts_of_inlined(last_identifier(wanted), is_it, *file_)
                                    : std::vector<uint64_t>();
 }
 
