@@ -8,7 +8,9 @@ set -euo pipefail
 case $1 in
 second) # In place of ssh.
     shift
-    exec nsenter --target "$SECOND_HOST" --net --uts --time sh -c "export SKEW_SINCE=\$(cut -d. -f1 /proc/uptime); $*"
+    # Before Linux 6.2 only the children of a process get its new clocks.
+    exec nsenter --target "$SECOND_HOST" --net --uts "--time=/proc/$SECOND_HOST/ns/time_for_children" \
+        sh -c "export SKEW_SINCE=\$(cut -d. -f1 /proc/uptime); $*"
     ;;
 rank)
     shift
