@@ -19,6 +19,10 @@ function testIn(name, title, pathOf, fragment, body) {
     try {
       await body(page);
       assert.deepEqual(page.mishaps, []);
+    } catch (error) {
+      // The recording is new in each run, so this is all there is to go by.
+      console.error(`${title} failed at ${page.url()}:\n${await page.locator(".details").allInnerTexts()}`);
+      throw error;
     } finally {
       await page.close();
     }
