@@ -174,8 +174,12 @@ TEST(Causal, WarnsOfTimeThatAHypervisorTook) {
     EXPECT_TRUE(mentions(profile({"causal"}, program, faked + Words{fulcrum_path()}).report.warnings, "took 25%"));
 }
 
+// Long enough for some hundreds of batches.
+std::string example_seconds() { return is_emulated() ? "15" : "3"; }
+
 TEST(Causal, ExampleHasRowsForItsHottestFunctionAndForItsBottleneck) {
-    const Report report = profile({"causal", "--by", "function"}, {build_folder() / "examples/log-digest", "3"}).report;
+    const Report report =
+        profile({"causal", "--by", "function"}, {build_folder() / "examples/log-digest", example_seconds()}).report;
     EXPECT_EQ(report.functions.at(0).name, "checksum");
     for (const char* name : {"checksum", "bill_customers"}) EXPECT_EQ(report.gain(name, 50).point, "batch");
 }
@@ -187,8 +191,9 @@ TEST(Causal, ExampleGainsFromFasterBillingAndNotFromTheChecksum) {
         must({"sed", "-E", "s/(customer_count =) [0-9]+/\\1 14000/; s/(requests_per_batch =) [0-9]+/\\1 1000/",
               root / "examples/log_digest.cpp"});
     const Path example = build_text("digest.cpp", text, {"g++", "-std=c++20", "-O2", "-g", "-I", root / "include"});
-    const Report report =
-        profile(experiment({"--function", "^bill_customers$", "--function", "^checksum$"}), {example, "3"}).report;
+    const Report report = profile(experiment({"--function", "^bill_customers$", "--function", "^checksum$"}),
+                                  {example, example_seconds()})
+                              .report;
     // Its threads do not keep to processors of their own, so other load can halve the gain.
     EXPECT_GT(report.gain("bill_customers").gain, between_gains / 2);
     EXPECT_LT(report.gain("checksum").gain, between_gains / 2);

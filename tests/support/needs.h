@@ -15,6 +15,8 @@ inline bool has_two_processors() {
     return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) >= 2;
 }
 
+inline bool is_emulated() { return std::getenv("EMULATED") != nullptr; }
+
 }  // namespace fulcrum::testing
 
 #define REQUIRE(condition, lack) \
@@ -27,5 +29,5 @@ inline bool has_two_processors() {
     REQUIRE(run({"unshare", "--map-root-user", "--mount", "--net", "--time", "true"}).status == 0, \
             "this user may not make namespaces")
 #define REQUIRE_CUDA() REQUIRE(std::filesystem::exists(cuda_headers() / "cupti.h"), "there is no CUDA toolkit")
-#define REQUIRE_CACHES() REQUIRE_HARDWARE(std::getenv("EMULATED") == nullptr, "an emulator has no caches")
+#define REQUIRE_CACHES() REQUIRE_HARDWARE(!is_emulated(), "an emulator has no caches")
 #define REQUIRE_TWO_PROCESSORS() REQUIRE_HARDWARE(has_two_processors(), "there is only one processor")
