@@ -16,6 +16,7 @@ export const hottestClaim = /early_step.* takes [0-9.]+% of the processor time/;
 export const [sampled, sampledPage] = withPage(() => record(["sample"], relay()));
 export const [traced, tracedPage] = withPage(() => record(["trace", "--locks", "--sample"], relay()));
 export const [explained, explainedPage] = withPage(() => record(["explain"], relay()));
+export const [split, splitPage] = kept("sample-format-1");
 export const [causal, causalPage] = kept("causal-format-1");
 export const [cuda, cudaPage] = kept("cuda-format-1");
 

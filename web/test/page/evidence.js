@@ -27,6 +27,8 @@ import {
   lateRank,
   sampled,
   sampledPage,
+  split,
+  splitPage,
   traced,
   tracedPage,
 } from "../recordings.js";
@@ -53,17 +55,18 @@ testInBoth("a claim leads to its hottest line, its moment and its thread", sampl
   assert.equal(await rowOf(page, "late_step").count(), 0);
 });
 
-pageTest("a sampled box is selected as a whole, also beyond the window", sampledPage, "", async (page) => {
-  await followClaim(page, hottestClaim, "Timeline at");
+// The key chooses by one pixel, where a new recording may have a sample in the kernel.
+pageTest("a sampled box is selected as a whole, also beyond the window", splitPage, "", async (page) => {
+  await followClaim(page, "shop::Till::count first", "Timeline at");
   await follow(page, "Zoom to it");
   for (const key of ["w", "w", "w", "ArrowDown"]) await page.keyboard.press(key);
-  await shows(page, ".details h2", /^main::\{lambda/);
+  await shows(page, ".details h2", /^_start/);
   const edgesOf = (key) => new URLSearchParams(page.url().split("#")[1]).get(key).split("_").slice(-2).map(Number);
   const [[from, to], [left, right]] = [edgesOf("item"), edgesOf("zoom")];
   assert.ok(from < left && right < to, page.url());
   const [running] = secondsIn(/running for .*/.exec(await fact(page, "Time").innerText())[0]);
-  const { functions } = reportOn(sampled(), "--from", String(from / 1e9), "--to", String(to / 1e9));
-  assertClose(running, functions.find(({ name }) => name.startsWith("main::{lambda:32")).total_seconds);
+  const { functions } = reportOn(split(), "--from", String(from / 1e9), "--to", String(to / 1e9));
+  assertClose(running, functions.find(({ name }) => name === "_start").total_seconds);
 });
 
 testInBoth("a wait names what ended it, and a click goes there", tracedPage, "", async (page) => {
