@@ -48,14 +48,17 @@ int main(void) {
     EXPECT_EQ(must({fulcrum_path(), "coverage", "-o", fresh_path("run"), "--module", "guarded", "--", program}), alone);
 }
 
-// A probe that asks for room, or takes itself out, makes system calls. With so many threads, some share a shelf.
+// A probe that asks for room, or takes itself out, makes system calls. Fifty threads compete for shelves, and 99
+// leave none free.
 TEST(Patching, LongVectorsSurviveProbesAndNeedNoStack) {
     REQUIRE_HARDWARE((getauxval(AT_HWCAP) & HWCAP_SVE) != 0, "this processor has no SVE");
     const Path program = build_text("vectors.c", R"(#include <arm_sve.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <ucontext.h>
-static struct { char canary[16384], stack[1024]; } memory __attribute__((aligned(16)));
+static struct Memory { char canary[16384], stack[1024]; } memory[51] __attribute__((aligned(16)));
+static pthread_barrier_t together;
 static _Atomic int wrong;
 __attribute__((noipa)) svint64_t bump(svbool_t lanes, svint64_t sums) { return svadd_n_s64_m(lanes, sums, 1); }
 static void* count(void* unused) {
@@ -64,24 +67,33 @@ static void* count(void* unused) {
     wrong += svaddv(svptrue_b64(), sums) != 600 * svcntd();
     return unused;
 }
-int main(void) {
+static void* count_on(void* own) {
+    pthread_barrier_wait(&together);
+    if (!own) return count(0);
     ucontext_t outer, inner;
     getcontext(&inner);
-    inner.uc_stack = (stack_t){memory.stack, 0, sizeof memory.stack};
+    inner.uc_stack = (stack_t){((struct Memory*)own)->stack, 0, sizeof memory->stack};
     inner.uc_link = &outer;
     makecontext(&inner, (void (*)(void))count, 0);
     swapcontext(&outer, &inner);
-    int touched = 0;
-    for (int i = 0; i < sizeof memory.canary; ++i) touched += memory.canary[i] != 0;
+    return 0;
+}
+int main(void) {
     pthread_t threads[99];
-    for (int i = 0; i < 99; ++i) pthread_create(&threads[i], 0, count, 0);
+    pthread_barrier_init(&together, 0, 50);
+    for (int i = 0; i < 50; ++i) pthread_create(&threads[i], 0, count_on, &memory[i]);
+    for (int i = 0; i < 50; ++i) pthread_join(threads[i], 0);
+    int touched = 0;
+    for (int i = 0; i < 50; ++i) touched += memcmp(memory[i].canary, memory[50].canary, sizeof memory->canary) != 0;
+    pthread_barrier_init(&together, 0, 99);
+    for (int i = 0; i < 99; ++i) pthread_create(&threads[i], 0, count_on, 0);
     for (int i = 0; i < 99; ++i) pthread_join(threads[i], 0);
     printf("%d wrong, %d touched", wrong, touched);
 })",
                                     {"gcc", "-O2", "-g", "-march=armv8-a+sve"});
     const Traced traced = trace({"--every-call"}, {program});
     EXPECT_EQ(traced.out, "0 wrong, 0 touched");
-    EXPECT_EQ(traced.function("bump")["calls"], 60'000);
+    EXPECT_EQ(traced.function("bump")["calls"], (50 + 99) * 600);
     EXPECT_EQ(must({fulcrum_path(), "coverage", "-o", fresh_path("run"), "--", program}), "0 wrong, 0 touched");
 }
 

@@ -191,8 +191,8 @@
     blr x17
 .endm
 
-// The vectors take up to 9 KB, which a coroutine's stack may lack. So they go on a shelf, chosen by the thread pointer.
-// Only if that is taken, by another thread or by code that a signal has interrupted, is one made on the stack.
+// The vectors take up to 9 KB, which a coroutine's stack may lack. So they go on a shelf: the first that is free,
+// from one that the thread pointer chooses. Only if all are taken is one made on the stack.
 .macro take_shelf
     mrs x6, tpidr_el0
     ldr x7, =0x9e3779b97f4a7c15
@@ -201,13 +201,18 @@
     adrp x7, shelves
     add x7, x7, :lo12:shelves
     mov x8, #SHELF
-    madd x19, x6, x8, x7
-4:  ldaxr w6, [x19]
-    cbnz w6, 5f
-    stxr w6, w8, [x19]
-    cbnz w6, 4b
+    mov w9, #1 << SHELF_BITS
+4:  madd x19, x6, x8, x7
+    ldaxr w10, [x19]
+    cbnz w10, 5f
+    stxr w10, w8, [x19]
+    cbnz w10, 4b
     b 7f
-5:  mov x6, #512
+5:  add x6, x6, #1
+    and x6, x6, #(1 << SHELF_BITS) - 1
+    sub w9, w9, #1
+    cbnz w9, 4b
+    mov x6, #512
     tbz w5, #0, 6f
     rdvl x6, #31
     addvl x6, x6, #4
