@@ -89,7 +89,8 @@ private:
         if (file == 0 || is_compilers_own(die)) return parent;
         const SourceFunction& function =
             is_inlined ? info_.describe(unit, die, nullptr) : info_.describe_code(unit, die, entry);
-        layout_.instances.push_back({&function, file, parent, address, is_inlined, std::move(ranges)});
+        const bool knows_entry = !is_inlined || knows_its_entry(die, ranges);
+        layout_.instances.push_back({&function, file, parent, address, is_inlined, std::move(ranges), knows_entry});
         return static_cast<uint32_t>(layout_.instances.size() - 1);
     }
 

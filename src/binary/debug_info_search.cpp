@@ -2,41 +2,15 @@
 #include <dwarf.h>
 
 #include <set>
+#include <utility>
 
 #include "binary/debug_info.h"
 #include "binary/die_names.h"
 #include "binary/die_walk.h"
-#include "binary/instruction.h"
+#include "binary/inlined_entries.h"
 
 namespace fulcrum::binary {
 namespace {
-
-// Where the compiler names no entry, as gfortran and clang do not, an inlined call's first instructions may only set up
-// constants. Those run once, and a loop of the caller's then comes back to the rest.
-uint64_t start_within_loops(const ElfFile& file, const std::vector<AddressRange>& pieces, Dwarf_Die caller) {
-    const uint64_t first = pieces[0].start;
-    std::vector<Instruction> code;
-    for (const AddressRange& range : ranges_of(caller)) {
-        if (range.holds(first) && !decode(file, range, code)) return first;
-    }
-    const auto is_its_own = [&](const Instruction& one) {
-        return std::ranges::any_of(pieces, [&](const AddressRange& piece) { return piece.holds(one.address); });
-    };
-    // From here on, an instruction may run more or less than once in a call.
-    uint64_t limit = UINT64_MAX;
-    for (const Instruction& one : code) {
-        if (!one.branches() || !is_its_own(one)) continue;
-        limit = std::min<uint64_t>({limit, one.end(), one.target >= first ? one.target : limit});
-    }
-    uint64_t start = first;
-    for (const Instruction& back : code) {
-        if (!back.branches() || back.target <= start || back.target >= back.address || is_its_own(back)) continue;
-        const auto next = std::ranges::find_if(
-            code, [&](const Instruction& one) { return one.address >= back.target && is_its_own(one); });
-        if (next != code.end() && next->address < std::min<uint64_t>(limit, back.address)) start = next->address;
-    }
-    return start;
-}
 
 class InlinedSearch {
 public:
@@ -70,11 +44,20 @@ private:
     }
 
     void add_start(Dwarf_Die& die, Dwarf_Die& caller) {
-        if (Dwarf_Addr start = 0; dwarf_hasattr(&die, DW_AT_entry_pc) != 0 && dwarf_entrypc(&die, &start) == 0) {
+        const std::vector<AddressRange> pieces = ranges_of(die);
+        if (Dwarf_Addr start = 0; knows_its_entry(die, pieces) && dwarf_entrypc(&die, &start) == 0) {
             starts_.insert(start);
-        } else if (const std::vector<AddressRange> pieces = ranges_of(die); !pieces.empty()) {
-            starts_.insert(start_within_loops(file_, pieces, caller));
+        } else if (!pieces.empty()) {
+            starts_.insert(entries_in(caller).entry_of(pieces));
         }
+    }
+
+    const InlinedEntries& entries_in(Dwarf_Die& caller) {
+        if (std::exchange(caller_, caller.addr) == caller.addr) return entries_;
+        std::vector<Instruction> code;
+        const auto decodes = [&](const AddressRange& range) { return decode(file_, range, code); };
+        if (!std::ranges::all_of(ranges_of(caller), decodes)) code.clear();
+        return entries_ = InlinedEntries(code);
     }
 
     const ElfFile& file_;
@@ -82,6 +65,8 @@ private:
     const DebugInfo::Filter& name_;
     DieNames names_;
     std::set<uint64_t> starts_;
+    const void* caller_ = nullptr;  // The last one that was decoded.
+    InlinedEntries entries_;
 };
 
 }  // namespace

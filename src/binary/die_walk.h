@@ -23,6 +23,13 @@ inline std::vector<AddressRange> ranges_of(Dwarf_Die& die) {
     return ranges;
 }
 
+// Without the markers that its views stand for, gcc too gives an inlined call's first instruction as its entry.
+inline bool knows_its_entry(Dwarf_Die& call, const std::vector<AddressRange>& ranges) {
+    Dwarf_Addr entry = 0;
+    return dwarf_entrypc(&call, &entry) == 0 &&
+           (ranges.empty() || entry != ranges[0].start || dwarf_hasattr(&call, DW_AT_GNU_entry_view) != 0);
+}
+
 template <class Visit>
 void for_each_child(Dwarf_Die& parent, Visit visit) {
     Dwarf_Die child;

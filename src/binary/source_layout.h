@@ -25,6 +25,7 @@ struct SourceLayout {
         uint32_t entry;
         bool is_inlined;
         std::vector<AddressRange> ranges;
+        bool knows_entry = true;  // Otherwise `entry` is only its first instruction.
     };
 
     std::vector<std::string_view> files = {""};

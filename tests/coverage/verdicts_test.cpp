@@ -7,6 +7,7 @@
 #include "support/covering.h"
 #include "support/expect.h"
 #include "support/processor.h"
+#include "support/profiling.h"
 #include "support/random_program.h"
 
 namespace fulcrum::testing {
@@ -187,6 +188,16 @@ TEST(Coverage, EveryInstructionCanBeUnwoundFrom) {
     const Covered covered = cover({"--counts"}, {build("nesting.cpp", {"g++", "-O0", "-g"}), "single_steps"});
     EXPECT_EQ(covered.status, 0);
     EXPECT_EQ(std::stoi(covered.out), 0) << "backtraces that stopped short";
+}
+
+TEST(Coverage, InlinedCallWithNoNamedEntryCountsEachTime) {
+    const Path program = build("hoisted.cpp", {"g++", "-O2", "-g", "-gno-inline-points", "-gno-statement-frontiers"});
+    const Covered covered = cover({"--counts"}, {program});
+    const Report counted = profile({"causal", "--progress", "step", "--progress", "mix"}, {program}).report;
+    for (const auto& [name, calls] : {std::pair("step", 300), std::pair("mix", 700)}) {
+        EXPECT_EQ(covered.calls(name), calls) << name;
+        EXPECT_EQ(counted.point(name).visits, calls) << name;
+    }
 }
 
 TEST(Coverage, RustAndFortran) {

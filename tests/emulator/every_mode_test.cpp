@@ -20,21 +20,6 @@ TEST(Emulated, EveryModeRecordsAProgramWithThreadsAndChildren) {
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", folder / "explain.fulcrum"}), "Critical path"));
 }
 
-// The limit takes instructions of its own here, which are moved out of main's loop but still belong to `step`.
-TEST(Emulated, InlinedCallWithNoNamedEntryCountsEachTime) {
-    const Path program = build_text("hoisted.c", R"(static inline double step(double total) {
-    for (int i = 1; i <= 5000; ++i) total = total / 2 + i;
-    return total;
-}
-int main(int count, char** words) {
-    double total = count;
-    for (int round = 0; round < 300; ++round) total = step(total);
-    return total < 0;
-})",
-                                    {"gcc", "-O2", "-g", "-gno-inline-points", "-gno-statement-frontiers"});
-    EXPECT_EQ(profile({"causal", "--progress", "step"}, {program}).report.point("step").visits, 300);
-}
-
 TEST(Emulated, RecordingsOfTheOtherProcessorOpen) {
     const TraceReport job = trace_report({source_path("../recordings/ranks-format-2.fulcrum")});
     EXPECT_EQ(job.list("ranks").size(), 2);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "binary/inlined_entries.h"
 #include "wire/basics.h"
 
 namespace fulcrum::binary {
@@ -37,6 +38,7 @@ public:
           part_(part),
           probes_(probes),
           body_(probes.body()),
+          entries_(body_.steps()),
           innermost_(body_.size(), SourceLayout::no_parent),
           row_at_(body_.size()) {}
 
@@ -188,6 +190,12 @@ private:
         return shape;
     }
 
+    Count inlined_calls_of(const Instance& instance) {
+        const uint32_t entry = body_.find(
+            instance.knows_entry ? instance.entry : static_cast<uint32_t>(entries_.entry_of(instance.ranges)));
+        return entry != FunctionBody::none ? probes_.count_at(entry) : unknown_count;
+    }
+
     void add_instance(uint32_t index, uint64_t shape) {
         const Instance& instance = instances_[index];
         Gathered& gathered = all_.gathered_for(instance);
@@ -196,10 +204,7 @@ private:
         const bool is_other_half = instance.parent != SourceLayout::no_parent
                                        ? instances_[instance.parent].function == instance.function
                                        : is_split_off(part_.symbol);
-        const uint32_t entry = body_.find(instance.entry);
-        const Count calls = !instance.is_inlined          ? probes_.calls()
-                            : entry != FunctionBody::none ? probes_.count_at(entry)
-                                                          : unknown_count;
+        const Count calls = instance.is_inlined ? inlined_calls_of(instance) : probes_.calls();
         if (calls != unknown_count) (is_other_half ? gathered.signs : gathered.entries).push_back(calls);
         for (const CountedLine& line : combined(found.lines, Formulas::greatest, all_.formulas_)) {
             gathered.function.lines.push_back(line);
@@ -215,6 +220,7 @@ private:
     const Part& part_;
     FlowProbes& probes_;
     const FunctionBody& body_;
+    InlinedEntries entries_;
     std::vector<uint32_t> innermost_;  // By step, an instance.
     std::vector<const Row*> row_at_;
     std::vector<Mark> marks_;
