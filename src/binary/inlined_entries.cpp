@@ -9,15 +9,16 @@ void InlinedEntries::index_branches() {
     std::ranges::sort(loops_, {}, &Instruction::target);
 }
 
-// From there on, an instruction may run more or less than once in a call.
+// From there on, an instruction may run less than once in a call, or more often in a loop of the call's own.
 uint64_t InlinedEntries::end_of_straight_code(std::span<const AddressRange> pieces) const {
     const uint64_t first = pieces[0].start;
-    uint64_t limit = 0;
-    for (const AddressRange& piece : pieces) limit = std::max(limit, piece.end);
+    const auto next = std::ranges::lower_bound(branches_, first, {}, &Instruction::address);
+    uint64_t limit = next != branches_.end() ? next->end() : first;
     for (const AddressRange& piece : pieces) {
-        auto one = std::ranges::lower_bound(branches_, std::max(first, piece.start), {}, &Instruction::address);
-        for (; one != branches_.end() && one->address < piece.end; ++one)
-            limit = std::min<uint64_t>({limit, one->end(), one->target >= first ? one->target : limit});
+        auto one = std::ranges::lower_bound(branches_, piece.start, {}, &Instruction::address);
+        for (; one != branches_.end() && one->address < piece.end; ++one) {
+            if (one->target >= first) limit = std::min<uint64_t>(limit, one->target);
+        }
     }
     return limit;
 }
