@@ -8,6 +8,8 @@ namespace fulcrum::testing {
 namespace {
 
 TEST(Metrics, AreInTheReportAndOnTheTimeline) {
+    const bool tells_frequency = run({"grep", "-q", "^cpu MHz", "/proc/cpuinfo"}).status == 0 ||
+                                 std::filesystem::exists("/sys/devices/system/cpu/cpu0/cpufreq");
     for (const char* mode : {"sample", "trace"}) {
         const Path recording = profile({mode}, {build("uses.cpp")}).recording;
         const TraceReport found = trace_report({recording});
@@ -16,7 +18,9 @@ TEST(Metrics, AreInTheReportAndOnTheTimeline) {
         EXPECT_GE(found["metrics/voluntary_switches"], 200);
         EXPECT_GE(found["metrics/processor_seconds"], 0.3);
         EXPECT_GE(found["metrics/loopback_bytes"], 1e6);
-        EXPECT_GT(found["metrics/frequency_hertz"], 1e8);
+        if (tells_frequency) {
+            EXPECT_GT(found["metrics/frequency_hertz"], 1e8);
+        }
         EXPECT_TRUE(mentions(must({fulcrum_path(), "report", recording}), "minor page faults"));
         const Path database = fresh_path("metrics.sqlite");
         must({fulcrum_path(), "export", recording, "--format", "sqlite", "-o", database});

@@ -128,6 +128,23 @@ TEST(MachineReadings, EnergyIsOfPackagesAndSurvivesWrapping) {
     EXPECT_EQ(machine.read()[recording::Metric::energy], 170);
 }
 
+TEST(MachineReadings, FrequencyIsTheMeanOfTheProcessorsThatTellIt) {
+    const Path root = fresh_path("root");
+    const auto put = [&](const std::string& name, const std::string& text) {
+        std::filesystem::create_directories((root / name).parent_path());
+        write_file(root / name, text);
+    };
+    collect::MachineReadings machine(root);
+    put("proc/cpuinfo", "processor\t: 0\nBogoMIPS\t: 50.00\n");
+    put("sys/devices/system/cpu/cpu0/online", "0\n");
+    EXPECT_FALSE(machine.read().contains(recording::Metric::frequency));
+    put("sys/devices/system/cpu/cpu1/cpufreq/scaling_cur_freq", "1000000\n");
+    put("sys/devices/system/cpu/cpu2/cpufreq/scaling_cur_freq", "3000000\n");
+    EXPECT_EQ(machine.read()[recording::Metric::frequency], 2'000'000'000);
+    put("proc/cpuinfo", "cpu MHz\t\t: 1200.000\ncpu MHz\t\t: 1400.000\n");
+    EXPECT_EQ(machine.read()[recording::Metric::frequency], 1'300'000'000);
+}
+
 TEST(DeviceGauges, ReadAmdgpusFiles) {
     const Path root = fresh_path("root");
     const Path card = root / "sys/class/drm/card1/device";

@@ -1,6 +1,7 @@
 #include "collect/metrics/machine_readings.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -77,11 +78,27 @@ void MachineReadings::read_energy(Readings& found) {
     }
 }
 
-Readings MachineReadings::read() {
+// Only x86 has it in cpuinfo. A processor that is offline has none.
+void MachineReadings::read_frequency(Readings& found) const {
+    constexpr uint64_t kilohertz = 1000;
     constexpr uint64_t megahertz = 1'000'000;
-    Readings found = {{Metric::machine_time, processor_use().busy}};
-    if (const auto [sum, count] = sum_after(read_file(root_ + "/proc/cpuinfo").value_or(""), "cpu MHz"); count != 0)
+    if (const auto [sum, count] = sum_after(read_file(root_ + "/proc/cpuinfo").value_or(""), "cpu MHz"); count != 0) {
         found[Metric::frequency] = sum * megahertz / count;
+        return;
+    }
+    uint64_t sum = 0;
+    uint64_t count = 0;
+    for (unsigned number = 0;; ++number) {
+        const std::string folder = fmt::format("{}/sys/devices/system/cpu/cpu{}", root_, number);
+        if (access(folder.c_str(), F_OK) != 0) return;
+        const uint64_t one = std::strtoull(read_line(folder + "/cpufreq/scaling_cur_freq").c_str(), nullptr, 10);
+        if (one != 0) found[Metric::frequency] = (sum += one) * kilohertz / ++count;
+    }
+}
+
+Readings MachineReadings::read() {
+    Readings found = {{Metric::machine_time, processor_use().busy}};
+    read_frequency(found);
     add_network(interfaces(), found);
     read_energy(found);
     return found;

@@ -27,6 +27,7 @@ public:
 
 private:
     void read_energy(Readings& found);
+    void read_frequency(Readings& found) const;
 
     std::string root_;
     std::map<std::string, uint64_t> last_energy_;  // By package.
