@@ -131,12 +131,17 @@ TEST_P(Mpi, LosesNothingWhenARankIsKilled) {
 }
 
 TEST_P(Mpi, SamplesTellWorkFromWaiting) {
-    Path recording;
-    launch_ranks(mpirun(GetParam()), {"sample"}, lopsided("30"), recording);
-    const TraceReport job = trace_report({recording});
+    const auto sampled = [](const std::string& rounds) {
+        Path recording;
+        launch_ranks(mpirun(GetParam()), {"sample"}, lopsided(rounds), recording);
+        return trace_report({recording});
+    };
+    // Loading MPI's libraries is work too, and takes long on a slow processor.
+    const TraceReport start = sampled("0");
+    const TraceReport job = sampled("30");
     // The rest of the first rank's time goes on spinning.
-    EXPECT_NEAR(job["ranks/0/working_seconds"], 30 * 0.0065, 0.1);
-    EXPECT_NEAR(job["ranks/1/working_seconds"], 30 * 0.0215, 0.1);
+    EXPECT_NEAR(job["ranks/0/working_seconds"] - start["ranks/0/working_seconds"], 30 * 0.0065, 0.1);
+    EXPECT_NEAR(job["ranks/1/working_seconds"] - start["ranks/1/working_seconds"], 30 * 0.0215, 0.1);
     EXPECT_GT(job["ranks/0/mpi_seconds"], job["ranks/1/mpi_seconds"]);
 }
 
