@@ -16,7 +16,8 @@ const Words of_uneven = experiment({"--function", "^uneven$"});
 TEST(JobExperiments, ReachAllRanksOfAHostUnderEitherLaunch) {
     REQUIRE_TWO_PROCESSORS();
     const Report found =
-        profile(experiment({"--function", "^(uneven|prepare)$"}), mpirun("mpich") + lopsided_job("mpich", "80")).report;
+        profile(experiment({"--function", "^(uneven|prepare)$"}), mpirun("mpich") + lopsided_job("mpich", "120"))
+            .report;
     EXPECT_TRUE(is_large(found.gain("uneven")));
     EXPECT_TRUE(is_small(found.gain("prepare")));
     Path recording;
@@ -42,8 +43,8 @@ TEST(OpenMpExperiments, RegionsAreTargetsAndProgressPoints) {
         const std::string uneven = construct_named("parallel", "uneven");
         const Words options = {
             "--region", uneven, "--function", "^light$", "--progress-region", construct_named("parallel", "even")};
-        const Report found = profile(experiment(options),
-                                     {"env", "OMP_PROC_BIND=true", "KMP_USE_YIELD=0", teams(compiler), "regions", "50"})
+        const Report found = profile(experiment(options), {"env", "OMP_PROC_BIND=true", "KMP_USE_YIELD=0",
+                                                           teams(compiler), "regions", "100"})
                                  .report;
         EXPECT_TRUE(is_large(found.gain(uneven))) << compiler;
         EXPECT_TRUE(is_small(found.gain("light"))) << compiler;
@@ -77,7 +78,7 @@ TEST(DeviceExperiments, RangesOfNvtxAreTargetsAndProgressPoints) {
 TEST(DeviceExperiments, AllowForWhatTheDeviceDoesMeanwhile) {
     REQUIRE_TWO_PROCESSORS();
     const Report found =
-        profile(experiment({"--function", "^(spin|beside)$"}), offload({"overlapped", "100", "6", "1", "0.02"})).report;
+        profile(experiment({"--function", "^(spin|beside)$"}), offload({"overlapped", "150", "6", "1", "0.02"})).report;
     EXPECT_EQ(found.gain("spin").by, "kernel");
     EXPECT_TRUE(is_large(found.gain("spin")));
     EXPECT_TRUE(is_small(found.gain("beside")));

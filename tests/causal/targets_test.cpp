@@ -31,7 +31,7 @@ TEST(Targets, GainCountsForTheShareOfTheRunInWhichTheCodeRuns) {
 // Were the other thread not paused, each function would seem to gain for both points.
 TEST(Targets, EachPointHasItsOwnRanking) {
     REQUIRE_TWO_PROCESSORS();
-    const Report report = causal({"--function", "^(first|second)$"}, {"two_points", "700"});
+    const Report report = causal({"--function", "^(first|second)$"}, {"two_points", "1200"});
     // A thread that shares its processor with other load gets more of it between pauses, and so seems to gain from any
     // experiment. That cannot reach the gain from its own code.
     for (const auto& [point, own, other] : {std::tuple("left", "first", "second"), {"right", "second", "first"}}) {

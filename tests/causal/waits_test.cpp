@@ -9,7 +9,8 @@ class OutsideWait : public ::testing::TestWithParam<std::string> {};
 TEST_P(OutsideWait, IsPausedAndIsACandidate) {
     REQUIRE_TWO_PROCESSORS();
     const Path program = build_steady("outside_waits.cpp");
-    Words words = {program, GetParam(), "250"};
+    // Other load slows the one that needs a processor, unevenly, so it takes more experiments.
+    Words words = {program, GetParam(), GetParam() == "wait_in_kernel" ? "600" : "250"};
     std::optional<Command> peer;
     if (GetParam() == "wait_for_peer" || GetParam() == "wait_in_stream" || GetParam() == "wait_in_open") {
         const Path pipe = fresh_path("pipe");

@@ -88,7 +88,8 @@ SEPARATE void wait_in_select() {
 
 SEPARATE void wait_in_kernel() {
     static char zeros[1 << 22];
-    for (int i = 0; i < 20; ++i) {
+    for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.004;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
         if (read(descriptor, zeros, sizeof zeros) <= 0) std::abort();
     }
 }
