@@ -33,13 +33,20 @@ MailProg=/bin/true
 NodeName=node NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=node Default=YES
 END
+# It uses no cgroups, but its plugin for version 2 would ask systemd for one.
+echo CgroupPlugin=cgroup/v1 >"$state/cgroup.conf"
 
 /usr/sbin/slurmctld -D >"$state/controller.log" 2>&1 &
 controller=$!
 /usr/sbin/slurmd -D -N node >"$state/node.log" 2>&1 &
 trap 'kill $controller $!; wait; rm -rf "$state"' EXIT
 for _ in $(seq 100); do
-    [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]] && break
+    if [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]]; then
+        "$@"
+        exit
+    fi
     sleep 0.1
 done
-"$@"
+echo "Slurm's node did not come up:" >&2
+tail "$state"/*.log >&2
+exit 1
