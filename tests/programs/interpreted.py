@@ -137,7 +137,7 @@ def generated():
     """Each code object is freed before the next is made, which then gets its address."""
     for number in range(ROUNDS):
         names = {}
-        exec(f"def made_{number:02}():\n    sum(range(2_000_000))\nmade_{number:02}()", names)
+        exec(f"def made_{number:02}():\n    sum(range(12_000_000))\nmade_{number:02}()", names)
         names.clear()
 
 
