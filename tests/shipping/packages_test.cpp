@@ -105,8 +105,9 @@ TEST(Packages, TarballNeedsOnlyTheOldGlibc) {
                                 "-Urm",
                                 "sh",
                                 "-c",
-                                R"(mount --bind "$0" /lib64 && LD_LIBRARY_PATH=/lib64 exec "$@")",
-                                old_sysroot() / "lib64"};
+                                R"(mount --bind "$0/${1##*/}" "$1" && shift && LD_LIBRARY_PATH=$0 exec "$@")",
+                                old_sysroot() / "lib64",
+                                loader_path};
     const Path program = fresh_path("old-churn");
     must({"g++", "-O2", "-g", "-c", "-I", home / "include", source_path("churn.cpp"),
           source_path("../../packaging/portable/old_libc.cpp")});
