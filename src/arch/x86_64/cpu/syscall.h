@@ -6,8 +6,13 @@
 namespace fulcrum {
 
 [[gnu::always_inline]] inline long enter_kernel(long number, std::array<long, 6> words) {
-    // No call may come between these and the instruction.
-    const auto [a, b, c, d, e, f] = words;
+    // No call may come between the registers and the instruction, and a sanitizer adds one to each read of `words`.
+    const long a = words[0];
+    const long b = words[1];
+    const long c = words[2];
+    const long d = words[3];
+    const long e = words[4];
+    const long f = words[5];
     register long r10 asm("r10") = d;
     register long r8 asm("r8") = e;
     register long r9 asm("r9") = f;
