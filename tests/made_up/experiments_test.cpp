@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "made_up/builder.h"
+#include "present/sections/causal.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -194,6 +195,15 @@ TEST(Ranking, TimeThatNoPauseReachesIsNamed) {
     const TraceReport found = trace_report({run.finish()});
     EXPECT_EQ(found.text("progress_points/0/paced"), "false");
     EXPECT_TRUE(mentions(found.warnings(), "About 40% of the time"));
+}
+
+TEST(Ranking, UnevenIntervalKeepsAnEndThatIsNearZero) {
+    analysis::Opportunity found;
+    found.progress_point = "batch";
+    found.curve.points = {{.speedup = 50, .gain = 4.1, .low = -0.4, .high = 5}};
+    found.time_to_settle = 1'000'000'000;
+    const std::string sentence = present::prediction(found, "it");
+    EXPECT_NE(sentence.find("might take 4% less (a gain of -0.4 to 5.0)"), std::string::npos) << sentence;
 }
 
 }  // namespace

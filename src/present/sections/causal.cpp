@@ -84,10 +84,10 @@ std::string prediction(const Opportunity& opportunity, const std::string& subjec
     const char* direction = point.gain >= 0 ? "less" : "more";
     const bool is_even = point.margin() < 1.5 * std::min(point.high - point.gain, point.gain - point.low);
     const std::string size = fmt::format("{:.{}f}%", std::abs(point.gain), decimals);
-    const std::string amount = !point.has_interval() ? fmt::format("{} {}", size, direction)
-                               : is_even ? fmt::format("{} ± {:.{}f} {}", size, point.margin(), decimals, direction)
-                                         : fmt::format("{} {} (a gain of {:.{}f} to {:.{}f})", size, direction,
-                                                       point.low, decimals, point.high, decimals);
+    const std::string amount =
+        !point.has_interval() ? fmt::format("{} {}", size, direction)
+        : is_even             ? fmt::format("{} ± {:.{}f} {}", size, point.margin(), decimals, direction)
+                  : fmt::format("{} {} (a gain of {:.1f} to {:.1f})", size, direction, point.low, point.high);
     switch (opportunity.curve.verdict) {
         case Verdict::gain: return lead + "would take " + amount;
         case Verdict::contention: return lead + "would take " + amount + ": a sign of contention";
