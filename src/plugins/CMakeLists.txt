@@ -18,6 +18,25 @@ function(fulcrum_lacks_plugin name cause)
     message(NOTICE "The ${name} plugin will not be built, since ${cause}. `fulcrum doctor` names the package.")
 endfunction()
 
+# These take longest to compile. If they came last, the other processors would stand idle.
+file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
+
+function(fulcrum_mpi_plugin name package)
+    pkg_check_modules(${package} QUIET ${package})
+    if(${package}_FOUND)
+        fulcrum_plugin(${name} ${mpi_sources})
+        target_include_directories(fulcrum-${name} SYSTEM PRIVATE ${${package}_INCLUDE_DIRS})
+        target_link_libraries(fulcrum-${name} PRIVATE tsl::robin_map)
+        target_compile_definitions(fulcrum-${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX ${ARGN})
+    else()
+        fulcrum_lacks_plugin(${name} "pkg-config does not know ${package}")
+    endif()
+endfunction()
+
+fulcrum_mpi_plugin(openmpi ompi-c)
+fulcrum_mpi_plugin(mpich mpich)
+fulcrum_mpi_plugin(mpi-abi ompi-c FULCRUM_STANDARD_ABI)
+
 fulcrum_plugin(gomp openmp/gomp.cpp openmp/teams.cpp)
 fulcrum_plugin(kokkos kokkos/kokkos.cpp)
 fulcrum_plugin(user-api user_api/user_api.cpp)
@@ -62,21 +81,3 @@ fulcrum_device_plugin(cuda cupti.h ${FULCRUM_CUDA_TOOLKIT} ${FULCRUM_CUDA_TOOLKI
 if(TARGET fulcrum-cuda)
     target_include_directories(fulcrum-cuda SYSTEM PRIVATE ${FULCRUM_CUDA_TOOLKIT}/include)
 endif()
-
-file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
-
-function(fulcrum_mpi_plugin name package)
-    pkg_check_modules(${package} QUIET ${package})
-    if(${package}_FOUND)
-        fulcrum_plugin(${name} ${mpi_sources})
-        target_include_directories(fulcrum-${name} SYSTEM PRIVATE ${${package}_INCLUDE_DIRS})
-        target_link_libraries(fulcrum-${name} PRIVATE tsl::robin_map)
-        target_compile_definitions(fulcrum-${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX ${ARGN})
-    else()
-        fulcrum_lacks_plugin(${name} "pkg-config does not know ${package}")
-    endif()
-endfunction()
-
-fulcrum_mpi_plugin(openmpi ompi-c)
-fulcrum_mpi_plugin(mpich mpich)
-fulcrum_mpi_plugin(mpi-abi ompi-c FULCRUM_STANDARD_ABI)

@@ -6,12 +6,18 @@ add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables>"
     "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fvisibility-inlines-hidden;-fno-stack-protector;-fno-sanitize=all>"
     "$<$<COMPILE_LANGUAGE:CXX>:-ftls-model=initial-exec;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;${FULCRUM_RUNTIME_OPTIONS}>")
-set_source_files_properties(memory_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
+set_source_files_properties(memory_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding SKIP_PRECOMPILE_HEADERS ON)
 add_library(fulcrum-runtime-core OBJECT ${sources} ${FULCRUM_SHARED_SOURCES})
 set_target_properties(fulcrum-runtime-core PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${FULCRUM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 # A hand-over is compiled as one piece, since calls and returns are dear just after a system call.
 set_source_files_properties(../wire/causal/account.cpp ../wire/causal/stopwatch.cpp causal/channels.cpp causal/delays.cpp
     causal/timed_calls.cpp clock.cpp process.cpp thread.cpp PROPERTIES UNITY_GROUP hand_overs)
+# Reading these is a third of the work for the other files. ccache would not keep what was compiled this way.
+if(FULCRUM_UNITY_BUILD AND NOT FULCRUM_CACHE)
+    set(headers <algorithm> <array> <atomic> <optional> <span> <string_view>)
+    list(TRANSFORM headers REPLACE "(.+)>" "$<$<COMPILE_LANGUAGE:CXX>:\\1$<ANGLE-R>>")
+    target_precompile_headers(fulcrum-runtime-core PRIVATE ${headers})
+endif()
 
 # Linked as C, so that any use of the C++ library breaks the build.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
