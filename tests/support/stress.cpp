@@ -98,8 +98,11 @@ Words kill_at_random(bool kills_fulcrum, int times) {
         if (!kills_fulcrum && result.status != 128 + SIGKILL) complain(result.err);
         if (const Result opened = run({fulcrum_path(), "report", recording}); opened.status != 0) complain(opened.err);
     }
-    if (shared_files() != before || !std::filesystem::is_empty(temporary))
-        troubles.emplace_back("files were left behind");
+    std::set<Path> after = shared_files();
+    after.insert(std::filesystem::directory_iterator(temporary), {});
+    for (const Path& path : after) {
+        if (!before.contains(path)) troubles.push_back(path.string() + " was left behind");
+    }
     return troubles;
 }
 
