@@ -4,10 +4,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { runInNewContext } from "node:vm";
-import { build, fulcrum, launch, open, record, reportOn, root, run, scratch } from "./support.js";
+import { buildOddNames, fulcrum, launch, open, record, reportOn, root, scratch } from "./support.js";
 
-run(build("odd_names"), "copy", "odd");
-const recording = record(["trace", "--sample"], "./odd", "run");
+const recording = record(["trace", "--sample"], buildOddNames(), "run");
 const browser = await launch();
 after(() => browser.close());
 

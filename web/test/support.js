@@ -36,6 +36,12 @@ export function build(name, source = join(root, "tests/programs", `${name}.cpp`)
   return `./${name}`;
 }
 
+// A program whose functions have names that are markup, formulas or not UTF-8.
+export function buildOddNames() {
+  run(process.env.EMULATOR ?? "env", build("odd_names"), "copy", "odd");
+  return "./odd";
+}
+
 let recordings = 0;
 
 export function record(mode, ...program) {

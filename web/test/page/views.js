@@ -31,7 +31,7 @@ import {
   traced,
   tracedPage,
 } from "../recordings.js";
-import { build, fulcrum, pageOf, record, reportOn, root, run, scratch } from "../support.js";
+import { build, buildOddNames, fulcrum, pageOf, record, reportOn, root, run, scratch } from "../support.js";
 
 pageTest("opens on the answer, which leads to the source", sampledPage, "", async (page) => {
   await shows(page, ".answer", hottestClaim);
@@ -227,8 +227,7 @@ pageTest(
 );
 
 function oddPage() {
-  run(build("odd_names"), "copy", "odd");
-  return pageOf(record(["trace", "--sample", "--io"], "./odd", "run", "</script><!--"));
+  return pageOf(record(["trace", "--sample", "--io"], buildOddNames(), "run", "</script><!--"));
 }
 
 pageTest("odd names stay text in every view", oddPage, "view=functions", async (page) => {
