@@ -55,11 +55,13 @@ public:
         unwind::Registers registers;
         for (const auto& [number, value] : known) registers.set(number, value);
         std::array<wire::Frame, 8> frames = {};
-        const size_t depth = unwind::walk(registers, *this, *std::make_unique<unwind::RuleCache>(), frames).depth;
+        const unwind::Walk walked = unwind::walk(registers, *this, *std::make_unique<unwind::RuleCache>(), frames);
+        end_ = walked.end;
         std::vector<uint64_t> addresses;
-        for (const wire::Frame& frame : std::span(frames).first(depth)) addresses.push_back(frame.address);
+        for (const wire::Frame& frame : std::span(frames).first(walked.depth)) addresses.push_back(frame.address);
         return addresses;
     }
+    unwind::WalkEnd end_of_last_walk() const { return end_; }
 
     unwind::Code locate(uint64_t /*address*/) override { return {}; }
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t /*address*/) override {
@@ -74,6 +76,7 @@ private:
     }
 
     std::map<uint64_t, uint8_t> bytes_;
+    unwind::WalkEnd end_ = {};
 };
 
 TEST(Unwind, CodeWithNoTableIsLeftByItsLinkRegisterOnlyWhileThatIsItsCallers) {
@@ -93,6 +96,21 @@ TEST(Unwind, CodeWithNoTableIsLeftByItsLinkRegisterOnlyWhileThatIsItsCallers) {
     space.put(0x7000 + 312 + 8 * frame_pointer, {0x9000, 0x200004, 0x8ff0, 0x300200});
     EXPECT_EQ(space.walk({{program_counter, 0x400004}, {stack_pointer, 0x7000}}),
               (Stack{0x400004, 0x300200, 0x200003, 0x100003}));
+}
+
+TEST(Unwind, EntryPointWithNoTableIsTheStartOfTheStack) {
+    using namespace unwind;
+    BareSpace space;
+    space.put(0x100000, ASSEMBLED("mov x29, #0; mov x30, #0; .rept 10; nop; .endr; blr x1"));
+    space.put(0x200030, ASSEMBLED("blr x1"));
+    const auto end_when_called_from = [&](uint64_t caller, uint64_t previous_record) {
+        space.put(0x9000, {previous_record, caller});
+        space.walk({{program_counter, 0x300200}, {stack_pointer, 0x8ff0}, {frame_pointer, 0x9000}});
+        return space.end_of_last_walk();
+    };
+    EXPECT_EQ(end_when_called_from(0x100034, 0), WalkEnd::outermost);
+    EXPECT_EQ(end_when_called_from(0x200034, 0), WalkEnd::lost) << "x29 may be an ordinary register there";
+    EXPECT_EQ(end_when_called_from(0x100034, 0x9100), WalkEnd::lost) << "it is the function after";
 }
 
 TEST(PollingLoop, IsOneThatOnlyWaitsForMemoryToChange) {

@@ -34,6 +34,17 @@ bool is_in_stub(Memory& memory, uint64_t address) {
     return false;
 }
 
+// Nor has `_start`, in a program that was linked with glibc 2.28, say. It clears the frame pointer to end the chain.
+bool is_in_entry_point(const Registers& registers, Memory& memory) {
+    constexpr a64::Word clear_frame_pointer = 0xd280001d;
+    constexpr uint64_t longest = 96;
+    if (!registers.has(frame_pointer) || registers[frame_pointer] != 0) return false;
+    for (uint64_t back = 4; back <= longest; back += 4) {
+        if (memory.number_at(registers[program_counter] - back, 4) == clear_frame_pointer) return true;
+    }
+    return false;
+}
+
 // The function that a call of `address` has arrived at, or 0.
 uint64_t past_stub(Memory& memory, uint64_t address) {
     if (!is_in_stub(memory, address)) return address;
@@ -78,6 +89,7 @@ bool has_made_no_call(Space& space, uint64_t address, uint64_t link) {
 Step guess_caller(Registers& registers, Space& space, bool was_running) {
     const uint64_t address = registers[program_counter];
     if (is_in_signal_return(space.memory(), address, was_running)) return return_from_signal(registers, space);
+    if (is_in_entry_point(registers, space.memory())) return Step::outermost;
     const std::optional<uint64_t> record = own_record(registers, space);
     const uint64_t saved = record ? return_address_at(space, *record, registers[stack_pointer]) : 0;
     const uint64_t link = was_running && registers.has(link_register) ? without_signature(registers[link_register]) : 0;
