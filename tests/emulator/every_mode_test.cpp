@@ -20,6 +20,19 @@ TEST(Emulated, EveryModeRecordsAProgramWithThreadsAndChildren) {
     EXPECT_TRUE(mentions(must({fulcrum_path(), "report", folder / "explain.fulcrum"}), "Critical path"));
 }
 
+TEST(Emulated, StacksLeadThroughTheResolverOfLazyCalls) {
+    const std::string source = R"(
+        #include <stdlib.h>
+        __attribute__((noinline)) void draw(void) { for (int i = 0; i < 50000; ++i) lrand48(); }
+        int main(void) { draw(); return 0; })";
+    const Path program = build_text("lazy.c", source, {"gcc", "-O2", "-g", "-Wl,-z,lazy"});
+    // The loader then looks the function up at every call.
+    const Report report = profile({"sample"}, {"env", "LD_BIND_NOT=1", program}).report;
+    EXPECT_GT(report.function("draw").total, 2 * report.function("draw").self);
+    EXPECT_EQ(report.function("draw").callers, Words{"main"});
+    EXPECT_GE(report.function("_start").total, report.function("draw").total);
+}
+
 TEST(Emulated, RecordingsOfTheOtherProcessorOpen) {
     const TraceReport job = trace_report({source_path("../recordings/ranks-format-2.fulcrum")});
     EXPECT_EQ(job.list("ranks").size(), 2);
