@@ -165,6 +165,17 @@ TEST(Causes, MoreThreadsThanProcessorsAreNoFindingUnlessTheySpin) {
     }
 }
 
+TEST(Causes, SpinningIsFoundUnderOtherLoadButNotInARunThatMostlySleeps) {
+    for (const Activity rest : {Activity::ready, Activity::blocked}) {
+        SampledRun run;
+        for (Nanos time = 0; time < 1000; time += 20) {
+            run.spend(1, {"meet"}, time, time + 1, run.call("sched_yield"));
+            run.spend(1, {"meet"}, time + 1, time + 20, {}, rest);
+        }
+        EXPECT_EQ(run.verdict(), rest == Activity::ready ? Words{"spinning meet 0"} : Words{});
+    }
+}
+
 TEST(Causes, ThrottlingIsOursOnlyIfWeUsedTheQuota) {
     for (const Nanos worked : {50, 5}) {
         SampledRun run({{}, {0, 1}, {0, 1}, 32, 100, 50, 500 * ms});

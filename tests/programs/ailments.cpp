@@ -178,6 +178,8 @@ void spin() {
     in_two_threads([](int number) {
         if (number == 1) return is_cured ? arrivals.wait(0) : spin_until(1);
         WORK(400)
+        // Other load may leave the spinner only a sliver of its processor, so it gets time to catch up.
+        while (is_steady && !is_cured && seconds_on(CLOCK_PROCESS_CPUTIME_ID) < 0.7) usleep(10'000);
         ++arrivals;
         arrivals.notify_one();
     });

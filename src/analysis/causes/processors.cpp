@@ -101,7 +101,8 @@ private:
     }
 
     void find_spinning(std::vector<Finding>& findings, Nanos duration) const {
-        if (spins_.running < all_.running / 5 || !matters(spins_.running, duration)) return;
+        // Less the waits for a processor, or other load would hide it.
+        if (spins_.running < all_.running / 5 || !is_much(spins_.running, saturating_sub(duration, ready_))) return;
         findings.push_back({"spinning", "Spinning", symbols_.code_at(spins_.main_place()), std::nullopt,
                             fmt::format("{} of the processor time, {}, goes to a loop that only waits, though no other "
                                         "thread of the run wanted that processor.",
