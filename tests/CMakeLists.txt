@@ -48,8 +48,8 @@ fulcrum_suite(compat 20)
 fulcrum_suite(shipping 45)
 target_compile_options(simulator_tests PRIVATE -O2)
 target_compile_definitions(shipping_tests PRIVATE FULCRUM_GENERATOR="${CMAKE_GENERATOR}")
-# Causal's programs keep to the first two processors, and stress's hundreds of threads would starve any other.
-set_tests_properties(causal stress PROPERTIES RUN_SERIAL TRUE)
+# The programs of causal and findings keep to the first two processors. Stress's threads would starve any other.
+set_tests_properties(causal findings stress PROPERTIES RUN_SERIAL TRUE)
 
 # What `scripts/aarch64 test` picks from. One program costs less to build than all of those that these files are in.
 if(CMAKE_CROSSCOMPILING)
