@@ -1,6 +1,7 @@
 // Giving work to the GPU of hsa_stand_in.cpp.
 #pragma once
 
+#define LITTLEENDIAN_CPU  // HSA's headers know the order of bytes only of x86.
 #include <hsa/hsa_ext_amd.h>
 
 constexpr hsa_agent_t the_gpu = {2};

@@ -1,5 +1,6 @@
 // Stands in for HSA's library, with one GPU that does one thing at a time. A kernel takes 2 ms or KERNEL_MS, or 0.5 ms
 // if its name begins with "brief". A copy takes 0.1 ms. It aborts for what the real one leaves undefined.
+#define LITTLEENDIAN_CPU  // HSA's headers know the order of bytes only of x86.
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa_ext_amd.h>
 

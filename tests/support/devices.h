@@ -12,13 +12,10 @@ inline Words offload(const Words& arguments, const std::string& threads = "1") {
            arguments;
 }
 
-// HSA's headers know it only of x86.
-constexpr const char* byte_order = "-DLITTLEENDIAN_CPU";
-
 // A vendor's library is known by its name.
 inline Path stand_in(const std::string& source, const std::string& name, const Words& libraries = {},
                      const Words& flags = {}) {
-    const Path library = build(source, Words{"g++", "-O2", "-shared", "-fPIC", byte_order} + flags, libraries);
+    const Path library = build(source, Words{"g++", "-O2", "-shared", "-fPIC"} + flags, libraries);
     const Path named = library.parent_path() / name;
     if (!std::filesystem::exists(named)) std::filesystem::copy_file(library, named);
     return named;
@@ -28,7 +25,7 @@ inline Path hsa() { return stand_in("hsa_stand_in.cpp", "libhsa-runtime64.so"); 
 inline Path rocm() { return stand_in("rocm_stand_in.cpp", "libamdhip64.so", {hsa()}); }
 
 inline Path hip_calls() { return build("hip_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {rocm()}); }
-inline Path hsa_calls() { return build("hsa_calls.cpp", {"g++", "-O2", "-g", no_tail_calls, byte_order}, {hsa()}); }
+inline Path hsa_calls() { return build("hsa_calls.cpp", {"g++", "-O2", "-g", no_tail_calls}, {hsa()}); }
 
 inline Path cuda_library() {
     Path library = stand_in("cuda_stand_in.cpp", "libcupti.so.13", {}, {"-isystem", cuda_headers()});

@@ -91,6 +91,7 @@ Standstill::Standstill(const Target& target, uint64_t stub)
     for (const int tid : list_threads(target.pid())) seize(tid);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an empty robin_map cannot be too long.
 Standstill::~Standstill() {
     constexpr Nanos patience = 5 * second;
     last_look_ = read_clock() + time_to_look;
