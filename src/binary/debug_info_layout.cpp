@@ -46,6 +46,7 @@ public:
     SourceLayout finish() {
         layout_.rows.insert(layout_.rows.begin(), calls_.begin(), calls_.end());
         std::ranges::stable_sort(layout_.rows, {}, &SourceLayout::Row::address);
+        std::ranges::stable_sort(layout_.calls, {}, &SourceLayout::Call::address);
         return std::move(layout_);
     }
 
@@ -84,22 +85,26 @@ private:
         if (dwarf_entrypc(&die, &entry) != 0 && !ranges.empty()) entry = ranges[0].start;
         if (entry <= 1) return parent;
         const auto address = static_cast<uint32_t>(entry);
-        if (is_inlined) add_line_of_call(die, address);
+        const bool knows_entry = !is_inlined || knows_its_entry(die, ranges);
+        if (is_inlined) add_line_of_call(die, address, knows_entry ? std::span<const AddressRange>() : ranges);
         const uint32_t file = index_of(info_.locate(unit, die).file);
         if (file == 0 || is_compilers_own(die)) return parent;
         const SourceFunction& function =
             is_inlined ? info_.describe(unit, die, nullptr) : info_.describe_code(unit, die, entry);
-        const bool knows_entry = !is_inlined || knows_its_entry(die, ranges);
         layout_.instances.push_back({&function, file, parent, address, is_inlined, std::move(ranges), knows_entry});
         return static_cast<uint32_t>(layout_.instances.size() - 1);
     }
 
     // A line that is only a call has no row of its own once clang has inlined that.
-    void add_line_of_call(Dwarf_Die& call, uint32_t entry) {
+    // `pieces` are empty if `entry` is sure.
+    void add_line_of_call(Dwarf_Die& call, uint32_t entry, std::span<const AddressRange> pieces) {
         Dwarf_Attribute attribute;
         const uint32_t file = file_numbered(number_of(dwarf_attr(&call, DW_AT_call_file, &attribute), UINT64_MAX));
         const auto line = static_cast<uint32_t>(number_of(dwarf_attr(&call, DW_AT_call_line, &attribute), 0));
-        if (file != 0 && line != 0) calls_.push_back({entry, file, line, true});
+        if (file == 0 || line == 0) return;
+        const SourceLayout::Row row = {entry, file, line, true};
+        if (pieces.empty()) return calls_.push_back(row);
+        layout_.calls.push_back({row, {pieces.begin(), pieces.end()}});
     }
 
     void add_inlined(Unit& unit, Dwarf_Die& scope, uint32_t parent, int depth) {

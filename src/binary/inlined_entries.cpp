@@ -5,7 +5,7 @@ namespace fulcrum::binary {
 void InlinedEntries::index_branches() {
     std::ranges::sort(branches_, {}, &Instruction::address);
     std::ranges::copy_if(branches_, std::back_inserter(loops_),
-                         [](const Instruction& one) { return one.target < one.address; });
+                         [](const Instruction& one) { return one.branches() && one.target < one.address; });
     std::ranges::sort(loops_, {}, &Instruction::target);
 }
 
@@ -17,7 +17,7 @@ uint64_t InlinedEntries::end_of_straight_code(std::span<const AddressRange> piec
     for (const AddressRange& piece : pieces) {
         auto one = std::ranges::lower_bound(branches_, piece.start, {}, &Instruction::address);
         for (; one != branches_.end() && one->address < piece.end; ++one) {
-            if (one->target >= first) limit = std::min<uint64_t>(limit, one->target);
+            if (one->branches() && one->target >= first) limit = std::min<uint64_t>(limit, one->target);
         }
     }
     return limit;

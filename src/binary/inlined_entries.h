@@ -14,7 +14,8 @@ public:
     // The instructions of the function that the calls were inlined into.
     template <class Instructions>
     explicit InlinedEntries(const Instructions& caller) {
-        std::ranges::copy_if(caller, std::back_inserter(branches_), &Instruction::branches);
+        std::ranges::copy_if(caller, std::back_inserter(branches_),
+                             [](const Instruction& one) { return one.branches() || one.ends_flow(); });
         index_branches();
     }
 
@@ -25,7 +26,7 @@ private:
     void index_branches();
     uint64_t end_of_straight_code(std::span<const AddressRange> pieces) const;
 
-    std::vector<Instruction> branches_;  // By address.
+    std::vector<Instruction> branches_;  // By address. Also returns, and jumps through tables.
     std::vector<Instruction> loops_;     // Those that go backwards, by target.
 };
 

@@ -28,8 +28,17 @@ struct SourceLayout {
         bool knows_entry = true;  // Otherwise `entry` is only its first instruction.
     };
 
+    // The line of an inlined call whose entry only the machine code can tell.
+    struct Call {
+        Row row;  // At its first instruction.
+        std::vector<AddressRange> ranges;
+
+        uint32_t address() const { return row.address; }
+    };
+
     std::vector<std::string_view> files = {""};
     std::vector<Row> rows;                   // By address. Of several at one, the last describes the instruction.
+    std::vector<Call> calls;                 // By address.
     std::vector<Instance> instances;         // Each after its parent.
     std::unordered_set<uint32_t> described;  // The starts of all functions that have an entry, wanted or not.
 };

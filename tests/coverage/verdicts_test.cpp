@@ -200,6 +200,11 @@ TEST(Coverage, InlinedCallWithNoNamedEntryCountsEachTime) {
     }
 }
 
+TEST(Coverage, LineThatIsOnlyAnInlinedCallCountsEachTime) {
+    const Covered covered = cover({"--counts"}, {build("hoisted.cpp", {"clang++", "-O2", "-g", "-fno-unroll-loops"})});
+    EXPECT_EQ(covered.at("hoisted.cpp", "only a call"), 700);
+}
+
 TEST(Coverage, RustAndFortran) {
     const Path rust = build("names.rs", {"rustc", "-g"});
     const Covered squeezed = cover({}, {rust, "brief"});

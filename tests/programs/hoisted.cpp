@@ -16,7 +16,9 @@ int main(int count, char** /*words*/) {
     double total = count;
     for (int round = 0; round < 300; ++round) total = step(total);
     unsigned long hash = count;
-    for (int round = 0; round < 700 * count; ++round) hash = mix(hash, hash + round);
+    for (int round = 0; round < 700 * count; ++round) {
+        hash = mix(hash, hash);  // only a call
+    }
     std::printf("%f %lu\n", total, hash);
     return 0;
 }

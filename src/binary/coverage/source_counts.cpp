@@ -99,6 +99,17 @@ private:
                 body_[i].flow != Flow::jump && !body_[i].is_filler())
                 add_row(i, *current);
         }
+        read_calls(range);
+    }
+
+    void read_calls(const AddressRange& range) {
+        const std::vector<SourceLayout::Call>& calls = all_.layout_.calls;
+        auto call = std::ranges::lower_bound(calls, range.start, {}, &SourceLayout::Call::address);
+        for (; call != calls.end() && call->address() < range.end; ++call) {
+            const uint32_t step = body_.find(static_cast<uint32_t>(entries_.entry_of(call->ranges)));
+            last_line_ = 0;
+            if (step != FunctionBody::none) add_row(step, call->row);
+        }
     }
 
     void add_row(uint32_t step, const Row& row) {
