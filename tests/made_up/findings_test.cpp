@@ -171,6 +171,7 @@ TEST(Causes, SpinningIsFoundUnderOtherLoadButNotInARunThatMostlySleeps) {
         for (Nanos time = 0; time < 1000; time += 20) {
             run.spend(1, {"meet"}, time, time + 1, run.call("sched_yield"));
             run.spend(1, {"meet"}, time + 1, time + 20, {}, rest);
+            run.spend(2, {"other"}, time, time + 20, {}, Activity::ready);
         }
         EXPECT_EQ(run.verdict(), rest == Activity::ready ? Words{"spinning meet 0"} : Words{});
     }

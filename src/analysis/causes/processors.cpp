@@ -9,7 +9,10 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (seen.is_ready()) ready_ += seen.sample.weight;
+        if (seen.is_ready()) {
+            ready_ += seen.sample.weight;
+            ready_by_thread_[seen.sample.thread] += seen.sample.weight;
+        }
         if (!seen.sample.is_running()) {
             off_ += seen.sample.weight;
             return;
@@ -101,8 +104,10 @@ private:
     }
 
     void find_spinning(std::vector<Finding>& findings, Nanos duration) const {
-        // Less the waits for a processor, or other load would hide it.
-        if (spins_.running < all_.running / 5 || !is_much(spins_.running, saturating_sub(duration, ready_))) return;
+        // Less the spinner's waits for a processor, or other load would hide it.
+        const auto ready = ready_by_thread_.find(largest_in(spins_.running_by_thread).first);
+        if (ready != ready_by_thread_.end()) duration = saturating_sub(duration, ready->second);
+        if (spins_.running < all_.running / 5 || !is_much(spins_.running, duration)) return;
         findings.push_back({"spinning", "Spinning", symbols_.code_at(spins_.main_place()), std::nullopt,
                             fmt::format("{} of the processor time, {}, goes to a loop that only waits, though no other "
                                         "thread of the run wanted that processor.",
@@ -115,6 +120,7 @@ private:
     Cost waste_;
     Cost spins_;  // In the program's own loops.
     Nanos ready_ = 0;
+    std::map<uint32_t, Nanos> ready_by_thread_;
     Nanos off_ = 0;
     std::map<std::pair<size_t, std::string>, Nanos> throttled_;  // By job and host.
     uint32_t quota_ = 0;
