@@ -3,6 +3,7 @@
 
 #include "made_up/builder.h"
 #include "present/sections/causal.h"
+#include "support/expect.h"
 
 namespace fulcrum::testing {
 namespace {
@@ -203,7 +204,9 @@ TEST(Ranking, UnevenIntervalKeepsAnEndThatIsNearZero) {
     found.curve.points = {{.speedup = 50, .gain = 4.1, .low = -0.4, .high = 5}};
     found.time_to_settle = 1'000'000'000;
     const std::string sentence = present::prediction(found, "it");
-    EXPECT_NE(sentence.find("might take 4% less (a gain of -0.4 to 5.0)"), std::string::npos) << sentence;
+    EXPECT_NE(sentence.find("might take 4.1% less (a gain of -0.4 to 5.0)"), std::string::npos) << sentence;
+    found.curve.points[0].low = -0.04;
+    EXPECT_TRUE(mentions(present::prediction(found, "it"), "(a gain of 0.0 to 5.0)"));
 }
 
 }  // namespace
