@@ -9,6 +9,7 @@
 #include "runtime/python_frames.h"
 #include "runtime/ticker.h"
 #include "runtime/trace/lifetime.h"
+#include "runtime/walk_budget.h"
 #include "unwind/walker.h"
 
 namespace fulcrum::runtime {
@@ -39,6 +40,7 @@ struct ThreadBlock {
 
     Ticker ticker;
     TimeSplit split;
+    WalkBudget walks;
     Nanos accounted_until = 0;  // Processor time.
     FaultCount faults;
     Participant causal;

@@ -50,6 +50,15 @@ void write_with_previous_stack(ThreadBlock& block, wire::Sample& sample) {
     block.ring->write(sample);
 }
 
+// The wall clock is cheaper to read, and never slower.
+void charge_walk(ThreadBlock& block, const wire::Sample& sample) {
+    const Nanos period = block.ticker.period();
+    const bool may_be_slow = WalkBudget::is_slow(now() - sample.time, period);
+    const Nanos cost = may_be_slow ? saturating_sub(thread_processor_time(), block.accounted_until) : 0;
+    // Or the gap until the next tick would pass for time in the kernel.
+    if (block.walks.charge(cost, period)) block.accounted_until += cost;
+}
+
 void report_new_name(ThreadBlock& block) {
     wire::ThreadName name = {};
     raw_syscall(SYS_prctl, PR_GET_NAME, name.data());
@@ -117,11 +126,12 @@ void take_sample(void* argument) {
                                0,
                                0,
                                block.ticker.switches_often()};
-        if (during_profiler && block.depth != 0) {
+        if ((block.walks.skips_walk() || during_profiler) && block.depth != 0) {
             write_with_previous_stack(block, sample);
         } else {
             if (process.control().wants_glimpses) write_glimpse(block, sample, *interruption.context);
             write_with_new_stack(block, sample, *interruption.context);
+            charge_walk(block, sample);
         }
         report_new_name(block);
     }

@@ -1,6 +1,7 @@
 #include "unwind/python.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "wire/basics.h"
@@ -56,7 +57,10 @@ public:
         const bool marks_are_frames = layout_.minor_version != 11;
         uint64_t mark = memory_.word_at(thread_state + layout_.thread_frame);
         uint64_t frame = innermost_frame(python_, memory_, thread_state);
-        for (size_t links = 0; frame != 0 && links < most_links && depth_ < into_.size(); ++links) {
+        // As 3.12 enters its loop, that frame is whatever lay on the stack, and may lead round in a circle.
+        uint64_t passed = 0;
+        for (size_t links = 0; frame != 0 && frame != passed && links < most_links && depth_ < into_.size(); ++links) {
+            if (std::has_single_bit(links)) passed = frame;
             // In 3.11 the same byte is `is_entry`.
             const uint64_t owner = memory_.number_at(frame + layout_.frame_owner, 1);
             const bool ends_group = owner >= (marks_are_frames ? first_owner_of_marks : 1);
@@ -181,11 +185,13 @@ uint64_t innermost_frame(const Python& python, Memory& memory, uint64_t thread_s
 
 uint64_t calling_frame(const Python& python, Memory& memory, uint64_t frame) {
     const PythonLayout& layout = python.layout;
-    do {
+    for (size_t links = 0; links < most_links; ++links) {
         frame = memory.word_at(frame + layout.frame_previous);
-    } while (frame != 0 && layout.minor_version != 11 &&
-             memory.number_at(frame + layout.frame_owner, 1) >= first_owner_of_marks);
-    return frame;
+        if (frame == 0 || layout.minor_version == 11 ||
+            memory.number_at(frame + layout.frame_owner, 1) < first_owner_of_marks)
+            return frame;
+    }
+    return 0;
 }
 
 uint64_t code_of_frame(const Python& python, Memory& memory, uint64_t frame) {

@@ -113,6 +113,24 @@ TEST(Sample, StackPastTheLimitIsMarked) {
     EXPECT_TRUE(mentions(report.warnings, "deeper than 1024 frames"));
 }
 
+TEST(Sample, WalksThatOutlastThePeriodDoNotStarveTheProgram) {
+    REQUIRE_PERF();
+    const Path program = build_text("deep.c", R"(#include <alloca.h>
+#include <stdio.h>
+#include <time.h>
+__attribute__((noipa)) void down(int depth) {
+    volatile char* room = alloca(depth % 7 + 1);
+    if (depth) down(depth - 1);
+    else for (unsigned long i = 0, state = 1; i < 100000000; ++i) asm volatile("" : "=r"(state) : "0"(state * state));
+    *room = 0;
+}
+int main(void) { down(2000); printf("%ld", clock()); })",
+                                    {"gcc", "-O2", "-g"});
+    const Profiled run = profile({"sample", "--frequency", "20000"}, {program});
+    EXPECT_LT(std::stod(run.out), 8 * std::stod(must({program})));
+    EXPECT_GT(run.report.share("down"), 0.8);
+}
+
 TEST(Sample, VdsoIsAModule) { EXPECT_EQ(sample_case("vdso").report.functions.at(0).module, "[vdso]"); }
 
 // Beside other load they get their turns just after the kernel's ticks, and so meet fewer than their share. With a
