@@ -96,8 +96,10 @@ def main() -> int:
     # scripts/lint reads another processor's files with that one's flags.
     others = {folder.name for folder in (ROOT / "src/arch").iterdir()} - {PROCESSOR}
     paths = {path for path in paths if others.isdisjoint(path.relative_to(ROOT).parts)}
-    if not any("plugins/mpi/" in entry["file"] for entry in commands):
-        paths -= set((ROOT / "src/plugins/mpi").iterdir())
+    # A plugin whose library's headers are missing is not built.
+    built = {path.parent for path in paths if path.suffix == ".cpp"}
+    unbuilt = {source.parent for source in (ROOT / "src/plugins").rglob("*.cpp")} - built
+    paths = {path for path in paths if path.parent not in unbuilt}
     flags = flags_of(commands)
     passes = {f'"{path}"': Pass(["alone", str(path), *flags], [path]) for path in sorted(paths)}
     graph = {file: includes(file) for file, earlier in passes.items() if not earlier.is_known()}
