@@ -126,7 +126,8 @@ __attribute__((noipa)) void down(int depth) {
 }
 int main(void) { down(2000); printf("%ld", clock()); })",
                                     {"gcc", "-O2", "-g"});
-    const Profiled run = profile({"sample", "--frequency", "20000"}, {program});
+    // The emulator is a tenth as fast, so at 20,000 a tick would fill the period without any walk.
+    const Profiled run = profile({"sample", "--frequency", is_emulated() ? "2000" : "20000"}, {program});
     EXPECT_LT(std::stod(run.out), 8 * std::stod(must({program})));
     EXPECT_GT(run.report.share("down"), 0.8);
 }
