@@ -1,6 +1,7 @@
 // Places, names and commands as the text reports write them.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -35,5 +36,8 @@ std::string as_utf8(std::string_view text);
 std::string format_command(const std::vector<std::string>& words);
 // Short enough for a table. A long one keeps the file that it most likely works on.
 std::string format_brief_command(const std::vector<std::string>& words);
+
+// Without a minus sign on zero.
+inline double to_tenths(double value) { return std::round(10 * value) / 10 + 0.0; }
 
 }  // namespace fulcrum::present

@@ -83,13 +83,11 @@ std::string prediction(const Opportunity& opportunity, const std::string& subjec
     const char* direction = point.gain >= 0 ? "less" : "more";
     const bool is_even = point.margin() < 1.5 * std::min(point.high - point.gain, point.gain - point.low);
     const int decimals = point.margin() < 0.95 || (point.has_interval() && !is_even) ? 1 : 0;
-    // Adding zero turns -0 into 0.
-    const auto tenths = [](double end) { return std::round(end * 10) / 10 + 0.0; };
     const std::string size = fmt::format("{:.{}f}%", std::abs(point.gain), decimals);
     const std::string amount = !point.has_interval() ? fmt::format("{} {}", size, direction)
                                : is_even ? fmt::format("{} ± {:.{}f} {}", size, point.margin(), decimals, direction)
                                          : fmt::format("{} {} (a gain of {:.1f} to {:.1f})", size, direction,
-                                                       tenths(point.low), tenths(point.high));
+                                                       to_tenths(point.low), to_tenths(point.high));
     switch (opportunity.curve.verdict) {
         case Verdict::gain: return lead + "would take " + amount;
         case Verdict::contention: return lead + "would take " + amount + ": a sign of contention";

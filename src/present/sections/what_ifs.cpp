@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/patterns.h"
+#include "present/report/format.h"
 #include "present/sections/explain.h"
 
 namespace fulcrum::present {
@@ -15,9 +16,6 @@ using analysis::Prediction;
 using analysis::Profile;
 using analysis::Speedup;
 using analysis::SpeedupPair;
-
-// Without a minus sign on zero.
-double to_tenths(double value) { return std::round(10 * value) / 10 + 0.0; }
 
 std::string format_range(const Prediction& found) {
     return fmt::format("{:.1f} to {:.1f}", to_tenths(found.low), to_tenths(found.high));
