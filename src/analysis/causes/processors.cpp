@@ -9,10 +9,7 @@ public:
     using Detector::Detector;
 
     void take(const Seen& seen) override {
-        if (seen.is_ready()) {
-            ready_ += seen.sample.weight;
-            ready_by_thread_[seen.sample.thread] += seen.sample.weight;
-        }
+        if (seen.is_ready()) ready_by_thread_[seen.sample.thread] += seen.sample.weight;
         if (!seen.sample.is_running()) {
             off_ += seen.sample.weight;
             return;
@@ -38,6 +35,12 @@ public:
     }
 
 private:
+    Nanos all_ready() const {
+        Nanos total = 0;
+        for (const auto& [thread, time] : ready_by_thread_) total += time;
+        return total;
+    }
+
     std::string busy_threads() const {
         const Nanos least = largest_in(all_.running_by_thread).second / 10;
         const auto count =
@@ -80,7 +83,7 @@ private:
              {},
              stake,
              fmt::format("{}, of the {:.0f} that they could have, and waited {} for their turns.", busy_threads(),
-                         stakes_.possible_processors(), format_time(ready_)),
+                         stakes_.possible_processors(), format_time(all_ready())),
              "Let them use more: see taskset, sched_setaffinity, OMP_PLACES, or mpirun's --bind-to and --map-by."});
         return true;
     }
@@ -97,7 +100,7 @@ private:
             {"oversubscription", "More threads than processors", symbols_.code_at(waste_.main_place()), stake,
              fmt::format("{} and waited {} for their turns, while {} of the processor time went to spinning and to "
                          "waking each other.",
-                         busy_threads(), format_time(ready_), share_of_processors(waste_.running)),
+                         busy_threads(), format_time(all_ready()), share_of_processors(waste_.running)),
              fmt::format("Run no more threads or ranks than the {:.0f} processors, or have them block while they wait.",
                          stakes_.processors())});
         return true;
@@ -119,7 +122,6 @@ private:
     Cost all_;
     Cost waste_;
     Cost spins_;  // In the program's own loops.
-    Nanos ready_ = 0;
     std::map<uint32_t, Nanos> ready_by_thread_;
     Nanos off_ = 0;
     std::map<std::pair<size_t, std::string>, Nanos> throttled_;  // By job and host.
