@@ -59,7 +59,7 @@ TEST(Python, TracesCallsAndRegions) {
         EXPECT_EQ(run.function("counts")["calls"], 1);
         EXPECT_EQ(run.function("counts").text("callers/0/name"), "calls");
         EXPECT_EQ(run.region("counting")["slowest/0/annotations/size"], 7);
-        EXPECT_GT(run.region("naps")["total_seconds"], 0.009);
+        EXPECT_GT(run.region("naps")["total_seconds"], 0.0099);
         EXPECT_EQ(run["counters/0/last"], 10);
     }
 }

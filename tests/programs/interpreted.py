@@ -95,7 +95,9 @@ def fails():
 
 @fulcrum.region
 async def naps():
-    await asyncio.sleep(0.01)
+    # The sleep comes while this is suspended. Unlike a wait for a deadline, it cannot overlap the profiler's own time.
+    asyncio.get_running_loop().call_soon(time.sleep, 0.01)
+    await asyncio.sleep(0)
 
 
 def calls():
