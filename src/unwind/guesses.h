@@ -1,5 +1,5 @@
-// Finding a frame's caller where there are no rules, or they need a register that is not known. Each processor has its
-// own ways, in cpu/unwind/guesses.cpp.
+// Finding a frame's caller where the rules are missing, are wrong, or need a register that is not known. Each processor
+// has its own ways, in cpu/unwind/guesses.cpp.
 #pragma once
 
 #include "unwind/space.h"
@@ -13,5 +13,8 @@ Step guess_caller(Registers& registers, Space& space, bool was_running);
 
 std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, const Code& code, const FrameEntry& entry,
                                   const Row& row);
+
+// How many bytes the caller's stack pointer lies above the CFA that `row` gives.
+uint64_t stack_left_out_of(const Row& row);
 
 }  // namespace fulcrum::unwind

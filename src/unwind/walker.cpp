@@ -86,16 +86,9 @@ private:
         return address != 0 ? Step::called : Step::outermost;
     }
 
-    // The table of glibc's resolver of lazy calls leaves out the pair that the PLT pushed: a GOT entry and the link.
-    static uint64_t left_out_of(const Row& row) {
-        const Rule& link = row.registers[program_counter];
-        const bool is_above = link.kind == Rule::at_cfa && link.offset == 8 && row.cfa.number == stack_pointer;
-        return has_link_register && is_above ? 16 : 0;
-    }
-
     Step apply(const Row& row, uint64_t cfa) {
         Registers caller = registers_;
-        caller.set(stack_pointer, cfa + left_out_of(row));
+        caller.set(stack_pointer, cfa + stack_left_out_of(row));
         caller.forget(program_counter);
         for (unsigned number = 0; number < register_count; ++number) {
             if (row.registers[number].kind == Rule::unchanged) continue;

@@ -123,4 +123,10 @@ std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, cons
     return registers[stack_pointer] + row.cfa.offset;
 }
 
+// The table of glibc's resolver of lazy calls leaves out the pair that the PLT pushed: a GOT entry and the link.
+uint64_t stack_left_out_of(const Row& row) {
+    const Rule& link = row.registers[program_counter];
+    return link.kind == Rule::at_cfa && link.offset == 8 && row.cfa.number == stack_pointer ? 16 : 0;
+}
+
 }  // namespace fulcrum::unwind
