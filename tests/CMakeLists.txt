@@ -55,7 +55,7 @@ set_tests_properties(causal findings stress PROPERTIES RUN_SERIAL TRUE)
 if(CMAKE_CROSSCOMPILING)
     file(GLOB sources CONFIGURE_DEPENDS "*/${CMAKE_SYSTEM_PROCESSOR}/*.cpp")
     add_executable(emulated_tests ${sources} emulator/every_mode_test.cpp unit/binary_test.cpp unit/sampled_code_test.cpp
-        trace/patching_test.cpp coverage/verdicts_test.cpp)
+        unit/stepped_stacks_test.cpp trace/patching_test.cpp coverage/verdicts_test.cpp)
     fulcrum_unite(emulated_tests)
     target_link_libraries(emulated_tests PRIVATE test-main fulcrum-collect)
     add_dependencies(emulated_tests fulcrum)

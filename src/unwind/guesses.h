@@ -14,7 +14,7 @@ Step guess_caller(Registers& registers, Space& space, bool was_running);
 std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, const Code& code, const FrameEntry& entry,
                                   const Row& row);
 
-// How many bytes the caller's stack pointer lies above the CFA that `row` gives.
-uint64_t stack_left_out_of(const Row& row);
+// As `row_at`, but right where a table is known to be wrong.
+bool corrected_row_at(const FrameEntry& entry, uint64_t address, Row& row);
 
 }  // namespace fulcrum::unwind

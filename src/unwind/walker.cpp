@@ -34,7 +34,7 @@ private:
             return apply(*other);
         }
         Row row;
-        if (!entry || !row_at(*entry, address, row)) return without_rules(was_running);
+        if (!entry || !corrected_row_at(*entry, address, row)) return without_rules(was_running);
         const auto rule = ShortRule::from(row);
         if (rule) cache_.store(code.key, address, *rule);
         if (rule && can_apply(*rule)) return apply(*rule);
@@ -88,7 +88,7 @@ private:
 
     Step apply(const Row& row, uint64_t cfa) {
         Registers caller = registers_;
-        caller.set(stack_pointer, cfa + stack_left_out_of(row));
+        caller.set(stack_pointer, cfa);
         caller.forget(program_counter);
         for (unsigned number = 0; number < register_count; ++number) {
             if (row.registers[number].kind == Rule::unchanged) continue;

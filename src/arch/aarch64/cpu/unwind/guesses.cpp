@@ -6,6 +6,8 @@ namespace fulcrum::unwind {
 namespace {
 
 constexpr uint64_t largest_frame = 1 << 20;
+// The PLT pushes a GOT entry and the link on its way to the resolver of lazy calls, which pops them.
+constexpr int64_t pushed_for_resolver = 16;
 
 // The kernel's code for returning from a handler has no unwind table.
 bool is_in_signal_return(Memory& memory, uint64_t address, bool was_running) {
@@ -24,14 +26,27 @@ Step return_from_signal(Registers& registers, Memory& stack) {
     return Step::interrupted;
 }
 
-// The PLT has no unwind table either. Each entry is an adrp, a load, an addition and `br x17`.
+// The PLT has no unwind table either. An entry has up to five instructions, and then this.
+constexpr a64::Word end_of_stub = a64::br | 17 << 5;
+constexpr uint64_t longest_stub = 24;
+
 bool is_in_stub(Memory& memory, uint64_t address) {
-    for (uint64_t at = address / 4 * 4; at < address + 20; at += 4) {
+    for (uint64_t at = address / 4 * 4; at < address + longest_stub; at += 4) {
         const a64::Word word = memory.number_at(at, 4);
-        if (word == (a64::br | 17 << 5)) return true;
+        if (word == end_of_stub) return true;
         if (word == a64::ret) break;
     }
     return false;
+}
+
+uint64_t pushed_by_stub(Memory& memory, uint64_t address) {
+    constexpr a64::Word push = 0xa9bf7bf0;  // stp x16, x30, [sp, #-16]!
+    for (uint64_t back = 4; back < longest_stub; back += 4) {
+        const a64::Word word = memory.number_at(address - back, 4);
+        if (word == push) return pushed_for_resolver;
+        if (word == end_of_stub) break;
+    }
+    return 0;
 }
 
 // Nor has `_start`, in a program that was linked with glibc 2.28, say. It clears the frame pointer to end the chain.
@@ -53,11 +68,21 @@ uint64_t past_stub(Memory& memory, uint64_t address) {
     return memory.word_at(page + uint64_t{8} * a64::bits(memory.number_at(first + 4, 4), 10, 12));
 }
 
+// The function that the call before `return_address` went to, or 0 if it went through a register.
+uint64_t function_called(Memory& memory, uint64_t return_address) {
+    const auto called = direct_call_target(return_address, memory.word_at(return_address - 8));
+    return called ? past_stub(memory, *called) : 0;
+}
+
+// 0 if the word at `place` is none.
+uint64_t return_address_in(Space& space, uint64_t place) {
+    const uint64_t address = without_signature(space.word_at(place));
+    return address != 0 && address % 4 == 0 && space.is_return_address(address) ? address : 0;
+}
+
 // The return address in the record at `place`, or 0 if that is no record.
 uint64_t return_address_at(Space& space, uint64_t place, uint64_t stack) {
-    if (place - stack > largest_frame || place % 8 != 0) return 0;
-    const uint64_t address = without_signature(space.word_at(place + 8));
-    return address != 0 && address % 4 == 0 && space.is_return_address(address) ? address : 0;
+    return place - stack > largest_frame || place % 8 != 0 ? 0 : return_address_in(space, place + 8);
 }
 
 // Of a blocked thread, the kernel tells only the stack pointer. A record is one that leads to another, or to none.
@@ -84,6 +109,19 @@ bool has_made_no_call(Space& space, uint64_t address, uint64_t link) {
            is_in_stub(space.memory(), address);
 }
 
+std::optional<uint64_t> cfa_by_record(const Registers& registers, Space& space, const Row& row) {
+    const Rule& saved = row.registers[frame_pointer];
+    const auto record = saved.kind == Rule::at_cfa ? own_record(registers, space) : std::nullopt;
+    if (!record || return_address_at(space, *record, registers[stack_pointer]) == 0) return std::nullopt;
+    return *record - saved.offset;
+}
+
+// No other function has its return address above its CFA.
+bool is_of_resolver(const Row& row) {
+    const Rule& link = row.registers[program_counter];
+    return link.kind == Rule::at_cfa && link.offset == 8 && row.cfa.number == stack_pointer;
+}
+
 }  // namespace
 
 Step guess_caller(Registers& registers, Space& space, bool was_running) {
@@ -97,6 +135,12 @@ Step guess_caller(Registers& registers, Space& space, bool was_running) {
     registers.keep_only(kept_by_calls);
     if (link != 0 && (link != saved || is_in_stub(space.memory(), address)) && has_made_no_call(space, address, link)) {
         registers.set(program_counter, link);
+        if (is_in_stub(space.memory(), address)) {
+            registers.set(stack_pointer, registers[stack_pointer] + pushed_by_stub(space.memory(), address));
+        } else {
+            // It may have a frame all the same, as BLAS kernels in assembly do.
+            registers.forget(stack_pointer);
+        }
         return Step::called;
     }
     if (!record || saved == 0) return Step::lost;
@@ -105,28 +149,47 @@ Step guess_caller(Registers& registers, Space& space, bool was_running) {
     registers.set(stack_pointer, *record + 16);
     registers.forget(stack_pointer);
     // A blocked function that has no frame was called by the record's owner, which only its own caller can name.
-    const auto called = is_blocked ? direct_call_target(saved, space.memory().word_at(saved - 8)) : std::nullopt;
-    if (const uint64_t owner = called ? past_stub(space.memory(), *called) : 0) {
+    if (const uint64_t owner = is_blocked ? function_called(space.memory(), saved) : 0) {
         registers.set(link_register, saved);
         registers.set(program_counter, owner + 1);
     }
     return Step::called;
 }
 
-std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, const Code& /*code*/,
-                                  const FrameEntry& /*entry*/, const Row& row) {
-    if (const Rule& saved = row.registers[frame_pointer]; saved.kind == Rule::at_cfa) {
-        const std::optional<uint64_t> record = own_record(registers, space);
-        return record && *record >= registers[stack_pointer] ? std::optional(*record - saved.offset) : std::nullopt;
+// In code that keeps no frame pointer, x29 may lead to an older frame's record. So the surest sign of a function's CFA
+// is a return address that a call to that very function has left.
+std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, const Code& code, const FrameEntry& entry,
+                                  const Row& row) {
+    constexpr uint64_t furthest = 2 << 10;
+    const std::optional<uint64_t> by_record = cfa_by_record(registers, space, row);
+    if (row.cfa.kind != Rule::is_register || row.cfa.number != stack_pointer) return by_record;
+    const uint64_t least = registers[stack_pointer] + row.cfa.offset;
+    const Rule& link = row.registers[program_counter];
+    if (link.kind != Rule::at_cfa) return least;
+
+    const auto calls_here = [&](uint64_t address) {
+        return address != 0 && function_called(space.memory(), address) == entry.start + code.bias;
+    };
+    if (by_record && calls_here(return_address_in(space, *by_record + link.offset))) return by_record;
+    std::optional<uint64_t> likeliest = by_record;
+    const uint64_t end = std::min(least + furthest, by_record.value_or(UINT64_MAX));
+    for (uint64_t cfa = (least + 15) / 16 * 16; cfa < end; cfa += 16) {
+        const uint64_t address = return_address_in(space, cfa + link.offset);
+        if (calls_here(address)) return cfa;
+        if (address != 0 && !likeliest) likeliest = cfa;
     }
-    if (row.cfa.kind != Rule::is_register || row.cfa.number != stack_pointer) return std::nullopt;
-    return registers[stack_pointer] + row.cfa.offset;
+    return likeliest;
 }
 
-// The table of glibc's resolver of lazy calls leaves out the pair that the PLT pushed: a GOT entry and the link.
-uint64_t stack_left_out_of(const Row& row) {
-    const Rule& link = row.registers[program_counter];
-    return link.kind == Rule::at_cfa && link.offset == 8 && row.cfa.number == stack_pointer ? 16 : 0;
+// The table of glibc's resolver leaves out what the PLT pushed. For its first instruction it also lacks the link.
+bool corrected_row_at(const FrameEntry& entry, uint64_t address, Row& row) {
+    const bool enters_resolver = address == entry.start && row_at(entry, address + 4, row) && is_of_resolver(row);
+    if (!enters_resolver && !row_at(entry, address, row)) return false;
+    if (!is_of_resolver(row)) return true;
+    row.cfa.offset += pushed_for_resolver;
+    row.registers[program_counter] =
+        row.cfa.offset == 0 ? Rule{Rule::is_register, link_register} : Rule{.kind = Rule::at_cfa, .offset = -8};
+    return true;
 }
 
 }  // namespace fulcrum::unwind

@@ -27,6 +27,6 @@ std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, cons
     return space.guess_cfa(code, entry, registers[stack_pointer]);
 }
 
-uint64_t stack_left_out_of(const Row& /*row*/) { return 0; }
+bool corrected_row_at(const FrameEntry& entry, uint64_t address, Row& row) { return row_at(entry, address, row); }
 
 }  // namespace fulcrum::unwind
