@@ -23,7 +23,7 @@ namespace {
 class SteppedProgram final : public unwind::Space {
 public:
     explicit SteppedProgram(const Path& program) : pid_(start(program)), memory_(pid_) {
-        runs_to(PTRACE_CONT, SIGSTOP);
+        EXPECT_EQ(next_stop(PTRACE_CONT), SIGSTOP);
         files_ = collect::Target(pid_).files();
         for (const collect::MappedFile& mapped : files_) tables_.emplace_back(*mapped.file);
     }
@@ -32,7 +32,11 @@ public:
         waitpid(pid_, nullptr, 0);
     }
 
-    bool step() { return runs_to(PTRACE_SINGLESTEP, SIGTRAP); }
+    bool step() {
+        const int signal = next_stop(PTRACE_SINGLESTEP);
+        EXPECT_TRUE(signal == SIGTRAP || signal == SIGSTOP) << signal;
+        return signal == SIGTRAP;
+    }
     unwind::Registers registers() const { return collect::HaltedThread(pid_).registers(); }
 
     // Outermost first.
@@ -59,25 +63,31 @@ public:
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& code, uint64_t address) override {
         return tables_[code.module - 1].find(address);
     }
+    // As in the collector, which knows what is code. The bytes before a pointer to data differ from run to run.
+    bool is_return_address(uint64_t address) override {
+        return locate(address).module != 0 && Space::is_return_address(address);
+    }
 
 private:
     static int start(const Path& program) {
         const int pid = fork();
         if (pid == 0) {
-            ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
-            execl(program.c_str(), program.c_str(), nullptr);
+            // Out of reach of a terminal's signals, each of which would stop it.
+            setsid();
+            if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0) execl(program.c_str(), program.c_str(), nullptr);
             _exit(1);
         }
         waitpid(pid, nullptr, 0);
         return pid;
     }
 
-    bool runs_to(__ptrace_request request, int signal) {
+    // The signal, or 0 if it has ended.
+    int next_stop(__ptrace_request request) {
         int status = 0;
         ptrace(request, pid_, nullptr, nullptr);
         waitpid(pid_, &status, 0);
         memory_.refresh();
-        return WIFSTOPPED(status) && WSTOPSIG(status) == signal;
+        return WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     }
 
     bool read_elsewhere(uint64_t address, uint64_t& value) override { return memory_.read(address, value); }
@@ -127,10 +137,12 @@ TEST(Unwind, StackIsTrueAtEveryInstruction) {
         #include <alloca.h>
         #include <signal.h>
         #include <stdlib.h>
+        #include <time.h>
         #include <unistd.h>
         #define OWN __attribute__((noipa))
-        int without_table(int);
+        int without_table(int), calls_without_table(int (*)(int));
         OWN int leaf(int x) { return x + lrand48(); }
+        OWN int in_vdso(int x) { return x + clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){}); }
         OWN int tail(int x) { return leaf(x * 3); }
         OWN int compare(const void* a, const void* b) { return tail(*(int*)a) - without_table(*(int*)b); }
         OWN int sort(int count) {
@@ -142,7 +154,7 @@ TEST(Unwind, StackIsTrueAtEveryInstruction) {
         int main(void) {
             const int self = getpid();
             kill(self, SIGSTOP);
-            const int result = sort(3) + without_table(2);
+            const int result = sort(3) + without_table(2) + calls_without_table(in_vdso);
             kill(self, SIGSTOP);
             return result;
         })";
@@ -151,8 +163,11 @@ TEST(Unwind, StackIsTrueAtEveryInstruction) {
             volatile int local[12];
             local[x & 7] = x;
             return local[x & 7];
+        }
+        __attribute__((optimize("no-omit-frame-pointer"))) int calls_without_table(int (*function)(int)) {
+            return function(1) + function(2);
         })";
-    for (const Words& flags : {Words{unguarded_code}, Words{guarded_code}, Words{"-fomit-frame-pointer"}}) {
+    for (const Words& flags : {Words{"-fno-omit-frame-pointer"}, Words{"-fomit-frame-pointer"}, Words{guarded_code}}) {
         SCOPED_TRACE(flags[0]);
         const Path object = build_text(
             "bare.c", bare, Words{"gcc", "-O2", "-c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"} + flags);
