@@ -20,18 +20,18 @@ public:
     unwind::Code locate(uint64_t address) override {
         dl_find_object found;
         if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return {};
-        header_ = reinterpret_cast<uint64_t>(found.dlfo_eh_frame);
         const auto start = reinterpret_cast<uint64_t>(found.dlfo_map_start);
         return {1, key_, 0, start, reinterpret_cast<uint64_t>(found.dlfo_map_end) - start};
     }
 
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t address) override {
-        return entry_in_memory(header_, 0, address);
+        dl_find_object found;
+        if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
+        return entry_in_memory(reinterpret_cast<uint64_t>(found.dlfo_eh_frame), 0, address);
     }
 
 private:
     uint64_t key_;
-    uint64_t header_ = 0;
 };
 
 }  // namespace fulcrum::runtime

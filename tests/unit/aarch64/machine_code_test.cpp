@@ -12,6 +12,7 @@
 #include "cpu/binary/operands.h"
 #include "cpu/patching.h"
 #include "support/expect.h"
+#include "unwind/guesses.h"
 #include "unwind/walker.h"
 
 // The bytes that the assembler makes of some instructions.
@@ -42,9 +43,11 @@ TEST(Unwind, FrameSizeComesFromThePrologue) {
     EXPECT_EQ(binary::least_frame_size({code.data(), code.size(), 0}), 32 + 5008 + 4096);
 }
 
-// Made-up memory, all of it in no module.
+// Made-up memory, in no module below `with_tables`.
 class BareSpace final : public unwind::Space {
 public:
+    static constexpr uint64_t with_tables = 0x800000;
+
     void put(uint64_t address, std::span<const uint8_t> code) {
         for (const uint8_t byte : code) bytes_[address++] = byte;
     }
@@ -63,9 +66,9 @@ public:
     }
     unwind::WalkEnd end_of_last_walk() const { return end_; }
 
-    unwind::Code locate(uint64_t /*address*/) override { return {}; }
+    unwind::Code locate(uint64_t address) override { return address < with_tables ? unwind::Code{} : unwind::Code{1}; }
     std::optional<unwind::FrameEntry> find_entry(const unwind::Code& /*code*/, uint64_t /*address*/) override {
-        return std::nullopt;
+        return unwind::FrameEntry{};
     }
 
 private:
@@ -96,6 +99,42 @@ TEST(Unwind, CodeWithNoTableIsLeftByItsLinkRegisterOnlyWhileThatIsItsCallers) {
     space.put(0x7000 + 312 + 8 * frame_pointer, {0x9000, 0x200004, 0x8ff0, 0x300200});
     EXPECT_EQ(space.walk({{program_counter, 0x400004}, {stack_pointer, 0x7000}}),
               (Stack{0x400004, 0x300200, 0x200003, 0x100003}));
+}
+
+TEST(Unwind, FrameAboveOneOfUnknownSizeIsFoundByItsSurestSign) {
+    using namespace unwind;
+    constexpr uint64_t function = BareSpace::with_tables;
+    constexpr uint64_t data = 0x100000;
+    constexpr uint64_t signal_return = 0x200000;
+    constexpr uint64_t after_own_call = function + 68;
+    constexpr uint64_t after_any_call = function + 72;
+    constexpr uint64_t after_other_call = function + 76;
+    BareSpace space;
+    space.put(function + 64, ASSEMBLED("bl . - 64; blr x1; bl . + 64"));
+    space.put(signal_return, ASSEMBLED("mov x8, #139; svc #0"));
+    space.put(data, ASSEMBLED("blr x1"));
+    unwind::Row row = {.cfa = {.kind = Rule::is_register, .number = stack_pointer, .offset = 16}};
+    row.registers[frame_pointer] = {.kind = Rule::at_cfa, .offset = -16};
+    row.registers[program_counter] = {.kind = Rule::at_cfa, .offset = -8};
+    // Which of three frames it picks. If there is a frame record, it is the last one's.
+    const auto chosen = [&](std::array<uint64_t, 3> links, bool has_record) {
+        for (size_t i = 0; i < links.size(); ++i) space.put(0x9008 + 16 * i, {links[i]});
+        Registers registers;
+        registers.set(stack_pointer, 0x9000);
+        registers.set(frame_pointer, has_record ? 0x9020 : 7);
+        const auto cfa = guess_cfa(registers, space, {1}, {.start = function}, row);
+        return cfa ? static_cast<int>(*cfa - 0x9010) / 16 : -1;
+    };
+    EXPECT_EQ(chosen({data + 4, 0, 0}, false), -1);
+    EXPECT_EQ(chosen({data + 4, after_any_call, after_own_call}, false), 1) << "it is recursive";
+    EXPECT_EQ(chosen({after_other_call, after_own_call, 0}, false), 1) << "the first is stale";
+    EXPECT_EQ(chosen({after_other_call, after_any_call, 0}, false), 0) << "a tail call";
+    EXPECT_EQ(chosen({0, signal_return, after_any_call}, false), 1);
+    EXPECT_EQ(chosen({after_own_call, 0, after_any_call}, true), 2) << "the first is stale";
+    EXPECT_EQ(chosen({after_any_call, 0, after_other_call}, true), 2) << "a tail call";
+    EXPECT_EQ(chosen({0, after_own_call, after_other_call}, true), 1) << "the record is an older frame's";
+    EXPECT_EQ(chosen({after_any_call, 0, signal_return}, true), 2);
+    EXPECT_EQ(chosen({after_any_call, 0, function + 256}, true), 2) << "a coroutine";
 }
 
 TEST(Unwind, EntryPointWithNoTableIsTheStartOfTheStack) {

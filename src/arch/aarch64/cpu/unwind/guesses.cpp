@@ -109,14 +109,24 @@ bool has_made_no_call(Space& space, uint64_t address, uint64_t link) {
            is_in_stub(space.memory(), address);
 }
 
+bool has_table(Space& space, uint64_t address) {
+    const Code code = space.locate(address);
+    return code.module != 0 && space.find_entry(code, address - code.bias);
+}
+
 std::optional<uint64_t> cfa_by_record(const Registers& registers, Space& space, const Row& row) {
     const Rule& saved = row.registers[frame_pointer];
     const auto record = saved.kind == Rule::at_cfa ? own_record(registers, space) : std::nullopt;
-    if (!record || return_address_at(space, *record, registers[stack_pointer]) == 0) return std::nullopt;
+    if (!record || *record - registers[stack_pointer] > largest_frame) return std::nullopt;
+    // A signal handler and a coroutine return to code that has made no call.
+    const uint64_t link = without_signature(space.word_at(*record + 8));
+    if (return_address_in(space, *record + 8) == 0 && !is_in_signal_return(space.memory(), link, false) &&
+        !has_table(space, link))
+        return std::nullopt;
     return *record - saved.offset;
 }
 
-// No other function has its return address above its CFA.
+// No other function has its return address just above its CFA.
 bool is_of_resolver(const Row& row) {
     const Rule& link = row.registers[program_counter];
     return link.kind == Rule::at_cfa && link.offset == 8 && row.cfa.number == stack_pointer;
@@ -167,16 +177,24 @@ std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, cons
     const Rule& link = row.registers[program_counter];
     if (link.kind != Rule::at_cfa) return least;
 
-    const auto calls_here = [&](uint64_t address) {
-        return address != 0 && function_called(space.memory(), address) == entry.start + code.bias;
+    const uint64_t function = entry.start + code.bias;
+    const auto called_at = [&](uint64_t cfa) {
+        return function_called(space.memory(), without_signature(space.word_at(cfa + link.offset)));
     };
-    if (by_record && calls_here(return_address_in(space, *by_record + link.offset))) return by_record;
+    // A call through a register may have gone anywhere.
+    const auto may_be_right = [&](uint64_t called) { return called == function || called == 0; };
+    if (by_record && may_be_right(called_at(*by_record))) return by_record;
     std::optional<uint64_t> likeliest = by_record;
     const uint64_t end = std::min(least + furthest, by_record.value_or(UINT64_MAX));
     for (uint64_t cfa = (least + 15) / 16 * 16; cfa < end; cfa += 16) {
         const uint64_t address = return_address_in(space, cfa + link.offset);
-        if (calls_here(address)) return cfa;
-        if (address != 0 && !likeliest) likeliest = cfa;
+        if (address != 0 && called_at(cfa) == function) return cfa;
+        if (likeliest) continue;
+        if (is_in_signal_return(space.memory(), space.word_at(cfa + link.offset), false)) return cfa;
+        // One word of data in 64 looks like a call, so a pointer to data can pass for a return address.
+        if (address == 0 || !has_table(space, address - 1)) continue;
+        if (may_be_right(called_at(cfa))) return cfa;
+        likeliest = cfa;
     }
     return likeliest;
 }
