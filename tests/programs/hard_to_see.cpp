@@ -68,8 +68,11 @@ void in_signal_handler() {
     static_cast<void>(raise(SIGUSR1));
 }
 
+// Only the wall clock is read without the kernel, but under load it would leave little time beside the start-up's.
 void in_vdso() {
-    for (const double until = seconds_on(CLOCK_MONOTONIC) + 0.3; seconds_on(CLOCK_MONOTONIC) < until;) {
+    for (const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.3; seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
+        for (const double look = seconds_on(CLOCK_MONOTONIC) + 0.05; seconds_on(CLOCK_MONOTONIC) < look;) {
+        }
     }
 }
 
