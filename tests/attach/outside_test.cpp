@@ -18,8 +18,8 @@ TEST(Attach, SamplesARunningProcessAndLeavesItAsItWas) {
     must(as_ordinary_user() +
          Words{install("user"), "sample", "-o", recording, "--pid", std::to_string(program.pid()), "--duration", "1"});
     const Report found = report({recording});
-    EXPECT_GT(found.share("busy"), 0.8);
-    EXPECT_GT(found.share("main"), 0.8);
+    EXPECT_GT(found.share_of_stacks("busy"), 0.8);
+    EXPECT_GT(found.share_of_stacks("main"), 0.8);
     EXPECT_GE(found.seconds, 0.99);
     EXPECT_LT(found.seconds, 3);
     EXPECT_GT(std::max(found.threads.at(0).wait, found.threads.at(1).wait), 0.7);
@@ -62,7 +62,7 @@ TEST(Attach, FollowsTheChildrenThatItFinds) {
     REQUIRE_PERF();
     const Words worker = {build("hard_to_see.cpp"), "until_told", fresh_path("stop")};
     const Report found = sampled_by_pid(Words{"sh", "-c", R"(sh -c '"$@"; true' sh "$@"; true)", "sh"} + worker, "0.5");
-    EXPECT_GT(found.share("busy"), 0.8);
+    EXPECT_GT(found.share_of_stacks("busy"), 0.8);
     EXPECT_LT(found.processor_time(), 1.5 * found.seconds) << "no thread is followed twice";
 }
 
@@ -81,7 +81,7 @@ int main(void) {
 }
 )",
                                     {"gcc", "-O2", "-g"});
-    EXPECT_GT(sampled_by_pid({program}, "0.3").share("main"), 0.8);
+    EXPECT_GT(sampled_by_pid({program}, "0.3").share_of_stacks("main"), 0.8);
 }
 
 TEST(Attach, ReadsAContainerThroughItsOwnRootAndIds) {

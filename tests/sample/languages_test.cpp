@@ -26,7 +26,7 @@ TEST(Languages, StrippedGoHasNamesLinesAndWholeStacks) {
     const Report found = profile({"sample"}, split.command + Words{"100"}).report;
     expect_split(found, split);
     EXPECT_EQ(found.function("main.mix").callers, Words{"main.spin"}) << "it is inlined";
-    EXPECT_GT(found.share("runtime.main"), 0.8);
+    EXPECT_GT(found.share_of_stacks("runtime.main"), 0.8);
 }
 
 TEST(Languages, JavaNeedsNoFlagsCompiledOrInterpreted) {

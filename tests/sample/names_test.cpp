@@ -102,7 +102,7 @@ TEST(Names, Rust) {
             std::ranges::find_if(report.functions, [](const Row& row) { return row.name.ends_with("::squeeze"); });
         ASSERT_NE(squeeze, report.functions.end());
         EXPECT_TRUE(mentions(squeeze->name, "names::orchard::Press"));
-        EXPECT_GT(squeeze->total / report.processor_time(), 0.8);
+        EXPECT_GT(report.share_of_stacks(squeeze->name), 0.8);
     }
 }
 
@@ -110,7 +110,7 @@ TEST(Names, Fortran) {
     for (const char* debug : {"-g", "-g0"}) {
         const Report report =
             profile({"sample"}, {build("names.f90", {"gfortran", "-O1", "-fno-inline", debug})}).report;
-        EXPECT_GT(report.share("weather::advect"), 0.8) << debug;
+        EXPECT_GT(report.share_of_stacks("weather::advect"), 0.8) << debug;
     }
 }
 

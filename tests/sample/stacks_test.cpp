@@ -78,7 +78,7 @@ TEST(Sample, StaticProgramIsSampledFromOutside) {
     for (const Words& command : {Words{program}, Words{"env", program}}) {
         const Report report = profile({"sample"}, command, as_ordinary_user() + Words{install("user")}).report;
         EXPECT_NEAR(report.function("shop::compare").total, 0.2, 0.07);
-        EXPECT_GT(report.share("main"), 0.8);
+        EXPECT_GT(report.share_of_stacks("main"), 0.8);
         expect_known_wait(report);
         EXPECT_TRUE(mentions(report.warnings, "statically linked"));
     }
@@ -94,7 +94,7 @@ TEST(Sample, StaticProgramWithoutPerfSaysWhyItHasNoSamples) {
 TEST(Sample, StacksPassThroughAwkwardFrames) {
     for (const char* name : {"huge_frame", "deep", "realigned", "signal", "vdso"}) {
         const Report report = sample_case(name).report;
-        EXPECT_GT(report.share("main"), 0.85) << name;
+        EXPECT_GT(report.share_of_stacks("main"), 0.85) << name;
         // A tick may fall in the loader's entry or in _init, which have no unwind tables. None may stop elsewhere.
         for (const Row& row : report.functions) {
             const bool is_root = std::ranges::count(row.callers, "[unknown callers]") != 0;
@@ -108,8 +108,8 @@ TEST(Sample, StacksPassThroughAwkwardFrames) {
 
 TEST(Sample, StackPastTheLimitIsMarked) {
     const Report report = sample_case("too_deep").report;
-    EXPECT_GT(report.share("[cut at 1024 frames]"), 0.85);
-    EXPECT_GT(report.share("busy"), 0.85);
+    EXPECT_GT(report.share_of_stacks("[cut at 1024 frames]"), 0.85);
+    EXPECT_GT(report.share_of_stacks("busy"), 0.85);
     EXPECT_TRUE(mentions(report.warnings, "deeper than 1024 frames"));
 }
 
@@ -175,8 +175,9 @@ TEST(Sample, JitCodeIsNamedFromItsMapOrExplained) {
     std::filesystem::remove("/tmp/perf-" + std::to_string(std::stoi(named.out)) + ".map");
     EXPECT_GT(named.report.share("LazyCompile:*hot loop"), 0.25);
     EXPECT_GT(named.report.share("its successor"), 0.25);
-    EXPECT_GT(named.report.share("LazyCompile:*hot loop") + named.report.share("its successor"), 0.8);
-    EXPECT_GT(named.report.share("main"), 0.85);
+    EXPECT_GT(named.report.share_of_stacks("LazyCompile:*hot loop") + named.report.share_of_stacks("its successor"),
+              0.8);
+    EXPECT_GT(named.report.share_of_stacks("main"), 0.85);
     EXPECT_TRUE(mentions(sample_case("jit").report.warnings, "/tmp/perf-PID.map"));
 }
 

@@ -27,8 +27,10 @@ std::vector<Row> rows_of(const json& list) {
                         item.at("total_seconds"),
                         item.value("wait_seconds", missing),
                         {}});
-        for (const json& caller : item.value("callers", json::array()))
+        for (const json& caller : item.value("callers", json::array())) {
             rows.back().callers.push_back(caller.at("name"));
+            rows.back().total_under_callers += caller.at("total_seconds").get<double>();
+        }
     }
     return rows;
 }
@@ -128,6 +130,13 @@ double Report::processor_time() const {
     double sum = 0;
     for (const Row& row : functions) sum += row.self;
     return sum;
+}
+
+double Report::share_of_stacks(const std::string& name) const {
+    double with_stack = 0;
+    for (const Row& row : functions)
+        with_stack += row.name == "[kernel]" || row.name == "[start-up]" ? row.total_under_callers : row.self;
+    return function(name).total / with_stack;
 }
 
 bool Report::has_function(const std::string& name) const {

@@ -48,6 +48,7 @@ struct Row {
     double total = 0;
     double wait = 0;
     std::vector<std::string> callers;
+    double total_under_callers = 0;
 };
 
 struct Gain {
@@ -105,6 +106,8 @@ struct Report {
 
     // The function's total time as a share of all processor time.
     double share(const std::string& name) const { return function(name).total / processor_time(); }
+    // As a share of the time that has a stack. A slow start, or a stall of the machine, does not change that.
+    double share_of_stacks(const std::string& name) const;
 };
 
 Report report(const Words& recordings);
