@@ -100,13 +100,12 @@ std::optional<uint64_t> own_record(const Registers& registers, Space& space) {
 }
 
 // Once a function has made a call, its link register leads back into itself.
-bool has_made_no_call(Space& space, uint64_t address, uint64_t link) {
+bool has_made_no_call(Space& space, uint64_t address, uint64_t link, bool in_stub) {
     constexpr uint64_t near = 16 << 10;
     constexpr uint64_t longest_start = 256;
     if (link % 4 != 0 || !space.is_return_address(link)) return false;
     const auto called = direct_call_target(link, space.memory().word_at(link - 8));
-    return link - address + near > 2 * near || (called && address - *called < longest_start) ||
-           is_in_stub(space.memory(), address);
+    return link - address + near > 2 * near || (called && address - *called < longest_start) || in_stub;
 }
 
 bool has_table(Space& space, uint64_t address) {
@@ -143,9 +142,10 @@ Step guess_caller(Registers& registers, Space& space, bool was_running) {
     const uint64_t link = was_running && registers.has(link_register) ? without_signature(registers[link_register]) : 0;
     const bool is_blocked = !registers.has(frame_pointer);
     registers.keep_only(kept_by_calls);
-    if (link != 0 && (link != saved || is_in_stub(space.memory(), address)) && has_made_no_call(space, address, link)) {
+    const bool in_stub = link != 0 && is_in_stub(space.memory(), address);
+    if (link != 0 && (link != saved || in_stub) && has_made_no_call(space, address, link, in_stub)) {
         registers.set(program_counter, link);
-        if (is_in_stub(space.memory(), address)) {
+        if (in_stub) {
             registers.set(stack_pointer, registers[stack_pointer] + pushed_by_stub(space.memory(), address));
         } else {
             // It may have a frame all the same, as BLAS kernels in assembly do.
@@ -178,22 +178,23 @@ std::optional<uint64_t> guess_cfa(const Registers& registers, Space& space, cons
     if (link.kind != Rule::at_cfa) return least;
 
     const uint64_t function = entry.start + code.bias;
-    const auto called_at = [&](uint64_t cfa) {
-        return function_called(space.memory(), without_signature(space.word_at(cfa + link.offset)));
-    };
     // A call through a register may have gone anywhere.
     const auto may_be_right = [&](uint64_t called) { return called == function || called == 0; };
-    if (by_record && may_be_right(called_at(*by_record))) return by_record;
+    if (by_record) {
+        const uint64_t address = without_signature(space.word_at(*by_record + link.offset));
+        if (may_be_right(function_called(space.memory(), address))) return by_record;
+    }
     std::optional<uint64_t> likeliest = by_record;
     const uint64_t end = std::min(least + furthest, by_record.value_or(UINT64_MAX));
     for (uint64_t cfa = (least + 15) / 16 * 16; cfa < end; cfa += 16) {
         const uint64_t address = return_address_in(space, cfa + link.offset);
-        if (address != 0 && called_at(cfa) == function) return cfa;
+        const uint64_t called = address != 0 ? function_called(space.memory(), address) : 0;
+        if (address != 0 && called == function) return cfa;
         if (likeliest) continue;
         if (is_in_signal_return(space.memory(), space.word_at(cfa + link.offset), false)) return cfa;
         // One word of data in 64 looks like a call, so a pointer to data can pass for a return address.
         if (address == 0 || !has_table(space, address - 1)) continue;
-        if (may_be_right(called_at(cfa))) return cfa;
+        if (may_be_right(called)) return cfa;
         likeliest = cfa;
     }
     return likeliest;
